@@ -1,0 +1,46 @@
+// Applies the filters to one thread's events, while recording and while reading.
+//
+// A call is kept if scope_enter() shows it, it lasts at least the minimum time and, with -C, it is
+// or encloses a goal that lasts that long. Opening events are held back until that is known.
+#pragma once
+
+#include "analysis/selector.h"
+#include "trace/event.h"
+
+struct filter_rules {
+    struct scope_rules scope;
+    uint64_t min_time_ns;
+    bool has_goals;
+    bool active;      // Whether anything can be left out.
+    byte_vec actions; // By function. The owner fills and frees it.
+};
+
+struct filter_rules filter_rules_from(const struct filter_options *options);
+
+// Whether any call can be left out as soon as it is entered.
+bool filter_looks_at_entry(const struct filter_options *options);
+
+// Whether a call's fate can depend on what happens after it is entered.
+static inline bool filter_looks_ahead(const struct filter_rules *rules)
+{
+    return rules->min_time_ns || rules->has_goals;
+}
+
+struct filter_frame {
+    struct event opening;
+    uint32_t scope;
+    bool shown;
+    bool wanted; // It is a goal, or there are none.
+};
+
+// A zeroed one is ready.
+struct filter {
+    VEC(struct filter_frame) frames;
+    size_t kept_depth; // The frames below this are known to be kept.
+};
+
+// Replaces `kept` with the events that pass.
+void filter_apply(struct filter *filter, const struct filter_rules *rules, const event_vec *events,
+                  event_vec *kept);
+
+void filter_fini(struct filter *filter);

@@ -1,0 +1,108 @@
+#include "analysis/names.h"
+
+#include <inttypes.h>
+
+#include "base/intern.h"
+#include "base/text.h"
+
+char *function_name(const struct function_record *function, const char *module_path,
+                    enum demangle_mode mode)
+{
+    if (function->symbol && *function->symbol)
+        return demangle(function->symbol, mode);
+    if (!*module_path)
+        return string_copy("<unknown>");
+    return string_format("%s+0x%" PRIx64, path_base(module_path), function->address);
+}
+
+static char *printable_from(char *text)
+{
+    char *printable = text_printable(text);
+    free(text);
+    return printable;
+}
+
+enum label_form {
+    FORM_TEXT,
+    FORM_SIGNATURE,
+    FORM_SOURCE,
+    FORM_MODULE,
+    FORM_ADDRESS,
+    FORM_ID,
+    FORM_COUNT
+};
+
+static char *label_in_form(const struct trace *trace, const struct name *names, size_t id,
+                           enum label_form form)
+{
+    const struct name *name = &names[id];
+    switch (form) {
+    case FORM_TEXT:
+        return string_copy(name->text);
+    case FORM_SIGNATURE:
+        return string_copy(name->signature);
+    case FORM_SOURCE:
+        return string_format("%s [%s]", name->signature,
+                             *name->source ? path_base(name->source) : name->module);
+    case FORM_MODULE:
+        return string_format("%s [%s]", name->signature, name->module);
+    case FORM_ADDRESS:
+        return string_format("%s [%s+0x%" PRIx64 "]", name->signature, name->module,
+                             trace->functions.items[id].address);
+    default:
+        return string_format("%s [#%zu]", name->signature, id);
+    }
+}
+
+// Gives this form of label to each function that it tells from all the others still unlabelled.
+static void label_where_unique(const struct trace *trace, struct name *names, enum label_form form)
+{
+    AUTO(intern_fini) struct intern labels = {0};
+    AUTO(vec_fini) id_vec users = {0};
+    AUTO(free_pointer) uint32_t *label_of = NEW_ARRAY(uint32_t, trace->functions.count);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        if (names[id].label)
+            continue;
+        AUTO(free_pointer) char *label = label_in_form(trace, names, id, form);
+        label_of[id] = intern_add(&labels, label);
+        ++*VEC_AT(&users, label_of[id]);
+    }
+    for (size_t id = 0; id < trace->functions.count; id++)
+        if (!names[id].label && *VEC_AT(&users, label_of[id]) == 1)
+            names[id].label = string_copy(labels.strings.items[label_of[id]]);
+}
+
+struct name *names_new(const struct trace *trace, enum demangle_mode mode)
+{
+    struct name *names = NEW_ARRAY(struct name, trace->functions.count);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        const struct function_record *function = &trace->functions.items[id];
+        const char *path = trace->modules.items[function->module].path;
+        struct name *name = &names[id];
+        name->text = printable_from(function_name(function, path, mode));
+        name->signature = printable_from(
+            function_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL));
+        name->has_parameters =
+            mode == DEMANGLE_FULL && *function->symbol == '_' && strchr(name->text, ')');
+        name->module = text_printable(path_base(path));
+        name->file = text_printable(function->file);
+        name->source = *name->file ? string_format("%s:%" PRIu64, name->file, function->line)
+                                   : string_copy("");
+    }
+    for (enum label_form form = 0; form < FORM_COUNT; form++)
+        label_where_unique(trace, names, form);
+    return names;
+}
+
+void names_free(struct name *names, size_t count)
+{
+    for (size_t id = 0; names && id < count; id++) {
+        free(names[id].text);
+        free(names[id].signature);
+        free(names[id].label);
+        free(names[id].module);
+        free(names[id].file);
+        free(names[id].source);
+    }
+    free(names);
+}

@@ -1,0 +1,23 @@
+// What views call the functions of a trace. Every string here is printable.
+#pragma once
+
+#include "symbols/demangle.h"
+#include "trace/trace.h"
+
+struct name {
+    char *text;          // Overloads share it.
+    bool has_parameters; // `text` has its list.
+    char *signature;     // Fully demangled.
+    char *label;         // The shortest form that no other function in the trace has.
+    char *module;        // The file's name, without its directory.
+    char *file;          // The source file, or "".
+    char *source;        // "file:line", or "".
+};
+
+// One for each function id.
+struct name *names_new(const struct trace *trace, enum demangle_mode mode);
+void names_free(struct name *names, size_t count);
+
+// The name as patterns see it, not yet made printable. "module+0x1234" if there is no symbol.
+char *function_name(const struct function_record *function, const char *module_path,
+                    enum demangle_mode mode);

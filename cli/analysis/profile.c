@@ -1,0 +1,114 @@
+#include "analysis/profile.h"
+
+#include "analysis/parallel.h"
+
+struct job {
+    const struct rows *rows;
+    struct profile *parts; // One for each worker.
+};
+
+static void spread_merge(struct spread *into, const struct spread *from)
+{
+    if (!from->count)
+        return;
+    into->min_ns = into->count ? MIN(into->min_ns, from->min_ns) : from->min_ns;
+    into->max_ns = MAX(into->max_ns, from->max_ns);
+    into->sum_ns += from->sum_ns;
+    into->count += from->count;
+}
+
+static void spread_add(struct spread *spread, uint64_t ns)
+{
+    spread_merge(spread, &(struct spread){1, ns, ns, ns});
+}
+
+static void totals_merge(struct totals *into, const struct totals *from)
+{
+    into->calls += from->calls;
+    into->total_ns += from->total_ns;
+    into->self_ns += from->self_ns;
+    into->seen |= from->seen;
+}
+
+static void walk(void *context, size_t worker, struct walker *walker)
+{
+    const struct job *job = context;
+    const uint32_t *row_of = job->rows->of_function;
+    struct totals *rows = job->parts[worker].rows;
+    struct spreads *spreads = job->parts[worker].spreads;
+    struct totals thread = {0};
+
+    for (const event_vec *events; (events = walker_read(walker));) {
+        thread.seen |= events->count > 0;
+        VEC_EACH(event, events) {
+            if (event_opens(event->kind)) {
+                struct totals *row =
+                    &rows[walker_open(walker, event)->row = row_of[event->function]];
+                row->calls += event->kind == EVENT_ENTER;
+                thread.calls += event->kind == EVENT_ENTER;
+                row->open++;
+                row->seen = true;
+                continue;
+            }
+            const struct call *call = walker_close(walker, event);
+            struct totals *row = &rows[call->row];
+            row->self_ns += call_self_ns(call);
+            row->total_ns += --row->open ? 0 : call->total_ns;
+            if (spreads) {
+                spread_add(&spreads[call->row].total, call->total_ns);
+                spread_add(&spreads[call->row].self, call_self_ns(call));
+            }
+        }
+    }
+    thread.total_ns = thread.self_ns = walker->calls.items[0].callees_ns;
+    totals_merge(&job->parts[worker].threads[walker->decoder.span.thread], &thread);
+}
+
+static void allocate(struct profile *profile, const struct query *query, size_t row_count,
+                     bool with_spreads)
+{
+    *profile = (struct profile){
+        .row_count = row_count,
+        .rows = NEW_ARRAY(struct totals, row_count),
+        .spreads = with_spreads ? NEW_ARRAY(struct spreads, row_count) : NULL,
+        .threads = NEW_ARRAY(struct totals, query->trace->threads.count),
+    };
+}
+
+static void merge(struct profile *into, const struct profile *from, size_t thread_count)
+{
+    for (size_t row = 0; row < into->row_count; row++) {
+        totals_merge(&into->rows[row], &from->rows[row]);
+        if (into->spreads && from->spreads) {
+            spread_merge(&into->spreads[row].total, &from->spreads[row].total);
+            spread_merge(&into->spreads[row].self, &from->spreads[row].self);
+        }
+    }
+    for (size_t thread = 0; thread < thread_count; thread++) {
+        totals_merge(&into->threads[thread], &from->threads[thread]);
+        totals_merge(&into->all, &from->threads[thread]);
+    }
+}
+
+void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
+                  bool with_spreads)
+{
+    size_t workers = parallel_worker_count(query);
+    AUTO(free_pointer) struct profile *parts = NEW_ARRAY(struct profile, workers);
+    for (size_t i = 0; i < workers; i++)
+        allocate(&parts[i], query, rows->examples.count, with_spreads);
+    parallel_walk(query, with_spreads, walk, &(struct job){rows, parts});
+
+    allocate(profile, query, rows->examples.count, with_spreads);
+    for (size_t i = 0; i < workers; i++) {
+        merge(profile, &parts[i], query->trace->threads.count);
+        profile_fini(&parts[i]);
+    }
+}
+
+void profile_fini(struct profile *profile)
+{
+    free(profile->rows);
+    free(profile->spreads);
+    free(profile->threads);
+}

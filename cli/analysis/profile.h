@@ -1,0 +1,42 @@
+// Calls and times for each row and each thread, in memory that does not grow with the trace.
+#pragma once
+
+#include "analysis/rows.h"
+
+struct totals {
+    uint64_t calls;
+    uint64_t total_ns; // Of outermost calls only, so recursion is not counted twice.
+    uint64_t self_ns;
+    uint32_t open; // While walking.
+    bool seen;     // Also for a call that began before the range, or before a fork.
+};
+
+// How one measure varies from call to call.
+struct spread {
+    uint64_t count;
+    uint64_t min_ns;
+    uint64_t max_ns;
+    unsigned __int128 sum_ns;
+};
+
+struct spreads {
+    struct spread total;
+    struct spread self;
+};
+
+struct profile {
+    size_t row_count;
+    struct totals *rows;
+    struct spreads *spreads; // By row, if they were asked for.
+    struct totals *threads;  // By thread id.
+    struct totals all;
+};
+
+void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
+                  bool with_spreads);
+void profile_fini(struct profile *profile);
+
+static inline uint64_t spread_mean_ns(const struct spread *spread)
+{
+    return spread->count ? (uint64_t)(spread->sum_ns / spread->count) : 0;
+}

@@ -1,0 +1,148 @@
+#include "analysis/query.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+// With a unit it counts from the first event; without one it is a timestamp in seconds.
+static struct error *parse_moment(const char *text, struct moment *moment)
+{
+    const char *at = text;
+    if (!*text)
+        moment->kind = MOMENT_OPEN;
+    else if (scan_decimal(&at, 1000000000, &moment->ns) && !*at)
+        moment->kind = moment->ns ? MOMENT_TIMESTAMP : MOMENT_ELAPSED;
+    else
+        moment->kind = MOMENT_ELAPSED;
+    return *at ? parse_duration(text, &moment->ns) : NULL;
+}
+
+static struct error *parse_range(const char *text, void *field)
+{
+    struct moment *range = field;
+    const char *tilde = strchr(text, '~');
+    if (!tilde)
+        return error_new("'%s' is not a range; write FROM~TO, FROM~ or ~TO, as in 1ms~2.5ms", text);
+    AUTO(free_pointer) char *from = string_slice(text, tilde - text);
+    TRY(parse_moment(from, &range[0]));
+    TRY(parse_moment(tilde + 1, &range[1]));
+    if (range[0].kind && range[0].kind == range[1].kind && range[0].ns > range[1].ns)
+        return error_new("'%s' ends before it starts", text);
+    return NULL;
+}
+
+const struct option_group query_option_group = {
+    "Filters for reading only",
+    (const struct option_spec[]){
+        {"time-range", 'r', parse_range, offsetof(struct query_options, range), "FROM~TO",
+         "Keep only this stretch: elapsed times such as 1ms~2ms, or timestamps in seconds"},
+        {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
+         "Keep only these threads"},
+        {0},
+    },
+};
+
+static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_t if_open)
+{
+    if (moment.kind == MOMENT_ELAPSED)
+        return trace->first_ns + MIN(moment.ns, UINT64_MAX - trace->first_ns);
+    return moment.kind == MOMENT_OPEN ? if_open : moment.ns;
+}
+
+static struct error *choose_functions(struct query *query, const struct filter_options *options)
+{
+    const struct trace *trace = query->trace;
+    AUTO(selector_drop) struct selector *selector = NULL;
+    TRY(selector_new(options, &selector));
+    query->rules = filter_rules_from(options);
+    VEC_PUSH(&query->rules.actions, 0);
+    for (size_t id = 1; id < trace->functions.count; id++) {
+        const struct function_record *function = &trace->functions.items[id];
+        VEC_PUSH(&query->rules.actions,
+                 selector_action(selector, function, trace->modules.items[function->module].path));
+    }
+    selector_warnings(selector, &query->warnings);
+    return NULL;
+}
+
+static void add_span(struct query *query, uint32_t id)
+{
+    const struct trace_thread *thread = &query->trace->threads.items[id];
+    struct span span = {id, 0, thread->chunks.count};
+    while (span.first < span.end &&
+           thread->chunks.items[span.first].summary.end_ns < query->from_ns)
+        span.first++;
+    while (span.first < span.end &&
+           thread->chunks.items[span.end - 1].summary.start_ns > query->to_ns)
+        span.end--;
+    if (span.first < span.end && query->from_ns <= query->to_ns)
+        VEC_PUSH(&query->spans, span);
+}
+
+static struct error *choose_threads(struct query *query, const string_vec *tids)
+{
+    size_t count = query->trace->threads.count;
+    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, count);
+    VEC_EACH(text, tids) {
+        uint64_t tid = 0;
+        TRY(error_within(parse_positive(*text, &tid), "--tid"));
+        bool found = false;
+        for (size_t id = 0; id < count; id++)
+            if (query_thread(query, id)->tid == tid)
+                found = chosen[id] = true;
+        if (!found)
+            VEC_PUSH(&query->warnings, string_format("--tid %" PRIu64 " matches no thread; "
+                                                     "'ftrace-c info' lists them",
+                                                     tid));
+    }
+    for (size_t id = 0; id < count; id++)
+        if (chosen[id] || !tids->count)
+            add_span(query, id);
+    return NULL;
+}
+
+struct error *query_new(struct trace *trace, const struct query_options *options,
+                        struct query **out)
+{
+    AUTO(query_drop) struct query *query = NEW(struct query);
+    query->trace = trace;
+    query->from_ns = resolve(trace, options->range[0], 0);
+    query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
+    if (trace->call_count && (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
+        VEC_PUSH(&query->warnings,
+                 string_format("-r lies outside the trace, which lasts %s; a time without a unit "
+                               "is a timestamp",
+                               text_duration(trace->last_ns - trace->first_ns).text));
+    TRY(choose_functions(query, &options->filter));
+    TRY(choose_threads(query, &options->tids));
+    query->names = names_new(trace, options->filter.demangle);
+    *out = TAKE(query);
+    return NULL;
+}
+
+void query_free(struct query *query)
+{
+    names_free(query->names, query->trace->functions.count);
+    trace_close(query->trace);
+    vec_fini(&query->rules.actions);
+    vec_fini(&query->spans);
+    strings_fini(&query->warnings);
+    free(query);
+}
+
+string_vec query_notes(const struct query *query)
+{
+    string_vec notes = {0};
+    VEC_EACH(warning, &query->warnings)
+        VEC_PUSH(&notes, string_copy(*warning));
+    trace_losses(query->trace, &notes);
+    return notes;
+}
+
+uint64_t query_chunk_count(const struct query *query)
+{
+    uint64_t count = 0;
+    VEC_EACH(span, &query->spans)
+        count += span->end - span->first;
+    return count;
+}

@@ -1,0 +1,47 @@
+// A trace together with the user's choice of what to see in it. Every view starts from one.
+#pragma once
+
+#include "analysis/filter.h"
+#include "analysis/names.h"
+#include "trace/decoder.h"
+
+// A bound of -r.
+struct moment {
+    enum { MOMENT_OPEN, MOMENT_ELAPSED, MOMENT_TIMESTAMP } kind;
+    uint64_t ns;
+};
+
+struct query_options {
+    struct filter_options filter;
+    struct moment range[2];
+    string_vec tids;
+};
+
+// -r and --tid. The filter options are a group of their own.
+extern const struct option_group query_option_group;
+
+struct query {
+    struct trace *trace;
+    struct name *names;
+    struct filter_rules rules;
+    uint64_t from_ns;
+    uint64_t to_ns;
+    VEC(struct span) spans; // One for each thread that may have something to show.
+    string_vec warnings;    // About the options and the view, not the trace.
+};
+
+// Takes over the trace, also on failure.
+struct error *query_new(struct trace *trace, const struct query_options *options,
+                        struct query **out);
+void query_free(struct query *query);
+DEFINE_DROP(query, query_free)
+
+// The warnings, and what the trace lacks. Call it after reading.
+string_vec query_notes(const struct query *query);
+
+uint64_t query_chunk_count(const struct query *query);
+
+static inline const struct thread_record *query_thread(const struct query *query, uint32_t thread)
+{
+    return &query->trace->threads.items[thread].record;
+}

@@ -1,0 +1,15 @@
+// Groups functions into the rows that an aggregate view adds up.
+#pragma once
+
+#include "analysis/query.h"
+#include "base/intern.h"
+
+enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_NAME };
+
+struct rows {
+    uint32_t *of_function;
+    id_vec examples; // For each row, one of its functions.
+};
+
+void rows_init(struct rows *rows, const struct query *query, enum grouping grouping);
+void rows_fini(struct rows *rows);

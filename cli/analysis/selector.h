@@ -1,0 +1,39 @@
+// The filter options, and what they say about each function. Recording and reading share them.
+#pragma once
+
+#include <ftrace-c/scope.h>
+
+#include "base/options.h"
+#include "trace/records.h"
+
+struct filter_options {
+    string_vec include;
+    string_vec exclude;
+    string_vec hide;
+    string_vec goals;
+    string_vec locations;
+    uint64_t max_depth; // 0 for no limit.
+    uint64_t min_time_ns;
+    uint64_t min_size_bytes;
+    int match;    // An enum match_mode.
+    int demangle; // An enum demangle_mode.
+};
+
+extern const struct option_group filter_option_group;
+
+// The options that leave calls out, as they would be typed. Empty if there are none.
+char *filter_options_text(const struct filter_options *options);
+
+struct selector;
+
+// Borrows `options`.
+struct error *selector_new(const struct filter_options *options, struct selector **out);
+void selector_free(struct selector *selector);
+DEFINE_DROP(selector, selector_free)
+
+// A set of enum action. The function's `file` matters only with -L.
+unsigned selector_action(struct selector *selector, const struct function_record *function,
+                         const char *module_path);
+
+// Appends a sentence for each pattern that has matched nothing so far.
+void selector_warnings(const struct selector *selector, string_vec *sentences);

@@ -1,0 +1,69 @@
+// The one walker: decodes a span, clips and filters it, and pairs its events into calls.
+//
+//     for (const event_vec *events; (events = walker_read(&walker));)
+//         VEC_EACH(event, events)
+//             use(event_opens(event->kind) ? walker_open(&walker, event)
+//                                          : walker_close(&walker, event));
+#pragma once
+
+#include "analysis/query.h"
+#include "analysis/window.h"
+
+// A call, or the stretch of it that lies between two events.
+struct call {
+    uint64_t start_ns;
+    uint64_t start_run_ns;
+    uint64_t callees_ns;
+    uint64_t total_ns; // Once it is closed.
+    uint32_t function;
+    uint32_t opened; // An enum event_kind.
+    uint32_t row;    // These two are for the caller to use.
+    uint32_t node;
+};
+
+static inline uint64_t call_self_ns(const struct call *call)
+{
+    return call->total_ns - call->callees_ns;
+}
+
+struct walker {
+    const struct query *query;
+    struct decoder decoder;
+    struct window window;
+    struct filter filter;
+    event_vec events[2];
+    VEC(struct call) calls; // The first stands for the thread, so every call has a caller at -1.
+};
+
+void walker_init(struct walker *walker, const struct query *query, struct span span,
+                 struct unpacker *unpacker);
+void walker_fini(struct walker *walker);
+
+// The next events, perhaps none; NULL at the end. Pass each to walker_open() or walker_close().
+const event_vec *walker_read(struct walker *walker);
+
+static inline size_t walker_depth(const struct walker *walker)
+{
+    return walker->calls.count - 1;
+}
+
+// Both results are valid until the next walker_open() or walker_read().
+static inline struct call *walker_open(struct walker *walker, const struct event *event)
+{
+    struct call *call = &walker->calls.items[walker->calls.count++];
+    *call = (struct call){
+        .start_ns = event->time_ns,
+        .start_run_ns = event->run_ns,
+        .function = event->function,
+        .opened = event->kind,
+    };
+    return call;
+}
+
+static inline struct call *walker_close(struct walker *walker, const struct event *event)
+{
+    struct call *call = &walker->calls.items[--walker->calls.count];
+    call->total_ns = event->run_ns - call->start_run_ns;
+    call[-1].callees_ns += call->total_ns;
+    return call;
+}

@@ -1,0 +1,23 @@
+// Small jobs on files and paths.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+// Reads a whole file, or refuses one above `limit` bytes.
+struct error *file_read(const char *path, size_t limit, byte_vec *contents);
+
+// A short text file such as those in /proc, without its last newline. NULL if it cannot be read.
+char *file_text(const char *path);
+
+// Reads a file as people save it: UTF-8 or UTF-16, with or without a byte order mark.
+struct error *file_read_typed(const char *path, size_t limit, char **text);
+
+// The file that a shell would run for `name`, or failing that one that it would refuse to run.
+// NULL if there is none.
+char *path_search(const char *name);
+
+// $TMPDIR, or /tmp.
+const char *temporary_directory(void);

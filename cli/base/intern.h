@@ -1,0 +1,13 @@
+// Numbers distinct strings from 0, in order of first appearance. A zeroed table is empty.
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+
+struct intern {
+    string_vec strings;
+    struct map by_hash;
+};
+
+uint32_t intern_add(struct intern *table, const char *text);
+void intern_fini(struct intern *table);

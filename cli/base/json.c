@@ -1,0 +1,76 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+static void new_line(struct json *json)
+{
+    out_char(json->out, '\n');
+    out_spaces(json->out, 2 * (size_t)json->depth);
+}
+
+static void start_member(struct json *json, const char *key)
+{
+    if (json->has_member)
+        out_text(json->out, json->compact_from ? ", " : ",");
+    if (json->depth && !json->compact_from)
+        new_line(json);
+    if (key) {
+        out_char(json->out, '"');
+        out_text(json->out, key);
+        out_text(json->out, "\": ");
+    }
+    json->has_member = true;
+}
+
+void json_open(struct json *json, const char *key, char bracket)
+{
+    start_member(json, key);
+    out_char(json->out, bracket);
+    json->depth++;
+    json->has_member = false;
+}
+
+void json_open_compact(struct json *json, const char *key, char bracket)
+{
+    json_open(json, key, bracket);
+    if (!json->compact_from)
+        json->compact_from = json->depth;
+}
+
+void json_close(struct json *json, char bracket)
+{
+    json->depth--;
+    if (json->has_member && !json->compact_from)
+        new_line(json);
+    if (json->depth < json->compact_from)
+        json->compact_from = 0;
+    out_char(json->out, bracket);
+    json->has_member = true;
+    if (!json->depth)
+        out_char(json->out, '\n');
+}
+
+void json_string(struct json *json, const char *key, const char *text)
+{
+    start_member(json, key);
+    AUTO(free_pointer) char *printable = text_printable(text);
+    out_char(json->out, '"');
+    for (const char *at = printable; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            out_char(json->out, '\\');
+        out_char(json->out, *at);
+    }
+    out_char(json->out, '"');
+}
+
+void json_number(struct json *json, const char *key, uint64_t value)
+{
+    start_member(json, key);
+    out_number(json->out, value);
+}
+
+void json_raw(struct json *json, const char *key, const char *literal)
+{
+    start_member(json, key);
+    out_text(json->out, literal);
+}

@@ -1,0 +1,29 @@
+#include "base/map.h"
+
+#include "base/memory.h"
+
+static void map_grow(struct map *map)
+{
+    size_t capacity = map->entries ? 2 * (map->mask + 1) : 64;
+    struct map larger = {NEW_ARRAY(struct map_entry, capacity), map->count, capacity - 1};
+    for (size_t i = 0; map->entries && i <= map->mask; i++)
+        if (map->entries[i].value)
+            *map_probe(&larger, map->entries[i].key) = map->entries[i];
+    free(map->entries);
+    *map = larger;
+}
+
+void map_put(struct map *map, uint64_t key, uint32_t value)
+{
+    if (!map->entries || 2 * map->count > map->mask)
+        map_grow(map);
+    struct map_entry *entry = map_probe(map, key);
+    map->count += !entry->value;
+    *entry = (struct map_entry){key, value};
+}
+
+void map_fini(struct map *map)
+{
+    free(map->entries);
+    *map = (struct map){0};
+}

@@ -1,0 +1,68 @@
+// Allocation that cannot fail, and scope guards. Running out of memory ends the program.
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Runs `cleanup` on a variable's address when it leaves scope.
+#define AUTO(cleanup) __attribute__((__cleanup__(cleanup)))
+
+// Moves a pointer out of a variable, so that its guard does nothing.
+#define TAKE(pointer)                                                                              \
+    ({                                                                                             \
+        __auto_type taken_ = (pointer);                                                            \
+        (pointer) = NULL;                                                                          \
+        taken_;                                                                                    \
+    })
+
+// Defines `name_drop`, the guard for a pointer that `release` frees.
+#define DEFINE_DROP(name, release)                                                                 \
+    static inline void name##_drop(struct name **pointer)                                          \
+    {                                                                                              \
+        if (*pointer)                                                                              \
+            release(*pointer);                                                                     \
+    }
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+#define RETURNS_NONNULL __attribute__((returns_nonnull))
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline void free_pointer(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
+static inline void fd_close(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+RETURNS_NONNULL void *zeroed(size_t count, size_t size);
+RETURNS_NONNULL void *resized(void *memory, size_t count, size_t size);
+
+#define NEW(type) ((type *)zeroed(1, sizeof(type)))
+#define NEW_ARRAY(type, count) ((type *)zeroed(count, sizeof(type)))
+
+RETURNS_NONNULL char *string_copy(const char *text);
+RETURNS_NONNULL char *string_slice(const char *text, size_t size);
+RETURNS_NONNULL PRINTF(1) char *string_format(const char *format, ...);
+RETURNS_NONNULL __attribute__((format(printf, 1, 0))) char *string_vformat(const char *format,
+                                                                           va_list arguments);
+
+// In a variadic function: its `format` and the arguments after it, as a new string.
+#define FORMATTED(format)                                                                          \
+    ({                                                                                             \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        char *formatted = string_vformat(format, arguments);                                       \
+        va_end(arguments);                                                                         \
+        formatted;                                                                                 \
+    })

@@ -1,0 +1,39 @@
+#include "base/progress.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { QUIET_NS = 700000000, REFRESH_NS = 100000000 };
+
+uint64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+void progress_init(struct progress *progress, uint64_t total)
+{
+    bool wanted = total && isatty(STDERR_FILENO);
+    *progress = (struct progress){total, 0, wanted ? monotonic_ns() + QUIET_NS : UINT64_MAX, false};
+}
+
+void progress_add(struct progress *progress, uint64_t amount)
+{
+    if (!progress)
+        return;
+    uint64_t done = progress->done += amount;
+    uint64_t due = progress->next_ns;
+    uint64_t now = monotonic_ns();
+    if (now >= due && atomic_compare_exchange_strong(&progress->next_ns, &due, now + REFRESH_NS)) {
+        progress->shown = true;
+        fprintf(stderr, "\rftrace-c: reading, %d%%", (int)(100 * done / progress->total));
+    }
+}
+
+void progress_fini(struct progress *progress)
+{
+    if (progress->shown)
+        fprintf(stderr, "\r%24s\r", "");
+}

@@ -1,0 +1,22 @@
+// Parsers for option values. Each stores into `field`, whose type is given here.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct error *parse_flag(const char *text, void *field);     // bool
+struct error *parse_string(const char *text, void *field);   // char *, which the options own
+struct error *parse_strings(const char *text, void *field);  // string_vec, one more each time
+struct error *parse_list(const char *text, void *field);     // string_vec, split at commas
+struct error *parse_count(const char *text, void *field);    // uint64_t
+struct error *parse_positive(const char *text, void *field); // uint64_t, at least 1
+struct error *parse_duration(const char *text, void *field); // uint64_t nanoseconds
+
+// The index of `text` in a NULL-terminated list. Empty words are gaps.
+struct error *parse_choice(const char *text, const char *const *words, int *index);
+
+// Reads a decimal such as "1.25" times `scale`, exactly, and moves past it. False on overflow or
+// if there is no number.
+bool scan_decimal(const char **text, uint64_t scale, uint64_t *value);

@@ -1,0 +1,85 @@
+// Growable arrays. A zeroed one is empty. Growing moves the items.
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type */                              \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+typedef VEC(uint8_t) byte_vec;
+typedef VEC(uint32_t) id_vec;
+typedef VEC(char *) string_vec; // Owns its strings.
+
+RETURNS_NONNULL void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+static inline void *vec_reserve(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+    return items && needed <= *capacity ? items : vec_grow(items, capacity, needed, item_size);
+}
+
+static inline void *vec_resize(void *items, size_t *count, size_t *capacity, size_t wanted,
+                               size_t item_size)
+{
+    items = vec_reserve(items, capacity, wanted, item_size);
+    if (wanted > *count)
+        memset((char *)items + *count * item_size, 0, (wanted - *count) * item_size);
+    *count = wanted;
+    return items;
+}
+
+#define VEC_ITEM_SIZE(vec) sizeof(__typeof__(*(vec)->items))
+
+// Makes room for `extra` more items.
+#define VEC_RESERVE(vec, extra)                                                                    \
+    ((vec)->items =                                                                                \
+         vec_reserve((vec)->items, &(vec)->capacity, (vec)->count + (extra), VEC_ITEM_SIZE(vec)))
+
+// Sets the count. New items are zeroed.
+#define VEC_RESIZE(vec, wanted)                                                                    \
+    ((vec)->items =                                                                                \
+         vec_resize((vec)->items, &(vec)->count, &(vec)->capacity, wanted, VEC_ITEM_SIZE(vec)))
+
+// The address of an item, growing the array to reach it.
+#define VEC_AT(vec, index)                                                                         \
+    ((index) < (vec)->count ? &(vec)->items[index] : &VEC_RESIZE(vec, (size_t)(index) + 1)[index])
+
+#define VEC_PUSH(vec, ...)                                                                         \
+    do {                                                                                           \
+        __typeof__(*(vec)->items) pushed_ = __VA_ARGS__;                                           \
+        VEC_RESERVE(vec, 1);                                                                       \
+        (vec)->items[(vec)->count++] = pushed_;                                                    \
+    } while (0)
+
+#define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator
+#define VEC_EACH(item, vec)                                                                        \
+    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define VEC_SORT(vec, compare, context)                                                            \
+    ((vec)->count > 1 ? qsort_r((vec)->items, (vec)->count, VEC_ITEM_SIZE(vec), compare, context)  \
+                      : (void)0)
+
+// Frees any VEC and leaves it empty. Also its scope guard.
+void vec_fini(void *vec);
+
+void strings_fini(string_vec *strings);
+
+// The items with `separator` between them.
+char *strings_join(const string_vec *strings, const char *separator);
+
+// The non-empty parts of `text` between any of the `separators`.
+string_vec strings_split(const char *text, const char *separators);
+
+void bytes_append(byte_vec *bytes, const void *data, size_t size);
+
+// Ends the bytes with a NUL and gives them away.
+char *bytes_take_string(byte_vec *bytes);

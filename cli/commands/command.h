@@ -1,0 +1,39 @@
+// A command is its options and a function that wires the parts together.
+#pragma once
+
+#include "base/options.h"
+
+// What a command gets besides its options.
+struct invocation {
+    char *const *operands; // Ends with NULL.
+    size_t operand_count;
+    int status; // For the process, if there is no error.
+};
+
+struct command {
+    const char *name;
+    const char *operands; // For the usage line.
+    const char *summary;
+    size_t least_operands;
+    size_t most_operands; // SIZE_MAX for a program and its arguments, which end the options.
+    const struct option_use *options;
+    size_t options_size;
+    struct error *(*run)(const void *options, struct invocation *invocation);
+};
+
+// All of them, in the order of the help. Ends with NULL.
+extern const struct command *const commands[];
+
+extern const struct command check_command;
+extern const struct command dump_command;
+extern const struct command info_command;
+extern const struct command live_command;
+extern const struct command record_command;
+extern const struct command replay_command;
+extern const struct command report_command;
+
+// Parses `words`, which follow the command's name, and runs it or shows its help.
+struct error *command_run(const struct command *command, char *const *words, int *status);
+
+// The list of commands.
+struct error *commands_show_help(void);

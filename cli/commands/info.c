@@ -1,0 +1,42 @@
+#include "views/info.h"
+#include "commands/reading.h"
+#include "views/table.h"
+
+struct options {
+    char *path;
+    struct terminal_options terminal;
+    int format;
+};
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    (void)invocation;
+    const struct options *options = opaque;
+    AUTO(trace_drop) struct trace *trace = NULL;
+    TRY(trace_open(trace_path(options->path), &trace));
+    trace_verify(trace);
+    AUTO(strings_fini) string_vec losses = {0};
+    trace_losses(trace, &losses);
+
+    struct out *out = terminal_open(&options->terminal);
+    (options->format == FORMAT_JSON ? info_write_json : info_write_text)(trace, &losses, out);
+    TRY(terminal_close(out));
+    if (!isatty(STDOUT_FILENO)) // There they have just been seen.
+        say_each(&losses);
+    return NULL;
+}
+
+const struct command info_command = {
+    .name = "info",
+    .operands = "",
+    .summary = "Show what a trace is of, and whether anything was lost",
+    .options =
+        (const struct option_use[]){
+            {&file_option_group, offsetof(struct options, path)},
+            {&format_option_group, offsetof(struct options, format)},
+            {&terminal_option_group, offsetof(struct options, terminal)},
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

@@ -1,0 +1,53 @@
+#include <fcntl.h>
+
+#include "commands/reading.h"
+#include "record/recorder.h"
+#include "views/replay.h"
+
+struct options {
+    struct reading_options reading;
+    struct record_options record;
+    struct replay_options replay;
+};
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    const struct options *options = opaque;
+    TRY(replay_check(&options->replay));
+    AUTO(output_close) struct output output;
+    TRY(output_open(&output, NULL));
+    AUTO(recording_fini) struct recording result = {0};
+    TRY(record_program(invocation->operands, &options->record, &options->reading.query.filter,
+                       &output, true, &result));
+
+    // The recorder has applied the filters that it shares with the readers.
+    struct query_options rest = options->reading.query;
+    rest.filter = (struct filter_options){.demangle = rest.filter.demangle};
+    struct trace *trace = NULL;
+    TRY(trace_open_fd(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), "the trace", &trace));
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(query_new(trace, &rest, &query));
+    struct out *out = terminal_open(&options->reading.terminal);
+    replay_write(query, &options->replay, rest.range, out);
+    TRY(reading_finish(query, out));
+    say_each(&result.warnings);
+    invocation->status = result.status;
+    return NULL;
+}
+
+const struct command live_command = {
+    .name = "live",
+    .operands = "[--] PROGRAM [ARGS]",
+    .summary = "Record and then replay, leaving no file",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .options =
+        (const struct option_use[]){
+            {&record_option_group, offsetof(struct options, record)},
+            {&replay_option_group, offsetof(struct options, replay)},
+            VIEWING_OPTION_USES,
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

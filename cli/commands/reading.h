@@ -1,0 +1,35 @@
+// What the commands that read a trace have in common.
+#pragma once
+
+#include "analysis/query.h"
+#include "base/terminal.h"
+#include "commands/command.h"
+
+// -d, for a `char *`.
+extern const struct option_group file_option_group;
+
+// The file that -d names, or the default.
+const char *trace_path(const char *option);
+
+struct reading_options {
+    char *path;
+    struct query_options query;
+    struct terminal_options terminal;
+};
+
+// The option uses for a struct that begins with a struct reading_options.
+// clang-format off
+#define VIEWING_OPTION_USES                                                                        \
+    {&filter_option_group, offsetof(struct reading_options, query.filter)},                        \
+    {&query_option_group, offsetof(struct reading_options, query)},                                \
+    {&terminal_option_group, offsetof(struct reading_options, terminal)}
+#define READING_OPTION_USES                                                                        \
+    {&file_option_group, offsetof(struct reading_options, path)}, VIEWING_OPTION_USES
+// clang-format on
+
+struct error *reading_open(const struct reading_options *options, struct query **query);
+
+// Closes the output, then says on stderr what it left out.
+struct error *reading_finish(const struct query *query, struct out *out);
+
+void say_each(const string_vec *sentences);

@@ -1,0 +1,73 @@
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/files.h"
+#include "base/suggest.h"
+#include "commands/command.h"
+
+// A file opened in place of a closed standard stream would get that stream's output. These close on
+// exec, so a traced program finds them as they were.
+static void fill_standard_streams(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    fd_close(&fd);
+}
+
+static const struct command *find_command(const char *name)
+{
+    const struct command *const *command = commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
+static struct error *unknown_command(const char *word)
+{
+    AUTO(suggester_fini) struct suggester near = {.typed = word};
+    for (const struct command *const *command = commands; *command; command++)
+        suggester_offer(&near, (*command)->name);
+    AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
+    if (access(word, X_OK) == 0)
+        return error_new("'%s' is not a command; to trace that program, write './%s'", word, word);
+    return error_new("'%s' is not a command or a program in PATH%s", word,
+                     *suggestion ? suggestion : "; 'ftrace-c --help' lists the commands");
+}
+
+static struct error *dispatch(char *const *words, int *status)
+{
+    const char *first = words[0];
+    if (!first) {
+        *status = STATUS_ERROR;
+        return commands_show_help();
+    }
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
+        const struct command *topic = words[1] ? find_command(words[1]) : NULL;
+        if (topic)
+            return command_run(topic, (char *[]){"--help", NULL}, status);
+        return words[1] ? unknown_command(words[1]) : commands_show_help();
+    }
+    if (strcmp(first, "--version") == 0 || strcmp(first, "-V") == 0) {
+        puts("ftrace-c " FTRACE_C_VERSION);
+        return NULL;
+    }
+    const struct command *command = find_command(first);
+    if (command)
+        return command_run(command, words + 1, status);
+    AUTO(free_pointer) char *program = path_search(first);
+    if (program || first[0] == '-' || strchr(first, '/'))
+        return command_run(&live_command, words, status);
+    return unknown_command(first);
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_streams();
+    int status = 0;
+    AUTO(error_drop) struct error *error = dispatch(argv + (argc > 0), &status);
+    if (error)
+        say("%s", error->message);
+    return error ? error->status : status;
+}

@@ -1,0 +1,195 @@
+#include "record/catalog.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "symbols/inspect.h"
+#include "symbols/slots.h"
+#include "symbols/sources.h"
+
+struct error *catalog_init(struct catalog *catalog, const struct filter_options *options,
+                           struct arena *arena, struct notes *notes)
+{
+    *catalog = (struct catalog){
+        .arena = arena,
+        .notes = notes,
+        .writer = notes->writer,
+        .filters_by_location = options->locations.count > 0,
+        .rules = filter_rules_from(options),
+    };
+    VEC_RESIZE(&catalog->functions, 1);
+    VEC_RESIZE(&catalog->trace_ids, 1);
+    VEC_RESIZE(&catalog->rules.actions, 1);
+    return selector_new(options, &catalog->selector);
+}
+
+void catalog_fini(struct catalog *catalog)
+{
+    VEC_EACH(entry, &catalog->modules) {
+        struct code_module *module = *entry;
+        sources_free(module->sources);
+        binary_drop(&module->binary);
+        map_fini(&module->strays);
+        free(module->path);
+        free(module);
+    }
+    selector_drop(&catalog->selector);
+    vec_fini(&catalog->rules.actions);
+    vec_fini(&catalog->modules);
+    vec_fini(&catalog->functions);
+    vec_fini(&catalog->trace_ids);
+}
+
+// The caller frees the record's `file`.
+static struct function_record describe(const struct code_function *function, bool with_source)
+{
+    struct code_module *module = function->module;
+    struct function_record record = {
+        .module = module->trace_id,
+        .address = function->address,
+        .size_bytes = function->size_bytes,
+        .symbol = (char *)function->symbol,
+    };
+    if (with_source && module->binary) {
+        if (!module->sources)
+            module->sources = sources_new(module->binary);
+        record.file = sources_find(module->sources, function->address, &record.line);
+    }
+    return record;
+}
+
+// Returns the function's id, or 0 if there are none left.
+static uint32_t add_function(struct catalog *catalog, struct code_function function)
+{
+    if (catalog->functions.count > CELL_FUNCTION_MASK)
+        return 0;
+    struct function_record record = describe(&function, catalog->filters_by_location);
+    VEC_PUSH(&catalog->rules.actions,
+             selector_action(catalog->selector, &record, function.module->path));
+    free(record.file);
+    VEC_PUSH(&catalog->functions, function);
+    VEC_PUSH(&catalog->trace_ids, 0);
+    return catalog->functions.count - 1;
+}
+
+static void make_plan(struct catalog *catalog, struct code_module *module)
+{
+    const struct binary *binary = module->binary;
+    if (binary->code_end - binary->code_start > UINT32_MAX)
+        return;
+    AUTO(vec_fini) symbol_vec symbols = binary_functions(binary);
+    AUTO(vec_fini) plan_row_vec rows = {0};
+    VEC_EACH(symbol, &symbols) {
+        uint32_t id =
+            add_function(catalog, (struct code_function){module, symbol->address,
+                                                         symbol->size_bytes, symbol->name});
+        VEC_PUSH(&rows, {symbol->address - binary->code_start, symbol->size_bytes,
+                         .function = {id, catalog->rules.actions.items[id], symbol->imported}});
+    }
+    if (inspect_elf(binary->elf).hooks)
+        slots_collect(binary, &rows);
+
+    size_t size = rows.count * sizeof *rows.items;
+    module->plan = arena_take(catalog->arena, sizeof(struct plan) + size);
+    if (!module->plan.size_bytes || !rows.count)
+        return;
+    struct plan *plan = (struct plan *)(catalog->arena->base + module->plan.offset);
+    plan->function_count = symbols.count;
+    plan->slot_rule_count = rows.count - symbols.count;
+    memcpy(plan->rows, rows.items, size);
+}
+
+static struct code_module *find_module(struct catalog *catalog, pid_t pid,
+                                       const struct mapping *mapping)
+{
+    AUTO(fd_close) int fd = proc_open_mapped(pid, mapping);
+    struct stat status = {0};
+    if (fd >= 0)
+        fstat(fd, &status);
+    uint64_t identity[] = {mapping->device, mapping->inode, status.st_size,
+                           status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec};
+    VEC_EACH(known, &catalog->modules)
+        if (memcmp((*known)->identity, identity, sizeof identity) == 0)
+            return *known;
+
+    struct code_module *module = NEW(struct code_module);
+    memcpy(module->identity, identity, sizeof identity);
+    module->path = string_copy(*mapping->path ? mapping->path : "[anonymous]");
+    VEC_PUSH(&catalog->modules, module);
+    if (fd >= 0)
+        error_free(binary_open(dup(fd), module->path, &module->binary));
+    if (module->binary)
+        make_plan(catalog, module);
+    return module;
+}
+
+// Code that has neither a symbol nor frame information is named by where it calls the hook.
+static uint32_t stray_function(struct catalog *catalog, struct code_module *module,
+                               uint64_t address)
+{
+    uint32_t id = map_get(&module->strays, address);
+    if (id)
+        return id;
+    struct code_function function = {.module = module, .address = address};
+    VEC_EACH(known, &catalog->functions) // In case there was no room for the plan.
+        if (known->module == module && address - known->address < known->size_bytes)
+            id = known - catalog->functions.items;
+    id = id ? id : add_function(catalog, function);
+    if (id)
+        map_put(&module->strays, address, id);
+    return id;
+}
+
+struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
+                            const struct request *request)
+{
+    struct mapping mapping;
+    if (!proc_find_mapping(maps_fd, request->address, &mapping))
+        return (struct reply){0};
+    struct code_module *module = find_module(catalog, pid, &mapping);
+    free(mapping.path);
+
+    struct reply reply = {.start = mapping.start, .end = mapping.end};
+    uint64_t address = request->address - mapping.start + mapping.file_offset;
+    if (module->binary && binary_code_address(module->binary, address, &address)) {
+        uint64_t bias = request->address - address;
+        reply.start = module->binary->code_start + bias;
+        reply.end = module->binary->code_end + bias;
+        reply.offset = module->plan.offset;
+        reply.size_bytes = module->plan.size_bytes;
+    }
+    if (request->kind == REQUEST_FUNCTION) {
+        reply.id = stray_function(catalog, module, mapping.inode ? address : request->address);
+        reply.action = catalog->rules.actions.items[reply.id];
+    }
+    return reply;
+}
+
+static void write_module(struct catalog *catalog, struct code_module *module)
+{
+    AUTO(free_pointer) char *build_id = module->binary ? binary_build_id(module->binary) : NULL;
+    module->trace_id = ++catalog->written_modules;
+    writer_record(catalog->writer, RECORD_MODULE, module->trace_id,
+                  &(struct module_record){module->path, build_id});
+}
+
+uint32_t catalog_write_function(struct catalog *catalog, uint32_t id)
+{
+    const struct code_function *function = &catalog->functions.items[id];
+    struct code_module *module = function->module;
+    if (!module->trace_id)
+        write_module(catalog, module);
+    if (!function->symbol && !module->noted_stripped) {
+        module->noted_stripped = true;
+        notes_add(catalog->notes, 0,
+                  "'%s' is %s, so functions show as %s+0xOFFSET; keep its symbols, or install its "
+                  "debug file",
+                  module->path, module->binary ? "stripped" : "not a readable ELF file",
+                  path_base(module->path));
+    }
+    struct function_record record = describe(function, true);
+    catalog->trace_ids.items[id] = ++catalog->written_functions;
+    writer_record(catalog->writer, RECORD_FUNCTION, catalog->written_functions, &record);
+    free(record.file);
+    return catalog->written_functions;
+}

@@ -1,0 +1,60 @@
+// The code that traced processes run: their modules, the plan for each, and function ids.
+//
+// The runtime's ids cover every function of every module. The trace numbers only those that it
+// uses, and gets each one's name and source line just before its first event.
+#pragma once
+
+#include "analysis/filter.h"
+#include "record/arena.h"
+#include "record/notes.h"
+#include "record/proc.h"
+#include "symbols/binary.h"
+
+struct code_module {
+    char *path;
+    uint64_t identity[4];  // Device, inode, size and time of change.
+    struct binary *binary; // NULL if the file cannot be read.
+    struct sources *sources;
+    struct extent plan;
+    struct map strays; // Ids of addresses that no symbol covers.
+    uint32_t trace_id;
+    bool noted_stripped;
+};
+
+struct code_function {
+    struct code_module *module;
+    uint64_t address;
+    uint64_t size_bytes;
+    const char *symbol;
+};
+
+struct catalog {
+    struct arena *arena;
+    struct notes *notes;
+    struct writer *writer;
+    struct selector *selector;
+    bool filters_by_location;
+    struct filter_rules rules; // Its actions go by the runtime's ids.
+    VEC(struct code_module *) modules;
+    VEC(struct code_function) functions; // By the runtime's id.
+    id_vec trace_ids;                    // Likewise. 0 until it is written.
+    uint32_t written_modules;
+    uint32_t written_functions;
+};
+
+struct error *catalog_init(struct catalog *catalog, const struct filter_options *options,
+                           struct arena *arena, struct notes *notes);
+void catalog_fini(struct catalog *catalog);
+
+// Answers REQUEST_MODULE or REQUEST_FUNCTION for a process.
+struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
+                            const struct request *request);
+
+uint32_t catalog_write_function(struct catalog *catalog, uint32_t id);
+
+// The trace's id for one of the runtime's. 0 stays 0.
+static inline uint32_t catalog_trace_id(struct catalog *catalog, uint32_t id)
+{
+    uint32_t known = catalog->trace_ids.items[id];
+    return (known != 0) == (id != 0) ? known : catalog_write_function(catalog, id);
+}

@@ -1,0 +1,57 @@
+// Turns the runtime's ticks into CLOCK_MONOTONIC nanoseconds.
+//
+// The recorder reads both clocks in every round, and interpolates between the last two readings.
+// So times follow the kernel's clock however it is slewed, and agree between threads.
+#pragma once
+
+#include <ftrace-c/session.h>
+
+struct clock_pair {
+    uint64_t ticks;
+    uint64_t ns;
+};
+
+struct clock {
+    bool use_cpu_ticks;
+    struct clock_pair first;
+    struct clock_pair previous;
+    struct clock_pair latest;
+    uint64_t recent_rate; // Nanoseconds a tick, times 2^32, from `previous` to `latest`.
+    uint64_t long_rate;   // Likewise from `first`.
+};
+
+// Uses CPU ticks where they can be trusted, unless `monotonic`. Says which in `settings`.
+void clock_init(struct clock *clock, bool monotonic, struct session_settings *settings);
+
+const char *clock_name(const struct clock *clock);
+
+// The time now, in ticks. Later loads do not pass it.
+uint64_t clock_ticks(const struct clock *clock);
+
+// Takes a new reading. Do so before converting events that are newer than the last.
+void clock_update(struct clock *clock);
+
+static inline uint64_t clock_scale(uint64_t ticks, uint64_t rate)
+{
+    return (uint64_t)((unsigned __int128)ticks * rate >> 32);
+}
+
+// How long before `now_ticks` a cell was written; negative if after. A cell keeps only the low
+// bits.
+static inline int64_t clock_age(uint64_t now_ticks, uint64_t cell_head)
+{
+    return ((int64_t)((now_ticks << CELL_TICKS_SHIFT) -
+                      (cell_head >> CELL_TICKS_SHIFT << CELL_TICKS_SHIFT))) >>
+           CELL_TICKS_SHIFT;
+}
+
+static inline uint64_t clock_cell_ns(const struct clock *clock, uint64_t cell_head)
+{
+    int64_t signed_age = clock_age(clock->latest.ticks, cell_head);
+    uint64_t age = signed_age > 0 ? signed_age : 0;
+    uint64_t round = clock->latest.ticks - clock->previous.ticks;
+    if (age <= round)
+        return clock->latest.ns - clock_scale(age, clock->recent_rate);
+    uint64_t before_ns = clock_scale(age - round, clock->long_rate);
+    return before_ns < clock->previous.ns ? clock->previous.ns - before_ns : 0;
+}

@@ -1,0 +1,77 @@
+#include "record/door.h"
+
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "record/proc.h"
+
+struct error *door_open(struct door *door)
+{
+    door->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    char *digits = (char *)&door->key;
+    if (getrandom(digits, sizeof door->key, 0) != sizeof door->key)
+        return error_errno("cannot get random numbers");
+    for (size_t i = 0; i < sizeof door->key; i++)
+        digits[i] = "0123456789abcdef"[digits[i] & 15];
+
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path + 1, door->key.socket, sizeof door->key.socket);
+    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + sizeof door->key.socket;
+    if (door->fd < 0 || bind(door->fd, (struct sockaddr *)&address, size) != 0 ||
+        listen(door->fd, SOMAXCONN) != 0)
+        return error_errno("cannot open the recorder's socket");
+    return NULL;
+}
+
+static pid_t pid_of(int caller)
+{
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer.pid;
+}
+
+int door_accept(const struct door *door)
+{
+    int caller = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (caller < 0 || proc_is_descendant(pid_of(caller)))
+        return caller;
+    close(caller);
+    return -1;
+}
+
+bool door_hear(const struct door *door, int caller, struct hello *hello, pid_t *pid)
+{
+    if (recv(caller, hello, sizeof *hello, 0) != sizeof *hello)
+        return false;
+    hello->text[sizeof hello->text - 1] = 0;
+    *pid = pid_of(caller);
+    unsigned difference = 0; // Takes the same time wherever the first difference is.
+    for (size_t i = 0; i < sizeof hello->password; i++)
+        difference |= (uint8_t)(hello->password[i] ^ door->key.password[i]);
+    return !difference;
+}
+
+void door_welcome(const struct door *door, int caller, pid_t pid, int memfd)
+{
+    struct welcome welcome = {.pid = pid};
+    memcpy(welcome.countersign, door->key.countersign, sizeof welcome.countersign);
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof memfd)];
+    } control;
+    memset(&control, 0, sizeof control);
+    control.header.cmsg_len = CMSG_LEN(sizeof memfd);
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(&control.header), &memfd, sizeof memfd);
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){&welcome, sizeof welcome},
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof control,
+    };
+    sendmsg(caller, &message, MSG_NOSIGNAL);
+}

@@ -1,0 +1,33 @@
+// A process from one exec or fork to the next exec or its exit, with the rings of its threads.
+#pragma once
+
+#include "record/stream.h"
+#include "record/task.h"
+
+struct image {
+    uint32_t id; // Also its id in the trace.
+    pid_t pid;
+    uint64_t identity;
+    int pidfd;          // -1 if the pid could not be confirmed.
+    int maps_fd;        // -1 if they cannot be read.
+    uint64_t exited_ns; // When it was found to be gone, or 0.
+    bool in_order;      // Its cells are taken in time order across threads.
+    VEC(struct stream *) streams;
+    struct stack_group stacks;
+};
+
+// Looks at how far each thread has written.
+void image_refresh(struct image *image, struct pipeline *pipeline, struct arena *arena);
+
+// Takes the cells that image_refresh() saw. Where their order matters, those written after
+// `horizon_ticks`, which was read before it, are left for the next round.
+void image_drain(struct image *image, struct pipeline *pipeline, uint64_t horizon_ticks);
+
+void image_rename_thread(struct image *image, uint32_t tid, const char name[THREAD_NAME_BYTES]);
+
+// How many bytes of events wait in memory.
+size_t image_unflushed_bytes(const struct image *image);
+void image_flush(struct image *image);
+
+// Ends its threads, writes them out and frees it.
+void image_finish(struct image *image, struct arena *arena, uint64_t end_ns);

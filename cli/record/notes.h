@@ -1,0 +1,16 @@
+// What a recording lost, estimated or left out. Each note goes into the trace at once.
+#pragma once
+
+#include "base/intern.h"
+#include "trace/writer.h"
+
+struct notes {
+    struct writer *writer; // Set this, and zero the rest.
+    struct intern texts;
+};
+
+// A note that repeats an earlier one is dropped. Past a limit, so is one that counts no calls.
+__attribute__((format(printf, 3, 4))) void notes_add(struct notes *notes, uint64_t lost_calls,
+                                                     const char *format, ...);
+
+void notes_fini(struct notes *notes);

@@ -1,0 +1,15 @@
+// Finds the runtime, and gives it a path that LD_PRELOAD can hold and the program can read.
+#pragma once
+
+#include "base/error.h"
+
+struct preload {
+    char *path;
+    char *directory; // A temporary one that holds `path`, or NULL.
+};
+
+// The runtime's own path: beside the executable, or where it is installed relative to it.
+struct error *preload_locate(char **path);
+
+struct error *preload_init(struct preload *preload);
+void preload_fini(struct preload *preload);

@@ -1,0 +1,33 @@
+// What /proc says about other processes.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+// 0 if the process is gone.
+pid_t proc_parent(pid_t pid);
+
+// Whether the recorder is an ancestor. Orphans stay its descendants, because it adopts them.
+bool proc_is_descendant(pid_t pid);
+
+// The command line, as a shell would take it. Empty if it cannot be read.
+char *proc_command(pid_t pid);
+
+// Access is checked here only, so the descriptor goes on working if the process gives up rights.
+int proc_open_maps(pid_t pid);
+
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t file_offset;
+    uint64_t device;
+    uint64_t inode; // 0 if no file is behind it.
+    bool deleted;
+    char *path; // The caller frees it.
+};
+
+bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping);
+
+// Opens the very file that is mapped, even if it has been deleted or replaced; or returns -1.
+int proc_open_mapped(pid_t pid, const struct mapping *mapping);

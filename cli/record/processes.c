@@ -1,0 +1,180 @@
+#include "record/processes.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "base/progress.h"
+
+enum { FLUSH_EVERY_NS = 500000000, UNFLUSHED_LIMIT_BYTES = 12 << 20, STUCK_FLUSH_LIMIT = 10 };
+
+static struct image *find_image(const struct processes *processes, uint32_t id)
+{
+    VEC_EACH(image, &processes->images)
+        if ((*image)->id == id)
+            return *image;
+    return NULL;
+}
+
+void processes_note_exit(struct processes *processes, uint32_t id)
+{
+    struct image *image = find_image(processes, id);
+    if (image && !image->exited_ns)
+        image->exited_ns = monotonic_ns();
+}
+
+// A process in a pid namespace of its own gives an id that means nothing here. It is still traced,
+// but is taken to live until the recording ends.
+static uint32_t add_image(struct processes *processes, const struct request *request)
+{
+    pid_t pid = (pid_t)request->join.pid;
+    bool confirmed = proc_is_descendant(pid);
+    uint32_t parent = request->image <= processes->last_id ? request->image : 0;
+    VEC_EACH(entry, &processes->images) {
+        struct image *old = *entry;
+        if (old->pid == pid && old->identity == request->join.identity)
+            return old->id;
+        if (old->pid == pid && confirmed && !old->exited_ns) { // exec has replaced it.
+            processes_note_exit(processes, old->id);
+            parent = old->id;
+        }
+    }
+    if (processes->last_id == LIMIT_ID)
+        return 0;
+    struct image *image = NEW(struct image);
+    *image = (struct image){
+        .id = ++processes->last_id,
+        .pid = pid,
+        .identity = request->join.identity,
+        .pidfd = confirmed ? (int)syscall(SYS_pidfd_open, pid, 0) : -1,
+        .maps_fd = confirmed ? proc_open_maps(pid) : -1,
+    };
+    if (image->pidfd >= 0)
+        watch_add(processes->watch, image->pidfd, (struct watch_event){WATCH_EXIT, image->id});
+    const struct image *forker = find_image(processes, request->image);
+    if (image->maps_fd < 0 && forker) // Its modules are most likely still its parent's.
+        image->maps_fd = fcntl(forker->maps_fd, F_DUPFD_CLOEXEC, 0);
+    VEC_PUSH(&processes->images, image);
+
+    AUTO(free_pointer) char *command = confirmed ? proc_command(pid) : NULL;
+    uint64_t parent_pid = confirmed ? proc_parent(pid) : 0;
+    writer_record(&processes->pipeline->writer, RECORD_PROCESS, image->id,
+                  &(struct process_record){pid, parent, command, parent_pid});
+    return image->id;
+}
+
+static struct extent add_ring(struct processes *processes, struct image *image, uint64_t full)
+{
+    VEC_EACH(stream, &image->streams)
+        if ((*stream)->extent.offset == full)
+            return stream_grow(*stream, processes->arena);
+    struct stream *stream = full ? NULL : stream_new(processes->arena);
+    if (!stream)
+        return (struct extent){0};
+    VEC_PUSH(&image->streams, stream);
+    return stream->extent;
+}
+
+static struct reply answer(struct processes *processes, const struct request *request)
+{
+    if (request->kind == REQUEST_IMAGE)
+        return (struct reply){.id = add_image(processes, request)};
+    struct image *image = find_image(processes, request->image);
+    if (!image)
+        return (struct reply){0};
+    if (request->kind == REQUEST_RING) {
+        struct extent ring = add_ring(processes, image, request->ring.full);
+        return (struct reply){.offset = ring.offset, .size_bytes = ring.size_bytes};
+    }
+    if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
+        return catalog_answer(&processes->pipeline->catalog, image->pid, image->maps_fd, request);
+    if (request->kind == REQUEST_RENAME)
+        image_rename_thread(image, request->rename.tid, request->rename.name);
+    return (struct reply){0};
+}
+
+// A process can be killed while it holds a mailbox. A live one holds it for microseconds.
+static void free_stuck_mailboxes(struct processes *processes)
+{
+    for (size_t i = 0; i < MAILBOX_COUNT; i++) {
+        struct mailbox *box = &processes->arena->session->mailboxes[i];
+        uint32_t state = box->state;
+        if (state == MAILBOX_FREE)
+            processes->stuck_flushes[i] = 0;
+        else if (state > MAILBOX_ANSWERED || ++processes->stuck_flushes[i] > STUCK_FLUSH_LIMIT)
+            atomic_compare_exchange_strong(&box->state, &state, MAILBOX_FREE);
+    }
+}
+
+static void drain(struct processes *processes)
+{
+    struct pipeline *pipeline = processes->pipeline;
+    uint64_t horizon_ticks = clock_ticks(&pipeline->clock);
+    VEC_EACH(image, &processes->images)
+        image_refresh(*image, pipeline, processes->arena);
+    clock_update(&pipeline->clock);
+    for (size_t i = 0; i < processes->images.count;) {
+        struct image *image = processes->images.items[i];
+        image_drain(image, pipeline, horizon_ticks);
+        if (!image->exited_ns) {
+            i++;
+            continue;
+        }
+        processes->unmatched_returns += image->stacks.unmatched_returns;
+        processes->images.items[i] = processes->images.items[--processes->images.count];
+        image_finish(image, processes->arena, image->exited_ns);
+    }
+}
+
+// Keeps the file at most a moment behind, and bounds the memory that many threads take.
+static void flush_if_due(struct processes *processes)
+{
+    struct pipeline *pipeline = processes->pipeline;
+    size_t unflushed = 0;
+    VEC_EACH(image, &processes->images)
+        unflushed += image_unflushed_bytes(*image);
+    uint64_t now_ns = pipeline->clock.previous.ns; // Everything before this has been drained.
+    if (now_ns - processes->flushed_ns < FLUSH_EVERY_NS && unflushed < UNFLUSHED_LIMIT_BYTES)
+        return;
+    processes->flushed_ns = now_ns;
+    VEC_EACH(image, &processes->images)
+        image_flush(*image);
+    writer_record(&pipeline->writer, RECORD_CHECKPOINT, 0, &(struct end_record){.time_ns = now_ns});
+    writer_flush_records(&pipeline->writer);
+    free_stuck_mailboxes(processes);
+}
+
+// Requests are picked up before the drain, so each is answered after all that its asker wrote.
+void processes_serve(struct processes *processes)
+{
+    struct mailbox *boxes = processes->arena->session->mailboxes;
+    bool asked[MAILBOX_COUNT];
+    for (size_t i = 0; i < MAILBOX_COUNT; i++)
+        asked[i] = boxes[i].state == MAILBOX_ASKED;
+    drain(processes);
+    for (size_t i = 0; i < MAILBOX_COUNT; i++) {
+        if (!asked[i])
+            continue;
+        struct request request = boxes[i].request;
+        boxes[i].reply = answer(processes, &request);
+        processes->stuck_flushes[i] = 0;
+        boxes[i].state = MAILBOX_ANSWERED; // Publishes the reply to ask() in the runtime.
+        futex_wake(&boxes[i].state);
+    }
+    flush_if_due(processes);
+}
+
+void processes_signal(const struct processes *processes, int number, pid_t except)
+{
+    VEC_EACH(image, &processes->images)
+        if ((*image)->pidfd >= 0 && getpgid((*image)->pid) != except)
+            syscall(SYS_pidfd_send_signal, (*image)->pidfd, number, NULL, 0);
+}
+
+void processes_finish(struct processes *processes)
+{
+    VEC_EACH(image, &processes->images)
+        processes_note_exit(processes, (*image)->id);
+    drain(processes);
+    vec_fini(&processes->images);
+}

@@ -1,0 +1,27 @@
+// The live process images of a recording, and the rounds in which they are served.
+#pragma once
+
+#include "record/image.h"
+#include "record/watch.h"
+
+struct processes {
+    struct pipeline *pipeline; // Set these three, and zero the rest.
+    struct arena *arena;
+    struct watch *watch;
+    VEC(struct image *) images;
+    uint32_t last_id;
+    uint64_t unmatched_returns;
+    uint64_t flushed_ns;
+    unsigned stuck_flushes[MAILBOX_COUNT];
+};
+
+// Drains every ring, answers every request, and finishes the images that have exited.
+void processes_serve(struct processes *processes);
+
+void processes_note_exit(struct processes *processes, uint32_t id);
+
+// Passes a signal to every live image but those in the process group `except`.
+void processes_signal(const struct processes *processes, int number, pid_t except);
+
+// Takes what is left in the rings, and finishes every image.
+void processes_finish(struct processes *processes);

@@ -1,0 +1,326 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "record/door.h"
+#include "record/explain.h"
+#include "record/launch.h"
+#include "record/preload.h"
+#include "record/processes.h"
+
+enum {
+    IDLE_ROUND_NS = 20000000,
+    // How long untraced descendants get to start something traced, once nothing traced is left.
+    GRACE_NS = 1000000000,
+};
+
+static struct error *parse_clock(const char *text, void *field)
+{
+    return parse_choice(text, (const char *const[]){"auto", "mono", NULL}, field);
+}
+
+const struct option_group record_option_group = {
+    "Recording",
+    (const struct option_spec[]){
+        {"clock", 0, parse_clock, offsetof(struct record_options, clock), "TYPE",
+         "auto (default) reads the CPU's counter where the kernel trusts it; mono always reads "
+         "CLOCK_MONOTONIC"},
+        {"debug-dir", 0, parse_strings, offsetof(struct record_options, debug_directories), "DIR",
+         "Look for separate debug files here too, as under /usr/lib/debug"},
+        {0},
+    },
+};
+
+struct recorder {
+    struct program program;
+    struct preload preload;
+    struct signals signals;
+    struct arena arena;
+    struct door door;
+    struct watch watch;
+    struct notes notes;
+    struct explainer explainer;
+    struct pipeline pipeline;
+    struct processes processes;
+    pid_t child; // 0 once it has exited.
+    int wait_status;
+    bool has_descendants;
+    bool told_to_stop;
+    uint64_t deadline_ns; // For the descendants, once the child has exited.
+};
+
+static void recorder_fini(struct recorder *recorder)
+{
+    watch_stop(&recorder->watch);
+    fd_close(&recorder->door.fd);
+    arena_fini(&recorder->arena);
+    if (recorder->signals.fd >= 0)
+        signals_fini(&recorder->signals);
+    catalog_fini(&recorder->pipeline.catalog);
+    writer_fini(&recorder->pipeline.writer);
+    vec_fini(&recorder->pipeline.kept);
+    explainer_fini(&recorder->explainer);
+    notes_fini(&recorder->notes);
+    preload_fini(&recorder->preload);
+    program_fini(&recorder->program);
+}
+
+static void reap(struct recorder *recorder)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid == recorder->child) {
+            recorder->wait_status = status;
+            recorder->child = 0;
+            recorder->deadline_ns = monotonic_ns() + GRACE_NS;
+        }
+    }
+    recorder->has_descendants = pid == 0;
+}
+
+static void pass_on_signal(struct recorder *recorder, int number, bool to_group)
+{
+    pid_t reached = to_group ? getpgrp() : 0;
+    if (recorder->child && getpgid(recorder->child) != reached)
+        kill(recorder->child, number);
+    if (recorder->child)
+        return;
+    processes_signal(&recorder->processes, number, reached);
+    recorder->told_to_stop |=
+        number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+static void hear_caller(struct recorder *recorder, int caller)
+{
+    struct hello hello;
+    pid_t pid;
+    if (!door_hear(&recorder->door, caller, &hello, &pid))
+        return;
+    if (hello.version != SESSION_VERSION) {
+        notes_add(&recorder->notes, 0,
+                  "'%s' is from another version of ftrace-c; install both anew",
+                  recorder->preload.path);
+    } else if (hello.kind == HELLO_JOIN) {
+        AUTO(fd_close) int memfd = arena_share(&recorder->arena);
+        door_welcome(&recorder->door, caller, pid, memfd >= 0 ? memfd : recorder->arena.fd);
+    } else {
+        explainer_hello(&recorder->explainer, &recorder->notes, &hello, pid);
+    }
+}
+
+static void handle(void *context, struct watch_event event)
+{
+    struct recorder *recorder = context;
+    bool to_group;
+    if (event.kind == WATCH_SIGNALS) {
+        for (int number; (number = signals_next(&recorder->signals, &to_group));) {
+            if (number == SIGCHLD)
+                reap(recorder);
+            else
+                pass_on_signal(recorder, number, to_group);
+        }
+    } else if (event.kind == WATCH_DOOR) {
+        int caller = door_accept(&recorder->door);
+        if (caller >= 0)
+            watch_add(&recorder->watch, caller, (struct watch_event){WATCH_CALLER, caller});
+    } else if (event.kind == WATCH_CALLER) {
+        hear_caller(recorder, (int)event.value);
+        close((int)event.value);
+    } else {
+        processes_note_exit(&recorder->processes, event.value);
+    }
+}
+
+static bool is_over(struct recorder *recorder)
+{
+    if (recorder->child)
+        return false;
+    if (!recorder->has_descendants)
+        return true;
+    if (!recorder->told_to_stop && arena_is_mapped(&recorder->arena))
+        recorder->deadline_ns = monotonic_ns() + GRACE_NS;
+    return monotonic_ns() >= recorder->deadline_ns;
+}
+
+static void run(struct recorder *recorder)
+{
+    while (!is_over(recorder)) {
+        arena_wait(&recorder->arena, IDLE_ROUND_NS);
+        watch_dispatch(&recorder->watch, handle, recorder);
+        processes_serve(&recorder->processes);
+        recorder->pipeline.garbled_cells += !arena_restore(&recorder->arena);
+        if (recorder->pipeline.writer.failure)
+            arena_abandon(&recorder->arena);
+    }
+    if (recorder->has_descendants)
+        notes_add(&recorder->notes, 0,
+                  "processes that the program started were still running when the recording ended; "
+                  "what they did afterwards is not traced");
+    processes_finish(&recorder->processes);
+}
+
+static void note_losses(struct recorder *recorder)
+{
+    static const char *const causes[RUNTIME_LOSS_COUNT] = {
+        [RUNTIME_LOST_NO_MEMORY] =
+            "not recorded: there was no memory for buffers; raise the limits "
+            "on address space and file size",
+        [RUNTIME_LOST_NO_MODULE] = "not recorded: the process's memory map could not be read",
+        [RUNTIME_LOST_EARLY] = "not recorded: they ran before the runtime was loaded",
+        [RUNTIME_LOST_RETURN] = "counted, but timed only up to the next call: their returns could "
+                                "not be hooked; -finstrument-functions avoids this",
+    };
+    struct notes *notes = &recorder->notes;
+    if (recorder->pipeline.garbled_cells)
+        notes_add(
+            notes, 0,
+            "the program overwrote the tracer's buffers, so calls are lost or wrong; look for "
+            "a wild write in it");
+    for (int cause = 0; cause < RUNTIME_LOSS_COUNT; cause++) {
+        uint64_t count = recorder->arena.session->lost[cause];
+        if (count)
+            notes_add(notes, cause == RUNTIME_LOST_RETURN ? 0 : count, "%s call%s %s",
+                      text_count(count).text, count == 1 ? " was" : "s were", causes[cause]);
+    }
+    uint64_t unmatched = recorder->processes.unmatched_returns;
+    if (unmatched)
+        notes_add(
+            notes, 0,
+            "%s return%s matched no open call, after a fork or a switch of stacks; counts are "
+            "exact, but some callers and times are missing",
+            text_count(unmatched).text, plural(unmatched));
+}
+
+static void write_run(struct recorder *recorder, const char *filters)
+{
+    AUTO(strings_fini) string_vec words = {0};
+    for (char *const *word = recorder->program.argv; *word; word++)
+        VEC_PUSH(&words, text_shell_word(*word));
+    struct utsname system = {0};
+    uname(&system);
+    AUTO(free_pointer) char *command = strings_join(&words, " ");
+    AUTO(free_pointer) char *directory = getcwd(NULL, 0);
+    AUTO(free_pointer)
+    char *kernel = string_format("%s %s %s", system.sysname, system.release, system.machine);
+    struct run_record run = {
+        .command = command,
+        .directory = directory,
+        .host = system.nodename,
+        .kernel = kernel,
+        .clock = (char *)clock_name(&recorder->pipeline.clock),
+        .filters = (char *)filters,
+        .start_ns = recorder->pipeline.clock.first.ns,
+        .start_unix_s = time(NULL),
+    };
+    writer_record(&recorder->pipeline.writer, RECORD_RUN, 0, &run);
+    writer_flush_records(&recorder->pipeline.writer);
+}
+
+static void conclude(struct recorder *recorder, const char *filters, struct recording *result)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    struct writer *writer = &pipeline->writer;
+    note_losses(recorder);
+    if (!pipeline->catalog.modules.count && !writer->failure)
+        explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path);
+    else if (!pipeline->thread_count && *filters)
+        notes_add(&recorder->notes, 0, "all calls were filtered out; loosen %s", filters);
+    writer_record(writer, RECORD_END, 0,
+                  &(struct end_record){monotonic_ns(), recorder->wait_status});
+    writer_flush_records(writer);
+
+    int status = recorder->wait_status;
+    result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    result->call_count = writer->call_count;
+    result->thread_count = pipeline->thread_count;
+    result->size_bytes = writer->size_bytes;
+    VEC_EACH(text, &recorder->notes.texts.strings)
+        VEC_PUSH(&result->notes, string_copy(*text));
+    if (pipeline->catalog.modules.count)
+        selector_warnings(pipeline->catalog.selector, &result->warnings);
+    if (writer->failure)
+        VEC_PUSH(&result->warnings,
+                 string_format("the trace is incomplete: writing failed (%s), and the program went "
+                               "on untraced; make room, or record less with -F, -D or -t",
+                               strerror(writer->failure)));
+}
+
+static struct error *prepare(struct recorder *recorder, const struct record_options *options,
+                             const struct filter_options *filters, int output_fd)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    recorder->notes.writer = &pipeline->writer;
+    TRY(catalog_init(&pipeline->catalog, filters, &recorder->arena, &recorder->notes));
+    VEC_EACH(directory, &options->debug_directories)
+        binary_add_debug_directory(*directory);
+
+    const struct filter_rules *rules = &pipeline->catalog.rules;
+    struct session_settings settings = {.filtered = filter_looks_at_entry(filters),
+                                        .rules = rules->scope};
+    clock_init(&pipeline->clock, options->clock, &settings);
+    TRY(signals_init(&recorder->signals));
+    TRY(preload_init(&recorder->preload));
+    TRY(arena_init(&recorder->arena, &settings));
+    TRY(door_open(&recorder->door));
+    TRY(watch_start(&recorder->watch, &recorder->arena));
+    watch_add(&recorder->watch, recorder->signals.fd, (struct watch_event){WATCH_SIGNALS, 0});
+    watch_add(&recorder->watch, recorder->door.fd, (struct watch_event){WATCH_DOOR, 0});
+    recorder->processes = (struct processes){pipeline, &recorder->arena, &recorder->watch,
+                                             .flushed_ns = pipeline->clock.first.ns};
+    writer_init(&pipeline->writer, output_fd);
+    prctl(PR_SET_CHILD_SUBREAPER, 1); // Orphans stay descendants, to be known and waited for.
+    return NULL;
+}
+
+// What the recorder changes for itself, once the program can no longer inherit it.
+static void settle_in(bool keeps_streams)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    unsetenv("DEBUGINFOD_URLS"); // The program would wait for the download.
+    // When the program closes its end of a pipe, the other end must notice.
+    AUTO(fd_close) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null >= 0 && !keeps_streams) {
+        dup2(null, STDIN_FILENO);
+        dup2(null, STDOUT_FILENO);
+    }
+}
+
+struct error *record_program(char *const *argv, const struct record_options *options,
+                             const struct filter_options *filters, struct output *output,
+                             bool keeps_streams, struct recording *result)
+{
+    AUTO(recorder_fini)
+    struct recorder recorder = {.signals.fd = -1, .arena.fd = -1, .door.fd = -1};
+    AUTO(free_pointer) char *filter_text = filter_options_text(filters);
+    TRY(program_find(&recorder.program, argv));
+    TRY(prepare(&recorder, options, filters, output->fd));
+    write_run(&recorder, filter_text);
+    TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.door.key,
+                       &recorder.signals, &recorder.child));
+
+    AUTO(error_drop) struct error *misplaced = output_commit(output);
+    if (misplaced)
+        VEC_PUSH(&result->warnings, string_copy(misplaced->message));
+    settle_in(keeps_streams);
+    explainer_program(&recorder.explainer, &recorder.notes, recorder.program.path);
+    run(&recorder);
+    conclude(&recorder, filter_text, result);
+    return NULL;
+}
+
+void recording_fini(struct recording *recording)
+{
+    strings_fini(&recording->notes);
+    strings_fini(&recording->warnings);
+}

@@ -1,0 +1,29 @@
+// One recording, from starting the program to the last byte of the trace.
+#pragma once
+
+#include "analysis/selector.h"
+#include "record/output.h"
+
+struct record_options {
+    int clock; // 1 for CLOCK_MONOTONIC even where CPU ticks could be used.
+    string_vec debug_directories;
+};
+
+extern const struct option_group record_option_group;
+
+struct recording {
+    int status; // The program's, as a shell gives it.
+    uint64_t call_count;
+    uint64_t thread_count;
+    uint64_t size_bytes;
+    string_vec notes;    // Those in the trace.
+    string_vec warnings; // Those that are not.
+};
+
+// Runs `argv` and writes its trace. Fails only if the program could not be started. With
+// `keeps_streams`, the recorder holds on to its standard input and output.
+struct error *record_program(char *const *argv, const struct record_options *options,
+                             const struct filter_options *filters, struct output *output,
+                             bool keeps_streams, struct recording *result);
+
+void recording_fini(struct recording *recording);

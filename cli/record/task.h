@@ -1,0 +1,50 @@
+// One traced thread: its cells become events, which are filtered, named and encoded.
+#pragma once
+
+#include "record/catalog.h"
+#include "record/clock.h"
+#include "record/stack.h"
+#include "trace/encoder.h"
+
+// What all tasks share.
+struct pipeline {
+    struct clock clock;
+    struct catalog catalog;
+    struct writer writer;
+    uint32_t thread_count; // Of those that have had an event.
+    uint64_t garbled_cells;
+    event_vec kept;
+};
+
+struct task {
+    struct pipeline *pipeline;
+    uint32_t process; // Its id in the trace.
+    uint32_t tid;
+    char name[THREAD_NAME_BYTES];
+    uint64_t name_start; // The first half of a name, until the second comes.
+    struct stack stack;
+    struct filter filter;
+    struct encoder encoder; // Has no writer until the first event.
+    bool leaving;           // Its latest cell announced an exec or an exit.
+};
+
+struct task *task_new(struct pipeline *pipeline, struct stack_group *group, uint32_t process,
+                      uint32_t tid);
+
+// Closes its open calls at `end_ns`, or at its last cell if that is later, writes it out and frees
+// it.
+void task_finish(struct task *task, uint64_t end_ns);
+
+void task_set_name(struct task *task, const char name[THREAD_NAME_BYTES]);
+
+static inline enum cell_kind cell_kind(struct cell cell)
+{
+    return cell.head >> CELL_STAMP_BITS & ((1 << (CELL_TICKS_SHIFT - CELL_STAMP_BITS)) - 1);
+}
+
+// Takes cells up to the first that is for the caller: a CELL_THREAD or, unless `in_order`, one that
+// needs the image's cells in time order. Returns how many it took.
+size_t task_take(struct task *task, const struct cell *cells, size_t count, bool in_order);
+
+// Writes out the events so far.
+void task_flush(struct task *task);

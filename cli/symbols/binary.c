@@ -1,0 +1,203 @@
+#include "symbols/binary.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+static char *debug_path = ":.debug:/usr/lib/debug";
+
+static const Dwfl_Callbacks callbacks = {
+    .find_elf = dwfl_build_id_find_elf,
+    .find_debuginfo = dwfl_standard_find_debuginfo,
+    .section_address = dwfl_offline_section_address,
+    .debuginfo_path = &debug_path,
+};
+
+void binary_add_debug_directory(const char *directory)
+{
+    AUTO(free_pointer) char *absolute = realpath(directory, NULL);
+    debug_path = string_format("%s:%s", debug_path, absolute ? absolute : directory);
+}
+
+static bool segment_at(const struct binary *binary, int index, GElf_Phdr *segment)
+{
+    return gelf_getphdr(binary->elf, index, segment) != NULL;
+}
+
+static bool is_code(const GElf_Phdr *segment)
+{
+    return segment->p_type == PT_LOAD && (segment->p_flags & PF_X);
+}
+
+struct error *binary_open(int fd, const char *path, struct binary **out)
+{
+    AUTO(binary_drop) struct binary *binary = NEW(struct binary);
+    binary->session = dwfl_begin(&callbacks);
+    binary->module = dwfl_report_elf(binary->session, path, path, fd, 0, true);
+    if (!binary->module)
+        close(fd);
+    dwfl_report_end(binary->session, NULL, NULL);
+    GElf_Addr bias;
+    binary->elf = dwfl_module_getelf(binary->module, &bias);
+    if (!binary->elf)
+        return error_new("'%s' is not an ELF file", path);
+
+    binary->code_start = UINT64_MAX;
+    GElf_Phdr segment;
+    for (int i = 0; segment_at(binary, i, &segment); i++) {
+        if (is_code(&segment)) {
+            binary->code_start = MIN(binary->code_start, segment.p_vaddr);
+            binary->code_end = MAX(binary->code_end, segment.p_vaddr + segment.p_memsz);
+        }
+    }
+    binary->code_start = MIN(binary->code_start, binary->code_end);
+    *out = TAKE(binary);
+    return NULL;
+}
+
+void binary_close(struct binary *binary)
+{
+    dwfl_end(binary->session);
+    free(binary);
+}
+
+char *binary_build_id(const struct binary *binary)
+{
+    static const char digits[] = "0123456789abcdef";
+    const unsigned char *bits = NULL;
+    GElf_Addr address;
+    int size = dwfl_module_build_id(binary->module, &bits, &address);
+    byte_vec text = {0};
+    for (int i = 0; i < size; i++)
+        bytes_append(&text, (char[]){digits[bits[i] >> 4], digits[bits[i] & 15]}, 2);
+    return bytes_take_string(&text);
+}
+
+bool binary_is_stripped(const struct binary *binary)
+{
+    // Dynamic symbols are all global. Every full table has local ones, from the start-up code.
+    enum { SOME = 4 };
+    return dwfl_module_getsymtab_first_global(binary->module) < SOME;
+}
+
+bool binary_has_source_lines(const struct binary *binary)
+{
+    return dwfl_module_getdwarf(binary->module, &(Dwarf_Addr){0}) != NULL;
+}
+
+bool binary_code_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; segment_at(binary, i, &segment); i++) {
+        if (is_code(&segment) && file_offset - segment.p_offset < segment.p_filesz) {
+            *address = file_offset - segment.p_offset + segment.p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+const uint8_t *binary_bytes_at(const struct binary *binary, uint64_t address, size_t *size)
+{
+    size_t file_size = 0;
+    const uint8_t *file = (const uint8_t *)elf_rawfile(binary->elf, &file_size);
+    GElf_Phdr segment;
+    for (int i = 0; file && segment_at(binary, i, &segment); i++) {
+        uint64_t inside = address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && inside < segment.p_filesz &&
+            segment.p_offset <= file_size && segment.p_filesz <= file_size - segment.p_offset) {
+            *size = segment.p_filesz - inside;
+            return file + segment.p_offset + inside;
+        }
+    }
+    return NULL;
+}
+
+uint64_t binary_segment_address(const struct binary *binary, uint32_t type)
+{
+    GElf_Phdr segment;
+    for (int i = 0; segment_at(binary, i, &segment); i++)
+        if (segment.p_type == type)
+            return segment.p_vaddr;
+    return 0;
+}
+
+enum { RANK_UNSIZED = 8, RANK_UNNAMED = 16 };
+
+static void add_named(const struct binary *binary, symbol_vec *symbols)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+        GElf_Sym entry;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(binary->module, i, &entry, &address, NULL, NULL, NULL);
+        int type = GELF_ST_TYPE(entry.st_info);
+        if (!name || !*name || (type != STT_FUNC && type != STT_GNU_IFUNC) || !entry.st_value)
+            continue;
+        int binding = GELF_ST_BIND(entry.st_info);
+        // An ifunc symbol has its resolver's address, but is not the resolver.
+        int rank = (binding == STB_WEAK) + 2 * (binding == STB_LOCAL) +
+                   4 * (type == STT_GNU_IFUNC) + (entry.st_size ? 0 : RANK_UNSIZED);
+        bool imported = entry.st_shndx == SHN_UNDEF;
+        VEC_PUSH(symbols, {address, imported ? 1 : entry.st_size, name, imported, rank});
+    }
+}
+
+// The unwinder's search table lists where functions start, even in a stripped file.
+static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
+{
+    static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                    DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    struct {
+        uint8_t encodings[4];
+        int32_t frames;
+        uint32_t count;
+    } header;
+    int32_t entry[2];
+
+    uint64_t table = binary_segment_address(binary, PT_GNU_EH_FRAME);
+    size_t size = 0;
+    const uint8_t *bytes = table ? binary_bytes_at(binary, table, &size) : NULL;
+    if (!bytes || size < sizeof header || memcmp(bytes, usual, sizeof usual) != 0)
+        return;
+    memcpy(&header, bytes, sizeof header);
+    for (size_t i = 0; i < MIN(header.count, (size - sizeof header) / sizeof entry); i++) {
+        memcpy(entry, bytes + sizeof header + i * sizeof entry, sizeof entry);
+        VEC_PUSH(symbols, {.address = table + entry[0], .rank = RANK_UNNAMED});
+    }
+}
+
+static int compare_symbols(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct symbol *a = left;
+    const struct symbol *b = right;
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    if (a->rank != b->rank || !a->name || !b->name)
+        return COMPARE(a->rank, b->rank);
+    int by_underscores = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+    return by_underscores ? by_underscores : strcmp(a->name, b->name);
+}
+
+symbol_vec binary_functions(const struct binary *binary)
+{
+    AUTO(vec_fini) symbol_vec all = {0};
+    add_named(binary, &all);
+    add_unnamed(binary, &all);
+    VEC_SORT(&all, compare_symbols, NULL);
+
+    symbol_vec kept = {0};
+    uint64_t free_from = binary->code_start;
+    VEC_EACH(symbol, &all) {
+        if (symbol->address < free_from || symbol->address >= binary->code_end)
+            continue;
+        if (kept.count && !VEC_LAST(&kept).size_bytes)
+            VEC_LAST(&kept).size_bytes = symbol->address - VEC_LAST(&kept).address;
+        symbol->size_bytes = MIN(symbol->size_bytes, binary->code_end - symbol->address);
+        free_from = symbol->address + MAX(symbol->size_bytes, 1);
+        VEC_PUSH(&kept, *symbol);
+    }
+    if (kept.count && !VEC_LAST(&kept).size_bytes)
+        VEC_LAST(&kept).size_bytes = binary->code_end - VEC_LAST(&kept).address;
+    return kept;
+}

@@ -1,0 +1,52 @@
+// An ELF file with its separate debug file, if it has one. Addresses are those in the file.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct symbol {
+    uint64_t address;
+    uint64_t size_bytes;
+    const char *name; // Owned by the binary. NULL for a function known only from its frame table.
+    bool imported;    // A PLT entry that serves as the address of another module's function.
+    uint8_t rank;     // Among aliases, the lowest names the function.
+};
+
+typedef VEC(struct symbol) symbol_vec;
+
+struct binary {
+    struct Dwfl *session;
+    struct Dwfl_Module *module;
+    struct Elf *elf;
+    uint64_t code_start; // Spans the executable segments.
+    uint64_t code_end;
+};
+
+// Also looks for debug files by build id and by name under this directory. Call before any open.
+void binary_add_debug_directory(const char *directory);
+
+// Takes over `fd`. Debug files are looked for beside `path`.
+struct error *binary_open(int fd, const char *path, struct binary **out);
+void binary_close(struct binary *binary);
+DEFINE_DROP(binary, binary_close)
+
+// In hexadecimal; empty if there is none.
+char *binary_build_id(const struct binary *binary);
+
+// Both take a separate debug file into account.
+bool binary_is_stripped(const struct binary *binary);
+bool binary_has_source_lines(const struct binary *binary);
+
+// The address of a byte of code, from its offset in the file.
+bool binary_code_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
+
+// The contents of the segment that holds `address`, from there on. NULL if none does.
+const uint8_t *binary_bytes_at(const struct binary *binary, uint64_t address, size_t *size);
+
+// The address of the first segment of a type, or 0.
+uint64_t binary_segment_address(const struct binary *binary, uint32_t type);
+
+// One symbol for each function, sorted and without overlaps.
+symbol_vec binary_functions(const struct binary *binary);

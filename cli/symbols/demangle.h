@@ -1,0 +1,14 @@
+// C++ and Rust names.
+#pragma once
+
+enum demangle_mode {
+    DEMANGLE_SIMPLE, // ns::Class<int>::method.isra.0
+    DEMANGLE_FULL,   // ns::Class<int>::method(char const*) const [clone .isra.0]
+    DEMANGLE_NO,
+};
+
+// A new string. A symbol that is not mangled, or would be absurdly long, comes back as it is.
+char *demangle(const char *symbol, enum demangle_mode mode);
+
+// A simple name without its template arguments and ABI tags: ns::Class::method.
+char *demangle_strip_templates(const char *name);

@@ -1,0 +1,12 @@
+// Where functions are declared, from DWARF. Each compilation unit is read when first needed.
+#pragma once
+
+#include "symbols/binary.h"
+
+struct sources;
+
+struct sources *sources_new(const struct binary *binary);
+void sources_free(struct sources *sources);
+
+// The file, as a new string, and the line of the function that starts at `address`; or NULL.
+char *sources_find(struct sources *sources, uint64_t address, uint64_t *line);

@@ -1,0 +1,219 @@
+#include "trace/decoder.h"
+
+#include <zstd.h>
+
+enum { BATCH_OPS = 512 };
+
+void unpacker_fini(struct unpacker *unpacker)
+{
+    ZSTD_freeDCtx(unpacker->context);
+    vec_fini(&unpacker->body);
+}
+
+void decoder_init(struct decoder *decoder, struct trace *trace, struct span span,
+                  struct unpacker *unpacker)
+{
+    *decoder = (struct decoder){.trace = trace, .unpacker = unpacker, .span = span};
+}
+
+static void streams_fini(byte_vec streams[STREAM_KIND_COUNT])
+{
+    for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
+        vec_fini(&streams[kind]);
+}
+
+void decoder_fini(struct decoder *decoder)
+{
+    streams_fini(decoder->streams);
+}
+
+static bool inflate(struct unpacker *unpacker, struct cursor packed, byte_vec *stream)
+{
+    unsigned long long size = ZSTD_getFrameContentSize(packed.at, cursor_left(&packed));
+    if (!unpacker->context)
+        unpacker->context = ZSTD_createDCtx();
+    if (size > LIMIT_STREAM_BYTES || stream->count || !unpacker->context)
+        return false;
+    VEC_RESERVE(stream, size);
+    stream->count = size;
+    return ZSTD_decompressDCtx(unpacker->context, stream->items, size, packed.at,
+                               cursor_left(&packed)) == size;
+}
+
+// Fills `streams`, or marks the chunk as damaged and returns false.
+static bool unpack(struct decoder *decoder, struct chunk *chunk, byte_vec *streams)
+{
+    struct unpacker *unpacker = decoder->unpacker;
+    for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
+        streams[kind].count = 0;
+    bool intact = chunk_read(decoder->trace->fd, &chunk->body, &unpacker->body);
+    for (struct cursor body = cursor_over(&unpacker->body); intact && cursor_left(&body);) {
+        uint64_t kind = cursor_varint(&body);
+        struct cursor packed = cursor_block(&body);
+        intact = !body.failed &&
+                 (kind >= STREAM_KIND_COUNT || inflate(unpacker, packed, &streams[kind]));
+    }
+    const struct events_summary *summary = &chunk->summary;
+    intact = intact && streams[STREAM_DELTAS].count == summary->op_count &&
+             streams[STREAM_OPS].count == summary->op_count * sizeof(uint16_t) &&
+             streams[STREAM_STACK].count >= summary->depth - summary->kept_depth;
+    if (!intact)
+        chunk->damaged = true;
+    return intact;
+}
+
+static bool follows(const struct chunk *chunk, const struct chunk *previous)
+{
+    return chunk->summary.sequence == previous->summary.sequence + 1 &&
+           chunk->summary.start_ns == previous->summary.end_ns;
+}
+
+// Appends the first `count` functions of a stack stream, innermost first.
+static void take_frames(const struct decoder *decoder, const byte_vec *stream, size_t count,
+                        id_vec *frames)
+{
+    struct cursor cursor = cursor_over(stream);
+    VEC_RESIZE(frames, frames->count + count);
+    for (size_t i = 1; i <= count; i++) {
+        uint64_t function = cursor_varint(&cursor);
+        frames->items[frames->count - i] =
+            function < decoder->trace->functions.count ? function : 0;
+    }
+}
+
+// Opens the calls that the current chunk starts in. The outer ones may be stored in earlier chunks;
+// if those are lost, so are they.
+static void carry_open_calls(struct decoder *decoder, event_vec *events)
+{
+    struct chunk *first = decoder->trace->threads.items[decoder->span.thread].chunks.items;
+    struct chunk *chunk = decoder->chunk;
+    size_t missing = chunk->summary.kept_depth;
+    AUTO(vec_fini) id_vec frames = {0};
+    take_frames(decoder, &decoder->streams[STREAM_STACK], chunk->summary.depth - missing, &frames);
+
+    byte_vec streams[STREAM_KIND_COUNT] = {0};
+    while (missing && chunk > first && follows(chunk, chunk - 1)) {
+        chunk--;
+        if (chunk->summary.kept_depth >= missing)
+            continue;
+        if (chunk->summary.depth < missing || !unpack(decoder, chunk, streams))
+            break;
+        take_frames(decoder, &streams[STREAM_STACK], missing - chunk->summary.kept_depth, &frames);
+        missing = chunk->summary.kept_depth;
+    }
+    streams_fini(streams);
+
+    decoder->time_ns = decoder->chunk->summary.start_ns;
+    decoder->depth = frames.count;
+    while (frames.count)
+        VEC_PUSH(events,
+                 {decoder->time_ns, decoder->run_ns, frames.items[--frames.count], EVENT_CARRY, 0});
+}
+
+static void cut_open_calls(struct decoder *decoder, event_vec *events)
+{
+    for (; decoder->depth; decoder->depth--)
+        VEC_PUSH(events, {decoder->time_ns, decoder->run_ns, 0, EVENT_CUT, 0});
+    decoder->chunk = NULL;
+}
+
+static void load_next(struct decoder *decoder, event_vec *events)
+{
+    struct trace_thread *thread = &decoder->trace->threads.items[decoder->span.thread];
+    struct chunk *chunk = &thread->chunks.items[decoder->span.first++];
+    progress_add(decoder->unpacker->progress, 1);
+    bool intact = unpack(decoder, chunk, decoder->streams);
+    bool continues = intact && decoder->chunk && follows(chunk, decoder->chunk);
+    if (!continues)
+        cut_open_calls(decoder, events);
+    if (!intact)
+        return;
+    decoder->chunk = chunk;
+    decoder->op_index = 0;
+    decoder->operands = cursor_over(&decoder->streams[STREAM_OPERANDS]);
+    if (!continues)
+        carry_open_calls(decoder, events);
+}
+
+// Reads the operands of an op other than a plain call or return. False if it makes no event.
+static bool decode_rare(struct cursor *operands, unsigned op, struct event *event)
+{
+    static const uint8_t kinds[] = {
+        [OP_UNWIND] = EVENT_UNWIND,
+        [OP_UNFINISHED] = EVENT_UNFINISHED,
+        [OP_RESUME] = EVENT_RESUME,
+        [OP_ENTER_FAR] = EVENT_ENTER,
+    };
+    if (op == OP_PAUSE || op > OP_ENTER_FAR)
+        return false;
+    event->kind = kinds[op];
+    uint64_t function = event_opens(event->kind) ? cursor_varint(operands) : 0;
+    event->function = MIN(function, UINT32_MAX);
+    if (op == OP_UNWIND || op == OP_RESUME)
+        event->stack = cursor_varint(operands);
+    return true;
+}
+
+// Calls and returns take the same path, because a branch between them cannot be predicted.
+// Returns false at an op that cannot be true.
+static bool decode_batch(struct decoder *decoder, event_vec *events)
+{
+    const struct events_summary summary = decoder->chunk->summary;
+    const uint16_t *ops = (const uint16_t *)decoder->streams[STREAM_OPS].items;
+    const uint8_t *deltas = decoder->streams[STREAM_DELTAS].items;
+    size_t end = MIN(decoder->op_index + BATCH_OPS, summary.op_count);
+    struct event *next = VEC_RESERVE(events, end - decoder->op_index) + events->count;
+    uint64_t time_ns = decoder->time_ns;
+    uint64_t run_ns = decoder->run_ns;
+    size_t depth = decoder->depth;
+
+    size_t i = decoder->op_index;
+    for (; i < end; i++) {
+        unsigned op = ops[i];
+        uint64_t delta_ns = deltas[i];
+        if (delta_ns == DELTA_ESCAPE)
+            delta_ns += cursor_varint(&decoder->operands);
+        if (delta_ns > summary.end_ns - time_ns)
+            break;
+        time_ns += delta_ns;
+        run_ns += delta_ns;
+        uint32_t opens = op != OP_RETURN;
+        *next = (struct event){time_ns, run_ns, (op - OP_ENTER) & -opens, opens, 0};
+        if (__builtin_expect(op - 1 < OP_ENTER - 1, 0)) {
+            run_ns -= op == OP_PAUSE ? delta_ns : 0;
+            if (!decode_rare(&decoder->operands, op, next))
+                continue;
+            opens = event_opens(next->kind);
+        }
+        if (next->function >= summary.function_limit)
+            break;
+        if (!(depth | opens)) // Its call began in a chunk that is lost.
+            continue;
+        depth += 2 * (size_t)opens - 1;
+        next++;
+    }
+
+    events->count = next - events->items;
+    decoder->op_index = i;
+    decoder->time_ns = time_ns;
+    decoder->run_ns = run_ns;
+    decoder->depth = depth;
+    return i == end && !decoder->operands.failed && depth <= LIMIT_DEPTH;
+}
+
+bool decoder_read(struct decoder *decoder, event_vec *events)
+{
+    events->count = 0;
+    if (decoder->chunk && decoder->op_index < decoder->chunk->summary.op_count) {
+        if (!decode_batch(decoder, events)) {
+            decoder->chunk->damaged = true;
+            cut_open_calls(decoder, events);
+        }
+    } else if (decoder->span.first < decoder->span.end) {
+        load_next(decoder, events);
+    } else {
+        cut_open_calls(decoder, events);
+        return events->count > 0;
+    }
+    return true;
+}

@@ -1,0 +1,45 @@
+// Turns a run of one thread's chunks back into events.
+//
+// The events always nest, whatever the file holds. Calls that are open at the start are given as
+// EVENT_CARRY and those open at the end as EVENT_CUT, and the same goes round a damaged chunk.
+#pragma once
+
+#include "base/progress.h"
+#include "trace/event.h"
+#include "trace/trace.h"
+
+// Chunks `first` up to `end` of one thread.
+struct span {
+    uint32_t thread;
+    uint32_t first;
+    uint32_t end;
+};
+
+// What decoders on one core can share.
+struct unpacker {
+    struct ZSTD_DCtx_s *context;
+    byte_vec body;
+    struct progress *progress; // Counts chunks. May be NULL.
+};
+
+void unpacker_fini(struct unpacker *unpacker);
+
+struct decoder {
+    struct trace *trace;
+    struct unpacker *unpacker;
+    struct span span;    // What is still to be loaded.
+    struct chunk *chunk; // Being read, or NULL.
+    byte_vec streams[STREAM_KIND_COUNT];
+    struct cursor operands;
+    size_t op_index;
+    size_t depth;
+    uint64_t time_ns;
+    uint64_t run_ns;
+};
+
+void decoder_init(struct decoder *decoder, struct trace *trace, struct span span,
+                  struct unpacker *unpacker);
+void decoder_fini(struct decoder *decoder);
+
+// Replaces `events` with the next few, perhaps none. False once there are no more.
+bool decoder_read(struct decoder *decoder, event_vec *events);

@@ -1,0 +1,24 @@
+// Turns one thread's events into chunks.
+#pragma once
+
+#include "trace/event.h"
+#include "trace/writer.h"
+
+struct encoder {
+    struct writer *writer;
+    struct events_summary summary; // Of the chunk being filled.
+    byte_vec streams[STREAM_KIND_COUNT];
+    id_vec stack;
+    size_t lowest_depth; // In this chunk.
+    uint64_t run_ns;
+    bool started;
+};
+
+void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread);
+void encoder_fini(struct encoder *encoder);
+
+// The events must nest. Neither of their clocks may go back, nor run_ns outrun time_ns.
+void encoder_add(struct encoder *encoder, const struct event *events, size_t count);
+
+// Writes out what has been added, and gives back the memory that held it.
+void encoder_flush(struct encoder *encoder);

@@ -1,0 +1,70 @@
+// What a trace lacks, in words.
+#include "base/text.h"
+#include "trace/trace.h"
+
+void trace_verify(struct trace *trace)
+{
+    AUTO(vec_fini) byte_vec bytes = {0};
+    VEC_EACH(thread, &trace->threads)
+        VEC_EACH(chunk, &thread->chunks)
+            if (!chunk_read(trace->fd, &chunk->body, &bytes))
+                chunk->damaged = true;
+}
+
+static struct short_text elapsed(const struct trace *trace, uint64_t time_ns)
+{
+    return text_duration(time_ns - MIN(time_ns, trace->first_ns));
+}
+
+// Up to the last checkpoint nothing is missing, nor before the earliest of the threads that were
+// cut off in the middle of a call.
+static char *describe_cut(const struct trace *trace)
+{
+    uint64_t from_ns = trace->last_ns;
+    VEC_EACH(thread, &trace->threads)
+        if (thread->chunks.count && VEC_LAST(&thread->chunks).summary.end_depth)
+            from_ns = MIN(from_ns, VEC_LAST(&thread->chunks).summary.end_ns);
+    return string_format("the trace is incomplete from %s on: the file was cut short, the disk "
+                         "was full, or the recorder was killed or is still running",
+                         elapsed(trace, MAX(from_ns, trace->end.time_ns)).text);
+}
+
+static char *describe_damage(const struct trace *trace)
+{
+    uint64_t chunk_count = 0;
+    uint64_t from_ns = UINT64_MAX;
+    VEC_EACH(thread, &trace->threads) {
+        uint32_t expected = 0;
+        uint64_t reached_ns = trace->first_ns;
+        VEC_EACH(chunk, &thread->chunks) {
+            bool after_gap = chunk->summary.sequence != expected;
+            if (after_gap || chunk->damaged)
+                from_ns = MIN(from_ns, after_gap ? reached_ns : chunk->summary.start_ns);
+            chunk_count += (uint32_t)(chunk->summary.sequence - expected) + chunk->damaged;
+            expected = chunk->summary.sequence + 1;
+            reached_ns = chunk->summary.end_ns;
+        }
+    }
+    if (!chunk_count)
+        return NULL;
+    return string_format("the trace is damaged: the calls in %s chunk%s are left out, the first "
+                         "from %s on",
+                         text_count(chunk_count).text, plural(chunk_count),
+                         elapsed(trace, from_ns).text);
+}
+
+void trace_losses(const struct trace *trace, string_vec *sentences)
+{
+    VEC_EACH(note, &trace->notes)
+        if (*note->text)
+            VEC_PUSH(sentences, string_copy(note->text));
+    if (trace->unreadable_bytes)
+        VEC_PUSH(sentences, string_format("the trace is damaged: %s could not be read, so names or "
+                                          "calls may be missing",
+                                          text_size(trace->unreadable_bytes).text));
+    char *damage = describe_damage(trace);
+    if (damage)
+        VEC_PUSH(sentences, damage);
+    if (!trace->ended)
+        VEC_PUSH(sentences, describe_cut(trace));
+}

@@ -1,0 +1,63 @@
+#include "trace/records.h"
+
+struct field {
+    enum { FIELD_NONE, FIELD_NUMBER, FIELD_STRING } kind;
+    size_t offset;
+};
+
+// clang-format off
+#define NUMBER(type, name) {FIELD_NUMBER, offsetof(struct type##_record, name)}
+#define STRING(type, name) {FIELD_STRING, offsetof(struct type##_record, name)}
+// clang-format on
+
+// The order of the fields in the file. New ones go at the end.
+static const struct field layouts[][10] = {
+    [RECORD_RUN] = {STRING(run, command), STRING(run, directory), STRING(run, host),
+                    STRING(run, kernel), STRING(run, clock), STRING(run, filters),
+                    NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps)},
+    [RECORD_MODULE] = {STRING(module, path), STRING(module, build_id)},
+    [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
+                         NUMBER(function, size_bytes), STRING(function, symbol),
+                         STRING(function, file), NUMBER(function, line)},
+    [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
+                        NUMBER(process, parent_pid)},
+    [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
+    [RECORD_NOTE] = {STRING(note, text), NUMBER(note, lost_calls)},
+    [RECORD_CHECKPOINT] = {NUMBER(end, time_ns)},
+    [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status)},
+};
+
+void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void *record)
+{
+    AUTO(vec_fini) byte_vec fields = {0};
+    put_varint(&fields, id);
+    for (const struct field *field = layouts[type]; field->kind; field++) {
+        const void *value = (const char *)record + field->offset;
+        if (field->kind == FIELD_NUMBER)
+            put_varint(&fields, *(const uint64_t *)value);
+        else
+            put_string(&fields, *(char *const *)value);
+    }
+    put_varint(bytes, type);
+    put_block(bytes, fields.items, fields.count);
+}
+
+void record_get(struct cursor *fields, enum record_type type, void *record)
+{
+    record_fini(type, record);
+    for (const struct field *field = layouts[type]; field->kind; field++) {
+        void *value = (char *)record + field->offset;
+        bool present = cursor_left(fields) > 0;
+        if (field->kind == FIELD_NUMBER)
+            *(uint64_t *)value = present ? cursor_varint(fields) : 0;
+        else
+            *(char **)value = present ? cursor_string(fields) : string_copy("");
+    }
+}
+
+void record_fini(enum record_type type, void *record)
+{
+    for (const struct field *field = layouts[type]; field->kind; field++)
+        if (field->kind == FIELD_STRING)
+            free(TAKE(*(char **)((char *)record + field->offset)));
+}

@@ -1,0 +1,67 @@
+// Everything in a trace other than events. Ids start at 1; 0 stands for "unknown".
+// In records that were read, no string is NULL and none can be trusted to be printable.
+#pragma once
+
+#include <ftrace-c/format.h>
+
+#include "trace/wire.h"
+
+struct run_record {
+    char *command; // As a shell would take it.
+    char *directory;
+    char *host;
+    char *kernel;
+    char *clock;
+    char *filters; // The options that left calls out while recording.
+    uint64_t start_ns;
+    uint64_t start_unix_s;
+    uint64_t call_cost_ps; // The tracer's own time for one call, or 0.
+};
+
+struct module_record {
+    char *path;
+    char *build_id; // Hexadecimal.
+};
+
+struct function_record {
+    uint64_t module;
+    uint64_t address; // As in the ELF file.
+    uint64_t size_bytes;
+    uint64_t line;
+    char *symbol; // Mangled. Empty if the module is stripped.
+    char *file;
+};
+
+// One for each image: exec makes a new one with the same pid.
+struct process_record {
+    uint64_t pid;
+    uint64_t parent; // The image that it was forked from or replaced, or 0.
+    char *command;
+    uint64_t parent_pid; // Also where that process is not traced.
+};
+
+struct thread_record {
+    uint64_t process;
+    uint64_t tid;
+    char *name;
+};
+
+// Something that was lost, estimated or left out.
+struct note_record {
+    char *text;
+    uint64_t lost_calls;
+};
+
+// As a checkpoint: all events up to this time are in the file. As the end: all of them are.
+struct end_record {
+    uint64_t time_ns;
+    uint64_t wait_status; // As waitpid gives it.
+};
+
+// Appends a record. `record` is the struct for its type.
+void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void *record);
+
+// Fills a struct from a record's fields. Those that are missing become zero or "".
+void record_get(struct cursor *fields, enum record_type type, void *record);
+
+void record_fini(enum record_type type, void *record);

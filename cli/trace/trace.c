@@ -1,0 +1,217 @@
+#include "trace/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+// Every id has a record of at least this size, so a larger id cannot be true.
+static bool id_is_possible(const struct trace *trace, uint64_t id)
+{
+    enum { LEAST_RECORD_BYTES = 4 };
+    return id <= LIMIT_ID && id <= trace->size_bytes / LEAST_RECORD_BYTES;
+}
+
+// Where a record is kept, or NULL for a type that this version does not know.
+static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
+{
+    switch (type) {
+    case RECORD_RUN:
+        return &trace->run;
+    case RECORD_MODULE:
+        return VEC_AT(&trace->modules, id);
+    case RECORD_FUNCTION:
+        return VEC_AT(&trace->functions, id);
+    case RECORD_PROCESS:
+        return VEC_AT(&trace->processes, id);
+    case RECORD_THREAD:
+        return &VEC_AT(&trace->threads, id)->record;
+    case RECORD_NOTE:
+        return VEC_AT(&trace->notes, id);
+    case RECORD_CHECKPOINT:
+    case RECORD_END:
+        trace->ended |= type == RECORD_END;
+        return &trace->end;
+    default:
+        return NULL;
+    }
+}
+
+static bool read_records(struct trace *trace, const struct chunk_body *body)
+{
+    AUTO(vec_fini) byte_vec bytes = {0};
+    if (!chunk_read(trace->fd, body, &bytes))
+        return false;
+    for (struct cursor cursor = cursor_over(&bytes); cursor_left(&cursor);) {
+        uint64_t type = cursor_varint(&cursor);
+        struct cursor fields = cursor_block(&cursor);
+        uint64_t id = cursor_varint(&fields);
+        if (fields.failed || !id_is_possible(trace, id))
+            return false;
+        void *record = record_home(trace, type, id);
+        if (record)
+            record_get(&fields, type, record);
+        if (fields.failed)
+            return false;
+    }
+    return true;
+}
+
+static bool index_events(struct trace *trace, const struct chunk_lead *lead,
+                         const struct chunk_body *body)
+{
+    struct events_summary summary;
+    if (lead->header.summary_bytes < sizeof summary)
+        return false;
+    memcpy(&summary, lead->summary, sizeof summary);
+    if (!id_is_possible(trace, summary.thread) || !id_is_possible(trace, summary.function_limit) ||
+        summary.op_count > LIMIT_CHUNK_OPS || summary.call_count > summary.op_count ||
+        summary.depth > LIMIT_DEPTH || summary.kept_depth > summary.depth ||
+        summary.start_ns > summary.end_ns || summary.end_ns > INT64_MAX)
+        return false;
+    struct trace_thread *thread = VEC_AT(&trace->threads, summary.thread);
+    if (thread->chunks.count && summary.start_ns < VEC_LAST(&thread->chunks).summary.end_ns)
+        return false;
+
+    VEC_PUSH(&thread->chunks, {.summary = summary, .body = *body});
+    if (summary.function_limit > trace->functions.count)
+        VEC_RESIZE(&trace->functions, summary.function_limit);
+    thread->call_count += summary.call_count;
+    trace->call_count += summary.call_count;
+    trace->first_ns = MIN(trace->first_ns, summary.start_ns);
+    trace->last_ns = MAX(trace->last_ns, summary.end_ns);
+    return true;
+}
+
+static void read_chunks(struct trace *trace)
+{
+    struct chunk_lead lead;
+    uint64_t offset = sizeof(struct file_header);
+    for (uint64_t found = offset; chunk_find(trace->fd, &found, &lead); found = offset) {
+        struct chunk_body body = {found + sizeof lead.header + lead.header.summary_bytes,
+                                  lead.header.body_sum, lead.header.body_bytes};
+        trace->unreadable_bytes += found - offset;
+        offset = body.offset + body.size_bytes;
+        if (offset > trace->size_bytes)
+            return;
+        if ((lead.header.kind == CHUNK_RECORDS && !read_records(trace, &body)) ||
+            (lead.header.kind == CHUNK_EVENTS && !index_events(trace, &lead, &body)))
+            trace->unreadable_bytes += offset - found;
+    }
+}
+
+static void fill_if_missing(const char *a_string, enum record_type type, void *record)
+{
+    if (!a_string)
+        record_get(&(struct cursor){0}, type, record);
+}
+
+// Makes every entry and every id in it safe to use.
+static void repair(struct trace *trace)
+{
+    for (enum record_type type = RECORD_MODULE; type <= RECORD_NOTE; type++)
+        record_home(trace, type, 0);
+    fill_if_missing(trace->run.command, RECORD_RUN, &trace->run);
+    VEC_EACH(module, &trace->modules)
+        fill_if_missing(module->path, RECORD_MODULE, module);
+    VEC_EACH(note, &trace->notes)
+        fill_if_missing(note->text, RECORD_NOTE, note);
+    VEC_EACH(function, &trace->functions) {
+        fill_if_missing(function->symbol, RECORD_FUNCTION, function);
+        if (function->module >= trace->modules.count)
+            function->module = 0;
+    }
+    VEC_EACH(process, &trace->processes) {
+        fill_if_missing(process->command, RECORD_PROCESS, process);
+        if (process->parent >= (uint64_t)(process - trace->processes.items))
+            process->parent = 0;
+    }
+    VEC_EACH(thread, &trace->threads) {
+        fill_if_missing(thread->record.name, RECORD_THREAD, &thread->record);
+        if (thread->record.process >= trace->processes.count)
+            thread->record.process = 0;
+    }
+    if (trace->first_ns > trace->last_ns)
+        trace->first_ns = trace->last_ns = trace->run.start_ns;
+}
+
+static struct error *read_header(struct trace *trace)
+{
+    struct stat status;
+    if (fstat(trace->fd, &status) != 0)
+        return error_errno("cannot read '%s'", trace->path);
+    if (S_ISDIR(status.st_mode))
+        return error_new(
+            "'%s' is a directory, not a trace; ftrace-c keeps a trace in one file, and "
+            "does not read uftrace's",
+            trace->path);
+    if (!S_ISREG(status.st_mode))
+        return error_new("'%s' is not a regular file; save the trace to one first", trace->path);
+    trace->size_bytes = status.st_size;
+
+    struct file_header header = {0};
+    ssize_t size = pread(trace->fd, &header, sizeof header, 0);
+    if (size < 0)
+        return error_errno("cannot read '%s'", trace->path);
+    if (size == 0)
+        return error_new("'%s' is empty, not a trace; record it again", trace->path);
+    if (memcmp(header.magic, FORMAT_MAGIC, MIN((size_t)size, sizeof header.magic)) != 0)
+        return error_new("'%s' is not a trace; 'ftrace-c record' makes one", trace->path);
+    if ((size_t)size < sizeof header)
+        return error_new("'%s' is not a trace, or is one cut short in its header", trace->path);
+    if (header.version > FORMAT_VERSION)
+        return error_new("'%s' is from a newer version of ftrace-c (format %u, and this one reads "
+                         "up to %d); upgrade to read it",
+                         trace->path, header.version, FORMAT_VERSION);
+    trace->version = header.version;
+    return NULL;
+}
+
+struct error *trace_open_fd(int fd, const char *name, struct trace **out)
+{
+    AUTO(trace_drop) struct trace *trace = NEW(struct trace);
+    trace->fd = fd;
+    trace->path = string_copy(name);
+    trace->first_ns = UINT64_MAX;
+    TRY(read_header(trace));
+    read_chunks(trace);
+    repair(trace);
+    *out = TAKE(trace);
+    return NULL;
+}
+
+struct error *trace_open(const char *path, struct trace **out)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A FIFO must not block.
+    if (fd < 0 && errno == ENOENT)
+        return error_new("cannot open '%s': %s; make a trace with 'ftrace-c record PROGRAM', or "
+                         "name one with -d FILE",
+                         path, strerror(errno));
+    return fd < 0 ? error_errno("cannot open '%s'", path) : trace_open_fd(fd, path, out);
+}
+
+void trace_close(struct trace *trace)
+{
+    record_fini(RECORD_RUN, &trace->run);
+    VEC_EACH(module, &trace->modules)
+        record_fini(RECORD_MODULE, module);
+    VEC_EACH(function, &trace->functions)
+        record_fini(RECORD_FUNCTION, function);
+    VEC_EACH(process, &trace->processes)
+        record_fini(RECORD_PROCESS, process);
+    VEC_EACH(note, &trace->notes)
+        record_fini(RECORD_NOTE, note);
+    VEC_EACH(thread, &trace->threads) {
+        record_fini(RECORD_THREAD, &thread->record);
+        vec_fini(&thread->chunks);
+    }
+    vec_fini(&trace->modules);
+    vec_fini(&trace->functions);
+    vec_fini(&trace->processes);
+    vec_fini(&trace->notes);
+    vec_fini(&trace->threads);
+    close(trace->fd);
+    free(trace->path);
+    free(trace);
+}

@@ -1,0 +1,56 @@
+// An open trace: its records, and where each thread's chunks lie. Events are read by the decoder.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "trace/chunk.h"
+#include "trace/records.h"
+
+struct chunk {
+    struct events_summary summary;
+    struct chunk_body body;
+    _Atomic bool damaged; // Found out when it is first read.
+};
+
+struct trace_thread {
+    struct thread_record record;
+    VEC(struct chunk) chunks; // In time order.
+    uint64_t call_count;
+};
+
+// Tables are indexed by id. Entry 0, and any whose record was lost, is empty but valid.
+struct trace {
+    int fd;
+    char *path;
+    uint32_t version;
+    uint64_t size_bytes;
+    struct run_record run;
+    VEC(struct module_record) modules;
+    VEC(struct function_record) functions;
+    VEC(struct process_record) processes;
+    VEC(struct trace_thread) threads;
+    VEC(struct note_record) notes;
+    struct end_record end; // The latest checkpoint, unless `ended`.
+    bool ended;
+    uint64_t first_ns; // Of all events. Elapsed times count from here.
+    uint64_t last_ns;
+    uint64_t call_count;
+    uint64_t unreadable_bytes; // Skipped between chunks, or in damaged records.
+};
+
+// Opens whatever is readable. Fails only if the file is not a trace that this version can read.
+struct error *trace_open(const char *path, struct trace **out);
+
+// The same for an open file, which it takes over. `name` is for messages.
+struct error *trace_open_fd(int fd, const char *name, struct trace **out);
+
+void trace_close(struct trace *trace);
+DEFINE_DROP(trace, trace_close)
+
+// Appends a sentence for each thing that the trace lacks. Damage to events is known once they have
+// been read, so call this after reading.
+void trace_losses(const struct trace *trace, string_vec *sentences);
+
+// Reads every chunk, only to find those that are damaged.
+void trace_verify(struct trace *trace);

@@ -1,0 +1,38 @@
+// Varints and strings, and the one bounds-checked cursor through which the file is read.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/vec.h"
+
+// A read past the end sets `failed` and gives zero, so callers check once, afterwards.
+struct cursor {
+    const uint8_t *at;
+    const uint8_t *end;
+    bool failed;
+};
+
+static inline struct cursor cursor_over(const byte_vec *bytes)
+{
+    return (struct cursor){bytes->items, bytes->count ? bytes->items + bytes->count : bytes->items,
+                           false};
+}
+
+static inline size_t cursor_left(const struct cursor *cursor)
+{
+    return cursor->end - cursor->at;
+}
+
+uint64_t cursor_varint(struct cursor *cursor);
+
+// A varint size, and that many bytes as a cursor of their own.
+struct cursor cursor_block(struct cursor *cursor);
+
+// A block as a new string.
+char *cursor_string(struct cursor *cursor);
+
+void put_varint(byte_vec *bytes, uint64_t value);
+void put_block(byte_vec *bytes, const void *data, size_t size);
+
+// Cut to LIMIT_STRING_BYTES. NULL is written as "".
+void put_string(byte_vec *bytes, const char *text);

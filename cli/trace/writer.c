@@ -1,0 +1,96 @@
+#include "trace/writer.h"
+
+#include <errno.h>
+#define ZSTD_STATIC_LINKING_ONLY // For the name of one parameter; no such function is called.
+#include <zstd.h>
+
+#include "base/out.h"
+#include "trace/chunk.h"
+
+// Small chunks of records, so that damage to one costs few names.
+enum { RECORDS_CHUNK_BYTES = 1 << 14 };
+
+static void append(struct writer *writer, const void *data, size_t size)
+{
+    if (writer->failure)
+        return;
+    if (write_all(writer->fd, data, size))
+        writer->size_bytes += size;
+    else
+        writer->failure = errno;
+}
+
+static void append_chunk(struct writer *writer, enum chunk_kind kind, const void *summary,
+                         size_t summary_size, byte_vec *body)
+{
+    writer->chunk.count = 0;
+    chunk_put(&writer->chunk, kind, summary, summary_size, body);
+    append(writer, writer->chunk.items, writer->chunk.count);
+    body->count = 0;
+}
+
+void writer_init(struct writer *writer, int fd)
+{
+    *writer = (struct writer){
+        .fd = fd,
+        .matcher = ZSTD_createCCtx(),
+        .entropy_coder = ZSTD_createCCtx(),
+    };
+    ZSTD_CCtx_setParameter(writer->matcher, ZSTD_c_compressionLevel, 1);
+    // Time deltas are noise: looking for repeats costs more than the hooks do, and finds none.
+    // The fastest level hardly looks, and is told to keep the Huffman coding that it would skip.
+    ZSTD_CCtx_setParameter(writer->entropy_coder, ZSTD_c_compressionLevel, ZSTD_minCLevel());
+    ZSTD_CCtx_setParameter(writer->entropy_coder, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+
+    struct file_header header = {.version = FORMAT_VERSION};
+    memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
+    append(writer, &header, sizeof header);
+}
+
+void writer_fini(struct writer *writer)
+{
+    vec_fini(&writer->records);
+    vec_fini(&writer->body);
+    vec_fini(&writer->packed);
+    vec_fini(&writer->chunk);
+    ZSTD_freeCCtx(writer->matcher);
+    ZSTD_freeCCtx(writer->entropy_coder);
+}
+
+void writer_flush_records(struct writer *writer)
+{
+    if (writer->records.count)
+        append_chunk(writer, CHUNK_RECORDS, NULL, 0, &writer->records);
+}
+
+void writer_record(struct writer *writer, enum record_type type, uint64_t id, const void *record)
+{
+    record_put(&writer->records, type, id, record);
+    if (writer->records.count >= RECORDS_CHUNK_BYTES)
+        writer_flush_records(writer);
+}
+
+void writer_events(struct writer *writer, const struct events_summary *summary,
+                   const byte_vec streams[STREAM_KIND_COUNT])
+{
+    writer_flush_records(writer);
+    for (int kind = 0; kind < STREAM_KIND_COUNT && !writer->failure; kind++) {
+        const byte_vec *stream = &streams[kind];
+        if (!stream->count)
+            continue;
+        ZSTD_CCtx *coder = kind == STREAM_DELTAS ? writer->entropy_coder : writer->matcher;
+        size_t room = ZSTD_compressBound(stream->count);
+        VEC_RESERVE(&writer->packed, room);
+        size_t size =
+            ZSTD_compress2(coder, writer->packed.items, room, stream->items, stream->count);
+        if (ZSTD_isError(size)) {
+            writer->failure = ENOMEM;
+            return;
+        }
+        put_varint(&writer->body, kind);
+        put_block(&writer->body, writer->packed.items, size);
+    }
+    append_chunk(writer, CHUNK_EVENTS, summary, sizeof *summary, &writer->body);
+    if (!writer->failure)
+        writer->call_count += summary->call_count;
+}

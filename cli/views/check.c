@@ -1,0 +1,108 @@
+#include "views/check.h"
+
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "record/clock.h"
+#include "record/explain.h"
+#include "record/preload.h"
+
+static bool check_runtime(struct out *out)
+{
+    AUTO(free_pointer) char *path = NULL;
+    AUTO(error_drop) struct error *error = preload_locate(&path);
+    out_field(out, "runtime:", "%s", error ? error->message : path);
+    return !error;
+}
+
+static void check_limit(struct out *out, const char *title, int resource, const char *effect)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        out_field(out, title, "no limit");
+    else
+        out_field(out, title, "limited to %s, %s", text_size(limit.rlim_cur).text, effect);
+}
+
+bool check_machine(struct out *out)
+{
+    bool has_runtime = check_runtime(out);
+    struct clock clock;
+    clock_init(&clock, false, &(struct session_settings){0});
+    out_field(out, "clock:", "%s%s", clock_name(&clock),
+              clock.use_cpu_ticks ? "" : " (slower: the kernel does not trust the CPU's counter)");
+    AUTO(fd_close) int pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    out_field(out, "kernel:", "%s",
+              pidfd >= 0 ? "can follow processes"
+                         : "no pidfd_open (Linux 5.3): calls left open by a child end late");
+    out_field(out, "libc:", "glibc %s", gnu_get_libc_version());
+    check_limit(out, "file size:", RLIMIT_FSIZE, "which bounds the trace and its buffers");
+    check_limit(out, "memory:", RLIMIT_AS, "of which the runtime needs about 20 MB");
+    AUTO(free_pointer) char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
+    out_field(out, "perf events:", "%s%s", paranoid ? "perf_event_paranoid is " : "not available",
+              paranoid ? paranoid : "");
+    return has_runtime;
+}
+
+static const char *describe_names(const char *path)
+{
+    AUTO(binary_drop) struct binary *binary = NULL;
+    AUTO(error_drop)
+    struct error *error = binary_open(open(path, O_RDONLY | O_CLOEXEC), path, &binary);
+    if (error)
+        return "unreadable";
+    if (binary_has_source_lines(binary))
+        return "has names and source lines";
+    return binary_is_stripped(binary) ? "stripped, so most functions will show as offsets"
+                                      : "has names but no source lines (add -g)";
+}
+
+// Returns whether the module calls any hook.
+static bool check_module(struct out *out, const char *title, const char *path)
+{
+    unsigned hooks = inspect_file(path).hooks;
+    AUTO(free_pointer) char *flags = inspect_describe_hooks(hooks);
+    if (hooks)
+        out_field(out, title, "%s: instrumented with %s; %s", path, flags, describe_names(path));
+    else
+        out_field(out, title, "%s: not instrumented", path);
+    return hooks != 0;
+}
+
+bool check_program(const char *path, struct out *out)
+{
+    struct inspection inspection = inspect_file(path);
+    if (!inspection.is_elf) {
+        out_field(out, "program:", "%s: a script, or not a readable ELF file", path);
+        out_field(out,
+                  "verdict:", "instrumented programs that it runs will be traced; check those");
+        return true;
+    }
+    AUTO(free_pointer) char *obstacle = explain_obstacle(path, &inspection);
+    if (obstacle) {
+        out_field(out, "verdict:", "%s", obstacle);
+        return false;
+    }
+    bool instrumented = check_module(out, "program:", path);
+    AUTO(strings_fini) string_vec found = {0};
+    AUTO(strings_fini) string_vec missing = {0};
+    inspect_libraries(path, &found, &missing);
+    VEC_EACH(library, &found)
+        instrumented |= check_module(out, "library:", *library);
+    VEC_EACH(library, &missing)
+        out_field(out, "library:", "%s: not found", *library);
+
+    if (missing.count)
+        out_field(out, "verdict:",
+                  "it cannot start; install the missing library, or set LD_LIBRARY_PATH");
+    else if (instrumented)
+        out_field(out, "verdict:", "it can be traced");
+    else
+        out_field(out, "verdict:",
+                  "nothing that it loads at its start is instrumented; " INSTRUMENT_ADVICE);
+    return instrumented && !missing.count;
+}

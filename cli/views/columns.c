@@ -1,0 +1,122 @@
+#include "views/columns.h"
+
+// Defines a column's getter as one expression of the subject `it`.
+#define GETTER(name, expression)                                                                   \
+    static struct value get_##name(const struct subject *it)                                       \
+    {                                                                                              \
+        return expression;                                                                         \
+    }
+
+static const struct name *name_of(const struct subject *it)
+{
+    return &it->query->names[it->function];
+}
+
+static const struct function_record *function_of(const struct subject *it)
+{
+    return &it->query->trace->functions.items[it->function];
+}
+
+static const struct thread_record *thread_of(const struct subject *it)
+{
+    return query_thread(it->query, it->thread);
+}
+
+GETTER(total, value_time(it->totals->total_ns))
+GETTER(self, value_time(it->totals->self_ns))
+GETTER(calls, value_number(it->totals->calls))
+GETTER(total_share, value_share(it->totals->total_ns, it->profile->all.total_ns))
+GETTER(self_share, value_share(it->totals->self_ns, it->profile->all.total_ns))
+GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
+GETTER(mean, value_time(spread_mean_ns(&it->spreads->total)))
+GETTER(min, value_time(it->spreads->total.min_ns))
+GETTER(max, value_time(it->spreads->total.max_ns))
+GETTER(self_mean, value_time(spread_mean_ns(&it->spreads->self)))
+GETTER(self_min, value_time(it->spreads->self.min_ns))
+GETTER(self_max, value_time(it->spreads->self.max_ns))
+GETTER(function, value_text(name_of(it)->text))
+GETTER(label, value_text(name_of(it)->label))
+GETTER(module, value_text(name_of(it)->module))
+GETTER(file, value_text(*name_of(it)->file ? name_of(it)->file : "<unknown>"))
+GETTER(source, value_text(name_of(it)->source))
+GETTER(size, value_number(function_of(it)->size_bytes))
+GETTER(tid, value_number(thread_of(it)->tid))
+GETTER(pid, value_number(it->query->trace->processes.items[thread_of(it)->process].pid))
+GETTER(task, value_text(it->thread_name))
+
+enum { FOR_CODE = FOR_FUNCTIONS | FOR_MODULES | FOR_FILES, FOR_ALL = FOR_CODE | FOR_THREADS };
+
+static const struct column all_columns[] = {
+    {"total", NULL, {"total_ns", "Total time"}, FOR_ALL, false, get_total},
+    {"self", NULL, {"self_ns", "Self time"}, FOR_ALL, false, get_self},
+    {"calls", "call", {"calls", "Calls"}, FOR_ALL, false, get_calls},
+    {"total%", "total-percent", {"total_percent", "Total %"}, FOR_ALL, false, get_total_share},
+    {"self%", "self-percent", {"self_percent", "Self %"}, FOR_ALL, false, get_self_share},
+    {"calls%", "calls-percent", {"calls_percent", "Calls %"}, FOR_ALL, false, get_calls_share},
+    {"avg", "total-avg", {"avg_ns", "Avg"}, FOR_CODE, true, get_mean},
+    {"min", "total-min", {"min_ns", "Min"}, FOR_CODE, true, get_min},
+    {"max", "total-max", {"max_ns", "Max"}, FOR_CODE, true, get_max},
+    {"self-avg", NULL, {"self_avg_ns", "Self avg"}, FOR_CODE, true, get_self_mean},
+    {"self-min", NULL, {"self_min_ns", "Self min"}, FOR_CODE, true, get_self_min},
+    {"self-max", NULL, {"self_max_ns", "Self max"}, FOR_CODE, true, get_self_max},
+    {"size", NULL, {"size_bytes", "Size"}, FOR_FUNCTIONS, false, get_size},
+    {"module", NULL, {"module", "Module"}, FOR_FUNCTIONS | FOR_MODULES, false, get_module},
+    {"file", NULL, {"file", "File"}, FOR_FILES, false, get_file},
+    {"source", "srcline", {"source", "Source"}, FOR_FUNCTIONS, false, get_source},
+    {"function", "func", {"function", "Name"}, FOR_FUNCTIONS, false, get_function},
+    {"label", NULL, {"label", "Function"}, FOR_FUNCTIONS, false, get_label},
+    {"tid", NULL, {"tid", "TID"}, FOR_THREADS, false, get_tid},
+    {"pid", NULL, {"pid", "PID"}, FOR_THREADS, false, get_pid},
+    {"task", "name", {"task", "Task name"}, FOR_THREADS, false, get_task},
+};
+
+static void add_once(column_vec *columns, const struct column *column)
+{
+    VEC_EACH(present, columns)
+        if (*present == column)
+            return;
+    VEC_PUSH(columns, column);
+}
+
+static bool is_called(const struct column *column, const char *name)
+{
+    if (strcmp(name, "all") == 0)
+        return column->get != get_function && column->get != get_label;
+    if (strcmp(name, "percent") == 0)
+        return column->get == get_total_share || column->get == get_self_share;
+    return strcmp(name, column->name) == 0 || strcmp(name, column->heading.key) == 0 ||
+           (column->alias && strcmp(name, column->alias) == 0);
+}
+
+static struct error *add_named(column_vec *columns, const char *name, unsigned report)
+{
+    AUTO(vec_fini) VEC(const char *) choices = {0};
+    bool found = strcmp(name, "none") == 0;
+    for (const struct column *column = all_columns; column < all_columns + COUNT_OF(all_columns);
+         column++) {
+        if (!(column->reports & report))
+            continue;
+        VEC_PUSH(&choices, column->name);
+        if (is_called(column, name)) {
+            add_once(columns, column);
+            found = true;
+        }
+    }
+    VEC_PUSH(&choices, "percent");
+    VEC_PUSH(&choices, "all");
+    VEC_PUSH(&choices, NULL);
+    return found ? NULL : parse_choice(name, choices.items, &(int){0});
+}
+
+struct error *columns_add(column_vec *columns, const string_vec *names, unsigned report)
+{
+    VEC_EACH(name, names)
+        TRY(add_named(columns, *name + (**name == '+'), report));
+    return NULL;
+}
+
+void columns_add_known(column_vec *columns, const char *names, unsigned report)
+{
+    AUTO(strings_fini) string_vec list = strings_split(names, ",");
+    error_free(columns_add(columns, &list, report));
+}

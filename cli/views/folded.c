@@ -1,0 +1,65 @@
+#include "views/folded.h"
+
+#include "base/text.h"
+
+// Every line repeats its whole path, so the size grows with the square of a recursion's depth.
+#define FOLDED_LIMIT_BYTES 8000000000ULL
+
+struct naming {
+    const struct query *query;
+    const struct rows *rows;
+    const struct tree *tree;
+};
+
+static const char *name_of(const struct naming *naming, uint32_t node)
+{
+    uint32_t row = naming->tree->nodes.items[node].row;
+    return row == TREE_FOLDED_ROW ? TREE_FOLDED_NAME
+                                  : naming->query->names[naming->rows->examples.items[row]].text;
+}
+
+static int compare_names(const void *a, const void *b, void *naming)
+{
+    return strcmp(name_of(naming, *(const uint32_t *)a), name_of(naming, *(const uint32_t *)b));
+}
+
+static uint64_t weigh(const struct node *node, enum weight weight)
+{
+    return weight == WEIGHT_CALLS ? node->calls : node->self_ns;
+}
+
+struct error *folded_write(const struct query *query, const struct rows *rows,
+                           const struct tree *tree, enum weight weight, struct out *out)
+{
+    struct naming naming = {query, rows, tree};
+    const struct node *nodes = tree->nodes.items;
+    // The size of each node's path, with a separator after every name.
+    AUTO(free_pointer) uint64_t *path_sizes = NEW_ARRAY(uint64_t, tree->nodes.count);
+    uint64_t total_bytes = 0;
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        path_sizes[i] = path_sizes[nodes[i].parent] + strlen(name_of(&naming, i)) + 1;
+        total_bytes += weigh(&nodes[i], weight) ? path_sizes[i] : 0;
+    }
+    if (total_bytes > FOLDED_LIMIT_BYTES)
+        return error_new("the folded stacks would take %s, and the limit is %s; limit their depth "
+                         "with -D",
+                         text_size(total_bytes).text, text_size(FOLDED_LIMIT_BYTES).text);
+
+    AUTO(tree_order_fini) struct tree_order order;
+    tree_order_init(&order, tree, compare_names, &naming);
+    AUTO(vec_fini) byte_vec path = {0};
+    for (size_t i = 1; i < tree->nodes.count && !out->failure; i++) {
+        uint32_t node = order.nodes[i];
+        path.count = path_sizes[nodes[node].parent];
+        for (const char *at = name_of(&naming, node); *at; at++)
+            VEC_PUSH(&path, *at == ';' ? ':' : *at); // The format has no quoting.
+        if (weigh(&nodes[node], weight)) {
+            out_bytes(out, path.items, path.count);
+            out_char(out, ' ');
+            out_number(out, weigh(&nodes[node], weight));
+            out_char(out, '\n');
+        }
+        VEC_PUSH(&path, ';');
+    }
+    return NULL;
+}

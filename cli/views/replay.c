@@ -1,0 +1,277 @@
+#include "views/replay.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "analysis/timeline.h"
+#include "base/text.h"
+
+#define FIELD(name) offsetof(struct replay_options, name)
+
+const struct option_group replay_option_group = {
+    "Replay",
+    (const struct option_spec[]){
+        {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
+         "Show these of duration, tid, time, delta, elapsed, module, task and none; a leading + "
+         "adds to the default, duration,tid"},
+        {"srcline", 0, parse_flag, FIELD(source_lines), NULL,
+         "Show where each function is defined"},
+        {"no-merge", 0, parse_flag, FIELD(no_merge), NULL,
+         "Give a call without callees two lines, like any other"},
+        {"no-comment", 0, parse_flag, FIELD(no_comment), NULL, "Leave closing braces unnamed"},
+        {"column-view", 0, parse_flag, FIELD(column_view), NULL, "Indent each thread differently"},
+        {"fold", 0, parse_flag, FIELD(fold), NULL,
+         "Show a run of identical calls once, with its count and its summed durations"},
+        {0},
+    },
+};
+
+enum field { DURATION, TID, TIME, DELTA, ELAPSED, MODULE, TASK, NONE };
+
+static const char *const field_names[] = {"duration", "tid",  "time", "delta", "elapsed",
+                                          "module",   "task", "none", NULL};
+
+static const char *const field_titles[] = {
+    " DURATION ", "   TID  ",         "    TIMESTAMP     ", " TIMEDELTA",
+    "  ELAPSED ", "     MODULE NAME", "      TASK NAME",
+};
+
+enum {
+    COLUMN_OFFSET_LEVELS = 8,
+    // Deeper calls show their depth as a number, or a deep recursion would take quadratic space.
+    INDENT_LIMIT_LEVELS = 256,
+};
+
+struct replay_thread {
+    char tid[24]; // "[  1234]"
+    size_t tid_size;
+    char *name;
+    uint64_t previous_ns;
+    uint32_t column; // Plus one, once it has shown up.
+};
+
+struct replay {
+    const struct query *query;
+    const struct replay_options *options;
+    struct out *out;
+    id_vec fields;
+    struct replay_thread *threads;
+    uint32_t column_count;
+};
+
+static struct error *choose_fields(const string_vec *words, id_vec *fields)
+{
+    if (!words->count || words->items[0][0] == '+') {
+        VEC_PUSH(fields, DURATION);
+        VEC_PUSH(fields, TID);
+    }
+    VEC_EACH(word, words) {
+        int field = 0;
+        TRY(error_within(parse_choice(*word + (**word == '+'), field_names, &field), "-f"));
+        bool wanted = field != NONE;
+        VEC_EACH(chosen, fields)
+            wanted &= *chosen != (uint32_t)field;
+        if (wanted)
+            VEC_PUSH(fields, field);
+    }
+    return NULL;
+}
+
+struct error *replay_check(const struct replay_options *options)
+{
+    AUTO(vec_fini) id_vec fields = {0};
+    return choose_fields(&options->fields, &fields);
+}
+
+static void write_header(const struct replay *replay)
+{
+    struct out *out = replay->out;
+    if (!replay->fields.count)
+        return;
+    VEC_EACH(field, &replay->fields) {
+        out_char(out, field == replay->fields.items ? '#' : ' ');
+        out_padded(out, field_titles[*field], *field == TID ? (int)replay->threads[0].tid_size : 0);
+    }
+    out_text(out, replay->options->source_lines ? "   FUNCTION [SOURCE]\n" : "   FUNCTION\n");
+}
+
+static void write_duration(struct out *out, uint64_t ns, bool shown)
+{
+    enum { MILLISECOND_NS = 1000000, SECOND_NS = 1000000000 };
+    bool colored = out->color && shown && ns >= MILLISECOND_NS;
+    if (colored)
+        out_text(out, ns >= SECOND_NS ? COLOR_RED : COLOR_GREEN);
+    char *text = out_claim(out, DURATION_WIDTH);
+    if (shown)
+        text_put_duration(text, ns);
+    else
+        memset(text, ' ', DURATION_WIDTH);
+    if (colored)
+        out_text(out, COLOR_OFF);
+}
+
+static void write_timestamp(struct out *out, uint64_t ns)
+{
+    enum { SECOND_NS = 1000000000, SECONDS_WIDTH = 8, FRACTION_DIGITS = 9 };
+    size_t digits = 1;
+    for (uint64_t seconds = ns / SECOND_NS; seconds >= 10; seconds /= 10)
+        digits++;
+    out_spaces(out, SECONDS_WIDTH - MIN(digits, SECONDS_WIDTH));
+    out_number(out, ns / SECOND_NS);
+    out_char(out, '.');
+    char *fraction = out_claim(out, FRACTION_DIGITS);
+    for (int i = FRACTION_DIGITS - 1; i >= 0; i--, ns /= 10)
+        fraction[i] = (char)('0' + ns % 10);
+}
+
+static void write_fields(struct replay *replay, const struct step *step, const struct step *closing)
+{
+    struct out *out = replay->out;
+    struct replay_thread *thread = &replay->threads[step->thread];
+    uint64_t elapsed_ns = step->time_ns - replay->query->trace->first_ns;
+    VEC_EACH(field, &replay->fields) {
+        out_char(out, ' ');
+        if (*field == DURATION)
+            write_duration(out, closing ? closing->total_ns : 0, closing != NULL);
+        else if (*field == TID)
+            memcpy(out_claim(out, thread->tid_size), thread->tid, thread->tid_size);
+        else if (*field == TIME)
+            write_timestamp(out, step->time_ns);
+        else if (*field == DELTA)
+            write_duration(out, step->time_ns - thread->previous_ns, thread->previous_ns != 0);
+        else if (*field == ELAPSED)
+            write_duration(out, elapsed_ns, true);
+        else
+            out_padded(out,
+                       *field == TASK ? thread->name : replay->query->names[step->function].module,
+                       (int)strlen(field_titles[*field]));
+    }
+    if (replay->fields.count)
+        memcpy(out_claim(out, 3), " | ", 3);
+    thread->previous_ns = step->time_ns;
+}
+
+static void write_indent(struct replay *replay, const struct step *step)
+{
+    struct replay_thread *thread = &replay->threads[step->thread];
+    size_t levels = MIN(step->depth, INDENT_LIMIT_LEVELS);
+    if (replay->options->column_view) {
+        enum { COLUMN_LIMIT = 32 };
+        if (!thread->column)
+            thread->column = replay->column_count++ % COLUMN_LIMIT + 1;
+        levels += (size_t)(thread->column - 1) * COLUMN_OFFSET_LEVELS;
+    }
+    memset(out_claim(replay->out, 2 * levels), ' ', 2 * levels);
+    if (step->depth > INDENT_LIMIT_LEVELS)
+        out_format(replay->out, "/* depth %" PRIu32 " */ ", step->depth);
+}
+
+static void write_comment(struct out *out, const char *text)
+{
+    out_color(out, COLOR_DIM);
+    memcpy(out_claim(out, 4), " /* ", 4);
+    out_text(out, text);
+    memcpy(out_claim(out, 3), " */", 3);
+    out_color(out, COLOR_OFF);
+}
+
+// Says so if a call did not begin with a call or end with a return.
+static void write_remark(const struct replay *replay, const struct step *step)
+{
+    static const char *const remarks[] = {
+        [EVENT_UNWIND] = "left without returning",
+        [EVENT_RESUME] = "resumed",
+        [EVENT_CUT] = "ends later",
+        [EVENT_CARRY] = "began earlier",
+        [EVENT_UNFINISHED] = "unfinished",
+    };
+    if (step && step->kind > EVENT_ENTER && !replay->options->no_comment)
+        write_comment(replay->out, remarks[step->kind]);
+}
+
+// A line opens a call, closes one, or does both.
+static void write_line(struct replay *replay, const struct step *opening,
+                       const struct step *closing)
+{
+    struct out *out = replay->out;
+    const struct step *step = opening ? opening : closing;
+    const struct name *name = &replay->query->names[step->function];
+    write_fields(replay, step, closing);
+    write_indent(replay, step);
+    if (opening) {
+        out_text(out, name->text);
+        if (!name->has_parameters)
+            memcpy(out_claim(out, 2), "()", 2);
+        out_text(out, closing ? ";" : " {");
+        if (opening->repeats > 1) {
+            AUTO(free_pointer) char *count = string_format("x%" PRIu64, opening->repeats);
+            write_comment(out, count);
+        }
+        if (replay->options->source_lines && *name->source)
+            write_comment(out, name->source);
+    } else {
+        out_char(out, '}');
+        if (!replay->options->no_comment)
+            write_comment(out, name->text);
+    }
+    write_remark(replay, opening);
+    write_remark(replay, closing);
+    out_char(out, '\n');
+}
+
+static void write_steps(struct replay *replay, struct timeline *timeline)
+{
+    struct step held; // An opening step, until the next shows whether the two make one line.
+    bool holding = false;
+    for (const struct step *step; !replay->out->failure && (step = timeline_next(timeline));) {
+        bool opens = event_opens(step->kind);
+        bool merges =
+            holding && !opens && step->thread == held.thread && !replay->options->no_merge;
+        if (holding)
+            write_line(replay, &held, merges ? step : NULL);
+        if (opens)
+            held = *step;
+        else if (!merges)
+            write_line(replay, NULL, step);
+        holding = opens;
+    }
+}
+
+static struct replay_thread *describe_threads(const struct trace *trace)
+{
+    int width = 6;
+    VEC_EACH(thread, &trace->threads)
+        width = MAX(width, snprintf(NULL, 0, "%" PRIu64, thread->record.tid));
+    struct replay_thread *threads = NEW_ARRAY(struct replay_thread, trace->threads.count);
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const struct thread_record *record = &trace->threads.items[i].record;
+        threads[i].tid_size =
+            snprintf(threads[i].tid, sizeof threads[i].tid, "[%*" PRIu64 "]", width, record->tid);
+        threads[i].name = text_printable(record->name);
+    }
+    return threads;
+}
+
+void replay_write(const struct query *query, const struct replay_options *options,
+                  const struct moment range[2], struct out *out)
+{
+    struct replay replay = {query, options, out, .threads = describe_threads(query->trace)};
+    if (!options->fields.count && (range[0].kind || range[1].kind))
+        VEC_PUSH(&replay.fields,
+                 MAX(range[0].kind, range[1].kind) == MOMENT_TIMESTAMP ? TIME : ELAPSED);
+    error_free(choose_fields(&options->fields, &replay.fields));
+    write_header(&replay);
+
+    struct stat status; // Progress would get in the way of lines that go to a screen.
+    bool to_file = fstat(out->fd, &status) == 0 && !isatty(out->fd) && !S_ISFIFO(status.st_mode);
+    AUTO(progress_fini) struct progress progress;
+    progress_init(&progress, to_file ? query_chunk_count(query) : 0);
+    AUTO(timeline_drop) struct timeline *timeline = timeline_new(query, options->fold, &progress);
+    write_steps(&replay, timeline);
+
+    for (size_t i = 0; i < query->trace->threads.count; i++)
+        free(replay.threads[i].name);
+    free(replay.threads);
+    vec_fini(&replay.fields);
+}

@@ -1,0 +1,175 @@
+#include "views/report.h"
+
+#include "base/text.h"
+#include "views/columns.h"
+
+static struct error *parse_grouping(const char *text, void *field)
+{
+    return parse_choice(text, (const char *const[]){"function", "module", "file", NULL}, field);
+}
+
+#define FIELD(name) offsetof(struct report_options, name)
+
+const struct option_group report_option_group = {
+    "Report",
+    (const struct option_spec[]){
+        {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
+         "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
+         "self-avg, self-min, self-max, size, module, source and all; a leading + adds to the "
+         "default"},
+        {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
+         "Sort by these fields, or by function; the default is total"},
+        {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
+         "Give a row to each function (default), module or file"},
+        {"task", 0, parse_flag, FIELD(by_thread), NULL, "Give a row to each thread"},
+        {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "The same as -f +source"},
+        {"format", 0, parse_table_format, FIELD(format), "FORMAT", "text (default), csv or json"},
+        {0},
+    },
+};
+
+// Text puts the name last, where it has room. CSV and JSON always begin with the same columns.
+static const struct layout {
+    unsigned report;
+    const char *json_key;
+    const char *text_default;
+    const char *text_last;
+    const char *data_first;
+} layouts[] = {
+    [BY_FUNCTION] = {FOR_FUNCTIONS, "functions", "total,self,calls", "label",
+                     "function,module,calls,total,self,label"},
+    [BY_MODULE] = {FOR_MODULES, "modules", "total,self,calls", "module", "module,calls,total,self"},
+    [BY_FILE] = {FOR_FILES, "files", "total,self,calls", "file", "file,calls,total,self"},
+};
+
+static const struct layout thread_layout = {FOR_THREADS, "threads", "total,calls,tid,pid", "task",
+                                            "tid,task,calls,total,self,pid"};
+
+struct report {
+    const struct query *query;
+    const struct report_options *options;
+    const struct layout *layout;
+    column_vec columns;
+    column_vec sort_keys;
+    struct profile profile;
+    VEC(struct subject) subjects;
+};
+
+static struct error *choose_columns(struct report *report)
+{
+    const struct report_options *options = report->options;
+    const struct layout *layout = report->layout;
+    if (options->format != FORMAT_TEXT)
+        columns_add_known(&report->columns, layout->data_first, layout->report);
+    else if (!options->fields.count || options->fields.items[0][0] == '+')
+        columns_add_known(&report->columns, layout->text_default, layout->report);
+    TRY(error_within(columns_add(&report->columns, &options->fields, layout->report), "-f"));
+    if (options->source_lines)
+        columns_add_known(&report->columns, "source", layout->report);
+    columns_add_known(&report->columns, layout->text_last, layout->report);
+
+    TRY(error_within(columns_add(&report->sort_keys, &options->sort_keys, layout->report), "-s"));
+    columns_add_known(&report->sort_keys, "total,self", layout->report);
+    columns_add_known(&report->sort_keys, layout->text_last, layout->report);
+    return NULL;
+}
+
+static bool any_needs_spreads(const column_vec *columns)
+{
+    VEC_EACH(column, columns)
+        if ((*column)->needs_spreads)
+            return true;
+    return false;
+}
+
+static int compare_subjects(const void *a, const void *b, void *sort_keys)
+{
+    VEC_EACH(key, (const column_vec *)sort_keys) {
+        int order = value_compare((*key)->get(a), (*key)->get(b));
+        if (order)
+            return order;
+    }
+    return COMPARE(((const struct subject *)a)->thread, ((const struct subject *)b)->thread);
+}
+
+static void gather_subjects(struct report *report, const struct rows *rows)
+{
+    const struct profile *profile = &report->profile;
+    bool by_thread = report->options->by_thread;
+    size_t count = by_thread ? report->query->trace->threads.count : profile->row_count;
+    for (size_t i = 0; i < count; i++) {
+        struct subject subject = {report->query, profile,
+                                  .totals = by_thread ? &profile->threads[i] : &profile->rows[i]};
+        if (!subject.totals->seen)
+            continue;
+        if (by_thread) {
+            subject.thread = i;
+            subject.thread_name = text_printable(query_thread(report->query, i)->name);
+        } else {
+            subject.function = rows->examples.items[i];
+            subject.spreads = profile->spreads ? &profile->spreads[i] : NULL;
+        }
+        VEC_PUSH(&report->subjects, subject);
+    }
+    VEC_SORT(&report->subjects, compare_subjects, &report->sort_keys);
+}
+
+struct error *report_new(const struct query *query, const struct report_options *options,
+                         struct report **out)
+{
+    if (options->by_thread && options->grouping != BY_FUNCTION)
+        return error_new("--task and --by both choose the rows; give one of them");
+    AUTO(report_drop) struct report *report = NEW(struct report);
+    report->query = query;
+    report->options = options;
+    report->layout = options->by_thread ? &thread_layout : &layouts[options->grouping];
+    TRY(choose_columns(report));
+
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, options->grouping);
+    profile_init(&report->profile, query, &rows,
+                 any_needs_spreads(&report->columns) || any_needs_spreads(&report->sort_keys));
+    gather_subjects(report, &rows);
+    *out = TAKE(report);
+    return NULL;
+}
+
+void report_free(struct report *report)
+{
+    VEC_EACH(subject, &report->subjects)
+        free(subject->thread_name);
+    vec_fini(&report->subjects);
+    vec_fini(&report->columns);
+    vec_fini(&report->sort_keys);
+    profile_fini(&report->profile);
+    free(report);
+}
+
+static void write_json(const struct report *report, const struct table *table, struct out *out)
+{
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_string(&json, "command", report->query->trace->run.command);
+    json_number(&json, "calls", report->profile.all.calls);
+    json_number(&json, "total_ns", report->profile.all.total_ns);
+    table_write_json(table, &json, report->layout->json_key);
+    AUTO(strings_fini) string_vec notes = query_notes(report->query);
+    json_write_notes(&json, &notes);
+    json_close(&json, '}');
+}
+
+void report_write(const struct report *report, struct out *out)
+{
+    AUTO(table_fini) struct table table = {0};
+    VEC_EACH(column, &report->columns)
+        VEC_PUSH(&table.headings, (*column)->heading);
+    VEC_EACH(subject, &report->subjects)
+        VEC_EACH(column, &report->columns)
+            VEC_PUSH(&table.values, (*column)->get(subject));
+    if (report->options->format == FORMAT_JSON)
+        write_json(report, &table, out);
+    else if (report->options->format == FORMAT_CSV)
+        table_write_csv(&table, out);
+    else
+        table_write_text(&table, out);
+}

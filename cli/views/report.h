@@ -1,0 +1,27 @@
+// A table of calls and times for each function, module, source file or thread.
+#pragma once
+
+#include "analysis/profile.h"
+#include "base/terminal.h"
+#include "views/table.h"
+
+struct report_options {
+    string_vec fields;
+    string_vec sort_keys;
+    int grouping; // An enum grouping.
+    int format;   // An enum output_format.
+    bool by_thread;
+    bool source_lines;
+};
+
+extern const struct option_group report_option_group;
+
+struct report;
+
+// Reads the trace. Borrows `query` and `options`.
+struct error *report_new(const struct query *query, const struct report_options *options,
+                         struct report **out);
+void report_free(struct report *report);
+DEFINE_DROP(report, report_free)
+
+void report_write(const struct report *report, struct out *out);

@@ -1,0 +1,37 @@
+// What the runtime and the recorder must both know about the CPU.
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CPU_NAME "x86-64"
+#define CPU_VDSO_CLOCK "__vdso_clock_gettime"
+
+enum { CPU_ELF_MACHINE = EM_X86_64, CPU_DWARF_FP = 6, CPU_DWARF_SP = 7 };
+
+// True for the opcode of every call instruction, and for some other bytes.
+static inline bool cpu_may_be_call(uint8_t byte)
+{
+    return byte == 0xe8 || byte == 0xff;
+}
+
+// The kernel clock source that vouches for this counter being steady and equal on all cores.
+#define CPU_TICKS_CLOCK_SOURCE "tsc"
+
+static inline uint64_t cpu_ticks(void)
+{
+    uint32_t low;
+    uint32_t high;
+    __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+    return (uint64_t)high << 32 | low;
+}
+
+// The same, read after all earlier instructions and before all later ones.
+static inline uint64_t cpu_ticks_ordered(void)
+{
+    __asm__ volatile("lfence" ::: "memory");
+    uint64_t ticks = cpu_ticks();
+    __asm__ volatile("lfence" ::: "memory");
+    return ticks;
+}

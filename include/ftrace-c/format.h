@@ -1,0 +1,89 @@
+// The trace file. docs/format.md is the full description. Numbers are little-endian.
+#pragma once
+
+#include <stdint.h>
+
+#define FORMAT_MAGIC "\211ftrace-c\r\n\032"
+
+enum { FORMAT_VERSION = 1 };
+
+struct file_header {
+    char magic[12];
+    uint32_t version;
+};
+_Static_assert(sizeof(struct file_header) == 16, "file header");
+
+enum chunk_kind { CHUNK_RECORDS = 1, CHUNK_EVENTS = 2 };
+
+enum { CHUNK_MARK = 0x4b4e4843 }; // "CHNK", to find the next chunk after damage.
+
+// Followed by the summary and then the body. A reader can list chunks without their bodies.
+struct chunk_header {
+    uint32_t mark;
+    uint32_t header_sum; // XXH32 of the rest of this header and the summary.
+    uint16_t kind;
+    uint16_t summary_bytes;
+    uint32_t body_bytes;
+    uint64_t body_sum; // XXH3, 64 bits.
+};
+_Static_assert(sizeof(struct chunk_header) == 24, "chunk header");
+
+enum format_limit {
+    LIMIT_SUMMARY_BYTES = 232,
+    LIMIT_BODY_BYTES = 1 << 24,
+    LIMIT_STREAM_BYTES = 1 << 22,
+    LIMIT_STRING_BYTES = 1 << 16,
+    LIMIT_CHUNK_OPS = 1 << 16,
+    LIMIT_ID = 1 << 24, // Of functions, modules, processes and threads.
+    LIMIT_DEPTH = 1 << 27,
+};
+
+// ---- CHUNK_RECORDS: a series of (type, size, fields). A later record replaces one with its id.
+
+enum record_type {
+    RECORD_RUN = 1,
+    RECORD_MODULE,
+    RECORD_FUNCTION,
+    RECORD_PROCESS,
+    RECORD_THREAD,
+    RECORD_NOTE,
+    RECORD_CHECKPOINT,
+    RECORD_END,
+};
+
+// ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.
+
+struct events_summary {
+    uint64_t start_ns; // Where the thread's previous chunk ended, if it has one.
+    uint64_t end_ns;
+    uint32_t thread;
+    uint32_t sequence; // Counts the thread's chunks from 0.
+    uint32_t op_count;
+    uint32_t call_count;
+    uint32_t function_limit; // Above every function id in the chunk.
+    uint32_t depth;          // Calls open at the start.
+    uint32_t kept_depth;     // How many of them are as at the start of the previous chunk.
+    uint32_t end_depth;
+};
+_Static_assert(sizeof(struct events_summary) == 48, "events summary");
+
+enum stream_kind {
+    STREAM_STACK,    // A varint function for each open call above kept_depth.
+    STREAM_OPS,      // 16 bits an op.
+    STREAM_DELTAS,   // A byte an op: nanoseconds since the previous op.
+    STREAM_OPERANDS, // Varints.
+    STREAM_KIND_COUNT,
+};
+
+enum { DELTA_ESCAPE = 255 }; // The delta is this plus the next operand.
+
+enum op {
+    OP_RETURN,
+    OP_UNWIND,     // (stack) Left by a jump, an exception or a switch of stacks.
+    OP_UNFINISHED, // Still open when its thread ended.
+    OP_RESUME,     // (function, stack) Open again after a switch or a fork. Not a new call.
+    OP_PAUSE,      // The delta was the tracer's time, not the program's.
+    OP_ENTER_FAR,  // (function)
+    // Ops from here to OP_ENTER are reserved, and skipped: they take no operands.
+    OP_ENTER = 16, // Plus the function.
+};

@@ -1,0 +1,230 @@
+// The contract between the recorder and the runtime. Both come from one build, so it may change
+// freely; raise SESSION_VERSION when it does.
+//
+// A recording is one sparse memfd. Its first page is `struct session`; the recorder hands out the
+// rest as rings and plans. A new process image gets the descriptor over a Unix socket, maps that
+// page and closes it. All else goes through the page, so threads and forked children need no
+// descriptor. The recorder trusts nothing that it reads from this memory.
+#pragma once
+
+#include <ftrace-c/scope.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum { SESSION_VERSION = 1, SESSION_PAGE_BYTES = 4096 };
+
+// ---- Finding the recorder
+
+#define SESSION_VARIABLE "FTRACE_C_SESSION"
+
+// The variable's value: random hexadecimal digits.
+struct session_key {
+    char socket[32];      // The name of an abstract socket, which every user can see.
+    char password[32];    // Proves the process to the recorder.
+    char countersign[32]; // Proves the recorder to the process.
+};
+
+enum hello_kind {
+    HELLO_JOIN,
+    HELLO_EXEC,                // `text` is about to be run.
+    HELLO_ENVIRONMENT_CLEARED, // `text` is about to be run without the runtime.
+    HELLO_DEEPBIND,            // `text` is about to be loaded, bound to libc's hooks.
+    HELLO_NAMESPACE,           // `text` is about to be loaded by dlmopen, with a libc of its own.
+    HELLO_UNMAPPED,            // The session could not be mapped.
+};
+
+struct hello {
+    char password[32];
+    uint32_t version;
+    uint32_t kind;
+    char text[256];
+};
+
+// Answers HELLO_JOIN, with the memfd attached.
+struct welcome {
+    char countersign[32];
+    uint32_t pid; // As the recorder sees it.
+};
+
+// ---- Requests
+
+enum request_kind {
+    REQUEST_IMAGE = 1, // Announces a process image. Repeating it gives the same id.
+    REQUEST_RING,      // A first ring for a thread, or a larger one to follow `ring.full`.
+    REQUEST_MODULE,    // The plan of the module mapped at `address`.
+    REQUEST_FUNCTION,  // An id for code at `address` that the plan does not cover.
+    REQUEST_RENAME,
+};
+
+enum { THREAD_NAME_BYTES = 16 };
+
+struct request {
+    uint32_t kind;
+    uint32_t image; // The asker. For REQUEST_IMAGE, the image it was forked from, or 0.
+    union {
+        struct {
+            uint32_t pid;
+            uint64_t identity; // Tells an image from the one that exec replaced.
+        } join;
+        struct {
+            uint64_t full; // Its offset, or 0.
+        } ring;
+        uint64_t address;
+        struct {
+            uint32_t tid;
+            char name[THREAD_NAME_BYTES];
+        } rename;
+    };
+};
+
+// All zero for a refusal.
+struct reply {
+    uint64_t offset; // Of a ring or a plan in the memfd.
+    uint64_t start;  // The module's code in the asker's memory.
+    uint64_t end;
+    uint32_t size_bytes;
+    uint32_t id;     // Of an image or a function.
+    uint32_t action; // Of that function.
+};
+
+// The asker moves a mailbox from FREE to ASKED and from ANSWERED back to FREE. The recorder frees
+// one that stays held, as its asker may have been killed.
+enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_ASKED, MAILBOX_ANSWERED };
+
+struct mailbox {
+    _Atomic uint32_t state;  // A futex.
+    _Atomic uint64_t ticket; // The asker's own number, to tell if its mailbox was taken away.
+    struct request request;
+    struct reply reply;
+};
+
+enum runtime_loss {
+    RUNTIME_LOST_NO_MEMORY, // Calls not recorded: no ring or no room for bookkeeping.
+    RUNTIME_LOST_NO_MODULE, // Calls not recorded: their code is in no file that can be read.
+    RUNTIME_LOST_EARLY,     // Calls not recorded: too many before the runtime was relocated.
+    RUNTIME_LOST_RETURN,    // Calls counted whose return could not be hooked.
+    RUNTIME_LOSS_COUNT,
+};
+
+// Fixed before the program starts.
+struct session_settings {
+    uint32_t use_cpu_ticks;     // Else ticks are CLOCK_MONOTONIC nanoseconds.
+    uint32_t vdso_clock_offset; // Of clock_gettime in the vDSO, or 0.
+    uint32_t filtered;          // Whether `rules` or any action can leave a call out.
+    struct scope_rules rules;
+};
+
+enum { MAILBOX_COUNT = 40 };
+
+struct session {
+    _Atomic uint32_t recorder; // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
+    _Atomic uint32_t doorbell; // A futex, set to 1 by whoever has work for the recorder.
+    struct session_settings settings;
+    _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
+    struct mailbox mailboxes[MAILBOX_COUNT];
+};
+_Static_assert(sizeof(struct session) <= SESSION_PAGE_BYTES, "the session is one page");
+
+// ---- Plans
+
+// A frame's slot is the address of its return address. These say how to find it.
+enum slot_base {
+    SLOT_UNKNOWN,
+    SLOT_FROM_SP,    // The stack pointer at the call, plus the offset.
+    SLOT_FROM_FP,    // The frame pointer plus the offset.
+    SLOT_THROUGH_FP, // One word below the address stored there (a realigned frame).
+};
+
+// A range of code, counted from the start of the module's code.
+struct plan_row {
+    uint32_t start;
+    uint32_t size;
+    union {
+        struct {
+            uint32_t id;
+            uint8_t action;
+            uint8_t imported; // A PLT entry that stands for another module's function.
+        } function;
+        struct {
+            int32_t offset;
+            uint8_t base;
+        } slot;
+    };
+};
+_Static_assert(sizeof(struct plan_row) == 16, "plan rows are packed");
+
+struct plan {
+    uint32_t function_count;
+    uint32_t slot_rule_count;
+    struct plan_row rows[]; // The functions, then the slot rules, each sorted by start.
+};
+
+// ---- Rings
+
+enum cell_kind {
+    // These carry a slot and a function.
+    CELL_CALL,    // A call. Any frame that had this slot is dead.
+    CELL_NEST,    // A tail call or an inlined call: it shares its caller's slot.
+    CELL_SIGNAL,  // The first call on the signal stack.
+    CELL_RETURN,  // Every frame with this slot returns.
+    CELL_EXIT,    // One frame of this function returns.
+    CELL_PARENT,  // The next call comes from the frame with this slot, whatever was on top.
+    CELL_DEAD,    // The frames with this slot are dead: from this function up, if it is not 0.
+    CELL_INHERIT, // A frame that was open when the process forked.
+    // These carry one number.
+    CELL_PAUSE,      // The tracer has just taken this many ticks.
+    CELL_THREAD,     // The ring belongs to this thread id from here on.
+    CELL_STACK,      // The top of that thread's own stack, as cell_place() gives it.
+    CELL_NAME,       // The first half of its name.
+    CELL_NAME_TAIL,  // The second half.
+    CELL_THREAD_END, // Its start function is over. Destructors may still make calls.
+    CELL_LEAVING,    // The image is about to exec or exit.
+    CELL_KIND_COUNT,
+};
+
+// head = ticks:48 kind:5 stamp:11, body = slot / 8:40 function:24, from the high bits down.
+struct cell {
+    _Alignas(16) uint64_t head;
+    uint64_t body;
+};
+
+enum {
+    CELL_STAMP_BITS = 11,
+    CELL_TICKS_SHIFT = 16,
+    CELL_FUNCTION_BITS = 24,
+    CELL_STAMP_MASK = (1 << CELL_STAMP_BITS) - 1,
+    CELL_FUNCTION_MASK = (1 << CELL_FUNCTION_BITS) - 1,
+    RING_MIN_CELLS = 1 << 10,
+    RING_MAX_CELLS = 1 << 19,
+    // A call this close below the top frame needs no CELL_PARENT: no other stack fits between.
+    SLOT_NEAR_BYTES = 2048,
+    // Slots further apart than this, with no other evidence, are on different stacks.
+    SLOT_FAR_BYTES = 16384,
+    // Tail calls nest this deep, then become siblings, so that a dispatch loop stays bounded.
+    SLOT_CHAIN_LIMIT = 1024,
+};
+
+// Never zero, and different from one lap of the ring to the next.
+static inline uint64_t cell_stamp(uint64_t index)
+{
+    return (index / (RING_MIN_CELLS / 2) | 1) & CELL_STAMP_MASK;
+}
+
+static inline uint64_t cell_place(uintptr_t slot, uint32_t function)
+{
+    return (uint64_t)slot / 8 << CELL_FUNCTION_BITS | function;
+}
+
+// One thread writes and the recorder reads. Indexes only grow; cell i is at i % the cell count.
+struct ring {
+    _Alignas(64) _Atomic uint64_t head;     // The next cell to write.
+    _Alignas(64) _Atomic uint64_t consumed; // Written by the recorder.
+    _Atomic uint32_t waiting;               // A futex: 1 while the thread waits for room.
+    _Alignas(64) struct cell cells[];
+};
+
+// A ring takes one page more than its cells.
+static inline uint64_t ring_cell_count(uint64_t size_bytes)
+{
+    return (size_bytes - SESSION_PAGE_BYTES) / sizeof(struct cell);
+}

@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
+add_library(runtime SHARED ${sources})
+set_target_properties(runtime PROPERTIES
+    OUTPUT_NAME ftrace-c
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    C_VISIBILITY_PRESET hidden
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(runtime PRIVATE arch/${FTRACE_ARCH})
+
+# Hooks may not touch vector registers, call libc's string functions or read a stack guard that is
+# not set yet. They are optimised in every build, to stay small on the program's stack.
+target_compile_options(runtime PRIVATE
+    -iquote${CMAKE_CURRENT_SOURCE_DIR}
+    "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding;-fno-stack-protector>"
+    -U_FORTIFY_SOURCE)
+target_link_options(runtime PRIVATE
+    LINKER:-z,now,-z,defs,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,68 @@
+// What the portable runtime needs from x86-64.
+#pragma once
+
+#include <cpu.h>
+#include <ftrace-c/session.h>
+
+#include "layout.h"
+
+// A version of libc's dl functions that the runtime does not interpose; see exports.map.
+#define ARCH_LIBC_BASE_VERSION "GLIBC_2.2.5"
+
+// How many integer arguments travel in registers.
+enum { ARCH_ARGUMENT_REGISTERS = 6 };
+
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+// Stores `value` if the cell still holds `old`. It is one instruction, so a signal cannot split
+// it. Other CPUs are kept out only if `locked`, which must be a constant.
+static inline __attribute__((always_inline)) bool arch_swap_cell(struct cell *cell, struct cell old,
+                                                                 struct cell value, bool locked)
+{
+    bool swapped;
+    __asm__ volatile(".if %c6; lock; .endif; cmpxchg16b %1"
+                     : "=@ccz"(swapped), "+m"(*cell), "+a"(old.head), "+d"(old.body)
+                     : "b"(value.head), "c"(value.body), "i"(locked)
+                     : "memory");
+    return swapped;
+}
+
+// Adds one to `word` if it still holds `old`, safe from signals but not from other CPUs.
+static inline void arch_advance(_Atomic uint64_t *word, uint64_t old)
+{
+    __asm__ volatile("cmpxchg %2, %0"
+                     : "+m"(*(uint64_t *)word), "+a"(old)
+                     : "r"(old + 1)
+                     : "memory");
+}
+
+// With a hardware shadow stack, a replaced return address kills the program.
+static inline bool arch_has_shadow_stack(void)
+{
+    uint64_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(pointer)); // Does nothing when there is none.
+    return pointer != 0;
+}
+
+// gcc's nested functions run `push %r10; call __fentry__; pop %r10`, with no CFI for the push.
+static inline size_t arch_words_pushed_before_fentry(uintptr_t pc)
+{
+    const uint8_t *code = (const uint8_t *)pc;
+    return code[0] == 0x41 && code[1] == 0x5a;
+}
+
+// Calls into libc from a hook, keeping the vector registers that plain C code may use.
+long arch_call_libc(const void *function, long first, long second);
+
+// Writes the stub that will run at `address`.
+void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address);

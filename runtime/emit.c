@@ -1,0 +1,82 @@
+#include "emit.h"
+
+#include "link.h"
+
+// How often in one lap of the ring the recorder is woken.
+enum { WAKES_PER_LAP = 4 };
+
+static bool is_full(const struct lane *lane, struct ring *ring)
+{
+    uint64_t consumed = ring->consumed;
+    return ring->head - consumed > lane->mask;
+}
+
+// Counts must be exact, so a thread waits for the recorder. Signal handlers may run meanwhile.
+static bool wait_for_room(const struct lane *lane, struct ring *ring)
+{
+    if (lane->may_grow && thread_grow_ring())
+        return true;
+    // Pairs with stream_release(): either it sees the flag, or this sees the room.
+    ring->waiting = 1;
+    link_wake();
+    return !is_full(lane, ring) || link_wait(&ring->waiting, 1);
+}
+
+// Lets the fast path run up to the next point at which the recorder should be woken.
+static void raise_limit(struct lane *lane, struct ring *ring, uint64_t index)
+{
+    uint64_t step = (lane->mask + 1) / WAKES_PER_LAP;
+    uint64_t end = ring->consumed + lane->mask + 1;
+    // A first ring is too small to be worth a wake: if it ever fills, it is replaced.
+    uint64_t next_wake = lane->may_grow ? end : (index | (step - 1)) + 1;
+    if (settings.use_cpu_ticks && !this_thread.shared)
+        lane->limit = next_wake < end ? next_wake : end;
+    if (!lane->may_grow && index && index % step == 0)
+        link_wake();
+}
+
+// Writes one cell. `pause_ticks` is when this first had to wait, if it did.
+static bool emit_waiting(enum cell_kind kind, uint64_t body, uint64_t *pause_ticks)
+{
+    while (thread_attach()) {
+        struct lane *lane = this_thread.lane;
+        struct ring *ring = lane->ring;
+        if (!ring)
+            continue;
+        uint64_t index = ring->head;
+        if (is_full(lane, ring)) {
+            if (!*pause_ticks)
+                *pause_ticks = link_ticks();
+            wait_for_room(lane, ring);
+            continue;
+        }
+        if (ONCE(this_thread.lane) != lane) // A handler has moved on to a larger ring.
+            continue;
+        uint64_t now = link_ticks();
+        bool pausing = *pause_ticks != 0;
+        bool written = emit_at(ring, lane->mask, index, pausing ? CELL_PAUSE : kind,
+                               pausing ? now - *pause_ticks : body, now, true);
+        // Written or not, the cell at `index` is now taken.
+        atomic_compare_exchange_strong(&ring->head, &(uint64_t){index}, index + 1);
+        if (!written)
+            continue;
+        *pause_ticks = 0;
+        raise_limit(lane, ring, index);
+        if (!pausing || kind == CELL_PAUSE)
+            return true;
+    }
+    return false;
+}
+
+bool emit(enum cell_kind kind, uint64_t body)
+{
+    uint64_t pause_ticks = 0;
+    if (this_thread.lane && emit_fast(kind, body))
+        return true;
+    return emit_waiting(kind, body, &pause_ticks);
+}
+
+void emit_pause(uint64_t start_ticks)
+{
+    emit_waiting(CELL_PAUSE, 0, &start_ticks);
+}

@@ -1,0 +1,57 @@
+// The thread's open calls, as far as the runtime can tell.
+//
+// This stack is only advice: the program's returns never depend on it, and the recorder keeps the
+// true one from the slots in the cells. It serves to notice that a call does not come from the top
+// frame, to spare filtered calls the clock, and to tell a forked child its callers. When in doubt,
+// the runtime records the call and leaves the decision to the recorder.
+#pragma once
+
+#include "runtime.h"
+#include "sites.h"
+#include "thread.h"
+
+struct frame {
+    uintptr_t slot;
+    const struct site *site;
+    union {
+        struct {
+            uint32_t scope; // For its callees. Meaningful only when calls are filtered.
+            uint16_t chain; // How many frames below it have the same slot.
+            bool unrecorded;
+            bool callback; // Its caller is not the frame below.
+        };
+        uint64_t details;
+    };
+};
+
+// In the `site` of the unused frame that ends each array.
+#define FRAMES_END ((const struct site *)1)
+
+// An empty stack: a bottom frame whose slot is above every address. NULL if there is no memory.
+struct frame *frames_new(void);
+
+struct frame *frames_bottom(struct frame *top);
+
+// Puts a frame above `below`, which must have room.
+HOT void frames_push(struct frame *below, struct frame value)
+{
+    struct frame *frame = below + 1;
+    do { // A signal handler that runs in between takes the same place.
+        ONCE(frame->slot) = value.slot;
+        ONCE(frame->site) = value.site;
+        ONCE(frame->details) = value.details;
+        ONCE(this_thread.top) = frame;
+    } while (ONCE(frame->slot) != value.slot);
+}
+
+// Records a call in every case. `parent` is the caller's slot, or 0 if that is not known.
+void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent);
+
+// Records that every call with this slot has returned.
+void frames_return(uintptr_t slot);
+
+// Records that one call, made known by -finstrument-functions, has returned.
+void frames_exit(const struct site *site, uintptr_t slot);
+
+// Tells the recorder which calls a forked child was born in.
+void frames_emit_inherited(void);

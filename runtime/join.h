@@ -1,0 +1,19 @@
+// The recorder's socket. A descriptor is open only during each call.
+#pragma once
+
+#include "runtime.h"
+
+// Keeps the session's key, in case the program later changes its environment.
+void join_read_key(void);
+
+// Maps the session's first page, or returns NULL. Gives this process's id as the recorder sees it.
+struct session *join_session(uint32_t *pid);
+
+// Tells the recorder about something that will go untraced. Works without having joined.
+void join_notify(enum hello_kind kind, const char *text);
+
+// The value of a variable, or NULL. `prefix` ends with '='.
+const char *environment_find(char *const *environment, const char *prefix);
+
+// Where the vDSO is mapped, or 0.
+uintptr_t join_vdso_address(void);

@@ -1,0 +1,35 @@
+// The start and end of a process image. Hooks work before the one and after the other.
+#include <sys/gmon.h>
+
+#include "early.h"
+#include "emit.h"
+#include "join.h"
+#include "link.h"
+#include "shims.h"
+#include "thread.h"
+
+__attribute__((constructor)) static void process_starts(void)
+{
+    join_read_key();
+    shims_resolve();
+    thread_watch_exits();
+    if (early_calls_waiting())
+        thread_attach();
+}
+
+__attribute__((destructor)) static void process_ends(void)
+{
+    if (link_image())
+        emit(CELL_LEAVING, 0);
+}
+
+// A -pg program would start gprof's SIGPROF timer and write gmon.out.
+EXPORT void __monstartup(unsigned long low, unsigned long high)
+{
+    (void)low;
+    (void)high;
+}
+
+EXPORT void _mcleanup(void)
+{
+}

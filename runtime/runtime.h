@@ -1,0 +1,44 @@
+// The rules of the runtime, included first by every file.
+//
+// A hook can run anywhere: in a signal handler, inside malloc, before libc is ready. So code that
+// it reaches makes raw system calls, takes no lock, touches no vector register and never fails
+// loudly. Whatever goes wrong, the call is counted as lost and the program goes on.
+#pragma once
+
+#include <errno.h>
+#include <ftrace-c/session.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+#include "arch.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define HOT static inline __attribute__((always_inline))
+#define APART __attribute__((noinline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+// A fresh load or a store that stays in place, for data shared with a signal handler.
+#define ONCE(value) (*(volatile __typeof__(value) *)&(value))
+
+// A system call with up to six arguments. Returns -errno on failure and leaves errno alone.
+#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
+    arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+#pragma GCC poison malloc calloc realloc free printf fprintf exit abort
+
+static inline void copy_bytes(void *to, const void *from, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = ((const char *)from)[i];
+}
+
+static inline bool same_bytes(const char *a, const char *b, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (a[i] != b[i])
+            return false;
+    return true;
+}

@@ -1,0 +1,151 @@
+#include <dlfcn.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "shims.h"
+
+#include "emit.h"
+#include "frames.h"
+#include "join.h"
+#include "link.h"
+#include "real.h"
+#include "stubs.h"
+
+// Where an exec function takes its environment from, if not from a numbered argument.
+enum { ENVIRON = -1, AFTER_NULL = -2 };
+
+struct shimmed_call {
+    const uintptr_t *registers;
+    uintptr_t *slot;
+    int argument;
+};
+
+static uintptr_t argument(const struct shimmed_call *call, int index)
+{
+    return index < ARCH_ARGUMENT_REGISTERS ? call->registers[index]
+                                           : call->slot[1 + index - ARCH_ARGUMENT_REGISTERS];
+}
+
+// After a tail call the return address is a stub, and the dl functions would take the runtime for
+// their caller. Give them the real address, and end the traced call here.
+static void before_dlsym(const struct shimmed_call *call)
+{
+    if (stub_contains(*call->slot)) {
+        frames_return((uintptr_t)call->slot);
+        *call->slot = *stub_destination(*call->slot);
+    }
+}
+
+static void before_dlopen(const struct shimmed_call *call)
+{
+    before_dlsym(call);
+    if (argument(call, call->argument) & RTLD_DEEPBIND)
+        join_notify(HELLO_DEEPBIND, (const char *)argument(call, call->argument - 1));
+}
+
+static void before_dlmopen(const struct shimmed_call *call)
+{
+    before_dlopen(call);
+    if (argument(call, 0) != LM_ID_BASE)
+        join_notify(HELLO_NAMESPACE, (const char *)argument(call, 1));
+}
+
+// The child borrows this thread's ring and frames while the thread is stopped.
+static void before_vfork(const struct shimmed_call *call)
+{
+    (void)call;
+    thread_identify();
+}
+
+static void before_clone(const struct shimmed_call *call)
+{
+    thread_identify();
+    if ((argument(call, call->argument) & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) != CLONE_VM)
+        return;
+    this_thread.shared = true; // From now on two CPUs may write to one ring.
+    if (thread_attach())
+        this_thread.lane->limit = 0;
+}
+
+static char *const *environment_of(const struct shimmed_call *call)
+{
+    int index = call->argument;
+    if (index == ENVIRON)
+        return environ;
+    if (index == AFTER_NULL) {
+        for (index = 1; argument(call, index);)
+            index++;
+        index++;
+    }
+    return (char *const *)argument(call, index);
+}
+
+static bool preloads_runtime(const char *list)
+{
+    static const char name[] = "libftrace-c.so";
+    for (; list && *list; list++)
+        if (same_bytes(list, name, sizeof name - 1))
+            return true;
+    return false;
+}
+
+static void announce_program(const struct shimmed_call *call, const char *program)
+{
+    char *const *environment = environment_of(call);
+    bool followed = environment_find(environment, SESSION_VARIABLE "=") &&
+                    preloads_runtime(environment_find(environment, "LD_PRELOAD="));
+    join_notify(followed ? HELLO_EXEC : HELLO_ENVIRONMENT_CLEARED, program);
+}
+
+static void leave_for(const struct shimmed_call *call, const char *program)
+{
+    announce_program(call, program);
+    if (link_image() && SYS(getpid) == link_pid())
+        emit(CELL_LEAVING, 0);
+}
+
+static void before_exec(const struct shimmed_call *call)
+{
+    leave_for(call, (const char *)argument(call, 0));
+}
+
+static void before_exec_at(const struct shimmed_call *call)
+{
+    char *const *argv = (char *const *)argument(call, call->argument - 1);
+    leave_for(call, argv ? argv[0] : NULL);
+}
+
+static void before_spawn(const struct shimmed_call *call)
+{
+    announce_program(call, (const char *)argument(call, 1));
+}
+
+static void before_shell(const struct shimmed_call *call)
+{
+    announce_program(call, "/bin/sh");
+}
+
+static const struct {
+    const char *name;
+    void (*before)(const struct shimmed_call *);
+    int argument;
+} shims[] = {
+#define SHIM(name, before, argument) {#name, before, argument},
+#include "shims.def"
+};
+
+enum { SHIM_COUNT = sizeof shims / sizeof *shims };
+
+static void *_Atomic reals[SHIM_COUNT];
+
+void shims_resolve(void)
+{
+    for (size_t i = 0; i < SHIM_COUNT; i++)
+        real_function(&reals[i], shims[i].name);
+}
+
+void *shim_before(unsigned index, const uintptr_t *registers, uintptr_t *slot)
+{
+    shims[index].before(&(struct shimmed_call){registers, slot, shims[index].argument});
+    return real_function(&reals[index], shims[index].name);
+}

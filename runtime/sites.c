@@ -1,0 +1,115 @@
+#include "sites.h"
+
+#include "emit.h"
+#include "link.h"
+#include "memory.h"
+#include "stubs.h"
+
+// Set in the pc of a forgotten site. The site is kept, so that loading and unloading a library in
+// a loop does not use up stubs.
+#define FORGOTTEN ((uintptr_t)1 << 63)
+
+struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS];
+
+static struct function identify(const struct site_key *key, struct function container)
+{
+    if (!key->target)
+        return container;
+    // A position-dependent executable makes a PLT entry the address of a library's function.
+    // The library's own hook then names that entry.
+    struct function named = modules_function(key->target);
+    bool from_outside = key->pc - key->target + INT32_MAX > UINT32_MAX;
+    return !named.id || (named.imported && from_outside) ? container : named;
+}
+
+// The caller's frame pointer is at hand only if the callee has not reused the register.
+static struct slot_rule parent_rule(const struct site *site)
+{
+    struct slot_rule rule = modules_slot_rule(site->key.returns_to - 1);
+    bool have_fp = site->hook != HOOK_ENTER || site->slot.base == SLOT_FROM_FP;
+    bool usable = rule.base == SLOT_FROM_SP || (rule.base == SLOT_FROM_FP && have_fp);
+    return usable && site->slot.base != SLOT_UNKNOWN ? rule : (struct slot_rule){0};
+}
+
+static struct slot_rule own_rule(const struct site *site)
+{
+    if (site->hook == HOOK_FENTRY)
+        return (struct slot_rule){0, SLOT_FROM_SP};
+    struct slot_rule rule = modules_slot_rule(site->key.pc - 1);
+    if (site->hook == HOOK_MCOUNT && rule.base != SLOT_THROUGH_FP)
+        return (struct slot_rule){sizeof(uintptr_t), SLOT_FROM_FP};
+    return rule;
+}
+
+static void describe(struct site *site, const struct site_key *key)
+{
+    struct site fresh = {.key = *key, .hook = site->hook};
+    bool is_pg = site->hook == HOOK_MCOUNT || site->hook == HOOK_FENTRY;
+    struct function container = modules_function(key->pc - 1);
+    struct function function = identify(key, container);
+
+    site->function = function.id;
+    site->action = function.action;
+    site->container = container.id;
+    site->caller = modules_known_function(key->returns_to - 1);
+    site->slot = fresh.slot = own_rule(&fresh);
+    site->parent = parent_rule(&fresh);
+    if (is_pg && !site->stub && function.id && !stub_contains(key->returns_to))
+        site->stub = stub_new(key->returns_to);
+    site->plain = function.id && !settings.filtered && (site->stub || !is_pg) &&
+                  (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
+}
+
+static struct site *revive(const struct site_key *key, enum hook hook)
+{
+    for (struct site *site = *site_bucket(*key); site; site = site->next) {
+        if (site->key.pc == (key->pc | FORGOTTEN) && site->key.returns_to == key->returns_to &&
+            site->key.target == key->target && site->hook == hook) {
+            describe(site, key);
+            __atomic_store_n(&site->key.pc, key->pc, __ATOMIC_RELEASE);
+            return site;
+        }
+    }
+    return NULL;
+}
+
+// If threads race, the bucket gets equal sites, and any of them will do.
+static struct site *create(const struct site_key *key, enum hook hook)
+{
+    struct site *site = memory_take(sizeof *site);
+    if (!site)
+        return NULL;
+    site->key = *key;
+    site->hook = hook;
+    describe(site, key);
+    struct site *_Atomic *bucket = site_bucket(*key);
+    site->next = *bucket;
+    while (!atomic_compare_exchange_weak(bucket, &site->next, site)) {
+    }
+    return site;
+}
+
+const struct site *site_get(const struct site_key *key, enum hook hook)
+{
+    struct site *site = site_find(*key);
+    if (site)
+        return site;
+    uint64_t start = link_ticks();
+    site = revive(key, hook);
+    if (!site)
+        site = create(key, hook);
+    emit_pause(start);
+    return site;
+}
+
+void sites_forget(uintptr_t start, size_t size)
+{
+    for (size_t i = 0; i < 1 << SITE_BUCKET_BITS; i++) {
+        for (struct site *site = site_buckets[i]; site; site = site->next) {
+            const struct site_key *key = &site->key;
+            if (key->pc - start < size || key->returns_to - start < size ||
+                key->target - start < size)
+                __atomic_fetch_or(&site->key.pc, FORGOTTEN, __ATOMIC_RELAXED);
+        }
+    }
+}

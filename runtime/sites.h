@@ -1,0 +1,54 @@
+// A site is one way into a function: a call to a hook, together with the address that the function
+// will return to. One lookup of that pair gives a hook all that it needs.
+#pragma once
+
+#include "modules.h"
+#include "runtime.h"
+
+enum hook { HOOK_MCOUNT, HOOK_FENTRY, HOOK_ENTER, HOOK_EXIT };
+
+struct site_key {
+    uintptr_t pc;         // Where the hook returns to.
+    uintptr_t returns_to; // Where the function returns to; 0 for HOOK_EXIT.
+    uintptr_t target;     // The function's address as the hook gave it; 0 for -pg.
+};
+
+struct site {
+    struct site_key key;
+    struct site *next;
+    uintptr_t stub;          // Replaces the return address, or 0.
+    struct slot_rule slot;   // Finds the function's slot.
+    struct slot_rule parent; // Finds its caller's.
+    uint32_t function;       // 0 if it cannot be named.
+    bool plain;              // The fast path may take it.
+    uint8_t action;
+    uint8_t hook;
+    uint32_t container; // The function whose code holds the hook. Differs after inlining.
+    uint32_t caller;
+};
+
+enum { SITE_BUCKET_BITS = 15 };
+
+extern struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS]
+    __attribute__((visibility("hidden")));
+
+HOT struct site *_Atomic *site_bucket(struct site_key key)
+{
+    uint32_t mixed = (uint32_t)(key.pc * 9 + key.returns_to) * 0x9e3779b1U;
+    return &site_buckets[mixed >> (32 - SITE_BUCKET_BITS)];
+}
+
+HOT struct site *site_find(struct site_key key)
+{
+    struct site *site = *site_bucket(key);
+    while (site && !LIKELY(site->key.pc == key.pc && site->key.returns_to == key.returns_to &&
+                           (!key.target || site->key.target == key.target)))
+        site = site->next;
+    return site;
+}
+
+// Finds the site or makes it. NULL if there is no memory. The thread must be attached.
+const struct site *site_get(const struct site_key *key, enum hook hook);
+
+// Makes the sites in a range of unloaded code unfindable.
+void sites_forget(uintptr_t start, size_t size);
