@@ -1,5 +1,7 @@
 #include "emit.h"
 
+#include <sys/rseq.h>
+
 #include "link.h"
 
 // How often in one lap of the ring the recorder is woken.
@@ -22,14 +24,34 @@ static bool wait_for_room(const struct lane *lane, struct ring *ring)
     return !is_full(lane, ring) || link_wait(&ring->waiting, 1);
 }
 
-// Lets the fast path run up to the next point at which the recorder should be woken.
+static bool has_restartable_sequences(void)
+{
+    const struct rseq *area = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+    return __rseq_size && (int32_t)ONCE(area->cpu_id) >= 0;
+}
+
+// Writes the cell at `index`, the head as just read. False if another writer got there first.
+static bool swap_in(struct lane *lane, struct ring *ring, uint64_t index, uint64_t head, uint64_t body)
+{
+    ONCE(lane->limit) = 0; // The fast way would write over a cell that the head has not passed.
+    struct cell *cell = &ring->cells[index & lane->mask];
+    struct cell old = {ONCE(cell->head), ONCE(cell->body)};
+    uint64_t stamp = cell_lap_stamp(index, lane->mask + 1);
+    bool written = (old.head & CELL_STAMP_MASK) != stamp && ring->head == index &&
+                   arch_swap_cell(cell, old, (struct cell){head | stamp, body});
+    // Either way that cell is now taken. Pairs with stream_refresh() in the recorder.
+    atomic_compare_exchange_strong(&ring->head, &index, index + 1);
+    return written;
+}
+
+// Lets the fast way run up to the next point at which the recorder should be woken.
 static void raise_limit(struct lane *lane, struct ring *ring, uint64_t index)
 {
     uint64_t step = (lane->mask + 1) / WAKES_PER_LAP;
     uint64_t end = ring->consumed + lane->mask + 1;
     // A first ring is too small to be worth a wake: if it ever fills, it is replaced.
     uint64_t next_wake = lane->may_grow ? end : (index | (step - 1)) + 1;
-    if (settings.use_cpu_ticks && !this_thread.shared)
+    if (settings.use_cpu_ticks && !this_thread.shared && has_restartable_sequences())
         lane->limit = next_wake < end ? next_wake : end;
     if (!lane->may_grow && index && index % step == 0)
         link_wake();
@@ -54,11 +76,8 @@ static bool emit_waiting(enum cell_kind kind, uint64_t body, uint64_t *pause_tic
             continue;
         uint64_t now = link_ticks();
         bool pausing = *pause_ticks != 0;
-        bool written = emit_at(ring, lane->mask, index, pausing ? CELL_PAUSE : kind,
-                               pausing ? now - *pause_ticks : body, now, true);
-        // Written or not, the cell at `index` is now taken.
-        atomic_compare_exchange_strong(&ring->head, &(uint64_t){index}, index + 1);
-        if (!written)
+        uint64_t head = now << CELL_TICKS_SHIFT | (pausing ? CELL_PAUSE : kind) << CELL_STAMP_BITS;
+        if (!swap_in(lane, ring, index, head, pausing ? now - *pause_ticks : body))
             continue;
         *pause_ticks = 0;
         raise_limit(lane, ring, index);
@@ -71,7 +90,7 @@ static bool emit_waiting(enum cell_kind kind, uint64_t body, uint64_t *pause_tic
 bool emit(enum cell_kind kind, uint64_t body)
 {
     uint64_t pause_ticks = 0;
-    if (this_thread.lane && emit_fast(kind, body))
+    if (this_thread.lane && arch_append_cell(CELL_TAG(kind), body))
         return true;
     return emit_waiting(kind, body, &pause_ticks);
 }

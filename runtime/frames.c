@@ -66,6 +66,18 @@ static struct frame *grow(struct frame *top)
     return frames + depth;
 }
 
+// Puts a frame above `below`, which must have room.
+static void push(struct frame *below, struct frame value)
+{
+    struct frame *frame = below + 1;
+    do { // A signal handler that runs in between takes the same place.
+        ONCE(frame->slot) = value.slot;
+        ONCE(frame->site) = value.site;
+        ONCE(frame->details) = value.details;
+        ONCE(this_thread.top) = frame;
+    } while (ONCE(frame->slot) != value.slot);
+}
+
 static bool on_signal_stack(uintptr_t slot)
 {
     return slot - this_thread.signal_stack < this_thread.signal_stack_size;
@@ -224,7 +236,7 @@ void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent)
 
     struct frame *below = place.below[1].site == FRAMES_END ? grow(place.below) : place.below;
     if (below)
-        frames_push(below, frame);
+        push(below, frame);
 }
 
 void frames_return(uintptr_t slot)

@@ -25,26 +25,14 @@ struct frame {
 };
 
 // In the `site` of the unused frame that ends each array.
-#define FRAMES_END ((const struct site *)1)
+#define FRAMES_END ((const struct site *)FRAME_END_MARK)
 
 // An empty stack: a bottom frame whose slot is above every address. NULL if there is no memory.
 struct frame *frames_new(void);
 
 struct frame *frames_bottom(struct frame *top);
 
-// Puts a frame above `below`, which must have room.
-HOT void frames_push(struct frame *below, struct frame value)
-{
-    struct frame *frame = below + 1;
-    do { // A signal handler that runs in between takes the same place.
-        ONCE(frame->slot) = value.slot;
-        ONCE(frame->site) = value.site;
-        ONCE(frame->details) = value.details;
-        ONCE(this_thread.top) = frame;
-    } while (ONCE(frame->slot) != value.slot);
-}
-
-// Records a call in every case. `parent` is the caller's slot, or 0 if that is not known.
+// Records a call. `parent` is the caller's slot, or 0 if that is not known.
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent);
 
 // Records that every call with this slot has returned.

@@ -15,9 +15,6 @@
 #include "arch.h"
 
 #define EXPORT __attribute__((visibility("default")))
-#define HOT static inline __attribute__((always_inline))
-#define APART __attribute__((noinline))
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 // A fresh load or a store that stays in place, for data shared with a signal handler.
 #define ONCE(value) (*(volatile __typeof__(value) *)&(value))

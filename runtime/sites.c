@@ -11,6 +11,22 @@
 
 struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS];
 
+// The entry points compute the same.
+static struct site *_Atomic *site_bucket(const struct site_key *key)
+{
+    uint32_t mixed = (uint32_t)(key->pc * 8 + key->returns_to) * SITE_HASH_FACTOR;
+    return &site_buckets[mixed >> SITE_HASH_SHIFT];
+}
+
+static struct site *find(const struct site_key *key, uintptr_t pc)
+{
+    struct site *site = *site_bucket(key);
+    while (site && (site->key.pc != pc || site->key.returns_to != key->returns_to ||
+                    site->key.target != key->target))
+        site = site->next;
+    return site;
+}
+
 static struct function identify(const struct site_key *key, struct function container)
 {
     if (!key->target)
@@ -62,15 +78,12 @@ static void describe(struct site *site, const struct site_key *key)
 
 static struct site *revive(const struct site_key *key, enum hook hook)
 {
-    for (struct site *site = *site_bucket(*key); site; site = site->next) {
-        if (site->key.pc == (key->pc | FORGOTTEN) && site->key.returns_to == key->returns_to &&
-            site->key.target == key->target && site->hook == hook) {
-            describe(site, key);
-            __atomic_store_n(&site->key.pc, key->pc, __ATOMIC_RELEASE);
-            return site;
-        }
-    }
-    return NULL;
+    struct site *site = find(key, key->pc | FORGOTTEN);
+    if (!site || site->hook != hook)
+        return NULL;
+    describe(site, key);
+    __atomic_store_n(&site->key.pc, key->pc, __ATOMIC_RELEASE);
+    return site;
 }
 
 // If threads race, the bucket gets equal sites, and any of them will do.
@@ -82,7 +95,7 @@ static struct site *create(const struct site_key *key, enum hook hook)
     site->key = *key;
     site->hook = hook;
     describe(site, key);
-    struct site *_Atomic *bucket = site_bucket(*key);
+    struct site *_Atomic *bucket = site_bucket(key);
     site->next = *bucket;
     while (!atomic_compare_exchange_weak(bucket, &site->next, site)) {
     }
@@ -91,7 +104,7 @@ static struct site *create(const struct site_key *key, enum hook hook)
 
 const struct site *site_get(const struct site_key *key, enum hook hook)
 {
-    struct site *site = site_find(*key);
+    struct site *site = find(key, key->pc);
     if (site)
         return site;
     uint64_t start = link_ticks();

@@ -32,21 +32,6 @@ enum { SITE_BUCKET_BITS = 15 };
 extern struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS]
     __attribute__((visibility("hidden")));
 
-HOT struct site *_Atomic *site_bucket(struct site_key key)
-{
-    uint32_t mixed = (uint32_t)(key.pc * 9 + key.returns_to) * 0x9e3779b1U;
-    return &site_buckets[mixed >> (32 - SITE_BUCKET_BITS)];
-}
-
-HOT struct site *site_find(struct site_key key)
-{
-    struct site *site = *site_bucket(key);
-    while (site && !LIKELY(site->key.pc == key.pc && site->key.returns_to == key.returns_to &&
-                           (!key.target || site->key.target == key.target)))
-        site = site->next;
-    return site;
-}
-
 // Finds the site or makes it. NULL if there is no memory. The thread must be attached.
 const struct site *site_get(const struct site_key *key, enum hook hook);
 

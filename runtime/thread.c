@@ -1,6 +1,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/rseq.h>
 
 #include "thread.h"
 
@@ -127,6 +128,7 @@ static bool take_seat(uint32_t image)
 
     seat->ending = !have_exit_key;
     this_thread.seat = seat;
+    this_thread.rseq_offset = __rseq_offset;
     this_thread.lane = seat->lane;
     if (!this_thread.top)
         this_thread.top = seat->frames;

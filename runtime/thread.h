@@ -5,9 +5,9 @@
 
 // The writer's view of one ring. A forked child sees it zeroed, and so never writes to it.
 struct lane {
+    uint64_t limit; // The fast way writes below this index only.
     struct ring *ring;
-    uint64_t mask;  // The ring's cell count, less one.
-    uint64_t limit; // The fast path writes below this index only.
+    uint64_t mask; // The ring's cell count, less one.
     uint64_t offset;
     bool may_grow;
 };
@@ -15,6 +15,7 @@ struct lane {
 struct thread {
     struct frame *top; // NULL until the thread's first call; then `lane` is set too.
     struct lane *lane;
+    ptrdiff_t rseq_offset; // From the thread pointer to glibc's struct rseq.
     struct seat *seat;
     uintptr_t signal_stack;
     size_t signal_stack_size;

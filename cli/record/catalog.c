@@ -173,7 +173,7 @@ static void write_module(struct catalog *catalog, struct code_module *module)
                   &(struct module_record){module->path, build_id});
 }
 
-uint32_t catalog_write_function(struct catalog *catalog, uint32_t id)
+static uint32_t write_function(struct catalog *catalog, uint32_t id)
 {
     const struct code_function *function = &catalog->functions.items[id];
     struct code_module *module = function->module;
@@ -192,4 +192,14 @@ uint32_t catalog_write_function(struct catalog *catalog, uint32_t id)
     writer_record(catalog->writer, RECORD_FUNCTION, catalog->written_functions, &record);
     free(record.file);
     return catalog->written_functions;
+}
+
+void catalog_renumber(struct catalog *catalog, event_vec *events)
+{
+    const uint32_t *trace_ids = catalog->trace_ids.items;
+    for (size_t i = 0, count = events->count; i < count; i++) {
+        struct event *event = &events->items[i];
+        uint32_t id = event->function & -(uint32_t)event_opens(event->kind);
+        event->function = (trace_ids[id] != 0) == (id != 0) ? trace_ids[id] : write_function(catalog, id);
+    }
 }

@@ -50,11 +50,5 @@ void catalog_fini(struct catalog *catalog);
 struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
                             const struct request *request);
 
-uint32_t catalog_write_function(struct catalog *catalog, uint32_t id);
-
-// The trace's id for one of the runtime's. 0 stays 0.
-static inline uint32_t catalog_trace_id(struct catalog *catalog, uint32_t id)
-{
-    uint32_t known = catalog->trace_ids.items[id];
-    return (known != 0) == (id != 0) ? known : catalog_write_function(catalog, id);
-}
+// Replaces the runtime's function ids with the trace's, writing the records of any that are new.
+void catalog_renumber(struct catalog *catalog, event_vec *events);

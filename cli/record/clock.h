@@ -45,13 +45,18 @@ static inline int64_t clock_age(uint64_t now_ticks, uint64_t cell_head)
            CELL_TICKS_SHIFT;
 }
 
-static inline uint64_t clock_cell_ns(const struct clock *clock, uint64_t cell_head)
+// The time between the last two readings.
+struct clock_span {
+    uint64_t start; // In ticks, shifted as in a cell's head.
+    uint64_t start_ns;
+    uint64_t ticks;
+    uint64_t rate;
+};
+
+static inline struct clock_span clock_round(const struct clock *clock)
 {
-    int64_t signed_age = clock_age(clock->latest.ticks, cell_head);
-    uint64_t age = signed_age > 0 ? signed_age : 0;
-    uint64_t round = clock->latest.ticks - clock->previous.ticks;
-    if (age <= round)
-        return clock->latest.ns - clock_scale(age, clock->recent_rate);
-    uint64_t before_ns = clock_scale(age - round, clock->long_rate);
-    return before_ns < clock->previous.ns ? clock->previous.ns - before_ns : 0;
+    return (struct clock_span){clock->previous.ticks << CELL_TICKS_SHIFT, clock->previous.ns,
+                               clock->latest.ticks - clock->previous.ticks, clock->recent_rate};
 }
+
+uint64_t clock_cell_ns(const struct clock *clock, uint64_t cell_head);

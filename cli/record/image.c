@@ -46,7 +46,7 @@ static void drain_freely(struct image *image, struct pipeline *pipeline, struct 
 {
     struct cell cells[BATCH_CELLS];
     for (size_t batch = 1;; batch++) {
-        size_t count = stream_peek(stream, cells, BATCH_CELLS, &pipeline->garbled_cells);
+        size_t count = stream_peek(stream, cells, BATCH_CELLS);
         if (!count || !take_cells(image, pipeline, stream, cells, count))
             return;
         if (batch % RELEASE_EVERY_BATCHES == 0)
@@ -67,7 +67,7 @@ static uint64_t drain_up_to(struct image *image, struct pipeline *pipeline, stru
 {
     struct cell cells[BATCH_CELLS];
     for (size_t limit = 4;; limit = MIN(2 * limit, BATCH_CELLS)) {
-        size_t count = stream_peek(stream, cells, limit, &pipeline->garbled_cells);
+        size_t count = stream_peek(stream, cells, limit);
         size_t due = 0;
         while (due < count && order_of(pipeline, cells[due].head) <= last)
             due++;

@@ -46,27 +46,3 @@ void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32
 
 // Closes every frame, as the thread has ended. Those on other stacks may still be resumed.
 void stack_finish(struct stack *stack);
-
-// The common cases of stack_apply(). There must be room for one more frame and event.
-static inline bool stack_apply_plain(struct stack *stack, enum cell_kind kind, uint64_t slot,
-                                     uint32_t function)
-{
-    if (!stack->frames.count || stack->place != PLACE_UNKNOWN)
-        return false;
-    struct frame *top = &VEC_LAST(&stack->frames);
-    struct event *event = &stack->events.items[stack->events.count];
-    if (kind == CELL_CALL && top->slot - slot - 1 < SLOT_NEAR_BYTES) {
-        top[1] = (struct frame){slot, function, 0, top->base};
-        stack->frames.count++;
-        *event = (struct event){stack->time_ns, stack->run_ns, function, EVENT_ENTER, 0};
-    } else if (top->slot == slot &&
-               (kind == CELL_RETURN ? !top->chain
-                                    : kind == CELL_EXIT && top->function == function)) {
-        stack->frames.count--;
-        *event = (struct event){stack->time_ns, stack->run_ns, 0, EVENT_RETURN, 0};
-    } else {
-        return false;
-    }
-    stack->events.count++;
-    return true;
-}

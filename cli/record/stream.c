@@ -59,11 +59,6 @@ struct extent stream_grow(struct stream *stream, struct arena *arena)
     return stream->successor;
 }
 
-static bool is_stamped(struct cell cell, uint64_t index)
-{
-    return (cell.head & CELL_STAMP_MASK) == cell_stamp(index);
-}
-
 bool stream_refresh(struct stream *stream, struct arena *arena, bool final)
 {
     // The old ring was full, and so was drained, before the new one was offered.
@@ -79,27 +74,18 @@ bool stream_refresh(struct stream *stream, struct arena *arena, bool final)
         stream->consumed = stream->head = head;
         return false;
     }
-    // A thread may die between writing a cell and moving the head.
-    stream->head =
-        head + (final && is_stamped(stream->ring->cells[head % stream->cell_count], head));
+    // A thread may die between swapping a cell in and moving the head.
+    uint64_t stamp = final ? stream->ring->cells[head % stream->cell_count].head & CELL_STAMP_MASK : 0;
+    stream->head = head + (stamp == cell_lap_stamp(head, stream->cell_count));
     return true;
 }
 
-size_t stream_peek(struct stream *stream, struct cell *cells, size_t limit, uint64_t *garbled)
+size_t stream_peek(const struct stream *stream, struct cell *cells, size_t limit)
 {
-    const struct cell *shared = stream->ring->cells;
-    uint64_t mask = stream->cell_count - 1;
-    for (; stream->consumed != stream->head; stream->consumed++, ++*garbled) {
-        uint64_t start = stream->consumed;
-        size_t count = MIN(MIN(limit, stream->head - start), stream->cell_count - (start & mask));
-        memcpy(cells, &shared[start & mask], count * sizeof *cells);
-        size_t good = 0;
-        while (good < count && is_stamped(cells[good], start + good))
-            good++;
-        if (good)
-            return good;
-    }
-    return 0;
+    uint64_t start = stream->consumed & (stream->cell_count - 1);
+    size_t count = MIN(MIN(limit, stream->head - stream->consumed), stream->cell_count - start);
+    memcpy(cells, &stream->ring->cells[start], count * sizeof *cells);
+    return count;
 }
 
 void stream_release(struct stream *stream)

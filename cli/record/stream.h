@@ -25,9 +25,8 @@ struct extent stream_grow(struct stream *stream, struct arena *arena);
 // were lost because the ring's head was overwritten.
 bool stream_refresh(struct stream *stream, struct arena *arena, bool final);
 
-// Copies up to `limit` of the next cells, without consuming them. It first skips any that have been
-// overwritten, and counts them in `garbled`.
-size_t stream_peek(struct stream *stream, struct cell *cells, size_t limit, uint64_t *garbled);
+// Copies up to `limit` of the next cells, without consuming them.
+size_t stream_peek(const struct stream *stream, struct cell *cells, size_t limit);
 
 // Lets the thread write over the consumed cells.
 void stream_release(struct stream *stream);

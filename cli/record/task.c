@@ -39,8 +39,7 @@ static void pass_on(struct task *task)
         encoder_init(&task->encoder, &pipeline->writer, ++pipeline->thread_count);
         write_thread(task);
     }
-    VEC_EACH(event, events)
-        event->function = catalog_trace_id(catalog, event->function);
+    catalog_renumber(catalog, events);
     encoder_add(&task->encoder, events->items, events->count);
     task->stack.events.count = 0;
 }
@@ -51,11 +50,6 @@ static inline void advance(struct stack *stack, uint64_t time_ns, uint64_t pause
     uint64_t passed_ns = time_ns > stack->time_ns ? time_ns - stack->time_ns : 0;
     stack->time_ns += passed_ns;
     stack->run_ns += passed_ns - MIN(paused_ns, passed_ns);
-}
-
-static uint64_t cell_slot(struct cell cell)
-{
-    return (cell.body >> CELL_FUNCTION_BITS) * sizeof(uint64_t);
 }
 
 static void take_notice(struct task *task, struct cell cell)
@@ -73,54 +67,88 @@ static void take_notice(struct task *task, struct cell cell)
     case CELL_THREAD_END:
         stack_finish(&task->stack);
         break;
-    case CELL_PAUSE:
-    case CELL_LEAVING:
-        break;
     default:
-        task->pipeline->garbled_cells++;
+        break;
     }
 }
 
-// Returns false if the cell has to wait until the image's cells come in time order.
-static bool take_unusual(struct task *task, struct cell cell, bool in_order)
+// Takes any one cell. Returns false if it is for the caller of task_take().
+static bool take_one(struct task *task, struct cell cell, bool in_order)
 {
+    struct pipeline *pipeline = task->pipeline;
     enum cell_kind kind = cell_kind(cell);
-    uint32_t function = cell.body & CELL_FUNCTION_MASK;
-    if (kind > CELL_INHERIT)
-        take_notice(task, cell);
-    else if (function >= task->pipeline->catalog.functions.count)
-        task->pipeline->garbled_cells++;
-    else if (!in_order && !stack_owns(&task->stack, cell_slot(cell)))
+    bool has_slot = kind <= CELL_INHERIT;
+    if (kind >= CELL_KIND_COUNT ||
+        (has_slot && cell_function(cell) >= pipeline->catalog.functions.count)) {
+        pipeline->garbled_cells++;
+        return true;
+    }
+    if (kind == CELL_THREAD || (has_slot && !in_order && !stack_owns(&task->stack, cell_slot(cell))))
         return false;
+    uint64_t paused_ns = kind == CELL_PAUSE ? clock_scale(cell.body, pipeline->clock.long_rate) : 0;
+    advance(&task->stack, clock_cell_ns(&pipeline->clock, cell.head), paused_ns);
+    if (has_slot)
+        stack_apply(&task->stack, kind, cell_slot(cell), cell_function(cell));
     else
-        stack_apply(&task->stack, kind, cell_slot(cell), function);
+        take_notice(task, cell);
     return true;
+}
+
+// What take_one() would do, for a run of calls from the top frame and returns of it, written in this
+// round. Nearly all cells are. Returns how many it took.
+static size_t take_plain(struct task *task, const struct cell *cells, size_t count)
+{
+    enum { TAG_MASK = UINT16_MAX & ~CELL_LAP_MASK };
+    struct stack *stack = &task->stack;
+    if (!stack->frames.count || stack->place != PLACE_UNKNOWN)
+        return 0;
+    const struct clock_span span = clock_round(&task->pipeline->clock);
+    const uint64_t function_count = task->pipeline->catalog.functions.count;
+    const uint64_t paused_ns = stack->time_ns - stack->run_ns;
+    struct frame *const bottom = VEC_RESERVE(&stack->frames, count);
+    struct frame *top = &VEC_LAST(&stack->frames);
+    struct event *event = VEC_RESERVE(&stack->events, count) + stack->events.count;
+    uint64_t time_ns = stack->time_ns;
+
+    const struct cell *cell = cells;
+    for (; cell < cells + count; cell++, event++) {
+        uint64_t ticks = (cell->head - span.start) >> CELL_TICKS_SHIFT;
+        uint32_t tag = cell->head & TAG_MASK;
+        uint32_t function = cell_function(*cell);
+        uint64_t gap = top->slot - cell_slot(*cell);
+        bool calls = tag == CELL_TAG(CELL_CALL);
+        if (ticks > span.ticks)
+            break;
+        if (calls) {
+            if (gap - 1 >= SLOT_NEAR_BYTES || function >= function_count)
+                break;
+            top[1] = (struct frame){cell_slot(*cell), function, 0, top->base};
+            top++;
+        } else {
+            if (gap || top == bottom ||
+                !(tag == CELL_TAG(CELL_RETURN) ? !top->chain
+                                               : tag == CELL_TAG(CELL_EXIT) && top->function == function))
+                break;
+            top--;
+        }
+        uint64_t cell_ns = span.start_ns + clock_scale(ticks, span.rate);
+        time_ns = MAX(time_ns, cell_ns);
+        *event = (struct event){time_ns, time_ns - paused_ns, function, calls, 0};
+    }
+
+    stack->frames.count = top + 1 - bottom;
+    stack->events.count = event - stack->events.items;
+    stack->time_ns = time_ns;
+    stack->run_ns = time_ns - paused_ns;
+    return cell - cells;
 }
 
 size_t task_take(struct task *task, const struct cell *cells, size_t count, bool in_order)
 {
-    struct pipeline *pipeline = task->pipeline;
-    const struct clock clock = pipeline->clock;
-    size_t function_count = pipeline->catalog.functions.count;
-    struct stack *stack = &task->stack;
-    VEC_RESERVE(&stack->events, count);
-    VEC_RESERVE(&stack->frames, count);
-
-    size_t taken = 0;
-    for (; taken < count; taken++) {
-        struct cell cell = cells[taken];
-        enum cell_kind kind = cell_kind(cell);
-        uint32_t function = cell.body & CELL_FUNCTION_MASK;
-        if (kind == CELL_THREAD)
-            break;
-        uint64_t paused_ns = kind == CELL_PAUSE ? clock_scale(cell.body, clock.long_rate) : 0;
-        advance(stack, clock_cell_ns(&clock, cell.head), paused_ns);
-        if (function < function_count && stack_apply_plain(stack, kind, cell_slot(cell), function))
-            continue;
-        if (!take_unusual(task, cell, in_order))
-            break;
-        VEC_RESERVE(&stack->events, count - taken);
-        VEC_RESERVE(&stack->frames, count - taken);
+    size_t taken = take_plain(task, cells, count);
+    while (taken < count && take_one(task, cells[taken], in_order)) {
+        taken++;
+        taken += take_plain(task, cells + taken, count - taken);
     }
     if (taken)
         task->leaving = cell_kind(cells[taken - 1]) == CELL_LEAVING;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/catalog.h"
+#include "record/cell.h"
 #include "record/clock.h"
 #include "record/stack.h"
 #include "trace/encoder.h"
@@ -36,11 +37,6 @@ struct task *task_new(struct pipeline *pipeline, struct stack_group *group, uint
 void task_finish(struct task *task, uint64_t end_ns);
 
 void task_set_name(struct task *task, const char name[THREAD_NAME_BYTES]);
-
-static inline enum cell_kind cell_kind(struct cell cell)
-{
-    return cell.head >> CELL_STAMP_BITS & ((1 << (CELL_TICKS_SHIFT - CELL_STAMP_BITS)) - 1);
-}
 
 // Takes cells up to the first that is for the caller: a CELL_THREAD or, unless `in_order`, one that
 // needs the image's cells in time order. Returns how many it took.

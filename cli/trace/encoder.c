@@ -1,7 +1,9 @@
 #include "trace/encoder.h"
 
 // A stack this shallow is stored whole in every chunk, so that the chunk stands alone.
-enum { WHOLE_STACK_DEPTH = 256, OPS_PER_EVENT = 2 };
+enum { WHOLE_STACK_DEPTH = 256 };
+
+enum { MOST_OPS_PER_EVENT = 2, NEAR_FUNCTIONS = UINT16_MAX + 1 - OP_ENTER };
 
 void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread)
 {
@@ -48,95 +50,102 @@ void encoder_flush(struct encoder *encoder)
     vec_fini(&encoder->streams[STREAM_OPERANDS]);
 }
 
-// Where the next op goes. Kept apart from the encoder so that it can live in registers.
-struct tail {
-    uint16_t *op;
-    uint8_t *delta;
-};
-
-static inline void put_op(struct encoder *encoder, struct tail *tail, unsigned op,
-                          uint64_t delta_ns)
+static void put_op(struct encoder *encoder, uint16_t op, uint64_t delta_ns)
 {
-    *tail->op++ = op;
-    *tail->delta++ = MIN(delta_ns, DELTA_ESCAPE);
+    bytes_append(&encoder->streams[STREAM_OPS], &op, sizeof op);
+    VEC_PUSH(&encoder->streams[STREAM_DELTAS], MIN(delta_ns, DELTA_ESCAPE));
     if (delta_ns >= DELTA_ESCAPE)
         put_varint(&encoder->streams[STREAM_OPERANDS], delta_ns - DELTA_ESCAPE);
 }
 
-static void put_rare(struct encoder *encoder, struct tail *tail, const struct event *event,
-                     uint64_t delta_ns)
+// Adds any one event.
+static void add_one(struct encoder *encoder, const struct event *event)
 {
     static const uint8_t ops[] = {
-        [EVENT_ENTER] = OP_ENTER_FAR,
-        [EVENT_UNWIND] = OP_UNWIND,
-        [EVENT_RESUME] = OP_RESUME,
-        [EVENT_UNFINISHED] = OP_UNFINISHED,
+        [EVENT_RETURN] = OP_RETURN, [EVENT_ENTER] = OP_ENTER_FAR,       [EVENT_UNWIND] = OP_UNWIND,
+        [EVENT_RESUME] = OP_RESUME, [EVENT_UNFINISHED] = OP_UNFINISHED,
     };
-    put_op(encoder, tail, ops[event->kind], delta_ns);
-    if (event_opens(event->kind))
+    struct events_summary *summary = &encoder->summary;
+    uint64_t delta_ns = event->run_ns - encoder->run_ns;
+    uint64_t paused_ns = event->time_ns - summary->end_ns - delta_ns;
+    if (paused_ns)
+        put_op(encoder, OP_PAUSE, paused_ns);
+    encoder->run_ns = event->run_ns;
+    summary->end_ns = event->time_ns;
+
+    bool opens = event_opens(event->kind);
+    bool near = event->kind == EVENT_ENTER && event->function < NEAR_FUNCTIONS;
+    put_op(encoder, near ? OP_ENTER + event->function : ops[event->kind], delta_ns);
+    if (opens && !near)
         put_varint(&encoder->streams[STREAM_OPERANDS], event->function);
     if (event->kind == EVENT_UNWIND || event->kind == EVENT_RESUME)
         put_varint(&encoder->streams[STREAM_OPERANDS], event->stack);
+
+    summary->call_count += event->kind == EVENT_ENTER;
+    if (opens) {
+        summary->function_limit = MAX(summary->function_limit, event->function + 1);
+        VEC_PUSH(&encoder->stack, event->function);
+    } else {
+        encoder->stack.count--;
+        encoder->lowest_depth = MIN(encoder->lowest_depth, encoder->stack.count);
+    }
 }
 
-// Calls and returns take the same path, because a branch between them cannot be predicted.
-static void add_to_chunk(struct encoder *encoder, const struct event *events, size_t count)
+// What add_one() would do, for a run of calls and returns that need no operands. Both take one path,
+// because a branch between them cannot be predicted. Returns how many it added.
+static size_t add_plain(struct encoder *encoder, const struct event *events, size_t count)
 {
-    byte_vec *ops = &encoder->streams[STREAM_OPS];
-    byte_vec *deltas = &encoder->streams[STREAM_DELTAS];
-    VEC_RESERVE(ops, count * OPS_PER_EVENT * sizeof(uint16_t));
-    VEC_RESERVE(deltas, count * OPS_PER_EVENT);
+    byte_vec *op_stream = &encoder->streams[STREAM_OPS];
+    byte_vec *delta_stream = &encoder->streams[STREAM_DELTAS];
+    uint16_t *ops = (uint16_t *)(VEC_RESERVE(op_stream, count * sizeof *ops) + op_stream->count);
+    uint8_t *deltas = VEC_RESERVE(delta_stream, count) + delta_stream->count;
     uint32_t *stack = VEC_RESERVE(&encoder->stack, count + 1);
-    struct tail tail = {(uint16_t *)(ops->items + ops->count), deltas->items + deltas->count};
-    struct events_summary summary = encoder->summary;
+    const uint32_t function_limit = MIN(encoder->summary.function_limit, NEAR_FUNCTIONS);
+    const uint64_t paused_ns = encoder->summary.end_ns - encoder->run_ns;
     size_t depth = encoder->stack.count;
     size_t lowest = encoder->lowest_depth;
     uint64_t run_ns = encoder->run_ns;
 
-    for (const struct event *event = events; event < events + count; event++) {
-        uint64_t delta_ns = event->run_ns - run_ns;
-        uint64_t paused_ns = event->time_ns - summary.end_ns - delta_ns;
-        if (paused_ns)
-            put_op(encoder, &tail, OP_PAUSE, paused_ns);
-        run_ns = event->run_ns;
-        summary.end_ns = event->time_ns;
-
-        uint32_t opens = event_opens(event->kind);
-        uint32_t function = event->function & -opens;
-        if (event->kind <= EVENT_ENTER && function <= UINT16_MAX - OP_ENTER)
-            put_op(encoder, &tail, (OP_ENTER + function) & -opens, delta_ns);
-        else
-            put_rare(encoder, &tail, event, delta_ns);
-        summary.call_count += event->kind == EVENT_ENTER;
-        summary.function_limit = MAX(summary.function_limit, function + 1);
+    size_t added = 0;
+    for (; added < count; added++) {
+        struct event event = events[added];
+        uint32_t function = event.function & -(uint32_t)event.kind;
+        if (event.kind > EVENT_ENTER || event.run_ns - run_ns >= DELTA_ESCAPE ||
+            event.time_ns - event.run_ns != paused_ns || function >= function_limit)
+            break;
+        ops[added] = (OP_ENTER + function) & -(uint32_t)event.kind;
+        deltas[added] = event.run_ns - run_ns;
+        run_ns = event.run_ns;
         stack[depth] = function;
-        depth += 2 * (size_t)opens - 1;
+        depth += 2 * (size_t)event.kind - 1;
         lowest = MIN(lowest, depth);
     }
 
-    deltas->count = tail.delta - deltas->items;
-    ops->count = deltas->count * sizeof(uint16_t);
-    encoder->summary = summary;
+    op_stream->count += added * sizeof *ops;
+    delta_stream->count += added;
+    encoder->summary.call_count += (added + depth - encoder->stack.count) / 2;
+    encoder->summary.end_ns = run_ns + paused_ns;
     encoder->stack.count = depth;
     encoder->lowest_depth = lowest;
     encoder->run_ns = run_ns;
+    return added;
 }
 
 void encoder_add(struct encoder *encoder, const struct event *events, size_t count)
 {
-    enum { NEARLY_FULL_OPS = 128 };
     if (count && !encoder->started) {
         encoder->started = true;
         encoder->summary.start_ns = encoder->summary.end_ns = events->time_ns;
         encoder->run_ns = events->run_ns;
     }
-    while (count) {
-        size_t room = (LIMIT_CHUNK_OPS - encoder->streams[STREAM_DELTAS].count) / OPS_PER_EVENT;
-        size_t part = MIN(count, room);
-        add_to_chunk(encoder, events, part);
-        events += part;
-        count -= part;
-        if (encoder->streams[STREAM_DELTAS].count > LIMIT_CHUNK_OPS - NEARLY_FULL_OPS)
+    for (size_t at = 0; at < count;) {
+        size_t room = LIMIT_CHUNK_OPS - encoder->streams[STREAM_DELTAS].count;
+        if (room < MOST_OPS_PER_EVENT) {
             write_chunk(encoder);
+            continue;
+        }
+        at += add_plain(encoder, events + at, MIN(count - at, room - MOST_OPS_PER_EVENT));
+        if (at < count)
+            add_one(encoder, &events[at++]);
     }
 }

@@ -194,8 +194,9 @@ enum {
     CELL_FUNCTION_BITS = 24,
     CELL_STAMP_MASK = (1 << CELL_STAMP_BITS) - 1,
     CELL_FUNCTION_MASK = (1 << CELL_FUNCTION_BITS) - 1,
+    CELL_STAMP = 0x5a4,
+    CELL_LAP_MASK = 3,
     RING_MIN_CELLS = 1 << 10,
-    RING_MAX_CELLS = 1 << 19,
     // A call this close below the top frame needs no CELL_PARENT: no other stack fits between.
     SLOT_NEAR_BYTES = 2048,
     // Slots further apart than this, with no other evidence, are on different stacks.
@@ -204,10 +205,13 @@ enum {
     SLOT_CHAIN_LIMIT = 1024,
 };
 
-// Never zero, and different from one lap of the ring to the next.
-static inline uint64_t cell_stamp(uint64_t index)
+#define CELL_TAG(kind) ((kind) << CELL_STAMP_BITS | CELL_STAMP)
+
+// Every cell has CELL_STAMP, which garbage seldom does. The slow way of writing adds a bit that
+// changes from one lap of the ring to the next.
+static inline uint64_t cell_lap_stamp(uint64_t index, uint64_t cell_count)
 {
-    return (index / (RING_MIN_CELLS / 2) | 1) & CELL_STAMP_MASK;
+    return CELL_STAMP + (index & cell_count ? 2 : 1);
 }
 
 static inline uint64_t cell_place(uintptr_t slot, uint32_t function)

@@ -24,27 +24,19 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
     return number;
 }
 
-// Stores `value` if the cell still holds `old`. It is one instruction, so a signal cannot split
-// it. Other CPUs are kept out only if `locked`, which must be a constant.
-static inline __attribute__((always_inline)) bool arch_swap_cell(struct cell *cell, struct cell old,
-                                                                 struct cell value, bool locked)
+static inline bool arch_swap_cell(struct cell *cell, struct cell old, struct cell value)
 {
     bool swapped;
-    __asm__ volatile(".if %c6; lock; .endif; cmpxchg16b %1"
+    __asm__ volatile("lock cmpxchg16b %1"
                      : "=@ccz"(swapped), "+m"(*cell), "+a"(old.head), "+d"(old.body)
-                     : "b"(value.head), "c"(value.body), "i"(locked)
+                     : "b"(value.head), "c"(value.body)
                      : "memory");
     return swapped;
 }
 
-// Adds one to `word` if it still holds `old`, safe from signals but not from other CPUs.
-static inline void arch_advance(_Atomic uint64_t *word, uint64_t old)
-{
-    __asm__ volatile("cmpxchg %2, %0"
-                     : "+m"(*(uint64_t *)word), "+a"(old)
-                     : "r"(old + 1)
-                     : "memory");
-}
+// Writes a cell as a restartable sequence. False if the lane has no room, or if a signal or the
+// scheduler cut in. `tag` is the cell's kind and stamp.
+bool arch_append_cell(uint64_t tag, uint64_t body);
 
 // With a hardware shadow stack, a replaced return address kills the program.
 static inline bool arch_has_shadow_stack(void)

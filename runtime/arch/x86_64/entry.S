@@ -1,54 +1,183 @@
-// Where instrumented code enters the runtime. The -pg hooks and the return stubs run where the
-// compiler expects no call, so they keep every register and the flags. The C code behind them uses
-// no vector register, and so needs no stack alignment either.
+// Where instrumented code enters the runtime.
+//
+// Each hook handles the common case itself: a known site, reached straight from the top frame, with
+// room in the ring. It leaves everything else to hooks.c and frames.c.
+//
+// The -pg hooks and the stubs run where the compiler expects no call, so they keep every register
+// and the flags. The C code uses no vector register, and so needs no stack alignment either.
+#include "layout.h"
 #include "macros.inc"
 
-#define SAVED_BYTES 80
+// Loads the offset of this_thread into \thread and its top frame into \top. Another library's ifunc
+// resolver can call a hook before this one is relocated; until then that offset reads as zero.
+.macro LOAD_TOP thread, top, unrelocated, unattached
+    mov this_thread@gottpoff(%rip), \thread
+    test \thread, \thread
+    jz \unrelocated
+    mov %fs:THREAD_TOP(\thread), \top
+    test \top, \top
+    jz \unattached
+.endm
 
-.macro SAVE_ALL
+// Loads the plain site for a key into \site. Uses rax and rdx.
+.macro FIND_SITE site, pc, returns_to, target, fail
+    mov \pc, %rax
+    mov \returns_to, %rdx
+    lea (%rdx, %rax, 8), %rax
+    imul $SITE_HASH_FACTOR, %eax, %eax
+    shr $SITE_HASH_SHIFT, %eax
+    lea site_buckets(%rip), \site
+    mov (\site, %rax, 8), \site
+    mov \pc, %rax
+    jmp .Ltry\@
+.Lnext\@:
+    mov SITE_NEXT(\site), \site
+.Ltry\@:
+    test \site, \site
+    jz \fail
+    cmp %rax, SITE_PC(\site)
+    jne .Lnext\@
+    cmp %rdx, SITE_RETURNS_TO(\site)
+    jne .Lnext\@
+    .ifnb \target
+    cmp \target, SITE_TARGET(\site)
+    jne .Lnext\@
+    .endif
+    cmpb $0, SITE_PLAIN(\site)
+    je \fail
+.endm
+
+// Fails unless the frame at \top made the call, is near, and has room above it. Takes the caller's
+// frame pointer in rax, and uses rdx.
+.macro CHECK_PARENT site, slot, top, fail
+    lea 8(\slot), %rdx
+    cmpb $BASE_FP, SITE_PARENT_BASE(\site)
+    cmove %rax, %rdx
+    movslq SITE_PARENT_OFFSET(\site), %rax
+    add %rdx, %rax
+    cmp %rax, FRAME_SLOT(\top)
+    jne \fail
+    sub \slot, %rax
+    cmp $NEAR_BYTES, %rax
+    ja \fail
+    cmpq $FRAME_END_MARK, FRAME_BYTES + FRAME_SITE(\top)
+    je \fail
+.endm
+
+// Writes a cell whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \cell.
+.macro APPEND thread, tag, ring, cell, fail
+    .pushsection .data.rel.ro, "aw"
+    .balign 32
+.Lsequence\@:
+    .long 0, 0
+    .quad .Lstart\@, .Lend\@ - .Lstart\@, \fail
+    .popsection
+    mov %fs:THREAD_RSEQ_OFFSET(\thread), %rax
+    lea .Lsequence\@(%rip), \ring
+    mov \ring, %fs:RSEQ_CS(%rax)
+.Lstart\@:
+    mov %fs:THREAD_LANE(\thread), %rax
+    mov LANE_RING(%rax), \ring
+    test \ring, \ring
+    jz \fail
+    mov RING_HEAD(\ring), \cell
+    cmp LANE_LIMIT(%rax), \cell
+    jae \fail
+    and LANE_MASK(%rax), \cell
+    add \cell, \cell
+    lea RING_CELLS(\ring, \cell, 8), \cell
+    mov %rdx, 8(\cell)
+    prefetchw 512(\cell) // The recorder's core had this line last.
+    rdtsc
+    shl $32 + TICKS_SHIFT, %rdx
+    shl $TICKS_SHIFT, %rax
+    or \tag, %rdx
+    or %rdx, %rax
+    mov %rax, (\cell)
+    incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the cell first.
+.Lend\@:
+.endm
+
+// Comes right before the \fail label of an APPEND: the kernel wants its signature there. These bytes
+// make it the operand of an instruction that traps.
+.macro ABORT_SIGNATURE
+    .byte 0x0f, 0xb9, 0x3d
+    .long RSEQ_SIGNATURE
+.endm
+
+// cell_place(\slot, the site's function) in rdx. Uses rax.
+.macro PLACE slot, site
+    mov \slot, %rdx
+    shl $PLACE_SHIFT, %rdx
+    mov SITE_FUNCTION(\site), %eax
+    or %rax, %rdx
+.endm
+
+// A handler that runs in here spoils this one frame, which only sends its return the slow way.
+.macro PUSH_FRAME thread, top, slot, site
+    add $FRAME_BYTES, \top
+    mov \slot, FRAME_SLOT(\top)
+    mov \site, FRAME_SITE(\top)
+    movq $0, FRAME_DETAILS(\top)
+    mov \top, %fs:THREAD_TOP(\thread)
+.endm
+
+#define KEPT_BYTES 64
+
+.macro KEEP
     SAVE rax
     seto %al
     lahf
-    SAVE rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+    SAVE rax, rcx, rdx, rsi, rdi, r8, r9
 .endm
 
-.macro RESTORE_ALL
-    RESTORE r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+.macro GIVE_BACK_AND_RETURN
+    .cfi_remember_state
+    RESTORE r9, r8, rdi, rsi, rdx, rcx, rax
     add $127, %al // Overflows if seto gave 1.
     sahf
     RESTORE rax
+    ret
+    .cfi_restore_state
 .endm
 
-// Another library's ifunc resolver can call a hook before this one is relocated. Until then the
-// offset of its thread-local storage reads as zero.
-.macro IF_UNRELOCATED label
-    mov this_thread@gottpoff(%rip), %rax
-    test %rax, %rax
-    jz \label
+.macro CALL_KEEPING function
+    SAVE r10, r11
+    call \function
+    RESTORE r11, r10
 .endm
 
-// hook(pc, stack pointer at the call, frame pointer)
-.macro PG_HOOK name, hook
+.macro PG_HOOK name, slot, callers_fp, general
 FUNCTION \name
     endbr64
-    SAVE_ALL
-    mov SAVED_BYTES(%rsp), %rdi
-    lea SAVED_BYTES + 8(%rsp), %rsi
+    KEEP
+    LOAD_TOP %rdi, %rcx, 3f, 2f
+    FIND_SITE %rsi, KEPT_BYTES(%rsp), \slot, , 2f
+    lea \slot, %r8
+    mov \callers_fp, %rax
+    CHECK_PARENT %rsi, %r8, %rcx, 2f
+    PLACE %r8, %rsi
+    APPEND %rdi, $TAG_CALL, %r8, %r9, 2f
+    lea \slot, %r8
+    mov SITE_STUB(%rsi), %rax
+    mov %rax, (%r8)
+    PUSH_FRAME %rdi, %rcx, %r8, %rsi
+1:  GIVE_BACK_AND_RETURN
+    ABORT_SIGNATURE
+2:  mov KEPT_BYTES(%rsp), %rdi
+    lea KEPT_BYTES + 8(%rsp), %rsi
     mov %rbp, %rdx
-    IF_UNRELOCATED 2f
-    call \hook
-1:  .cfi_remember_state
-    RESTORE_ALL
-    ret
-2:  .cfi_restore_state
+    CALL_KEEPING \general
+    jmp 1b
+3:  mov KEPT_BYTES(%rsp), %rdi
     xor %esi, %esi
-    call early_call_keep
+    CALL_KEEPING early_call_keep
     jmp 1b
 END \name
 .endm
 
-PG_HOOK mcount, hook_mcount
-PG_HOOK __fentry__, hook_fentry
+PG_HOOK mcount, 8(%rbp), (%rbp), hook_mcount
+PG_HOOK __fentry__, (KEPT_BYTES+8)(%rsp), %rbp, hook_fentry
 
     .globl _mcount
     .set _mcount, mcount
@@ -60,53 +189,88 @@ FUNCTION __return__
     ret
 END __return__
 
-// A stub has called this, so the stack pointer is at the slot that the function returned through.
+// A stub has called this, so its return address is in the slot that the function returned through.
     .hidden arch_return_entry
 FUNCTION arch_return_entry
-    SAVE_ALL
-    lea SAVED_BYTES(%rsp), %rdi
-    call hook_return
-    RESTORE_ALL
-    ret
+    KEEP
+    LOAD_TOP %rdi, %rcx, 2f, 2f
+    lea KEPT_BYTES(%rsp), %rdx
+    cmp %rdx, FRAME_SLOT(%rcx)
+    jne 2f
+    shl $PLACE_SHIFT, %rdx
+    APPEND %rdi, $TAG_RETURN, %r8, %r9, 2f
+3:  cmpw $0, FRAME_CHAIN(%rcx) // Tail calls return together.
+    lea -FRAME_BYTES(%rcx), %rcx
+    jne 3b
+    mov %rcx, %fs:THREAD_TOP(%rdi)
+1:  GIVE_BACK_AND_RETURN
+    ABORT_SIGNATURE
+2:  lea KEPT_BYTES(%rsp), %rdi
+    CALL_KEEPING frames_return
+    jmp 1b
 END arch_return_entry
 
-// hook(function, its return address, stack pointer at the call, frame pointer)
+// These two are ordinary functions of (the function, its return address).
 FUNCTION __cyg_profile_func_enter
     endbr64
-    lea 8(%rsp), %rdx
+    LOAD_TOP %r10, %rcx, 3f, 2f
+    FIND_SITE %r11, (%rsp), %rsi, %rdi, 2f
+    lea 8(%rsp), %r8
+    xor %eax, %eax
+    cmpb $BASE_FP, SITE_SLOT_BASE(%r11)
+    jne 1f
+    mov %rbp, %r8
+    mov (%rbp), %rax
+1:  movslq SITE_SLOT_OFFSET(%r11), %rdx
+    add %rdx, %r8
+    CHECK_PARENT %r11, %r8, %rcx, 2f
+    PLACE %r8, %r11
+    mov %r8, -8(%rsp)
+    APPEND %r10, $TAG_CALL, %r8, %r9, 2f
+    mov -8(%rsp), %r8
+    PUSH_FRAME %r10, %rcx, %r8, %r11
+    ret
+    ABORT_SIGNATURE
+2:  lea 8(%rsp), %rdx
     mov %rbp, %rcx
-    IF_UNRELOCATED 1f
     jmp hook_function_enter
-1:  mov %rdi, %rsi
+3:  mov %rdi, %rsi
     mov (%rsp), %rdi
     jmp early_call_keep
 END __cyg_profile_func_enter
 
 FUNCTION __cyg_profile_func_exit
     endbr64
-    lea 8(%rsp), %rdx
+    LOAD_TOP %r10, %rcx, 3f, 2f
+    mov FRAME_SLOT(%rcx), %r8
+    mov %r8, %rax
+    sub %rsp, %rax
+    cmp $NEAR_BYTES, %rax
+    ja 2f
+    mov FRAME_SITE(%rcx), %r11
+    cmp %rdi, SITE_TARGET(%r11)
+    jne 2f
+    cmpb $0, FRAME_UNRECORDED(%rcx)
+    jne 1f
+    PLACE %r8, %r11
+    APPEND %r10, $TAG_EXIT, %r8, %r9, 2f
+1:  sub $FRAME_BYTES, %rcx
+    mov %rcx, %fs:THREAD_TOP(%r10)
+3:  ret
+    ABORT_SIGNATURE
+2:  lea 8(%rsp), %rdx
     mov %rbp, %rcx
-    IF_UNRELOCATED 1f
     jmp hook_function_exit
-1:  ret
 END __cyg_profile_func_exit
 
-// The callee may use SSE but not AVX, and SSE leaves the upper halves alone.
-    .hidden arch_call_libc
-FUNCTION arch_call_libc
-    SAVE rbp
-    .cfi_rel_offset %rbp, 0
-    mov %rsp, %rbp
-    .cfi_def_cfa_register %rbp
-    sub $512, %rsp
-    and $-16, %rsp
-    fxsave64 (%rsp)
-    mov %rdi, %rax
-    mov %rsi, %rdi
-    mov %rdx, %rsi
-    call *%rax
-    fxrstor64 (%rsp)
-    leave
-    .cfi_def_cfa %rsp, 8
+    .hidden arch_append_cell
+FUNCTION arch_append_cell
+    mov this_thread@gottpoff(%rip), %rcx
+    mov %rsi, %rdx
+    APPEND %rcx, %rdi, %r8, %r9, 1f
+    mov $1, %eax
     ret
-END arch_call_libc
+    ABORT_SIGNATURE
+1:  xor %eax, %eax
+    ret
+END arch_append_cell

@@ -1,7 +1,51 @@
-// The stub pool's shape, shared by C and assembly.
+// What the assembly knows about the C types. checks.c holds each number to its source.
 #pragma once
 
 #define STUB_BYTES 16
 #define STUB_COUNT 524288
 // The pool is followed by a table as large, so this is also the way from a stub to its entry.
 #define STUB_POOL_BYTES (STUB_BYTES * STUB_COUNT)
+
+#define THREAD_TOP 0
+#define THREAD_LANE 8
+#define THREAD_RSEQ_OFFSET 16
+
+#define LANE_LIMIT 0
+#define LANE_RING 8
+#define LANE_MASK 16
+
+#define RING_HEAD 0
+#define RING_CELLS 128
+
+#define FRAME_SLOT 0
+#define FRAME_SITE 8
+#define FRAME_DETAILS 16
+#define FRAME_CHAIN 20
+#define FRAME_UNRECORDED 22
+#define FRAME_BYTES 24
+#define FRAME_END_MARK 1
+
+#define SITE_PC 0
+#define SITE_RETURNS_TO 8
+#define SITE_TARGET 16
+#define SITE_NEXT 24
+#define SITE_STUB 32
+#define SITE_SLOT_OFFSET 40
+#define SITE_SLOT_BASE 44
+#define SITE_PARENT_OFFSET 48
+#define SITE_PARENT_BASE 52
+#define SITE_FUNCTION 56
+#define SITE_PLAIN 60
+#define SITE_HASH_FACTOR 0x61c88647
+#define SITE_HASH_SHIFT 17
+
+#define BASE_FP 2
+#define NEAR_BYTES 2048
+#define TICKS_SHIFT 16
+#define PLACE_SHIFT 21
+#define TAG_CALL 0x05a4
+#define TAG_RETURN 0x1da4
+#define TAG_EXIT 0x25a4
+
+#define RSEQ_CS 8
+#define RSEQ_SIGNATURE 0x53053053
