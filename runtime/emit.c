@@ -31,7 +31,8 @@ static bool has_restartable_sequences(void)
 }
 
 // Writes the cell at `index`, the head as just read. False if another writer got there first.
-static bool swap_in(struct lane *lane, struct ring *ring, uint64_t index, uint64_t head, uint64_t body)
+static bool swap_in(struct lane *lane, struct ring *ring, uint64_t index, uint64_t head,
+                    uint64_t body)
 {
     ONCE(lane->limit) = 0; // The fast way would write over a cell that the head has not passed.
     struct cell *cell = &ring->cells[index & lane->mask];

@@ -45,12 +45,14 @@ void hook_fentry(uintptr_t pc, const uintptr_t *sp, const uintptr_t *fp)
     enter((struct site_key){pc, *sp, 0}, HOOK_FENTRY, sp, fp);
 }
 
-void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp, const uintptr_t *fp)
+void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
+                         const uintptr_t *fp)
 {
     enter((struct site_key){sp[-1], returns_to, target}, HOOK_ENTER, sp, fp);
 }
 
-void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp, const uintptr_t *fp)
+void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
+                        const uintptr_t *fp)
 {
     // The function may have dropped its frame and jumped to the hook.
     bool jumped = sp[-1] == returns_to;

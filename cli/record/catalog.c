@@ -200,6 +200,7 @@ void catalog_renumber(struct catalog *catalog, event_vec *events)
     for (size_t i = 0, count = events->count; i < count; i++) {
         struct event *event = &events->items[i];
         uint32_t id = event->function & -(uint32_t)event_opens(event->kind);
-        event->function = (trace_ids[id] != 0) == (id != 0) ? trace_ids[id] : write_function(catalog, id);
+        event->function =
+            (trace_ids[id] != 0) == (id != 0) ? trace_ids[id] : write_function(catalog, id);
     }
 }

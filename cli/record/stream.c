@@ -75,7 +75,8 @@ bool stream_refresh(struct stream *stream, struct arena *arena, bool final)
         return false;
     }
     // A thread may die between swapping a cell in and moving the head.
-    uint64_t stamp = final ? stream->ring->cells[head % stream->cell_count].head & CELL_STAMP_MASK : 0;
+    uint64_t stamp =
+        final ? stream->ring->cells[head % stream->cell_count].head & CELL_STAMP_MASK : 0;
     stream->head = head + (stamp == cell_lap_stamp(head, stream->cell_count));
     return true;
 }

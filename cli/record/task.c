@@ -83,7 +83,8 @@ static bool take_one(struct task *task, struct cell cell, bool in_order)
         pipeline->garbled_cells++;
         return true;
     }
-    if (kind == CELL_THREAD || (has_slot && !in_order && !stack_owns(&task->stack, cell_slot(cell))))
+    if (kind == CELL_THREAD ||
+        (has_slot && !in_order && !stack_owns(&task->stack, cell_slot(cell))))
         return false;
     uint64_t paused_ns = kind == CELL_PAUSE ? clock_scale(cell.body, pipeline->clock.long_rate) : 0;
     advance(&task->stack, clock_cell_ns(&pipeline->clock, cell.head), paused_ns);
@@ -94,8 +95,8 @@ static bool take_one(struct task *task, struct cell cell, bool in_order)
     return true;
 }
 
-// What take_one() would do, for a run of calls from the top frame and returns of it, written in this
-// round. Nearly all cells are. Returns how many it took.
+// What take_one() would do, for a run of calls from the top frame and returns of it, written in
+// this round. Nearly all cells are. Returns how many it took.
 static size_t take_plain(struct task *task, const struct cell *cells, size_t count)
 {
     enum { TAG_MASK = UINT16_MAX & ~CELL_LAP_MASK };
@@ -126,8 +127,9 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
             top++;
         } else {
             if (gap || top == bottom ||
-                !(tag == CELL_TAG(CELL_RETURN) ? !top->chain
-                                               : tag == CELL_TAG(CELL_EXIT) && top->function == function))
+                !(tag == CELL_TAG(CELL_RETURN)
+                      ? !top->chain
+                      : tag == CELL_TAG(CELL_EXIT) && top->function == function))
                 break;
             top--;
         }

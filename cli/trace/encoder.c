@@ -91,8 +91,8 @@ static void add_one(struct encoder *encoder, const struct event *event)
     }
 }
 
-// What add_one() would do, for a run of calls and returns that need no operands. Both take one path,
-// because a branch between them cannot be predicted. Returns how many it added.
+// What add_one() would do, for a run of calls and returns that need no operands. Both take one
+// path, because a branch between them cannot be predicted. Returns how many it added.
 static size_t add_plain(struct encoder *encoder, const struct event *events, size_t count)
 {
     byte_vec *op_stream = &encoder->streams[STREAM_OPS];
