@@ -1,0 +1,33 @@
+require_library(cmocka cmocka.h libcmocka-dev)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+add_library(fake STATIC fake/fake.c)
+target_include_directories(fake PUBLIC .)
+target_link_libraries(fake PUBLIC cli)
+add_executable(fake-trace fake/main.c)
+target_link_libraries(fake-trace fake)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(unit-${name} ${source})
+    target_link_libraries(unit-${name} fake cmocka)
+    add_test(NAME unit/${name} COMMAND unit-${name})
+endforeach()
+
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${cli_tests})
+    get_filename_component(module ${source} NAME_WE)
+    string(REPLACE test_ cli/ name ${module})
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${module}
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300
+        ENVIRONMENT "FTRACE_BUILD=${PROJECT_BINARY_DIR};FTRACE_SANITIZE=${FTRACE_SANITIZE}")
+endforeach()
+
+foreach(variant gcc-pg-O0 gcc-pg-O2 gcc-fi-O2 gcc-fentry-O2 clang-pg-O2 clang-fi-O0)
+    add_test(NAME programs/${variant}
+        COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/programs/run
+            --tool $<TARGET_FILE:ftrace-c> --variant ${variant} -j 1)
+    set_tests_properties(programs/${variant} PROPERTIES TIMEOUT 600)
+endforeach()

@@ -1,0 +1,153 @@
+"""Random traces, and a slow, obvious model of what the views should say about them."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+NAMES = ["a", "bb", "ccc", "ad", "be", "cfff"]
+OPENS = {True: ">", False: "+"}
+
+
+@dataclass
+class Call:
+    name: str
+    start: int
+    end: int = 0
+    counts: bool = True  # False if it was resumed, or began before the range.
+    callees: list = field(default_factory=list)
+
+    @property
+    def total(self):
+        return self.end - self.start
+
+    @property
+    def own(self):
+        return self.total - sum(callee.total for callee in self.callees)
+
+
+def random_calls(rng, time, depth):
+    calls = []
+    for _ in range(rng.randint(2, 4) if depth == 0 else rng.choice([0, 1, 2, 3]) * (depth < 6)):
+        time += rng.choice([0, 1, 7, 40])
+        call = Call(rng.choice(NAMES), time, counts=rng.random() > 0.05)
+        call.callees = random_calls(rng, time, depth + 1)
+        time = max([time] + [callee.end for callee in call.callees])
+        time = call.end = time + rng.choice([0, 3, 20, 300])
+        calls.append(call)
+    return calls
+
+
+def random_threads(rng):
+    """The outermost calls of each thread, by tid. The first call is at time 0."""
+    threads = {101 + i: random_calls(rng, 0, 0) for i in range(rng.randint(1, 3))}
+    threads[101][0].start = 0
+    return threads
+
+
+def script(rng, threads):
+    def words(call):
+        yield f"{call.start} {OPENS[call.counts]}{call.name}"
+        for callee in call.callees:
+            yield from words(callee)
+        yield f"{call.end} {rng.choice('<<<<<^')} {'|' * (rng.random() < 0.2)}"
+
+    return " ".join(f"@{tid - 100} " + " ".join(word for call in calls for word in words(call))
+                    for tid, calls in threads.items())
+
+
+@dataclass
+class Filters:
+    include: list = field(default_factory=list)
+    exclude: list = field(default_factory=list)
+    hide: list = field(default_factory=list)
+    goals: list = field(default_factory=list)
+    locations: list = field(default_factory=list)
+    depth: int = 0
+    least_time: int = 0
+    least_size: int = 0
+    window: tuple = ()
+    tids: list = field(default_factory=list)
+
+    @staticmethod
+    def random(rng):
+        def maybe(value):
+            return value if rng.random() < 0.25 else type(value)()
+
+        def names():
+            return maybe(rng.sample(NAMES, rng.randint(1, 2)))
+
+        return Filters(names(), names(), names(), names(), maybe(rng.sample(["a", "b", "c"], 2)),
+                       maybe(rng.randint(1, 4)), maybe(rng.choice([1, 20, 300])), maybe(20),
+                       maybe(tuple(sorted(rng.sample(range(3000), 2)))), maybe([101]))
+
+    def options(self):
+        lists = {"-F": self.include, "-N": self.exclude, "-H": self.hide, "-C": self.goals,
+                 "-L": [f"{letter}.c" for letter in self.locations], "--tid": self.tids,
+                 "-D": [self.depth], "-t": [self.least_time], "-Z": [self.least_size],
+                 "-r": ["{}ns~{}ns".format(*self.window)] if self.window else []}
+        return [word for option, values in lists.items() for value in values if value
+                for word in (option, str(value))]
+
+    def clip(self, calls):
+        first, last = self.window
+        return [Call(call.name, max(call.start, first), min(call.end, last),
+                     call.counts and call.start >= first, self.clip(call.callees))
+                for call in calls if call.end >= first and call.start <= last]
+
+    def hides(self, name):
+        return (name in self.hide or 10 * len(name) < self.least_size
+                or (self.locations and name[0] not in self.locations))
+
+    def leads_to_goal(self, call):
+        is_goal = not self.goals or call.name in self.goals
+        return ((is_goal and call.total >= self.least_time)
+                or any(map(self.leads_to_goal, call.callees)))
+
+    def keep(self, calls, levels):
+        """`levels` is how many more may be shown."""
+        kept = []
+        for call in calls:
+            if call.name in self.exclude or not self.leads_to_goal(call):
+                continue
+            left = (self.depth or 99) if call.name in self.include else levels
+            if self.hides(call.name) or left == 0:
+                kept += self.keep(call.callees, left)
+            else:
+                kept.append(replace(call, callees=self.keep(call.callees, left - 1)))
+        return kept
+
+    def apply(self, threads):
+        return {tid: self.keep(self.clip(calls) if self.window else calls,
+                               0 if self.include else self.depth or 99)
+                for tid, calls in threads.items() if tid in (self.tids or [tid])}
+
+
+def descend(calls, path=()):
+    """Every call, with the names of its callers."""
+    for call in calls:
+        yield path, call
+        yield from descend(call.callees, (*path, call.name))
+
+
+def every_call(threads):
+    return [pair for calls in threads.values() for pair in descend(calls)]
+
+
+def report(threads):
+    rows = {}
+    for path, call in every_call(threads):
+        row = rows.setdefault(call.name, {"calls": 0, "total_ns": 0, "self_ns": 0})
+        row["calls"] += call.counts
+        row["total_ns"] += 0 if call.name in path else call.total
+        row["self_ns"] += call.own
+    return rows
+
+
+def folded(threads, weight):
+    paths = Counter()
+    for path, call in every_call(threads):
+        paths[";".join((*path, call.name))] += call.counts if weight == "calls" else call.own
+    return dict(+paths)
+
+
+def durations(threads, name):
+    return sorted(call.total for _, call in every_call(threads) if call.name == name)

@@ -1,0 +1,90 @@
+"""What the tests of the command line share."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("FTRACE_BUILD", ROOT / "build"))
+TOOL = str(BUILD / "ftrace-c")
+SANITIZED = os.environ.get("FTRACE_SANITIZE") == "ON"
+SOURCES = Path(__file__).parent / "sources"
+TIMEOUT_S = 120
+
+
+class Case(unittest.TestCase):
+    """Each test runs in an empty directory of its own."""
+
+    maxDiff = None
+
+    def setUp(self):
+        directory = tempfile.TemporaryDirectory(prefix="ftrace-test-")
+        self.addCleanup(directory.cleanup)
+        self.dir = Path(directory.name).resolve()
+
+    def run_command(self, *argv, status=0, env=None, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        result = subprocess.run(
+            [str(word) for word in argv], cwd=self.dir, capture_output=True, timeout=TIMEOUT_S,
+            errors="surrogateescape", env={**os.environ, **(env or {})}, **options)
+        if status is not None:
+            self.assertEqual(result.returncode, status, f"{argv}: {result.stderr}")
+        return result
+
+    def tool(self, *args, **options):
+        return self.run_command(TOOL, *args, **options)
+
+    def out(self, *args):
+        return self.tool(*args).stdout
+
+    def json(self, *args, **options):
+        return json.loads(self.tool(*args, "--format=json", **options).stdout)
+
+    def refused(self, *args, status=2):
+        """The message of a command that must fail."""
+        result = self.tool(*args, status=status)
+        self.assertEqual(result.stdout, "")
+        return result.stderr
+
+    def calls(self, *args):
+        return {row["label"]: row["calls"] for row in self.json("report", *args)["functions"]}
+
+    def paths(self, *args, weight="calls"):
+        lines = self.out("dump", "--format=folded", f"--weight={weight}", *args).splitlines()
+        return {path: int(count) for path, count in (line.rsplit(" ", 1) for line in lines)}
+
+    def build(self, source, *flags, cc="gcc", output="app"):
+        """Builds a file in sources/, or source text, by default with -pg."""
+        if re.fullmatch(r"\w+\.\w+", source):
+            path = SOURCES / source
+        else:
+            path = self.dir / ("app.cpp" if cc.endswith("++") else "app.c")
+            path.write_text(source)
+        self.run_command(cc, "-D_GNU_SOURCE", path, *(flags or ["-g", "-pg"]), "-o", output)
+
+    def fake(self, script, name="ftrace.data"):
+        """Writes an invented trace. tests/fake/fake.h describes the script."""
+        with open(self.dir / name, "wb") as file:
+            subprocess.run([BUILD / "tests/fake-trace"], stdout=file, check=True,
+                           input=script.encode(errors="surrogateescape"))
+
+    def start(self, *args, **options):
+        """Starts the tool in a process group of its own, with pipes."""
+        process = subprocess.Popen(
+            [TOOL, *args], cwd=self.dir, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE, text=True, start_new_session=True, **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + TIMEOUT_S
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.02)

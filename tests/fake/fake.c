@@ -1,0 +1,124 @@
+#include "fake/fake.h"
+
+#include <sys/mman.h>
+
+#include "base/intern.h"
+#include "trace/encoder.h"
+
+struct fake_thread {
+    struct encoder encoder;
+    uint64_t time_ns;
+    uint64_t paused_ns;
+};
+
+struct fake {
+    struct writer writer;
+    struct run_record run;
+    struct intern functions;
+    struct intern modules;
+    VEC(struct fake_thread) threads;
+    uint32_t current;
+};
+
+static uint32_t module_id(struct fake *fake, const char *name)
+{
+    size_t known = fake->modules.strings.count;
+    uint32_t id = intern_add(&fake->modules, name) + 1;
+    AUTO(free_pointer) char *path = string_format("/fake/%s", name);
+    if (id > known)
+        writer_record(&fake->writer, RECORD_MODULE, id, &(struct module_record){path, "fade"});
+    return id;
+}
+
+static uint32_t function_id(struct fake *fake, const char *word)
+{
+    size_t known = fake->functions.strings.count;
+    uint32_t id = intern_add(&fake->functions, word) + 1;
+    if (id <= known)
+        return id;
+    const char *at = strrchr(word + 1, '@');
+    AUTO(free_pointer) char *name = string_slice(word, 1 + strcspn(word + 1, "@#"));
+    AUTO(free_pointer) char *file = string_format("/fake/src/%c.c", *name);
+    struct function_record record = {
+        .module = module_id(fake, at ? at + 1 : "app"),
+        .address = 0x1000ULL * id,
+        .size_bytes = 10 * strlen(name),
+        .line = id,
+        .symbol = name,
+        .file = file,
+    };
+    writer_record(&fake->writer, RECORD_FUNCTION, id, &record);
+    return id;
+}
+
+static void add_event(struct fake *fake, enum event_kind kind, const char *name)
+{
+    struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
+    if (!thread->encoder.writer) {
+        AUTO(free_pointer) char *task = string_format("thread%u", fake->current);
+        encoder_init(&thread->encoder, &fake->writer, fake->current);
+        writer_record(&fake->writer, RECORD_THREAD, fake->current,
+                      &(struct thread_record){1, 100 + fake->current, task});
+    }
+    uint64_t time_ns = FAKE_START_NS + thread->time_ns;
+    uint32_t function = event_opens(kind) ? function_id(fake, name) : 0;
+    encoder_add(&thread->encoder,
+                &(struct event){time_ns, time_ns - thread->paused_ns, function, kind, 0}, 1);
+}
+
+static void take_word(struct fake *fake, const char *word)
+{
+    static const char signs[] = "<>^+!";
+    static const uint8_t kinds[] = {EVENT_RETURN, EVENT_ENTER, EVENT_UNWIND, EVENT_RESUME,
+                                    EVENT_UNFINISHED};
+    struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
+    uint64_t number = strtoull(word + 1, NULL, 10);
+    if (strchr(signs, *word)) {
+        add_event(fake, kinds[strchr(signs, *word) - signs], word + 1);
+    } else if (*word == '@') {
+        fake->current = number;
+    } else if (*word == '|') {
+        encoder_flush(&thread->encoder);
+    } else if (*word == '$') {
+        fake->run.call_cost_ps = 1000 * number;
+    } else if (*word == '~') {
+        thread->time_ns += number;
+        thread->paused_ns += number;
+    } else {
+        thread->time_ns = strtoull(word, NULL, 10);
+    }
+}
+
+void fake_write(int fd, const char *script)
+{
+    struct fake fake = {.current = 1, .run = {.command = "./app", .start_ns = FAKE_START_NS}};
+    writer_init(&fake.writer, fd);
+    writer_record(&fake.writer, RECORD_PROCESS, 1,
+                  &(struct process_record){.pid = 101, .command = "./app"});
+    AUTO(strings_fini) string_vec words = strings_split(script, " \n");
+    VEC_EACH(word, &words)
+        take_word(&fake, *word);
+
+    struct end_record end = {0};
+    VEC_EACH(thread, &fake.threads) {
+        end.time_ns = MAX(end.time_ns, FAKE_START_NS + thread->time_ns);
+        encoder_flush(&thread->encoder);
+        encoder_fini(&thread->encoder);
+    }
+    writer_record(&fake.writer, RECORD_RUN, 0, &fake.run);
+    writer_record(&fake.writer, RECORD_END, 0, &end);
+    writer_flush_records(&fake.writer);
+    writer_fini(&fake.writer);
+    intern_fini(&fake.functions);
+    intern_fini(&fake.modules);
+    vec_fini(&fake.threads);
+}
+
+struct trace *fake_trace(const char *script)
+{
+    int fd = memfd_create("fake", MFD_CLOEXEC);
+    fake_write(fd, script);
+    struct trace *trace = NULL;
+    error_free(trace_open_fd(fd, "fake", &trace));
+    return trace;
+}

@@ -1,0 +1,20 @@
+// Invented traces, whose numbers are exact. A script is words with blanks between them:
+//
+//     120      the thread's time is now 120 ns   ~30    the tracer holds the thread up for 30 ns
+//     >load    a call of `load`                  <      its return; a name may follow
+//     +load    `load` is resumed                 ^  !   it is unwound; it is unfinished
+//     @2       go on in thread 2, with tid 102   |      end the thread's chunk
+//     $40      a call costs the tracer 40 ns
+//
+// A function lies in the module "app", or in "lib" if written `load@lib`. Its source file is
+// src/l.c, after its first letter, and its size is ten bytes a letter. `load#2` is another function
+// with the same name. Times count from FAKE_START_NS.
+#pragma once
+
+#include "trace/trace.h"
+
+enum { FAKE_START_NS = 1000000000 };
+
+void fake_write(int fd, const char *script);
+
+struct trace *fake_trace(const char *script);

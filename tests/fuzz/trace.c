@@ -1,0 +1,28 @@
+// Any file, through every command that reads one.
+#include "commands/command.h"
+#include "fuzz.h"
+
+static const struct {
+    const struct command *command;
+    const char *options;
+} uses[] = {
+    {&info_command, "--format=text"},
+    {&info_command, "--format=json"},
+    {&replay_command, "-f +time,delta,elapsed,module,task --srcline --column-view"},
+    {&replay_command, "--fold -r 20ns~500ns"},
+    {&report_command, "-f all --format=csv"},
+    {&report_command, "--task -t 10ns -N b -C c"},
+    {&report_command, "--by=file --format=json -D 3"},
+    {&dump_command, "--format=folded"},
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct short_text path = fuzz_file(data, size);
+    size_t use = size ? data[size - 1] % COUNT_OF(uses) : 0;
+    AUTO(free_pointer) char *line = string_format("-d %s %s", path.text, uses[use].options);
+    AUTO(strings_fini) string_vec words = strings_split(line, " ");
+    VEC_PUSH(&words, NULL);
+    error_free(command_run(uses[use].command, words.items, &(int){0}));
+    return 0;
+}
