@@ -87,7 +87,7 @@ void join_notify(enum hello_kind kind, const char *text)
 static long receive_welcome(long fd, struct welcome *welcome)
 {
     struct {
-        struct cmsghdr header;
+        _Alignas(struct cmsghdr) char header[CMSG_LEN(0)];
         int fd;
     } control = {.fd = -1};
     struct iovec data = {welcome, sizeof *welcome};

@@ -23,7 +23,7 @@ void progress_add(struct progress *progress, uint64_t amount)
 {
     if (!progress)
         return;
-    uint64_t done = progress->done += amount;
+    uint64_t done = atomic_fetch_add(&progress->done, amount) + amount;
     uint64_t due = progress->next_ns;
     uint64_t now = monotonic_ns();
     if (now >= due && atomic_compare_exchange_strong(&progress->next_ns, &due, now + REFRESH_NS)) {

@@ -78,14 +78,16 @@ static struct error *make_stand_in(struct preload *preload, const char *runtime,
 struct error *preload_init(struct preload *preload)
 {
     AUTO(free_pointer) char *runtime = NULL;
-    TRY(preload_locate(&runtime));
+    struct error *error = preload_locate(&runtime);
+    if (!runtime)
+        return error;
     // Root's program may become another user and then exec.
     bool copy = geteuid() == 0 && !anyone_can_read(runtime);
     if (!copy && fits_in_list(runtime)) {
         preload->path = TAKE(runtime);
         return NULL;
     }
-    struct error *error = make_stand_in(preload, runtime, copy);
+    error = make_stand_in(preload, runtime, copy);
     if (!error || !fits_in_list(runtime))
         return error;
     error_free(error);

@@ -92,6 +92,7 @@ TEST(any_chunk_knows_the_calls_that_it_starts_in)
     AUTO(vec_fini) event_vec events = random_events(7, 400000, 55);
     AUTO(trace_drop) struct trace *trace = encode(&events, 7);
     AUTO(vec_fini) id_vec open = {0};
+    VEC_RESERVE(&open, events.count);
     size_t chunk_count = trace->threads.items[1].chunks.count;
     assert_true(chunk_count > 6);
     for (uint32_t chunk = 0; chunk < chunk_count; chunk++) {
@@ -100,7 +101,7 @@ TEST(any_chunk_knows_the_calls_that_it_starts_in)
         size_t depth = open.count;
         VEC_EACH(event, &part) {
             if (event->kind == EVENT_CARRY)
-                assert_int_equal(event->function, *VEC_AT(&open, carried));
+                assert_int_equal(event->function, open.items[carried]);
             else if (event_opens(event->kind))
                 VEC_PUSH(&open, event->function);
             else if (event->kind != EVENT_CUT)
