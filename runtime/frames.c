@@ -194,6 +194,7 @@ static struct placement place_call(const struct site *site, uintptr_t slot, uint
 // for its callees, so that the recorder need not hear of it.
 static bool must_record(const struct placement *place, struct frame *frame)
 {
+    frame->scope = SCOPE_UNLIMITED;
     if (!settings.filtered)
         return true;
     uint32_t outer = place->sure && !this_thread.shared ? place->below->scope : SCOPE_UNSURE;
@@ -223,7 +224,27 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     return true;
 }
 
-void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent)
+// What enter_anyhow() would do for most calls that are left out. False if this is not one.
+static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    static const struct frame unrecorded = {.unrecorded = true};
+    struct frame *below = this_thread.top;
+    if (site->hook == HOOK_ENTER && (below->slot == slot || site->function != site->container))
+        return false; // It may be inlined.
+    while (below->unrecorded && below->slot < parent)
+        below--;
+    uint32_t scope = below->scope;
+    if (below->slot != parent || scope == SCOPE_UNSURE || below[1].site == FRAMES_END ||
+        (site->action & ACTION_GOAL) || this_thread.shared ||
+        scope_enter(&settings.rules, site->action, &scope) || scope != below->scope)
+        return false;
+    // One word: reading back separate fields would stall for as long as the rest takes.
+    push(below, (struct frame){slot, site, .details = unrecorded.details | scope});
+    return true;
+}
+
+__attribute__((noinline)) static void enter_anyhow(const struct site *site, uintptr_t slot,
+                                                   uintptr_t parent)
 {
     struct placement place = place_call(site, slot, parent);
     struct frame frame = {.slot = slot, .site = site, .callback = !place.direct};
@@ -237,6 +258,20 @@ void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent)
     struct frame *below = place.below[1].site == FRAMES_END ? grow(place.below) : place.below;
     if (below)
         push(below, frame);
+}
+
+void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    if (!settings.filtered || !skip(site, slot, parent))
+        enter_anyhow(site, slot, parent);
+}
+
+void frames_take_back(uintptr_t *slot)
+{
+    *slot = *stub_destination(*slot);
+    struct frame *top = this_thread.top;
+    if (top->slot == (uintptr_t)slot)
+        this_thread.top = top - 1;
 }
 
 void frames_return(uintptr_t slot)

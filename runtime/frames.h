@@ -15,7 +15,7 @@ struct frame {
     const struct site *site;
     union {
         struct {
-            uint32_t scope; // For its callees. Meaningful only when calls are filtered.
+            uint32_t scope; // For its callees.
             uint16_t chain; // How many frames below it have the same slot.
             bool unrecorded;
             bool callback; // Its caller is not the frame below.
@@ -34,6 +34,10 @@ struct frame *frames_bottom(struct frame *top);
 
 // Records a call. `parent` is the caller's slot, or 0 if that is not known.
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent);
+
+// Undoes an entry point's push and its replacing of the return address, as it could not record
+// them.
+void frames_take_back(uintptr_t *slot);
 
 // Records that every call with this slot has returned.
 void frames_return(uintptr_t slot);

@@ -22,33 +22,42 @@ static const struct site *prepare(struct site_key key, enum hook hook)
     return NULL;
 }
 
-static void enter(struct site_key key, enum hook hook, const uintptr_t *sp, const uintptr_t *fp)
+static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t *fp)
 {
-    const struct site *site = prepare(key, hook);
     if (!site)
         return;
     uintptr_t slot = apply(site->slot, sp, fp);
-    bool fp_is_saved = hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
+    bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
     const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
     frames_enter(site, slot, site->parent.base != SLOT_UNKNOWN && parent > slot ? parent : 0);
 }
 
-void hook_mcount(uintptr_t pc, const uintptr_t *sp, const uintptr_t *fp)
+static bool is_ready(const struct site *found)
 {
-    enter((struct site_key){pc, fp[1], 0}, HOOK_MCOUNT, sp, fp);
+    return found && found->function && this_thread.lane->ring;
 }
 
-void hook_fentry(uintptr_t pc, const uintptr_t *sp, const uintptr_t *fp)
+void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
 {
-    sp += arch_words_pushed_before_fentry(pc);
-    enter((struct site_key){pc, *sp, 0}, HOOK_FENTRY, sp, fp);
+    if (!is_ready(found))
+        found = prepare((struct site_key){sp[-1], fp[1], 0}, HOOK_MCOUNT);
+    enter(found, sp, fp);
+}
+
+void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
+{
+    uintptr_t pc = sp[-1];
+    size_t pushed = arch_words_pushed_before_fentry(pc);
+    if (pushed || !is_ready(found))
+        found = prepare((struct site_key){pc, sp[pushed], 0}, HOOK_FENTRY);
+    enter(found, sp + pushed, fp);
 }
 
 void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
                          const uintptr_t *fp)
 {
-    enter((struct site_key){sp[-1], returns_to, target}, HOOK_ENTER, sp, fp);
+    enter(prepare((struct site_key){sp[-1], returns_to, target}, HOOK_ENTER), sp, fp);
 }
 
 void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,

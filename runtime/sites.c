@@ -72,7 +72,8 @@ static void describe(struct site *site, const struct site_key *key)
     site->parent = parent_rule(&fresh);
     if (is_pg && !site->stub && function.id && !stub_contains(key->returns_to))
         site->stub = stub_new(key->returns_to);
-    site->plain = function.id && !settings.filtered && (site->stub || !is_pg) &&
+    site->plain = function.id && !function.action && (site->stub || !is_pg) &&
+                  site->parent.base != SLOT_UNKNOWN &&
                   (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
 }
 

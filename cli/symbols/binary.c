@@ -5,9 +5,20 @@
 
 static char *debug_path = ":.debug:/usr/lib/debug";
 
+// When the standard search fails it loads the debuginfod client, which takes longer than the rest
+// of the start-up. So it runs only where there is a file to look for.
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word link_sum, char **found)
+{
+    AUTO(free_pointer) char *beside = string_format("%s.debug", path ? path : name);
+    bool named = link || access(beside, R_OK) == 0;
+    return (named ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+        module, data, name, base, path, link, link_sum, found);
+}
+
 static const Dwfl_Callbacks callbacks = {
     .find_elf = dwfl_build_id_find_elf,
-    .find_debuginfo = dwfl_standard_find_debuginfo,
+    .find_debuginfo = find_debug_file,
     .section_address = dwfl_offline_section_address,
     .debuginfo_path = &debug_path,
 };

@@ -14,7 +14,7 @@ SAME(RING_HEAD, offsetof(struct ring, head));
 SAME(RING_CELLS, offsetof(struct ring, cells));
 SAME(FRAME_SLOT, offsetof(struct frame, slot));
 SAME(FRAME_SITE, offsetof(struct frame, site));
-SAME(FRAME_DETAILS, offsetof(struct frame, details));
+SAME(FRAME_SCOPE, offsetof(struct frame, scope));
 SAME(FRAME_CHAIN, offsetof(struct frame, chain));
 SAME(FRAME_UNRECORDED, offsetof(struct frame, unrecorded));
 SAME(SITE_PC, offsetof(struct site, key.pc));

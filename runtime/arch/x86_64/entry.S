@@ -19,7 +19,7 @@
     jz \unattached
 .endm
 
-// Loads the plain site for a key into \site. Uses rax and rdx.
+// Loads the site for a key into \site, or 0, and fails unless it is plain. Uses rax and rdx.
 .macro FIND_SITE site, pc, returns_to, target, fail
     mov \pc, %rax
     mov \returns_to, %rdx
@@ -47,24 +47,41 @@
     je \fail
 .endm
 
-// Fails unless the frame at \top made the call, is near, and has room above it. Takes the caller's
-// frame pointer in rax, and uses rdx.
-.macro CHECK_PARENT site, slot, top, fail
-    lea 8(\slot), %rdx
-    cmpb $BASE_FP, SITE_PARENT_BASE(\site)
-    cmove %rax, %rdx
-    movslq SITE_PARENT_OFFSET(\site), %rax
-    add %rdx, %rax
-    cmp %rax, FRAME_SLOT(\top)
-    jne \fail
-    sub \slot, %rax
-    cmp $NEAR_BYTES, %rax
-    ja \fail
+// Pushes a frame above \top, provided that one made the call, is near, and lets its callees show.
+// Takes the slot in rdx, and uses rax.
+// A handler that runs in here spoils this one frame, which only sends its return the slow way.
+.macro PUSH_FRAME thread, top, site, callers_fp, fail
     cmpq $FRAME_END_MARK, FRAME_BYTES + FRAME_SITE(\top)
     je \fail
+    mov FRAME_SLOT(\top), %rax
+    sub %rdx, %rax
+    cmp $NEAR_BYTES, %rax
+    ja \fail
+    lea 8(%rdx), %rax
+    cmpb $BASE_FP, SITE_PARENT_BASE(\site)
+    cmove \callers_fp, %rax
+    sub FRAME_SLOT(\top), %rax
+    add SITE_PARENT_OFFSET(\site), %eax
+    jnz \fail
+    mov FRAME_SCOPE(\top), %eax
+    dec %eax
+    js \fail
+    add $FRAME_BYTES, \top
+    mov %rdx, FRAME_SLOT(\top)
+    mov \site, FRAME_SITE(\top)
+    mov %rax, FRAME_SCOPE(\top) // And zero in the other details.
+    mov \top, %fs:THREAD_TOP(\thread)
 .endm
 
-// Writes a cell whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \cell.
+// Turns the slot in rdx into cell_place(slot, the site's function). Uses rax.
+.macro PLACE site
+    shl $PLACE_SHIFT, %rdx
+    mov SITE_FUNCTION(\site), %eax
+    or %rax, %rdx
+.endm
+
+// Writes a cell whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \cell,
+// which may be \thread. Work that comes before the clock is read overlaps with it, so little follows.
 .macro APPEND thread, tag, ring, cell, fail
     .pushsection .data.rel.ro, "aw"
     .balign 32
@@ -85,15 +102,12 @@
     jae \fail
     and LANE_MASK(%rax), \cell
     add \cell, \cell
-    lea RING_CELLS(\ring, \cell, 8), \cell
-    mov %rdx, 8(\cell)
-    prefetchw 512(\cell) // The recorder's core had this line last.
+    mov %rdx, RING_CELLS + 8(\ring, \cell, 8)
+    movw \tag, RING_CELLS(\ring, \cell, 8)
+    prefetchw RING_CELLS + 512(\ring, \cell, 8) // The recorder's core had this line last.
     rdtsc
-    shl $32 + TICKS_SHIFT, %rdx
-    shl $TICKS_SHIFT, %rax
-    or \tag, %rdx
-    or %rdx, %rax
-    mov %rax, (\cell)
+    mov %eax, RING_CELLS + TICKS_SHIFT / 8(\ring, \cell, 8)
+    mov %dx, RING_CELLS + TICKS_SHIFT / 8 + 4(\ring, \cell, 8)
     incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the cell first.
 .Lend\@:
 .endm
@@ -105,35 +119,18 @@
     .long RSEQ_SIGNATURE
 .endm
 
-// cell_place(\slot, the site's function) in rdx. Uses rax.
-.macro PLACE slot, site
-    mov \slot, %rdx
-    shl $PLACE_SHIFT, %rdx
-    mov SITE_FUNCTION(\site), %eax
-    or %rax, %rdx
-.endm
-
-// A handler that runs in here spoils this one frame, which only sends its return the slow way.
-.macro PUSH_FRAME thread, top, slot, site
-    add $FRAME_BYTES, \top
-    mov \slot, FRAME_SLOT(\top)
-    mov \site, FRAME_SITE(\top)
-    movq $0, FRAME_DETAILS(\top)
-    mov \top, %fs:THREAD_TOP(\thread)
-.endm
-
-#define KEPT_BYTES 64
+#define KEPT_BYTES 48
 
 .macro KEEP
     SAVE rax
     seto %al
     lahf
-    SAVE rax, rcx, rdx, rsi, rdi, r8, r9
+    SAVE rax, rcx, rdx, rsi, rdi
 .endm
 
 .macro GIVE_BACK_AND_RETURN
     .cfi_remember_state
-    RESTORE r9, r8, rdi, rsi, rdx, rcx, rax
+    RESTORE rdi, rsi, rdx, rcx, rax
     add $127, %al // Overflows if seto gave 1.
     sahf
     RESTORE rax
@@ -142,34 +139,34 @@
 .endm
 
 .macro CALL_KEEPING function
-    SAVE r10, r11
+    SAVE r8, r9, r10, r11
     call \function
-    RESTORE r11, r10
+    RESTORE r11, r10, r9, r8
 .endm
 
 .macro PG_HOOK name, slot, callers_fp, general
 FUNCTION \name
     endbr64
     KEEP
-    LOAD_TOP %rdi, %rcx, 3f, 2f
-    FIND_SITE %rsi, KEPT_BYTES(%rsp), \slot, , 2f
-    lea \slot, %r8
-    mov \callers_fp, %rax
-    CHECK_PARENT %rsi, %r8, %rcx, 2f
-    PLACE %r8, %rsi
-    APPEND %rdi, $TAG_CALL, %r8, %r9, 2f
-    lea \slot, %r8
+    LOAD_TOP %rdi, %rcx, 5f, 3f
+    FIND_SITE %rsi, KEPT_BYTES(%rsp), \slot, , 4f
+    lea \slot, %rdx
+    PUSH_FRAME %rdi, %rcx, %rsi, \callers_fp, 4f
     mov SITE_STUB(%rsi), %rax
-    mov %rax, (%r8)
-    PUSH_FRAME %rdi, %rcx, %r8, %rsi
+    mov %rax, (%rdx)
+    PLACE %rsi
+    APPEND %rdi, $TAG_CALL, %rsi, %rcx, 2f
 1:  GIVE_BACK_AND_RETURN
     ABORT_SIGNATURE
-2:  mov KEPT_BYTES(%rsp), %rdi
+2:  lea \slot, %rdi
+    CALL_KEEPING frames_take_back
+3:  xor %esi, %esi
+4:  mov %rsi, %rdi
     lea KEPT_BYTES + 8(%rsp), %rsi
     mov %rbp, %rdx
     CALL_KEEPING \general
     jmp 1b
-3:  mov KEPT_BYTES(%rsp), %rdi
+5:  mov KEPT_BYTES(%rsp), %rdi
     xor %esi, %esi
     CALL_KEEPING early_call_keep
     jmp 1b
@@ -198,7 +195,8 @@ FUNCTION arch_return_entry
     cmp %rdx, FRAME_SLOT(%rcx)
     jne 2f
     shl $PLACE_SHIFT, %rdx
-    APPEND %rdi, $TAG_RETURN, %r8, %r9, 2f
+    APPEND %rdi, $TAG_RETURN, %rsi, %rdi, 2f
+    mov this_thread@gottpoff(%rip), %rdi
 3:  cmpw $0, FRAME_CHAIN(%rcx) // Tail calls return together.
     lea -FRAME_BYTES(%rcx), %rcx
     jne 3b
@@ -215,22 +213,21 @@ FUNCTION __cyg_profile_func_enter
     endbr64
     LOAD_TOP %r10, %rcx, 3f, 2f
     FIND_SITE %r11, (%rsp), %rsi, %rdi, 2f
-    lea 8(%rsp), %r8
-    xor %eax, %eax
+    lea 8(%rsp), %rdx
+    xor %r9d, %r9d
     cmpb $BASE_FP, SITE_SLOT_BASE(%r11)
     jne 1f
-    mov %rbp, %r8
-    mov (%rbp), %rax
-1:  movslq SITE_SLOT_OFFSET(%r11), %rdx
-    add %rdx, %r8
-    CHECK_PARENT %r11, %r8, %rcx, 2f
-    PLACE %r8, %r11
-    mov %r8, -8(%rsp)
-    APPEND %r10, $TAG_CALL, %r8, %r9, 2f
-    mov -8(%rsp), %r8
-    PUSH_FRAME %r10, %rcx, %r8, %r11
+    mov %rbp, %rdx
+    mov (%rbp), %r9
+1:  movslq SITE_SLOT_OFFSET(%r11), %rax
+    add %rax, %rdx
+    PUSH_FRAME %r10, %rcx, %r11, %r9, 2f
+    PLACE %r11
+    APPEND %r10, $TAG_CALL, %r8, %r9, 4f
     ret
     ABORT_SIGNATURE
+4:  sub $FRAME_BYTES, %rcx
+    mov %rcx, %fs:THREAD_TOP(%r10)
 2:  lea 8(%rsp), %rdx
     mov %rbp, %rcx
     jmp hook_function_enter
@@ -242,8 +239,8 @@ END __cyg_profile_func_enter
 FUNCTION __cyg_profile_func_exit
     endbr64
     LOAD_TOP %r10, %rcx, 3f, 2f
-    mov FRAME_SLOT(%rcx), %r8
-    mov %r8, %rax
+    mov FRAME_SLOT(%rcx), %rdx
+    mov %rdx, %rax
     sub %rsp, %rax
     cmp $NEAR_BYTES, %rax
     ja 2f
@@ -252,7 +249,7 @@ FUNCTION __cyg_profile_func_exit
     jne 2f
     cmpb $0, FRAME_UNRECORDED(%rcx)
     jne 1f
-    PLACE %r8, %r11
+    PLACE %r11
     APPEND %r10, $TAG_EXIT, %r8, %r9, 2f
 1:  sub $FRAME_BYTES, %rcx
     mov %rcx, %fs:THREAD_TOP(%r10)
@@ -267,7 +264,7 @@ END __cyg_profile_func_exit
 FUNCTION arch_append_cell
     mov this_thread@gottpoff(%rip), %rcx
     mov %rsi, %rdx
-    APPEND %rcx, %rdi, %r8, %r9, 1f
+    APPEND %rcx, %di, %r8, %r9, 1f
     mov $1, %eax
     ret
     ABORT_SIGNATURE

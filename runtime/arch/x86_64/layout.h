@@ -19,7 +19,7 @@
 
 #define FRAME_SLOT 0
 #define FRAME_SITE 8
-#define FRAME_DETAILS 16
+#define FRAME_SCOPE 16
 #define FRAME_CHAIN 20
 #define FRAME_UNRECORDED 22
 #define FRAME_BYTES 24
