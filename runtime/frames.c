@@ -153,7 +153,7 @@ static void drop_overwritten(struct placement *place, uintptr_t position)
         position = frame->slot;
         frame--;
     }
-    if (dead) {
+    if (dead && !this_thread.shared) {
         emit(CELL_DEAD, cell_place(dead->slot, 0));
         while (place->below >= dead || place->below->slot == dead->slot)
             drop(place);
@@ -211,7 +211,8 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     const struct site *site = frame->site;
     bool obvious = place->direct && !place->abandoned && parent - frame->slot <= SLOT_NEAR_BYTES;
     bool joins = place->kind == CELL_NEST && place->below->slot == frame->slot;
-    if (parent && !obvious && !joins && place->kind == CELL_CALL)
+    // In a shared ring, the other task's call might come next and take the parent for its own.
+    if (parent && !obvious && !joins && place->kind == CELL_CALL && !this_thread.shared)
         emit(CELL_PARENT, cell_place(parent, site->caller));
     if (!emit(place->kind, cell_place(frame->slot, site->function))) {
         link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);

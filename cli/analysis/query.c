@@ -106,6 +106,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
 {
     AUTO(query_drop) struct query *query = NEW(struct query);
     query->trace = trace;
+    query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
     if (trace->call_count && (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
@@ -127,6 +128,7 @@ void query_free(struct query *query)
     vec_fini(&query->rules.actions);
     vec_fini(&query->spans);
     strings_fini(&query->warnings);
+    free((void *)query->found);
     free(query);
 }
 
@@ -135,6 +137,8 @@ string_vec query_notes(const struct query *query)
     string_vec notes = {0};
     VEC_EACH(warning, &query->warnings)
         VEC_PUSH(&notes, string_copy(*warning));
+    if (!notes.count && query->rules.active && query->trace->call_count && !*query->found)
+        VEC_PUSH(&notes, string_copy("all calls were filtered out; loosen the filters"));
     trace_losses(query->trace, &notes);
     return notes;
 }

@@ -27,6 +27,7 @@ struct query {
     uint64_t from_ns;
     uint64_t to_ns;
     VEC(struct span) spans; // One for each thread that may have something to show.
+    _Atomic bool *found;    // Set by a walker once any call passes the filters.
     string_vec warnings;    // About the options and the view, not the trace.
 };
 

@@ -36,6 +36,8 @@ const event_vec *walker_read(struct walker *walker)
         filter_apply(&walker->filter, &query->rules, &walker->events[at], &walker->events[!at]);
         at = !at;
     }
+    if (walker->events[at].count && !*query->found)
+        *query->found = true;
     VEC_RESERVE(&walker->calls, walker->events[at].count);
     return &walker->events[at];
 }

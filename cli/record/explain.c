@@ -55,6 +55,9 @@ void explainer_hello(struct explainer *explainer, struct notes *notes, const str
                      pid_t pid)
 {
     AUTO(free_pointer) char *path = resolve(hello->text, pid);
+    bool loads = hello->kind == HELLO_DEEPBIND || hello->kind == HELLO_NAMESPACE;
+    if (loads && path && !inspect_file(path).hooks)
+        return;
     if (hello->kind == HELLO_EXEC && path)
         explainer_program(explainer, notes, path);
     else if (hello->kind == HELLO_ENVIRONMENT_CLEARED && (path || !strchr(hello->text, '/')))

@@ -59,6 +59,13 @@ static void put_first(string_vec *environment, const char *name, const char *val
     VEC_PUSH(environment, entry);
 }
 
+// libunwind's own exception handling cannot pass a stub, so libgcc's must take its place.
+static bool may_use_libunwind(const struct program *program)
+{
+    const struct inspection *file = &program->inspection;
+    return file->needs_libunwind || file->starts_programs || !file->is_elf;
+}
+
 static string_vec make_environment(const struct program *program, const char *runtime,
                                    const struct session_key *key)
 {
@@ -66,10 +73,9 @@ static string_vec make_environment(const struct program *program, const char *ru
     for (char **entry = environ; *entry; entry++)
         VEC_PUSH(&environment, string_copy(*entry));
     if (!program->inspection.is_foreign) { // Its loader would complain about the runtime.
-        // libunwind's own exception handling cannot pass a stub. libgcc's takes its place.
         AUTO(free_pointer)
-        char *libraries = string_format(
-            "%s%s", runtime, program->inspection.needs_libunwind ? ":libgcc_s.so.1" : "");
+        char *libraries =
+            string_format("%s%s", runtime, may_use_libunwind(program) ? ":libgcc_s.so.1" : "");
         AUTO(free_pointer) char *key_text = string_slice((const char *)key, sizeof *key);
         put_first(&environment, "LD_PRELOAD", libraries, ":");
         put_first(&environment, SESSION_VARIABLE, key_text, NULL);

@@ -13,8 +13,6 @@
 
 static unsigned hook_named(const char *name)
 {
-    if (!name)
-        return 0;
     if (strcmp(name, "mcount") == 0 || strcmp(name, "_mcount") == 0)
         return HOOKS_MCOUNT;
     if (strcmp(name, "__fentry__") == 0)
@@ -22,12 +20,24 @@ static unsigned hook_named(const char *name)
     return strcmp(name, "__cyg_profile_func_enter") == 0 ? HOOKS_FUNCTIONS : 0;
 }
 
+static bool starts_a_program(const char *name)
+{
+    static const char *const prefixes[] = {"exec", "fexecve", "posix_spawn", "system", "popen"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 static void scan_symbols(Elf *elf, Elf_Data *data, size_t strings, struct inspection *result)
 {
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        unsigned hook = hook_named(elf_strptr(elf, strings, symbol.st_name));
-        *(symbol.st_shndx == SHN_UNDEF ? &result->hooks : &result->own_hooks) |= hook;
+        const char *name = elf_strptr(elf, strings, symbol.st_name);
+        if (!name)
+            continue;
+        *(symbol.st_shndx == SHN_UNDEF ? &result->hooks : &result->own_hooks) |= hook_named(name);
+        result->starts_programs |= symbol.st_shndx == SHN_UNDEF && starts_a_program(name);
     }
 }
 

@@ -1,0 +1,50 @@
+"""The rules that the runtime's binary must keep."""
+
+import re
+
+from support import BUILD, Case
+
+RUNTIME = BUILD / "libftrace-c.so"
+
+EXPORTS = """
+    mcount _mcount __fentry__ __return__ __cyg_profile_func_enter __cyg_profile_func_exit
+    __monstartup _mcleanup backtrace dlopen dlmopen dlsym dlvsym dlclose vfork clone execl execlp
+    execle execv execvp execve execvpe fexecve execveat posix_spawn posix_spawnp system popen
+    sigaltstack mlockall prctl pthread_setname_np
+"""
+IMPORTS = """
+    __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object dl_iterate_phdr
+    dlvsym environ pthread_getcpuclockid pthread_key_create pthread_setspecific
+"""
+
+
+class Runtime(Case):
+    def symbols(self, kinds):
+        lines = self.run_command("nm", "-D", RUNTIME).stdout.splitlines()
+        return {line[19:].split("@")[0] for line in lines if line[17] in kinds}
+
+    def test_it_links_libc_only(self):
+        needed = re.findall(r"NEEDED.*\[(.*)\]", self.run_command("readelf", "-d", RUNTIME).stdout)
+        self.assertEqual([name for name in needed if not name.startswith("ld-")], ["libc.so.6"])
+
+    def test_exports_and_imports(self):
+        self.assertEqual(self.symbols("TDBRWVi"), set(EXPORTS.split()))
+        self.assertEqual(self.symbols("U") - {"__environ"}, set(IMPORTS.split()))
+
+    def test_no_vector_or_floating_point_instruction(self):
+        code = self.run_command("objdump", "-d", "--no-show-raw-insn", RUNTIME).stdout
+        self.assertIn("rdtsc", code)
+        self.assertEqual(re.findall(r".*%(?:[xyz]?mm\d|st|k\d).*", code), [])
+
+    def test_hooks_reach_libc_only_through_the_call_that_saves_vector_registers(self):
+        code = self.run_command("objdump", "-d", "--no-show-raw-insn", RUNTIME).stdout
+        callees = {match[1]: set(re.findall(r"\t(?:call|j\w+) .*<([^+>]+)", match[2]))
+                   for match in re.finditer(r"^\w+ <(.*)>:\n((?:.+\n)*)", code, re.MULTILINE)}
+        reached = {name for name in callees if re.search("mcount|fentry|cyg_|return_entry", name)}
+        while more := set().union(*(callees.get(name, ()) for name in reached)) - reached:
+            reached |= more
+        self.assertLessEqual({"stub_new", "arch_call_libc"}, reached)
+        self.assertEqual({name for name in reached if "@" in name}, set())
+
+    def test_nothing_is_writable_and_executable(self):
+        self.assertNotIn("RWE", self.run_command("readelf", "-lW", RUNTIME).stdout)

@@ -1,0 +1,4 @@
+// Exceptions under a libgcc that is linked into the program.
+// lib: x.o -DLIB
+// flags: x.o -static-libgcc -static-libstdc++
+#include "throw.h"

@@ -1,0 +1,4 @@
+// Exceptions under the libunwind that -lunwind gives.
+// lib: libx.so -DLIB
+// flags: ./libx.so -l:libunwind.so.8
+#include "throw.h"
