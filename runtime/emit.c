@@ -1,7 +1,5 @@
 #include "emit.h"
 
-#include <sys/rseq.h>
-
 #include "link.h"
 
 // How often in one lap of the ring the recorder is woken.
@@ -26,8 +24,7 @@ static bool wait_for_room(const struct lane *lane, struct ring *ring)
 
 static bool has_restartable_sequences(void)
 {
-    const struct rseq *area = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
-    return __rseq_size && (int32_t)ONCE(area->cpu_id) >= 0;
+    return __rseq_size && (int32_t)ONCE(rseq_area()->cpu_id) >= 0;
 }
 
 // Writes the cell at `index`, the head as just read. False if another writer got there first.

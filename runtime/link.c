@@ -146,15 +146,19 @@ struct reply link_ask(struct request request)
     return request.image ? ask(&request) : (struct reply){0};
 }
 
+void link_use_settings(const struct session_settings *chosen)
+{
+    if (chosen->vdso_clock_offset && join_vdso_address())
+        vdso_clock = (__typeof__(vdso_clock))(join_vdso_address() + chosen->vdso_clock_offset);
+    settings = *chosen;
+}
+
 static void map_session(uint32_t *pid)
 {
     struct session *mapped = join_session(pid);
     if (!mapped)
         return;
-    if (mapped->settings.vdso_clock_offset && join_vdso_address())
-        vdso_clock =
-            (__typeof__(vdso_clock))(join_vdso_address() + mapped->settings.vdso_clock_offset);
-    settings = mapped->settings;
+    link_use_settings(&mapped->settings);
     struct session *none = NULL;
     if (!atomic_compare_exchange_strong(&session, &none, mapped))
         SYS(munmap, mapped, SESSION_PAGE_BYTES);

@@ -6,6 +6,8 @@
 // A private copy of the session's settings, valid once link_open() has succeeded.
 extern struct session_settings settings;
 
+void link_use_settings(const struct session_settings *chosen);
+
 // Set for good when there is no recorder, or none any more.
 extern _Atomic bool link_closed;
 

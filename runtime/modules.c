@@ -25,6 +25,18 @@ static const struct module *find_module(uintptr_t address)
     return NULL;
 }
 
+const struct module *modules_add(uintptr_t start, size_t size, const struct plan *plan,
+                                 uint64_t plan_offset)
+{
+    struct module *module = memory_take(sizeof *module);
+    if (!module)
+        return NULL;
+    *module = (struct module){modules, start, size, plan, plan_offset, true};
+    while (!atomic_compare_exchange_weak(&modules, &module->next, module)) {
+    }
+    return module;
+}
+
 static const struct module *ask_for_module(uintptr_t address)
 {
     struct reply reply = link_ask((struct request){REQUEST_MODULE, .address = address});
@@ -41,20 +53,8 @@ static const struct module *ask_for_module(uintptr_t address)
         }
         plan = known->plan;
     }
-    struct module *module = memory_take(sizeof *module);
-    if (!module)
-        return NULL;
-    *module = (struct module){
-        .next = modules,
-        .start = reply.start,
-        .size = reply.end - reply.start,
-        .plan = plan ? plan : link_map_part(&reply, PROT_READ),
-        .plan_offset = reply.offset,
-        .loaded = true,
-    };
-    while (!atomic_compare_exchange_weak(&modules, &module->next, module)) {
-    }
-    return module;
+    return modules_add(reply.start, reply.end - reply.start,
+                       plan ? plan : link_map_part(&reply, PROT_READ), reply.offset);
 }
 
 static const struct plan_row *find_row(const struct plan_row *rows, size_t count, uint64_t offset)

@@ -14,6 +14,10 @@ struct slot_rule {
     uint8_t base; // An enum slot_base.
 };
 
+// NULL if there is no memory. `plan_offset` tells one plan from another.
+const struct module *modules_add(uintptr_t start, size_t size, const struct plan *plan,
+                                 uint64_t plan_offset);
+
 // The function at an address. Asks the recorder about a module that it meets for the first time.
 struct function modules_function(uintptr_t address);
 

@@ -1,6 +1,8 @@
 // A thread's state, and its start and end.
 #pragma once
 
+#include <sys/rseq.h>
+
 #include "runtime.h"
 
 // The writer's view of one ring. A forked child sees it zeroed, and so never writes to it.
@@ -26,6 +28,11 @@ struct thread {
 };
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+static inline struct rseq *rseq_area(void)
+{
+    return (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+}
 
 // Reads the ids of the process and the thread, so that a vfork child will not put in its own.
 void thread_identify(void);

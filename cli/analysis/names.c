@@ -82,6 +82,7 @@ struct name *names_new(const struct trace *trace, enum demangle_mode mode)
         name->text = printable_from(function_name(function, path, mode));
         name->signature = printable_from(
             function_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL));
+        name->symbol = printable_from(function_name(function, path, DEMANGLE_NO));
         name->has_parameters =
             mode == DEMANGLE_FULL && *function->symbol == '_' && strchr(name->text, ')');
         name->module = text_printable(path_base(path));
@@ -99,6 +100,7 @@ void names_free(struct name *names, size_t count)
     for (size_t id = 0; names && id < count; id++) {
         free(names[id].text);
         free(names[id].signature);
+        free(names[id].symbol);
         free(names[id].label);
         free(names[id].module);
         free(names[id].file);

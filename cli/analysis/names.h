@@ -8,6 +8,7 @@ struct name {
     char *text;          // Overloads share it.
     bool has_parameters; // `text` has its list.
     char *signature;     // Fully demangled.
+    char *symbol;        // Not demangled.
     char *label;         // The shortest form that no other function in the trace has.
     char *module;        // The file's name, without its directory.
     char *file;          // The source file, or "".

@@ -37,14 +37,15 @@ static void *work(void *opaque)
     return NULL;
 }
 
-void parallel_walk(const struct query *query, bool whole_calls,
+void parallel_walk(const struct query *query, enum walk_style style,
                    void (*walk)(void *context, size_t worker, struct walker *walker), void *context)
 {
     struct job job = {.query = query, .walk = walk, .context = context};
-    size_t workers = parallel_worker_count(query);
+    size_t workers = style == WALK_IN_TURN ? 1 : parallel_worker_count(query);
     uint64_t step =
         MAX(query_chunk_count(query) / (workers * PIECES_PER_WORKER), LEAST_PIECE_CHUNKS);
-    if (whole_calls || workers == 1 || filter_looks_ahead(&query->rules))
+    if (style != WALK_PIECES || query->options->no_outer || workers == 1 ||
+        filter_looks_ahead(&query->rules))
         step = UINT32_MAX;
     VEC_EACH(span, &query->spans)
         for (uint64_t first = span->first; first < span->end; first += step)

@@ -6,9 +6,13 @@
 // How many workers parallel_walk() will use at most.
 size_t parallel_worker_count(const struct query *query);
 
-// Calls `walk` once for each piece of the query, on the worker with that number. Pieces are whole
-// threads if `whole_calls` is set or the filters need it; otherwise a call may span several, as
-// EVENT_CUT and EVENT_CARRY.
-void parallel_walk(const struct query *query, bool whole_calls,
+enum walk_style {
+    WALK_PIECES,  // A call may span several, as EVENT_CUT and EVENT_CARRY.
+    WALK_THREADS, // Each piece is a whole thread. Some filters need this anyway.
+    WALK_IN_TURN, // Likewise, and worker 0 takes them all.
+};
+
+// Calls `walk` once for each piece of the query, on the worker with that number.
+void parallel_walk(const struct query *query, enum walk_style style,
                    void (*walk)(void *context, size_t worker, struct walker *walker),
                    void *context);

@@ -7,26 +7,12 @@ struct job {
     struct profile *parts; // One for each worker.
 };
 
-static void spread_merge(struct spread *into, const struct spread *from)
-{
-    if (!from->count)
-        return;
-    into->min_ns = into->count ? MIN(into->min_ns, from->min_ns) : from->min_ns;
-    into->max_ns = MAX(into->max_ns, from->max_ns);
-    into->sum_ns += from->sum_ns;
-    into->count += from->count;
-}
-
-static void spread_add(struct spread *spread, uint64_t ns)
-{
-    spread_merge(spread, &(struct spread){1, ns, ns, ns});
-}
-
 static void totals_merge(struct totals *into, const struct totals *from)
 {
     into->calls += from->calls;
     into->total_ns += from->total_ns;
     into->self_ns += from->self_ns;
+    into->calls_made += from->calls_made;
     into->seen |= from->seen;
 }
 
@@ -37,13 +23,15 @@ static void walk(void *context, size_t worker, struct walker *walker)
     struct totals *rows = job->parts[worker].rows;
     struct spreads *spreads = job->parts[worker].spreads;
     struct totals thread = {0};
+    walker->calls.items[0].row = job->rows->examples.count; // A spare one.
 
     for (const event_vec *events; (events = walker_read(walker));) {
         thread.seen |= events->count > 0;
         VEC_EACH(event, events) {
             if (event_opens(event->kind)) {
-                struct totals *row =
-                    &rows[walker_open(walker, event)->row = row_of[event->function]];
+                struct call *call = walker_open(walker, event);
+                struct totals *row = &rows[call->row = row_of[event->function]];
+                rows[call[-1].row].calls_made += event->kind == EVENT_ENTER;
                 row->calls += event->kind == EVENT_ENTER;
                 thread.calls += event->kind == EVENT_ENTER;
                 row->open++;
@@ -55,11 +43,12 @@ static void walk(void *context, size_t worker, struct walker *walker)
             row->self_ns += call_self_ns(call);
             row->total_ns += --row->open ? 0 : call->total_ns;
             if (spreads) {
-                spread_add(&spreads[call->row].total, call->total_ns);
-                spread_add(&spreads[call->row].self, call_self_ns(call));
+                spread_add(&spreads[call->row].total, call->total_ns, true);
+                spread_add(&spreads[call->row].self, call_self_ns(call), false);
             }
         }
     }
+    thread.calls_made = thread.calls;
     thread.total_ns = thread.self_ns = walker->calls.items[0].callees_ns;
     totals_merge(&job->parts[worker].threads[walker->decoder.span.thread], &thread);
 }
@@ -69,7 +58,7 @@ static void allocate(struct profile *profile, const struct query *query, size_t 
 {
     *profile = (struct profile){
         .row_count = row_count,
-        .rows = NEW_ARRAY(struct totals, row_count),
+        .rows = NEW_ARRAY(struct totals, row_count + 1),
         .spreads = with_spreads ? NEW_ARRAY(struct spreads, row_count) : NULL,
         .threads = NEW_ARRAY(struct totals, query->trace->threads.count),
     };
@@ -97,7 +86,8 @@ void profile_init(struct profile *profile, const struct query *query, const stru
     AUTO(free_pointer) struct profile *parts = NEW_ARRAY(struct profile, workers);
     for (size_t i = 0; i < workers; i++)
         allocate(&parts[i], query, rows->examples.count, with_spreads);
-    parallel_walk(query, with_spreads, walk, &(struct job){rows, parts});
+    parallel_walk(query, with_spreads ? WALK_THREADS : WALK_PIECES, walk,
+                  &(struct job){rows, parts});
 
     allocate(profile, query, rows->examples.count, with_spreads);
     for (size_t i = 0; i < workers; i++) {
@@ -108,6 +98,8 @@ void profile_init(struct profile *profile, const struct query *query, const stru
 
 void profile_fini(struct profile *profile)
 {
+    for (size_t row = 0; profile->spreads && row < profile->row_count; row++)
+        spread_fini(&profile->spreads[row].total);
     free(profile->rows);
     free(profile->spreads);
     free(profile->threads);

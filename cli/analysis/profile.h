@@ -2,21 +2,15 @@
 #pragma once
 
 #include "analysis/rows.h"
+#include "analysis/spread.h"
 
 struct totals {
     uint64_t calls;
     uint64_t total_ns; // Of outermost calls only, so recursion is not counted twice.
     uint64_t self_ns;
+    uint64_t calls_made;
     uint32_t open; // While walking.
     bool seen;     // Also for a call that began before the range, or before a fork.
-};
-
-// How one measure varies from call to call.
-struct spread {
-    uint64_t count;
-    uint64_t min_ns;
-    uint64_t max_ns;
-    unsigned __int128 sum_ns;
 };
 
 struct spreads {
@@ -35,8 +29,3 @@ struct profile {
 void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
                   bool with_spreads);
 void profile_fini(struct profile *profile);
-
-static inline uint64_t spread_mean_ns(const struct spread *spread)
-{
-    return spread->count ? (uint64_t)(spread->sum_ns / spread->count) : 0;
-}

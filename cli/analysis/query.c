@@ -36,6 +36,8 @@ const struct option_group query_option_group = {
     (const struct option_spec[]){
         {"time-range", 'r', parse_range, offsetof(struct query_options, range), "FROM~TO",
          "Keep only this stretch: elapsed times such as 1ms~2ms, or timestamps in seconds"},
+        {"no-outer", 0, parse_flag, offsetof(struct query_options, no_outer), NULL,
+         "With -r, leave out the calls that began before the stretch"},
         {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
          "Keep only these threads"},
         {0},
@@ -91,9 +93,8 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
             if (query_thread(query, id)->tid == tid)
                 found = chosen[id] = true;
         if (!found)
-            VEC_PUSH(&query->warnings, string_format("--tid %" PRIu64 " matches no thread; "
-                                                     "'ftrace-c info' lists them",
-                                                     tid));
+            query_warn(query, "--tid %" PRIu64 " matches no thread; 'ftrace-c info' lists them",
+                       tid);
     }
     for (size_t id = 0; id < count; id++)
         if (chosen[id] || !tids->count)
@@ -106,14 +107,15 @@ struct error *query_new(struct trace *trace, const struct query_options *options
 {
     AUTO(query_drop) struct query *query = NEW(struct query);
     query->trace = trace;
+    query->options = options;
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
     if (trace->call_count && (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
-        VEC_PUSH(&query->warnings,
-                 string_format("-r lies outside the trace, which lasts %s; a time without a unit "
-                               "is a timestamp",
-                               text_duration(trace->last_ns - trace->first_ns).text));
+        query_warn(query,
+                   "-r lies outside the trace, which lasts %s; a time without a unit "
+                   "is a timestamp",
+                   text_duration(trace->last_ns - trace->first_ns).text);
     TRY(choose_functions(query, &options->filter));
     TRY(choose_threads(query, &options->tids));
     query->names = names_new(trace, options->filter.demangle);
@@ -132,6 +134,37 @@ void query_free(struct query *query)
     free(query);
 }
 
+struct error *query_find(const struct query *query, const char *pattern, bool **chosen)
+{
+    const struct trace *trace = query->trace;
+    AUTO(free_pointer) bool *found = NEW_ARRAY(bool, trace->functions.count);
+    for (size_t id = 1; id < trace->functions.count; id++) {
+        if (strcmp(query->names[id].label, pattern) == 0 &&
+            strcmp(query->names[id].text, pattern) != 0) {
+            found[id] = true;
+            *chosen = TAKE(found);
+            return NULL;
+        }
+    }
+    AUTO(selector_drop) struct selector *selector = NULL;
+    TRY(selector_new_for(&query->options->filter, pattern, &selector));
+    for (size_t id = 1; id < trace->functions.count; id++) {
+        const struct function_record *function = &trace->functions.items[id];
+        found[id] =
+            selector_action(selector, function, trace->modules.items[function->module].path);
+    }
+    TRY(selector_require_match(selector));
+    *chosen = TAKE(found);
+    return NULL;
+}
+
+void query_warn(struct query *query, const char *format, ...)
+{
+    AUTO(free_pointer) char *text = FORMATTED(format);
+    if (!query->warnings.count || strcmp(VEC_LAST(&query->warnings), text) != 0)
+        VEC_PUSH(&query->warnings, TAKE(text));
+}
+
 string_vec query_notes(const struct query *query)
 {
     string_vec notes = {0};
@@ -141,6 +174,15 @@ string_vec query_notes(const struct query *query)
         VEC_PUSH(&notes, string_copy("all calls were filtered out; loosen the filters"));
     trace_losses(query->trace, &notes);
     return notes;
+}
+
+char *query_filters_text(const struct query *query)
+{
+    const char *recorded = query->trace->run.filters;
+    AUTO(free_pointer) char *own = filter_options_text(&query->options->filter);
+    AUTO(free_pointer)
+    char *both = string_format("%s%s%s", recorded, *recorded && *own ? " " : "", own);
+    return text_printable(both);
 }
 
 uint64_t query_chunk_count(const struct query *query)

@@ -15,6 +15,7 @@ struct query_options {
     struct filter_options filter;
     struct moment range[2];
     string_vec tids;
+    bool no_outer;
 };
 
 // -r and --tid. The filter options are a group of their own.
@@ -26,19 +27,30 @@ struct query {
     struct filter_rules rules;
     uint64_t from_ns;
     uint64_t to_ns;
+    const struct query_options *options;
     VEC(struct span) spans; // One for each thread that may have something to show.
     _Atomic bool *found;    // Set by a walker once any call passes the filters.
     string_vec warnings;    // About the options and the view, not the trace.
 };
 
-// Takes over the trace, also on failure.
+// Takes over the trace, also on failure. Borrows `options`.
 struct error *query_new(struct trace *trace, const struct query_options *options,
                         struct query **out);
 void query_free(struct query *query);
 DEFINE_DROP(query, query_free)
 
+// Sets `chosen`, a new array by function, to those that a pattern or a label names. It is an error
+// if there are none.
+struct error *query_find(const struct query *query, const char *pattern, bool **chosen);
+
+// A warning that repeats the last one is dropped.
+PRINTF(2) void query_warn(struct query *query, const char *format, ...);
+
 // The warnings, and what the trace lacks. Call it after reading.
 string_vec query_notes(const struct query *query);
+
+// The filters of the recording and then those of the query, as they would be typed.
+char *query_filters_text(const struct query *query);
 
 uint64_t query_chunk_count(const struct query *query);
 

@@ -85,7 +85,7 @@ char *filter_options_text(const struct filter_options *options)
 
 struct rule {
     const char *typed;
-    char letter;
+    char letter;     // 0 for an operand.
     unsigned action; // For -L, ACTION_HIDE or 0.
     struct pattern subject;
     struct pattern module; // Its text is NULL for any module.
@@ -94,7 +94,8 @@ struct rule {
 };
 
 struct selector {
-    const struct filter_options *options;
+    uint64_t min_size_bytes;
+    enum demangle_mode demangle;
     VEC(struct rule) rules;
     bool keeps_by_location;
     bool saw_source;
@@ -119,7 +120,8 @@ static struct error *rule_compile(struct rule *rule, enum match_mode mode)
 struct error *selector_new(const struct filter_options *options, struct selector **out)
 {
     AUTO(selector_drop) struct selector *selector = NEW(struct selector);
-    selector->options = options;
+    selector->min_size_bytes = options->min_size_bytes;
+    selector->demangle = options->demangle;
     for (size_t i = 0; i < COUNT_OF(pattern_options); i++) {
         VEC_EACH(text, texts_of(options, i)) {
             VEC_PUSH(&selector->rules, {.typed = *text,
@@ -131,6 +133,17 @@ struct error *selector_new(const struct filter_options *options, struct selector
             selector->keeps_by_location |= !rule->action;
         }
     }
+    *out = TAKE(selector);
+    return NULL;
+}
+
+struct error *selector_new_for(const struct filter_options *options, const char *pattern,
+                               struct selector **out)
+{
+    AUTO(selector_drop) struct selector *selector = NEW(struct selector);
+    selector->demangle = options->demangle;
+    VEC_PUSH(&selector->rules, {.typed = pattern, .action = ACTION_INCLUDE});
+    TRY(error_within(rule_compile(selector->rules.items, options->match), "'%.80s'", pattern));
     *out = TAKE(selector);
     return NULL;
 }
@@ -189,11 +202,11 @@ static bool name_matches(const struct pattern *pattern, char *const spellings[SP
 unsigned selector_action(struct selector *selector, const struct function_record *function,
                          const char *module_path)
 {
-    unsigned action = function->size_bytes < selector->options->min_size_bytes ? ACTION_HIDE : 0;
+    unsigned action = function->size_bytes < selector->min_size_bytes ? ACTION_HIDE : 0;
     if (!selector->rules.count)
         return action;
     AUTO(strings_fini) string_vec spellings = {0};
-    VEC_PUSH(&spellings, function_name(function, module_path, selector->options->demangle));
+    VEC_PUSH(&spellings, function_name(function, module_path, selector->demangle));
     for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
         VEC_PUSH(&spellings, function_name(function, module_path, mode));
     VEC_PUSH(&spellings, demangle_strip_templates(spellings.items[1 + DEMANGLE_SIMPLE]));
@@ -228,7 +241,15 @@ void selector_warnings(const struct selector *selector, string_vec *sentences)
             advice = "; there are no source locations, so build with -g";
         else if (!*suggestion && rule->module.text)
             advice = " in such a module; 'ftrace-c info' lists the modules";
-        VEC_PUSH(sentences, string_format("-%c '%s' matches no function%s", rule->letter,
-                                          rule->typed, advice));
+        const char option[] = {'-', rule->letter, ' ', 0};
+        VEC_PUSH(sentences, string_format("%s'%s' matches no function%s",
+                                          rule->letter ? option : "", rule->typed, advice));
     }
+}
+
+struct error *selector_require_match(const struct selector *selector)
+{
+    AUTO(strings_fini) string_vec sentences = {0};
+    selector_warnings(selector, &sentences);
+    return sentences.count ? error_new("%s", sentences.items[0]) : NULL;
 }

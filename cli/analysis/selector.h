@@ -26,8 +26,13 @@ char *filter_options_text(const struct filter_options *options);
 
 struct selector;
 
-// Borrows `options`.
+// Borrows the patterns.
 struct error *selector_new(const struct filter_options *options, struct selector **out);
+
+// For one pattern, read as `options` say. Its matches get ACTION_INCLUDE. Borrows `pattern`.
+struct error *selector_new_for(const struct filter_options *options, const char *pattern,
+                               struct selector **out);
+
 void selector_free(struct selector *selector);
 DEFINE_DROP(selector, selector_free)
 
@@ -37,3 +42,6 @@ unsigned selector_action(struct selector *selector, const struct function_record
 
 // Appends a sentence for each pattern that has matched nothing so far.
 void selector_warnings(const struct selector *selector, string_vec *sentences);
+
+// The first of those sentences, as an error.
+struct error *selector_require_match(const struct selector *selector);

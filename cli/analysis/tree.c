@@ -1,8 +1,5 @@
 #include "analysis/tree.h"
 
-#include "analysis/parallel.h"
-#include "base/text.h"
-
 void tree_init(struct tree *tree, size_t node_limit)
 {
     *tree = (struct tree){.node_limit = node_limit};
@@ -15,9 +12,9 @@ void tree_fini(struct tree *tree)
     map_fini(&tree->children);
 }
 
-static uint32_t find_or_add(struct tree *tree, uint32_t parent, uint32_t row)
+uint32_t tree_child_anyhow(struct tree *tree, uint32_t parent, uint32_t row)
 {
-    uint32_t child = map_get(&tree->children, map_pair(parent, row));
+    uint32_t child = tree_find(tree, parent, row);
     if (child)
         return child;
     map_put(&tree->children, map_pair(parent, row), tree->nodes.count);
@@ -28,66 +25,53 @@ static uint32_t find_or_add(struct tree *tree, uint32_t parent, uint32_t row)
 uint32_t tree_add_child(struct tree *tree, uint32_t parent, uint32_t row)
 {
     if (row == TREE_FOLDED_ROW || tree->nodes.count >= tree->node_limit) {
-        tree->folded = find_or_add(tree, TREE_ROOT, TREE_FOLDED_ROW);
+        tree->folded = tree_child_anyhow(tree, TREE_ROOT, TREE_FOLDED_ROW);
         parent = tree->folded;
     }
-    return row == TREE_FOLDED_ROW ? parent : find_or_add(tree, parent, row);
+    return row == TREE_FOLDED_ROW ? parent : tree_child_anyhow(tree, parent, row);
 }
 
-struct job {
-    const struct rows *rows;
-    struct tree **parts; // One for each worker.
-};
-
-static void walk(void *context, size_t worker, struct walker *walker)
+uint32_t *tree_graft(struct tree *into, const struct tree *from)
 {
-    const struct job *job = context;
-    const uint32_t *row_of = job->rows->of_function;
-    struct tree *tree = job->parts[worker];
-    for (const event_vec *events; (events = walker_read(walker));) {
-        VEC_EACH(event, events) {
-            if (event_opens(event->kind)) {
-                struct call *call = walker_open(walker, event);
-                call->node = tree_child(tree, call[-1].node, row_of[event->function]);
-                tree->nodes.items[call->node].calls += event->kind == EVENT_ENTER;
-            } else {
-                const struct call *call = walker_close(walker, event);
-                tree->nodes.items[call->node].self_ns += call_self_ns(call);
-            }
-        }
-    }
-}
-
-static void merge(struct tree *into, const struct tree *from)
-{
-    AUTO(free_pointer) uint32_t *moved = NEW_ARRAY(uint32_t, from->nodes.count);
+    uint32_t *moved = NEW_ARRAY(uint32_t, from->nodes.count);
     for (size_t i = 1; i < from->nodes.count; i++) {
         const struct node *node = &from->nodes.items[i];
         moved[i] = tree_child(into, moved[node->parent], node->row);
-        into->nodes.items[moved[i]].calls += node->calls;
-        into->nodes.items[moved[i]].self_ns += node->self_ns;
+    }
+    return moved;
+}
+
+void tree_absorb(struct tree *into, struct tree *from)
+{
+    if (into->nodes.count == 1) {
+        struct tree empty = *into;
+        *into = *from;
+        *from = empty;
+    }
+    AUTO(free_pointer) uint32_t *moved = tree_graft(into, from);
+    for (size_t i = 1; i < from->nodes.count; i++) {
+        const struct node *part = &from->nodes.items[i];
+        struct node *node = &into->nodes.items[moved[i]];
+        node->calls += part->calls;
+        node->self_ns += part->self_ns;
+        node->recursive_calls += part->recursive_calls;
+        node->greatest_depth = MAX(node->greatest_depth, part->greatest_depth);
     }
 }
 
-void tree_add_query(struct tree *tree, struct query *query, const struct rows *rows)
+void tree_accumulate(const struct tree *tree, uint64_t *values)
 {
-    size_t workers = parallel_worker_count(query);
-    AUTO(free_pointer) struct tree **parts = NEW_ARRAY(struct tree *, workers);
-    parts[0] = tree;
-    for (size_t i = 1; i < workers; i++)
-        tree_init(parts[i] = NEW(struct tree), tree->node_limit);
-    parallel_walk(query, false, walk, &(struct job){rows, parts});
-    for (size_t i = 1; i < workers; i++) {
-        merge(tree, parts[i]);
-        tree_fini(parts[i]);
-        free(parts[i]);
-    }
-    if (tree->folded)
-        VEC_PUSH(
-            &query->warnings,
-            string_format("there are more than %s call paths; the rest are under " TREE_FOLDED_NAME
-                          ", without their callers; narrow the trace with -F or -D",
-                          text_count(tree->node_limit).text));
+    for (size_t i = tree->nodes.count - 1; i > TREE_ROOT; i--)
+        values[tree->nodes.items[i].parent] += values[i];
+}
+
+uint64_t *tree_totals_ns(const struct tree *tree)
+{
+    uint64_t *totals_ns = NEW_ARRAY(uint64_t, tree->nodes.count);
+    for (size_t i = 0; i < tree->nodes.count; i++)
+        totals_ns[i] = tree->nodes.items[i].self_ns;
+    tree_accumulate(tree, totals_ns);
+    return totals_ns;
 }
 
 void tree_order_init(struct tree_order *order, const struct tree *tree,
@@ -96,15 +80,13 @@ void tree_order_init(struct tree_order *order, const struct tree *tree,
     size_t count = tree->nodes.count;
     const struct node *nodes = tree->nodes.items;
     *order = (struct tree_order){NEW_ARRAY(uint32_t, count), NEW_ARRAY(uint32_t, count),
-                                 NEW_ARRAY(uint64_t, count)};
-    AUTO(free_pointer) uint32_t *sizes = NEW_ARRAY(uint32_t, count);
+                                 NEW_ARRAY(uint32_t, count)};
+    uint32_t *sizes = order->sizes;
     AUTO(free_pointer)
     uint32_t *starts = NEW_ARRAY(uint32_t, count + 1); // Of each node's children.
     for (size_t i = count; i-- > 0;) {
-        order->totals_ns[i] += nodes[i].self_ns;
         sizes[i]++;
         if (i != TREE_ROOT) {
-            order->totals_ns[nodes[i].parent] += order->totals_ns[i];
             sizes[nodes[i].parent] += sizes[i];
             starts[nodes[i].parent]++;
         }
@@ -135,5 +117,5 @@ void tree_order_fini(struct tree_order *order)
 {
     free(order->nodes);
     free(order->depths);
-    free(order->totals_ns);
+    free(order->sizes);
 }

@@ -5,7 +5,9 @@ void walker_init(struct walker *walker, const struct query *query, struct span s
 {
     *walker = (struct walker){
         .query = query,
-        .window = {.from_ns = query->from_ns, .to_ns = query->to_ns},
+        .window = {.from_ns = query->from_ns,
+                   .to_ns = query->to_ns,
+                   .no_outer = query->options->no_outer},
     };
     decoder_init(&walker->decoder, query->trace, span, unpacker);
     VEC_RESIZE(&walker->calls, 1);

@@ -9,31 +9,46 @@ static struct event between(const struct window *window, const struct event *nex
     return (struct event){.time_ns = time_ns, .run_ns = run_ns, .kind = kind};
 }
 
+static void begin(struct window *window, const struct event *next, event_vec *clipped)
+{
+    window->phase = WINDOW_INSIDE;
+    window->outer_count = window->no_outer ? window->open.count : 0;
+    struct event carry = between(window, next, window->from_ns, EVENT_CARRY);
+    for (size_t i = window->outer_count; i < window->open.count; i++) {
+        carry.function = window->open.items[i];
+        VEC_PUSH(clipped, carry);
+    }
+}
+
+// A call that is left by a jump ends at the very time that the next one begins.
+static bool is_past_end(const struct window *window, const struct event *event)
+{
+    return event->time_ns > window->to_ns ||
+           (window->no_outer && event->time_ns == window->to_ns && event_opens(event->kind) &&
+            window->open.count == window->outer_count && window->from_ns < window->to_ns);
+}
+
 void window_apply(struct window *window, const event_vec *events, event_vec *clipped)
 {
     clipped->count = 0;
     VEC_EACH(event, events) {
-        if (window->phase == WINDOW_BEFORE && event->time_ns >= window->from_ns) {
-            window->phase = WINDOW_INSIDE;
-            struct event carry = between(window, event, window->from_ns, EVENT_CARRY);
-            VEC_EACH(function, &window->open) {
-                carry.function = *function;
-                VEC_PUSH(clipped, carry);
-            }
-        }
-        if (window->phase == WINDOW_INSIDE && event->time_ns > window->to_ns) {
+        if (window->phase == WINDOW_BEFORE && event->time_ns >= window->from_ns)
+            begin(window, event, clipped);
+        if (window->phase == WINDOW_INSIDE && is_past_end(window, event)) {
             window->phase = WINDOW_AFTER;
-            for (size_t i = 0; i < window->open.count; i++)
+            for (size_t i = window->outer_count; i < window->open.count; i++)
                 VEC_PUSH(clipped, between(window, event, window->to_ns, EVENT_CUT));
         }
         if (window->phase == WINDOW_AFTER)
             return;
-        if (window->phase == WINDOW_INSIDE)
-            VEC_PUSH(clipped, *event);
         if (event_opens(event->kind))
             VEC_PUSH(&window->open, event->function);
         else
             window->open.count--;
+        if (window->open.count < window->outer_count)
+            window->outer_count--;
+        else if (window->phase == WINDOW_INSIDE)
+            VEC_PUSH(clipped, *event);
         window->previous = *event;
     }
 }

@@ -3,12 +3,14 @@
 
 #include "trace/event.h"
 
-// Set the range, and zero the rest.
+// Set the first three, and zero the rest.
 struct window {
     uint64_t from_ns;
     uint64_t to_ns;
+    bool no_outer; // Leave out the calls that are open at the start, or begin at the very end.
     enum { WINDOW_BEFORE, WINDOW_INSIDE, WINDOW_AFTER } phase;
     id_vec open;
+    size_t outer_count; // How many of those are left out.
     struct event previous;
 };
 

@@ -104,6 +104,16 @@ struct error *parse_duration(const char *text, void *field)
     return error_new("'%s' is not a time; write it as in 200ns, 1.5us, 10ms, 2s or 1m", text);
 }
 
+struct error *parse_percentage(const char *text, void *field)
+{
+    struct percentage *percentage = field;
+    const char *at = text;
+    percentage->given = true;
+    if (!scan_decimal(&at, 10000, &percentage->millionths) || (*at && strcmp(at, "%") != 0))
+        return error_new("'%s' is not a percentage, such as 0.5", text);
+    return NULL;
+}
+
 struct error *parse_choice(const char *text, const char *const *words, int *index)
 {
     AUTO(suggester_fini) struct suggester near = {.typed = text};

@@ -14,6 +14,14 @@ struct error *parse_count(const char *text, void *field);    // uint64_t
 struct error *parse_positive(const char *text, void *field); // uint64_t, at least 1
 struct error *parse_duration(const char *text, void *field); // uint64_t nanoseconds
 
+// A percentage that may be left unset.
+struct percentage {
+    bool given;
+    uint64_t millionths;
+};
+
+struct error *parse_percentage(const char *text, void *field); // "0.5" or "0.5%"
+
 // The index of `text` in a NULL-terminated list. Empty words are gaps.
 struct error *parse_choice(const char *text, const char *const *words, int *index);
 

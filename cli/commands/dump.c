@@ -40,7 +40,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     rows_init(&rows, query, BY_NAME);
     AUTO(tree_fini) struct tree tree;
     tree_init(&tree, TREE_NODE_LIMIT);
-    tree_add_query(&tree, query, &rows);
+    paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
 
     struct out *out = terminal_open(&options->reading.terminal);
     AUTO(error_drop)

@@ -1,15 +1,41 @@
 #include "views/report.h"
-#include "commands/reading.h"
+#include "commands/comparing.h"
 
 struct options {
     struct reading_options reading;
     struct report_options report;
+    char *other;
+    string_vec rules;
 };
+
+static const struct option_group other_option_group = {
+    "Comparing",
+    (const struct option_spec[]){
+        {"diff", 0, parse_string, offsetof(struct options, other), "NEW",
+         "The same as 'ftrace-c diff FILE NEW', where FILE is the trace of -d"},
+        {0},
+    },
+};
+
+static struct error *compare(const struct options *options, int *status)
+{
+    const struct report_options *report = &options->report;
+    if (!options->other)
+        return error_new("--fail-on needs a second run; add --diff NEW");
+    if (report->fields.count || report->grouping || report->by_thread || report->source_lines)
+        return error_new("--diff has its own rows and columns; leave out -f, --by, --task and "
+                         "--srcline");
+    return comparing_run((struct comparing){trace_path(options->reading.path), options->other,
+                                            &options->reading, &report->sort_keys, &options->rules,
+                                            .diff.format = report->format},
+                         status);
+}
 
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
-    (void)invocation;
     const struct options *options = opaque;
+    if (options->other || options->rules.count)
+        return compare(options, &invocation->status);
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
     AUTO(report_drop) struct report *report = NULL;
@@ -26,6 +52,8 @@ const struct command report_command = {
     .options =
         (const struct option_use[]){
             {&report_option_group, offsetof(struct options, report)},
+            {&other_option_group, 0},
+            {&gate_option_group, offsetof(struct options, rules)},
             READING_OPTION_USES,
             {0},
         },

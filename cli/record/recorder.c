@@ -10,6 +10,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "record/cost.h"
 #include "record/door.h"
 #include "record/explain.h"
 #include "record/launch.h"
@@ -220,6 +221,9 @@ static void write_run(struct recorder *recorder, const char *filters)
         .filters = (char *)filters,
         .start_ns = recorder->pipeline.clock.first.ns,
         .start_unix_s = time(NULL),
+        .call_cost_ps = cost_measure(recorder->preload.path, recorder->pipeline.clock,
+                                     &recorder->arena.settings,
+                                     recorder->program.inspection.hooks == HOOKS_FUNCTIONS),
     };
     writer_record(&recorder->pipeline.writer, RECORD_RUN, 0, &run);
     writer_flush_records(&recorder->pipeline.writer);

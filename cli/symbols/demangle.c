@@ -2,7 +2,6 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <stdbool.h>
 
 #include "base/vec.h"
 
@@ -70,4 +69,28 @@ char *demangle_strip_templates(const char *name)
         }
     }
     return bytes_take_string(&result);
+}
+
+char *demangle_strip_clone(const char *symbol)
+{
+    static const char *const kinds[] = {".isra.",     ".constprop.", ".part.",   ".cold",
+                                        ".lto_priv.", ".llvm.",      ".__uniq.", ".specialized."};
+    size_t size = strlen(symbol);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const char *found = strstr(symbol, kinds[i]);
+        if (found)
+            size = MIN(size, (size_t)(found - symbol));
+    }
+    return string_format("%.*s%s%s", (int)size, symbol, strstr(symbol, ".part.") ? ".part" : "",
+                         strstr(symbol, ".cold") ? ".cold" : "");
+}
+
+static void discard(const char *part, size_t size, void *opaque)
+{
+    (void)part, (void)size, (void)opaque;
+}
+
+bool demangle_is_rust(const char *symbol)
+{
+    return strncmp(symbol, "_R", 2) == 0 || rust_demangle_callback(symbol, 0, discard, NULL);
 }

@@ -1,6 +1,8 @@
 // C++ and Rust names.
 #pragma once
 
+#include <stdbool.h>
+
 enum demangle_mode {
     DEMANGLE_SIMPLE, // ns::Class<int>::method.isra.0
     DEMANGLE_FULL,   // ns::Class<int>::method(char const*) const [clone .isra.0]
@@ -12,3 +14,9 @@ char *demangle(const char *symbol, enum demangle_mode mode);
 
 // A simple name without its template arguments and ABI tags: ns::Class::method.
 char *demangle_strip_templates(const char *name);
+
+// A symbol without the suffixes of a clone that stands in for it, such as ".isra.0". A piece that
+// was split off keeps its ".part" or ".cold".
+char *demangle_strip_clone(const char *symbol);
+
+bool demangle_is_rust(const char *symbol);

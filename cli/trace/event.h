@@ -21,6 +21,19 @@ static inline bool event_opens(enum event_kind kind)
     return kind & 1;
 }
 
+// What is unusual about a call that opens or closes this way, or NULL.
+static inline const char *event_remark(enum event_kind kind)
+{
+    static const char *const remarks[] = {
+        [EVENT_UNWIND] = "left without returning",
+        [EVENT_RESUME] = "resumed",
+        [EVENT_CUT] = "ends later",
+        [EVENT_CARRY] = "began earlier",
+        [EVENT_UNFINISHED] = "unfinished",
+    };
+    return remarks[kind];
+}
+
 struct event {
     uint64_t time_ns;    // CLOCK_MONOTONIC.
     uint64_t run_ns;     // A clock of the thread's that stands still while the tracer holds it up.

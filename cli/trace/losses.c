@@ -68,3 +68,12 @@ void trace_losses(const struct trace *trace, string_vec *sentences)
     if (!trace->ended)
         VEC_PUSH(sentences, describe_cut(trace));
 }
+
+bool trace_is_whole(const struct trace *trace)
+{
+    VEC_EACH(note, &trace->notes)
+        if (note->lost_calls)
+            return false;
+    AUTO(free_pointer) char *damage = describe_damage(trace);
+    return trace->ended && !trace->unreadable_bytes && !damage;
+}

@@ -52,5 +52,8 @@ DEFINE_DROP(trace, trace_close)
 // been read, so call this after reading.
 void trace_losses(const struct trace *trace, string_vec *sentences);
 
+// Whether no call is known to be missing. Likewise, call it after reading.
+bool trace_is_whole(const struct trace *trace);
+
 // Reads every chunk, only to find those that are damaged.
 void trace_verify(struct trace *trace);

@@ -1,5 +1,7 @@
 #include "views/columns.h"
 
+#include "analysis/overhead.h"
+
 // Defines a column's getter as one expression of the subject `it`.
 #define GETTER(name, expression)                                                                   \
     static struct value get_##name(const struct subject *it)                                       \
@@ -22,6 +24,17 @@ static const struct thread_record *thread_of(const struct subject *it)
     return query_thread(it->query, it->thread);
 }
 
+uint64_t subject_tracer_ns(const struct subject *it)
+{
+    return overhead_in_self_ns(it->query->trace, it->totals->calls, it->totals->calls_made,
+                               it->totals->self_ns);
+}
+
+static struct value if_cost_known(const struct subject *it, struct value value)
+{
+    return it->query->trace->run.call_cost_ps ? value : value_none("unknown");
+}
+
 GETTER(total, value_time(it->totals->total_ns))
 GETTER(self, value_time(it->totals->self_ns))
 GETTER(calls, value_number(it->totals->calls))
@@ -31,6 +44,13 @@ GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
 GETTER(mean, value_time(spread_mean_ns(&it->spreads->total)))
 GETTER(min, value_time(it->spreads->total.min_ns))
 GETTER(max, value_time(it->spreads->total.max_ns))
+GETTER(p50, value_time(spread_percentile_ns(&it->spreads->total, 50)))
+GETTER(p90, value_time(spread_percentile_ns(&it->spreads->total, 90)))
+GETTER(p99, value_time(spread_percentile_ns(&it->spreads->total, 99)))
+GETTER(deviation, value_time(spread_deviation_ns(&it->spreads->total)))
+GETTER(tracer, if_cost_known(it, value_time(subject_tracer_ns(it))))
+GETTER(tracer_share, if_cost_known(it, value_share(subject_tracer_ns(it), it->totals->self_ns)))
+GETTER(symbol, value_text(name_of(it)->symbol))
 GETTER(self_mean, value_time(spread_mean_ns(&it->spreads->self)))
 GETTER(self_min, value_time(it->spreads->self.min_ns))
 GETTER(self_max, value_time(it->spreads->self.max_ns))
@@ -56,13 +76,20 @@ static const struct column all_columns[] = {
     {"avg", "total-avg", {"avg_ns", "Avg"}, FOR_CODE, true, get_mean},
     {"min", "total-min", {"min_ns", "Min"}, FOR_CODE, true, get_min},
     {"max", "total-max", {"max_ns", "Max"}, FOR_CODE, true, get_max},
+    {"p50", "median", {"p50_ns", "p50"}, FOR_CODE, true, get_p50},
+    {"p90", NULL, {"p90_ns", "p90"}, FOR_CODE, true, get_p90},
+    {"p99", NULL, {"p99_ns", "p99"}, FOR_CODE, true, get_p99},
+    {"stddev", "total-stdv", {"stddev_ns", "Std dev"}, FOR_CODE, true, get_deviation},
     {"self-avg", NULL, {"self_avg_ns", "Self avg"}, FOR_CODE, true, get_self_mean},
     {"self-min", NULL, {"self_min_ns", "Self min"}, FOR_CODE, true, get_self_min},
     {"self-max", NULL, {"self_max_ns", "Self max"}, FOR_CODE, true, get_self_max},
+    {"tracer", NULL, {"tracer_ns", "Tracer"}, FOR_ALL, false, get_tracer},
+    {"tracer%", NULL, {"tracer_percent", "Tracer %"}, FOR_ALL, false, get_tracer_share},
     {"size", NULL, {"size_bytes", "Size"}, FOR_FUNCTIONS, false, get_size},
     {"module", NULL, {"module", "Module"}, FOR_FUNCTIONS | FOR_MODULES, false, get_module},
     {"file", NULL, {"file", "File"}, FOR_FILES, false, get_file},
     {"source", "srcline", {"source", "Source"}, FOR_FUNCTIONS, false, get_source},
+    {"symbol", NULL, {"symbol", "Symbol"}, FOR_FUNCTIONS, false, get_symbol},
     {"function", "func", {"function", "Name"}, FOR_FUNCTIONS, false, get_function},
     {"label", NULL, {"label", "Function"}, FOR_FUNCTIONS, false, get_label},
     {"tid", NULL, {"tid", "TID"}, FOR_THREADS, false, get_tid},
@@ -81,7 +108,7 @@ static void add_once(column_vec *columns, const struct column *column)
 static bool is_called(const struct column *column, const char *name)
 {
     if (strcmp(name, "all") == 0)
-        return column->get != get_function && column->get != get_label;
+        return column->get != get_function && column->get != get_label && column->get != get_symbol;
     if (strcmp(name, "percent") == 0)
         return column->get == get_total_share || column->get == get_self_share;
     return strcmp(name, column->name) == 0 || strcmp(name, column->heading.key) == 0 ||

@@ -15,6 +15,9 @@ struct subject {
     char *thread_name;
 };
 
+// The estimate of how much of its self time is the tracer's.
+uint64_t subject_tracer_ns(const struct subject *subject);
+
 // The kinds of report.
 enum { FOR_FUNCTIONS = 1, FOR_MODULES = 2, FOR_FILES = 4, FOR_THREADS = 8 };
 

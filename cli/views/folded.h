@@ -1,7 +1,7 @@
 // Folded stacks, as flame graph tools take them: "main;a;b 123" a line.
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/paths.h"
 #include "base/out.h"
 
 enum weight { WEIGHT_SELF, WEIGHT_CALLS };

@@ -85,6 +85,8 @@ void info_write_text(const struct trace *trace, const string_vec *losses, struct
     out_field(out, "started:", "%s", start_time(trace).text);
     out_field(out, "host:", "%s (%s)", run->host, run->kernel);
     out_field(out, "clock:", "%s", run->clock);
+    if (run->call_cost_ps)
+        out_field(out, "call cost:", "%.1f ns", (double)run->call_cost_ps / 1000);
     out_field(out, "filters:", "%s", *run->filters ? run->filters : "none");
     out_field(out, "exit status:", "%s", exit_text);
     out_field(out, "duration:", "%s", text_duration(trace->last_ns - trace->first_ns).text);
@@ -146,6 +148,7 @@ void info_write_json(const struct trace *trace, const string_vec *losses, struct
     json_string(&json, "host", run->host);
     json_string(&json, "kernel", run->kernel);
     json_string(&json, "clock", run->clock);
+    json_number(&json, "call_cost_ps", run->call_cost_ps);
     json_string(&json, "filters", run->filters);
     if (trace->ended)
         json_number(&json, "exit_status", shell_status(trace));

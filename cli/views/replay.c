@@ -179,15 +179,8 @@ static void write_comment(struct out *out, const char *text)
 // Says so if a call did not begin with a call or end with a return.
 static void write_remark(const struct replay *replay, const struct step *step)
 {
-    static const char *const remarks[] = {
-        [EVENT_UNWIND] = "left without returning",
-        [EVENT_RESUME] = "resumed",
-        [EVENT_CUT] = "ends later",
-        [EVENT_CARRY] = "began earlier",
-        [EVENT_UNFINISHED] = "unfinished",
-    };
     if (step && step->kind > EVENT_ENTER && !replay->options->no_comment)
-        write_comment(replay->out, remarks[step->kind]);
+        write_comment(replay->out, event_remark(step->kind));
 }
 
 // A line opens a call, closes one, or does both.

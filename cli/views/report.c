@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "views/columns.h"
+#include "views/frame.h"
 
 static struct error *parse_grouping(const char *text, void *field)
 {
@@ -15,8 +16,9 @@ const struct option_group report_option_group = {
     (const struct option_spec[]){
         {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
          "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
-         "self-avg, self-min, self-max, size, module, source and all; a leading + adds to the "
-         "default"},
+         "p50, "
+         "p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, source, "
+         "symbol and all; a leading + adds to the default"},
         {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
          "Sort by these fields, or by function; the default is total"},
         {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
@@ -64,6 +66,8 @@ static struct error *choose_columns(struct report *report)
     else if (!options->fields.count || options->fields.items[0][0] == '+')
         columns_add_known(&report->columns, layout->text_default, layout->report);
     TRY(error_within(columns_add(&report->columns, &options->fields, layout->report), "-f"));
+    if (options->format == FORMAT_JSON) // diff matches a saved report by these.
+        columns_add_known(&report->columns, "symbol,source", layout->report);
     if (options->source_lines)
         columns_add_known(&report->columns, "source", layout->report);
     columns_add_known(&report->columns, layout->text_last, layout->report);
@@ -145,31 +149,37 @@ void report_free(struct report *report)
     free(report);
 }
 
-static void write_json(const struct report *report, const struct table *table, struct out *out)
+static void write_json(const struct report *report, struct table *table, struct out *out)
 {
-    struct json json = {.out = out};
-    json_open(&json, NULL, '{');
-    json_string(&json, "command", report->query->trace->run.command);
+    struct json json = frame_open_json(report->query, out);
     json_number(&json, "calls", report->profile.all.calls);
     json_number(&json, "total_ns", report->profile.all.total_ns);
     table_write_json(table, &json, report->layout->json_key);
-    AUTO(strings_fini) string_vec notes = query_notes(report->query);
-    json_write_notes(&json, &notes);
-    json_close(&json, '}');
+    frame_close_json(report->query, &json);
 }
 
 void report_write(const struct report *report, struct out *out)
 {
+    bool is_text = report->options->format == FORMAT_TEXT;
+    bool has_marks = false;
     AUTO(table_fini) struct table table = {0};
     VEC_EACH(column, &report->columns)
         VEC_PUSH(&table.headings, (*column)->heading);
-    VEC_EACH(subject, &report->subjects)
+    VEC_EACH(subject, &report->subjects) {
         VEC_EACH(column, &report->columns)
             VEC_PUSH(&table.values, (*column)->get(subject));
-    if (report->options->format == FORMAT_JSON)
+        struct value *last = &VEC_LAST(&table.values);
+        if (is_text && last->text && subject_tracer_ns(subject) > subject->totals->self_ns / 2) {
+            *last = table_keep(&table, string_format("%s " TRACER_MARK, last->text));
+            has_marks = true;
+        }
+    }
+    if (report->options->format == FORMAT_JSON) {
         write_json(report, &table, out);
-    else if (report->options->format == FORMAT_CSV)
+    } else if (report->options->format == FORMAT_CSV) {
         table_write_csv(&table, out);
-    else
+    } else {
         table_write_text(&table, out);
+        frame_write_footer(report->query, has_marks, out);
+    }
 }

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 struct error *parse_table_format(const char *text, void *field)
 {
     return parse_choice(text, (const char *const[]){"text", "csv", "json", NULL}, field);
@@ -25,8 +23,26 @@ const struct option_group format_option_group = {
 
 struct value value_share(uint64_t part, uint64_t whole)
 {
-    uint64_t hundredths = whole ? ((unsigned __int128)part * 10000 + whole / 2) / whole : 0;
-    return (struct value){VALUE_SHARE, hundredths, NULL};
+    unsigned __int128 hundredths =
+        whole ? ((unsigned __int128)part * 10000 + whole / 2) / whole : 0;
+    return (struct value){.kind = VALUE_SHARE, .number = MIN(hundredths, UINT64_MAX)};
+}
+
+struct value value_change(uint64_t old, uint64_t new)
+{
+    struct value value = value_number(MAX(old, new) - MIN(old, new));
+    value.sign = "-\0+"[COMPARE(new, old) + 1];
+    return value;
+}
+
+struct value value_relative_change(uint64_t old, uint64_t new)
+{
+    struct value change = value_change(old, new);
+    if (!old && new)
+        return value_none("from 0");
+    struct value value = value_share(change.number, old);
+    value.sign = change.sign;
+    return value;
 }
 
 int value_compare(struct value a, struct value b)
@@ -34,29 +50,38 @@ int value_compare(struct value a, struct value b)
     return a.kind == VALUE_TEXT ? strcmp(a.text, b.text) : COMPARE(b.number, a.number);
 }
 
-// A value other than text, for programs to read.
-static struct short_text plain_number(struct value value)
+static struct short_text plain_number(struct value value, const char *plus, const char *percent)
 {
-    struct short_text result;
+    struct short_text result = {""};
+    const char *sign = value.sign == '+' ? plus : value.sign ? "-" : "";
     if (value.kind == VALUE_SHARE)
-        snprintf(result.text, sizeof result.text, "%" PRIu64 ".%02" PRIu64, value.number / 100,
-                 value.number % 100);
-    else
-        snprintf(result.text, sizeof result.text, "%" PRIu64, value.number);
+        snprintf(result.text, sizeof result.text, "%s%" PRIu64 ".%02" PRIu64 "%s", sign,
+                 value.number / 100, value.number % 100, percent);
+    else if (value.kind != VALUE_NONE)
+        snprintf(result.text, sizeof result.text, "%s%" PRIu64, sign, value.number);
     return result;
 }
 
-// A value for people to read. `room` holds the result unless it is text.
+struct short_text value_display(struct value value)
+{
+    return value.kind == VALUE_TIME ? text_duration(value.number) : plain_number(value, "+", "%");
+}
+
+// A value for a column. `room` holds the result unless it is text.
 static const char *display(struct value value, struct short_text *room)
 {
-    if (value.kind == VALUE_TEXT)
+    if (value.text)
         return value.text;
-    *room = value.kind == VALUE_TIME ? (struct short_text){0} : plain_number(value);
+    *room = value.kind == VALUE_TIME ? (struct short_text){0} : value_display(value);
     if (value.kind == VALUE_TIME)
         text_put_duration(room->text, value.number);
-    if (value.kind == VALUE_SHARE)
-        memcpy(room->text + strlen(room->text), "%", 2);
     return room->text;
+}
+
+struct value table_keep(struct table *table, char *text)
+{
+    VEC_PUSH(&table->kept, text);
+    return value_text(text);
 }
 
 // Text is set to the left and is not padded at the end of a line. Numbers are set to the right.
@@ -68,10 +93,22 @@ static void write_cell(struct out *out, const char *text, int width, bool is_las
         out_char(out, '\n');
 }
 
+void table_put(struct table *table, const char *key, const char *title, struct value value)
+{
+    if (table->values.count == table->headings.count && !table->has_headings) {
+        table->has_headings = table->headings.count && strcmp(table->headings.items->key, key) == 0;
+        if (!table->has_headings)
+            VEC_PUSH(&table->headings, {key, title});
+    }
+    VEC_PUSH(&table->values, value);
+}
+
 void table_write_text(const struct table *table, struct out *out)
 {
     enum { WIDEST_TEXT = 60, LAST_RULE = 20 };
     size_t columns = table->headings.count;
+    if (!columns)
+        return;
     AUTO(free_pointer) int *widths = NEW_ARRAY(int, columns);
     struct short_text room;
     for (size_t column = 0; column < columns; column++) {
@@ -94,7 +131,7 @@ void table_write_text(const struct table *table, struct out *out)
         memset(rule, '=', is_last && widths[column] < 0 ? LAST_RULE : abs(widths[column]));
         write_cell(out, rule, widths[column], is_last);
     }
-    for (size_t i = 0; columns && i < table->values.count && !out->failure; i++)
+    for (size_t i = 0; i < table->values.count && !out->failure; i++)
         write_cell(out, display(table->values.items[i], &room), widths[i % columns],
                    (i + 1) % columns == 0);
 }
@@ -130,7 +167,7 @@ void table_write_csv(const struct table *table, struct out *out)
         if (value.kind == VALUE_TEXT)
             write_csv_text(out, value.text);
         else
-            out_text(out, plain_number(value).text);
+            out_text(out, plain_number(value, "", "").text);
         out_text(out, (i + 1) % columns ? "," : "\r\n");
     }
 }
@@ -140,18 +177,26 @@ void value_write_json(struct json *json, const char *key, struct value value)
     if (value.kind == VALUE_TEXT)
         json_string(json, key, value.text);
     else
-        json_raw(json, key, plain_number(value).text);
+        json_raw(json, key, value.kind == VALUE_NONE ? "null" : plain_number(value, "", "").text);
 }
 
-void table_write_json(const struct table *table, struct json *json, const char *key)
+void table_drain_json(struct table *table, struct json *json)
 {
-    json_open(json, key, '[');
     for (size_t i = 0; i < table->values.count;) {
         json_open_compact(json, NULL, '{');
         VEC_EACH(heading, &table->headings)
             value_write_json(json, heading->key, table->values.items[i++]);
         json_close(json, '}');
     }
+    table->has_headings |= table->values.count > 0;
+    table->values.count = 0;
+    strings_fini(&table->kept);
+}
+
+void table_write_json(struct table *table, struct json *json, const char *key)
+{
+    json_open(json, key, '[');
+    table_drain_json(table, json);
     json_close(json, ']');
 }
 
@@ -159,6 +204,7 @@ void table_fini(struct table *table)
 {
     vec_fini(&table->headings);
     vec_fini(&table->values);
+    strings_fini(&table->kept);
 }
 
 void json_write_notes(struct json *json, const string_vec *notes)

@@ -114,6 +114,10 @@ struct session_settings {
     struct scope_rules rules;
 };
 
+// The runtime's ftrace_c_calibrate(): the ticks that this many empty calls take, or 0.
+enum { CALIBRATION_CALLS = 1000 };
+typedef uint64_t session_calibrate(const struct session_settings *settings, bool instrumented);
+
 enum { MAILBOX_COUNT = 40 };
 
 struct session {

@@ -1,18 +1,19 @@
 // The calling-context tree, and its limit.
-#include "analysis/tree.h"
+#include "analysis/paths.h"
 #include "fake/fake.h"
 #include "unit.h"
 
 TEST(past_the_limit_paths_are_folded_and_counts_stay_exact)
 {
+    struct query_options options = {0};
     AUTO(query_drop) struct query *query = NULL;
     assert_null(query_new(fake_trace("0 >a 1 >b 3 >c 7 < 8 >a 9 >c 19 < < < 20 >c 25 < 30 <"),
-                          &(struct query_options){0}, &query));
+                          &options, &query));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
     AUTO(tree_fini) struct tree tree;
     tree_init(&tree, 3);
-    tree_add_query(&tree, query, &rows);
+    paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
 
     uint64_t calls[4] = {0};
     uint64_t self_ns[4] = {0};

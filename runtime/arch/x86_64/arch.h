@@ -53,6 +53,11 @@ static inline size_t arch_words_pushed_before_fentry(uintptr_t pc)
     return code[0] == 0x41 && code[1] == 0x5a;
 }
 
+// The hooks, by names that are never bound to libc's.
+void arch_hook_mcount(void);
+void arch_hook_enter(void *function, void *returns_to);
+void arch_hook_exit(void *function, void *returns_to);
+
 // Calls into libc from a hook, keeping the vector registers that plain C code may use.
 long arch_call_libc(const void *function, long first, long second);
 

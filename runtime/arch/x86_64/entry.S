@@ -271,3 +271,13 @@ FUNCTION arch_append_cell
 1:  xor %eax, %eax
     ret
 END arch_append_cell
+
+.macro HIDDEN_ALIAS name, target
+    .globl \name
+    .hidden \name
+    .set \name, \target
+.endm
+
+HIDDEN_ALIAS arch_hook_mcount, mcount
+HIDDEN_ALIAS arch_hook_enter, __cyg_profile_func_enter
+HIDDEN_ALIAS arch_hook_exit, __cyg_profile_func_exit

@@ -1,0 +1,69 @@
+#include "analysis/arcs.h"
+
+#include "analysis/parallel.h"
+
+static inline uint32_t arc_between(struct arcs *arcs, uint32_t caller, uint32_t callee)
+{
+    uint32_t found = map_get(&arcs->by_ends, map_pair(caller, callee));
+    if (found)
+        return found - 1;
+    VEC_PUSH(&arcs->all, {.caller = caller, .callee = callee});
+    map_put(&arcs->by_ends, map_pair(caller, callee), arcs->all.count);
+    return arcs->all.count - 1;
+}
+
+struct worker {
+    struct arcs arcs;
+    uint32_t *open; // By function.
+};
+
+static void walk(void *workers, size_t index, struct walker *walker)
+{
+    struct arcs *arcs = &((struct worker *)workers)[index].arcs;
+    uint32_t *open = ((struct worker *)workers)[index].open;
+    walker->calls.items[0].function = ARC_NO_CALLER;
+    for (const event_vec *events; (events = walker_read(walker));) {
+        VEC_EACH(event, events) {
+            if (event_opens(event->kind)) {
+                struct call *call = walker_open(walker, event);
+                call->node = arc_between(arcs, call[-1].function, event->function);
+                arcs->all.items[call->node].calls += event->kind == EVENT_ENTER;
+                arcs->all.items[call->node].open++;
+                open[event->function]++;
+                continue;
+            }
+            const struct call *call = walker_close(walker, event);
+            struct arc *arc = &arcs->all.items[call->node];
+            arc->self_ns += call_self_ns(call);
+            arc->total_ns += --arc->open ? 0 : call->total_ns;
+            arc->outermost_ns += --open[call->function] ? 0 : call->total_ns;
+        }
+    }
+}
+
+void arcs_collect(struct arcs *arcs, const struct query *query)
+{
+    size_t count = parallel_worker_count(query);
+    AUTO(free_pointer) struct worker *workers = NEW_ARRAY(struct worker, count);
+    for (size_t i = 0; i < count; i++)
+        workers[i].open = NEW_ARRAY(uint32_t, query->trace->functions.count);
+    parallel_walk(query, WALK_PIECES, walk, workers);
+    for (size_t i = 0; i < count; i++) {
+        VEC_EACH(part, &workers[i].arcs.all) {
+            uint32_t index = arc_between(arcs, part->caller, part->callee);
+            struct arc *arc = &arcs->all.items[index];
+            arc->calls += part->calls;
+            arc->self_ns += part->self_ns;
+            arc->total_ns += part->total_ns;
+            arc->outermost_ns += part->outermost_ns;
+        }
+        arcs_fini(&workers[i].arcs);
+        free(workers[i].open);
+    }
+}
+
+void arcs_fini(struct arcs *arcs)
+{
+    vec_fini(&arcs->all);
+    map_fini(&arcs->by_ends);
+}

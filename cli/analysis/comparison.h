@@ -1,0 +1,36 @@
+// Two runs, with their functions matched across a rebuild.
+//
+// A function is known by its name, without the suffixes that compilers number anew. Parameters,
+// source file and module are added, in that order, only where a side has namesakes.
+#pragma once
+
+#include "analysis/tally.h"
+#include "analysis/tree.h"
+
+enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
+
+struct match {
+    char *label;
+    const struct tally_row *example;
+    uint64_t figures[SIDE_COUNT][FIGURE_COUNT];
+    bool seen[SIDE_COUNT];
+};
+
+struct comparison {
+    struct tally sides[SIDE_COUNT];
+    VEC(struct match) matches;
+    uint32_t *match_of[SIDE_COUNT]; // By row.
+    // After comparison_add_paths(): the paths of both, whose rows are matches, and figures by node.
+    struct tree paths;
+    uint64_t *path_figures[SIDE_COUNT][FIGURE_COUNT];
+};
+
+// Zero it first. Borrows `options`.
+struct error *comparison_load(struct comparison *comparison, const char *old, const char *new,
+                              const struct query_options *options);
+void comparison_fini(struct comparison *comparison);
+
+struct error *comparison_add_paths(struct comparison *comparison, bool collapse);
+
+// What either side lacks, and whether they were filtered differently.
+string_vec comparison_notes(const struct comparison *comparison);

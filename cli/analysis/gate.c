@@ -1,0 +1,106 @@
+#include "analysis/gate.h"
+
+const char *const figure_names[] = {"calls", "total", "self", NULL};
+
+struct rule {
+    int figure;
+    struct percentage share; // Of the old figure. Unless it is given, `amount` is the limit.
+    uint64_t amount;
+    const char *pattern; // Or NULL.
+};
+
+static char *trimmed(const char *text, size_t size)
+{
+    while (size && text[size - 1] == ' ')
+        size--;
+    size_t blanks = MIN(strspn(text, " "), size);
+    return string_slice(text + blanks, size - blanks);
+}
+
+static struct error *rule_parse(const char *text, struct rule *rule)
+{
+    const char *sign = strchr(text, '>');
+    if (!sign)
+        return error_new("write a rule as in 'calls>10%%' or 'total>5ms@parse', in quotes");
+    const char *at = strchr(sign, '@');
+    AUTO(free_pointer) char *figure = trimmed(text, sign - text);
+    AUTO(free_pointer) char *limit = trimmed(sign + 1, strcspn(sign + 1, "@"));
+    rule->pattern = at ? at + 1 : NULL;
+    TRY(parse_choice(figure, figure_names, &rule->figure));
+    if (strchr(limit, '%'))
+        return parse_percentage(limit, &rule->share);
+    return (rule->figure == FIGURE_CALLS ? parse_count : parse_duration)(limit, &rule->amount);
+}
+
+static bool breaks(const struct match *match, const struct rule *rule)
+{
+    unsigned __int128 old = match->figures[SIDE_OLD][rule->figure];
+    unsigned __int128 new = match->figures[SIDE_NEW][rule->figure];
+    if (new <= old)
+        return false;
+    return rule->share.given ? (new - old) * 1000000 > old * rule->share.millionths
+                             : new - old > rule->amount;
+}
+
+// Sets `chosen`, by match. A pattern may fit a function on either side, or its label.
+static struct error *choose(const struct comparison *comparison, const char *pattern,
+                            const struct filter_options *options, bool *chosen)
+{
+    AUTO(selector_drop) struct selector *selector = NULL;
+    AUTO(error_drop) struct error *bad = selector_new_for(options, pattern, &selector);
+    bool is_label = false;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < comparison->sides[side].rows.count; i++) {
+            const struct tally_row *row = &comparison->sides[side].rows.items[i];
+            uint32_t match = comparison->match_of[side][i];
+            if (!row->seen)
+                continue;
+            if (strcmp(comparison->matches.items[match].label, pattern) == 0)
+                is_label = chosen[match] = true;
+            if (selector &&
+                selector_action(selector, &(struct function_record){.symbol = row->symbol},
+                                row->module))
+                chosen[match] = true;
+        }
+    }
+    if (is_label)
+        return NULL;
+    return selector ? selector_require_match(selector) : TAKE(bad);
+}
+
+static struct error *check_rule(const struct comparison *comparison, const char *text,
+                                const struct filter_options *options, regression_vec *regressions)
+{
+    struct rule rule = {0};
+    TRY(rule_parse(text, &rule));
+    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
+    if (rule.pattern)
+        TRY(choose(comparison, rule.pattern, options, chosen));
+    VEC_EACH(match, &comparison->matches)
+        if ((!rule.pattern || chosen[match - comparison->matches.items]) && breaks(match, &rule))
+            VEC_PUSH(regressions, {text, match, rule.figure});
+    return NULL;
+}
+
+static struct error *check_usable(const struct tally *tally)
+{
+    bool has_calls = false;
+    VEC_EACH(row, &tally->rows)
+        has_calls |= row->seen;
+    if (has_calls && tally->whole)
+        return NULL;
+    return error_new("--fail-on cannot judge '%s', which %s; %s", tally->path,
+                     has_calls ? "is incomplete" : "has no calls",
+                     tally->notes.count ? VEC_LAST(&tally->notes) : "record it again");
+}
+
+struct error *gate_check(const struct comparison *comparison, const string_vec *rules,
+                         const struct filter_options *options, regression_vec *regressions)
+{
+    for (enum side side = 0; side < SIDE_COUNT && rules->count; side++)
+        TRY(check_usable(&comparison->sides[side]));
+    VEC_EACH(text, rules)
+        TRY(error_within(check_rule(comparison, *text, options, regressions), "--fail-on '%s'",
+                         *text));
+    return NULL;
+}

@@ -1,0 +1,19 @@
+// Rules that fail a comparison: FIGURE>LIMIT, with an optional @PATTERN.
+#pragma once
+
+#include "analysis/comparison.h"
+
+struct regression {
+    const char *rule; // As it was typed.
+    const struct match *match;
+    enum figure figure;
+};
+
+typedef VEC(struct regression) regression_vec;
+
+extern const char *const figure_names[];
+
+// Appends what breaks each rule. It is an error if a rule could not fail: its pattern matches
+// nothing, or a side lacks calls.
+struct error *gate_check(const struct comparison *comparison, const string_vec *rules,
+                         const struct filter_options *options, regression_vec *regressions);

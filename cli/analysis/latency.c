@@ -1,0 +1,192 @@
+#include "analysis/latency.h"
+
+#include "analysis/parallel.h"
+#include "base/heap.h"
+
+// One function, as a callee.
+struct callee {
+    uint64_t calls; // In the current call.
+    uint64_t total_ns;
+    uint32_t open;
+    bool touched;
+    struct spread all_calls; // Over the calls that had any of it.
+    struct spread all_times;
+};
+
+struct job {
+    struct latency *latency;
+    const bool *focus;
+    size_t most_calls;
+    struct callee *callees;
+    id_vec touched;
+    struct spread self_times;
+    struct heap kept; // Indexes into `slowest`, the fastest first.
+};
+
+// A call's node stays 0 until one is needed, so each open call is looked up once at most.
+static uint32_t path_of(struct tree *paths, struct call *call, const struct call *thread)
+{
+    struct call *known = call;
+    while (known > thread && !known->node)
+        known--;
+    for (; known < call; known++)
+        known[1].node = tree_child_anyhow(paths, known->node, known[1].function);
+    return call->node;
+}
+
+// A place among the slowest, or NULL if the call is not one of them.
+static struct slow_call *make_room(struct job *job, uint64_t total_ns)
+{
+    struct latency *latency = job->latency;
+    if (latency->slowest.count < job->most_calls) {
+        heap_push(&job->kept, total_ns, latency->slowest.count);
+        VEC_RESIZE(&latency->slowest, latency->slowest.count + 1);
+        return &VEC_LAST(&latency->slowest);
+    }
+    if (!job->most_calls || total_ns <= job->kept.entries.items[0].key)
+        return NULL;
+    struct slow_call *place = &latency->slowest.items[job->kept.entries.items[0].item];
+    heap_rekey_first(&job->kept, total_ns);
+    vec_fini(&place->parts);
+    return place;
+}
+
+static void finish_call(struct job *job, struct walker *walker, struct call *call,
+                        const struct event *event, uint64_t self_ns)
+{
+    spread_add(&job->latency->spread, call->total_ns, true);
+    spread_add(&job->self_times, self_ns, true);
+    struct slow_call *slow = make_room(job, call->total_ns);
+    if (slow) {
+        *slow = (struct slow_call){
+            .start_ns = call->start_ns,
+            .end_ns = event->time_ns,
+            .total_ns = call->total_ns,
+            .thread = walker->decoder.span.thread,
+            .node = path_of(&job->latency->paths, call, walker->calls.items),
+            .opened = call->opened,
+            .closed = event->kind,
+        };
+        VEC_PUSH(&slow->parts, {.function = PART_SELF, .total_ns = self_ns});
+    }
+    VEC_EACH(function, &job->touched) {
+        struct callee *callee = &job->callees[*function];
+        spread_add(&callee->all_calls, callee->calls, true);
+        spread_add(&callee->all_times, callee->total_ns, true);
+        if (slow)
+            VEC_PUSH(&slow->parts,
+                     {.function = *function, .calls = callee->calls, .total_ns = callee->total_ns});
+        callee->calls = callee->total_ns = callee->touched = 0;
+    }
+    job->touched.count = 0;
+}
+
+static void open_callee(struct job *job, const struct event *event)
+{
+    struct callee *callee = &job->callees[event->function];
+    if (!callee->touched)
+        VEC_PUSH(&job->touched, event->function);
+    callee->touched = true;
+    callee->calls += event->kind == EVENT_ENTER;
+    callee->open++;
+    job->latency->recursive_calls += job->focus[event->function] && event->kind == EVENT_ENTER;
+}
+
+static void walk(void *context, size_t worker, struct walker *walker)
+{
+    (void)worker;
+    struct job *job = context;
+    size_t depth = 0; // Counted from the outermost call in focus.
+    for (const event_vec *events; (events = walker_read(walker));) {
+        VEC_EACH(event, events) {
+            if (event_opens(event->kind)) {
+                walker_open(walker, event);
+                if (depth)
+                    open_callee(job, event);
+                depth += depth || job->focus[event->function];
+                continue;
+            }
+            struct call *call = walker_close(walker, event);
+            struct callee *callee = &job->callees[call->function];
+            if (depth == 1)
+                finish_call(job, walker, call, event, call_self_ns(call));
+            else if (depth && --callee->open == 0)
+                callee->total_ns += call->total_ns;
+            depth -= depth > 0;
+        }
+    }
+}
+
+// Of `count` values, where those that the spread lacks are zero.
+static uint64_t median(const struct spread *spread, uint64_t count)
+{
+    uint64_t rank = (count - 1) / 2;
+    uint64_t zeros = count - spread->count;
+    return rank < zeros ? 0 : spread_at_rank(spread, rank - zeros);
+}
+
+static int compare_parts(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct part *a = left;
+    const struct part *b = right;
+    int order = COMPARE(b->total_ns - b->usual_ns, a->total_ns - a->usual_ns);
+    return order ? order : COMPARE(a->function, b->function);
+}
+
+static void keep_unusual_parts(const struct job *job, struct slow_call *call)
+{
+    uint64_t count = job->latency->spread.count;
+    size_t kept = 0;
+    VEC_EACH(part, &call->parts) {
+        const struct callee *callee =
+            part->function == PART_SELF ? NULL : &job->callees[part->function];
+        part->usual_ns = median(callee ? &callee->all_times : &job->self_times, count);
+        part->usual_calls = callee ? median(&callee->all_calls, count) : 0;
+        if (part->total_ns > part->usual_ns + part->usual_ns / 100) // Beyond the median's error.
+            call->parts.items[kept++] = *part;
+    }
+    call->parts.count = kept;
+    VEC_SORT(&call->parts, compare_parts, NULL);
+}
+
+static int compare_calls(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct slow_call *a = left;
+    const struct slow_call *b = right;
+    int order = COMPARE(b->total_ns, a->total_ns);
+    return order ? order : COMPARE(a->start_ns, b->start_ns);
+}
+
+void latency_init(struct latency *latency, const struct query *query, const bool *focus,
+                  size_t most_calls)
+{
+    size_t function_count = query->trace->functions.count;
+    *latency = (struct latency){0};
+    tree_init(&latency->paths, TREE_NODE_LIMIT);
+    struct job job = {latency, focus, most_calls,
+                      .callees = NEW_ARRAY(struct callee, function_count)};
+    parallel_walk(query, WALK_IN_TURN, walk, &job);
+    VEC_EACH(call, &latency->slowest)
+        keep_unusual_parts(&job, call);
+    VEC_SORT(&latency->slowest, compare_calls, NULL);
+
+    for (size_t id = 0; id < function_count; id++) {
+        spread_fini(&job.callees[id].all_calls);
+        spread_fini(&job.callees[id].all_times);
+    }
+    free(job.callees);
+    vec_fini(&job.touched);
+    spread_fini(&job.self_times);
+    heap_fini(&job.kept);
+}
+
+void latency_fini(struct latency *latency)
+{
+    VEC_EACH(call, &latency->slowest)
+        vec_fini(&call->parts);
+    vec_fini(&latency->slowest);
+    tree_fini(&latency->paths);
+    spread_fini(&latency->spread);
+}

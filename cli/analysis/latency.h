@@ -1,0 +1,42 @@
+// The slowest calls of a function, and where their time went. Of a recursion, only the outermost
+// call is looked at.
+#pragma once
+
+#include "analysis/query.h"
+#include "analysis/spread.h"
+#include "analysis/tree.h"
+
+// Stands for the time of a call that no callee has.
+#define PART_SELF UINT32_MAX
+
+// The time that one call spent under one function, at any depth.
+struct part {
+    uint32_t function;
+    uint64_t calls;
+    uint64_t total_ns;
+    uint64_t usual_calls; // Medians over all the calls looked at.
+    uint64_t usual_ns;
+};
+
+struct slow_call {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t total_ns;
+    uint32_t thread;
+    uint32_t node;   // In `paths`, whose rows are functions.
+    uint32_t opened; // Both are an enum event_kind.
+    uint32_t closed;
+    VEC(struct part) parts; // Those that took longer than usual, by how much longer.
+};
+
+struct latency {
+    struct spread spread;
+    uint64_t recursive_calls;
+    struct tree paths;
+    VEC(struct slow_call) slowest; // Slowest first.
+};
+
+// `focus` is by function.
+void latency_init(struct latency *latency, const struct query *query, const bool *focus,
+                  size_t most_calls);
+void latency_fini(struct latency *latency);

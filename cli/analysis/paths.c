@@ -1,0 +1,191 @@
+#include "analysis/paths.h"
+
+#include "analysis/parallel.h"
+#include "base/text.h"
+
+enum { INVERSION_LIMIT_STEPS = 200000000 };
+
+// What a worker knows about the open calls of one row.
+struct open_row {
+    uint32_t count;
+    uint32_t node; // Of the outermost.
+};
+
+// A tree that one worker is filling.
+struct growth {
+    struct tree tree;
+    struct open_row *open;
+};
+
+struct worker {
+    struct growth inside; // Everything, if there is no focus.
+    struct growth outside;
+};
+
+struct job {
+    const struct path_options *options;
+    struct worker *workers;
+};
+
+static inline struct node *descend(struct growth *growth, struct call *call, uint32_t parent,
+                                   bool collapse)
+{
+    struct open_row *open = &growth->open[call->row];
+    bool recursive = open->count++ && collapse;
+    if (!recursive)
+        open->node = tree_child(&growth->tree, parent, call->row);
+    call->node = open->node;
+    struct node *node = &growth->tree.nodes.items[call->node];
+    if (recursive) {
+        node->recursive_calls += call->opened == EVENT_ENTER;
+        node->greatest_depth = MAX(node->greatest_depth, open->count);
+    }
+    return node;
+}
+
+static inline void open_inside(struct growth *growth, struct call *call, uint32_t parent,
+                               bool collapse)
+{
+    descend(growth, call, parent, collapse)->calls += call->opened == EVENT_ENTER;
+}
+
+static inline void close_inside(struct growth *growth, const struct call *call)
+{
+    growth->open[call->row].count--;
+    growth->tree.nodes.items[call->node].self_ns += call_self_ns(call);
+}
+
+static void walk_all(void *context, size_t index, struct walker *walker)
+{
+    const struct job *job = context;
+    const uint32_t *row_of = job->options->rows->of_function;
+    const bool collapse = job->options->collapse;
+    struct growth *growth = &job->workers[index].inside;
+    for (const event_vec *events; (events = walker_read(walker));) {
+        VEC_EACH(event, events) {
+            if (event_opens(event->kind)) {
+                struct call *call = walker_open(walker, event);
+                call->row = row_of[event->function];
+                open_inside(growth, call, call[-1].node, collapse);
+            } else {
+                close_inside(growth, walker_close(walker, event));
+            }
+        }
+    }
+}
+
+static void reach_focus(struct tree *approaches, const struct call *call)
+{
+    uint32_t index = tree_child(approaches, call[-1].node, call->row);
+    approaches->nodes.items[index].calls += call->opened == EVENT_ENTER;
+    approaches->nodes.items[index].self_ns += call->total_ns;
+}
+
+static void walk_focused(void *context, size_t index, struct walker *walker)
+{
+    const struct job *job = context;
+    const struct path_options *options = job->options;
+    struct worker *worker = &job->workers[index];
+    size_t depth = 0; // Counted from the outermost call in focus.
+    for (const event_vec *events; (events = walker_read(walker));) {
+        VEC_EACH(event, events) {
+            if (event_opens(event->kind)) {
+                struct call *call = walker_open(walker, event);
+                call->row = options->rows->of_function[event->function];
+                if (depth || options->focus[event->function])
+                    open_inside(&worker->inside, call, depth++ ? call[-1].node : TREE_ROOT,
+                                options->collapse);
+                else
+                    descend(&worker->outside, call, call[-1].node, options->collapse);
+                continue;
+            }
+            const struct call *call = walker_close(walker, event);
+            if (!depth) {
+                worker->outside.open[call->row].count--;
+                continue;
+            }
+            close_inside(&worker->inside, call);
+            if (--depth == 0)
+                reach_focus(&worker->outside.tree, call);
+        }
+    }
+}
+
+static void growth_init(struct growth *growth, const struct tree *like, const struct rows *rows)
+{
+    tree_init(&growth->tree, like->node_limit);
+    growth->open = NEW_ARRAY(struct open_row, rows->examples.count);
+}
+
+static void growth_finish(struct growth *growth, struct tree *into)
+{
+    if (into)
+        tree_absorb(into, &growth->tree);
+    tree_fini(&growth->tree);
+    free(growth->open);
+}
+
+static void warn_if_folded(struct query *query, const struct tree *tree)
+{
+    if (tree && tree->folded)
+        query_warn(query,
+                   "there are more than %s call paths; the rest are under " TREE_FOLDED_NAME
+                   ", without their callers; narrow the trace with -F or -D",
+                   text_count(tree->node_limit).text);
+}
+
+void paths_collect(struct query *query, const struct path_options *options, struct tree *tree,
+                   struct tree *approaches)
+{
+    size_t count = parallel_worker_count(query);
+    AUTO(free_pointer) struct worker *workers = NEW_ARRAY(struct worker, count);
+    for (size_t i = 0; i < count; i++) {
+        growth_init(&workers[i].inside, tree, options->rows);
+        growth_init(&workers[i].outside, tree, options->rows);
+    }
+    parallel_walk(query, WALK_PIECES, options->focus ? walk_focused : walk_all,
+                  &(struct job){options, workers});
+    for (size_t i = 0; i < count; i++) {
+        growth_finish(&workers[i].inside, tree);
+        growth_finish(&workers[i].outside, approaches);
+    }
+    warn_if_folded(query, tree);
+    warn_if_folded(query, approaches);
+}
+
+struct error *paths_invert(struct query *query, const struct tree *tree, struct tree *inverted)
+{
+    const struct node *nodes = tree->nodes.items;
+    AUTO(free_pointer) uint32_t *depths = NEW_ARRAY(uint32_t, tree->nodes.count);
+    uint64_t steps = 0;
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        depths[i] = depths[nodes[i].parent] + 1;
+        steps += nodes[i].calls || nodes[i].self_ns ? depths[i] : 0;
+    }
+    if (steps > INVERSION_LIMIT_STEPS)
+        return error_new("the call paths have %s frames in all, and --callers takes at most %s; "
+                         "name a function, limit the depth with -D, or let recursion collapse",
+                         text_count(steps).text, text_count(INVERSION_LIMIT_STEPS).text);
+
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        if (!nodes[i].calls && !nodes[i].self_ns)
+            continue;
+        uint32_t end = TREE_ROOT;
+        for (uint32_t at = i; at != TREE_ROOT; at = nodes[at].parent) {
+            // At the limit, a path stops short rather than lose the row that it is about.
+            bool is_full = inverted->nodes.count >= inverted->node_limit;
+            if (is_full && at != i && !tree_find(inverted, end, nodes[at].row))
+                break;
+            end = tree_child_anyhow(inverted, end, nodes[at].row);
+            struct node *node = &inverted->nodes.items[end];
+            node->calls += nodes[i].calls;
+            node->greatest_depth = MAX(node->greatest_depth, nodes[at].greatest_depth);
+            node->recursive_calls += at == i ? nodes[i].recursive_calls : 0;
+        }
+        inverted->nodes.items[end].self_ns += nodes[i].self_ns;
+    }
+    if (inverted->nodes.count >= inverted->node_limit)
+        query_warn(query, "there are more than %s paths of callers; the rest are cut short",
+                   text_count(inverted->node_limit).text);
+    return NULL;
+}

@@ -1,0 +1,23 @@
+// Makes trees of call paths from a query.
+#pragma once
+
+#include "analysis/rows.h"
+#include "analysis/tree.h"
+
+struct path_options {
+    const struct rows *rows;
+    // A call of a row that is already open goes into that row's node, with its callees.
+    bool collapse;
+    // By function, or NULL. With a focus, the tree starts at the outermost calls of these.
+    const bool *focus;
+};
+
+// Adds the query's calls to `tree`, and a warning to the query if paths were folded. With a focus,
+// `approaches` gets the paths that end in those outermost calls: their count, and their total time
+// as self time. It also has paths that lead to none.
+void paths_collect(struct query *query, const struct path_options *options, struct tree *tree,
+                   struct tree *approaches);
+
+// Adds each path of `tree` that has calls or time, backwards. A node then holds what its path's
+// first row did when it was reached that way. Refuses if that would take too long.
+struct error *paths_invert(struct query *query, const struct tree *tree, struct tree *inverted);

@@ -1,0 +1,132 @@
+#include "analysis/tally.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <sys/stat.h>
+
+#include "analysis/profile.h"
+#include "base/files.h"
+#include "base/text.h"
+
+enum { SAVED_LIMIT_BYTES = 256000000 };
+
+static struct error *load_trace(struct tally *tally, const struct query_options *options)
+{
+    struct trace *trace = NULL;
+    TRY(trace_open(tally->path, &trace));
+    TRY(query_new(trace, options, &tally->query));
+    const struct query *query = tally->query;
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, BY_FUNCTION);
+    AUTO(profile_fini) struct profile profile;
+    profile_init(&profile, query, &rows, false);
+    for (size_t id = 0; id < profile.row_count; id++) {
+        const struct name *name = &query->names[id];
+        const struct totals *totals = &profile.rows[id];
+        VEC_PUSH(&tally->rows, {string_copy(name->symbol),
+                                string_copy(name->file),
+                                string_copy(name->module),
+                                {totals->calls, totals->total_ns, totals->self_ns},
+                                totals->seen});
+    }
+    tally->command = text_printable(trace->run.command);
+    tally->filters = query_filters_text(query);
+    tally->whole = trace_is_whole(trace);
+    tally->notes = query_notes(query);
+    return NULL;
+}
+
+// A missing member is empty.
+static char *text_member(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text_printable(text ? text : "");
+}
+
+static struct error *add_saved_row(struct tally *tally, const json_t *saved)
+{
+    static const char *const keys[FIGURE_COUNT] = {"calls", "total_ns", "self_ns"};
+    struct tally_row row = {.seen = true};
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        const json_t *value = json_object_get(saved, keys[figure]);
+        if (!json_is_integer(value) || json_integer_value(value) < 0)
+            return error_new("\"%s\" is not a whole number", keys[figure]);
+        row.figures[figure] = json_integer_value(value);
+    }
+    const char *name_key = json_object_get(saved, "symbol") ? "symbol" : "function";
+    if (!json_string_length(json_object_get(saved, name_key)))
+        return error_new("it has no name");
+    row.symbol = text_member(saved, name_key);
+    row.module = text_member(saved, "module");
+    row.file = text_member(saved, "source");
+    if (strrchr(row.file, ':'))
+        *strrchr(row.file, ':') = 0;
+    VEC_PUSH(&tally->rows, row);
+    return NULL;
+}
+
+static struct error *read_saved(struct tally *tally, const char *text)
+{
+    json_error_t failure;
+    json_auto_t *saved = json_loads(text, JSON_REJECT_DUPLICATES, &failure);
+    if (!saved)
+        return error_new("line %d: %s", failure.line, failure.text);
+    const json_t *functions = json_object_get(saved, "functions");
+    if (!json_is_array(functions))
+        return error_new("it has no \"functions\"");
+    for (size_t i = 0; i < json_array_size(functions); i++)
+        TRY(error_within(add_saved_row(tally, json_array_get(functions, i)), "function %zu",
+                         i + 1));
+    tally->command = text_member(saved, "command");
+    tally->filters = text_member(saved, "filters");
+    tally->whole = !json_is_false(json_object_get(saved, "complete"));
+    const json_t *notes = json_object_get(saved, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (json_is_string(json_array_get(notes, i)))
+            VEC_PUSH(&tally->notes, string_copy(json_string_value(json_array_get(notes, i))));
+    return NULL;
+}
+
+static struct error *load_saved(struct tally *tally)
+{
+    AUTO(free_pointer) char *text = NULL;
+    AUTO(error_drop) struct error *error = file_read_typed(tally->path, SAVED_LIMIT_BYTES, &text);
+    if (text && !error)
+        error = read_saved(tally, text);
+    if (!error)
+        return NULL;
+    return error_new(
+        "'%s' is not a trace, or a report saved by 'ftrace-c report --format=json' (%s)",
+        tally->path, error->message);
+}
+
+// A pipe can only be a saved report, and must not be opened twice.
+static bool may_be_saved_report(const char *path)
+{
+    struct stat status = {0};
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return S_ISFIFO(status.st_mode);
+    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && !chunk_file_has_magic(fd);
+}
+
+struct error *tally_load(struct tally *tally, const char *path, const struct query_options *options)
+{
+    *tally = (struct tally){.path = string_copy(path)};
+    return may_be_saved_report(path) ? load_saved(tally) : load_trace(tally, options);
+}
+
+void tally_fini(struct tally *tally)
+{
+    VEC_EACH(row, &tally->rows) {
+        free(row->symbol);
+        free(row->file);
+        free(row->module);
+    }
+    vec_fini(&tally->rows);
+    query_drop(&tally->query);
+    strings_fini(&tally->notes);
+    free(tally->path);
+    free(tally->command);
+    free(tally->filters);
+}

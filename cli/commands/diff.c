@@ -1,0 +1,48 @@
+#include "commands/comparing.h"
+
+struct options {
+    struct reading_options reading;
+    struct diff_options diff;
+    string_vec sort_keys;
+    string_vec rules;
+};
+
+static const struct option_group diff_option_group = {
+    "Diff (either file may be a saved 'report --format=json')",
+    (const struct option_spec[]){
+        {"graph", 0, parse_flag, offsetof(struct options, diff.by_path), NULL,
+         "Compare by call path"},
+        {"sort", 's', parse_list, offsetof(struct options, sort_keys), "FIELD",
+         "Sort by the size of the change in total (default), self or calls"},
+        {"format", 0, parse_table_format, offsetof(struct options, diff.format), "FORMAT",
+         "text (default), csv or json"},
+        {0},
+    },
+};
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    const struct options *options = opaque;
+    return comparing_run((struct comparing){invocation->operands[0], invocation->operands[1],
+                                            &options->reading, &options->sort_keys, &options->rules,
+                                            options->diff},
+                         &invocation->status);
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .operands = "OLD NEW",
+    .summary = "Compare two runs, and fail on a regression",
+    .least_operands = 2,
+    .most_operands = 2,
+    .options =
+        (const struct option_use[]){
+            {&diff_option_group, 0},
+            {&gate_option_group, offsetof(struct options, rules)},
+            {&tree_option_group, offsetof(struct options, diff.tree)},
+            VIEWING_OPTION_USES,
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

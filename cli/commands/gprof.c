@@ -1,0 +1,39 @@
+#include "views/gprof.h"
+#include "commands/reading.h"
+
+struct options {
+    struct reading_options reading;
+    struct gprof_options gprof;
+    int format;
+};
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    (void)invocation;
+    const struct options *options = opaque;
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(reading_open(&options->reading, &query));
+    AUTO(callgraph_fini) struct callgraph graph;
+    callgraph_init(&graph, query);
+    struct out *out = terminal_open(&options->reading.terminal);
+    if (options->format == FORMAT_JSON)
+        gprof_write_json(query, &graph, out);
+    else
+        gprof_write_text(query, &graph, &options->gprof, out);
+    return reading_finish(query, out);
+}
+
+const struct command gprof_command = {
+    .name = "gprof",
+    .operands = "",
+    .summary = "Show a flat profile and a call graph, as gprof does",
+    .options =
+        (const struct option_use[]){
+            {&gprof_option_group, offsetof(struct options, gprof)},
+            {&format_option_group, offsetof(struct options, format)},
+            READING_OPTION_USES,
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

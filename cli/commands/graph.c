@@ -1,0 +1,64 @@
+#include "views/graph.h"
+#include "commands/reading.h"
+#include "views/family.h"
+
+struct options {
+    struct reading_options reading;
+    struct graph_options graph;
+    bool tasks;
+};
+
+static const struct option_group graph_option_group = {
+    "Graph",
+    (const struct option_spec[]){
+        {"callers", 0, parse_flag, offsetof(struct options, graph.callers), NULL,
+         "Invert the tree: put each function's callers under it"},
+        {"task", 0, parse_flag, offsetof(struct options, tasks), NULL,
+         "Show the tree of processes and threads"},
+        {0},
+    },
+};
+
+static struct error *show_tasks(const struct options *options, const struct query *query)
+{
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, BY_FUNCTION);
+    AUTO(profile_fini) struct profile profile;
+    profile_init(&profile, query, &rows, false);
+    struct out *out = terminal_open(&options->reading.terminal);
+    family_write(query, &profile, options->graph.format, out);
+    return reading_finish(query, out);
+}
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    const struct options *options = opaque;
+    if (options->tasks && (invocation->operand_count || options->graph.callers))
+        return error_new("--task shows no functions; to count only one's calls, use -F");
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(reading_open(&options->reading, &query));
+    if (options->tasks)
+        return show_tasks(options, query);
+    AUTO(graph_drop) struct graph *graph = NULL;
+    TRY(graph_new(query, &options->graph, invocation->operands[0], &graph));
+    struct out *out = terminal_open(&options->reading.terminal);
+    graph_write(graph, out);
+    return reading_finish(query, out);
+}
+
+const struct command graph_command = {
+    .name = "graph",
+    .operands = "[FUNCTION]",
+    .summary = "Show the call tree, with recursion collapsed",
+    .most_operands = 1,
+    .options =
+        (const struct option_use[]){
+            {&graph_option_group, 0},
+            {&tree_option_group, offsetof(struct options, graph.tree)},
+            {&format_option_group, offsetof(struct options, graph.format)},
+            READING_OPTION_USES,
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

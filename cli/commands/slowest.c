@@ -1,0 +1,52 @@
+#include "views/slowest.h"
+#include "commands/reading.h"
+
+enum { DEFAULT_CALLS = 5 };
+
+struct options {
+    struct reading_options reading;
+    uint64_t count;
+    int format;
+};
+
+static const struct option_group slowest_option_group = {
+    "Slowest",
+    (const struct option_spec[]){
+        {"count", 'n', parse_positive, offsetof(struct options, count), "N",
+         "Show this many calls; the default is 5"},
+        {0},
+    },
+};
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    const struct options *options = opaque;
+    const char *function = invocation->operands[0];
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(reading_open(&options->reading, &query));
+    AUTO(free_pointer) bool *focus = NULL;
+    TRY(query_find(query, function, &focus));
+    AUTO(latency_fini) struct latency latency;
+    latency_init(&latency, query, focus, options->count ? options->count : DEFAULT_CALLS);
+    struct out *out = terminal_open(&options->reading.terminal);
+    (options->format == FORMAT_JSON ? slowest_write_json : slowest_write_text)(query, &latency,
+                                                                               function, out);
+    return reading_finish(query, out);
+}
+
+const struct command slowest_command = {
+    .name = "slowest",
+    .operands = "FUNCTION",
+    .summary = "Show a function's slowest calls, and why they were slow",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options =
+        (const struct option_use[]){
+            {&slowest_option_group, 0},
+            {&format_option_group, offsetof(struct options, format)},
+            READING_OPTION_USES,
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

@@ -1,0 +1,212 @@
+#include "views/diff.h"
+
+#include "views/outline.h"
+
+struct diff {
+    const struct comparison *comparison;
+    const struct diff_options *options;
+};
+
+typedef uint64_t figure_pair[SIDE_COUNT][FIGURE_COUNT];
+
+static struct value figure_value(enum figure figure, uint64_t amount)
+{
+    return figure == FIGURE_CALLS ? value_number(amount) : value_time(amount);
+}
+
+static const char *presence(const bool seen[SIDE_COUNT])
+{
+    return seen[SIDE_OLD] == seen[SIDE_NEW] ? "both" : seen[SIDE_NEW] ? "new" : "gone";
+}
+
+// People get the change of a count as it is, since any matters, and that of a time as a share.
+static void put_figures(struct table *table, const figure_pair figures, const bool seen[SIDE_COUNT],
+                        enum output_format format)
+{
+    static const struct heading headings[FIGURE_COUNT][4] = {
+        {{"old_calls", "Old calls"},
+         {"new_calls", "New calls"},
+         {"calls_change", "Change"},
+         {"calls_change_percent", "Change"}},
+        {{"old_total_ns", "Old total"},
+         {"new_total_ns", "New total"},
+         {"total_change_ns", "Change"},
+         {"total_change_percent", "Change"}},
+        {{"old_self_ns", "Old self"},
+         {"new_self_ns", "New self"},
+         {"self_change_ns", "Change"},
+         {"self_change_percent", "Change"}},
+    };
+    bool is_text = format == FORMAT_TEXT;
+    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        uint64_t old = figures[SIDE_OLD][figure];
+        uint64_t new = figures[SIDE_NEW][figure];
+        struct value values[] = {figure_value(figure, old), figure_value(figure, new),
+                                 value_change(old, new), value_relative_change(old, new)};
+        if (is_text && seen[SIDE_OLD] != seen[SIDE_NEW]) {
+            values[seen[SIDE_OLD] ? SIDE_NEW : SIDE_OLD] = value_none("-");
+            values[2] = values[3] = value_none(presence(seen));
+        }
+        size_t left_out = figure == FIGURE_CALLS ? 3 : 2;
+        for (size_t i = 0; i < COUNT_OF(values); i++)
+            if (!is_text || i != left_out)
+                table_put(table, headings[figure][i].key, headings[figure][i].title, values[i]);
+    }
+}
+
+static uint64_t size_of_change(const struct match *match, enum figure figure)
+{
+    return value_change(match->figures[SIDE_OLD][figure], match->figures[SIDE_NEW][figure]).number;
+}
+
+static int compare_matches(const void *left, const void *right, void *sort)
+{
+    const struct match *a = *(const struct match *const *)left;
+    const struct match *b = *(const struct match *const *)right;
+    for (int i = 0; i < FIGURE_COUNT; i++) {
+        enum figure figure = (*(const int *)sort + i) % FIGURE_COUNT;
+        if (size_of_change(a, figure) != size_of_change(b, figure))
+            return COMPARE(size_of_change(b, figure), size_of_change(a, figure));
+    }
+    return strcmp(a->label, b->label);
+}
+
+static void fill_functions(const struct diff *diff, struct table *table)
+{
+    enum output_format format = diff->options->format;
+    AUTO(vec_fini) VEC(const struct match *) sorted = {0};
+    VEC_EACH(match, &diff->comparison->matches)
+        if (match->seen[SIDE_OLD] || match->seen[SIDE_NEW])
+            VEC_PUSH(&sorted, match);
+    VEC_SORT(&sorted, compare_matches, (void *)&diff->options->sort);
+    VEC_EACH(place, &sorted) {
+        const struct match *match = *place;
+        if (format != FORMAT_TEXT) {
+            table_put(table, "function", "", value_text(match->label));
+            table_put(table, "module", "", value_text(match->example->module));
+            table_put(table, "status", "", value_text(presence(match->seen)));
+        }
+        put_figures(table, match->figures, match->seen, format);
+        if (format == FORMAT_TEXT)
+            table_put(table, "function", "Function", value_text(match->label));
+    }
+}
+
+static void put_path_figures(void *context, struct outline_line line, struct table *table)
+{
+    const struct diff *diff = context;
+    figure_pair figures;
+    bool seen[SIDE_COUNT];
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
+            enum figure source = line.is_rest && figure == FIGURE_SELF ? FIGURE_TOTAL : figure;
+            figures[side][figure] = outline_sum(line, diff->comparison->path_figures[side][source]);
+        }
+        seen[side] = figures[side][FIGURE_CALLS] || figures[side][FIGURE_TOTAL];
+    }
+    if (diff->options->format != FORMAT_TEXT)
+        table_put(table, "status", "", value_text(presence(seen)));
+    put_figures(table, figures, seen, diff->options->format);
+}
+
+static char *describe_path(void *context, struct outline_line line, struct table *json)
+{
+    const struct comparison *comparison = ((const struct diff *)context)->comparison;
+    uint32_t row = comparison->paths.nodes.items[*line.nodes].row;
+    const char *label =
+        row == TREE_FOLDED_ROW ? TREE_FOLDED_NAME : comparison->matches.items[row].label;
+    if (json)
+        table_put(json, "function", "", value_text(line.is_rest ? "[rest]" : label));
+    return json ? NULL : string_copy(label);
+}
+
+// A path weighs what it does on its heavier side.
+static void write_paths(struct diff *diff, struct json *json, struct out *out)
+{
+    const struct comparison *comparison = diff->comparison;
+    AUTO(free_pointer) uint64_t *weights = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
+    for (size_t i = 0; i < comparison->paths.nodes.count; i++)
+        weights[i] = MAX(comparison->path_figures[SIDE_OLD][FIGURE_TOTAL][i],
+                         comparison->path_figures[SIDE_NEW][FIGURE_TOTAL][i]);
+    struct outline outline = {
+        .tree = &comparison->paths,
+        .weights = weights,
+        .least = diff->options->tree.least,
+        .title = "Function",
+        .context = diff,
+        .figures = put_path_figures,
+        .name = describe_path,
+    };
+    if (json)
+        outline_write_json(&outline, json, "nodes");
+    else
+        outline_write_text(&outline, out);
+}
+
+static const char *const side_names[] = {"old", "new"};
+
+static void write_json(struct diff *diff, struct table *table, const regression_vec *regressions,
+                       struct out *out)
+{
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        json_open_compact(&json, side_names[side], '{');
+        json_string(&json, "path", diff->comparison->sides[side].path);
+        json_string(&json, "command", diff->comparison->sides[side].command);
+        json_close(&json, '}');
+    }
+    table_write_json(table, &json, "functions");
+    if (diff->options->by_path)
+        write_paths(diff, &json, out);
+    json_open(&json, "regressions", '[');
+    VEC_EACH(regression, regressions) {
+        json_open_compact(&json, NULL, '{');
+        json_string(&json, "function", regression->match->label);
+        json_string(&json, "rule", regression->rule);
+        for (enum side side = 0; side < SIDE_COUNT; side++)
+            json_number(&json, side_names[side],
+                        regression->match->figures[side][regression->figure]);
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
+    AUTO(strings_fini) string_vec notes = comparison_notes(diff->comparison);
+    json_write_notes(&json, &notes);
+    json_close(&json, '}');
+}
+
+void diff_write(const struct comparison *comparison, const regression_vec *regressions,
+                const struct diff_options *options, struct out *out)
+{
+    struct diff diff = {comparison, options};
+    AUTO(table_fini) struct table table = {0};
+    fill_functions(&diff, &table);
+    if (options->format == FORMAT_JSON) {
+        write_json(&diff, &table, regressions, out);
+        return;
+    }
+    if (options->format == FORMAT_CSV) {
+        table_write_csv(&table, out);
+        return;
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        AUTO(free_pointer) char *path = text_printable(comparison->sides[side].path);
+        out_format(out, "# %s: %s (%s)\n", side_names[side], path, comparison->sides[side].command);
+    }
+    if (options->by_path)
+        write_paths(&diff, NULL, out);
+    else
+        table_write_text(&table, out);
+}
+
+char *diff_describe(const struct regression *regression)
+{
+    enum figure figure = regression->figure;
+    uint64_t old = regression->match->figures[SIDE_OLD][figure];
+    uint64_t new = regression->match->figures[SIDE_NEW][figure];
+    return string_format(
+        "%s: %s went from %s to %s (%s), which fails '%s'", regression->match->label,
+        figure_names[figure], value_display(figure_value(figure, old)).text,
+        value_display(figure_value(figure, new)).text,
+        old ? value_display(value_relative_change(old, new)).text : "new", regression->rule);
+}

@@ -1,0 +1,54 @@
+#include "views/frame.h"
+
+#include "analysis/overhead.h"
+
+static uint64_t call_cost_ns(const struct trace *trace)
+{
+    return trace->run.call_cost_ps / 1000 + (trace->run.call_cost_ps % 1000 >= 500);
+}
+
+char *frame_describe_overhead(const struct trace *trace)
+{
+    struct overhead overhead = overhead_of_run(trace);
+    if (!trace->run.call_cost_ps || !overhead.run_ns)
+        return NULL;
+    return string_format("The tracer took an estimated %.1f%% of the run, at %s ns a call; times "
+                         "include it.",
+                         100 * (double)overhead.tracer_ns / (double)overhead.run_ns,
+                         text_count(call_cost_ns(trace)).text);
+}
+
+void frame_write_footer(const struct query *query, bool has_marks, struct out *out)
+{
+    AUTO(free_pointer) char *sentence = frame_describe_overhead(query->trace);
+    if (!sentence)
+        return;
+    out_format(out, "\n# %s\n", sentence);
+    if (has_marks)
+        out_text(out, "# " TRACER_MARK " Most of this row's self time is the tracer's.\n");
+}
+
+struct json frame_open_json(const struct query *query, struct out *out)
+{
+    const struct trace *trace = query->trace;
+    struct overhead overhead = overhead_of_run(trace);
+    bool known = trace->run.call_cost_ps;
+    AUTO(free_pointer) char *filters = query_filters_text(query);
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_string(&json, "command", trace->run.command);
+    json_string(&json, "filters", filters);
+    json_raw(&json, "complete", trace_is_whole(trace) ? "true" : "false");
+    value_write_json(&json, "call_cost_ns",
+                     known ? value_time(call_cost_ns(trace)) : value_none(""));
+    value_write_json(&json, "tracer_percent",
+                     known ? value_share(overhead.tracer_ns, overhead.run_ns) : value_none(""));
+    return json;
+}
+
+void frame_close_json(const struct query *query, struct json *json)
+{
+    AUTO(strings_fini) string_vec notes = query_notes(query);
+    json_write_notes(json, &notes);
+    json_close(json, '}');
+}

@@ -1,0 +1,17 @@
+// What the aggregate views say around their figures.
+#pragma once
+
+#include "analysis/query.h"
+#include "views/table.h"
+
+// Follows the name in a row whose self time is mostly the tracer's.
+#define TRACER_MARK "*"
+
+// A sentence on the tracer's share of the run, or NULL if its cost is not known.
+char *frame_describe_overhead(const struct trace *trace);
+
+void frame_write_footer(const struct query *query, bool has_marks, struct out *out);
+
+// Starts a JSON document with the members that all have.
+struct json frame_open_json(const struct query *query, struct out *out);
+void frame_close_json(const struct query *query, struct json *json);

@@ -1,0 +1,209 @@
+#include "views/graph.h"
+
+#include <inttypes.h>
+
+#include "analysis/overhead.h"
+#include "analysis/paths.h"
+#include "views/frame.h"
+#include "views/outline.h"
+
+const struct option_group tree_option_group = {
+    "Call tree",
+    (const struct option_spec[]){
+        {"no-collapse", 0, parse_flag, offsetof(struct tree_options, no_collapse), NULL,
+         "Show every path, in place of folding recursive calls into the outermost"},
+        {"min-percent", 0, parse_percentage, offsetof(struct tree_options, least), "PERCENT",
+         "Sum branches under this share into one line; the default is 0.5 for a long text, else 0"},
+        {0},
+    },
+};
+
+// One tree of the output. Only in a tree of callees is a node's self time its function's.
+struct section {
+    const struct graph *graph;
+    struct tree tree;
+    bool of_callees;
+    uint64_t *totals_ns; // These go by node.
+    uint64_t *calls;
+    uint64_t *calls_made;
+    bool *wanted;
+    bool has_marks;
+};
+
+struct graph {
+    const struct query *query;
+    const struct graph_options *options;
+    const char *function;
+    struct section *main;
+    struct section *approaches; // Or NULL.
+};
+
+static struct section *section_new(const struct graph *graph)
+{
+    struct section *section = NEW(struct section);
+    section->graph = graph;
+    tree_init(&section->tree, TREE_NODE_LIMIT);
+    return section;
+}
+
+static void section_free(struct section *section)
+{
+    if (!section)
+        return;
+    tree_fini(&section->tree);
+    free(section->totals_ns);
+    free(section->calls);
+    free(section->calls_made);
+    free(section->wanted);
+    free(section);
+}
+
+// In a tree of approaches, each node gets the calls of the focus that are reached through it.
+static void section_add_up(struct section *section, bool of_approaches)
+{
+    const struct tree *tree = &section->tree;
+    size_t count = tree->nodes.count;
+    section->totals_ns = tree_totals_ns(tree);
+    section->calls = NEW_ARRAY(uint64_t, count);
+    section->calls_made = NEW_ARRAY(uint64_t, count);
+    for (size_t i = 1; i < count; i++) {
+        const struct node *node = &tree->nodes.items[i];
+        section->calls[i] = node->calls;
+        section->calls_made[node->parent] += node->calls - MIN(node->recursive_calls, node->calls);
+    }
+    if (!of_approaches)
+        return;
+    tree_accumulate(tree, section->calls);
+    section->wanted = NEW_ARRAY(bool, count);
+    for (size_t i = 0; i < count; i++)
+        section->wanted[i] = section->calls[i] || section->totals_ns[i];
+}
+
+struct error *graph_new(struct query *query, const struct graph_options *options,
+                        const char *function, struct graph **out)
+{
+    AUTO(free_pointer) bool *focus = NULL;
+    if (function)
+        TRY(query_find(query, function, &focus));
+    AUTO(graph_drop) struct graph *graph = NEW(struct graph);
+    *graph = (struct graph){query, options, function, section_new(graph), section_new(graph)};
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, BY_FUNCTION);
+    paths_collect(query, &(struct path_options){&rows, !options->tree.no_collapse, focus},
+                  &graph->main->tree, &graph->approaches->tree);
+    graph->main->of_callees = true;
+
+    if (options->callers) {
+        struct section *forward = graph->main;
+        graph->main = section_new(graph);
+        struct error *error = paths_invert(query, focus ? &graph->approaches->tree : &forward->tree,
+                                           &graph->main->tree);
+        section_free(forward);
+        TRY(error);
+    }
+    if (options->callers || !focus)
+        section_free(TAKE(graph->approaches));
+    else
+        section_add_up(graph->approaches, true);
+    section_add_up(graph->main, false);
+    *out = TAKE(graph);
+    return NULL;
+}
+
+void graph_free(struct graph *graph)
+{
+    section_free(graph->main);
+    section_free(graph->approaches);
+    free(graph);
+}
+
+static void put_figures(void *context, struct outline_line line, struct table *table)
+{
+    const struct section *section = context;
+    uint64_t whole_ns = section->totals_ns[TREE_ROOT];
+    uint64_t total_ns = outline_sum(line, section->totals_ns);
+    table_put(table, "total_ns", section->of_callees ? "Total time" : "Time", value_time(total_ns));
+    table_put(table, "total_percent", section->of_callees ? "Total %" : "Share",
+              value_share(total_ns, whole_ns));
+    if (section->of_callees) {
+        uint64_t self_ns = line.is_rest ? total_ns : section->tree.nodes.items[*line.nodes].self_ns;
+        table_put(table, "self_ns", "Self time", value_time(self_ns));
+        table_put(table, "self_percent", "Self %", value_share(self_ns, whole_ns));
+    }
+    table_put(table, "calls", "Calls", value_number(outline_sum(line, section->calls)));
+}
+
+static char *describe(void *context, struct outline_line line, struct table *json)
+{
+    struct section *section = context;
+    const struct query *query = section->graph->query;
+    struct node node = line.is_rest ? (struct node){0} : section->tree.nodes.items[*line.nodes];
+    const struct name *name =
+        line.is_rest || node.row == TREE_FOLDED_ROW ? NULL : &query->names[node.row];
+    const char *label = name ? name->label : line.is_rest ? "[rest]" : TREE_FOLDED_NAME;
+    if (json) {
+        table_put(json, "function", "", value_text(name ? name->text : label));
+        table_put(json, "module", "", value_text(name ? name->module : ""));
+        table_put(json, "label", "", value_text(label));
+        table_put(json, "recursive_calls", "", value_number(node.recursive_calls));
+        table_put(json, "greatest_depth", "", value_number(MAX(node.greatest_depth, 1)));
+        return NULL;
+    }
+    bool marked = section->of_callees &&
+                  overhead_in_self_ns(query->trace, node.calls, section->calls_made[*line.nodes],
+                                      node.self_ns) > node.self_ns / 2;
+    section->has_marks |= marked;
+    const char *mark = marked ? " " TRACER_MARK : "";
+    if (!node.recursive_calls)
+        return string_format("%s%s", label, mark);
+    return string_format("%s (%" PRIu64 " recursive, depth %" PRIu32 ")%s", label,
+                         node.recursive_calls, node.greatest_depth, mark);
+}
+
+static struct outline outline_of(struct section *section, const char *title)
+{
+    return (struct outline){
+        .tree = &section->tree,
+        .weights = section->totals_ns,
+        .wanted = section->wanted,
+        .least = section->graph->options->tree.least,
+        .title = title,
+        .context = section,
+        .figures = put_figures,
+        .name = describe,
+    };
+}
+
+static void write_json(const struct graph *graph, struct out *out)
+{
+    struct json json = frame_open_json(graph->query, out);
+    json_number(&json, "total_ns", graph->main->totals_ns[TREE_ROOT]);
+    struct outline outline = outline_of(graph->main, "");
+    outline_write_json(&outline, &json, "nodes");
+    if (graph->approaches) {
+        outline = outline_of(graph->approaches, "");
+        outline_write_json(&outline, &json, "paths");
+    }
+    frame_close_json(graph->query, &json);
+}
+
+void graph_write(const struct graph *graph, struct out *out)
+{
+    if (graph->options->format == FORMAT_JSON) {
+        write_json(graph, out);
+        return;
+    }
+    AUTO(free_pointer) char *function = text_printable(graph->function ? graph->function : "");
+    if (graph->approaches) {
+        out_format(out, "# The paths to %s, with its time and calls by way of each\n", function);
+        struct outline outline = outline_of(graph->approaches, "Path");
+        outline_write_text(&outline, out);
+        out_format(out, "\n# What %s calls, by all paths\n", function);
+    } else if (graph->options->callers) {
+        out_format(out, "# %s%s time and calls, by way of each of its callers\n",
+                   *function ? function : "Each function", *function ? "'s total" : "'s self");
+    }
+    struct outline outline = outline_of(graph->main, "Function");
+    outline_write_text(&outline, out);
+    frame_write_footer(graph->query, graph->main->has_marks, out);
+}

@@ -1,0 +1,29 @@
+// The call tree.
+#pragma once
+
+#include "analysis/query.h"
+#include "views/table.h"
+
+// What `graph` and `diff --graph` share.
+struct tree_options {
+    bool no_collapse;
+    struct percentage least;
+};
+
+extern const struct option_group tree_option_group;
+
+struct graph_options {
+    struct tree_options tree;
+    bool callers;
+    int format; // An enum output_format.
+};
+
+struct graph;
+
+// Reads the trace. `function` is a pattern, or NULL. Borrows all three.
+struct error *graph_new(struct query *query, const struct graph_options *options,
+                        const char *function, struct graph **out);
+void graph_free(struct graph *graph);
+DEFINE_DROP(graph, graph_free)
+
+void graph_write(const struct graph *graph, struct out *out);

@@ -1,0 +1,220 @@
+#include "views/slowest.h"
+
+#include <inttypes.h>
+
+#include "views/frame.h"
+
+enum { BAR_WIDTH = 40, SHOWN_PARTS = 5, SHOWN_PATH_STEPS = 24 };
+
+static unsigned power_of(uint64_t ns)
+{
+    return 63 - __builtin_clzll(ns | 1);
+}
+
+static uint64_t power_start_ns(unsigned power)
+{
+    return power ? 1ULL << power : 0;
+}
+
+static uint64_t elapsed_ns(const struct query *query, uint64_t time_ns)
+{
+    return time_ns - query->trace->first_ns;
+}
+
+static char *replay_command(const struct query *query, const struct slow_call *call)
+{
+    AUTO(free_pointer) char *path = text_shell_word(query->trace->path);
+    return string_format("ftrace-c replay -d %s --tid %" PRIu64 " -r %" PRIu64 "ns~%" PRIu64
+                         "ns --no-outer",
+                         path, query_thread(query, call->thread)->tid,
+                         elapsed_ns(query, call->start_ns), elapsed_ns(query, call->end_ns));
+}
+
+// The functions from the thread's outermost call to this one.
+static id_vec path_to(const struct latency *latency, const struct slow_call *call)
+{
+    const struct node *nodes = latency->paths.nodes.items;
+    size_t depth = 0;
+    for (uint32_t at = call->node; at != TREE_ROOT; at = nodes[at].parent)
+        depth++;
+    id_vec path = {0};
+    VEC_RESIZE(&path, depth);
+    for (uint32_t at = call->node; at != TREE_ROOT; at = nodes[at].parent)
+        path.items[--depth] = nodes[at].row;
+    return path;
+}
+
+// NULL if the call began with a call and ended with a return.
+static const char *remark_on(const struct slow_call *call)
+{
+    return event_remark(call->opened) ? event_remark(call->opened) : event_remark(call->closed);
+}
+
+static const char *part_name(const struct query *query, const struct part *part)
+{
+    return part->function == PART_SELF ? "(self)" : query->names[part->function].label;
+}
+
+static void write_histogram(const struct spread *spread, struct out *out)
+{
+    uint64_t most = 1;
+    for (unsigned power = 0; power < 64; power++)
+        most = MAX(most, spread_count_in_power(spread, power));
+    AUTO(table_fini) struct table table = {0};
+    for (unsigned power = power_of(spread->min_ns); power <= power_of(spread->max_ns); power++) {
+        uint64_t count = spread_count_in_power(spread, power);
+        size_t width = (count * BAR_WIDTH + most - 1) / most;
+        table_put(&table, "from", "From", value_time(power_start_ns(power)));
+        table_put(&table, "below", "Below", value_time(2ULL << power));
+        table_put(&table, "calls", "Calls", value_number(count));
+        table_put(&table, "bar", "Histogram",
+                  table_keep(&table, memset(zeroed(width + 1, 1), '#', width)));
+    }
+    table_write_text(&table, out);
+}
+
+// A run of one function shows once, and a long path loses its middle.
+static void write_path(const struct query *query, const id_vec *path, struct out *out)
+{
+    AUTO(vec_fini) id_vec starts = {0};
+    for (size_t i = 0; i <= path->count; i++)
+        if (i == 0 || i == path->count || path->items[i] != path->items[i - 1])
+            VEC_PUSH(&starts, i);
+    size_t runs = starts.count - 1;
+    for (size_t run = 0; run < runs; run++) {
+        out_text(out, run ? " > " : "");
+        if (runs > SHOWN_PATH_STEPS && run == SHOWN_PATH_STEPS / 2) {
+            size_t resumed = runs - SHOWN_PATH_STEPS / 2;
+            out_format(out, "(%" PRIu32 " more) > ", starts.items[resumed] - starts.items[run]);
+            run = resumed;
+        }
+        out_text(out, query->names[path->items[starts.items[run]]].label);
+        if (starts.items[run + 1] - starts.items[run] > 1)
+            out_format(out, " x%" PRIu32, starts.items[run + 1] - starts.items[run]);
+    }
+}
+
+static void write_part(const struct query *query, const struct part *part, struct out *out)
+{
+    out_format(out, "+%s in %s: %s", text_duration(part->total_ns - part->usual_ns).text,
+               part_name(query, part), text_duration(part->total_ns).text);
+    if (part->calls != part->usual_calls)
+        out_format(out, " in %s call%s", text_count(part->calls).text, plural(part->calls));
+    if (!part->usual_ns && !part->usual_calls && part->function != PART_SELF)
+        out_text(out, ", usually not called");
+    else
+        out_format(out, ", usually %s", text_duration(part->usual_ns).text);
+    if (part->calls != part->usual_calls && part->usual_calls)
+        out_format(out, " in %s", text_count(part->usual_calls).text);
+    out_char(out, '\n');
+}
+
+static void write_call(const struct query *query, const struct latency *latency,
+                       const struct slow_call *call, struct out *out)
+{
+    const struct thread_record *thread = query_thread(query, call->thread);
+    AUTO(free_pointer) char *thread_name = text_printable(thread->name);
+    out_color(out, COLOR_BOLD);
+    out_format(out, "\n#%zu  %s", (size_t)(call - latency->slowest.items) + 1,
+               text_duration(call->total_ns).text);
+    out_color(out, COLOR_OFF);
+    out_format(out, " in thread %" PRIu64 " (%s), at %s%s%s\n    path:   ", thread->tid,
+               thread_name, text_duration(elapsed_ns(query, call->start_ns)).text,
+               remark_on(call) ? ", " : "", remark_on(call) ? remark_on(call) : "");
+    AUTO(vec_fini) id_vec path = path_to(latency, call);
+    write_path(query, &path, out);
+    out_char(out, '\n');
+    for (size_t i = 0; i < MIN(call->parts.count, SHOWN_PARTS); i++) {
+        const struct part *part = &call->parts.items[i];
+        const struct part *first = call->parts.items;
+        if (part->total_ns - part->usual_ns < (first->total_ns - first->usual_ns) / 20)
+            break;
+        out_text(out, i ? "            " : "    longer: ");
+        write_part(query, part, out);
+    }
+    AUTO(free_pointer) char *command = replay_command(query, call);
+    AUTO(free_pointer) char *printable = text_printable(command);
+    out_format(out, "    show:   %s\n", printable);
+}
+
+void slowest_write_text(const struct query *query, const struct latency *latency,
+                        const char *function, struct out *out)
+{
+    const struct spread *spread = &latency->spread;
+    AUTO(free_pointer) char *name = text_printable(function);
+    out_format(out, "%s: %s call%s", name, text_count(spread->count).text, plural(spread->count));
+    if (latency->recursive_calls)
+        out_format(out, ", not counting %s inside them", text_count(latency->recursive_calls).text);
+    out_char(out, '\n');
+    if (!spread->count)
+        return;
+    out_format(
+        out, "min %s, p50 %s, p90 %s, p99 %s, max %s\n\n", text_duration(spread->min_ns).text,
+        text_duration(spread_percentile_ns(spread, 50)).text,
+        text_duration(spread_percentile_ns(spread, 90)).text,
+        text_duration(spread_percentile_ns(spread, 99)).text, text_duration(spread->max_ns).text);
+    write_histogram(spread, out);
+    VEC_EACH(call, &latency->slowest)
+        write_call(query, latency, call, out);
+}
+
+static void write_json_call(const struct query *query, const struct latency *latency,
+                            const struct slow_call *call, struct json *json)
+{
+    json_open(json, NULL, '{');
+    json_number(json, "duration_ns", call->total_ns);
+    json_number(json, "tid", query_thread(query, call->thread)->tid);
+    json_string(json, "task", query_thread(query, call->thread)->name);
+    json_number(json, "start_ns", elapsed_ns(query, call->start_ns));
+    json_number(json, "end_ns", elapsed_ns(query, call->end_ns));
+    json_string(json, "remark", remark_on(call) ? remark_on(call) : "");
+    AUTO(vec_fini) id_vec path = path_to(latency, call);
+    json_open_compact(json, "path", '[');
+    VEC_EACH(function, &path)
+        json_string(json, NULL, query->names[*function].label);
+    json_close(json, ']');
+    json_open(json, "longer", '[');
+    VEC_EACH(part, &call->parts) {
+        json_open_compact(json, NULL, '{');
+        json_string(json, "label", part_name(query, part));
+        json_number(json, "total_ns", part->total_ns);
+        json_number(json, "usual_ns", part->usual_ns);
+        json_number(json, "calls", part->calls);
+        json_number(json, "usual_calls", part->usual_calls);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    AUTO(free_pointer) char *command = replay_command(query, call);
+    json_string(json, "replay", command);
+    json_close(json, '}');
+}
+
+void slowest_write_json(const struct query *query, const struct latency *latency,
+                        const char *function, struct out *out)
+{
+    const struct spread *spread = &latency->spread;
+    struct json json = frame_open_json(query, out);
+    json_string(&json, "function", function);
+    json_number(&json, "calls", spread->count);
+    json_number(&json, "recursive_calls", latency->recursive_calls);
+    json_number(&json, "min_ns", spread->min_ns);
+    json_number(&json, "p50_ns", spread_percentile_ns(spread, 50));
+    json_number(&json, "p90_ns", spread_percentile_ns(spread, 90));
+    json_number(&json, "p99_ns", spread_percentile_ns(spread, 99));
+    json_number(&json, "max_ns", spread->max_ns);
+    json_open(&json, "histogram", '[');
+    for (unsigned power = power_of(spread->min_ns);
+         spread->count && power <= power_of(spread->max_ns); power++) {
+        json_open_compact(&json, NULL, '{');
+        json_number(&json, "from_ns", power_start_ns(power));
+        json_number(&json, "below_ns", 2ULL << power);
+        json_number(&json, "calls", spread_count_in_power(spread, power));
+        json_close(&json, '}');
+    }
+    json_close(&json, ']');
+    json_open(&json, "slowest", '[');
+    VEC_EACH(call, &latency->slowest)
+        write_json_call(query, latency, call, &json);
+    json_close(&json, ']');
+    frame_close_json(query, &json);
+}
