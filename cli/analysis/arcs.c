@@ -22,22 +22,20 @@ static void walk(void *workers, size_t index, struct walker *walker)
     struct arcs *arcs = &((struct worker *)workers)[index].arcs;
     uint32_t *open = ((struct worker *)workers)[index].open;
     walker->calls.items[0].function = ARC_NO_CALLER;
-    for (const event_vec *events; (events = walker_read(walker));) {
-        VEC_EACH(event, events) {
-            if (event_opens(event->kind)) {
-                struct call *call = walker_open(walker, event);
-                call->node = arc_between(arcs, call[-1].function, event->function);
-                arcs->all.items[call->node].calls += event->kind == EVENT_ENTER;
-                arcs->all.items[call->node].open++;
-                open[event->function]++;
-                continue;
-            }
-            const struct call *call = walker_close(walker, event);
-            struct arc *arc = &arcs->all.items[call->node];
-            arc->self_ns += call_self_ns(call);
-            arc->total_ns += --arc->open ? 0 : call->total_ns;
-            arc->outermost_ns += --open[call->function] ? 0 : call->total_ns;
+    WALK_EACH(event, walker) {
+        if (event_opens(event->kind)) {
+            struct call *call = walker_open(walker, event);
+            call->node = arc_between(arcs, call[-1].function, event->function);
+            arcs->all.items[call->node].calls += event->kind == EVENT_ENTER;
+            arcs->all.items[call->node].open++;
+            open[event->function]++;
+            continue;
         }
+        const struct call *call = walker_close(walker, event);
+        struct arc *arc = &arcs->all.items[call->node];
+        arc->self_ns += call_self_ns(call);
+        arc->total_ns += --arc->open ? 0 : call->total_ns;
+        arc->outermost_ns += --open[call->function] ? 0 : call->total_ns;
     }
 }
 

@@ -97,23 +97,21 @@ static void walk(void *context, size_t worker, struct walker *walker)
     (void)worker;
     struct job *job = context;
     size_t depth = 0; // Counted from the outermost call in focus.
-    for (const event_vec *events; (events = walker_read(walker));) {
-        VEC_EACH(event, events) {
-            if (event_opens(event->kind)) {
-                walker_open(walker, event);
-                if (depth)
-                    open_callee(job, event);
-                depth += depth || job->focus[event->function];
-                continue;
-            }
-            struct call *call = walker_close(walker, event);
-            struct callee *callee = &job->callees[call->function];
-            if (depth == 1)
-                finish_call(job, walker, call, event, call_self_ns(call));
-            else if (depth && --callee->open == 0)
-                callee->total_ns += call->total_ns;
-            depth -= depth > 0;
+    WALK_EACH(event, walker) {
+        if (event_opens(event->kind)) {
+            walker_open(walker, event);
+            if (depth)
+                open_callee(job, event);
+            depth += depth || job->focus[event->function];
+            continue;
         }
+        struct call *call = walker_close(walker, event);
+        struct callee *callee = &job->callees[call->function];
+        if (depth == 1)
+            finish_call(job, walker, call, event, call_self_ns(call));
+        else if (depth && --callee->open == 0)
+            callee->total_ns += call->total_ns;
+        depth -= depth > 0;
     }
 }
 

@@ -61,15 +61,13 @@ static void walk_all(void *context, size_t index, struct walker *walker)
     const uint32_t *row_of = job->options->rows->of_function;
     const bool collapse = job->options->collapse;
     struct growth *growth = &job->workers[index].inside;
-    for (const event_vec *events; (events = walker_read(walker));) {
-        VEC_EACH(event, events) {
-            if (event_opens(event->kind)) {
-                struct call *call = walker_open(walker, event);
-                call->row = row_of[event->function];
-                open_inside(growth, call, call[-1].node, collapse);
-            } else {
-                close_inside(growth, walker_close(walker, event));
-            }
+    WALK_EACH(event, walker) {
+        if (event_opens(event->kind)) {
+            struct call *call = walker_open(walker, event);
+            call->row = row_of[event->function];
+            open_inside(growth, call, call[-1].node, collapse);
+        } else {
+            close_inside(growth, walker_close(walker, event));
         }
     }
 }
@@ -87,27 +85,25 @@ static void walk_focused(void *context, size_t index, struct walker *walker)
     const struct path_options *options = job->options;
     struct worker *worker = &job->workers[index];
     size_t depth = 0; // Counted from the outermost call in focus.
-    for (const event_vec *events; (events = walker_read(walker));) {
-        VEC_EACH(event, events) {
-            if (event_opens(event->kind)) {
-                struct call *call = walker_open(walker, event);
-                call->row = options->rows->of_function[event->function];
-                if (depth || options->focus[event->function])
-                    open_inside(&worker->inside, call, depth++ ? call[-1].node : TREE_ROOT,
-                                options->collapse);
-                else
-                    descend(&worker->outside, call, call[-1].node, options->collapse);
-                continue;
-            }
-            const struct call *call = walker_close(walker, event);
-            if (!depth) {
-                worker->outside.open[call->row].count--;
-                continue;
-            }
-            close_inside(&worker->inside, call);
-            if (--depth == 0)
-                reach_focus(&worker->outside.tree, call);
+    WALK_EACH(event, walker) {
+        if (event_opens(event->kind)) {
+            struct call *call = walker_open(walker, event);
+            call->row = options->rows->of_function[event->function];
+            if (depth || options->focus[event->function])
+                open_inside(&worker->inside, call, depth++ ? call[-1].node : TREE_ROOT,
+                            options->collapse);
+            else
+                descend(&worker->outside, call, call[-1].node, options->collapse);
+            continue;
         }
+        const struct call *call = walker_close(walker, event);
+        if (!depth) {
+            worker->outside.open[call->row].count--;
+            continue;
+        }
+        close_inside(&worker->inside, call);
+        if (--depth == 0)
+            reach_focus(&worker->outside.tree, call);
     }
 }
 

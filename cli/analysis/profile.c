@@ -25,27 +25,24 @@ static void walk(void *context, size_t worker, struct walker *walker)
     struct totals thread = {0};
     walker->calls.items[0].row = job->rows->examples.count; // A spare one.
 
-    for (const event_vec *events; (events = walker_read(walker));) {
-        thread.seen |= events->count > 0;
-        VEC_EACH(event, events) {
-            if (event_opens(event->kind)) {
-                struct call *call = walker_open(walker, event);
-                struct totals *row = &rows[call->row = row_of[event->function]];
-                rows[call[-1].row].calls_made += event->kind == EVENT_ENTER;
-                row->calls += event->kind == EVENT_ENTER;
-                thread.calls += event->kind == EVENT_ENTER;
-                row->open++;
-                row->seen = true;
-                continue;
-            }
-            const struct call *call = walker_close(walker, event);
-            struct totals *row = &rows[call->row];
-            row->self_ns += call_self_ns(call);
-            row->total_ns += --row->open ? 0 : call->total_ns;
-            if (spreads) {
-                spread_add(&spreads[call->row].total, call->total_ns, true);
-                spread_add(&spreads[call->row].self, call_self_ns(call), false);
-            }
+    WALK_EACH(event, walker) {
+        if (event_opens(event->kind)) {
+            struct call *call = walker_open(walker, event);
+            struct totals *row = &rows[call->row = row_of[event->function]];
+            rows[call[-1].row].calls_made += event->kind == EVENT_ENTER;
+            row->calls += event->kind == EVENT_ENTER;
+            thread.calls += event->kind == EVENT_ENTER;
+            row->open++;
+            row->seen = thread.seen = true;
+            continue;
+        }
+        const struct call *call = walker_close(walker, event);
+        struct totals *row = &rows[call->row];
+        row->self_ns += call_self_ns(call);
+        row->total_ns += --row->open ? 0 : call->total_ns;
+        if (spreads) {
+            spread_add(&spreads[call->row].total, call->total_ns, true);
+            spread_add(&spreads[call->row].self, call_self_ns(call), false);
         }
     }
     thread.calls_made = thread.calls;

@@ -11,6 +11,8 @@ void walker_init(struct walker *walker, const struct query *query, struct span s
     };
     decoder_init(&walker->decoder, query->trace, span, unpacker);
     VEC_RESIZE(&walker->calls, 1);
+    VEC_RESERVE(&walker->events[0], 1);
+    VEC_RESERVE(&walker->events[1], 1);
 }
 
 void walker_fini(struct walker *walker)

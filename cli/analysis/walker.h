@@ -1,9 +1,7 @@
 // The one walker: decodes a span, clips and filters it, and pairs its events into calls.
 //
-//     for (const event_vec *events; (events = walker_read(&walker));)
-//         VEC_EACH(event, events)
-//             use(event_opens(event->kind) ? walker_open(&walker, event)
-//                                          : walker_close(&walker, event));
+//     WALK_EACH(event, walker)
+//         use(event_opens(event->kind) ? walker_open(walker, event) : walker_close(walker, event));
 #pragma once
 
 #include "analysis/query.h"
@@ -41,6 +39,13 @@ void walker_fini(struct walker *walker);
 
 // The next events, perhaps none; NULL at the end. Pass each to walker_open() or walker_close().
 const event_vec *walker_read(struct walker *walker);
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator
+#define WALK_EACH(item, walker)                                                                    \
+    for (const event_vec *batch_; (batch_ = walker_read(walker));)                                 \
+        for (const struct event *item = batch_->items, *end_ = item + batch_->count; item < end_;  \
+             item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline size_t walker_depth(const struct walker *walker)
 {

@@ -13,9 +13,16 @@ static void map_grow(struct map *map)
     *map = larger;
 }
 
+// A collision is a mispredicted branch, so a table that still fits in the cache is kept sparse.
+static bool is_crowded(const struct map *map)
+{
+    enum { CACHED_ENTRIES = 1 << 16 };
+    return (map->mask < CACHED_ENTRIES - 1 ? 16 : 2) * map->count > map->mask;
+}
+
 void map_put(struct map *map, uint64_t key, uint32_t value)
 {
-    if (!map->entries || 2 * map->count > map->mask)
+    if (!map->entries || is_crowded(map))
         map_grow(map);
     struct map_entry *entry = map_probe(map, key);
     map->count += !entry->value;

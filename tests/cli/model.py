@@ -1,6 +1,7 @@
 """Random traces, and a slow, obvious model of what the views should say about them."""
 
-from collections import Counter
+import random
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
 NAMES = ["a", "bb", "ccc", "ad", "be", "cfff"]
@@ -121,6 +122,15 @@ class Filters:
                 for tid, calls in threads.items() if tid in (self.tids or [tid])}
 
 
+def random_cases(count):
+    """Seeds, scripts, filter options, and the calls that those leave."""
+    for seed in range(count):
+        rng = random.Random(seed)
+        threads = random_threads(rng)
+        filters = Filters.random(rng)
+        yield seed, script(rng, threads), filters.options(), filters.apply(threads)
+
+
 def descend(calls, path=()):
     """Every call, with the names of its callers."""
     for call in calls:
@@ -151,3 +161,62 @@ def folded(threads, weight):
 
 def durations(threads, name):
     return sorted(call.total for _, call in every_call(threads) if call.name == name)
+
+
+def place(path):
+    """Where the last call of a path goes when recursion is collapsed."""
+    first = path.index(path[-1])
+    return (*place(path[:first]), path[-1]) if first else path[:1]
+
+
+def tree(pairs, collapse=True):
+    nodes = defaultdict(Counter)
+    for path, call in pairs:
+        whole = (*path, call.name)
+        at = place(whole) if collapse else whole
+        depth = whole.count(call.name) if collapse else 1
+        nodes[at].update(calls=call.counts, self_ns=call.own,
+                         recursive_calls=call.counts and depth > 1)
+        nodes[at]["greatest_depth"] = max(nodes[at]["greatest_depth"], depth)
+        for size in range(1, len(at) + 1):
+            nodes[at[:size]]["total_ns"] += call.own
+    return nodes
+
+
+def outermost(threads, name):
+    return [(path, call) for path, call in every_call(threads)
+            if call.name == name and name not in path]
+
+
+def by_way_of(ends):
+    """Given (path, calls, time) triples, the sums for each start of a path."""
+    nodes = defaultdict(Counter)
+    for path, calls, time in ends:
+        for size in range(1, len(path) + 1 if calls or time else 0):
+            nodes[path[:size]].update(calls=calls, total_ns=time)
+    return nodes
+
+
+def arcs(threads):
+    result = defaultdict(Counter)
+    for path, call in every_call(threads):
+        steps = list(zip(("<spontaneous>", *path), (*path, call.name)))
+        result[steps[-1]].update(calls=call.counts, self_ns=call.own,
+                                 total_ns=0 if steps[-1] in steps[:-1] else call.total)
+    return result
+
+
+def cycles(threads):
+    reach = set(arcs(threads))
+    for _ in NAMES:
+        reach |= {(a, d) for a, b in reach for c, d in reach if b == c}
+    groups = {frozenset(b for b in NAMES if {(a, b), (b, a)} <= reach) for a in NAMES}
+    result = {group: Counter() for group in groups if len(group) > 1}
+    for group, figures in result.items():
+        for path, call in every_call(threads):
+            inside = bool(path) and path[-1] in group
+            if call.name in group:
+                figures.update(calls=call.counts and not inside, self_ns=call.own,
+                               inner_calls=call.counts and inside and path[-1] != call.name,
+                               total_ns=0 if group & set(path) else call.total)
+    return result

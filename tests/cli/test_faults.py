@@ -12,7 +12,8 @@ import unittest
 
 from support import BUILD, ROOT, SANITIZED, TOOL, Case
 
-VIEWS = (["replay", "-D", "1"], ["report"], ["dump", "--format=folded"], ["info"])
+VIEWS = (["replay", "-D", "1"], ["report"], ["dump", "--format=folded"], ["info"], ["graph"],
+         ["gprof"], ["slowest", "main"])
 
 
 class WhileRecording(Case):

@@ -7,17 +7,9 @@ import model
 from support import Case
 
 
-def random_cases(count):
-    for seed in range(count):
-        rng = random.Random(seed)
-        threads = model.random_threads(rng)
-        filters = model.Filters.random(rng)
-        yield seed, model.script(rng, threads), filters.options(), filters.apply(threads)
-
-
 class AgainstTheModel(Case):
     def test_report_and_folded_stacks(self):
-        for seed, script, options, threads in random_cases(150):
+        for seed, script, options, threads in model.random_cases(150):
             with self.subTest(seed=seed, options=options):
                 self.fake(script)
                 report = self.json("report", *options)
@@ -29,7 +21,7 @@ class AgainstTheModel(Case):
                 self.assertEqual(self.paths(*options, weight=weight), model.folded(threads, weight))
 
     def test_replay(self):
-        for seed, script, options, threads in random_cases(80):
+        for seed, script, options, threads in model.random_cases(80):
             with self.subTest(seed=seed, options=options):
                 self.fake(script)
                 text = self.out("replay", "-f", "time,tid", "--no-merge", *options)

@@ -179,7 +179,8 @@ class Terminal(WithTrace):
         self.fake(">evil\033]0;x\a\udc9b@mod\033 5 <")
         for args in (["replay", "-f", "+module"], ["report"], ["report", "--format=csv"],
                      ["report", "--format=json"], ["dump", "--format=folded"], ["info"],
-                     ["report", "-F", "evil"]):
+                     ["report", "-F", "evil"], ["graph"], ["graph", "--format=json"], ["gprof"],
+                     ["slowest", "."], ["diff", "ftrace.data", "ftrace.data", "--graph"]):
             result = self.tool(*args)
             self.assertNotRegex(result.stdout + result.stderr, "[\033\a\udc9b]")
             self.assertIn("\\x1b", result.stdout + result.stderr)

@@ -13,12 +13,23 @@ static const struct {
     {&report_command, "-f all --format=csv"},
     {&report_command, "--task -t 10ns -N b -C c"},
     {&report_command, "--by=file --format=json -D 3"},
+    {&report_command, "--diff /proc/self/fd/0 --fail-on calls>1%@a"},
+    {&graph_command, "--no-collapse --min-percent=10"},
+    {&graph_command, "--callers --format=json"},
+    {&graph_command, "a"},
+    {&graph_command, "--task"},
+    {&gprof_command, "-b"},
+    {&gprof_command, "--format=json"},
+    {&slowest_command, ". -r 5ns~900ns --no-outer"},
+    {&slowest_command, "c --format=json"},
     {&dump_command, "--format=folded"},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct short_text path = fuzz_file(data, size);
+    if (!freopen(path.text, "r", stdin)) // A second name for it, which the options can hold.
+        abort();
     size_t use = size ? data[size - 1] % COUNT_OF(uses) : 0;
     AUTO(free_pointer) char *line = string_format("-d %s %s", path.text, uses[use].options);
     AUTO(strings_fini) string_vec words = strings_split(line, " ");
