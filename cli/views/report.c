@@ -166,12 +166,13 @@ void report_write(const struct report *report, struct out *out)
     VEC_EACH(column, &report->columns)
         VEC_PUSH(&table.headings, (*column)->heading);
     VEC_EACH(subject, &report->subjects) {
-        VEC_EACH(column, &report->columns)
-            VEC_PUSH(&table.values, (*column)->get(subject));
-        struct value *last = &VEC_LAST(&table.values);
-        if (is_text && last->text && subject_tracer_ns(subject) > subject->totals->self_ns / 2) {
-            *last = table_keep(&table, string_format("%s " TRACER_MARK, last->text));
-            has_marks = true;
+        bool marked = is_text && subject_tracer_ns(subject) > subject->totals->self_ns / 2;
+        has_marks |= marked;
+        VEC_EACH(column, &report->columns) {
+            struct value value = (*column)->get(subject);
+            if (marked && value.text && column == &VEC_LAST(&report->columns))
+                value = table_keep(&table, string_format("%s " TRACER_MARK, value.text));
+            VEC_PUSH(&table.values, value);
         }
     }
     if (report->options->format == FORMAT_JSON) {

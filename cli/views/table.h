@@ -21,10 +21,10 @@ enum value_kind {
 };
 
 struct value {
-    enum value_kind kind;
     uint64_t number;
     const char *text; // Printable, and borrowed.
-    char sign;        // '+' or '-' for a change, else 0.
+    enum value_kind kind;
+    char sign; // '+' or '-' for a change, else 0.
 };
 
 struct heading {

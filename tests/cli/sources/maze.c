@@ -7,12 +7,12 @@ static step *const steps[] = {a, bb, ccc, ad, be, cfff};
 static unsigned long long seed = 1;
 static volatile int sink;
 
-#define RANDOM(limit) ((seed = seed * 6364136223846793005ULL + 1) >> 33) % (limit)
+#define RANDOM(limit) (((seed = seed * 6364136223846793005ULL + 1) >> 33) % (limit))
 
 #define STEP(name)                                                                                 \
     __attribute__((noinline)) void name(int depth)                                                 \
     {                                                                                              \
-        for (int count = depth < 6 ? (int)(RANDOM(4)) : 0; count > 0; count--)                     \
+        for (int count = depth < 6 ? (int)RANDOM(4) : 0; count > 0; count--)                       \
             steps[RANDOM(6)](depth + 1);                                                           \
         sink = __LINE__;                                                                           \
     }
