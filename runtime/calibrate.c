@@ -72,10 +72,9 @@ uint64_t ftrace_c_calibrate(const struct session_settings *wanted, bool instrume
     struct lane lane = {.ring = memory_map(size), .mask = RING_CELLS_USED - 1, .may_grow = true};
     struct thread saved = this_thread;
     struct session_settings saved_settings = settings;
-    link_use_settings(&(struct session_settings){wanted->use_cpu_ticks,
-                                                 wanted->vdso_clock_offset,
-                                                 false,
-                                                 {SCOPE_UNLIMITED, SCOPE_UNLIMITED}});
+    link_use_settings(&(struct session_settings){.use_cpu_ticks = wanted->use_cpu_ticks,
+                                                 .vdso_clock_offset = wanted->vdso_clock_offset,
+                                                 .rules = {SCOPE_UNLIMITED, SCOPE_UNLIMITED}});
     struct frame *frames = frames_new();
     uint64_t ticks = 0;
     if (lane.ring && frames && add_probes()) {

@@ -1,5 +1,6 @@
 #include "emit.h"
 
+#include "counters.h"
 #include "link.h"
 
 // How often in one lap of the ring the recorder is woken.
@@ -14,6 +15,7 @@ static bool is_full(const struct lane *lane, struct ring *ring)
 // Counts must be exact, so a thread waits for the recorder. Signal handlers may run meanwhile.
 static bool wait_for_room(const struct lane *lane, struct ring *ring)
 {
+    UNCOUNTED;
     if (lane->may_grow && thread_grow_ring())
         return true;
     // Pairs with stream_release(): either it sees the flag, or this sees the room.
@@ -51,8 +53,10 @@ static void raise_limit(struct lane *lane, struct ring *ring, uint64_t index)
     uint64_t next_wake = lane->may_grow ? end : (index | (step - 1)) + 1;
     if (settings.use_cpu_ticks && !this_thread.shared && has_restartable_sequences())
         lane->limit = next_wake < end ? next_wake : end;
-    if (!lane->may_grow && index && index % step == 0)
+    if (!lane->may_grow && index && index % step == 0) {
+        UNCOUNTED;
         link_wake();
+    }
 }
 
 // Writes one cell. `pause_ticks` is when this first had to wait, if it did.
@@ -85,12 +89,25 @@ static bool emit_waiting(enum cell_kind kind, uint64_t body, uint64_t *pause_tic
     return false;
 }
 
-bool emit(enum cell_kind kind, uint64_t body)
+static bool emit_alone(enum cell_kind kind, uint64_t body)
 {
     uint64_t pause_ticks = 0;
     if (this_thread.lane && arch_append_cell(CELL_TAG(kind), body))
         return true;
     return emit_waiting(kind, body, &pause_ticks);
+}
+
+void emit_readings(void)
+{
+    if (this_thread.counters)
+        counters_report(emit_alone);
+}
+
+bool emit(enum cell_kind kind, uint64_t body)
+{
+    if (kind <= CELL_DEAD || kind == CELL_LEAVING)
+        emit_readings();
+    return emit_alone(kind, body);
 }
 
 void emit_pause(uint64_t start_ticks)

@@ -13,6 +13,9 @@
 #include "runtime.h"
 #include "thread.h"
 
+// Writes the counters that have moved. emit() does so before each call and return.
+void emit_readings(void);
+
 // Attaches the thread and waits for room as needed. False if the cell could not be written.
 bool emit(enum cell_kind kind, uint64_t body);
 

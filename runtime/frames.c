@@ -1,5 +1,6 @@
 #include "frames.h"
 
+#include "counters.h"
 #include "emit.h"
 #include "link.h"
 #include "memory.h"
@@ -53,6 +54,7 @@ struct frame *frames_bottom(struct frame *top)
 // Returns the copy of `top`, or NULL. The old array stays: an interrupted hook may be using it.
 static struct frame *grow(struct frame *top)
 {
+    UNCOUNTED;
     uint64_t start = link_ticks();
     struct frame *old = frames_bottom(top);
     size_t depth = top - old;
@@ -62,6 +64,8 @@ static struct frame *grow(struct frame *top)
         return NULL;
     for (size_t i = 1; i <= depth; i++)
         frames[i] = old[i];
+    if (this_thread.counters)
+        memory_touch(frames, capacity * sizeof *frames, true);
     emit_pause(start);
     return frames + depth;
 }
@@ -253,7 +257,9 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
         if (place.below->chain == SLOT_CHAIN_LIMIT)
             place.below--;
         frame.chain = place.below->chain + 1;
+        frame.counted = place.below->counted;
     }
+    frame.counted |= (site->action & ACTION_COUNT) != 0;
     frame.unrecorded = !must_record(&place, &frame) || !record(&place, &frame, parent);
 
     struct frame *below = place.below[1].site == FRAMES_END ? grow(place.below) : place.below;
@@ -320,6 +326,15 @@ void frames_exit(const struct site *site, uintptr_t slot)
     else if (frame != this_thread.top)
         emit(CELL_PARENT, cell_place(frame->slot + sizeof slot, 0)); // Recorded ones may be above.
     this_thread.top = frame - 1;
+}
+
+void frames_touch(void)
+{
+    struct frame *bottom = frames_bottom(this_thread.top);
+    struct frame *end = this_thread.top;
+    while (end->site != FRAMES_END)
+        end++;
+    memory_touch(bottom, (char *)end - (char *)bottom, true);
 }
 
 void frames_emit_inherited(void)

@@ -17,8 +17,9 @@ struct frame {
         struct {
             uint32_t scope; // For its callees.
             uint16_t chain; // How many frames below it have the same slot.
-            bool unrecorded;
-            bool callback; // Its caller is not the frame below.
+            uint8_t unrecorded : 1;
+            uint8_t callback : 1; // Its caller is not the frame below.
+            bool counted;         // Its return must read the counters.
         };
         uint64_t details;
     };
@@ -44,6 +45,9 @@ void frames_return(uintptr_t slot);
 
 // Records that one call, made known by -finstrument-functions, has returned.
 void frames_exit(const struct site *site, uintptr_t slot);
+
+// Takes now the page faults that pushing frames would take later.
+void frames_touch(void);
 
 // Tells the recorder which calls a forked child was born in.
 void frames_emit_inherited(void);

@@ -42,3 +42,24 @@ void *memory_take_wiped(size_t size)
     static _Atomic uint64_t cursor;
     return take(&cursor, size, true);
 }
+
+void memory_touch(const void *start, size_t size, bool for_writing)
+{
+    size_t before = (uintptr_t)start % SESSION_PAGE_BYTES;
+    SYS(madvise, (uintptr_t)start - before, size + before,
+        for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+}
+
+// Compilers call these for large structs. libc's use vector registers, and may not be bound yet.
+__attribute__((visibility("hidden"))) void *memset(void *to, int byte, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = (char)byte;
+    return to;
+}
+
+__attribute__((visibility("hidden"))) void *memcpy(void *to, const void *from, size_t size)
+{
+    copy_bytes(to, from, size);
+    return to;
+}

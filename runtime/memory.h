@@ -11,3 +11,6 @@ void *memory_take(size_t size);
 
 // Likewise, but a forked child sees it zeroed again.
 void *memory_take_wiped(size_t size);
+
+// Takes the page faults of a range now, where the kernel can (Linux 5.14).
+void memory_touch(const void *start, size_t size, bool for_writing);

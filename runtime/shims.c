@@ -4,6 +4,7 @@
 
 #include "shims.h"
 
+#include "counters.h"
 #include "emit.h"
 #include "frames.h"
 #include "join.h"
@@ -146,6 +147,7 @@ void shims_resolve(void)
 
 void *shim_before(unsigned index, const uintptr_t *registers, uintptr_t *slot)
 {
+    UNCOUNTED;
     shims[index].before(&(struct shimmed_call){registers, slot, shims[index].argument});
     return real_function(&reals[index], shims[index].name);
 }

@@ -1,5 +1,6 @@
 #include "sites.h"
 
+#include "counters.h"
 #include "emit.h"
 #include "link.h"
 #include "memory.h"
@@ -108,6 +109,7 @@ const struct site *site_get(const struct site_key *key, enum hook hook)
     struct site *site = find(key, key->pc);
     if (site)
         return site;
+    UNCOUNTED;
     uint64_t start = link_ticks();
     site = revive(key, hook);
     if (!site)

@@ -4,6 +4,7 @@
 
 #include "thread.h"
 
+#include "counters.h"
 #include "early.h"
 #include "emit.h"
 #include "frames.h"
@@ -18,7 +19,8 @@ struct seat {
     struct seat *next;
     struct lane *lane;
     struct frame *frames;
-    void *mapping; // The lane's ring, which a forked child must still find.
+    struct counters *counters; // Those of its latest thread, or NULL.
+    void *mapping;             // The lane's ring, which a forked child must still find.
     size_t mapping_size;
     uint32_t image;
     _Atomic uint32_t tid;
@@ -50,6 +52,7 @@ static bool seat_open_ring(struct seat *seat, uint64_t full_offset)
     *lane = (struct lane){
         .ring = ring,
         .mask = ring_cell_count(reply.size_bytes) - 1,
+        .watches = full_offset ? seat->lane->watches : NULL,
         .offset = reply.offset,
         .may_grow = !full_offset,
     };
@@ -107,6 +110,28 @@ static void emit_identity(void)
     emit_name();
 }
 
+// The hooks' own code and tables are touched first, or their faults would be the program's.
+static void start_counting(struct seat *seat)
+{
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char __bss_start[] __attribute__((visibility("hidden")));
+    memory_touch(__ehdr_start, __bss_start - __ehdr_start, false);
+    memory_touch(site_buckets, sizeof site_buckets, false);
+    frames_touch();
+    seat->lane->watches = counters_open(&seat->counters);
+    this_thread.counters = seat->counters;
+    for (uint32_t counter = 0; !seat->counters && counter < COUNTER_LIMIT; counter++)
+        emit(CELL_COUNTER_LOST, (uint64_t)counter << CELL_READING_BITS | ENOMEM);
+}
+
+// A forked child has its parent's descriptors for counters, of no use to it.
+static void close_inherited(uint32_t image)
+{
+    for (struct seat *seat = seats; seat; seat = seat->next)
+        if (seat->image != image && seat->counters)
+            counters_close(seat->counters);
+}
+
 static bool take_seat(uint32_t image)
 {
     struct seat *parents = this_thread.seat;
@@ -114,7 +139,9 @@ static bool take_seat(uint32_t image)
         // If a signal handler forked, the hook it interrupted still points into the parent's ring.
         SYS(mmap, parents->mapping, parents->mapping_size, PROT_READ | PROT_WRITE,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+        close_inherited(image);
     }
+    this_thread.counters = NULL;
     struct seat *seat = seat_reuse(image);
     if (!seat)
         seat = seat_new(image);
@@ -153,9 +180,14 @@ bool thread_attach(void)
     uint64_t start = link_ticks();
     if (image && !attached() && take_seat(image)) {
         early_calls_emit();
+        if (settings.follows_switches)
+            link_ask((struct request){REQUEST_SWITCHES, .number = this_thread.tid});
+        if (settings.meters_offset)
+            start_counting(this_thread.seat);
         emit_pause(start);
     }
     signals_restore(mask);
+    counters_restart();
     return attached();
 }
 
@@ -180,6 +212,8 @@ static void thread_ends(void *unused)
     (void)unused;
     if (!attached())
         return;
+    emit_readings();
+    UNCOUNTED;
     emit_name();
     emit(CELL_THREAD_END, 0);
     this_thread.top = this_thread.seat->frames = frames_bottom(this_thread.top);

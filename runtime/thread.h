@@ -5,11 +5,19 @@
 
 #include "runtime.h"
 
+// A word that sends hooks the slow way, to read the counters, unless it holds what is expected.
+struct watch {
+    const volatile uint64_t *word;
+    uint64_t expected;
+    struct watch *next;
+};
+
 // The writer's view of one ring. A forked child sees it zeroed, and so never writes to it.
 struct lane {
     uint64_t limit; // The fast way writes below this index only.
     struct ring *ring;
     uint64_t mask; // The ring's cell count, less one.
+    struct watch *watches;
     uint64_t offset;
     bool may_grow;
 };
@@ -19,6 +27,7 @@ struct thread {
     struct lane *lane;
     ptrdiff_t rseq_offset; // From the thread pointer to glibc's struct rseq.
     struct seat *seat;
+    struct counters *counters; // Or NULL.
     uintptr_t signal_stack;
     size_t signal_stack_size;
     uint32_t pid; // The process that `tid` was read in.

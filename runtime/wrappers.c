@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <time.h>
 
+#include "counters.h"
 #include "link.h"
 #include "memory.h"
 #include "real.h"
@@ -63,6 +64,7 @@ EXPORT int dlclose(void *handle)
     unsigned long long loads_after = 0;
     dl_iterate_phdr(read_load_count, &loads_before);
     int result = REAL(dlclose)(handle);
+    UNCOUNTED;
     modules_sweep(is_unloaded, sites_forget);
     dl_iterate_phdr(read_load_count, &loads_after);
     if (loads_after != loads_before) // Another thread may have filled the gap already.
@@ -107,6 +109,7 @@ EXPORT int mlockall(int flags)
 
 static void tell_name(uint32_t tid, const char *name)
 {
+    UNCOUNTED;
     struct request request = {REQUEST_RENAME, .rename = {.tid = tid}};
     for (size_t i = 0; i < THREAD_NAME_BYTES - 1 && name[i]; i++)
         request.rename.name[i] = name[i];

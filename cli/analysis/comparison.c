@@ -2,6 +2,7 @@
 
 #include "analysis/paths.h"
 #include "base/text.h"
+#include "base/values.h"
 
 enum { KEY_NAME, KEY_SIGNATURE, KEY_FILE, KEY_MODULE, KEY_COUNT };
 
@@ -64,9 +65,43 @@ static void add_side(struct comparison *comparison, const struct keys *keys, enu
         struct match *match = &comparison->matches.items[index];
         match->example = row;
         match->seen[side] |= row->seen;
-        for (int figure = 0; figure < FIGURE_COUNT; figure++)
-            match->figures[side][figure] += row->figures[figure];
+        for (size_t figure = 0; figure < comparison->figures.count; figure++)
+            counts_add(&match->figures[side][figure],
+                       &row->figures[comparison->places[side][figure]], 1);
     }
+}
+
+static void match_figures(struct comparison *comparison)
+{
+    const figure_vec *old = &comparison->sides[SIDE_OLD].figures;
+    const figure_vec *new = &comparison->sides[SIDE_NEW].figures;
+    for (size_t i = 0; i < old->count; i++) {
+        size_t j = 0;
+        while (j < new->count && strcmp(old->items[i].key, new->items[j].key) != 0)
+            j++;
+        if (j == new->count)
+            continue;
+        comparison->places[SIDE_OLD][comparison->figures.count] = i;
+        comparison->places[SIDE_NEW][comparison->figures.count] = j;
+        VEC_PUSH(&comparison->figures, old->items[i]);
+    }
+}
+
+struct error *comparison_find_figure(const struct comparison *comparison, const char *name,
+                                     size_t *figure)
+{
+    const char *names[FIGURE_LIMIT + 1] = {0};
+    AUTO(free_pointer) char *total = string_format("%s_total", name);
+    for (size_t i = 0; i < comparison->figures.count; i++)
+        names[i] = comparison->figures.items[i].name;
+    int index = 0;
+    struct error *error = parse_choice(name, names, &index);
+    AUTO(error_drop) struct error *again = error ? parse_choice(total, names, &index) : NULL;
+    *figure = index;
+    if (again)
+        return error;
+    error_free(error);
+    return NULL;
 }
 
 struct error *comparison_load(struct comparison *comparison, const char *old, const char *new,
@@ -74,6 +109,7 @@ struct error *comparison_load(struct comparison *comparison, const char *old, co
 {
     TRY(tally_load(&comparison->sides[SIDE_OLD], old, options));
     TRY(tally_load(&comparison->sides[SIDE_NEW], new, options));
+    match_figures(comparison);
     struct keys keys = {0};
     AUTO(intern_fini) struct intern labels = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
@@ -99,10 +135,25 @@ static void collect_side(struct comparison *comparison, enum side side, bool col
 {
     struct tally *tally = &comparison->sides[side];
     struct rows rows = {comparison->match_of[side], .examples.count = comparison->matches.count};
-    tree_init(tree, TREE_NODE_LIMIT);
+    tree_init(tree, TREE_NODE_LIMIT, tally->query->measures.count);
     paths_collect(tally->query, &(struct path_options){&rows, collapse, NULL}, tree, NULL);
     strings_fini(&tally->notes);
     tally->notes = query_notes(tally->query);
+}
+
+// One side's figure, by node of the common tree. Totals are at the odd places.
+static uint64_t *spread_over_paths(const struct comparison *comparison, const struct tree *tree,
+                                   const uint32_t *moved, size_t place)
+{
+    struct weight weight = {.is_calls = place == FIGURE_CALLS};
+    if (place >= FIRST_COUNT_FIGURE)
+        weight = (struct weight){false, (place - FIRST_COUNT_FIGURE) / 2, 1};
+    AUTO(free_pointer)
+    uint64_t *own = place % 2 ? tree_totals(tree, weight) : tree_weights(tree, weight);
+    uint64_t *values = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
+    for (size_t i = 0; i < tree->nodes.count; i++)
+        values[moved[i]] = own[i];
+    return values;
 }
 
 struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
@@ -113,22 +164,15 @@ struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
                              comparison->sides[side].path);
     struct tree trees[SIDE_COUNT];
     uint32_t *moved[SIDE_COUNT];
-    tree_init(&comparison->paths, SIZE_MAX);
+    tree_init(&comparison->paths, SIZE_MAX, 0);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         collect_side(comparison, side, collapse, &trees[side]);
         moved[side] = tree_graft(&comparison->paths, &trees[side]);
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        uint64_t **figures = comparison->path_figures[side];
-        for (int figure = 0; figure < FIGURE_COUNT; figure++)
-            figures[figure] = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
-        for (size_t i = 1; i < trees[side].nodes.count; i++) {
-            const struct node *node = &trees[side].nodes.items[i];
-            figures[FIGURE_CALLS][moved[side][i]] = node->calls;
-            figures[FIGURE_TOTAL][moved[side][i]] = node->self_ns;
-            figures[FIGURE_SELF][moved[side][i]] = node->self_ns;
-        }
-        tree_accumulate(&comparison->paths, figures[FIGURE_TOTAL]);
+        for (size_t figure = 0; figure < comparison->figures.count; figure++)
+            comparison->path_figures[side][figure] = spread_over_paths(
+                comparison, &trees[side], moved[side], comparison->places[side][figure]);
         tree_fini(&trees[side]);
         free(moved[side]);
     }
@@ -145,6 +189,9 @@ string_vec comparison_notes(const struct comparison *comparison)
     if (strcmp(sides[SIDE_OLD].filters, sides[SIDE_NEW].filters) != 0)
         VEC_PUSH(&notes, string_format("the two were filtered differently: '%s' and '%s'",
                                        sides[SIDE_OLD].filters, sides[SIDE_NEW].filters));
+    if (MAX(sides[SIDE_OLD].figures.count, sides[SIDE_NEW].figures.count) >
+        comparison->figures.count)
+        VEC_PUSH(&notes, string_copy("counters that only one side has are left out"));
     return notes;
 }
 
@@ -153,11 +200,12 @@ void comparison_fini(struct comparison *comparison)
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         tally_fini(&comparison->sides[side]);
         free(comparison->match_of[side]);
-        for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        for (int figure = 0; figure < FIGURE_LIMIT; figure++)
             free(comparison->path_figures[side][figure]);
     }
     VEC_EACH(match, &comparison->matches)
         free(match->label);
     vec_fini(&comparison->matches);
+    vec_fini(&comparison->figures);
     tree_fini(&comparison->paths);
 }

@@ -12,17 +12,19 @@ enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 struct match {
     char *label;
     const struct tally_row *example;
-    uint64_t figures[SIDE_COUNT][FIGURE_COUNT];
+    uint64_t figures[SIDE_COUNT][FIGURE_LIMIT];
     bool seen[SIDE_COUNT];
 };
 
 struct comparison {
     struct tally sides[SIDE_COUNT];
+    figure_vec figures; // Those that both sides have. Their strings are borrowed.
+    size_t places[SIDE_COUNT][FIGURE_LIMIT]; // Where each side has them.
     VEC(struct match) matches;
     uint32_t *match_of[SIDE_COUNT]; // By row.
     // After comparison_add_paths(): the paths of both, whose rows are matches, and figures by node.
     struct tree paths;
-    uint64_t *path_figures[SIDE_COUNT][FIGURE_COUNT];
+    uint64_t *path_figures[SIDE_COUNT][FIGURE_LIMIT];
 };
 
 // Zero it first. Borrows `options`.
@@ -31,6 +33,10 @@ struct error *comparison_load(struct comparison *comparison, const char *old, co
 void comparison_fini(struct comparison *comparison);
 
 struct error *comparison_add_paths(struct comparison *comparison, bool collapse);
+
+// A figure's index. A counter's bare name stands for its total.
+struct error *comparison_find_figure(const struct comparison *comparison, const char *name,
+                                     size_t *figure);
 
 // What either side lacks, and whether they were filtered differently.
 string_vec comparison_notes(const struct comparison *comparison);

@@ -2,6 +2,7 @@
 //
 // A call is kept if scope_enter() shows it, it lasts at least the minimum time and, with -C, it is
 // or encloses a goal that lasts that long. Opening events are held back until that is known.
+// A wait is filtered like a call; if it is left out, its time goes into its state's reading.
 #pragma once
 
 #include "analysis/selector.h"
@@ -10,6 +11,8 @@
 struct filter_rules {
     struct scope_rules scope;
     uint64_t min_time_ns;
+    size_t counter_count; // The owner sets these two.
+    size_t first_state;   // COUNTER_RUNNING's counter, or `counter_count` if there are no states.
     bool has_goals;
     bool active;      // Whether anything can be left out.
     byte_vec actions; // By function. The owner fills and frees it.
@@ -37,6 +40,10 @@ struct filter_frame {
 struct filter {
     VEC(struct filter_frame) frames;
     size_t kept_depth; // The frames below this are known to be kept.
+    uint64_t readings[LIMIT_COUNTERS];
+    uint64_t told[LIMIT_COUNTERS];    // The readings that have been passed on.
+    uint64_t dropped[LIMIT_COUNTERS]; // The time of the waits that were left out.
+    count_vec opening_readings;       // For each frame, one for each counter.
 };
 
 // Replaces `kept` with the events that pass.

@@ -1,5 +1,7 @@
 #include "analysis/fold.h"
 
+#include "analysis/measures.h"
+
 static void release(struct fold *fold, size_t count, step_vec *ready)
 {
     if (!count)
@@ -21,8 +23,12 @@ static bool absorb(struct fold *fold, size_t size)
         if (first[i].function != second[i].function || first[i].kind != second[i].kind ||
             (i > 0 && first[i].repeats != second[i].repeats))
             return false;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
         first[i].total_ns += second[i].total_ns;
+        if (first[i].counts)
+            counts_add(first[i].counts, second[i].counts, LIMIT_COUNTERS);
+        free(second[i].counts);
+    }
     first->repeats++;
     first[size - 1].time_ns = second[size - 1].time_ns;
     fold->held.count -= size;
@@ -55,6 +61,8 @@ void fold_finish(struct fold *fold, step_vec *ready)
 
 void fold_fini(struct fold *fold)
 {
+    VEC_EACH(step, &fold->held)
+        free(step->counts);
     vec_fini(&fold->held);
     vec_fini(&fold->levels);
 }

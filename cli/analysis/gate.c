@@ -1,9 +1,7 @@
 #include "analysis/gate.h"
 
-const char *const figure_names[] = {"calls", "total", "self", NULL};
-
 struct rule {
-    int figure;
+    size_t figure;
     struct percentage share; // Of the old figure. Unless it is given, `amount` is the limit.
     uint64_t amount;
     const char *pattern; // Or NULL.
@@ -17,7 +15,8 @@ static char *trimmed(const char *text, size_t size)
     return string_slice(text + blanks, size - blanks);
 }
 
-static struct error *rule_parse(const char *text, struct rule *rule)
+static struct error *rule_parse(const struct comparison *comparison, const char *text,
+                                struct rule *rule)
 {
     const char *sign = strchr(text, '>');
     if (!sign)
@@ -26,10 +25,11 @@ static struct error *rule_parse(const char *text, struct rule *rule)
     AUTO(free_pointer) char *figure = trimmed(text, sign - text);
     AUTO(free_pointer) char *limit = trimmed(sign + 1, strcspn(sign + 1, "@"));
     rule->pattern = at ? at + 1 : NULL;
-    TRY(parse_choice(figure, figure_names, &rule->figure));
+    TRY(comparison_find_figure(comparison, figure, &rule->figure));
     if (strchr(limit, '%'))
         return parse_percentage(limit, &rule->share);
-    return (rule->figure == FIGURE_CALLS ? parse_count : parse_duration)(limit, &rule->amount);
+    return (comparison->figures.items[rule->figure].is_time ? parse_duration
+                                                            : parse_count)(limit, &rule->amount);
 }
 
 static bool breaks(const struct match *match, const struct rule *rule)
@@ -47,7 +47,8 @@ static struct error *choose(const struct comparison *comparison, const char *pat
                             const struct filter_options *options, bool *chosen)
 {
     AUTO(selector_drop) struct selector *selector = NULL;
-    AUTO(error_drop) struct error *bad = selector_new_for(options, pattern, &selector);
+    AUTO(error_drop)
+    struct error *bad = selector_new_for(options, (char *const *)&pattern, 1, &selector);
     bool is_label = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < comparison->sides[side].rows.count; i++) {
@@ -72,13 +73,20 @@ static struct error *check_rule(const struct comparison *comparison, const char 
                                 const struct filter_options *options, regression_vec *regressions)
 {
     struct rule rule = {0};
-    TRY(rule_parse(text, &rule));
+    TRY(rule_parse(comparison, text, &rule));
     AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
     if (rule.pattern)
         TRY(choose(comparison, rule.pattern, options, chosen));
-    VEC_EACH(match, &comparison->matches)
-        if ((!rule.pattern || chosen[match - comparison->matches.items]) && breaks(match, &rule))
+    VEC_EACH(match, &comparison->matches) {
+        if (rule.pattern && !chosen[match - comparison->matches.items])
+            continue;
+        if (MAX(match->figures[SIDE_OLD][rule.figure], match->figures[SIDE_NEW][rule.figure]) ==
+            COUNT_UNKNOWN)
+            return error_new("that count is unavailable for %s; narrow the rule with @PATTERN",
+                             match->label);
+        if (breaks(match, &rule))
             VEC_PUSH(regressions, {text, match, rule.figure});
+    }
     return NULL;
 }
 

@@ -6,14 +6,12 @@
 struct regression {
     const char *rule; // As it was typed.
     const struct match *match;
-    enum figure figure;
+    size_t figure;
 };
 
 typedef VEC(struct regression) regression_vec;
 
-extern const char *const figure_names[];
-
 // Appends what breaks each rule. It is an error if a rule could not fail: its pattern matches
-// nothing, or a side lacks calls.
+// nothing, or a side lacks calls or a count.
 struct error *gate_check(const struct comparison *comparison, const string_vec *rules,
                          const struct filter_options *options, regression_vec *regressions);

@@ -17,6 +17,8 @@ struct job {
     struct latency *latency;
     const bool *focus;
     size_t most_calls;
+    struct weight weight;
+    struct spread counts[LIMIT_COUNTERS];
     struct callee *callees;
     id_vec touched;
     struct spread self_times;
@@ -35,18 +37,18 @@ static uint32_t path_of(struct tree *paths, struct call *call, const struct call
 }
 
 // A place among the slowest, or NULL if the call is not one of them.
-static struct slow_call *make_room(struct job *job, uint64_t total_ns)
+static struct slow_call *make_room(struct job *job, uint64_t key)
 {
     struct latency *latency = job->latency;
     if (latency->slowest.count < job->most_calls) {
-        heap_push(&job->kept, total_ns, latency->slowest.count);
+        heap_push(&job->kept, key, latency->slowest.count);
         VEC_RESIZE(&latency->slowest, latency->slowest.count + 1);
         return &VEC_LAST(&latency->slowest);
     }
-    if (!job->most_calls || total_ns <= job->kept.entries.items[0].key)
+    if (!job->most_calls || key <= job->kept.entries.items[0].key)
         return NULL;
     struct slow_call *place = &latency->slowest.items[job->kept.entries.items[0].item];
-    heap_rekey_first(&job->kept, total_ns);
+    heap_rekey_first(&job->kept, key);
     vec_fini(&place->parts);
     return place;
 }
@@ -56,17 +58,31 @@ static void finish_call(struct job *job, struct walker *walker, struct call *cal
 {
     spread_add(&job->latency->spread, call->total_ns, true);
     spread_add(&job->self_times, self_ns, true);
-    struct slow_call *slow = make_room(job, call->total_ns);
+    uint64_t counts[LIMIT_COUNTERS] = {0};
+    gauge_known_totals(&walker->gauge, counts);
+    for (size_t i = 0; i < walker->gauge.width; i++)
+        if (counts[i] != COUNT_UNKNOWN)
+            spread_add(&job->counts[i], counts[i], true);
+    uint64_t key = job->weight.measure_count ? 0 : call->total_ns;
+    for (size_t i = 0; i < job->weight.measure_count; i++)
+        counts_add(&key, &counts[job->weight.first_measure + i], 1);
+    key = key == COUNT_UNKNOWN ? 0 : key;
+    struct slow_call *slow = make_room(job, key);
     if (slow) {
         *slow = (struct slow_call){
             .start_ns = call->start_ns,
             .end_ns = event->time_ns,
             .total_ns = call->total_ns,
+            .rank_key = key,
             .thread = walker->decoder.span.thread,
             .node = path_of(&job->latency->paths, call, walker->calls.items),
             .opened = call->opened,
             .closed = event->kind,
         };
+        for (size_t i = 0; i < walker->gauge.width; i++) {
+            slow->counts[i] = counts[i];
+            slow->self_counts[i] = counts[i] == COUNT_UNKNOWN ? counts[i] : walker->gauge.self[i];
+        }
         VEC_PUSH(&slow->parts, {.function = PART_SELF, .total_ns = self_ns});
     }
     VEC_EACH(function, &job->touched) {
@@ -153,17 +169,17 @@ static int compare_calls(const void *left, const void *right, void *unused)
     (void)unused;
     const struct slow_call *a = left;
     const struct slow_call *b = right;
-    int order = COMPARE(b->total_ns, a->total_ns);
+    int order = COMPARE(b->rank_key, a->rank_key);
     return order ? order : COMPARE(a->start_ns, b->start_ns);
 }
 
 void latency_init(struct latency *latency, const struct query *query, const bool *focus,
-                  size_t most_calls)
+                  size_t most_calls, struct weight weight)
 {
     size_t function_count = query->trace->functions.count;
     *latency = (struct latency){0};
-    tree_init(&latency->paths, TREE_NODE_LIMIT);
-    struct job job = {latency, focus, most_calls,
+    tree_init(&latency->paths, TREE_NODE_LIMIT, 0);
+    struct job job = {latency, focus, most_calls, weight,
                       .callees = NEW_ARRAY(struct callee, function_count)};
     parallel_walk(query, WALK_IN_TURN, walk, &job);
     VEC_EACH(call, &latency->slowest)
@@ -173,6 +189,11 @@ void latency_init(struct latency *latency, const struct query *query, const bool
     for (size_t id = 0; id < function_count; id++) {
         spread_fini(&job.callees[id].all_calls);
         spread_fini(&job.callees[id].all_times);
+    }
+    for (size_t i = 0; i < query->measures.count; i++) {
+        latency->usual_counts[i] =
+            job.counts[i].count ? spread_percentile_ns(&job.counts[i], 50) : COUNT_UNKNOWN;
+        spread_fini(&job.counts[i]);
     }
     free(job.callees);
     vec_fini(&job.touched);

@@ -22,21 +22,25 @@ struct slow_call {
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t total_ns;
+    uint64_t rank_key;
     uint32_t thread;
     uint32_t node;   // In `paths`, whose rows are functions.
     uint32_t opened; // Both are an enum event_kind.
     uint32_t closed;
+    uint64_t counts[LIMIT_COUNTERS]; // Totals, by measure.
+    uint64_t self_counts[LIMIT_COUNTERS];
     VEC(struct part) parts; // Those that took longer than usual, by how much longer.
 };
 
 struct latency {
     struct spread spread;
     uint64_t recursive_calls;
+    uint64_t usual_counts[LIMIT_COUNTERS]; // Medians.
     struct tree paths;
     VEC(struct slow_call) slowest; // Slowest first.
 };
 
-// `focus` is by function.
+// `focus` is by function. Calls are ranked by their total of `weight`.
 void latency_init(struct latency *latency, const struct query *query, const bool *focus,
-                  size_t most_calls);
+                  size_t most_calls, struct weight weight);
 void latency_fini(struct latency *latency);

@@ -49,8 +49,11 @@ static inline void open_inside(struct growth *growth, struct call *call, uint32_
     descend(growth, call, parent, collapse)->calls += call->opened == EVENT_ENTER;
 }
 
-static inline void close_inside(struct growth *growth, const struct call *call)
+static inline void close_inside(struct growth *growth, const struct call *call,
+                                const struct gauge *gauge)
 {
+    if (gauge->width)
+        counts_add(tree_counts(&growth->tree, call->node), gauge->self, gauge->width);
     growth->open[call->row].count--;
     growth->tree.nodes.items[call->node].self_ns += call_self_ns(call);
 }
@@ -67,16 +70,17 @@ static void walk_all(void *context, size_t index, struct walker *walker)
             call->row = row_of[event->function];
             open_inside(growth, call, call[-1].node, collapse);
         } else {
-            close_inside(growth, walker_close(walker, event));
+            close_inside(growth, walker_close(walker, event), &walker->gauge);
         }
     }
 }
 
-static void reach_focus(struct tree *approaches, const struct call *call)
+static void reach_focus(struct tree *approaches, const struct call *call, const struct gauge *gauge)
 {
     uint32_t index = tree_child(approaches, call[-1].node, call->row);
     approaches->nodes.items[index].calls += call->opened == EVENT_ENTER;
     approaches->nodes.items[index].self_ns += call->total_ns;
+    counts_add(tree_counts(approaches, index), gauge->total, gauge->width);
 }
 
 static void walk_focused(void *context, size_t index, struct walker *walker)
@@ -101,15 +105,15 @@ static void walk_focused(void *context, size_t index, struct walker *walker)
             worker->outside.open[call->row].count--;
             continue;
         }
-        close_inside(&worker->inside, call);
+        close_inside(&worker->inside, call, &walker->gauge);
         if (--depth == 0)
-            reach_focus(&worker->outside.tree, call);
+            reach_focus(&worker->outside.tree, call, &walker->gauge);
     }
 }
 
 static void growth_init(struct growth *growth, const struct tree *like, const struct rows *rows)
 {
-    tree_init(&growth->tree, like->node_limit);
+    tree_init(&growth->tree, like->node_limit, like->width);
     growth->open = NEW_ARRAY(struct open_row, rows->examples.count);
 }
 
@@ -179,6 +183,7 @@ struct error *paths_invert(struct query *query, const struct tree *tree, struct 
             node->recursive_calls += at == i ? nodes[i].recursive_calls : 0;
         }
         inverted->nodes.items[end].self_ns += nodes[i].self_ns;
+        counts_add(tree_counts(inverted, end), tree_counts(tree, i), tree->width);
     }
     if (inverted->nodes.count >= inverted->node_limit)
         query_warn(query, "there are more than %s paths of callers; the rest are cut short",

@@ -7,13 +7,23 @@ struct job {
     struct profile *parts; // One for each worker.
 };
 
-static void totals_merge(struct totals *into, const struct totals *from)
+static void totals_merge(struct totals *into, const struct totals *from, size_t width)
 {
+    counts_add(into->counts, from->counts, 2 * width);
+    into->counted |= from->counted;
     into->calls += from->calls;
     into->total_ns += from->total_ns;
     into->self_ns += from->self_ns;
     into->calls_made += from->calls_made;
     into->seen |= from->seen;
+}
+
+static void add_counts(struct totals *row, const struct gauge *gauge)
+{
+    if (!row->open)
+        counts_add(row->counts, gauge->total, gauge->width);
+    counts_add(row->counts + gauge->width, gauge->self, gauge->width);
+    row->counted |= gauge->counted;
 }
 
 static void walk(void *context, size_t worker, struct walker *walker)
@@ -22,7 +32,8 @@ static void walk(void *context, size_t worker, struct walker *walker)
     const uint32_t *row_of = job->rows->of_function;
     struct totals *rows = job->parts[worker].rows;
     struct spreads *spreads = job->parts[worker].spreads;
-    struct totals thread = {0};
+    uint64_t thread_counts[2 * LIMIT_COUNTERS] = {0};
+    struct totals thread = {.counts = thread_counts, .counted = true};
     walker->calls.items[0].row = job->rows->examples.count; // A spare one.
 
     WALK_EACH(event, walker) {
@@ -40,6 +51,8 @@ static void walk(void *context, size_t worker, struct walker *walker)
         struct totals *row = &rows[call->row];
         row->self_ns += call_self_ns(call);
         row->total_ns += --row->open ? 0 : call->total_ns;
+        if (walker->gauge.width)
+            add_counts(row, &walker->gauge);
         if (spreads) {
             spread_add(&spreads[call->row].total, call->total_ns, true);
             spread_add(&spreads[call->row].self, call_self_ns(call), false);
@@ -47,7 +60,10 @@ static void walk(void *context, size_t worker, struct walker *walker)
     }
     thread.calls_made = thread.calls;
     thread.total_ns = thread.self_ns = walker->calls.items[0].callees_ns;
-    totals_merge(&job->parts[worker].threads[walker->decoder.span.thread], &thread);
+    size_t width = walker->gauge.width;
+    counts_add(thread_counts, gauge_of_thread(&walker->gauge), width);
+    counts_add(thread_counts + width, thread_counts, width);
+    totals_merge(&job->parts[worker].threads[walker->decoder.span.thread], &thread, width);
 }
 
 static void allocate(struct profile *profile, const struct query *query, size_t row_count,
@@ -59,20 +75,30 @@ static void allocate(struct profile *profile, const struct query *query, size_t 
         .spreads = with_spreads ? NEW_ARRAY(struct spreads, row_count) : NULL,
         .threads = NEW_ARRAY(struct totals, query->trace->threads.count),
     };
+    size_t size = 2 * query->measures.count;
+    size_t thread_count = query->trace->threads.count;
+    if (!size)
+        return;
+    profile->all.counts = profile->counts =
+        NEW_ARRAY(uint64_t, (1 + row_count + thread_count) * size);
+    for (size_t i = 0; i < row_count + thread_count; i++)
+        (i < row_count ? &profile->rows[i] : &profile->threads[i - row_count])->counts =
+            profile->counts + (1 + i) * size;
 }
 
-static void merge(struct profile *into, const struct profile *from, size_t thread_count)
+static void merge(struct profile *into, const struct profile *from, const struct query *query)
 {
+    size_t width = query->measures.count;
     for (size_t row = 0; row < into->row_count; row++) {
-        totals_merge(&into->rows[row], &from->rows[row]);
+        totals_merge(&into->rows[row], &from->rows[row], width);
         if (into->spreads && from->spreads) {
             spread_merge(&into->spreads[row].total, &from->spreads[row].total);
             spread_merge(&into->spreads[row].self, &from->spreads[row].self);
         }
     }
-    for (size_t thread = 0; thread < thread_count; thread++) {
-        totals_merge(&into->threads[thread], &from->threads[thread]);
-        totals_merge(&into->all, &from->threads[thread]);
+    for (size_t thread = 0; thread < query->trace->threads.count; thread++) {
+        totals_merge(&into->threads[thread], &from->threads[thread], width);
+        totals_merge(&into->all, &from->threads[thread], width);
     }
 }
 
@@ -88,7 +114,7 @@ void profile_init(struct profile *profile, const struct query *query, const stru
 
     allocate(profile, query, rows->examples.count, with_spreads);
     for (size_t i = 0; i < workers; i++) {
-        merge(profile, &parts[i], query->trace->threads.count);
+        merge(profile, &parts[i], query);
         profile_fini(&parts[i]);
     }
 }
@@ -100,4 +126,5 @@ void profile_fini(struct profile *profile)
     free(profile->rows);
     free(profile->spreads);
     free(profile->threads);
+    free(profile->counts);
 }

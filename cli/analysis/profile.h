@@ -9,8 +9,10 @@ struct totals {
     uint64_t total_ns; // Of outermost calls only, so recursion is not counted twice.
     uint64_t self_ns;
     uint64_t calls_made;
-    uint32_t open; // While walking.
-    bool seen;     // Also for a call that began before the range, or before a fork.
+    uint64_t *counts; // By measure: the totals, then the self counts. NULL if there are none.
+    uint32_t open;    // While walking.
+    bool counted;     // Counters were read in it; see --count-in.
+    bool seen;        // Also for a call that began before the range, or before a fork.
 };
 
 struct spreads {
@@ -24,6 +26,7 @@ struct profile {
     struct spreads *spreads; // By row, if they were asked for.
     struct totals *threads;  // By thread id.
     struct totals all;
+    uint64_t *counts; // Those of all the above.
 };
 
 void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,

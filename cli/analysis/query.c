@@ -57,6 +57,8 @@ static struct error *choose_functions(struct query *query, const struct filter_o
     AUTO(selector_drop) struct selector *selector = NULL;
     TRY(selector_new(options, &selector));
     query->rules = filter_rules_from(options);
+    query->rules.counter_count = query->measures.count;
+    query->rules.first_state = query->measures.first_state;
     VEC_PUSH(&query->rules.actions, 0);
     for (size_t id = 1; id < trace->functions.count; id++) {
         const struct function_record *function = &trace->functions.items[id];
@@ -108,6 +110,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     AUTO(query_drop) struct query *query = NEW(struct query);
     query->trace = trace;
     query->options = options;
+    measures_init(&query->measures, trace);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
@@ -126,6 +129,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
 void query_free(struct query *query)
 {
     names_free(query->names, query->trace->functions.count);
+    measures_fini(&query->measures);
     trace_close(query->trace);
     vec_fini(&query->rules.actions);
     vec_fini(&query->spans);
@@ -147,7 +151,7 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
         }
     }
     AUTO(selector_drop) struct selector *selector = NULL;
-    TRY(selector_new_for(&query->options->filter, pattern, &selector));
+    TRY(selector_new_for(&query->options->filter, (char *const *)&pattern, 1, &selector));
     for (size_t id = 1; id < trace->functions.count; id++) {
         const struct function_record *function = &trace->functions.items[id];
         found[id] =

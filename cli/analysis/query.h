@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/filter.h"
+#include "analysis/measures.h"
 #include "analysis/names.h"
 #include "trace/decoder.h"
 
@@ -24,6 +25,7 @@ extern const struct option_group query_option_group;
 struct query {
     struct trace *trace;
     struct name *names;
+    struct measures measures;
     struct filter_rules rules;
     uint64_t from_ns;
     uint64_t to_ns;

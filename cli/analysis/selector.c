@@ -137,13 +137,16 @@ struct error *selector_new(const struct filter_options *options, struct selector
     return NULL;
 }
 
-struct error *selector_new_for(const struct filter_options *options, const char *pattern,
-                               struct selector **out)
+struct error *selector_new_for(const struct filter_options *options, char *const *patterns,
+                               size_t count, struct selector **out)
 {
     AUTO(selector_drop) struct selector *selector = NEW(struct selector);
     selector->demangle = options->demangle;
-    VEC_PUSH(&selector->rules, {.typed = pattern, .action = ACTION_INCLUDE});
-    TRY(error_within(rule_compile(selector->rules.items, options->match), "'%.80s'", pattern));
+    for (size_t i = 0; i < count; i++) {
+        VEC_PUSH(&selector->rules, {.typed = patterns[i], .action = ACTION_INCLUDE});
+        TRY(error_within(rule_compile(&VEC_LAST(&selector->rules), options->match), "'%.80s'",
+                         patterns[i]));
+    }
     *out = TAKE(selector);
     return NULL;
 }

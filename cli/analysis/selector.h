@@ -29,9 +29,9 @@ struct selector;
 // Borrows the patterns.
 struct error *selector_new(const struct filter_options *options, struct selector **out);
 
-// For one pattern, read as `options` say. Its matches get ACTION_INCLUDE. Borrows `pattern`.
-struct error *selector_new_for(const struct filter_options *options, const char *pattern,
-                               struct selector **out);
+// For bare patterns, read as `options` say. Their matches get ACTION_INCLUDE. Borrows the texts.
+struct error *selector_new_for(const struct filter_options *options, char *const *patterns,
+                               size_t count, struct selector **out);
 
 void selector_free(struct selector *selector);
 DEFINE_DROP(selector, selector_free)

@@ -10,6 +10,14 @@
 
 enum { SAVED_LIMIT_BYTES = 256000000 };
 
+// Its name is its key without the unit.
+static void add_figure(struct tally *tally, const char *key, bool is_time)
+{
+    size_t size = strlen(key);
+    size -= size > 3 && strcmp(key + size - 3, "_ns") == 0 ? 3 : 0;
+    VEC_PUSH(&tally->figures, {string_slice(key, size), string_copy(key), is_time});
+}
+
 static struct error *load_trace(struct tally *tally, const struct query_options *options)
 {
     struct trace *trace = NULL;
@@ -20,6 +28,9 @@ static struct error *load_trace(struct tally *tally, const struct query_options 
     rows_init(&rows, query, BY_FUNCTION);
     AUTO(profile_fini) struct profile profile;
     profile_init(&profile, query, &rows, false);
+    const struct measures *measures = &query->measures;
+    for (size_t i = 0; i < 2 * measures->count; i++)
+        add_figure(tally, measures->items[i / 2].keys[i % 2], measures->items[i / 2].is_time);
     for (size_t id = 0; id < profile.row_count; id++) {
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
@@ -28,6 +39,11 @@ static struct error *load_trace(struct tally *tally, const struct query_options 
                                 string_copy(name->module),
                                 {totals->calls, totals->total_ns, totals->self_ns},
                                 totals->seen});
+        for (size_t i = 0; i < 2 * measures->count && totals->seen; i++)
+            VEC_LAST(&tally->rows).figures[FIRST_COUNT_FIGURE + i] =
+                totals->counted || measures->items[i / 2].is_state
+                    ? totals->counts[i % 2 * measures->count + i / 2]
+                    : COUNT_UNKNOWN;
     }
     tally->command = text_printable(trace->run.command);
     tally->filters = query_filters_text(query);
@@ -45,13 +61,16 @@ static char *text_member(const json_t *object, const char *key)
 
 static struct error *add_saved_row(struct tally *tally, const json_t *saved)
 {
-    static const char *const keys[FIGURE_COUNT] = {"calls", "total_ns", "self_ns"};
     struct tally_row row = {.seen = true};
-    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
-        const json_t *value = json_object_get(saved, keys[figure]);
-        if (!json_is_integer(value) || json_integer_value(value) < 0)
-            return error_new("\"%s\" is not a whole number", keys[figure]);
-        row.figures[figure] = json_integer_value(value);
+    for (size_t i = 0; i < tally->figures.count; i++) {
+        const char *key = tally->figures.items[i].key;
+        const json_t *value = json_object_get(saved, key);
+        if (i >= FIRST_COUNT_FIGURE && json_is_null(value))
+            row.figures[i] = COUNT_UNKNOWN;
+        else if (json_is_integer(value) && json_integer_value(value) >= 0)
+            row.figures[i] = json_integer_value(value);
+        else
+            return error_new("\"%s\" is not a whole number", key);
     }
     const char *name_key = json_object_get(saved, "symbol") ? "symbol" : "function";
     if (!json_string_length(json_object_get(saved, name_key)))
@@ -74,6 +93,13 @@ static struct error *read_saved(struct tally *tally, const char *text)
     const json_t *functions = json_object_get(saved, "functions");
     if (!json_is_array(functions))
         return error_new("it has no \"functions\"");
+    const json_t *counters = json_object_get(saved, "counters");
+    for (size_t i = 0; i < 2 * MIN(json_array_size(counters), LIMIT_COUNTERS); i++) {
+        const json_t *counter = json_array_get(counters, i / 2);
+        AUTO(free_pointer) char *key = text_member(counter, i % 2 ? "self_key" : "total_key");
+        AUTO(free_pointer) char *unit = text_member(counter, "unit");
+        add_figure(tally, key, strcmp(unit, "ns") == 0);
+    }
     for (size_t i = 0; i < json_array_size(functions); i++)
         TRY(error_within(add_saved_row(tally, json_array_get(functions, i)), "function %zu",
                          i + 1));
@@ -113,6 +139,9 @@ static bool may_be_saved_report(const char *path)
 struct error *tally_load(struct tally *tally, const char *path, const struct query_options *options)
 {
     *tally = (struct tally){.path = string_copy(path)};
+    add_figure(tally, "calls", false);
+    add_figure(tally, "total_ns", true);
+    add_figure(tally, "self_ns", true);
     return may_be_saved_report(path) ? load_saved(tally) : load_trace(tally, options);
 }
 
@@ -123,6 +152,11 @@ void tally_fini(struct tally *tally)
         free(row->file);
         free(row->module);
     }
+    VEC_EACH(figure, &tally->figures) {
+        free(figure->name);
+        free(figure->key);
+    }
+    vec_fini(&tally->figures);
     vec_fini(&tally->rows);
     query_drop(&tally->query);
     strings_fini(&tally->notes);

@@ -3,14 +3,24 @@
 
 #include "analysis/query.h"
 
-enum figure { FIGURE_CALLS, FIGURE_TOTAL, FIGURE_SELF, FIGURE_COUNT };
+// After these, each measure has a total and then a self count.
+enum { FIGURE_CALLS, FIGURE_TOTAL, FIGURE_SELF, FIRST_COUNT_FIGURE };
+enum { FIGURE_LIMIT = FIRST_COUNT_FIGURE + 2 * LIMIT_COUNTERS };
+
+struct figure {
+    char *name; // As it is typed.
+    char *key;  // In JSON.
+    bool is_time;
+};
+
+typedef VEC(struct figure) figure_vec;
 
 // Its strings are printable.
 struct tally_row {
     char *symbol;
     char *file;
     char *module;
-    uint64_t figures[FIGURE_COUNT];
+    uint64_t figures[FIGURE_LIMIT];
     bool seen;
 };
 
@@ -19,6 +29,7 @@ struct tally {
     char *command;
     char *filters;
     bool whole;
+    figure_vec figures;
     struct query *query;        // NULL for a saved report.
     VEC(struct tally_row) rows; // For a trace, by function.
     string_vec notes;

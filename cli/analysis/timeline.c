@@ -34,10 +34,18 @@ struct timeline *timeline_new(const struct query *query, bool fold, struct progr
     return timeline;
 }
 
+static void lane_clear(struct lane *lane)
+{
+    for (size_t i = 0; lane->walker.gauge.width && i < lane->steps.count; i++)
+        free(lane->steps.items[i].counts);
+    lane->steps.count = lane->next = 0;
+}
+
 static void lane_free(struct lane *lane)
 {
     if (!lane)
         return;
+    lane_clear(lane);
     walker_fini(&lane->walker);
     fold_fini(&lane->fold);
     vec_fini(&lane->steps);
@@ -56,10 +64,20 @@ void timeline_free(struct timeline *timeline)
 
 static struct step make_step(struct walker *walker, const struct event *event)
 {
+    if (event_is_mark(event->kind))
+        return (struct step){.time_ns = event->time_ns - event_amount(event),
+                             .total_ns = event_amount(event),
+                             .depth = walker_depth(walker),
+                             .thread = walker->decoder.span.thread,
+                             .kind = event->kind};
     bool opens = event_opens(event->kind);
     const struct call *call = opens ? walker_open(walker, event) : walker_close(walker, event);
+    uint64_t *counts = walker->gauge.width && !opens ? NEW_ARRAY(uint64_t, LIMIT_COUNTERS) : NULL;
+    if (counts)
+        gauge_known_totals(&walker->gauge, counts);
     return (struct step){
         .time_ns = event->time_ns,
+        .counts = counts,
         .total_ns = call->total_ns,
         .repeats = 1,
         .function = call->function,
@@ -72,7 +90,7 @@ static struct step make_step(struct walker *walker, const struct event *event)
 // False if the lane has no more steps.
 static bool lane_refill(struct lane *lane, bool fold)
 {
-    lane->steps.count = lane->next = 0;
+    lane_clear(lane);
     for (const event_vec *events; !lane->steps.count && (events = walker_read(&lane->walker));) {
         VEC_EACH(event, events) {
             struct step step = make_step(&lane->walker, event);
@@ -96,6 +114,7 @@ const struct step *timeline_next(struct timeline *timeline)
             *lane = NEW(struct lane);
             walker_init(&(*lane)->walker, timeline->query, timeline->query->spans.items[first.item],
                         &timeline->unpacker);
+            (*lane)->walker.gauge.keeps_waits = !timeline->fold;
         }
         if ((*lane)->next == (*lane)->steps.count && !lane_refill(*lane, timeline->fold)) {
             lane_free(TAKE(*lane));

@@ -1,8 +1,9 @@
 #include "analysis/tree.h"
 
-void tree_init(struct tree *tree, size_t node_limit)
+void tree_init(struct tree *tree, size_t node_limit, size_t width)
 {
-    *tree = (struct tree){.node_limit = node_limit};
+    *tree = (struct tree){.width = width, .node_limit = node_limit};
+    VEC_RESIZE(&tree->counts, width);
     VEC_RESIZE(&tree->nodes, 1);
 }
 
@@ -10,6 +11,7 @@ void tree_fini(struct tree *tree)
 {
     vec_fini(&tree->nodes);
     map_fini(&tree->children);
+    vec_fini(&tree->counts);
 }
 
 uint32_t tree_child_anyhow(struct tree *tree, uint32_t parent, uint32_t row)
@@ -19,6 +21,7 @@ uint32_t tree_child_anyhow(struct tree *tree, uint32_t parent, uint32_t row)
         return child;
     map_put(&tree->children, map_pair(parent, row), tree->nodes.count);
     VEC_PUSH(&tree->nodes, {.parent = parent, .row = row});
+    VEC_RESIZE(&tree->counts, tree->nodes.count * tree->width);
     return tree->nodes.count - 1;
 }
 
@@ -52,6 +55,7 @@ void tree_absorb(struct tree *into, struct tree *from)
     for (size_t i = 1; i < from->nodes.count; i++) {
         const struct node *part = &from->nodes.items[i];
         struct node *node = &into->nodes.items[moved[i]];
+        counts_add(tree_counts(into, moved[i]), tree_counts(from, i), into->width);
         node->calls += part->calls;
         node->self_ns += part->self_ns;
         node->recursive_calls += part->recursive_calls;
@@ -62,16 +66,27 @@ void tree_absorb(struct tree *into, struct tree *from)
 void tree_accumulate(const struct tree *tree, uint64_t *values)
 {
     for (size_t i = tree->nodes.count - 1; i > TREE_ROOT; i--)
-        values[tree->nodes.items[i].parent] += values[i];
+        counts_add(&values[tree->nodes.items[i].parent], &values[i], 1);
 }
 
-uint64_t *tree_totals_ns(const struct tree *tree)
+uint64_t *tree_weights(const struct tree *tree, struct weight weight)
 {
-    uint64_t *totals_ns = NEW_ARRAY(uint64_t, tree->nodes.count);
-    for (size_t i = 0; i < tree->nodes.count; i++)
-        totals_ns[i] = tree->nodes.items[i].self_ns;
-    tree_accumulate(tree, totals_ns);
-    return totals_ns;
+    uint64_t *weights = NEW_ARRAY(uint64_t, tree->nodes.count);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const struct node *node = &tree->nodes.items[i];
+        if (!weight.measure_count)
+            weights[i] = weight.is_calls ? node->calls : node->self_ns;
+        for (size_t k = 0; k < weight.measure_count; k++)
+            counts_add(&weights[i], tree_counts(tree, i) + weight.first_measure + k, 1);
+    }
+    return weights;
+}
+
+uint64_t *tree_totals(const struct tree *tree, struct weight weight)
+{
+    uint64_t *totals = tree_weights(tree, weight);
+    tree_accumulate(tree, totals);
+    return totals;
 }
 
 void tree_order_init(struct tree_order *order, const struct tree *tree,

@@ -4,6 +4,7 @@
 // TREE_FOLDED_ROW. Calls and self times for each row stay exact.
 #pragma once
 
+#include "analysis/measures.h"
 #include "base/map.h"
 #include "base/vec.h"
 
@@ -24,13 +25,20 @@ struct node {
 struct tree {
     VEC(struct node) nodes;
     struct map children; // From (parent, row).
+    size_t width;        // How many measures there are.
+    count_vec counts;    // By node, each measure's self count. Use tree_counts().
     size_t node_limit;
     uint32_t folded; // The node that holds the folded paths, or 0.
 };
 
 // A tree with only its root.
-void tree_init(struct tree *tree, size_t node_limit);
+void tree_init(struct tree *tree, size_t node_limit, size_t width);
 void tree_fini(struct tree *tree);
+
+static inline uint64_t *tree_counts(const struct tree *tree, uint32_t node)
+{
+    return tree->counts.items + node * tree->width;
+}
 
 // Adds the paths of `from`, which it may take over.
 void tree_absorb(struct tree *into, struct tree *from);
@@ -71,5 +79,6 @@ void tree_order_fini(struct tree_order *order);
 // Adds to each node's value those of its descendants.
 void tree_accumulate(const struct tree *tree, uint64_t *values);
 
-// By node: its self time and its descendants'.
-uint64_t *tree_totals_ns(const struct tree *tree);
+// By node: its own weight, or that and its descendants'.
+uint64_t *tree_weights(const struct tree *tree, struct weight weight);
+uint64_t *tree_totals(const struct tree *tree, struct weight weight);

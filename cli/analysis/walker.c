@@ -9,6 +9,7 @@ void walker_init(struct walker *walker, const struct query *query, struct span s
                    .to_ns = query->to_ns,
                    .no_outer = query->options->no_outer},
     };
+    gauge_init(&walker->gauge, &query->measures);
     decoder_init(&walker->decoder, query->trace, span, unpacker);
     VEC_RESIZE(&walker->calls, 1);
     VEC_RESERVE(&walker->events[0], 1);
@@ -19,6 +20,7 @@ void walker_fini(struct walker *walker)
 {
     decoder_fini(&walker->decoder);
     window_fini(&walker->window);
+    gauge_fini(&walker->gauge);
     filter_fini(&walker->filter);
     vec_fini(&walker->events[0]);
     vec_fini(&walker->events[1]);
@@ -40,6 +42,8 @@ const event_vec *walker_read(struct walker *walker)
         filter_apply(&walker->filter, &query->rules, &walker->events[at], &walker->events[!at]);
         at = !at;
     }
+    if (walker->gauge.width)
+        gauge_take_marks(&walker->gauge, &walker->events[at]);
     if (walker->events[at].count && !*query->found)
         *query->found = true;
     VEC_RESERVE(&walker->calls, walker->events[at].count);

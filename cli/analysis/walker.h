@@ -4,6 +4,7 @@
 //         use(event_opens(event->kind) ? walker_open(walker, event) : walker_close(walker, event));
 #pragma once
 
+#include "analysis/gauge.h"
 #include "analysis/query.h"
 #include "analysis/window.h"
 
@@ -29,6 +30,7 @@ struct walker {
     struct decoder decoder;
     struct window window;
     struct filter filter;
+    struct gauge gauge; // Has the counts of the call that closed last.
     event_vec events[2];
     VEC(struct call) calls; // The first stands for the thread, so every call has a caller at -1.
 };
@@ -62,6 +64,8 @@ static inline struct call *walker_open(struct walker *walker, const struct event
         .function = event->function,
         .opened = event->kind,
     };
+    if (__builtin_expect(walker->gauge.width, 0))
+        gauge_open(&walker->gauge, event);
     return call;
 }
 
@@ -70,5 +74,7 @@ static inline struct call *walker_close(struct walker *walker, const struct even
     struct call *call = &walker->calls.items[--walker->calls.count];
     call->total_ns = event->run_ns - call->start_run_ns;
     call[-1].callees_ns += call->total_ns;
+    if (__builtin_expect(walker->gauge.width, 0))
+        gauge_close(&walker->gauge, event, call->function, call->total_ns);
     return call;
 }

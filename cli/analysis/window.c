@@ -24,14 +24,34 @@ static void begin(struct window *window, const struct event *next, event_vec *cl
 static bool is_past_end(const struct window *window, const struct event *event)
 {
     return event->time_ns > window->to_ns ||
-           (window->no_outer && event->time_ns == window->to_ns && event_opens(event->kind) &&
-            window->open.count == window->outer_count && window->from_ns < window->to_ns);
+           (window->no_outer && event->time_ns == window->to_ns && !event_is_mark(event->kind) &&
+            event_opens(event->kind) && window->open.count == window->outer_count &&
+            window->from_ns < window->to_ns);
+}
+
+// Adds the part of a wait that lies in the range.
+static void clip_wait(struct window *window, const struct event *wait, event_vec *clipped)
+{
+    struct event start = {.time_ns = wait->time_ns - event_amount(wait),
+                          .run_ns = wait->run_ns - event_amount(wait)};
+    if (wait->time_ns < window->from_ns || start.time_ns > window->to_ns)
+        return;
+    if (window->phase == WINDOW_BEFORE && start.time_ns >= window->from_ns)
+        begin(window, &start, clipped);
+    window->previous = start;
+    if (window->phase == WINDOW_BEFORE)
+        begin(window, wait, clipped);
+    uint64_t end_ns = MIN(wait->time_ns, window->to_ns);
+    VEC_PUSH(clipped, event_mark(end_ns, start.run_ns + (end_ns - start.time_ns), wait->kind,
+                                 end_ns - MAX(start.time_ns, window->from_ns)));
 }
 
 void window_apply(struct window *window, const event_vec *events, event_vec *clipped)
 {
     clipped->count = 0;
     VEC_EACH(event, events) {
+        if (event->kind == EVENT_BLOCKED || event->kind == EVENT_PREEMPTED)
+            clip_wait(window, event, clipped);
         if (window->phase == WINDOW_BEFORE && event->time_ns >= window->from_ns)
             begin(window, event, clipped);
         if (window->phase == WINDOW_INSIDE && is_past_end(window, event)) {
@@ -41,6 +61,12 @@ void window_apply(struct window *window, const event_vec *events, event_vec *cli
         }
         if (window->phase == WINDOW_AFTER)
             return;
+        window->previous = *event;
+        if (event_is_mark(event->kind)) {
+            if (event->kind >= EVENT_READING) // Earlier ones too: they say where a count starts.
+                VEC_PUSH(clipped, *event);
+            continue;
+        }
         if (event_opens(event->kind))
             VEC_PUSH(&window->open, event->function);
         else
@@ -49,7 +75,6 @@ void window_apply(struct window *window, const event_vec *events, event_vec *cli
             window->outer_count--;
         else if (window->phase == WINDOW_INSIDE)
             VEC_PUSH(clipped, *event);
-        window->previous = *event;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -103,6 +104,19 @@ char *path_search(const char *name)
         if (!*at)
             return refused;
     }
+}
+
+string_vec directory_entries(int from_fd, const char *path)
+{
+    struct dirent **entries = NULL;
+    string_vec names = {0};
+    for (int i = 0, count = scandirat(from_fd, path, &entries, NULL, alphasort); i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            VEC_PUSH(&names, string_copy(entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
 }
 
 const char *temporary_directory(void)

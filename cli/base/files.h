@@ -19,5 +19,8 @@ struct error *file_read_typed(const char *path, size_t limit, char **text);
 // NULL if there is none.
 char *path_search(const char *name);
 
+// The sorted names in a directory, without those that begin with a dot. None if it cannot be read.
+string_vec directory_entries(int from_fd, const char *path);
+
 // $TMPDIR, or /tmp.
 const char *temporary_directory(void);

@@ -8,6 +8,17 @@ static void new_line(struct json *json)
     out_spaces(json->out, 2 * (size_t)json->depth);
 }
 
+static void write_quoted(struct out *out, const char *printable)
+{
+    out_char(out, '"');
+    for (const char *at = printable; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            out_char(out, '\\');
+        out_char(out, *at);
+    }
+    out_char(out, '"');
+}
+
 static void start_member(struct json *json, const char *key)
 {
     if (json->has_member)
@@ -15,9 +26,8 @@ static void start_member(struct json *json, const char *key)
     if (json->depth && !json->compact_from)
         new_line(json);
     if (key) {
-        out_char(json->out, '"');
-        out_text(json->out, key);
-        out_text(json->out, "\": ");
+        write_quoted(json->out, key);
+        out_text(json->out, ": ");
     }
     json->has_member = true;
 }
@@ -54,13 +64,7 @@ void json_string(struct json *json, const char *key, const char *text)
 {
     start_member(json, key);
     AUTO(free_pointer) char *printable = text_printable(text);
-    out_char(json->out, '"');
-    for (const char *at = printable; *at; at++) {
-        if (*at == '"' || *at == '\\')
-            out_char(json->out, '\\');
-        out_char(json->out, *at);
-    }
-    out_char(json->out, '"');
+    write_quoted(json->out, printable);
 }
 
 void json_number(struct json *json, const char *key, uint64_t value)

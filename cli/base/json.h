@@ -10,7 +10,8 @@ struct json {
     bool has_member;
 };
 
-// `key` is NULL for the top value and inside arrays. `bracket` is '{' or '[', then '}' or ']'.
+// `key` is printable, or NULL for the top value and inside arrays. `bracket` is '{' or '[', then
+// '}' or ']'.
 void json_open(struct json *json, const char *key, char bracket);
 void json_open_compact(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);

@@ -1,6 +1,7 @@
 #include "base/values.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 #include "base/suggest.h"
 
@@ -56,6 +57,14 @@ bool scan_decimal(const char **text, uint64_t scale, uint64_t *value)
     *value = (uint64_t)result;
     *text = at;
     return has_digit && result <= UINT64_MAX;
+}
+
+bool scan_number(const char *text, uint64_t *value)
+{
+    char *end = NULL;
+    errno = 0;
+    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    return isdigit((uint8_t)*text) && !*end && !errno;
 }
 
 struct error *parse_count(const char *text, void *field)

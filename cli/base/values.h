@@ -28,3 +28,6 @@ struct error *parse_choice(const char *text, const char *const *words, int *inde
 // Reads a decimal such as "1.25" times `scale`, exactly, and moves past it. False on overflow or
 // if there is no number.
 bool scan_decimal(const char **text, uint64_t scale, uint64_t *value);
+
+// Reads all of `text` as a whole number: decimal, or hexadecimal after "0x".
+bool scan_number(const char *text, uint64_t *value);

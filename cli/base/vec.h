@@ -15,6 +15,7 @@
 
 typedef VEC(uint8_t) byte_vec;
 typedef VEC(uint32_t) id_vec;
+typedef VEC(uint64_t) count_vec;
 typedef VEC(char *) string_vec; // Owns its strings.
 
 RETURNS_NONNULL void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);

@@ -30,11 +30,13 @@ extern const struct command dump_command;
 extern const struct command gprof_command;
 extern const struct command graph_command;
 extern const struct command info_command;
+extern const struct command list_command;
 extern const struct command live_command;
 extern const struct command record_command;
 extern const struct command replay_command;
 extern const struct command report_command;
 extern const struct command slowest_command;
+extern const struct command stat_command;
 
 // Parses `words`, which follow the command's name, and runs it or shows its help.
 struct error *command_run(const struct command *command, char *const *words, int *status);

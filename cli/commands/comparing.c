@@ -4,7 +4,8 @@ const struct option_group gate_option_group = {
     "Gate (the status is 1 if a rule is broken)",
     (const struct option_spec[]){
         {"fail-on", 0, parse_strings, 0, "RULE",
-         "Fail if any function's calls, total or self grow by more than a limit, as in 'calls>10%' "
+         "Fail if any function's calls, total, self or a counter grow by more than a limit, as in "
+         "'calls>10%' "
          "or 'total>5ms'; 'total>20%@PATTERN' looks only at matching functions"},
         {0},
     },
@@ -12,15 +13,13 @@ const struct option_group gate_option_group = {
 
 struct error *comparing_run(struct comparing comparing, int *status)
 {
-    comparing.diff.sort = FIGURE_TOTAL;
-    if (comparing.sort_keys->count)
-        TRY(error_within(
-            parse_choice(comparing.sort_keys->items[0], figure_names, &comparing.diff.sort), "-s"));
     if (comparing.diff.by_path && comparing.diff.format == FORMAT_CSV)
         return error_new("--graph has no CSV form; use --format=json");
     const struct query_options *query = &comparing.reading->query;
     AUTO(comparison_fini) struct comparison comparison = {0};
     TRY(comparison_load(&comparison, comparing.old, comparing.new, query));
+    const char *sort_key = comparing.sort_keys->count ? comparing.sort_keys->items[0] : "total";
+    TRY(error_within(comparison_find_figure(&comparison, sort_key, &comparing.diff.sort), "-s"));
     if (comparing.diff.by_path)
         TRY(comparison_add_paths(&comparison, !comparing.diff.tree.no_collapse));
     AUTO(vec_fini) regression_vec regressions = {0};
@@ -32,7 +31,7 @@ struct error *comparing_run(struct comparing comparing, int *status)
     AUTO(strings_fini) string_vec notes = comparison_notes(&comparison);
     say_each(&notes);
     VEC_EACH(regression, &regressions) {
-        AUTO(free_pointer) char *sentence = diff_describe(regression);
+        AUTO(free_pointer) char *sentence = diff_describe(&comparison, regression);
         say("regression: %s", sentence);
     }
     *status = regressions.count > 0;

@@ -13,7 +13,7 @@ static const struct option_group diff_option_group = {
         {"graph", 0, parse_flag, offsetof(struct options, diff.by_path), NULL,
          "Compare by call path"},
         {"sort", 's', parse_list, offsetof(struct options, sort_keys), "FIELD",
-         "Sort by the size of the change in total (default), self or calls"},
+         "Sort by the size of the change in total (default), self, calls or a counter"},
         {"format", 0, parse_table_format, offsetof(struct options, diff.format), "FORMAT",
          "text (default), csv or json"},
         {0},

@@ -13,6 +13,9 @@ static const struct option_group graph_option_group = {
     (const struct option_spec[]){
         {"callers", 0, parse_flag, offsetof(struct options, graph.callers), NULL,
          "Invert the tree: put each function's callers under it"},
+        {"weight", 's', parse_string, offsetof(struct options, graph.weight), "WHAT",
+         "Sort and sum branches by self (time, the default), calls, a counter's name, cpu or "
+         "off-cpu"},
         {"task", 0, parse_flag, offsetof(struct options, tasks), NULL,
          "Show the tree of processes and threads"},
         {0},

@@ -1,5 +1,3 @@
-#include <fcntl.h>
-
 #include "commands/reading.h"
 #include "record/recorder.h"
 #include "views/replay.h"
@@ -23,10 +21,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     // The recorder has applied the filters that it shares with the readers.
     struct query_options rest = options->reading.query;
     rest.filter = (struct filter_options){.demangle = rest.filter.demangle};
-    struct trace *trace = NULL;
-    TRY(trace_open_fd(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), "the trace", &trace));
     AUTO(query_drop) struct query *query = NULL;
-    TRY(query_new(trace, &rest, &query));
+    TRY(reading_open_output(&output, &rest, &query));
     struct out *out = terminal_open(&options->reading.terminal);
     replay_write(query, &options->replay, rest.range, out);
     TRY(reading_finish(query, out));

@@ -1,5 +1,7 @@
 #include "commands/reading.h"
 
+#include <fcntl.h>
+
 const struct option_group file_option_group = {
     "File",
     (const struct option_spec[]){
@@ -18,6 +20,14 @@ struct error *reading_open(const struct reading_options *options, struct query *
     struct trace *trace = NULL;
     TRY(trace_open(trace_path(options->path), &trace));
     return query_new(trace, &options->query, query);
+}
+
+struct error *reading_open_output(const struct output *output, const struct query_options *options,
+                                  struct query **query)
+{
+    struct trace *trace = NULL;
+    TRY(trace_open_fd(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "the trace", &trace));
+    return query_new(trace, options, query);
 }
 
 void say_each(const string_vec *sentences)

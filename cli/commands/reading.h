@@ -4,6 +4,7 @@
 #include "analysis/query.h"
 #include "base/terminal.h"
 #include "commands/command.h"
+#include "record/output.h"
 
 // -d, for a `char *`.
 extern const struct option_group file_option_group;
@@ -28,6 +29,10 @@ struct reading_options {
 // clang-format on
 
 struct error *reading_open(const struct reading_options *options, struct query **query);
+
+// For a recording that has just been made.
+struct error *reading_open_output(const struct output *output, const struct query_options *options,
+                                  struct query **query);
 
 // Closes the output, then says on stderr what it left out.
 struct error *reading_finish(const struct query *query, struct out *out);

@@ -6,6 +6,7 @@ enum { DEFAULT_CALLS = 5 };
 struct options {
     struct reading_options reading;
     uint64_t count;
+    char *weight;
     int format;
 };
 
@@ -14,6 +15,8 @@ static const struct option_group slowest_option_group = {
     (const struct option_spec[]){
         {"count", 'n', parse_positive, offsetof(struct options, count), "N",
          "Show this many calls; the default is 5"},
+        {"weight", 's', parse_string, offsetof(struct options, weight), "WHAT",
+         "Rank calls by a counter's name, cpu or off-cpu, in place of their duration"},
         {0},
     },
 };
@@ -26,8 +29,12 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(reading_open(&options->reading, &query));
     AUTO(free_pointer) bool *focus = NULL;
     TRY(query_find(query, function, &focus));
+    struct weight weight;
+    TRY(weight_parse(&query->measures, options->weight, &weight));
+    if (weight.is_calls)
+        return error_new("--weight: each of these is one call; choose a counter");
     AUTO(latency_fini) struct latency latency;
-    latency_init(&latency, query, focus, options->count ? options->count : DEFAULT_CALLS);
+    latency_init(&latency, query, focus, options->count ? options->count : DEFAULT_CALLS, weight);
     struct out *out = terminal_open(&options->reading.terminal);
     (options->format == FORMAT_JSON ? slowest_write_json : slowest_write_text)(query, &latency,
                                                                                function, out);

@@ -8,7 +8,7 @@
 #include "symbols/sources.h"
 
 struct error *catalog_init(struct catalog *catalog, const struct filter_options *options,
-                           struct arena *arena, struct notes *notes)
+                           const string_vec *count_in, struct arena *arena, struct notes *notes)
 {
     *catalog = (struct catalog){
         .arena = arena,
@@ -20,6 +20,9 @@ struct error *catalog_init(struct catalog *catalog, const struct filter_options 
     VEC_RESIZE(&catalog->functions, 1);
     VEC_RESIZE(&catalog->trace_ids, 1);
     VEC_RESIZE(&catalog->rules.actions, 1);
+    TRY(error_within(
+        selector_new_for(options, count_in->items, count_in->count, &catalog->count_in),
+        "--count-in"));
     return selector_new(options, &catalog->selector);
 }
 
@@ -34,6 +37,7 @@ void catalog_fini(struct catalog *catalog)
         free(module);
     }
     selector_drop(&catalog->selector);
+    selector_drop(&catalog->count_in);
     vec_fini(&catalog->rules.actions);
     vec_fini(&catalog->modules);
     vec_fini(&catalog->functions);
@@ -64,8 +68,10 @@ static uint32_t add_function(struct catalog *catalog, struct code_function funct
     if (catalog->functions.count > CELL_FUNCTION_MASK)
         return 0;
     struct function_record record = describe(&function, catalog->filters_by_location);
+    const char *path = function.module->path;
     VEC_PUSH(&catalog->rules.actions,
-             selector_action(catalog->selector, &record, function.module->path));
+             selector_action(catalog->selector, &record, path) |
+                 (selector_action(catalog->count_in, &record, path) ? ACTION_COUNT : 0));
     free(record.file);
     VEC_PUSH(&catalog->functions, function);
     VEC_PUSH(&catalog->trace_ids, 0);
@@ -188,6 +194,7 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
                   path_base(module->path));
     }
     struct function_record record = describe(function, true);
+    record.counted = (catalog->rules.actions.items[id] & ACTION_COUNT) != 0;
     catalog->trace_ids.items[id] = ++catalog->written_functions;
     writer_record(catalog->writer, RECORD_FUNCTION, catalog->written_functions, &record);
     free(record.file);
@@ -199,6 +206,8 @@ void catalog_renumber(struct catalog *catalog, event_vec *events)
     const uint32_t *trace_ids = catalog->trace_ids.items;
     for (size_t i = 0, count = events->count; i < count; i++) {
         struct event *event = &events->items[i];
+        if (event_is_mark(event->kind))
+            continue;
         uint32_t id = event->function & -(uint32_t)event_opens(event->kind);
         event->function =
             (trace_ids[id] != 0) == (id != 0) ? trace_ids[id] : write_function(catalog, id);

@@ -33,6 +33,7 @@ struct catalog {
     struct notes *notes;
     struct writer *writer;
     struct selector *selector;
+    struct selector *count_in;
     bool filters_by_location;
     struct filter_rules rules; // Its actions go by the runtime's ids.
     VEC(struct code_module *) modules;
@@ -43,7 +44,7 @@ struct catalog {
 };
 
 struct error *catalog_init(struct catalog *catalog, const struct filter_options *options,
-                           struct arena *arena, struct notes *notes);
+                           const string_vec *count_in, struct arena *arena, struct notes *notes);
 void catalog_fini(struct catalog *catalog);
 
 // Answers REQUEST_MODULE or REQUEST_FUNCTION for a process.

@@ -6,8 +6,11 @@ enum { BATCH_CELLS = 256, RELEASE_EVERY_BATCHES = 32 };
 
 void image_refresh(struct image *image, struct pipeline *pipeline, struct arena *arena)
 {
-    VEC_EACH(stream, &image->streams)
+    VEC_EACH(stream, &image->streams) {
         pipeline->garbled_cells += !stream_refresh(*stream, arena, image->exited_ns != 0);
+        if ((*stream)->task)
+            task_collect_switches((*stream)->task, (*stream)->head == (*stream)->consumed);
+    }
 }
 
 static void change_thread(struct image *image, struct pipeline *pipeline, struct stream *stream,
@@ -105,11 +108,12 @@ void image_drain(struct image *image, struct pipeline *pipeline, uint64_t horizo
         stream_release(*stream);
 }
 
-void image_rename_thread(struct image *image, uint32_t tid, const char name[THREAD_NAME_BYTES])
+struct task *image_find_task(const struct image *image, uint32_t tid)
 {
     VEC_EACH(stream, &image->streams)
         if ((*stream)->task && (*stream)->task->tid == tid)
-            task_set_name((*stream)->task, name);
+            return (*stream)->task;
+    return NULL;
 }
 
 size_t image_unflushed_bytes(const struct image *image)

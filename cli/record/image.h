@@ -23,7 +23,8 @@ void image_refresh(struct image *image, struct pipeline *pipeline, struct arena 
 // `horizon_ticks`, which was read before it, are left for the next round.
 void image_drain(struct image *image, struct pipeline *pipeline, uint64_t horizon_ticks);
 
-void image_rename_thread(struct image *image, uint32_t tid, const char name[THREAD_NAME_BYTES]);
+// NULL if no ring belongs to that thread.
+struct task *image_find_task(const struct image *image, uint32_t tid);
 
 // How many bytes of events wait in memory.
 size_t image_unflushed_bytes(const struct image *image);

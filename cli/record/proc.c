@@ -74,22 +74,20 @@ static char *unescape_path(const char *text, bool *is_deleted)
     return bytes_take_string(&path);
 }
 
-// "start-end perms offset major:minor inode path"
-static bool parse_mapping(char *line, uint64_t address, struct mapping *mapping)
+// Reads "start-end perms offset major:minor inode", and returns the path that follows.
+static const char *parse_mapping(char *line, struct mapping *mapping)
 {
     mapping->start = strtoull(line, &line, 16);
     mapping->end = strtoull(line + 1, &line, 16);
-    if (address < mapping->start || address >= mapping->end)
-        return false;
     mapping->file_offset = strtoull(line + strlen(" r-xp "), &line, 16);
     unsigned major_number = strtoul(line, &line, 16);
     mapping->device = makedev(major_number, strtoul(line + 1, &line, 16));
     mapping->inode = strtoull(line, &line, 10);
-    mapping->path = unescape_path(line + strspn(line, " "), &mapping->deleted);
-    return true;
+    return line + strspn(line, " ");
 }
 
-bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping)
+// The first mapping that holds `address`, or else, given an `inode`, that is of that file.
+static bool search_maps(int maps_fd, uint64_t address, uint64_t inode, struct mapping *mapping)
 {
     if (lseek(maps_fd, 0, SEEK_SET) != 0)
         return false;
@@ -99,10 +97,34 @@ bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping)
     AUTO(free_pointer) char *line = NULL;
     size_t capacity = 0;
     bool found = false;
-    while (!found && getline(&line, &capacity, maps) > 0)
-        found = parse_mapping(line, address, mapping);
+    while (!found && getline(&line, &capacity, maps) > 0) {
+        const char *path = parse_mapping(line, mapping);
+        found =
+            inode ? mapping->inode == inode : address >= mapping->start && address < mapping->end;
+        mapping->path = found ? unescape_path(path, &mapping->deleted) : NULL;
+    }
     fclose(maps);
     return found;
+}
+
+bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping)
+{
+    return search_maps(maps_fd, address, 0, mapping);
+}
+
+uint64_t proc_find_file(int maps_fd, uint64_t inode)
+{
+    struct mapping mapping;
+    if (!search_maps(maps_fd, 0, inode, &mapping))
+        return 0;
+    free(mapping.path);
+    return mapping.start;
+}
+
+bool proc_has_thread(pid_t pid, pid_t tid)
+{
+    AUTO(free_pointer) char *path = string_format("/proc/%d/task/%d", pid, tid);
+    return access(path, F_OK) == 0;
 }
 
 // An `inode` of 0 takes any regular file.

@@ -29,5 +29,10 @@ struct mapping {
 
 bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping);
 
+// Where a file is first mapped, or 0.
+uint64_t proc_find_file(int maps_fd, uint64_t inode);
+
+bool proc_has_thread(pid_t pid, pid_t tid);
+
 // Opens the very file that is mapped, even if it has been deleted or replaced; or returns -1.
 int proc_open_mapped(pid_t pid, const struct mapping *mapping);

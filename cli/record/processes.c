@@ -1,5 +1,6 @@
 #include "record/processes.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -75,6 +76,16 @@ static struct extent add_ring(struct processes *processes, struct image *image, 
     return stream->extent;
 }
 
+// The thread's id is only its own word, and may be that of a stranger.
+static void follow_switches(struct processes *processes, const struct image *image,
+                            struct task *task)
+{
+    bool is_known = image->pidfd >= 0 && proc_has_thread(image->pid, (pid_t)task->tid);
+    int fd = task_follow_switches(task, is_known ? 0 : ESRCH);
+    if (fd >= 0)
+        watch_add(processes->watch, fd, (struct watch_event){WATCH_SWITCHES, 0});
+}
+
 static struct reply answer(struct processes *processes, const struct request *request)
 {
     if (request->kind == REQUEST_IMAGE)
@@ -88,8 +99,14 @@ static struct reply answer(struct processes *processes, const struct request *re
     }
     if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
         return catalog_answer(&processes->pipeline->catalog, image->pid, image->maps_fd, request);
-    if (request->kind == REQUEST_RENAME)
-        image_rename_thread(image, request->rename.tid, request->rename.name);
+    if (request->kind == REQUEST_WATCHED)
+        return (struct reply){
+            .start = meters_locate(&processes->pipeline->meters, request->number, image->maps_fd)};
+    struct task *task = image_find_task(image, request->number);
+    if (task && request->kind == REQUEST_RENAME)
+        task_set_name(task, request->rename.name);
+    if (task && request->kind == REQUEST_SWITCHES && processes->arena->settings.follows_switches)
+        follow_switches(processes, image, task);
     return (struct reply){0};
 }
 

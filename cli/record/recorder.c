@@ -11,6 +11,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "record/cost.h"
+#include "record/counting.h"
 #include "record/door.h"
 #include "record/explain.h"
 #include "record/launch.h"
@@ -31,6 +32,12 @@ static struct error *parse_clock(const char *text, void *field)
 const struct option_group record_option_group = {
     "Recording",
     (const struct option_spec[]){
+        {"event", 'e', parse_strings, offsetof(struct record_options, events), "EVENT,...",
+         "Store these counters' changes over every call; 'ftrace-c list' shows the events"},
+        {"count-in", 0, parse_strings, offsetof(struct record_options, count_in), "PATTERN",
+         "Read the counters only in these functions"},
+        {"sched", 0, parse_flag, offsetof(struct record_options, follows_switches), NULL,
+         "Split each call's time into running, blocked and pre-empted"},
         {"clock", 0, parse_clock, offsetof(struct record_options, clock), "TYPE",
          "auto (default) reads the CPU's counter where the kernel trusts it; mono always reads "
          "CLOCK_MONOTONIC"},
@@ -65,6 +72,7 @@ static void recorder_fini(struct recorder *recorder)
     arena_fini(&recorder->arena);
     if (recorder->signals.fd >= 0)
         signals_fini(&recorder->signals);
+    meters_fini(&recorder->pipeline.meters);
     catalog_fini(&recorder->pipeline.catalog);
     writer_fini(&recorder->pipeline.writer);
     vec_fini(&recorder->pipeline.kept);
@@ -136,7 +144,7 @@ static void handle(void *context, struct watch_event event)
     } else if (event.kind == WATCH_CALLER) {
         hear_caller(recorder, (int)event.value);
         close((int)event.value);
-    } else {
+    } else if (event.kind == WATCH_EXIT) {
         processes_note_exit(&recorder->processes, event.value);
     }
 }
@@ -201,8 +209,9 @@ static void note_losses(struct recorder *recorder)
             text_count(unmatched).text, plural(unmatched));
 }
 
-static void write_run(struct recorder *recorder, const char *filters)
+static void write_run(struct recorder *recorder, const char *filters, const string_vec *count_in)
 {
+    AUTO(free_pointer) char *patterns = strings_join(count_in, ", ");
     AUTO(strings_fini) string_vec words = {0};
     for (char *const *word = recorder->program.argv; *word; word++)
         VEC_PUSH(&words, text_shell_word(*word));
@@ -219,6 +228,7 @@ static void write_run(struct recorder *recorder, const char *filters)
         .kernel = kernel,
         .clock = (char *)clock_name(&recorder->pipeline.clock),
         .filters = (char *)filters,
+        .count_in = patterns,
         .start_ns = recorder->pipeline.clock.first.ns,
         .start_unix_s = time(NULL),
         .call_cost_ps = cost_measure(recorder->preload.path, recorder->pipeline.clock,
@@ -234,6 +244,7 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
     struct pipeline *pipeline = &recorder->pipeline;
     struct writer *writer = &pipeline->writer;
     note_losses(recorder);
+    counting_note_losses(pipeline, &recorder->notes);
     if (!pipeline->catalog.modules.count && !writer->failure)
         explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path);
     else if (!pipeline->thread_count && *filters)
@@ -249,8 +260,10 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
     result->size_bytes = writer->size_bytes;
     VEC_EACH(text, &recorder->notes.texts.strings)
         VEC_PUSH(&result->notes, string_copy(*text));
-    if (pipeline->catalog.modules.count)
+    if (pipeline->catalog.modules.count) {
         selector_warnings(pipeline->catalog.selector, &result->warnings);
+        selector_warnings(pipeline->catalog.count_in, &result->warnings);
+    }
     if (writer->failure)
         VEC_PUSH(&result->warnings,
                  string_format("the trace is incomplete: writing failed (%s), and the program went "
@@ -263,7 +276,8 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
 {
     struct pipeline *pipeline = &recorder->pipeline;
     recorder->notes.writer = &pipeline->writer;
-    TRY(catalog_init(&pipeline->catalog, filters, &recorder->arena, &recorder->notes));
+    TRY(catalog_init(&pipeline->catalog, filters, &options->count_in, &recorder->arena,
+                     &recorder->notes));
     VEC_EACH(directory, &options->debug_directories)
         binary_add_debug_directory(*directory);
 
@@ -271,6 +285,7 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
     struct session_settings settings = {.filtered = filter_looks_at_entry(filters),
                                         .rules = rules->scope};
     clock_init(&pipeline->clock, options->clock, &settings);
+    TRY(counting_check(pipeline, options, recorder->program.path));
     TRY(signals_init(&recorder->signals));
     TRY(preload_init(&recorder->preload));
     TRY(arena_init(&recorder->arena, &settings));
@@ -281,6 +296,7 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
     recorder->processes = (struct processes){pipeline, &recorder->arena, &recorder->watch,
                                              .flushed_ns = pipeline->clock.first.ns};
     writer_init(&pipeline->writer, output_fd);
+    TRY(counting_begin(pipeline, options, &recorder->arena));
     prctl(PR_SET_CHILD_SUBREAPER, 1); // Orphans stay descendants, to be known and waited for.
     return NULL;
 }
@@ -309,7 +325,9 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     AUTO(free_pointer) char *filter_text = filter_options_text(filters);
     TRY(program_find(&recorder.program, argv));
     TRY(prepare(&recorder, options, filters, output->fd));
-    write_run(&recorder, filter_text);
+    write_run(&recorder, filter_text, &options->count_in);
+    if (options->totals)
+        run_totals_arm(options->totals);
     TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.door.key,
                        &recorder.signals, &recorder.child));
 
@@ -319,6 +337,8 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     settle_in(keeps_streams);
     explainer_program(&recorder.explainer, &recorder.notes, recorder.program.path);
     run(&recorder);
+    if (options->totals)
+        run_totals_read(options->totals);
     conclude(&recorder, filter_text, result);
     return NULL;
 }

@@ -3,10 +3,15 @@
 
 #include "analysis/selector.h"
 #include "record/output.h"
+#include "record/totals.h"
 
 struct record_options {
     int clock; // 1 for CLOCK_MONOTONIC even where CPU ticks could be used.
     string_vec debug_directories;
+    string_vec events;
+    string_vec count_in;
+    bool follows_switches;
+    struct run_totals *totals; // If it is set, the whole run is counted there too.
 };
 
 extern const struct option_group record_option_group;

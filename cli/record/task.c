@@ -1,5 +1,7 @@
 #include "record/task.h"
 
+#include <errno.h>
+
 struct task *task_new(struct pipeline *pipeline, struct stack_group *group, uint32_t process,
                       uint32_t tid)
 {
@@ -52,6 +54,87 @@ static inline void advance(struct stack *stack, uint64_t time_ns, uint64_t pause
     stack->run_ns += passed_ns - MIN(paused_ns, passed_ns);
 }
 
+// Readings take no time of their own: that of the call or return that follows will do.
+static void set_reading(struct task *task, size_t counter, uint64_t reading)
+{
+    struct stack *stack = &task->stack;
+    if (reading > task->readings[counter])
+        VEC_PUSH(&stack->events, event_mark(stack->time_ns, stack->run_ns, EVENT_READING + counter,
+                                            task->readings[counter] = reading));
+}
+
+static void take_reading(struct task *task, struct cell cell)
+{
+    size_t counter = cell.body >> CELL_READING_BITS;
+    uint64_t number = cell.body % (1ULL << CELL_READING_BITS);
+    if (counter >= task->pipeline->meters.events.count)
+        return;
+    bool lost = cell_kind(cell) == CELL_COUNTER_LOST;
+    if (lost)
+        task->pipeline->loss_causes[counter] = (uint8_t)number;
+    set_reading(task, counter, lost ? READING_LOST : number);
+}
+
+static void lose_states(struct task *task, int cause)
+{
+    size_t running = task->pipeline->meters.events.count;
+    task->pipeline->loss_causes[COUNTER_LIMIT] = cause;
+    set_reading(task, running + 1, READING_LOST);
+    set_reading(task, running + 2, READING_LOST);
+}
+
+int task_follow_switches(struct task *task, int cause)
+{
+    if (task->switches.page)
+        return -1;
+    if (!cause)
+        cause = switches_open(&task->switches, (pid_t)task->tid, task->pipeline->followed_threads);
+    if (cause)
+        lose_states(task, cause);
+    task->pipeline->followed_threads += !cause;
+    return cause ? -1 : task->switches.fd;
+}
+
+static void stop_following(struct task *task)
+{
+    task->pipeline->followed_threads -= task->switches.page != NULL;
+    switches_close(&task->switches);
+}
+
+// Adds the waits that began before `time_ns`, up to `last_ns`: after that they were the tracer's.
+static void take_waits(struct task *task, uint64_t time_ns, uint64_t last_ns)
+{
+    struct stack *stack = &task->stack;
+    for (const struct wait *wait; (wait = switches_next(&task->switches)); task->switches.taken++) {
+        if (wait->start_ns >= time_ns)
+            return;
+        uint64_t start_ns = MAX(wait->start_ns, stack->time_ns);
+        uint64_t end_ns = MIN(wait->end_ns, last_ns);
+        if (end_ns <= start_ns || !stack->frames.count)
+            continue;
+        advance(stack, end_ns, 0);
+        VEC_PUSH(&stack->events,
+                 event_mark(stack->time_ns, stack->run_ns,
+                            wait->preempted ? EVENT_PREEMPTED : EVENT_BLOCKED, end_ns - start_ns));
+    }
+    if (task->switches.overflowed) {
+        lose_states(task, ENOBUFS);
+        stop_following(task);
+    }
+}
+
+void task_collect_switches(struct task *task, bool is_idle)
+{
+    // Waits are kept for the next cell, which says if any were the tracer's; but not without end.
+    enum { KEPT_WAITS = 4096 };
+    struct switches *switches = &task->switches;
+    if (switches->waits.count - switches->taken > KEPT_WAITS && is_idle) {
+        take_waits(task, VEC_LAST(&switches->waits).start_ns, UINT64_MAX);
+        pass_on(task);
+    }
+    switches_collect(switches);
+}
+
 static void take_notice(struct task *task, struct cell cell)
 {
     switch (cell_kind(cell)) {
@@ -86,8 +169,14 @@ static bool take_one(struct task *task, struct cell cell, bool in_order)
     if (kind == CELL_THREAD ||
         (has_slot && !in_order && !stack_owns(&task->stack, cell_slot(cell))))
         return false;
+    if (kind >= CELL_READING) {
+        take_reading(task, cell);
+        return true;
+    }
+    uint64_t time_ns = clock_cell_ns(&pipeline->clock, cell.head);
     uint64_t paused_ns = kind == CELL_PAUSE ? clock_scale(cell.body, pipeline->clock.long_rate) : 0;
-    advance(&task->stack, clock_cell_ns(&pipeline->clock, cell.head), paused_ns);
+    take_waits(task, time_ns, time_ns - MIN(paused_ns, time_ns));
+    advance(&task->stack, time_ns, paused_ns);
     if (has_slot)
         stack_apply(&task->stack, kind, cell_slot(cell), cell_function(cell));
     else
@@ -104,6 +193,8 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
     if (!stack->frames.count || stack->place != PLACE_UNKNOWN)
         return 0;
     const struct clock_span span = clock_round(&task->pipeline->clock);
+    const struct wait *wait = switches_next(&task->switches);
+    const uint64_t wait_ns = wait ? wait->start_ns : task->switches.overflowed ? 0 : UINT64_MAX;
     const uint64_t function_count = task->pipeline->catalog.functions.count;
     const uint64_t paused_ns = stack->time_ns - stack->run_ns;
     struct frame *const bottom = VEC_RESERVE(&stack->frames, count);
@@ -118,7 +209,8 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
         uint32_t function = cell_function(*cell);
         uint64_t gap = top->slot - cell_slot(*cell);
         bool calls = tag == CELL_TAG(CELL_CALL);
-        if (ticks > span.ticks)
+        uint64_t cell_ns = span.start_ns + clock_scale(ticks, span.rate);
+        if (ticks > span.ticks || cell_ns > wait_ns)
             break;
         if (calls) {
             if (gap - 1 >= SLOT_NEAR_BYTES || function >= function_count)
@@ -133,7 +225,6 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
                 break;
             top--;
         }
-        uint64_t cell_ns = span.start_ns + clock_scale(ticks, span.rate);
         time_ns = MAX(time_ns, cell_ns);
         *event = (struct event){time_ns, time_ns - paused_ns, function, calls, 0};
     }
@@ -167,6 +258,8 @@ void task_flush(struct task *task)
 
 void task_finish(struct task *task, uint64_t end_ns)
 {
+    take_waits(task, end_ns, end_ns);
+    stop_following(task);
     advance(&task->stack, end_ns, 0);
     stack_finish(&task->stack);
     task_flush(task);

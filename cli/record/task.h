@@ -4,7 +4,9 @@
 #include "record/catalog.h"
 #include "record/cell.h"
 #include "record/clock.h"
+#include "record/meters.h"
 #include "record/stack.h"
+#include "record/switches.h"
 #include "trace/encoder.h"
 
 // What all tasks share.
@@ -12,7 +14,10 @@ struct pipeline {
     struct clock clock;
     struct catalog catalog;
     struct writer writer;
-    uint32_t thread_count; // Of those that have had an event.
+    struct meters meters;
+    size_t followed_threads;            // Those with open switches.
+    int loss_causes[COUNTER_LIMIT + 1]; // By counter, and then for the states: an errno, or 0.
+    uint32_t thread_count;              // Of those that have had an event.
     uint64_t garbled_cells;
     event_vec kept;
 };
@@ -24,6 +29,8 @@ struct task {
     char name[THREAD_NAME_BYTES];
     uint64_t name_start; // The first half of a name, until the second comes.
     struct stack stack;
+    uint64_t readings[LIMIT_COUNTERS];
+    struct switches switches;
     struct filter filter;
     struct encoder encoder; // Has no writer until the first event.
     bool leaving;           // Its latest cell announced an exec or an exit.
@@ -41,6 +48,14 @@ void task_set_name(struct task *task, const char name[THREAD_NAME_BYTES]);
 // Takes cells up to the first that is for the caller: a CELL_THREAD or, unless `in_order`, one that
 // needs the image's cells in time order. Returns how many it took.
 size_t task_take(struct task *task, const struct cell *cells, size_t count, bool in_order);
+
+// Starts following its context switches, unless `cause` is an errno already. Returns a descriptor
+// that becomes readable when task_collect_switches() is due, or -1.
+int task_follow_switches(struct task *task, int cause);
+
+// Call it after looking at the thread's ring, so that all waits before those cells are known.
+// `is_idle` says that there are no new cells.
+void task_collect_switches(struct task *task, bool is_idle);
 
 // Writes out the events so far.
 void task_flush(struct task *task);

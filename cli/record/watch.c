@@ -54,7 +54,9 @@ void watch_stop(struct watch *watch)
 
 void watch_add(struct watch *watch, int fd, struct watch_event event)
 {
-    struct epoll_event wanted = {EPOLLIN, {.u64 = map_pair(event.kind, event.value)}};
+    // A thread's switches stay readable from its end until its ring is reused.
+    struct epoll_event wanted = {EPOLLIN | (event.kind == WATCH_SWITCHES ? EPOLLET : 0),
+                                 {.u64 = map_pair(event.kind, event.value)}};
     epoll_ctl(watch->epoll_fd, EPOLL_CTL_ADD, fd, &wanted);
 }
 

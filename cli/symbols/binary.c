@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
+#include "symbols/demangle.h"
+
 static char *debug_path = ":.debug:/usr/lib/debug";
 
 // When the standard search fails it loads the debuginfod client, which takes longer than the rest
@@ -211,4 +213,30 @@ symbol_vec binary_functions(const struct binary *binary)
     if (kept.count && !VEC_LAST(&kept).size_bytes)
         VEC_LAST(&kept).size_bytes = binary->code_end - VEC_LAST(&kept).address;
     return kept;
+}
+
+struct error *binary_find_symbol(const struct binary *binary, struct suggester *near,
+                                 struct symbol *symbol)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+        GElf_Sym entry;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(binary->module, i, &entry, &address, NULL, NULL, NULL);
+        int type = name ? GELF_ST_TYPE(entry.st_info) : STT_NOTYPE;
+        if ((type != STT_OBJECT && type != STT_FUNC && type != STT_TLS) ||
+            entry.st_shndx == SHN_UNDEF)
+            continue;
+        AUTO(free_pointer) char *bare = string_slice(name, strcspn(name, "@")); // No version.
+        AUTO(free_pointer) char *simple = demangle(bare, DEMANGLE_SIMPLE);
+        if (strcmp(bare, near->typed) != 0 && strcmp(simple, near->typed) != 0)
+            suggester_offer(near, simple);
+        else if (type == STT_TLS)
+            return error_new("'%s' is thread-local, so it has no one address", simple);
+        else if (symbol->name && symbol->address != address)
+            return error_new("several symbols are called '%s'; rename one", simple);
+        else
+            *symbol = (struct symbol){address, entry.st_size, name, false, 0};
+    }
+    return NULL;
 }

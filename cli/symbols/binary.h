@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/suggest.h"
 #include "base/vec.h"
 
 struct symbol {
@@ -50,3 +51,9 @@ uint64_t binary_segment_address(const struct binary *binary, uint32_t type);
 
 // One symbol for each function, sorted and without overlaps.
 symbol_vec binary_functions(const struct binary *binary);
+
+// Looks for the variable or function that `near` has as typed, in any spelling, and offers it the
+// other names. Leaves `symbol` alone if there is none; fails if there are several, or it has no one
+// address.
+struct error *binary_find_symbol(const struct binary *binary, struct suggester *near,
+                                 struct symbol *symbol);

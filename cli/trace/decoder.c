@@ -131,6 +131,7 @@ static void load_next(struct decoder *decoder, event_vec *events)
     decoder->chunk = chunk;
     decoder->op_index = 0;
     decoder->operands = cursor_over(&decoder->streams[STREAM_OPERANDS]);
+    decoder->counts = cursor_over(&decoder->streams[STREAM_COUNTS]);
     if (!continues)
         carry_open_calls(decoder, events);
 }
@@ -151,6 +152,27 @@ static bool decode_rare(struct cursor *operands, unsigned op, struct event *even
     event->function = MIN(function, UINT32_MAX);
     if (op == OP_UNWIND || op == OP_RESUME)
         event->stack = cursor_varint(operands);
+    return true;
+}
+
+// Makes `event`, which has its times, the mark for an op. False if there is none.
+static bool decode_mark(struct decoder *decoder, unsigned op, uint64_t delta_ns,
+                        struct event *event)
+{
+    unsigned kind = op == OP_BLOCKED ? EVENT_BLOCKED : EVENT_PREEMPTED;
+    uint64_t amount = delta_ns;
+    if (op == OP_COUNT) {
+        uint64_t counter = cursor_varint(&decoder->counts);
+        uint64_t growth = cursor_varint(&decoder->counts);
+        if (counter >= decoder->trace->counter_count)
+            return false;
+        kind = EVENT_READING + counter;
+        amount = decoder->readings[counter] =
+            reading_add(decoder->readings[counter], growth ? growth : READING_LOST);
+    } else if ((op != OP_BLOCKED && op != OP_PREEMPTED) || !decoder->trace->counter_count) {
+        return false;
+    }
+    *event = event_mark(event->time_ns, event->run_ns, kind, amount);
     return true;
 }
 
@@ -181,6 +203,8 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
         *next = (struct event){time_ns, run_ns, (op - OP_ENTER) & -opens, opens, 0};
         if (__builtin_expect(op - 1 < OP_ENTER - 1, 0)) {
             run_ns -= op == OP_PAUSE ? delta_ns : 0;
+            if (op >= OP_COUNT)
+                next += decode_mark(decoder, op, delta_ns, next);
             if (!decode_rare(&decoder->operands, op, next))
                 continue;
             opens = event_opens(next->kind);
@@ -198,7 +222,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
     decoder->time_ns = time_ns;
     decoder->run_ns = run_ns;
     decoder->depth = depth;
-    return i == end && !decoder->operands.failed && depth <= LIMIT_DEPTH;
+    return i == end && !decoder->operands.failed && !decoder->counts.failed && depth <= LIMIT_DEPTH;
 }
 
 bool decoder_read(struct decoder *decoder, event_vec *events)

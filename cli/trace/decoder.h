@@ -31,6 +31,8 @@ struct decoder {
     struct chunk *chunk; // Being read, or NULL.
     byte_vec streams[STREAM_KIND_COUNT];
     struct cursor operands;
+    struct cursor counts;
+    uint64_t readings[LIMIT_COUNTERS]; // Since the start of the span.
     size_t op_index;
     size_t depth;
     uint64_t time_ns;

@@ -3,7 +3,7 @@
 // A stack this shallow is stored whole in every chunk, so that the chunk stands alone.
 enum { WHOLE_STACK_DEPTH = 256 };
 
-enum { MOST_OPS_PER_EVENT = 2, NEAR_FUNCTIONS = UINT16_MAX + 1 - OP_ENTER };
+enum { MOST_OPS_PER_EVENT = 3, NEAR_FUNCTIONS = UINT16_MAX + 1 - OP_ENTER };
 
 void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread)
 {
@@ -48,6 +48,7 @@ void encoder_flush(struct encoder *encoder)
     vec_fini(&encoder->streams[STREAM_OPS]);
     vec_fini(&encoder->streams[STREAM_DELTAS]);
     vec_fini(&encoder->streams[STREAM_OPERANDS]);
+    vec_fini(&encoder->streams[STREAM_COUNTS]);
 }
 
 static void put_op(struct encoder *encoder, uint16_t op, uint64_t delta_ns)
@@ -56,6 +57,38 @@ static void put_op(struct encoder *encoder, uint16_t op, uint64_t delta_ns)
     VEC_PUSH(&encoder->streams[STREAM_DELTAS], MIN(delta_ns, DELTA_ESCAPE));
     if (delta_ns >= DELTA_ESCAPE)
         put_varint(&encoder->streams[STREAM_OPERANDS], delta_ns - DELTA_ESCAPE);
+}
+
+static void put_count(struct encoder *encoder, unsigned counter, uint64_t growth, uint64_t delta_ns)
+{
+    put_op(encoder, OP_COUNT, delta_ns);
+    put_varint(&encoder->streams[STREAM_COUNTS], counter);
+    put_varint(&encoder->streams[STREAM_COUNTS], growth);
+}
+
+static void add_mark(struct encoder *encoder, const struct event *mark, uint64_t delta_ns)
+{
+    uint64_t amount = event_amount(mark);
+    if (mark->kind < EVENT_READING) {
+        put_op(encoder, OP_PASS, delta_ns - amount);
+        put_op(encoder, mark->kind == EVENT_BLOCKED ? OP_BLOCKED : OP_PREEMPTED, amount);
+        return;
+    }
+    uint64_t *reading = &encoder->readings[mark->kind - EVENT_READING];
+    if (amount == *reading)
+        put_op(encoder, OP_PASS, delta_ns);
+    else
+        put_count(encoder, mark->kind - EVENT_READING,
+                  amount == READING_LOST ? 0 : amount - *reading, delta_ns);
+    *reading = amount;
+}
+
+// A reader may start at any chunk, so each says which counters are lost.
+static void repeat_losses(struct encoder *encoder)
+{
+    for (unsigned counter = 0; counter < LIMIT_COUNTERS; counter++)
+        if (encoder->readings[counter] == READING_LOST)
+            put_count(encoder, counter, 0, 0);
 }
 
 // Adds any one event.
@@ -72,6 +105,10 @@ static void add_one(struct encoder *encoder, const struct event *event)
         put_op(encoder, OP_PAUSE, paused_ns);
     encoder->run_ns = event->run_ns;
     summary->end_ns = event->time_ns;
+    if (event_is_mark(event->kind)) {
+        add_mark(encoder, event, delta_ns);
+        return;
+    }
 
     bool opens = event_opens(event->kind);
     bool near = event->kind == EVENT_ENTER && event->function < NEAR_FUNCTIONS;
@@ -135,10 +172,14 @@ void encoder_add(struct encoder *encoder, const struct event *events, size_t cou
 {
     if (count && !encoder->started) {
         encoder->started = true;
-        encoder->summary.start_ns = encoder->summary.end_ns = events->time_ns;
-        encoder->run_ns = events->run_ns;
+        bool is_wait = event_is_mark(events->kind) && events->kind < EVENT_READING;
+        uint64_t before_ns = is_wait ? event_amount(events) : 0;
+        encoder->summary.start_ns = encoder->summary.end_ns = events->time_ns - before_ns;
+        encoder->run_ns = events->run_ns - before_ns;
     }
     for (size_t at = 0; at < count;) {
+        if (!encoder->streams[STREAM_DELTAS].count)
+            repeat_losses(encoder);
         size_t room = LIMIT_CHUNK_OPS - encoder->streams[STREAM_DELTAS].count;
         if (room < MOST_OPS_PER_EVENT) {
             write_chunk(encoder);

@@ -11,6 +11,7 @@ struct encoder {
     id_vec stack;
     size_t lowest_depth; // In this chunk.
     uint64_t run_ns;
+    uint64_t readings[LIMIT_COUNTERS];
     bool started;
 };
 
@@ -18,6 +19,7 @@ void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t threa
 void encoder_fini(struct encoder *encoder);
 
 // The events must nest. Neither of their clocks may go back, nor run_ns outrun time_ns.
+// Readings may not fall, and a wait lies after the event before it.
 void encoder_add(struct encoder *encoder, const struct event *events, size_t count);
 
 // Writes out what has been added, and gives back the memory that held it.

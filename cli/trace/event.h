@@ -14,14 +14,26 @@ enum event_kind {
     EVENT_CUT,        // Still open where reading stops. Never in the file.
     EVENT_CARRY,      // Already open where reading starts. Never in the file.
     EVENT_UNFINISHED, // Still open when its thread ended.
+    // The rest are marks, which open and close nothing, and carry an amount.
+    EVENT_BLOCKED = 8, // A wait of that many nanoseconds has just ended.
+    EVENT_PREEMPTED,
+    EVENT_READING, // Plus a counter: what it has counted so far, or READING_LOST.
 };
 
+#define READING_LOST ((1ULL << 56) - 1)
+
+static inline bool event_is_mark(enum event_kind kind)
+{
+    return kind >= EVENT_BLOCKED;
+}
+
+// Not for marks.
 static inline bool event_opens(enum event_kind kind)
 {
     return kind & 1;
 }
 
-// What is unusual about a call that opens or closes this way, or NULL.
+// What is unusual about a call that opens or closes this way, or NULL. Also names a wait.
 static inline const char *event_remark(enum event_kind kind)
 {
     static const char *const remarks[] = {
@@ -30,6 +42,8 @@ static inline const char *event_remark(enum event_kind kind)
         [EVENT_CUT] = "ends later",
         [EVENT_CARRY] = "began earlier",
         [EVENT_UNFINISHED] = "unfinished",
+        [EVENT_BLOCKED] = "blocked",
+        [EVENT_PREEMPTED] = "pre-empted",
     };
     return remarks[kind];
 }
@@ -43,3 +57,22 @@ struct event {
 };
 
 typedef VEC(struct event) event_vec;
+
+// A mark keeps its amount in `function` and `stack`.
+static inline struct event event_mark(uint64_t time_ns, uint64_t run_ns, unsigned kind,
+                                      uint64_t amount)
+{
+    amount = MIN(amount, READING_LOST);
+    return (struct event){time_ns, run_ns, (uint32_t)amount, kind, amount >> 32};
+}
+
+static inline uint64_t event_amount(const struct event *mark)
+{
+    return (uint64_t)mark->stack << 32 | mark->function;
+}
+
+// A reading that has grown. One that is lost stays so.
+static inline uint64_t reading_add(uint64_t reading, uint64_t amount)
+{
+    return reading + MIN(amount, READING_LOST - reading);
+}

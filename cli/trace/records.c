@@ -11,20 +11,23 @@ struct field {
 // clang-format on
 
 // The order of the fields in the file. New ones go at the end.
-static const struct field layouts[][10] = {
+static const struct field layouts[][11] = {
     [RECORD_RUN] = {STRING(run, command), STRING(run, directory), STRING(run, host),
                     STRING(run, kernel), STRING(run, clock), STRING(run, filters),
-                    NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps)},
+                    NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps),
+                    STRING(run, count_in)},
     [RECORD_MODULE] = {STRING(module, path), STRING(module, build_id)},
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),
-                         STRING(function, file), NUMBER(function, line)},
+                         STRING(function, file), NUMBER(function, line), NUMBER(function, counted)},
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
     [RECORD_NOTE] = {STRING(note, text), NUMBER(note, lost_calls)},
     [RECORD_CHECKPOINT] = {NUMBER(end, time_ns)},
     [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status)},
+    [RECORD_COUNTER] = {STRING(counter, name), STRING(counter, role), STRING(counter, remark),
+                        NUMBER(counter, kind)},
 };
 
 void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void *record)

@@ -15,6 +15,7 @@ struct run_record {
     char *filters; // The options that left calls out while recording.
     uint64_t start_ns;
     uint64_t start_unix_s;
+    char *count_in;        // The patterns of --count-in, or "".
     uint64_t call_cost_ps; // The tracer's own time for one call, or 0.
 };
 
@@ -28,7 +29,8 @@ struct function_record {
     uint64_t address; // As in the ELF file.
     uint64_t size_bytes;
     uint64_t line;
-    char *symbol; // Mangled. Empty if the module is stripped.
+    uint64_t counted; // It matches --count-in.
+    char *symbol;     // Mangled. Empty if the module is stripped.
     char *file;
 };
 
@@ -44,6 +46,13 @@ struct thread_record {
     uint64_t process;
     uint64_t tid;
     char *name;
+};
+
+struct counter_record {
+    char *name;
+    char *role;    // The generic event that it is, with any modifiers; or "".
+    char *remark;  // What it does not count, or "".
+    uint64_t kind; // An enum counter_kind.
 };
 
 // Something that was lost, estimated or left out.

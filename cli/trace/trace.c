@@ -29,6 +29,11 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
         return &VEC_AT(&trace->threads, id)->record;
     case RECORD_NOTE:
         return VEC_AT(&trace->notes, id);
+    case RECORD_COUNTER:
+        if (id - 1 >= LIMIT_COUNTERS)
+            return NULL;
+        trace->counter_count = MAX(trace->counter_count, id);
+        return &trace->counters[id - 1];
     case RECORD_CHECKPOINT:
     case RECORD_END:
         trace->ended |= type == RECORD_END;
@@ -113,6 +118,8 @@ static void repair(struct trace *trace)
     for (enum record_type type = RECORD_MODULE; type <= RECORD_NOTE; type++)
         record_home(trace, type, 0);
     fill_if_missing(trace->run.command, RECORD_RUN, &trace->run);
+    for (size_t i = 0; i < trace->counter_count; i++)
+        fill_if_missing(trace->counters[i].name, RECORD_COUNTER, &trace->counters[i]);
     VEC_EACH(module, &trace->modules)
         fill_if_missing(module->path, RECORD_MODULE, module);
     VEC_EACH(note, &trace->notes)
@@ -194,6 +201,8 @@ struct error *trace_open(const char *path, struct trace **out)
 void trace_close(struct trace *trace)
 {
     record_fini(RECORD_RUN, &trace->run);
+    for (size_t i = 0; i < trace->counter_count; i++)
+        record_fini(RECORD_COUNTER, &trace->counters[i]);
     VEC_EACH(module, &trace->modules)
         record_fini(RECORD_MODULE, module);
     VEC_EACH(function, &trace->functions)

@@ -31,6 +31,8 @@ struct trace {
     VEC(struct process_record) processes;
     VEC(struct trace_thread) threads;
     VEC(struct note_record) notes;
+    struct counter_record counters[LIMIT_COUNTERS]; // From 0. Their records' ids count from 1.
+    size_t counter_count;
     struct end_record end; // The latest checkpoint, unless `ended`.
     bool ended;
     uint64_t first_ns; // Of all events. Elapsed times count from here.

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "counters/sources.h"
 #include "record/clock.h"
 #include "record/explain.h"
 #include "record/preload.h"
@@ -43,6 +44,8 @@ bool check_machine(struct out *out)
     check_limit(out, "file size:", RLIMIT_FSIZE, "which bounds the trace and its buffers");
     check_limit(out, "memory:", RLIMIT_AS, "of which the runtime needs about 20 MB");
     AUTO(free_pointer) char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
+    out_field(out, "PMU:", "%s",
+              pmu_has_cores() ? "has hardware counters" : "none, so software events only");
     out_field(out, "perf events:", "%s%s", paranoid ? "perf_event_paranoid is " : "not available",
               paranoid ? paranoid : "");
     return has_runtime;

@@ -1,10 +1,12 @@
 #include "views/columns.h"
 
 #include "analysis/overhead.h"
+#include "views/counts.h"
 
 // Defines a column's getter as one expression of the subject `it`.
 #define GETTER(name, expression)                                                                   \
-    static struct value get_##name(const struct subject *it)                                       \
+    static struct value get_##name(const struct subject *it,                                       \
+                                   __attribute__((unused)) const struct column *column)            \
     {                                                                                              \
         return expression;                                                                         \
     }
@@ -64,38 +66,81 @@ GETTER(tid, value_number(thread_of(it)->tid))
 GETTER(pid, value_number(it->query->trace->processes.items[thread_of(it)->process].pid))
 GETTER(task, value_text(it->thread_name))
 
+static struct value get_count(const struct subject *it, const struct column *column)
+{
+    const struct measures *measures = &it->query->measures;
+    const struct measure *measure = &measures->items[column->index % measures->count];
+    bool was_read = it->totals->counted || measure->is_state;
+    return count_value(measure, was_read ? it->totals->counts[column->index] : COUNT_UNKNOWN);
+}
+
+GETTER(ratio, ratio_value(&it->query->measures.ratios.items[column->index],
+                          it->totals->counts + it->query->measures.count))
+
 enum { FOR_CODE = FOR_FUNCTIONS | FOR_MODULES | FOR_FILES, FOR_ALL = FOR_CODE | FOR_THREADS };
 
-static const struct column all_columns[] = {
-    {"total", NULL, {"total_ns", "Total time"}, FOR_ALL, false, get_total},
-    {"self", NULL, {"self_ns", "Self time"}, FOR_ALL, false, get_self},
-    {"calls", "call", {"calls", "Calls"}, FOR_ALL, false, get_calls},
-    {"total%", "total-percent", {"total_percent", "Total %"}, FOR_ALL, false, get_total_share},
-    {"self%", "self-percent", {"self_percent", "Self %"}, FOR_ALL, false, get_self_share},
-    {"calls%", "calls-percent", {"calls_percent", "Calls %"}, FOR_ALL, false, get_calls_share},
-    {"avg", "total-avg", {"avg_ns", "Avg"}, FOR_CODE, true, get_mean},
-    {"min", "total-min", {"min_ns", "Min"}, FOR_CODE, true, get_min},
-    {"max", "total-max", {"max_ns", "Max"}, FOR_CODE, true, get_max},
-    {"p50", "median", {"p50_ns", "p50"}, FOR_CODE, true, get_p50},
-    {"p90", NULL, {"p90_ns", "p90"}, FOR_CODE, true, get_p90},
-    {"p99", NULL, {"p99_ns", "p99"}, FOR_CODE, true, get_p99},
-    {"stddev", "total-stdv", {"stddev_ns", "Std dev"}, FOR_CODE, true, get_deviation},
-    {"self-avg", NULL, {"self_avg_ns", "Self avg"}, FOR_CODE, true, get_self_mean},
-    {"self-min", NULL, {"self_min_ns", "Self min"}, FOR_CODE, true, get_self_min},
-    {"self-max", NULL, {"self_max_ns", "Self max"}, FOR_CODE, true, get_self_max},
-    {"tracer", NULL, {"tracer_ns", "Tracer"}, FOR_ALL, false, get_tracer},
-    {"tracer%", NULL, {"tracer_percent", "Tracer %"}, FOR_ALL, false, get_tracer_share},
-    {"size", NULL, {"size_bytes", "Size"}, FOR_FUNCTIONS, false, get_size},
-    {"module", NULL, {"module", "Module"}, FOR_FUNCTIONS | FOR_MODULES, false, get_module},
-    {"file", NULL, {"file", "File"}, FOR_FILES, false, get_file},
-    {"source", "srcline", {"source", "Source"}, FOR_FUNCTIONS, false, get_source},
-    {"symbol", NULL, {"symbol", "Symbol"}, FOR_FUNCTIONS, false, get_symbol},
-    {"function", "func", {"function", "Name"}, FOR_FUNCTIONS, false, get_function},
-    {"label", NULL, {"label", "Function"}, FOR_FUNCTIONS, false, get_label},
-    {"tid", NULL, {"tid", "TID"}, FOR_THREADS, false, get_tid},
-    {"pid", NULL, {"pid", "PID"}, FOR_THREADS, false, get_pid},
-    {"task", "name", {"task", "Task name"}, FOR_THREADS, false, get_task},
+static const struct column fixed_columns[] = {
+    {"total", NULL, {"total_ns", "Total time"}, FOR_ALL, false, get_total, 0},
+    {"self", NULL, {"self_ns", "Self time"}, FOR_ALL, false, get_self, 0},
+    {"calls", "call", {"calls", "Calls"}, FOR_ALL, false, get_calls, 0},
+    {"total%", "total-percent", {"total_percent", "Total %"}, FOR_ALL, false, get_total_share, 0},
+    {"self%", "self-percent", {"self_percent", "Self %"}, FOR_ALL, false, get_self_share, 0},
+    {"calls%", "calls-percent", {"calls_percent", "Calls %"}, FOR_ALL, false, get_calls_share, 0},
+    {"avg", "total-avg", {"avg_ns", "Avg"}, FOR_CODE, true, get_mean, 0},
+    {"min", "total-min", {"min_ns", "Min"}, FOR_CODE, true, get_min, 0},
+    {"max", "total-max", {"max_ns", "Max"}, FOR_CODE, true, get_max, 0},
+    {"p50", "median", {"p50_ns", "p50"}, FOR_CODE, true, get_p50, 0},
+    {"p90", NULL, {"p90_ns", "p90"}, FOR_CODE, true, get_p90, 0},
+    {"p99", NULL, {"p99_ns", "p99"}, FOR_CODE, true, get_p99, 0},
+    {"stddev", "total-stdv", {"stddev_ns", "Std dev"}, FOR_CODE, true, get_deviation, 0},
+    {"self-avg", NULL, {"self_avg_ns", "Self avg"}, FOR_CODE, true, get_self_mean, 0},
+    {"self-min", NULL, {"self_min_ns", "Self min"}, FOR_CODE, true, get_self_min, 0},
+    {"self-max", NULL, {"self_max_ns", "Self max"}, FOR_CODE, true, get_self_max, 0},
+    {"tracer", NULL, {"tracer_ns", "Tracer"}, FOR_ALL, false, get_tracer, 0},
+    {"tracer%", NULL, {"tracer_percent", "Tracer %"}, FOR_ALL, false, get_tracer_share, 0},
+    {"size", NULL, {"size_bytes", "Size"}, FOR_FUNCTIONS, false, get_size, 0},
+    {"module", NULL, {"module", "Module"}, FOR_FUNCTIONS | FOR_MODULES, false, get_module, 0},
+    {"file", NULL, {"file", "File"}, FOR_FILES, false, get_file, 0},
+    {"source", "srcline", {"source", "Source"}, FOR_FUNCTIONS, false, get_source, 0},
+    {"symbol", NULL, {"symbol", "Symbol"}, FOR_FUNCTIONS, false, get_symbol, 0},
+    {"function", "func", {"function", "Name"}, FOR_FUNCTIONS, false, get_function, 0},
+    {"label", NULL, {"label", "Function"}, FOR_FUNCTIONS, false, get_label, 0},
+    {"tid", NULL, {"tid", "TID"}, FOR_THREADS, false, get_tid, 0},
+    {"pid", NULL, {"pid", "PID"}, FOR_THREADS, false, get_pid, 0},
+    {"task", "name", {"task", "Task name"}, FOR_THREADS, false, get_task, 0},
 };
+
+void column_set_init(struct column_set *set, const struct measures *measures, unsigned report)
+{
+    *set = (struct column_set){.measures = measures, .report = report};
+    for (size_t i = 0; i < COUNT_OF(fixed_columns); i++)
+        if (fixed_columns[i].reports & report)
+            VEC_PUSH(&set->all, fixed_columns[i]);
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *it = &measures->items[i];
+        for (int extent = OF_SELF; extent >= OF_TOTAL; extent--)
+            VEC_PUSH(&set->all, {it->name,
+                                 NULL,
+                                 {it->keys[extent], it->titles[extent]},
+                                 FOR_ALL,
+                                 false,
+                                 get_count,
+                                 extent * measures->count + i});
+    }
+    VEC_EACH(ratio, &measures->ratios)
+        VEC_PUSH(&set->all, {ratio->key,
+                             NULL,
+                             {ratio->key, ratio->title},
+                             FOR_ALL,
+                             false,
+                             get_ratio,
+                             ratio - measures->ratios.items});
+}
+
+void column_set_fini(struct column_set *set)
+{
+    vec_fini(&set->all);
+}
 
 static void add_once(column_vec *columns, const struct column *column)
 {
@@ -115,15 +160,12 @@ static bool is_called(const struct column *column, const char *name)
            (column->alias && strcmp(name, column->alias) == 0);
 }
 
-static struct error *add_named(column_vec *columns, const char *name, unsigned report)
+static struct error *add_named(column_vec *columns, const char *name, const struct column_set *set)
 {
     AUTO(vec_fini) VEC(const char *) choices = {0};
     bool found = strcmp(name, "none") == 0;
-    for (const struct column *column = all_columns; column < all_columns + COUNT_OF(all_columns);
-         column++) {
-        if (!(column->reports & report))
-            continue;
-        VEC_PUSH(&choices, column->name);
+    VEC_EACH(column, &set->all) {
+        VEC_PUSH(&choices, column->get == get_count ? column->heading.key : column->name);
         if (is_called(column, name)) {
             add_once(columns, column);
             found = true;
@@ -132,18 +174,37 @@ static struct error *add_named(column_vec *columns, const char *name, unsigned r
     VEC_PUSH(&choices, "percent");
     VEC_PUSH(&choices, "all");
     VEC_PUSH(&choices, NULL);
-    return found ? NULL : parse_choice(name, choices.items, &(int){0});
+    AUTO(error_drop)
+    struct error *error = found ? NULL : parse_choice(name, choices.items, &(int){0});
+    if (!error || strchr(error->message, '?'))
+        return TAKE(error);
+    return error_new("%s%s", error->message, measures_advice(set->measures, name));
 }
 
-struct error *columns_add(column_vec *columns, const string_vec *names, unsigned report)
+struct error *columns_add(column_vec *columns, const string_vec *names,
+                          const struct column_set *set)
 {
     VEC_EACH(name, names)
-        TRY(add_named(columns, *name + (**name == '+'), report));
+        TRY(add_named(columns, *name + (**name == '+'), set));
     return NULL;
 }
 
-void columns_add_known(column_vec *columns, const char *names, unsigned report)
+void columns_add_known(column_vec *columns, const char *names, const struct column_set *set)
 {
     AUTO(strings_fini) string_vec list = strings_split(names, ",");
-    error_free(columns_add(columns, &list, report));
+    error_free(columns_add(columns, &list, set));
+}
+
+// A thread's self counts are its totals, and people want to know where the waiting itself is.
+void columns_add_measures(column_vec *columns, const struct column_set *set, bool all)
+{
+    size_t width = set->measures->count;
+    VEC_EACH(column, &set->all) {
+        if (column->get != get_count && column->get != get_ratio)
+            continue;
+        bool is_total = column->get == get_count && column->index < width;
+        if (all || !is_total ||
+            (set->report != FOR_THREADS && !set->measures->items[column->index].is_state))
+            add_once(columns, column);
+    }
 }

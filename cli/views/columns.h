@@ -27,13 +27,28 @@ struct column {
     struct heading heading;
     unsigned reports;
     bool needs_spreads;
-    struct value (*get)(const struct subject *subject);
+    struct value (*get)(const struct subject *subject, const struct column *column);
+    size_t index; // Of its count, or its ratio.
 };
 
 typedef VEC(const struct column *) column_vec;
 
-// Appends the columns in a list of names, each once, for one kind of report.
-struct error *columns_add(column_vec *columns, const string_vec *names, unsigned report);
+// All that a report on this query can have.
+struct column_set {
+    const struct measures *measures;
+    VEC(struct column) all;
+    unsigned report;
+};
+
+void column_set_init(struct column_set *set, const struct measures *measures, unsigned report);
+void column_set_fini(struct column_set *set);
+
+// Appends the columns in a list of names, each once.
+struct error *columns_add(column_vec *columns, const string_vec *names,
+                          const struct column_set *set);
 
 // The same for a list that is known to be valid, with commas between the names.
-void columns_add_known(column_vec *columns, const char *names, unsigned report);
+void columns_add_known(column_vec *columns, const char *names, const struct column_set *set);
+
+// Appends those of the measures and their ratios. Without `all`, only what a text has room for.
+void columns_add_measures(column_vec *columns, const struct column_set *set, bool all);

@@ -1,17 +1,37 @@
 #include "views/diff.h"
 
+#include "views/counts.h"
 #include "views/outline.h"
+
+// A figure's columns: old, new, the change, and that as a share.
+enum { FIGURE_COLUMNS = 4 };
 
 struct diff {
     const struct comparison *comparison;
     const struct diff_options *options;
+    string_vec keys; // By figure and column.
+    string_vec titles;
 };
 
-typedef uint64_t figure_pair[SIDE_COUNT][FIGURE_COUNT];
+typedef uint64_t figure_pair[SIDE_COUNT][FIGURE_LIMIT];
 
-static struct value figure_value(enum figure figure, uint64_t amount)
+static void name_columns(struct diff *diff)
 {
-    return figure == FIGURE_CALLS ? value_number(amount) : value_time(amount);
+    VEC_EACH(it, &diff->comparison->figures) {
+        VEC_PUSH(&diff->keys, string_format("old_%s", it->key));
+        VEC_PUSH(&diff->keys, string_format("new_%s", it->key));
+        VEC_PUSH(&diff->keys, string_format("%s_change%s", it->name, it->key + strlen(it->name)));
+        VEC_PUSH(&diff->keys, string_format("%s_change_percent", it->name));
+        VEC_PUSH(&diff->titles, string_format("Old %s", it->name));
+        VEC_PUSH(&diff->titles, string_format("New %s", it->name));
+        VEC_PUSH(&diff->titles, string_copy("Change"));
+        VEC_PUSH(&diff->titles, string_copy("Change"));
+    }
+}
+
+static struct value figure_value(const struct figure *figure, uint64_t amount)
+{
+    return count_value(&(struct measure){.is_time = figure->is_time}, amount);
 }
 
 static const char *presence(const bool seen[SIDE_COUNT])
@@ -20,54 +40,45 @@ static const char *presence(const bool seen[SIDE_COUNT])
 }
 
 // People get the change of a count as it is, since any matters, and that of a time as a share.
-static void put_figures(struct table *table, const figure_pair figures, const bool seen[SIDE_COUNT],
-                        enum output_format format)
+static void put_figures(const struct diff *diff, struct table *table, const figure_pair figures,
+                        const bool seen[SIDE_COUNT])
 {
-    static const struct heading headings[FIGURE_COUNT][4] = {
-        {{"old_calls", "Old calls"},
-         {"new_calls", "New calls"},
-         {"calls_change", "Change"},
-         {"calls_change_percent", "Change"}},
-        {{"old_total_ns", "Old total"},
-         {"new_total_ns", "New total"},
-         {"total_change_ns", "Change"},
-         {"total_change_percent", "Change"}},
-        {{"old_self_ns", "Old self"},
-         {"new_self_ns", "New self"},
-         {"self_change_ns", "Change"},
-         {"self_change_percent", "Change"}},
-    };
-    bool is_text = format == FORMAT_TEXT;
-    for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        uint64_t old = figures[SIDE_OLD][figure];
-        uint64_t new = figures[SIDE_NEW][figure];
-        struct value values[] = {figure_value(figure, old), figure_value(figure, new),
-                                 value_change(old, new), value_relative_change(old, new)};
+    bool is_text = diff->options->format == FORMAT_TEXT;
+    for (size_t i = 0; i < diff->comparison->figures.count; i++) {
+        const struct figure *figure = &diff->comparison->figures.items[i];
+        uint64_t old = figures[SIDE_OLD][i];
+        uint64_t new = figures[SIDE_NEW][i];
+        struct value values[FIGURE_COLUMNS] = {figure_value(figure, old), figure_value(figure, new),
+                                               value_change(old, new),
+                                               value_relative_change(old, new)};
+        if (MAX(old, new) == COUNT_UNKNOWN)
+            values[2] = values[3] = figure_value(figure, COUNT_UNKNOWN);
         if (is_text && seen[SIDE_OLD] != seen[SIDE_NEW]) {
             values[seen[SIDE_OLD] ? SIDE_NEW : SIDE_OLD] = value_none("-");
             values[2] = values[3] = value_none(presence(seen));
         }
-        size_t left_out = figure == FIGURE_CALLS ? 3 : 2;
-        for (size_t i = 0; i < COUNT_OF(values); i++)
-            if (!is_text || i != left_out)
-                table_put(table, headings[figure][i].key, headings[figure][i].title, values[i]);
+        for (size_t k = 0; k < FIGURE_COLUMNS; k++)
+            if (!is_text || k != (figure->is_time ? 2 : 3))
+                table_put(table, diff->keys.items[i * FIGURE_COLUMNS + k],
+                          diff->titles.items[i * FIGURE_COLUMNS + k], values[k]);
     }
 }
 
-static uint64_t size_of_change(const struct match *match, enum figure figure)
+static uint64_t size_of_change(const struct match *match, size_t figure)
 {
-    return value_change(match->figures[SIDE_OLD][figure], match->figures[SIDE_NEW][figure]).number;
+    uint64_t old = match->figures[SIDE_OLD][figure];
+    uint64_t new = match->figures[SIDE_NEW][figure];
+    return MAX(old, new) == COUNT_UNKNOWN ? 0 : value_change(old, new).number;
 }
 
 static int compare_matches(const void *left, const void *right, void *sort)
 {
     const struct match *a = *(const struct match *const *)left;
     const struct match *b = *(const struct match *const *)right;
-    for (int i = 0; i < FIGURE_COUNT; i++) {
-        enum figure figure = (*(const int *)sort + i) % FIGURE_COUNT;
-        if (size_of_change(a, figure) != size_of_change(b, figure))
-            return COMPARE(size_of_change(b, figure), size_of_change(a, figure));
-    }
+    const size_t figures[] = {*(const size_t *)sort, FIGURE_TOTAL, FIGURE_SELF, FIGURE_CALLS};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (size_of_change(a, figures[i]) != size_of_change(b, figures[i]))
+            return COMPARE(size_of_change(b, figures[i]), size_of_change(a, figures[i]));
     return strcmp(a->label, b->label);
 }
 
@@ -86,7 +97,7 @@ static void fill_functions(const struct diff *diff, struct table *table)
             table_put(table, "module", "", value_text(match->example->module));
             table_put(table, "status", "", value_text(presence(match->seen)));
         }
-        put_figures(table, match->figures, match->seen, format);
+        put_figures(diff, table, match->figures, match->seen);
         if (format == FORMAT_TEXT)
             table_put(table, "function", "Function", value_text(match->label));
     }
@@ -95,18 +106,19 @@ static void fill_functions(const struct diff *diff, struct table *table)
 static void put_path_figures(void *context, struct outline_line line, struct table *table)
 {
     const struct diff *diff = context;
-    figure_pair figures;
+    figure_pair figures = {0};
     bool seen[SIDE_COUNT];
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-            enum figure source = line.is_rest && figure == FIGURE_SELF ? FIGURE_TOTAL : figure;
+        for (size_t figure = 0; figure < diff->comparison->figures.count; figure++) {
+            bool is_self = figure && figure % 2 == 0; // The total comes before it.
+            size_t source = line.is_rest && is_self ? figure - 1 : figure;
             figures[side][figure] = outline_sum(line, diff->comparison->path_figures[side][source]);
         }
         seen[side] = figures[side][FIGURE_CALLS] || figures[side][FIGURE_TOTAL];
     }
     if (diff->options->format != FORMAT_TEXT)
         table_put(table, "status", "", value_text(presence(seen)));
-    put_figures(table, figures, seen, diff->options->format);
+    put_figures(diff, table, figures, seen);
 }
 
 static char *describe_path(void *context, struct outline_line line, struct table *json)
@@ -175,10 +187,17 @@ static void write_json(struct diff *diff, struct table *table, const regression_
     json_close(&json, '}');
 }
 
+static void diff_fini(struct diff *diff)
+{
+    strings_fini(&diff->keys);
+    strings_fini(&diff->titles);
+}
+
 void diff_write(const struct comparison *comparison, const regression_vec *regressions,
                 const struct diff_options *options, struct out *out)
 {
-    struct diff diff = {comparison, options};
+    AUTO(diff_fini) struct diff diff = {.comparison = comparison, .options = options};
+    name_columns(&diff);
     AUTO(table_fini) struct table table = {0};
     fill_functions(&diff, &table);
     if (options->format == FORMAT_JSON) {
@@ -199,14 +218,15 @@ void diff_write(const struct comparison *comparison, const regression_vec *regre
         table_write_text(&table, out);
 }
 
-char *diff_describe(const struct regression *regression)
+char *diff_describe(const struct comparison *comparison, const struct regression *regression)
 {
-    enum figure figure = regression->figure;
-    uint64_t old = regression->match->figures[SIDE_OLD][figure];
-    uint64_t new = regression->match->figures[SIDE_NEW][figure];
-    return string_format(
-        "%s: %s went from %s to %s (%s), which fails '%s'", regression->match->label,
-        figure_names[figure], value_display(figure_value(figure, old)).text,
-        value_display(figure_value(figure, new)).text,
-        old ? value_display(value_relative_change(old, new)).text : "new", regression->rule);
+    const struct figure *figure = &comparison->figures.items[regression->figure];
+    uint64_t old = regression->match->figures[SIDE_OLD][regression->figure];
+    uint64_t new = regression->match->figures[SIDE_NEW][regression->figure];
+    return string_format("%s: %s went from %s to %s (%s), which fails '%s'",
+                         regression->match->label, figure->name,
+                         value_display(figure_value(figure, old)).text,
+                         value_display(figure_value(figure, new)).text,
+                         old ? value_display(value_relative_change(old, new)).text : "from nothing",
+                         regression->rule);
 }

@@ -7,8 +7,8 @@
 struct diff_options {
     struct tree_options tree;
     bool by_path;
-    int sort;   // An enum figure.
-    int format; // An enum output_format.
+    size_t sort; // A figure.
+    int format;  // An enum output_format.
 };
 
 // With `by_path`, the comparison must have its paths.
@@ -16,4 +16,4 @@ void diff_write(const struct comparison *comparison, const regression_vec *regre
                 const struct diff_options *options, struct out *out);
 
 // "parse: calls went from 10 to 20 (+100.00%), which fails 'calls>10%'"
-char *diff_describe(const struct regression *regression);
+char *diff_describe(const struct comparison *comparison, const struct regression *regression);

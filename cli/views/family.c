@@ -85,7 +85,7 @@ void family_write(const struct query *query, const struct profile *profile,
                   enum output_format format, struct out *out)
 {
     struct family family = {.trace = query->trace};
-    tree_init(&family.tree, SIZE_MAX);
+    tree_init(&family.tree, SIZE_MAX, 0);
     add_nodes(&family, profile);
     add_up(&family, profile);
     struct outline outline = {

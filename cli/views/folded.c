@@ -23,22 +23,19 @@ static int compare_names(const void *a, const void *b, void *naming)
     return strcmp(name_of(naming, *(const uint32_t *)a), name_of(naming, *(const uint32_t *)b));
 }
 
-static uint64_t weigh(const struct node *node, enum weight weight)
-{
-    return weight == WEIGHT_CALLS ? node->calls : node->self_ns;
-}
-
 struct error *folded_write(const struct query *query, const struct rows *rows,
-                           const struct tree *tree, enum weight weight, struct out *out)
+                           const struct tree *tree, struct weight weight, struct out *out)
 {
     struct naming naming = {query, rows, tree};
     const struct node *nodes = tree->nodes.items;
+    AUTO(free_pointer) uint64_t *weights = tree_weights(tree, weight);
     // The size of each node's path, with a separator after every name.
     AUTO(free_pointer) uint64_t *path_sizes = NEW_ARRAY(uint64_t, tree->nodes.count);
     uint64_t total_bytes = 0;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         path_sizes[i] = path_sizes[nodes[i].parent] + strlen(name_of(&naming, i)) + 1;
-        total_bytes += weigh(&nodes[i], weight) ? path_sizes[i] : 0;
+        weights[i] = weights[i] == COUNT_UNKNOWN ? 0 : weights[i];
+        total_bytes += weights[i] ? path_sizes[i] : 0;
     }
     if (total_bytes > FOLDED_LIMIT_BYTES)
         return error_new("the folded stacks would take %s, and the limit is %s; limit their depth "
@@ -53,10 +50,10 @@ struct error *folded_write(const struct query *query, const struct rows *rows,
         path.count = path_sizes[nodes[node].parent];
         for (const char *at = name_of(&naming, node); *at; at++)
             VEC_PUSH(&path, *at == ';' ? ':' : *at); // The format has no quoting.
-        if (weigh(&nodes[node], weight)) {
+        if (weights[node]) {
             out_bytes(out, path.items, path.count);
             out_char(out, ' ');
-            out_number(out, weigh(&nodes[node], weight));
+            out_number(out, weights[node]);
             out_char(out, '\n');
         }
         VEC_PUSH(&path, ';');

@@ -4,9 +4,8 @@
 #include "analysis/paths.h"
 #include "base/out.h"
 
-enum weight { WEIGHT_SELF, WEIGHT_CALLS };
-
+// Paths whose weight is unavailable are left out.
 // The tree's rows must be grouped BY_NAME. Refuses, before writing anything, if the result would
 // be too large to be of use.
 struct error *folded_write(const struct query *query, const struct rows *rows,
-                           const struct tree *tree, enum weight weight, struct out *out);
+                           const struct tree *tree, struct weight weight, struct out *out);

@@ -1,6 +1,7 @@
 #include "views/frame.h"
 
 #include "analysis/overhead.h"
+#include "views/counts.h"
 
 static uint64_t call_cost_ns(const struct trace *trace)
 {
@@ -12,18 +13,20 @@ char *frame_describe_overhead(const struct trace *trace)
     struct overhead overhead = overhead_of_run(trace);
     if (!trace->run.call_cost_ps || !overhead.run_ns)
         return NULL;
-    return string_format("The tracer took an estimated %.1f%% of the run, at %s ns a call; times "
+    bool reads_counters = trace->counter_count && trace->counters[0].kind < COUNTER_RUNNING;
+    return string_format("The tracer took an estimated %.1f%% of the run, at %s ns a call%s; times "
                          "include it.",
                          100 * (double)overhead.tracer_ns / (double)overhead.run_ns,
-                         text_count(call_cost_ns(trace)).text);
+                         text_count(call_cost_ns(trace)).text,
+                         reads_counters ? " before reading counters" : "");
 }
 
 void frame_write_footer(const struct query *query, bool has_marks, struct out *out)
 {
     AUTO(free_pointer) char *sentence = frame_describe_overhead(query->trace);
-    if (!sentence)
-        return;
-    out_format(out, "\n# %s\n", sentence);
+    if (sentence)
+        out_format(out, "\n# %s\n", sentence);
+    counts_write_remarks(&query->measures, out);
     if (has_marks)
         out_text(out, "# " TRACER_MARK " Most of this row's self time is the tracer's.\n");
 }
@@ -43,6 +46,7 @@ struct json frame_open_json(const struct query *query, struct out *out)
                      known ? value_time(call_cost_ns(trace)) : value_none(""));
     value_write_json(&json, "tracer_percent",
                      known ? value_share(overhead.tracer_ns, overhead.run_ns) : value_none(""));
+    counts_write_json(&query->measures, &json);
     return json;
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/overhead.h"
 #include "analysis/paths.h"
+#include "views/counts.h"
 #include "views/frame.h"
 #include "views/outline.h"
 
@@ -24,6 +25,8 @@ struct section {
     struct tree tree;
     bool of_callees;
     uint64_t *totals_ns; // These go by node.
+    uint64_t *weights;
+    uint64_t *totals[LIMIT_COUNTERS]; // By measure.
     uint64_t *calls;
     uint64_t *calls_made;
     bool *wanted;
@@ -34,6 +37,7 @@ struct graph {
     const struct query *query;
     const struct graph_options *options;
     const char *function;
+    struct weight weight;
     struct section *main;
     struct section *approaches; // Or NULL.
 };
@@ -42,7 +46,7 @@ static struct section *section_new(const struct graph *graph)
 {
     struct section *section = NEW(struct section);
     section->graph = graph;
-    tree_init(&section->tree, TREE_NODE_LIMIT);
+    tree_init(&section->tree, TREE_NODE_LIMIT, graph->query->measures.count);
     return section;
 }
 
@@ -52,6 +56,9 @@ static void section_free(struct section *section)
         return;
     tree_fini(&section->tree);
     free(section->totals_ns);
+    free(section->weights);
+    for (size_t i = 0; i < LIMIT_COUNTERS; i++)
+        free(section->totals[i]);
     free(section->calls);
     free(section->calls_made);
     free(section->wanted);
@@ -63,7 +70,13 @@ static void section_add_up(struct section *section, bool of_approaches)
 {
     const struct tree *tree = &section->tree;
     size_t count = tree->nodes.count;
-    section->totals_ns = tree_totals_ns(tree);
+    section->totals_ns = tree_totals(tree, (struct weight){0});
+    section->weights = tree_weights(tree, section->graph->weight);
+    for (size_t i = 0; i < count; i++) // What is unavailable weighs nothing.
+        section->weights[i] = section->weights[i] == COUNT_UNKNOWN ? 0 : section->weights[i];
+    tree_accumulate(tree, section->weights);
+    for (size_t i = 0; i < tree->width; i++)
+        section->totals[i] = tree_totals(tree, (struct weight){false, i, 1});
     section->calls = NEW_ARRAY(uint64_t, count);
     section->calls_made = NEW_ARRAY(uint64_t, count);
     for (size_t i = 1; i < count; i++) {
@@ -86,7 +99,10 @@ struct error *graph_new(struct query *query, const struct graph_options *options
     if (function)
         TRY(query_find(query, function, &focus));
     AUTO(graph_drop) struct graph *graph = NEW(struct graph);
-    *graph = (struct graph){query, options, function, section_new(graph), section_new(graph)};
+    *graph = (struct graph){.query = query, .options = options, .function = function};
+    TRY(weight_parse(&query->measures, options->weight, &graph->weight));
+    graph->main = section_new(graph);
+    graph->approaches = section_new(graph);
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
     paths_collect(query, &(struct path_options){&rows, !options->tree.no_collapse, focus},
@@ -117,6 +133,33 @@ void graph_free(struct graph *graph)
     free(graph);
 }
 
+// Text has room for a state's self time only, or in a tree that has none, its total.
+static void put_measures(const struct section *section, struct outline_line line,
+                         struct table *table)
+{
+    const struct measures *measures = &section->graph->query->measures;
+    bool is_text = section->graph->options->format == FORMAT_TEXT;
+    uint32_t row = section->tree.nodes.items[*line.nodes].row;
+    bool was_read = !section->of_callees || line.is_rest || row == TREE_FOLDED_ROW ||
+                    measures_cover(measures, row);
+    uint64_t totals[LIMIT_COUNTERS] = {0};
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *measure = &measures->items[i];
+        bool known = was_read || measure->is_state;
+        totals[i] = known ? outline_sum(line, section->totals[i]) : COUNT_UNKNOWN;
+        uint64_t self =
+            line.is_rest || !known ? totals[i] : tree_counts(&section->tree, *line.nodes)[i];
+        if (!is_text || !measure->is_state || !section->of_callees)
+            table_put(table, measure->keys[OF_TOTAL], measure->titles[OF_TOTAL],
+                      count_value(measure, totals[i]));
+        if (section->of_callees)
+            table_put(table, measure->keys[OF_SELF], measure->titles[OF_SELF],
+                      count_value(measure, self));
+    }
+    VEC_EACH(ratio, &measures->ratios)
+        table_put(table, ratio->key, ratio->title, ratio_value(ratio, totals));
+}
+
 static void put_figures(void *context, struct outline_line line, struct table *table)
 {
     const struct section *section = context;
@@ -131,6 +174,7 @@ static void put_figures(void *context, struct outline_line line, struct table *t
         table_put(table, "self_percent", "Self %", value_share(self_ns, whole_ns));
     }
     table_put(table, "calls", "Calls", value_number(outline_sum(line, section->calls)));
+    put_measures(section, line, table);
 }
 
 static char *describe(void *context, struct outline_line line, struct table *json)
@@ -164,7 +208,7 @@ static struct outline outline_of(struct section *section, const char *title)
 {
     return (struct outline){
         .tree = &section->tree,
-        .weights = section->totals_ns,
+        .weights = section->weights,
         .wanted = section->wanted,
         .least = section->graph->options->tree.least,
         .title = title,

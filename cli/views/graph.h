@@ -15,6 +15,7 @@ extern const struct option_group tree_option_group;
 struct graph_options {
     struct tree_options tree;
     bool callers;
+    char *weight;
     int format; // An enum output_format.
 };
 

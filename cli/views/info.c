@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "views/table.h"
+#include "views/counts.h"
 
 static struct short_text start_time(const struct trace *trace)
 {
@@ -88,6 +88,13 @@ void info_write_text(const struct trace *trace, const string_vec *losses, struct
     if (run->call_cost_ps)
         out_field(out, "call cost:", "%.1f ns", (double)run->call_cost_ps / 1000);
     out_field(out, "filters:", "%s", *run->filters ? run->filters : "none");
+    for (size_t i = 0; i < trace->counter_count; i++) {
+        const struct counter_record *counter = &trace->counters[i];
+        out_field(out, i ? "" : "counters:", "%s%s%s", counter->name, *counter->remark ? ": " : "",
+                  counter->remark);
+    }
+    if (*run->count_in)
+        out_field(out, "counted in:", "%s", run->count_in);
     out_field(out, "exit status:", "%s", exit_text);
     out_field(out, "duration:", "%s", text_duration(trace->last_ns - trace->first_ns).text);
     out_field(out, "calls:", "%" PRIu64, trace->call_count);
@@ -159,6 +166,9 @@ void info_write_json(const struct trace *trace, const string_vec *losses, struct
     json_number(&json, "lost_calls", lost_calls(trace));
     json_number(&json, "size_bytes", trace->size_bytes);
     json_number(&json, "format_version", trace->version);
+    AUTO(measures_fini) struct measures measures;
+    measures_init(&measures, trace);
+    counts_write_json(&measures, &json);
     write_json_lists(trace, &json);
     json_write_notes(&json, losses);
     json_close(&json, '}');

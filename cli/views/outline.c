@@ -27,7 +27,7 @@ uint64_t outline_sum(struct outline_line line, const uint64_t *values)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < line.count; i++)
-        sum += values[line.nodes[i]];
+        counts_add(&sum, &values[line.nodes[i]], 1);
     return sum;
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/timeline.h"
 #include "base/text.h"
+#include "views/counts.h"
 
 #define FIELD(name) offsetof(struct replay_options, name)
 
@@ -183,6 +184,40 @@ static void write_remark(const struct replay *replay, const struct step *step)
         write_comment(replay->out, event_remark(step->kind));
 }
 
+// Counts of zero and the running time are left out, as are the counters of a function that does not
+// read them.
+static void write_counts(const struct replay *replay, const struct step *step)
+{
+    const struct measures *measures = &replay->query->measures;
+    bool was_read = measures_cover(measures, step->function);
+    AUTO(strings_fini) string_vec parts = {0};
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *measure = &measures->items[i];
+        struct value value = count_value(measure, step->counts[i]);
+        if (step->counts[i] && i != measures->first_state && (was_read || measure->is_state))
+            VEC_PUSH(&parts, string_format("%s=%s", measure->name,
+                                           value.text ? value.text : value_display(value).text));
+    }
+    VEC_EACH(ratio, &measures->ratios) {
+        struct value value = ratio_value(ratio, step->counts);
+        if (value.kind != VALUE_NONE)
+            VEC_PUSH(&parts, string_format("%s=%s", ratio->key, value_display(value).text));
+    }
+    AUTO(free_pointer) char *text = parts.count ? strings_join(&parts, ", ") : NULL;
+    if (text)
+        write_comment(replay->out, text);
+}
+
+static void write_wait(struct replay *replay, const struct step *step)
+{
+    write_fields(replay, step, step);
+    write_indent(replay, step);
+    out_color(replay->out, COLOR_YELLOW);
+    out_format(replay->out, "/* %s */", event_remark(step->kind));
+    out_color(replay->out, COLOR_OFF);
+    out_char(replay->out, '\n');
+}
+
 // A line opens a call, closes one, or does both.
 static void write_line(struct replay *replay, const struct step *opening,
                        const struct step *closing)
@@ -210,6 +245,8 @@ static void write_line(struct replay *replay, const struct step *opening,
     }
     write_remark(replay, opening);
     write_remark(replay, closing);
+    if (closing && closing->counts)
+        write_counts(replay, closing);
     out_char(out, '\n');
 }
 
@@ -218,13 +255,16 @@ static void write_steps(struct replay *replay, struct timeline *timeline)
     struct step held; // An opening step, until the next shows whether the two make one line.
     bool holding = false;
     for (const struct step *step; !replay->out->failure && (step = timeline_next(timeline));) {
-        bool opens = event_opens(step->kind);
-        bool merges =
-            holding && !opens && step->thread == held.thread && !replay->options->no_merge;
+        bool is_wait = event_is_mark(step->kind);
+        bool opens = !is_wait && event_opens(step->kind);
+        bool merges = holding && !opens && !is_wait && step->thread == held.thread &&
+                      !replay->options->no_merge;
         if (holding)
             write_line(replay, &held, merges ? step : NULL);
         if (opens)
             held = *step;
+        else if (is_wait)
+            write_wait(replay, step);
         else if (!merges)
             write_line(replay, NULL, step);
         holding = opens;

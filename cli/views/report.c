@@ -18,7 +18,7 @@ const struct option_group report_option_group = {
          "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
          "p50, "
          "p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, source, "
-         "symbol and all; a leading + adds to the default"},
+         "symbol, a counter and all; a leading + adds to the default"},
         {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
          "Sort by these fields, or by function; the default is total"},
         {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
@@ -51,6 +51,7 @@ struct report {
     const struct query *query;
     const struct report_options *options;
     const struct layout *layout;
+    struct column_set set;
     column_vec columns;
     column_vec sort_keys;
     struct profile profile;
@@ -61,20 +62,23 @@ static struct error *choose_columns(struct report *report)
 {
     const struct report_options *options = report->options;
     const struct layout *layout = report->layout;
-    if (options->format != FORMAT_TEXT)
-        columns_add_known(&report->columns, layout->data_first, layout->report);
-    else if (!options->fields.count || options->fields.items[0][0] == '+')
-        columns_add_known(&report->columns, layout->text_default, layout->report);
-    TRY(error_within(columns_add(&report->columns, &options->fields, layout->report), "-f"));
+    column_set_init(&report->set, &report->query->measures, layout->report);
+    bool is_text = options->format == FORMAT_TEXT;
+    if (!is_text || !options->fields.count || options->fields.items[0][0] == '+') {
+        columns_add_known(&report->columns, is_text ? layout->text_default : layout->data_first,
+                          &report->set);
+        columns_add_measures(&report->columns, &report->set, !is_text);
+    }
+    TRY(error_within(columns_add(&report->columns, &options->fields, &report->set), "-f"));
     if (options->format == FORMAT_JSON) // diff matches a saved report by these.
-        columns_add_known(&report->columns, "symbol,source", layout->report);
+        columns_add_known(&report->columns, "symbol,source", &report->set);
     if (options->source_lines)
-        columns_add_known(&report->columns, "source", layout->report);
-    columns_add_known(&report->columns, layout->text_last, layout->report);
+        columns_add_known(&report->columns, "source", &report->set);
+    columns_add_known(&report->columns, layout->text_last, &report->set);
 
-    TRY(error_within(columns_add(&report->sort_keys, &options->sort_keys, layout->report), "-s"));
-    columns_add_known(&report->sort_keys, "total,self", layout->report);
-    columns_add_known(&report->sort_keys, layout->text_last, layout->report);
+    TRY(error_within(columns_add(&report->sort_keys, &options->sort_keys, &report->set), "-s"));
+    columns_add_known(&report->sort_keys, "total,self", &report->set);
+    columns_add_known(&report->sort_keys, layout->text_last, &report->set);
     return NULL;
 }
 
@@ -89,7 +93,7 @@ static bool any_needs_spreads(const column_vec *columns)
 static int compare_subjects(const void *a, const void *b, void *sort_keys)
 {
     VEC_EACH(key, (const column_vec *)sort_keys) {
-        int order = value_compare((*key)->get(a), (*key)->get(b));
+        int order = value_compare((*key)->get(a, *key), (*key)->get(b, *key));
         if (order)
             return order;
     }
@@ -143,6 +147,7 @@ void report_free(struct report *report)
     VEC_EACH(subject, &report->subjects)
         free(subject->thread_name);
     vec_fini(&report->subjects);
+    column_set_fini(&report->set);
     vec_fini(&report->columns);
     vec_fini(&report->sort_keys);
     profile_fini(&report->profile);
@@ -169,7 +174,7 @@ void report_write(const struct report *report, struct out *out)
         bool marked = is_text && subject_tracer_ns(subject) > subject->totals->self_ns / 2;
         has_marks |= marked;
         VEC_EACH(column, &report->columns) {
-            struct value value = (*column)->get(subject);
+            struct value value = (*column)->get(subject, *column);
             if (marked && value.text && column == &VEC_LAST(&report->columns))
                 value = table_keep(&table, string_format("%s " TRACER_MARK, value.text));
             VEC_PUSH(&table.values, value);

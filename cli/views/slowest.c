@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "views/counts.h"
 #include "views/frame.h"
 
 enum { BAR_WIDTH = 40, SHOWN_PARTS = 5, SHOWN_PATH_STEPS = 24 };
@@ -109,6 +110,28 @@ static void write_part(const struct query *query, const struct part *part, struc
     out_char(out, '\n');
 }
 
+// A counter is always shown, and a wait if there was any.
+static void write_counts(const struct measures *measures, const struct latency *latency,
+                         const struct slow_call *call, struct out *out)
+{
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *measure = &measures->items[i];
+        struct value own = count_value(measure, call->counts[i]);
+        struct value usual = count_value(measure, latency->usual_counts[i]);
+        if (measure->is_state && (i == measures->first_state || !call->counts[i]))
+            continue;
+        out_format(out, "    %s %s %s", measure->is_state ? "waited:" : "count: ", measure->name,
+                   own.text ? own.text : value_display(own).text);
+        if (measure->is_state && !own.text)
+            out_format(out, " (%s of the call)",
+                       value_display(value_share(own.number, call->total_ns)).text);
+        else if (!own.text)
+            out_format(out, " (self %s)",
+                       value_display(count_value(measure, call->self_counts[i])).text);
+        out_format(out, ", usually %s\n", usual.text ? usual.text : value_display(usual).text);
+    }
+}
+
 static void write_call(const struct query *query, const struct latency *latency,
                        const struct slow_call *call, struct out *out)
 {
@@ -132,6 +155,7 @@ static void write_call(const struct query *query, const struct latency *latency,
         out_text(out, i ? "            " : "    longer: ");
         write_part(query, part, out);
     }
+    write_counts(&query->measures, latency, call, out);
     AUTO(free_pointer) char *command = replay_command(query, call);
     AUTO(free_pointer) char *printable = text_printable(command);
     out_format(out, "    show:   %s\n", printable);
@@ -172,6 +196,17 @@ static void write_json_call(const struct query *query, const struct latency *lat
     json_open_compact(json, "path", '[');
     VEC_EACH(function, &path)
         json_string(json, NULL, query->names[*function].label);
+    json_close(json, ']');
+    json_open(json, "counts", '[');
+    for (size_t i = 0; i < query->measures.count; i++) {
+        const struct measure *measure = &query->measures.items[i];
+        json_open_compact(json, NULL, '{');
+        json_string(json, "name", measure->name);
+        value_write_json(json, "total", count_value(measure, call->counts[i]));
+        value_write_json(json, "self", count_value(measure, call->self_counts[i]));
+        value_write_json(json, "usual", count_value(measure, latency->usual_counts[i]));
+        json_close(json, '}');
+    }
     json_close(json, ']');
     json_open(json, "longer", '[');
     VEC_EACH(part, &call->parts) {

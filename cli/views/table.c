@@ -54,9 +54,9 @@ static struct short_text plain_number(struct value value, const char *plus, cons
 {
     struct short_text result = {""};
     const char *sign = value.sign == '+' ? plus : value.sign ? "-" : "";
-    if (value.kind == VALUE_SHARE)
+    if (value.kind == VALUE_SHARE || value.kind == VALUE_RATIO)
         snprintf(result.text, sizeof result.text, "%s%" PRIu64 ".%02" PRIu64 "%s", sign,
-                 value.number / 100, value.number % 100, percent);
+                 value.number / 100, value.number % 100, value.kind == VALUE_SHARE ? percent : "");
     else if (value.kind != VALUE_NONE)
         snprintf(result.text, sizeof result.text, "%s%" PRIu64, sign, value.number);
     return result;
@@ -96,7 +96,7 @@ static void write_cell(struct out *out, const char *text, int width, bool is_las
 void table_put(struct table *table, const char *key, const char *title, struct value value)
 {
     if (table->values.count == table->headings.count && !table->has_headings) {
-        table->has_headings = table->headings.count && strcmp(table->headings.items->key, key) == 0;
+        table->has_headings = table->headings.count && table->headings.items->key == key;
         if (!table->has_headings)
             VEC_PUSH(&table->headings, {key, title});
     }
@@ -112,7 +112,7 @@ void table_write_text(const struct table *table, struct out *out)
     AUTO(free_pointer) int *widths = NEW_ARRAY(int, columns);
     struct short_text room;
     for (size_t column = 0; column < columns; column++) {
-        size_t width = strlen(table->headings.items[column].title);
+        size_t width = text_width(table->headings.items[column].title);
         bool is_text = column + 1 == columns;
         for (size_t i = column; i < table->values.count; i += columns) {
             is_text = table->values.items[i].kind == VALUE_TEXT;
@@ -127,8 +127,8 @@ void table_write_text(const struct table *table, struct out *out)
     out_color(out, COLOR_OFF);
     for (size_t column = 0; column < columns; column++) {
         bool is_last = column + 1 == columns;
-        char rule[WIDEST_TEXT + 1] = "";
-        memset(rule, '=', is_last && widths[column] < 0 ? LAST_RULE : abs(widths[column]));
+        size_t size = is_last && widths[column] < 0 ? LAST_RULE : abs(widths[column]);
+        AUTO(free_pointer) char *rule = memset(zeroed(size + 1, 1), '=', size);
         write_cell(out, rule, widths[column], is_last);
     }
     for (size_t i = 0; i < table->values.count && !out->failure; i++)
@@ -160,8 +160,10 @@ static void write_csv_text(struct out *out, const char *text)
 void table_write_csv(const struct table *table, struct out *out)
 {
     size_t columns = table->headings.count;
-    for (size_t i = 0; i < columns; i++)
-        out_format(out, "%s%s", table->headings.items[i].key, i + 1 < columns ? "," : "\r\n");
+    for (size_t i = 0; i < columns; i++) {
+        write_csv_text(out, table->headings.items[i].key);
+        out_text(out, i + 1 < columns ? "," : "\r\n");
+    }
     for (size_t i = 0; columns && i < table->values.count; i++) {
         struct value value = table->values.items[i];
         if (value.kind == VALUE_TEXT)

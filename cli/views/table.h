@@ -17,6 +17,7 @@ enum value_kind {
     VALUE_NUMBER,
     VALUE_TIME,  // Nanoseconds.
     VALUE_SHARE, // Hundredths of a percent.
+    VALUE_RATIO, // Hundredths.
     VALUE_NONE,  // Not known. `text` says why, for people.
 };
 
@@ -76,7 +77,8 @@ int value_compare(struct value a, struct value b);
 
 void value_write_json(struct json *json, const char *key, struct value value);
 
-// Appends a value. The first row's keys and titles become the headings.
+// Appends a value. The first row's keys and titles become the headings; it ends when its first
+// `key`, the very pointer, comes again.
 void table_put(struct table *table, const char *key, const char *title, struct value value);
 
 void table_write_text(const struct table *table, struct out *out);

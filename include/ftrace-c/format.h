@@ -36,6 +36,7 @@ enum format_limit {
     LIMIT_CHUNK_OPS = 1 << 16,
     LIMIT_ID = 1 << 24, // Of functions, modules, processes and threads.
     LIMIT_DEPTH = 1 << 27,
+    LIMIT_COUNTERS = 11,
 };
 
 // ---- CHUNK_RECORDS: a series of (type, size, fields). A later record replaces one with its id.
@@ -49,6 +50,17 @@ enum record_type {
     RECORD_NOTE,
     RECORD_CHECKPOINT,
     RECORD_END,
+    RECORD_COUNTER,
+};
+
+enum counter_kind {
+    COUNTER_EVENTS,
+    COUNTER_NANOSECONDS,
+    // A thread's states. These three come together, in this order.
+    COUNTER_RUNNING, // Has no readings: it is the time that the other two leave.
+    COUNTER_BLOCKED, // These two have the waits' ops, and readings for waits that were filtered
+                     // out.
+    COUNTER_PREEMPTED,
 };
 
 // ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.
@@ -72,6 +84,7 @@ enum stream_kind {
     STREAM_OPS,      // 16 bits an op.
     STREAM_DELTAS,   // A byte an op: nanoseconds since the previous op.
     STREAM_OPERANDS, // Varints.
+    STREAM_COUNTS,   // Two varints for each OP_COUNT.
     STREAM_KIND_COUNT,
 };
 
@@ -84,6 +97,10 @@ enum op {
     OP_RESUME,     // (function, stack) Open again after a switch or a fork. Not a new call.
     OP_PAUSE,      // The delta was the tracer's time, not the program's.
     OP_ENTER_FAR,  // (function)
+    OP_COUNT,      // A counter, from 0, and how much it has grown; or 0 if it is lost for good.
+    OP_PASS,       // Only time passes.
+    OP_BLOCKED,    // The thread spent the delta off the CPU, waiting for something.
+    OP_PREEMPTED,  // Likewise, but ready to run.
     // Ops from here to OP_ENTER are reserved, and skipped: they take no operands.
     OP_ENTER = 16, // Plus the function.
 };

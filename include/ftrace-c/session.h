@@ -8,10 +8,11 @@
 #pragma once
 
 #include <ftrace-c/scope.h>
+#include <linux/perf_event.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 1, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 2, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
@@ -54,6 +55,8 @@ enum request_kind {
     REQUEST_MODULE,    // The plan of the module mapped at `address`.
     REQUEST_FUNCTION,  // An id for code at `address` that the plan does not cover.
     REQUEST_RENAME,
+    REQUEST_SWITCHES, // Starts following the context switches of thread `number`.
+    REQUEST_WATCHED,  // Where the variable of meter `number` is in this image, as `start`.
 };
 
 enum { THREAD_NAME_BYTES = 16 };
@@ -70,8 +73,9 @@ struct request {
             uint64_t full; // Its offset, or 0.
         } ring;
         uint64_t address;
+        uint32_t number;
         struct {
-            uint32_t tid;
+            uint32_t tid; // The same as `number`.
             char name[THREAD_NAME_BYTES];
         } rename;
     };
@@ -112,6 +116,8 @@ struct session_settings {
     uint32_t vdso_clock_offset; // Of clock_gettime in the vDSO, or 0.
     uint32_t filtered;          // Whether `rules` or any action can leave a call out.
     struct scope_rules rules;
+    uint32_t follows_switches;
+    uint64_t meters_offset; // Of a struct meter_plans in the memfd, or 0 without counters.
 };
 
 // The runtime's ftrace_c_calibrate(): the ticks that this many empty calls take, or 0.
@@ -163,6 +169,35 @@ struct plan {
     struct plan_row rows[]; // The functions, then the slot rules, each sorted by start.
 };
 
+// ---- Counters
+
+// A counter is what the user asked for. It is the sum of its meters, which are perf events: one, or
+// on a hybrid CPU one for each type of core.
+enum { COUNTER_LIMIT = 8, METER_LIMIT = 16 };
+
+enum meter_method {
+    METER_RING, // Each event adds an empty sample to a mapped ring, whose head is then the count.
+    METER_PMC,  // The CPU's register, under the protocol of the mapped page.
+    METER_READ, // A system call.
+};
+
+struct meter_plan {
+    struct perf_event_attr attr;
+    uint8_t counter;
+    uint8_t method;
+    uint8_t leader;     // The meter that leads its group: itself, or an earlier one.
+    bool on_some_cores; // Its counter stands still on the others, and is not lost.
+    bool has_variable;  // A breakpoint whose address differs from one image to the next.
+};
+
+struct meter_plans {
+    uint32_t count;
+    uint32_t counter_count;
+    bool everywhere; // Else only calls with ACTION_COUNT are sure to read them.
+    struct meter_plan items[METER_LIMIT];
+};
+_Static_assert(sizeof(struct meter_plans) <= SESSION_PAGE_BYTES, "the meters' plans are one page");
+
 // ---- Rings
 
 enum cell_kind {
@@ -183,6 +218,9 @@ enum cell_kind {
     CELL_NAME_TAIL,  // The second half.
     CELL_THREAD_END, // Its start function is over. Destructors may still make calls.
     CELL_LEAVING,    // The image is about to exec or exit.
+    // These carry a counter, above CELL_READING_BITS of a number.
+    CELL_READING,      // What it has counted in this thread so far, without the tracer's part.
+    CELL_COUNTER_LOST, // An errno. There will be no more readings.
     CELL_KIND_COUNT,
 };
 
@@ -196,6 +234,7 @@ enum {
     CELL_STAMP_BITS = 11,
     CELL_TICKS_SHIFT = 16,
     CELL_FUNCTION_BITS = 24,
+    CELL_READING_BITS = 56,
     CELL_STAMP_MASK = (1 << CELL_STAMP_BITS) - 1,
     CELL_FUNCTION_MASK = (1 << CELL_FUNCTION_BITS) - 1,
     CELL_STAMP = 0x5a4,

@@ -15,6 +15,8 @@ class Call:
     end: int = 0
     counts: bool = True  # False if it was resumed, or began before the range.
     callees: list = field(default_factory=list)
+    faults: int = 0  # Its own, and those of callees that were filtered out.
+    waits: list = field(default_factory=list)  # Likewise: (sign, start, end).
 
     @property
     def total(self):
@@ -32,7 +34,11 @@ def random_calls(rng, time, depth):
         call = Call(rng.choice(NAMES), time, counts=rng.random() > 0.05)
         call.callees = random_calls(rng, time, depth + 1)
         time = max([time] + [callee.end for callee in call.callees])
-        time = call.end = time + rng.choice([0, 3, 20, 300])
+        call.end = time + rng.choice([0, 3, 20, 300])
+        call.faults = rng.choice([0, 0, 1, 500])
+        if call.end - time >= 20:
+            call.waits = [(rng.choice("_&"), time + 1, call.end - 2)]
+        time = call.end
         calls.append(call)
     return calls
 
@@ -44,15 +50,22 @@ def random_threads(rng):
     return threads
 
 
-def script(rng, threads):
-    def words(call):
+def script(rng, threads, with_counters=False):
+    def words(call, reading):
         yield f"{call.start} {OPENS[call.counts]}{call.name}"
         for callee in call.callees:
-            yield from words(callee)
+            yield from words(callee, reading)
+        if with_counters:
+            yield from (f"{start} {sign}{end - start}" for sign, start, end in call.waits)
+            reading[0] += call.faults
+            yield f"{call.end} =0:{reading[0]}"
         yield f"{call.end} {rng.choice('<<<<<^')} {'|' * (rng.random() < 0.2)}"
 
-    return " ".join(f"@{tid - 100} " + " ".join(word for call in calls for word in words(call))
-                    for tid, calls in threads.items())
+    parts = ["%faults %"] * with_counters
+    for tid, calls in threads.items():
+        reading = [0]
+        parts += [f"@{tid - 100}", *(word for call in calls for word in words(call, reading))]
+    return " ".join(parts)
 
 
 @dataclass
@@ -91,7 +104,10 @@ class Filters:
     def clip(self, calls):
         first, last = self.window
         return [Call(call.name, max(call.start, first), min(call.end, last),
-                     call.counts and call.start >= first, self.clip(call.callees))
+                     call.counts and call.start >= first, self.clip(call.callees),
+                     call.faults * (call.end <= last),
+                     [(sign, max(start, first), min(end, last)) for sign, start, end in call.waits
+                      if end > first and start < last])
                 for call in calls if call.end >= first and call.start <= last]
 
     def hides(self, name):
@@ -103,32 +119,35 @@ class Filters:
         return ((is_goal and call.total >= self.least_time)
                 or any(map(self.leads_to_goal, call.callees)))
 
-    def keep(self, calls, levels):
-        """`levels` is how many more may be shown."""
+    def keep(self, calls, levels, caller):
+        """`levels` is how many more may be shown. `caller` takes the counts of what is not."""
         kept = []
         for call in calls:
-            if call.name in self.exclude or not self.leads_to_goal(call):
-                continue
             left = (self.depth or 99) if call.name in self.include else levels
-            if self.hides(call.name) or left == 0:
-                kept += self.keep(call.callees, left)
+            is_gone = call.name in self.exclude or not self.leads_to_goal(call)
+            if is_gone or self.hides(call.name) or left == 0:
+                for _, lost in descend([call]) if is_gone else [((), call)]:
+                    caller.faults += lost.faults
+                    caller.waits = caller.waits + lost.waits
+                kept += [] if is_gone else self.keep(call.callees, left, caller)
             else:
-                kept.append(replace(call, callees=self.keep(call.callees, left - 1)))
+                kept.append(replace(call))
+                kept[-1].callees = self.keep(call.callees, left - 1, kept[-1])
         return kept
 
     def apply(self, threads):
         return {tid: self.keep(self.clip(calls) if self.window else calls,
-                               0 if self.include else self.depth or 99)
+                               0 if self.include else self.depth or 99, Call("", 0))
                 for tid, calls in threads.items() if tid in (self.tids or [tid])}
 
 
-def random_cases(count):
+def random_cases(count, with_counters=False):
     """Seeds, scripts, filter options, and the calls that those leave."""
     for seed in range(count):
         rng = random.Random(seed)
         threads = random_threads(rng)
         filters = Filters.random(rng)
-        yield seed, script(rng, threads), filters.options(), filters.apply(threads)
+        yield seed, script(rng, threads, with_counters), filters.options(), filters.apply(threads)
 
 
 def descend(calls, path=()):
@@ -220,3 +239,20 @@ def cycles(threads):
                                inner_calls=call.counts and inside and path[-1] != call.name,
                                total_ns=0 if group & set(path) else call.total)
     return result
+
+
+def own_counts(call):
+    blocked, preempted = (sum(end - start for sign, start, end in call.waits if sign == wanted)
+                          for wanted in "_&")
+    return Counter(faults_self=call.faults, blocked_ns=blocked, preempted_ns=preempted,
+                   cpu_ns=call.own - blocked - preempted)
+
+
+def counts(threads):
+    rows = defaultdict(Counter)
+    for path, call in every_call(threads):
+        own = own_counts(call)
+        rows[call.name].update(own)
+        for name in {*path, call.name}:
+            rows[name].update(faults_total=own["faults_self"], blocked_total_ns=own["blocked_ns"])
+    return rows

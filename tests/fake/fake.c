@@ -18,6 +18,9 @@ struct fake {
     struct intern modules;
     VEC(struct fake_thread) threads;
     uint32_t current;
+    uint32_t counter_count;
+    struct intern counted;
+    size_t counted_count;
 };
 
 static uint32_t module_id(struct fake *fake, const char *name)
@@ -44,6 +47,7 @@ static uint32_t function_id(struct fake *fake, const char *word)
         .address = 0x1000ULL * id,
         .size_bytes = 10 * strlen(name),
         .line = id,
+        .counted = intern_add(&fake->counted, name) < fake->counted_count,
         .symbol = name,
         .file = file,
     };
@@ -51,7 +55,7 @@ static uint32_t function_id(struct fake *fake, const char *word)
     return id;
 }
 
-static void add_event(struct fake *fake, enum event_kind kind, const char *name)
+static void add_event(struct fake *fake, unsigned kind, const char *name, uint64_t amount)
 {
     struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
     if (!thread->encoder.writer) {
@@ -61,12 +65,22 @@ static void add_event(struct fake *fake, enum event_kind kind, const char *name)
                       &(struct thread_record){1, 100 + fake->current, task});
     }
     uint64_t time_ns = FAKE_START_NS + thread->time_ns;
-    uint32_t function = event_opens(kind) ? function_id(fake, name) : 0;
-    encoder_add(&thread->encoder,
-                &(struct event){time_ns, time_ns - thread->paused_ns, function, kind, 0}, 1);
+    struct event event = event_mark(time_ns, time_ns - thread->paused_ns, kind, amount);
+    if (!event_is_mark(kind) && event_opens(kind))
+        event.function = function_id(fake, name);
+    encoder_add(&thread->encoder, &event, 1);
 }
 
-static void take_word(struct fake *fake, const char *word)
+static void add_counters(struct fake *fake, char *name)
+{
+    static char *const states[] = {"cpu", "blocked", "preempted"};
+    for (size_t i = 0; i < (*name ? 1 : COUNT_OF(states)); i++)
+        writer_record(&fake->writer, RECORD_COUNTER, ++fake->counter_count,
+                      &(struct counter_record){*name ? name : states[i], name, NULL,
+                                               *name ? COUNTER_EVENTS : COUNTER_RUNNING + i});
+}
+
+static void take_word(struct fake *fake, char *word)
 {
     static const char signs[] = "<>^+!";
     static const uint8_t kinds[] = {EVENT_RETURN, EVENT_ENTER, EVENT_UNWIND, EVENT_RESUME,
@@ -74,7 +88,19 @@ static void take_word(struct fake *fake, const char *word)
     struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
     uint64_t number = strtoull(word + 1, NULL, 10);
     if (strchr(signs, *word)) {
-        add_event(fake, kinds[strchr(signs, *word) - signs], word + 1);
+        add_event(fake, kinds[strchr(signs, *word) - signs], word + 1, 0);
+    } else if (*word == '=') {
+        const char *colon = strchr(word, ':');
+        add_event(fake, EVENT_READING + number, "",
+                  colon ? strtoull(colon + 1, NULL, 10) : READING_LOST);
+    } else if (*word == '_' || *word == '&') {
+        thread->time_ns += number;
+        add_event(fake, *word == '_' ? EVENT_BLOCKED : EVENT_PREEMPTED, "", number);
+    } else if (*word == '%') {
+        add_counters(fake, word + 1);
+    } else if (*word == '*') {
+        fake->counted_count = intern_add(&fake->counted, word + 1) + 1;
+        fake->run.count_in = word + 1;
     } else if (*word == '@') {
         fake->current = number;
     } else if (*word == '|') {
@@ -111,6 +137,7 @@ void fake_write(int fd, const char *script)
     writer_fini(&fake.writer);
     intern_fini(&fake.functions);
     intern_fini(&fake.modules);
+    intern_fini(&fake.counted);
     vec_fini(&fake.threads);
 }
 

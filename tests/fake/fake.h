@@ -5,6 +5,10 @@
 //     +load    `load` is resumed                 ^  !   it is unwound; it is unfinished
 //     @2       go on in thread 2, with tid 102   |      end the thread's chunk
 //     $40      a call costs the tracer 40 ns
+//     %cycles  the next counter                  %      the three states come next
+//     =1:500   counter 1 has counted 500         =1     it is lost
+//     _70      the thread blocks for 70 ns       &70    it is pre-empted for 70 ns
+//     *load    counters are read only in `load`, and in others named so
 //
 // A function lies in the module "app", or in "lib" if written `load@lib`. Its source file is
 // src/l.c, after its first letter, and its size is ten bytes a letter. `load#2` is another function

@@ -23,6 +23,7 @@ static const struct {
     {&slowest_command, ". -r 5ns~900ns --no-outer"},
     {&slowest_command, "c --format=json"},
     {&dump_command, "--format=folded"},
+    {&dump_command, "--format=folded --weight=off-cpu -r 30ns~450ns -H a"},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

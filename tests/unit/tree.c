@@ -12,7 +12,7 @@ TEST(past_the_limit_paths_are_folded_and_counts_stay_exact)
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
     AUTO(tree_fini) struct tree tree;
-    tree_init(&tree, 3);
+    tree_init(&tree, 3, 0);
     paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
 
     uint64_t calls[4] = {0};

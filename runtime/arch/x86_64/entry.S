@@ -82,18 +82,24 @@
 
 // Writes a cell whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \cell,
 // which may be \thread. Work that comes before the clock is read overlaps with it, so little follows.
-.macro APPEND thread, tag, ring, cell, fail
-    .pushsection .data.rel.ro, "aw"
-    .balign 32
-.Lsequence\@:
-    .long 0, 0
-    .quad .Lstart\@, .Lend\@ - .Lstart\@, \fail
-    .popsection
-    mov %fs:THREAD_RSEQ_OFFSET(\thread), %rax
-    lea .Lsequence\@(%rip), \ring
-    mov \ring, %fs:RSEQ_CS(%rax)
-.Lstart\@:
+// It fails if one of the lane's watched counters has moved, unless \watches is 0.
+.macro APPEND thread, tag, ring, cell, fail, watches=1
+    SEQUENCE \thread, \ring, .Lend\@, \fail
     mov %fs:THREAD_LANE(\thread), %rax
+    .if \watches
+    mov LANE_WATCHES(%rax), \cell
+    test \cell, \cell
+    jz .Lstill\@
+.Lwatch\@:
+    mov WATCH_WORD(\cell), \ring
+    mov (\ring), \ring
+    cmp WATCH_EXPECTED(\cell), \ring
+    jne \fail
+    mov WATCH_NEXT(\cell), \cell
+    test \cell, \cell
+    jnz .Lwatch\@
+.Lstill\@:
+    .endif
     mov LANE_RING(%rax), \ring
     test \ring, \ring
     jz \fail
@@ -110,13 +116,6 @@
     mov %dx, RING_CELLS + TICKS_SHIFT / 8 + 4(\ring, \cell, 8)
     incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the cell first.
 .Lend\@:
-.endm
-
-// Comes right before the \fail label of an APPEND: the kernel wants its signature there. These bytes
-// make it the operand of an instruction that traps.
-.macro ABORT_SIGNATURE
-    .byte 0x0f, 0xb9, 0x3d
-    .long RSEQ_SIGNATURE
 .endm
 
 #define KEPT_BYTES 48
@@ -194,6 +193,8 @@ FUNCTION arch_return_entry
     lea KEPT_BYTES(%rsp), %rdx
     cmp %rdx, FRAME_SLOT(%rcx)
     jne 2f
+    cmpb $0, FRAME_COUNTED(%rcx)
+    jne 2f
     shl $PLACE_SHIFT, %rdx
     APPEND %rdi, $TAG_RETURN, %rsi, %rdi, 2f
     mov this_thread@gottpoff(%rip), %rdi
@@ -247,8 +248,10 @@ FUNCTION __cyg_profile_func_exit
     mov FRAME_SITE(%rcx), %r11
     cmp %rdi, SITE_TARGET(%r11)
     jne 2f
-    cmpb $0, FRAME_UNRECORDED(%rcx)
+    testb $1, FRAME_UNRECORDED(%rcx)
     jne 1f
+    cmpb $0, FRAME_COUNTED(%rcx)
+    jne 2f
     PLACE %r11
     APPEND %r10, $TAG_EXIT, %r8, %r9, 2f
 1:  sub $FRAME_BYTES, %rcx
@@ -264,7 +267,7 @@ END __cyg_profile_func_exit
 FUNCTION arch_append_cell
     mov this_thread@gottpoff(%rip), %rcx
     mov %rsi, %rdx
-    APPEND %rcx, %di, %r8, %r9, 1f
+    APPEND %rcx, %di, %r8, %r9, 1f, watches=0
     mov $1, %eax
     ret
     ABORT_SIGNATURE

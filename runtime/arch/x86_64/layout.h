@@ -13,6 +13,11 @@
 #define LANE_LIMIT 0
 #define LANE_RING 8
 #define LANE_MASK 16
+#define LANE_WATCHES 24
+
+#define WATCH_WORD 0
+#define WATCH_EXPECTED 8
+#define WATCH_NEXT 16
 
 #define RING_HEAD 0
 #define RING_CELLS 128
@@ -22,6 +27,7 @@
 #define FRAME_SCOPE 16
 #define FRAME_CHAIN 20
 #define FRAME_UNRECORDED 22
+#define FRAME_COUNTED 23
 #define FRAME_BYTES 24
 #define FRAME_END_MARK 1
 

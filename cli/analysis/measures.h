@@ -1,0 +1,68 @@
+// A trace's counters and thread states, as views know them. Every string here is printable.
+#pragma once
+
+#include "trace/trace.h"
+
+// A count that cannot be known. Anything added to it stays so.
+#define COUNT_UNKNOWN UINT64_MAX
+
+static inline void counts_add(uint64_t *sums, const uint64_t *counts, size_t width)
+{
+    for (size_t i = 0; i < width; i++)
+        if (__builtin_add_overflow(sums[i], counts[i], &sums[i]))
+            sums[i] = COUNT_UNKNOWN;
+}
+
+enum extent_kind { OF_TOTAL, OF_SELF };
+
+struct measure {
+    char *name;
+    char *remark;    // What it does not count, or "".
+    char *keys[2];   // For CSV and JSON, by enum extent_kind.
+    char *titles[2]; // For text.
+    bool is_time;
+    bool is_state;
+};
+
+// One measure divided by another.
+struct ratio {
+    char *key;
+    char *title;
+    size_t above;
+    size_t below;
+    bool is_share;
+};
+
+struct measures {
+    const struct trace *trace;
+    struct measure items[LIMIT_COUNTERS];
+    size_t count;
+    size_t first_state; // Running, then blocked and pre-empted. `count` if there are no states.
+    VEC(struct ratio) ratios;
+};
+
+void measures_init(struct measures *measures, const struct trace *trace);
+void measures_fini(struct measures *measures);
+
+// The generic event that this one is divided by to make a ratio, with its modifiers; or NULL.
+char *measures_base_role(const char *role);
+
+// Whether the counters were read in a function's calls. The states are known in all.
+static inline bool measures_cover(const struct measures *measures, uint32_t function)
+{
+    return !*measures->trace->run.count_in || measures->trace->functions.items[function].counted;
+}
+
+// What a view goes by: time, calls, or the sum of some measures. A zeroed one is time.
+struct weight {
+    bool is_calls;
+    size_t first_measure;
+    size_t measure_count;
+};
+
+// "self", "calls", "off-cpu" or a measure's name. NULL is "self".
+struct error *weight_parse(const struct measures *measures, const char *text,
+                           struct weight *weight);
+
+// Advice for a name that would be a measure if it had been recorded, or "".
+const char *measures_advice(const struct measures *measures, const char *name);

@@ -1,0 +1,40 @@
+#include "base/terminal.h"
+#include "commands/command.h"
+#include "views/events.h"
+
+struct options {
+    struct terminal_options terminal;
+    int format;
+};
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    const struct options *options = opaque;
+    AUTO(table_fini) struct table table = {0};
+    TRY(events_tabulate(invocation->operands[0], options->format, &table));
+    struct out *out = terminal_open(&options->terminal);
+    if (options->format == FORMAT_JSON) {
+        struct json json = {.out = out};
+        json_open(&json, NULL, '{');
+        table_write_json(&table, &json, "events");
+        json_close(&json, '}');
+    } else {
+        table_write_text(&table, out);
+    }
+    return terminal_close(out);
+}
+
+const struct command list_command = {
+    .name = "list",
+    .operands = "[PATTERN]",
+    .summary = "List the events that -e takes, and whether each opens here",
+    .most_operands = 1,
+    .options =
+        (const struct option_use[]){
+            {&format_option_group, offsetof(struct options, format)},
+            {&terminal_option_group, offsetof(struct options, terminal)},
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

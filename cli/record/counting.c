@@ -1,0 +1,91 @@
+#include "record/counting.h"
+
+#include <errno.h>
+
+_Static_assert(COUNTER_LIMIT + 3 <= LIMIT_COUNTERS, "a trace has room for the states too");
+
+struct error *counting_check(struct pipeline *pipeline, const struct record_options *options,
+                             const char *program)
+{
+    if (options->totals)
+        TRY(run_totals_choose(options->totals, &options->events));
+    const string_vec *events = options->totals ? &options->totals->per_call : &options->events;
+    if (options->count_in.count && !events->count)
+        return error_new("--count-in needs something to count; add -e EVENT");
+    TRY(meters_init(&pipeline->meters, events, program));
+    pipeline->meters.plans.everywhere = !options->count_in.count;
+    return options->follows_switches
+               ? error_within(switches_probe(&pipeline->meters.fds), "--sched")
+               : NULL;
+}
+
+static void add_counter(struct pipeline *pipeline, struct counter_record record)
+{
+    writer_record(&pipeline->writer, RECORD_COUNTER, ++pipeline->catalog.rules.counter_count,
+                  &record);
+}
+
+struct error *counting_begin(struct pipeline *pipeline, const struct record_options *options,
+                             struct arena *arena)
+{
+    const struct meters *meters = &pipeline->meters;
+    for (size_t i = 0; i < meters->events.count; i++) {
+        const struct event_spec *event = &meters->events.items[i];
+        add_counter(pipeline,
+                    (struct counter_record){event->name, event->role, meters->remarks.items[i],
+                                            event->is_time ? COUNTER_NANOSECONDS : COUNTER_EVENTS});
+    }
+    pipeline->catalog.rules.first_state = meters->events.count;
+    if (options->follows_switches) {
+        add_counter(pipeline, (struct counter_record){.name = "cpu", .kind = COUNTER_RUNNING});
+        add_counter(pipeline, (struct counter_record){.name = "blocked", .kind = COUNTER_BLOCKED});
+        add_counter(pipeline,
+                    (struct counter_record){.name = "preempted", .kind = COUNTER_PREEMPTED});
+    }
+    arena->settings.follows_switches = options->follows_switches;
+    if (meters->events.count) {
+        struct extent extent = arena_take(arena, sizeof meters->plans);
+        if (!extent.size_bytes)
+            return error_new("there is no room for counters; raise the limit with 'ulimit -f'");
+        memcpy(arena->base + extent.offset, &meters->plans, sizeof meters->plans);
+        arena->settings.meters_offset = extent.offset;
+    }
+    arena_restore(arena);
+    return NULL;
+}
+
+static const char *describe_cause(int cause)
+{
+    switch (cause) {
+    case EBADF:
+        return "the program closed its descriptor";
+    case EBUSY:
+        return "something else took its register";
+    case ENOENT:
+        return "its variable is not in that process";
+    case EMFILE:
+        return "there were no descriptors to spare; raise 'ulimit -n'";
+    case EPERM:
+    case ENOMEM:
+        return "there was no memory to lock; raise 'ulimit -l'";
+    case EACCES:
+        return "the process gave up the right to count it";
+    case ENOBUFS:
+        return "they switched faster than the recorder could follow";
+    case ESRCH:
+        return "they are in a pid namespace of their own";
+    default:
+        return strerror(cause);
+    }
+}
+
+void counting_note_losses(const struct pipeline *pipeline, struct notes *notes)
+{
+    for (size_t i = 0; i <= COUNTER_LIMIT; i++)
+        if (pipeline->loss_causes[i])
+            notes_add(notes, 0,
+                      "%s was lost in some threads, and is unavailable for their calls from "
+                      "then on: %s",
+                      i < COUNTER_LIMIT ? pipeline->meters.events.items[i].name : "--sched",
+                      describe_cause(pipeline->loss_causes[i]));
+}
