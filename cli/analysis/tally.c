@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <jansson.h>
+#include <math.h>
 #include <sys/stat.h>
 
 #include "analysis/profile.h"
@@ -65,10 +66,13 @@ static struct error *add_saved_row(struct tally *tally, const json_t *saved)
     for (size_t i = 0; i < tally->figures.count; i++) {
         const char *key = tally->figures.items[i].key;
         const json_t *value = json_object_get(saved, key);
+        double real = json_real_value(value);
         if (i >= FIRST_COUNT_FIGURE && json_is_null(value))
             row.figures[i] = COUNT_UNKNOWN;
         else if (json_is_integer(value) && json_integer_value(value) >= 0)
             row.figures[i] = json_integer_value(value);
+        else if (json_is_real(value) && real >= 0 && real < 0x1p63 && real == floor(real))
+            row.figures[i] = (uint64_t)real; // As some tools rewrite it.
         else
             return error_new("\"%s\" is not a whole number", key);
     }

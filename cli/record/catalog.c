@@ -193,10 +193,13 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
                   module->path, module->binary ? "stripped" : "not a readable ELF file",
                   path_base(module->path));
     }
-    struct function_record record = describe(function, true);
+    struct function_record record = describe(function, catalog->filters_by_location);
     record.counted = (catalog->rules.actions.items[id] & ACTION_COUNT) != 0;
     catalog->trace_ids.items[id] = ++catalog->written_functions;
     writer_record(catalog->writer, RECORD_FUNCTION, catalog->written_functions, &record);
+    if (module->binary && !catalog->filters_by_location)
+        locator_add(&catalog->locator, (struct lookup){module->binary, &module->sources,
+                                                       catalog->written_functions, record});
     free(record.file);
     return catalog->written_functions;
 }

@@ -1,11 +1,12 @@
 // The code that traced processes run: their modules, the plan for each, and function ids.
 //
 // The runtime's ids cover every function of every module. The trace numbers only those that it
-// uses, and gets each one's name and source line just before its first event.
+// uses, and gets each one's name just before its first event, and its source line soon after.
 #pragma once
 
 #include "analysis/filter.h"
 #include "record/arena.h"
+#include "record/locator.h"
 #include "record/notes.h"
 #include "record/proc.h"
 #include "symbols/binary.h"
@@ -34,6 +35,7 @@ struct catalog {
     struct writer *writer;
     struct selector *selector;
     struct selector *count_in;
+    struct locator locator; // Not used if `filters_by_location`: then lines are needed at once.
     bool filters_by_location;
     struct filter_rules rules; // Its actions go by the runtime's ids.
     VEC(struct code_module *) modules;

@@ -156,6 +156,7 @@ static void flush_if_due(struct processes *processes)
     processes->flushed_ns = now_ns;
     VEC_EACH(image, &processes->images)
         image_flush(*image);
+    locator_write(&pipeline->catalog.locator, &pipeline->writer);
     writer_record(&pipeline->writer, RECORD_CHECKPOINT, 0, &(struct end_record){.time_ns = now_ns});
     writer_flush_records(&pipeline->writer);
     free_stuck_mailboxes(processes);
@@ -194,4 +195,5 @@ void processes_finish(struct processes *processes)
         processes_note_exit(processes, (*image)->id);
     drain(processes);
     vec_fini(&processes->images);
+    locator_finish(&processes->pipeline->catalog.locator, &processes->pipeline->writer);
 }

@@ -68,7 +68,8 @@ class Diff(WithRuns):
         self.fake(OLD + " >_Z1ki < >_Z1kd < >init@liba < >init@libb < >f.isra.0 <", "old")
         text = self.out("report", "-d", "old", "--format=json")
         for data in (text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig"),
-                     text.encode("utf-16"), json.dumps(json.loads(text), sort_keys=True).encode()):
+                     text.encode("utf-16"),
+                     json.dumps(json.loads(text, parse_int=float), sort_keys=True).encode()):
             (self.dir / "saved").write_bytes(data)
             self.assertEqual(self.rows("saved", "new"), self.rows("old", "new"))
         self.tool("diff", "/dev/stdin", "old", "--fail-on", "calls>0", input=text)

@@ -1,0 +1,35 @@
+// Looks up source lines on a thread of its own. A large unit of DWARF takes so long to read that
+// the program would otherwise fill its rings and wait.
+#pragma once
+
+#include <pthread.h>
+
+#include "symbols/sources.h"
+#include "trace/writer.h"
+
+struct lookup {
+    const struct binary *binary;
+    struct sources **sources; // Made when it is first needed. Only the locator may touch it.
+    uint32_t id;
+    struct function_record record;
+};
+
+// A zeroed one is ready.
+struct locator {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t thread;
+    bool started;
+    bool closing;
+    VEC(struct lookup) lookups;
+    size_t done;
+    size_t written;
+};
+
+void locator_add(struct locator *locator, struct lookup lookup);
+
+// Writes anew the records of the functions whose source has been found since the last time.
+void locator_write(struct locator *locator, struct writer *writer);
+
+// Waits for the rest, and writes them too.
+void locator_finish(struct locator *locator, struct writer *writer);
