@@ -5,6 +5,10 @@ set_target_properties(runtime PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     C_VISIBILITY_PRESET hidden
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# CMake does not follow the assembler's includes.
+file(GLOB assembly arch/${FTRACE_ARCH}/*.S)
+file(GLOB assembly_includes shims.def arch/${FTRACE_ARCH}/layout.h arch/${FTRACE_ARCH}/*.inc)
+set_source_files_properties(${assembly} PROPERTIES OBJECT_DEPENDS "${assembly_includes}")
 target_include_directories(runtime PRIVATE arch/${FTRACE_ARCH})
 
 # Hooks may not touch vector registers, call libc's string functions or read a stack guard that is

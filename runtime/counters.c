@@ -19,6 +19,16 @@ struct counters {
 
 static const struct meter_plans *_Atomic plans;
 
+// What a vfork child finds says nothing of its parent's. A group loses its registers as one.
+static void lose_meter(struct counters *counters, const struct meter_plan *lost, int error)
+{
+    if (SYS(gettid) != this_thread.tid)
+        return;
+    for (const struct meter_plan *plan = plans->items; plan < plans->items + plans->count; plan++)
+        if (plan == lost || (error == EBUSY && plan->leader == lost->leader))
+            counters->errors[plan->counter] = error;
+}
+
 // The sums of the meters of one method, or of all. Those that make system calls go last, or first,
 // so that the others do not count them.
 enum order { CALLS_LAST, CALLS_FIRST, NO_CALLS };
@@ -27,7 +37,7 @@ enum order { CALLS_LAST, CALLS_FIRST, NO_CALLS };
 static unsigned read_meters(struct counters *counters, enum order order, uint64_t sums[])
 {
     unsigned running = 0;
-    for (uint32_t counter = 0; counter < plans->counter_count; counter++)
+    for (size_t counter = 0; counter < COUNTER_LIMIT; counter++)
         ONCE(sums[counter]) = 0;
     for (int pass = 0; pass < (order == NO_CALLS ? 1 : 2); pass++) {
         for (uint32_t i = 0; i < plans->count; i++) {
@@ -39,7 +49,7 @@ static unsigned read_meters(struct counters *counters, enum order order, uint64_
             if (!error || (error == ENODEV && plan->on_some_cores))
                 running |= 1U << plan->counter;
             else if (error != ENODEV)
-                counters->errors[plan->counter] = error;
+                lose_meter(counters, plan, error);
         }
     }
     return running;
@@ -59,10 +69,9 @@ static unsigned read_checked(struct counters *counters, enum order order, uint64
             if (plans->items[i].method == METER_PMC && !counters->errors[plans->items[i].counter])
                 missing |= ~running & 1U << plans->items[i].counter;
     }
-    if (missing && SYS(gettid) == this_thread.tid)
-        for (uint32_t counter = 0; counter < plans->counter_count; counter++)
-            if (missing >> counter & 1)
-                counters->errors[counter] = EBUSY;
+    for (uint32_t i = 0; i < plans->count && missing; i++)
+        if (missing >> plans->items[i].counter & 1)
+            lose_meter(counters, &plans->items[i], EBUSY);
     return running;
 }
 
@@ -77,6 +86,7 @@ static void expect_no_change(struct counters *counters)
     }
 }
 
+// NOLINTBEGIN(clang-analyzer-core.*): it does not know that `plans` never changes
 static void rewind_in_order(const struct counters_mark *mark, enum order order)
 {
     struct counters *counters = mark->counters;
@@ -142,6 +152,15 @@ void counters_report(bool (*write_cell)(enum cell_kind kind, uint64_t body))
         rewind_in_order(&now, NO_CALLS);
     else if (counters)
         expect_no_change(counters);
+}
+
+// NOLINTEND(clang-analyzer-core.*)
+
+void counters_lose(int error)
+{
+    for (size_t counter = 0; this_thread.counters && counter < COUNTER_LIMIT; counter++)
+        if (!this_thread.counters->errors[counter])
+            this_thread.counters->errors[counter] = error;
 }
 
 void counters_close(struct counters *counters)

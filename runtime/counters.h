@@ -18,6 +18,9 @@ void counters_restart(void);
 // Writes a cell for each counter that has moved or is newly lost.
 void counters_report(bool (*write_cell)(enum cell_kind kind, uint64_t body));
 
+// Gives them all up, for a reason. The next report says so.
+void counters_lose(int error);
+
 struct counters_mark {
     struct counters *counters; // Or NULL.
     uint64_t values[COUNTER_LIMIT];

@@ -105,7 +105,7 @@ void emit_readings(void)
 
 bool emit(enum cell_kind kind, uint64_t body)
 {
-    if (kind <= CELL_DEAD || kind == CELL_LEAVING)
+    if (kind <= CELL_DEAD)
         emit_readings();
     return emit_alone(kind, body);
 }

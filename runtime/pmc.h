@@ -8,7 +8,7 @@
 // How the page and the CPU are reached. A test puts in its own.
 struct pmc_access {
     uint64_t (*load)(const bool *alive, const volatile void *word);
-    uint64_t (*counter)(const bool *alive, uint32_t index);
+    uint64_t (*counter)(const bool *alive, const volatile void *lock, uint64_t expected);
 };
 
 // Returns whether the event is on the CPU now. If not, `count` is what it had when it left.
@@ -24,7 +24,9 @@ static inline bool pmc_read(struct pmc_access access, const bool *alive,
         unsigned unused_bits = (64 - (uint16_t)access.load(alive, &page->pmc_width)) % 64;
         *count = access.load(alive, &page->offset);
         if (index && allowed)
-            *count += (int64_t)(access.counter(alive, index - 1) << unused_bits) >> unused_bits;
+            *count +=
+                (int64_t)(access.counter(alive, &page->lock, lock_and_index) << unused_bits) >>
+                unused_bits;
         if (access.load(alive, &page->lock) == lock_and_index)
             return index && allowed;
     }

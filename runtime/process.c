@@ -19,6 +19,7 @@ __attribute__((constructor)) static void process_starts(void)
 
 __attribute__((destructor)) static void process_ends(void)
 {
+    emit_readings();
     if (link_image())
         emit(CELL_LEAVING, 0);
 }

@@ -66,6 +66,7 @@ static void before_clone(const struct shimmed_call *call)
     this_thread.shared = true; // From now on two CPUs may write to one ring.
     if (thread_attach())
         this_thread.lane->limit = 0;
+    counters_lose(EXDEV);
 }
 
 static char *const *environment_of(const struct shimmed_call *call)
@@ -98,11 +99,25 @@ static void announce_program(const struct shimmed_call *call, const char *progra
     join_notify(followed ? HELLO_EXEC : HELLO_ENVIRONMENT_CLEARED, program);
 }
 
+// A vfork child does not speak for the image.
+static void announce_leaving(void)
+{
+    if (link_image() && SYS(getpid) == link_pid())
+        emit(CELL_LEAVING, 0);
+}
+
+// Without counters it makes no difference, and a sandbox may allow no other system call.
+static void before_exit(const struct shimmed_call *call)
+{
+    (void)call;
+    if (this_thread.counters)
+        announce_leaving();
+}
+
 static void leave_for(const struct shimmed_call *call, const char *program)
 {
     announce_program(call, program);
-    if (link_image() && SYS(getpid) == link_pid())
-        emit(CELL_LEAVING, 0);
+    announce_leaving();
 }
 
 static void before_exec(const struct shimmed_call *call)
@@ -147,6 +162,7 @@ void shims_resolve(void)
 
 void *shim_before(unsigned index, const uintptr_t *registers, uintptr_t *slot)
 {
+    emit_readings();
     UNCOUNTED;
     shims[index].before(&(struct shimmed_call){registers, slot, shims[index].argument});
     return real_function(&reals[index], shims[index].name);

@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "counters.h"
+#include "emit.h"
 #include "link.h"
 #include "memory.h"
 #include "real.h"
@@ -138,6 +139,11 @@ EXPORT int prctl(int option, ...)
     long fifth = va_arg(list, long);
     va_end(list);
     int result = REAL(prctl)(option, second, third, fourth, fifth);
+    if (result == 0 && option == PR_TASK_PERF_EVENTS_DISABLE) {
+        emit_readings();
+        counters_lose(ECANCELED);
+        emit_readings();
+    }
     if (result == 0 && option == PR_SET_NAME)
         tell_name(SYS(gettid), (const char *)second);
     return result;

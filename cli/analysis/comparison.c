@@ -98,10 +98,12 @@ struct error *comparison_find_figure(const struct comparison *comparison, const 
     struct error *error = parse_choice(name, names, &index);
     AUTO(error_drop) struct error *again = error ? parse_choice(total, names, &index) : NULL;
     *figure = index;
-    if (again)
-        return error;
-    error_free(error);
-    return NULL;
+    AUTO(error_drop) struct error *first = error;
+    if (!first || !again)
+        return NULL;
+    return error_new(
+        "%s%s", first->message,
+        strchr(first->message, '?') ? "" : "; a counter must be on both sides, under one name");
 }
 
 struct error *comparison_load(struct comparison *comparison, const char *old, const char *new,
@@ -189,9 +191,17 @@ string_vec comparison_notes(const struct comparison *comparison)
     if (strcmp(sides[SIDE_OLD].filters, sides[SIDE_NEW].filters) != 0)
         VEC_PUSH(&notes, string_format("the two were filtered differently: '%s' and '%s'",
                                        sides[SIDE_OLD].filters, sides[SIDE_NEW].filters));
-    if (MAX(sides[SIDE_OLD].figures.count, sides[SIDE_NEW].figures.count) >
-        comparison->figures.count)
-        VEC_PUSH(&notes, string_copy("counters that only one side has are left out"));
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = FIRST_COUNT_FIGURE; i < sides[side].figures.count; i += 2) {
+            bool is_common = false;
+            for (size_t k = 0; k < comparison->figures.count; k++)
+                is_common |= comparison->places[side][k] == i;
+            if (!is_common)
+                VEC_PUSH(&notes,
+                         string_format("only %s has %s, so it is left out", sides[side].path,
+                                       sides[side].figures.items[i].name));
+        }
+    }
     return notes;
 }
 

@@ -82,8 +82,9 @@ static struct error *check_rule(const struct comparison *comparison, const char 
             continue;
         if (MAX(match->figures[SIDE_OLD][rule.figure], match->figures[SIDE_NEW][rule.figure]) ==
             COUNT_UNKNOWN)
-            return error_new("that count is unavailable for %s; narrow the rule with @PATTERN",
-                             match->label);
+            return error_new(
+                "that count is unavailable for %s; record it again, or leave it out with @PATTERN",
+                match->label);
         if (breaks(match, &rule))
             VEC_PUSH(regressions, {text, match, rule.figure});
     }

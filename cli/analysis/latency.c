@@ -118,7 +118,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
             walker_open(walker, event);
             if (depth)
                 open_callee(job, event);
-            depth += depth || job->focus[event->function];
+            depth += depth || (job->focus[event->function] && !event_is_inherited(event));
             continue;
         }
         struct call *call = walker_close(walker, event);

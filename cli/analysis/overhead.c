@@ -18,5 +18,6 @@ struct overhead overhead_of_run(const struct trace *trace)
     VEC_EACH(thread, &trace->threads)
         VEC_EACH(chunk, &thread->chunks)
             run_ns += chunk->summary.end_ns - chunk->summary.start_ns;
+    run_ns -= MIN(trace->end.paused_ns, run_ns);
     return (struct overhead){cost_of_halves(trace, 2 * trace->call_count, run_ns), run_ns};
 }

@@ -44,6 +44,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
             row->calls += event->kind == EVENT_ENTER;
             thread.calls += event->kind == EVENT_ENTER;
             row->open++;
+            call->node = event_is_inherited(event);
             row->seen = thread.seen = true;
             continue;
         }
@@ -53,7 +54,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
         row->total_ns += --row->open ? 0 : call->total_ns;
         if (walker->gauge.width)
             add_counts(row, &walker->gauge);
-        if (spreads) {
+        if (spreads && !call->node) {
             spread_add(&spreads[call->row].total, call->total_ns, true);
             spread_add(&spreads[call->row].self, call_self_ns(call), false);
         }

@@ -119,6 +119,11 @@ struct error *query_new(struct trace *trace, const struct query_options *options
                    "-r lies outside the trace, which lasts %s; a time without a unit "
                    "is a timestamp",
                    text_duration(trace->last_ns - trace->first_ns).text);
+    bool is_cut = query->from_ns > trace->first_ns || query->to_ns < trace->last_ns;
+    if (is_cut && query->measures.first_state && !options->no_outer)
+        query_warn(query,
+                   "counters are read only at calls and returns, so where -r cuts a call, its "
+                   "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &options->filter));
     TRY(choose_threads(query, &options->tids));
     query->names = names_new(trace, options->filter.demangle);

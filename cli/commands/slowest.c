@@ -33,6 +33,12 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(weight_parse(&query->measures, options->weight, &weight));
     if (weight.is_calls)
         return error_new("--weight: each of these is one call; choose a counter");
+    for (size_t id = 0; id < query->trace->functions.count; id++)
+        if (focus[id] && weight.measure_count &&
+            weight.first_measure < query->measures.first_state &&
+            !measures_cover(&query->measures, id))
+            return error_new("--weight: counters were not read in %s; add it to --count-in",
+                             query->names[id].label);
     AUTO(latency_fini) struct latency latency;
     latency_init(&latency, query, focus, options->count ? options->count : DEFAULT_CALLS, weight);
     struct out *out = terminal_open(&options->reading.terminal);

@@ -96,6 +96,11 @@ static struct error *parse_one(const char *text, struct event_spec *event)
     AUTO(free_pointer) char *name = string_copy(text);
     AUTO(free_pointer) char *modifiers = cut_modifiers(name);
     event->name = string_copy(text);
+    if (strpbrk(modifiers, "PSWIeb")) { // Some native events have masks with such names.
+        error_free(native_find(text, event));
+        if (event->attrs.count)
+            return NULL;
+    }
     TRY(find(name, event));
     return apply_modifiers(modifiers, event);
 }

@@ -61,6 +61,10 @@ static const char *describe_cause(int cause)
         return "the program closed its descriptor";
     case EBUSY:
         return "something else took its register";
+    case ECANCELED:
+        return "the program turned its counters off";
+    case EXDEV:
+        return "a child of clone shares their thread-local storage";
     case ENOENT:
         return "its variable is not in that process";
     case EMFILE:
@@ -81,6 +85,10 @@ static const char *describe_cause(int cause)
 
 void counting_note_losses(const struct pipeline *pipeline, struct notes *notes)
 {
+    if (pipeline->has_uncounted_ends)
+        notes_add(notes, 0,
+                  "some threads were ended in the middle of a call; what they did after their "
+                  "last traced call or return is missing from the counters");
     for (size_t i = 0; i <= COUNTER_LIMIT; i++)
         if (pipeline->loss_causes[i])
             notes_add(notes, 0,
@@ -88,4 +96,13 @@ void counting_note_losses(const struct pipeline *pipeline, struct notes *notes)
                       "then on: %s",
                       i < COUNTER_LIMIT ? pipeline->meters.events.items[i].name : "--sched",
                       describe_cause(pipeline->loss_causes[i]));
+}
+
+bool counting_slows_hooks(const struct pipeline *pipeline)
+{
+    const struct meter_plans *plans = &pipeline->meters.plans;
+    for (uint32_t i = 0; i < plans->count; i++)
+        if (plans->items[i].method != METER_RING && plans->everywhere)
+            return true;
+    return false;
 }

@@ -13,3 +13,6 @@ struct error *counting_begin(struct pipeline *pipeline, const struct record_opti
                              struct arena *arena);
 
 void counting_note_losses(const struct pipeline *pipeline, struct notes *notes);
+
+// Whether every hook must stop to read a counter, at a cost that cost_measure() does not see.
+bool counting_slows_hooks(const struct pipeline *pipeline);

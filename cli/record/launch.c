@@ -34,12 +34,27 @@ struct error *program_find(struct program *program, char *const *argv)
                                      strerror(errno)),
                            STATUS_NOT_EXECUTABLE);
     program->inspection = inspect_file(program->path);
+    program->runs_bare = program->inspection.is_foreign; // Its loader would complain.
     return NULL;
 }
 
 void program_fini(struct program *program)
 {
     free(program->path);
+}
+
+bool program_may_call_hooks(const struct program *program)
+{
+    const struct inspection *file = &program->inspection;
+    if (!file->is_elf || file->hooks || file->starts_programs)
+        return true;
+    AUTO(strings_fini) string_vec found = {0};
+    AUTO(strings_fini) string_vec missing = {0};
+    inspect_libraries(program->path, &found, &missing);
+    VEC_EACH(library, &found)
+        if (inspect_file(*library).hooks)
+            return true;
+    return false;
 }
 
 // Sets a variable to `value`, followed by what it held before if there is a `separator`.
@@ -72,7 +87,7 @@ static string_vec make_environment(const struct program *program, const char *ru
     string_vec environment = {0};
     for (char **entry = environ; *entry; entry++)
         VEC_PUSH(&environment, string_copy(*entry));
-    if (!program->inspection.is_foreign) { // Its loader would complain about the runtime.
+    if (!program->runs_bare) {
         AUTO(free_pointer)
         char *libraries =
             string_format("%s%s", runtime, may_use_libunwind(program) ? ":libgcc_s.so.1" : "");

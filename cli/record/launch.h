@@ -12,11 +12,15 @@ struct program {
     char *path;
     char *const *argv; // Borrowed.
     struct inspection inspection;
+    bool runs_bare; // Without the runtime.
 };
 
 // Finds argv[0] as a shell would. The error has a shell's status.
 struct error *program_find(struct program *program, char *const *argv);
 void program_fini(struct program *program);
+
+// Whether it has hooks, loads a library that has, or may start another program.
+bool program_may_call_hooks(const struct program *program);
 
 // Returns once the exec has succeeded.
 struct error *program_launch(const struct program *program, const char *runtime,

@@ -231,9 +231,11 @@ static void write_run(struct recorder *recorder, const char *filters, const stri
         .count_in = patterns,
         .start_ns = recorder->pipeline.clock.first.ns,
         .start_unix_s = time(NULL),
-        .call_cost_ps = cost_measure(recorder->preload.path, recorder->pipeline.clock,
-                                     &recorder->arena.settings,
-                                     recorder->program.inspection.hooks == HOOKS_FUNCTIONS),
+        .call_cost_ps = counting_slows_hooks(&recorder->pipeline)
+                            ? 0
+                            : cost_measure(recorder->preload.path, recorder->pipeline.clock,
+                                           &recorder->arena.settings,
+                                           recorder->program.inspection.hooks == HOOKS_FUNCTIONS),
     };
     writer_record(&recorder->pipeline.writer, RECORD_RUN, 0, &run);
     writer_flush_records(&recorder->pipeline.writer);
@@ -250,7 +252,7 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
     else if (!pipeline->thread_count && *filters)
         notes_add(&recorder->notes, 0, "all calls were filtered out; loosen %s", filters);
     writer_record(writer, RECORD_END, 0,
-                  &(struct end_record){monotonic_ns(), recorder->wait_status});
+                  &(struct end_record){monotonic_ns(), writer->paused_ns, recorder->wait_status});
     writer_flush_records(writer);
 
     int status = recorder->wait_status;
@@ -326,8 +328,12 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     TRY(program_find(&recorder.program, argv));
     TRY(prepare(&recorder, options, filters, output->fd));
     write_run(&recorder, filter_text, &options->count_in);
-    if (options->totals)
+    if (options->totals) { // Loading the runtime would only add to them.
+        recorder.program.runs_bare =
+            recorder.program.runs_bare || !program_may_call_hooks(&recorder.program);
+        options->totals->include_runtime = !recorder.program.runs_bare;
         run_totals_arm(options->totals);
+    }
     TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.door.key,
                        &recorder.signals, &recorder.child));
 

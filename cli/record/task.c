@@ -260,6 +260,8 @@ void task_finish(struct task *task, uint64_t end_ns)
 {
     take_waits(task, end_ns, end_ns);
     stop_following(task);
+    task->pipeline->has_uncounted_ends |=
+        task->pipeline->meters.events.count && task->stack.frames.count && !task->leaving;
     advance(&task->stack, end_ns, 0);
     stack_finish(&task->stack);
     task_flush(task);

@@ -15,6 +15,7 @@ struct pipeline {
     struct catalog catalog;
     struct writer writer;
     struct meters meters;
+    bool has_uncounted_ends;
     size_t followed_threads;            // Those with open switches.
     int loss_causes[COUNTER_LIMIT + 1]; // By counter, and then for the states: an errno, or 0.
     uint32_t thread_count;              // Of those that have had an event.

@@ -9,6 +9,7 @@ struct run_total {
     uint64_t count;
     double counted_share; // Under 1 if it had to take turns with others, and `count` is scaled up.
     bool supported;
+    bool denied;   // By perf_event_paranoid.
     bool narrowed; // To user mode.
     bool known;
 };
@@ -19,6 +20,7 @@ struct run_totals {
     VEC(struct run_total) all;
     string_vec per_call; // The events to record for each call too.
     id_vec tried;        // Descriptors that keep the kernel set up.
+    bool include_runtime;
     uint64_t start_ns;
     uint64_t elapsed_ns;
     uint64_t user_ns;

@@ -103,6 +103,7 @@ static void add_one(struct encoder *encoder, const struct event *event)
     uint64_t paused_ns = event->time_ns - summary->end_ns - delta_ns;
     if (paused_ns)
         put_op(encoder, OP_PAUSE, paused_ns);
+    encoder->writer->paused_ns += paused_ns;
     encoder->run_ns = event->run_ns;
     summary->end_ns = event->time_ns;
     if (event_is_mark(event->kind)) {

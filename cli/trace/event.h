@@ -58,6 +58,12 @@ struct event {
 
 typedef VEC(struct event) event_vec;
 
+// Whether it opens a forked child's copy of a call, which is no call of its own.
+static inline bool event_is_inherited(const struct event *event)
+{
+    return event->kind == EVENT_RESUME && !event->stack;
+}
+
 // A mark keeps its amount in `function` and `stack`.
 static inline struct event event_mark(uint64_t time_ns, uint64_t run_ns, unsigned kind,
                                       uint64_t amount)

@@ -25,7 +25,7 @@ static const struct field layouts[][11] = {
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
     [RECORD_NOTE] = {STRING(note, text), NUMBER(note, lost_calls)},
     [RECORD_CHECKPOINT] = {NUMBER(end, time_ns)},
-    [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status)},
+    [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status), NUMBER(end, paused_ns)},
     [RECORD_COUNTER] = {STRING(counter, name), STRING(counter, role), STRING(counter, remark),
                         NUMBER(counter, kind)},
 };

@@ -64,6 +64,7 @@ struct note_record {
 // As a checkpoint: all events up to this time are in the file. As the end: all of them are.
 struct end_record {
     uint64_t time_ns;
+    uint64_t paused_ns;   // The sum of the tracer's pauses in all threads.
     uint64_t wait_status; // As waitpid gives it.
 };
 

@@ -8,6 +8,7 @@ struct writer {
     int failure; // An errno.
     uint64_t size_bytes;
     uint64_t call_count;
+    uint64_t paused_ns;
     byte_vec records; // Not yet written.
     byte_vec body;
     byte_vec packed;

@@ -37,25 +37,31 @@ static struct value if_cost_known(const struct subject *it, struct value value)
     return it->query->trace->run.call_cost_ps ? value : value_none("unknown");
 }
 
+// A function may show only as a forked child's copy of a call.
+static struct value if_measured(const struct subject *it, uint64_t ns)
+{
+    return it->spreads->total.count ? value_time(ns) : value_none("-");
+}
+
 GETTER(total, value_time(it->totals->total_ns))
 GETTER(self, value_time(it->totals->self_ns))
 GETTER(calls, value_number(it->totals->calls))
 GETTER(total_share, value_share(it->totals->total_ns, it->profile->all.total_ns))
 GETTER(self_share, value_share(it->totals->self_ns, it->profile->all.total_ns))
 GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
-GETTER(mean, value_time(spread_mean_ns(&it->spreads->total)))
-GETTER(min, value_time(it->spreads->total.min_ns))
-GETTER(max, value_time(it->spreads->total.max_ns))
-GETTER(p50, value_time(spread_percentile_ns(&it->spreads->total, 50)))
-GETTER(p90, value_time(spread_percentile_ns(&it->spreads->total, 90)))
-GETTER(p99, value_time(spread_percentile_ns(&it->spreads->total, 99)))
-GETTER(deviation, value_time(spread_deviation_ns(&it->spreads->total)))
+GETTER(mean, if_measured(it, spread_mean_ns(&it->spreads->total)))
+GETTER(min, if_measured(it, it->spreads->total.min_ns))
+GETTER(max, if_measured(it, it->spreads->total.max_ns))
+GETTER(p50, if_measured(it, spread_percentile_ns(&it->spreads->total, 50)))
+GETTER(p90, if_measured(it, spread_percentile_ns(&it->spreads->total, 90)))
+GETTER(p99, if_measured(it, spread_percentile_ns(&it->spreads->total, 99)))
+GETTER(deviation, if_measured(it, spread_deviation_ns(&it->spreads->total)))
 GETTER(tracer, if_cost_known(it, value_time(subject_tracer_ns(it))))
 GETTER(tracer_share, if_cost_known(it, value_share(subject_tracer_ns(it), it->totals->self_ns)))
 GETTER(symbol, value_text(name_of(it)->symbol))
-GETTER(self_mean, value_time(spread_mean_ns(&it->spreads->self)))
-GETTER(self_min, value_time(it->spreads->self.min_ns))
-GETTER(self_max, value_time(it->spreads->self.max_ns))
+GETTER(self_mean, if_measured(it, spread_mean_ns(&it->spreads->self)))
+GETTER(self_min, if_measured(it, it->spreads->self.min_ns))
+GETTER(self_max, if_measured(it, it->spreads->self.max_ns))
 GETTER(function, value_text(name_of(it)->text))
 GETTER(label, value_text(name_of(it)->label))
 GETTER(module, value_text(name_of(it)->module))

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "views/counts.h"
 #include "views/frame.h"
 #include "views/outline.h"
 
@@ -10,9 +11,11 @@
 
 struct family {
     const struct trace *trace;
+    const struct measures *measures;
     struct tree tree;
     uint64_t *totals_ns; // These go by node, and include descendants.
     uint64_t *calls;
+    uint64_t *counts[LIMIT_COUNTERS];
     bool *wanted;
 };
 
@@ -51,6 +54,15 @@ static void add_up(struct family *family, const struct profile *profile)
     }
     tree_accumulate(&family->tree, family->totals_ns);
     tree_accumulate(&family->tree, family->calls);
+    for (size_t k = 0; k < family->measures->count; k++) {
+        family->counts[k] = NEW_ARRAY(uint64_t, count);
+        for (size_t i = 1; i < count; i++) {
+            uint32_t row = family->tree.nodes.items[i].row;
+            family->counts[k][i] =
+                row & THREAD_BIT ? profile->threads[row & ~THREAD_BIT].counts[k] : 0;
+        }
+        tree_accumulate(&family->tree, family->counts[k]);
+    }
 }
 
 static void put_figures(void *context, struct outline_line line, struct table *table)
@@ -60,6 +72,11 @@ static void put_figures(void *context, struct outline_line line, struct table *t
     table_put(table, "total_ns", "Total time", value_time(total_ns));
     table_put(table, "total_percent", "Total %", value_share(total_ns, *family->totals_ns));
     table_put(table, "calls", "Calls", value_number(outline_sum(line, family->calls)));
+    for (size_t k = 0; k < family->measures->count; k++) {
+        const struct measure *measure = &family->measures->items[k];
+        table_put(table, measure->keys[OF_TOTAL], measure->titles[OF_TOTAL],
+                  count_value(measure, outline_sum(line, family->counts[k])));
+    }
 }
 
 static char *describe(void *context, struct outline_line line, struct table *json)
@@ -84,7 +101,7 @@ static char *describe(void *context, struct outline_line line, struct table *jso
 void family_write(const struct query *query, const struct profile *profile,
                   enum output_format format, struct out *out)
 {
-    struct family family = {.trace = query->trace};
+    struct family family = {.trace = query->trace, .measures = &query->measures};
     tree_init(&family.tree, SIZE_MAX, 0);
     add_nodes(&family, profile);
     add_up(&family, profile);
@@ -108,5 +125,7 @@ void family_write(const struct query *query, const struct profile *profile,
     tree_fini(&family.tree);
     free(family.totals_ns);
     free(family.calls);
+    for (size_t k = 0; k < LIMIT_COUNTERS; k++)
+        free(family.counts[k]);
     free(family.wanted);
 }

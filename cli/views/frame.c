@@ -11,14 +11,15 @@ static uint64_t call_cost_ns(const struct trace *trace)
 char *frame_describe_overhead(const struct trace *trace)
 {
     struct overhead overhead = overhead_of_run(trace);
+    if (!trace->run.call_cost_ps && trace->counter_count)
+        return string_copy("Reading these counters slows every call, by an amount that is not "
+                           "measured; times include it.");
     if (!trace->run.call_cost_ps || !overhead.run_ns)
         return NULL;
-    bool reads_counters = trace->counter_count && trace->counters[0].kind < COUNTER_RUNNING;
-    return string_format("The tracer took an estimated %.1f%% of the run, at %s ns a call%s; times "
+    return string_format("The tracer took an estimated %.1f%% of the run, at %s ns a call; times "
                          "include it.",
                          100 * (double)overhead.tracer_ns / (double)overhead.run_ns,
-                         text_count(call_cost_ns(trace)).text,
-                         reads_counters ? " before reading counters" : "");
+                         text_count(call_cost_ns(trace)).text);
 }
 
 void frame_write_footer(const struct query *query, bool has_marks, struct out *out)

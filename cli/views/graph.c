@@ -140,8 +140,8 @@ static void put_measures(const struct section *section, struct outline_line line
     const struct measures *measures = &section->graph->query->measures;
     bool is_text = section->graph->options->format == FORMAT_TEXT;
     uint32_t row = section->tree.nodes.items[*line.nodes].row;
-    bool was_read = !section->of_callees || line.is_rest || row == TREE_FOLDED_ROW ||
-                    measures_cover(measures, row);
+    bool was_read = !section->of_callees ||
+                    measures_cover(measures, line.is_rest || row == TREE_FOLDED_ROW ? 0 : row);
     uint64_t totals[LIMIT_COUNTERS] = {0};
     for (size_t i = 0; i < measures->count; i++) {
         const struct measure *measure = &measures->items[i];

@@ -52,7 +52,9 @@ static void write_total(const struct run_totals *totals, const struct run_total 
     AUTO(free_pointer) char *name = text_printable(total->event->name);
     AUTO(free_pointer) char *full_name = string_format("%s%s", name, total->narrowed ? ":u" : "");
     AUTO(free_pointer) char *rate = total->known ? describe_rate(totals, total) : NULL;
-    const char *absence = total->supported ? "<not counted>" : "<not supported>";
+    const char *absence = total->supported ? "<not counted>"
+                          : total->denied  ? "<not permitted>"
+                                           : "<not supported>";
     out_format(out, "%18s %-4s ", total->known ? amount.text : absence,
                total->known && total->event->is_time ? "msec" : "");
     out_padded(out, full_name, rate ? -26 : 0);
@@ -126,9 +128,9 @@ void stat_write(const struct run_totals *totals, const struct query *query, stru
     out_format(out, "\n%18.9f seconds time elapsed\n\n%18.9f seconds user\n%18.9f seconds sys\n",
                (double)totals->elapsed_ns / 1e9, (double)totals->user_ns / 1e9,
                (double)totals->system_ns / 1e9);
-    if (!query->trace->call_count)
+    if (!totals->include_runtime)
         return;
-    out_format(out, "\n These totals include the loader, and the tracing of %s call%s.\n",
+    out_format(out, "\n These totals include loading the tracer, and tracing %s call%s.\n",
                text_count(query->trace->call_count).text, plural(query->trace->call_count));
     for (size_t i = 0; i < query->measures.count; i++)
         write_top(query, &profile, i, out);

@@ -15,6 +15,7 @@ class Call:
     end: int = 0
     counts: bool = True  # False if it was resumed, or began before the range.
     callees: list = field(default_factory=list)
+    inherited: bool = False
     faults: int = 0  # Its own, and those of callees that were filtered out.
     waits: list = field(default_factory=list)  # Likewise: (sign, start, end).
 
@@ -32,6 +33,7 @@ def random_calls(rng, time, depth):
     for _ in range(rng.randint(2, 4) if depth == 0 else rng.choice([0, 1, 2, 3]) * (depth < 6)):
         time += rng.choice([0, 1, 7, 40])
         call = Call(rng.choice(NAMES), time, counts=rng.random() > 0.05)
+        call.inherited = not call.counts
         call.callees = random_calls(rng, time, depth + 1)
         time = max([time] + [callee.end for callee in call.callees])
         call.end = time + rng.choice([0, 3, 20, 300])
@@ -105,7 +107,7 @@ class Filters:
         first, last = self.window
         return [Call(call.name, max(call.start, first), min(call.end, last),
                      call.counts and call.start >= first, self.clip(call.callees),
-                     call.faults * (call.end <= last),
+                     call.inherited and call.start >= first, call.faults * (call.end <= last),
                      [(sign, max(start, first), min(end, last)) for sign, start, end in call.waits
                       if end > first and start < last])
                 for call in calls if call.end >= first and call.start <= last]
@@ -179,7 +181,8 @@ def folded(threads, weight):
 
 
 def durations(threads, name):
-    return sorted(call.total for _, call in every_call(threads) if call.name == name)
+    return sorted(call.total for _, call in every_call(threads)
+                  if call.name == name and not call.inherited)
 
 
 def place(path):
@@ -256,3 +259,12 @@ def counts(threads):
         for name in {*path, call.name}:
             rows[name].update(faults_total=own["faults_self"], blocked_total_ns=own["blocked_ns"])
     return rows
+
+
+def whole_calls(calls, name, path=()):
+    """The outermost calls of a function, without a forked child's copies."""
+    for call in calls:
+        if call.name == name and not call.inherited:
+            yield path, call
+        else:
+            yield from whole_calls(call.callees, name, (*path, call.name))

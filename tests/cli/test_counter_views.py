@@ -64,6 +64,11 @@ class Views(Case):
         self.assertRegex(self.out("report", "--task"),
                          r"(?s)Running +Blocked +Pre-empted.* 0.300 us +0.500 us +0.100 us")
 
+    def test_tasks_and_ranges(self):
+        self.assertEqual([it["cycles_total"] for it in self.json("graph", "--task")["nodes"]],
+                         [1300, 1300])
+        self.assertIn("where -r cuts a call", self.tool("report", "-r", "50ns~").stderr)
+
     def test_miss_rates_need_both_inputs(self):
         self.fake("%branches %branch-misses %cache-misses >f =0:200 =1:5 =2:9 <")
         row = self.json("report")["functions"][0]

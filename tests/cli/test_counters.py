@@ -99,6 +99,28 @@ class KnownAnswers(WithEvents):
         self.assertEqual({name for name in counts if counts[name] is None}, {"main", "late"})
         self.assertIsNotNone(self.column("page-faults_self")["late"])
 
+    def record_snippet(self, events, body):
+        self.build("#include <stdlib.h>\n#include <string.h>\n#include <sys/prctl.h>\n"
+                   "#include <unistd.h>\n char pages[9999999];"
+                   "void touch(void) { memset(pages, 1, sizeof pages); }"
+                   "int main(void) { " + body + " }")
+        return self.tool("record", "-e", events, "./app", status=None).stderr
+
+    def test_a_call_that_ends_its_process(self):
+        self.assertNotIn("warning", self.record_snippet("faults", "pages[99999]++; _exit(0);"))
+        self.assertGreater(self.column("faults_self")["main"], 0)
+        self.assertIn("missing from the counters", self.record_snippet("faults", "abort();"))
+
+    def test_counters_that_the_program_turns_off_are_unavailable(self):
+        self.assertIn("turned its counters off", self.record_snippet(
+            "faults", "prctl(PR_TASK_PERF_EVENTS_DISABLE); touch();"))
+        self.assertIsNone(self.column("faults_self")["touch"])
+
+    def test_a_vfork_child_cannot_lose_its_parents_counter(self):
+        self.record_snippet("task-clock", "if (!vfork()) { closefrom(3); _exit(0); } touch();")
+        self.assertGreater(self.column("task-clock_self")["touch"], 0)
+        self.assertIsNone(self.json("report")["tracer_percent"])
+
     def test_stat_agrees_with_perf_stat(self):
         text = self.tool("stat", "./app").stderr
         self.assertRegex(text, r"(?s)msec task-clock .*CPUs utilized.*elapsed.* 3000 .* 3  touch")
@@ -115,6 +137,8 @@ class KnownAnswers(WithEvents):
         self.assertEqual(result.stdout, "out\n")
         self.assertRegex(result.stderr, r"\d+ +faults")
         self.assertNotIn("warning", result.stderr)
+        self.build("char *getenv(); int main(void) { return !!getenv(\"LD_PRELOAD\"); }", "-O2")
+        self.assertNotIn("tracer", self.tool("stat", "./app").stderr)
 
     def test_without_privileges(self):
         if os.getuid() or Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
@@ -167,6 +191,10 @@ class Names(WithEvents):
         self.assertEqual(self.encoding("skl::BR_MISP_RETIRED:ALL_BRANCHES:uk", env=env), (4, 0xc5))
         self.assertEqual(self.encoding("skl::mem_load_retired.l1_miss:c=2", env=env),
                          (4, 0x20008d1))
+
+    def test_a_mask_that_looks_like_a_modifier(self):
+        self.assertEqual(self.encoding("hsw::L2_LINES_IN:S:u", env={"LIBPFM_ENCODE_INACTIVE": "1"}),
+                         self.encoding("hsw::L2_LINES_IN:S", env={"LIBPFM_ENCODE_INACTIVE": "1"}))
 
     def test_pmu_terms_and_hybrid_cores(self):
         for path, text in (("cpu_core/type", "4"), ("cpu_core/cpus", "0"), ("cpu_atom/type", "10"),

@@ -16,6 +16,8 @@ def percentile(values, percent):
 
 class Percentiles(Case):
     def assert_spread(self, row, values):
+        if not values:
+            return self.assertIsNone(row["p50_ns"])
         self.assertEqual((row["min_ns"], row["max_ns"], row["avg_ns"]),
                          (min(values), max(values), sum(values) // len(values)))
         self.assertAlmostEqual(row["stddev_ns"], statistics.pstdev(values), delta=0.51)
@@ -84,7 +86,7 @@ class Slowest(Case):
 
     def test_against_the_model(self):
         for seed, script, options, threads in model.random_cases(60):
-            if not (calls := model.outermost(threads, "a")):
+            if not (calls := list(model.whole_calls(sum(threads.values(), []), "a"))):
                 continue
             with self.subTest(seed=seed):
                 self.fake(script)
@@ -114,6 +116,10 @@ class Slowest(Case):
 
 
 class TracersCost(Case):
+    def test_pauses_are_no_part_of_the_run(self):
+        self.fake("$40 0 >f ~9000 9100 <")
+        self.assertEqual(self.json("report")["tracer_percent"], 40)
+
     def test_its_share_is_stated_and_rows_are_marked(self):
         self.fake("$40 0 >main " + "".join(f"{40 * i} >tiny {40 * i + 25} < " for i in range(10))
                   + "4400 <")

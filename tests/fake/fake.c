@@ -131,6 +131,7 @@ void fake_write(int fd, const char *script)
         encoder_flush(&thread->encoder);
         encoder_fini(&thread->encoder);
     }
+    end.paused_ns = fake.writer.paused_ns;
     writer_record(&fake.writer, RECORD_RUN, 0, &fake.run);
     writer_record(&fake.writer, RECORD_END, 0, &end);
     writer_flush_records(&fake.writer);

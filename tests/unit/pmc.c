@@ -17,13 +17,13 @@ static uint64_t load(const bool *alive, const volatile void *word)
     return value;
 }
 
-static uint64_t counter(const bool *alive, uint32_t index)
+static uint64_t counter(const bool *alive, const volatile void *lock, uint64_t expected)
 {
-    (void)alive;
+    (void)alive, (void)lock;
     register_reads++;
     if (interruption)
         TAKE(interruption)();
-    return registers[index];
+    return registers[(expected >> 32) - 1];
 }
 
 static void schedule(uint32_t index, int64_t offset, uint64_t value)

@@ -41,7 +41,10 @@ bool arch_append_cell(uint64_t tag, uint64_t body);
 // A load, and a read of one of the CPU's counters, that give 0 unless `*alive`. Both would fault in
 // a forked child, and a signal handler may fork at any moment; so they restart if one cuts in.
 uint64_t arch_guarded_load(const bool *alive, const volatile void *word);
-uint64_t arch_guarded_counter(const bool *alive, uint32_t index);
+
+// Reads the register that a perf page's `lock` and `index` name, if they are still as expected: on
+// another type of core it may not exist.
+uint64_t arch_guarded_counter(const bool *alive, const volatile void *lock, uint64_t expected);
 
 // With a hardware shadow stack, a replaced return address kills the program.
 static inline bool arch_has_shadow_stack(void)

@@ -4,6 +4,7 @@
 .macro BEGIN_GUARDED name
     .hidden \name
 FUNCTION \name
+    mov %rdx, %r8
 1:  mov this_thread@gottpoff(%rip), %rcx
     SEQUENCE %rcx, %rdx, 2f, 3f
     movzbl (%rdi), %eax
@@ -23,7 +24,12 @@ BEGIN_GUARDED arch_guarded_load
 END_GUARDED arch_guarded_load
 
 BEGIN_GUARDED arch_guarded_counter
-    mov %esi, %ecx
+    xor %eax, %eax
+    cmp %r8, (%rsi)
+    jne 2f
+    mov %r8, %rcx
+    shr $32, %rcx
+    dec %ecx
     rdpmc
     shl $32, %rdx
     or %rdx, %rax

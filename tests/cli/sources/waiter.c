@@ -14,7 +14,7 @@ void count_signal(int number)
 {
     (void)number;
     signals++;
-    puts("signal");
+    dprintf(fileno(stdout), "signal\n"); // One write, which the next signal cannot split.
 }
 
 void burst(long calls)
