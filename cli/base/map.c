@@ -17,7 +17,7 @@ static void map_grow(struct map *map)
 static bool is_crowded(const struct map *map)
 {
     enum { CACHED_ENTRIES = 1 << 16 };
-    return (map->mask < CACHED_ENTRIES - 1 ? 16 : 2) * map->count > map->mask;
+    return (map->mask < CACHED_ENTRIES - 1 ? 8 : 2) * map->count > map->mask;
 }
 
 void map_put(struct map *map, uint64_t key, uint32_t value)

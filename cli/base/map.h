@@ -22,7 +22,9 @@ static inline uint64_t map_pair(uint32_t high, uint32_t low)
 
 static inline struct map_entry *map_probe(const struct map *map, uint64_t key)
 {
-    size_t at = ((key ^ key >> 29) * 0x9e3779b97f4a7c15ULL >> 32) & map->mask;
+    size_t at =
+        (((key >> 32) * 0x9e3779b97f4a7c15ULL + (uint32_t)key * 0xc2b2ae3d27d4eb4fULL) >> 32) &
+        map->mask;
     while (map->entries[at].value && map->entries[at].key != key)
         at = (at + 1) & map->mask;
     return &map->entries[at];
