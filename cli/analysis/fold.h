@@ -17,7 +17,7 @@ struct fold {
     }) levels;
 };
 
-// Takes over a step other than a wait, and appends to `ready` any that can no longer change.
+// Takes over a step other than a wait, and appends to `ready` any that are final.
 void fold_add(struct fold *fold, const struct step *step, step_vec *ready);
 
 // Appends the rest.

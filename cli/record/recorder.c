@@ -303,7 +303,7 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
     return NULL;
 }
 
-// What the recorder changes for itself, once the program can no longer inherit it.
+// What the recorder changes for itself, after the launch so that the program does not inherit it.
 static void settle_in(bool keeps_streams)
 {
     struct rlimit files;
