@@ -19,10 +19,5 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum match
                            const char *also_plain);
 void pattern_fini(struct pattern *pattern);
 
-static inline bool pattern_is_plain(const struct pattern *pattern)
-{
-    return !pattern->regex && !pattern->is_glob;
-}
-
 // Every pattern matches its own text. A regular expression may match any part of `subject`.
 bool pattern_matches(const struct pattern *pattern, const char *subject);

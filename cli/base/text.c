@@ -75,6 +75,14 @@ char *text_shell_word(const char *word)
     return bytes_take_string(&quoted);
 }
 
+size_t text_prefix_size(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
+            return strlen(*prefixes);
+    return 0;
+}
+
 const char *path_base(const char *path)
 {
     const char *slash = strrchr(path, '/');

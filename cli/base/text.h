@@ -14,6 +14,9 @@ size_t text_width(const char *text);
 // A word as a shell would need it.
 char *text_shell_word(const char *word);
 
+// The size of the first of `prefixes` that begins `text`, or 0. The list ends with NULL.
+size_t text_prefix_size(const char *text, const char *const *prefixes);
+
 const char *path_base(const char *path);
 
 static inline const char *plural(uint64_t count)

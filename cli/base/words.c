@@ -1,24 +1,17 @@
 #include "base/words.h"
 
-// The size of whichever of `choices` begins `text`, or 0.
-static size_t starts_with_any(const char *text, const char *const *choices)
-{
-    for (; *choices; choices++)
-        if (strncmp(text, *choices, strlen(*choices)) == 0)
-            return strlen(*choices);
-    return 0;
-}
+#include "base/text.h"
 
 static size_t line_end_at(const char *text)
 {
-    return starts_with_any(text, (const char *const[]){"\r\r\n", "\r\n", "\n", "\r", NULL});
+    return text_prefix_size(text, (const char *const[]){"\r\r\n", "\r\n", "\n", "\r", NULL});
 }
 
 // With what editors and web pages slip in: no-break and zero-width spaces, marks, Ctrl-Z.
 static size_t blank_at(const char *text)
 {
-    return starts_with_any(text, (const char *const[]){" ", "\t", "\f", "\v", "\x1a", "\u00a0",
-                                                       "\u200b", "\ufeff", NULL});
+    return text_prefix_size(text, (const char *const[]){" ", "\t", "\f", "\v", "\x1a", "\u00a0",
+                                                        "\u200b", "\ufeff", NULL});
 }
 
 // Moves past the quote at `text`, if there is one, and returns what closes it.

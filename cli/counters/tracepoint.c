@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "counters/sources.h"
 
 // Where tracefs is not mounted, root can have a private mount that leaves the system as it is.
@@ -21,14 +22,6 @@ static int open_events(void)
         return -1;
     AUTO(fd_close) int root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
     return root < 0 ? -1 : openat(root, "events", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (strncmp(name, *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
 }
 
 struct error *tracepoint_find(const char *name, struct event_spec *event)
@@ -56,8 +49,8 @@ struct error *tracepoint_find(const char *name, struct event_spec *event)
     if (!id)
         return NULL;
     VEC_PUSH(&event->attrs, {.type = PERF_TYPE_TRACEPOINT, .config = strtoull(id, NULL, 10)});
-    event->adds_one = starts_with_any(name, counting_by_one);
-    event->in_kernel_only = !starts_with_any(name, seen_from_user_mode);
+    event->adds_one = text_prefix_size(name, counting_by_one) > 0;
+    event->in_kernel_only = text_prefix_size(name, seen_from_user_mode) == 0;
     return NULL;
 }
 

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 
+#include "base/text.h"
+
 static unsigned hook_named(const char *name)
 {
     if (strcmp(name, "mcount") == 0 || strcmp(name, "_mcount") == 0)
@@ -22,11 +24,9 @@ static unsigned hook_named(const char *name)
 
 static bool starts_a_program(const char *name)
 {
-    static const char *const prefixes[] = {"exec", "fexecve", "posix_spawn", "system", "popen"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
+    static const char *const prefixes[] = {"exec",   "fexecve", "posix_spawn",
+                                           "system", "popen",   NULL};
+    return text_prefix_size(name, prefixes) > 0;
 }
 
 static void scan_symbols(Elf *elf, Elf_Data *data, size_t strings, struct inspection *result)
