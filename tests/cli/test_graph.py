@@ -103,11 +103,15 @@ class Sizes(Case):
         self.assertEqual((node["calls"], node["greatest_depth"]), (1000000, 1000000))
         self.assertIn("1+999999", self.out("gprof"))
         self.assertEqual(self.json("slowest", "deep")["recursive_calls"], 999999)
-        self.assertIn("(depth 400) deep", self.out("graph", "--no-collapse", "--min-percent=99"))
+        self.assertIn("(depth 400) deep",
+                      self.out("graph", "--no-collapse", "--weight=calls", "--min-percent=99"))
         self.assertIn("takes at most", self.refused("graph", "--no-collapse", "--callers"))
 
     def test_a_million_paths(self):
         self.record_shape("wide")
         self.assertEqual(sum(node["calls"] for node in self.json("graph")["nodes"]), 1000001)
         self.assertEqual(self.json("gprof")["cycles"][0]["calls"], 1)
-        self.assertLess(len(self.out("graph", "--no-collapse").splitlines()), 1000)
+        # By calls, as one stall makes any path heavy by time. Eight levels hold 0.5% a node.
+        text = self.out("graph", "--no-collapse", "--weight=calls")
+        self.assertEqual(text.count("left") + text.count("right"), 255)
+        self.assertEqual(text.count("(2 more, each under 0.5%)"), 128)
