@@ -12,6 +12,16 @@ static inline uint32_t arc_between(struct arcs *arcs, uint32_t caller, uint32_t 
     return arcs->all.count - 1;
 }
 
+static void add_counts(struct arc *arc, const uint64_t *totals, const uint64_t *selves,
+                       size_t width)
+{
+    if (!arc->counts)
+        arc->counts = NEW_ARRAY(uint64_t, 2 * width);
+    if (totals)
+        counts_add(arc->counts, totals, width);
+    counts_add(arc->counts + width, selves, width);
+}
+
 struct worker {
     struct arcs arcs;
     uint32_t *open; // By function.
@@ -36,6 +46,9 @@ static void walk(void *workers, size_t index, struct walker *walker)
         arc->self_ns += call_self_ns(call);
         arc->total_ns += --arc->open ? 0 : call->total_ns;
         arc->outermost_ns += --open[call->function] ? 0 : call->total_ns;
+        const struct gauge *gauge = &walker->gauge;
+        if (gauge->width)
+            add_counts(arc, open[call->function] ? NULL : gauge->total, gauge->self, gauge->width);
     }
 }
 
@@ -54,6 +67,9 @@ void arcs_collect(struct arcs *arcs, const struct query *query)
             arc->self_ns += part->self_ns;
             arc->total_ns += part->total_ns;
             arc->outermost_ns += part->outermost_ns;
+            if (part->counts)
+                add_counts(arc, part->counts, part->counts + query->measures.count,
+                           query->measures.count);
         }
         arcs_fini(&workers[i].arcs);
         free(workers[i].open);
@@ -62,6 +78,8 @@ void arcs_collect(struct arcs *arcs, const struct query *query)
 
 void arcs_fini(struct arcs *arcs)
 {
+    VEC_EACH(arc, &arcs->all)
+        free(arc->counts);
     vec_fini(&arcs->all);
     map_fini(&arcs->by_ends);
 }

@@ -138,7 +138,7 @@ static void collect_side(struct comparison *comparison, enum side side, bool col
     struct tally *tally = &comparison->sides[side];
     struct rows rows = {comparison->match_of[side], .examples.count = comparison->matches.count};
     tree_init(tree, TREE_NODE_LIMIT, tally->query->measures.count);
-    paths_collect(tally->query, &(struct path_options){&rows, collapse, NULL}, tree, NULL);
+    paths_collect(tally->query, &(struct path_options){&rows, .collapse = collapse}, tree, NULL);
     strings_fini(&tally->notes);
     tally->notes = query_notes(tally->query);
 }
@@ -158,12 +158,18 @@ static uint64_t *spread_over_paths(const struct comparison *comparison, const st
     return values;
 }
 
-struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
+struct error *comparison_require_traces(const struct comparison *comparison, const char *option)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (!comparison->sides[side].query)
-            return error_new("--graph needs two traces, and '%s' is a saved report without paths",
-                             comparison->sides[side].path);
+            return error_new("%s needs two traces, and '%s' is a saved report without paths",
+                             option, comparison->sides[side].path);
+    return NULL;
+}
+
+struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
+{
+    TRY(comparison_require_traces(comparison, "--graph"));
     struct tree trees[SIDE_COUNT];
     uint32_t *moved[SIDE_COUNT];
     tree_init(&comparison->paths, SIZE_MAX, 0);

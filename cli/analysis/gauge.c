@@ -37,16 +37,11 @@ void gauge_take_marks(struct gauge *gauge, event_vec *events)
     gauge->batch = events->items;
 }
 
-static const uint64_t *row_of(const struct gauge *gauge, const struct event *event)
-{
-    return gauge->rows.items + (event - gauge->batch) * gauge->width;
-}
-
 void gauge_open(struct gauge *gauge, const struct event *event)
 {
     size_t width = gauge->width;
     uint64_t *frame = VEC_RESERVE(&gauge->frames, 2 * width) + gauge->frames.count;
-    const uint64_t *row = row_of(gauge, event);
+    const uint64_t *row = gauge_readings(gauge, event);
     for (size_t i = 0; i < width; i++) {
         frame[i] = row[i];
         frame[width + i] = 0;
@@ -80,7 +75,7 @@ void gauge_close(struct gauge *gauge, const struct event *event, uint32_t functi
     gauge->frames.count -= 2 * width;
     uint64_t *start = gauge->frames.items + gauge->frames.count;
     const uint64_t *callees = start + width;
-    const uint64_t *end = row_of(gauge, event);
+    const uint64_t *end = gauge_readings(gauge, event);
     gauge->counted = measures_cover(measures, function);
     for (size_t i = 0; i < width; i++) {
         gauge->total[i] = end[i] == READING_LOST ? COUNT_UNKNOWN : end[i] - start[i];

@@ -27,6 +27,12 @@ void gauge_fini(struct gauge *gauge);
 // Takes the marks out of the next events.
 void gauge_take_marks(struct gauge *gauge, event_vec *events);
 
+// Where each measure stood at one of those events.
+static inline const uint64_t *gauge_readings(const struct gauge *gauge, const struct event *event)
+{
+    return gauge->rows.items + (event - gauge->batch) * gauge->width;
+}
+
 void gauge_open(struct gauge *gauge, const struct event *event);
 void gauge_close(struct gauge *gauge, const struct event *event, uint32_t function,
                  uint64_t total_ns);

@@ -92,6 +92,8 @@ struct name *names_new(const struct trace *trace, enum demangle_mode mode)
     }
     for (enum label_form form = 0; form < FORM_COUNT; form++)
         label_where_unique(trace, names, form);
+    for (size_t id = 0; id < trace->functions.count; id++)
+        names[id].brief = demangle_abridge(names[id].label);
     return names;
 }
 
@@ -102,6 +104,7 @@ void names_free(struct name *names, size_t count)
         free(names[id].signature);
         free(names[id].symbol);
         free(names[id].label);
+        free(names[id].brief);
         free(names[id].module);
         free(names[id].file);
         free(names[id].source);

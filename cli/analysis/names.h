@@ -10,6 +10,7 @@ struct name {
     char *signature;     // Fully demangled.
     char *symbol;        // Not demangled.
     char *label;         // The shortest form that no other function in the trace has.
+    char *brief;         // The label, abridged.
     char *module;        // The file's name, without its directory.
     char *file;          // The source file, or "".
     char *source;        // "file:line", or "".

@@ -64,6 +64,9 @@ static void walk_all(void *context, size_t index, struct walker *walker)
     const uint32_t *row_of = job->options->rows->of_function;
     const bool collapse = job->options->collapse;
     struct growth *growth = &job->workers[index].inside;
+    if (job->options->thread_rows)
+        walker->calls.items[0].node = tree_child_anyhow(
+            &growth->tree, TREE_ROOT, job->options->thread_rows[walker->decoder.span.thread]);
     WALK_EACH(event, walker) {
         if (event_opens(event->kind)) {
             struct call *call = walker_open(walker, event);
@@ -153,6 +156,14 @@ void paths_collect(struct query *query, const struct path_options *options, stru
     warn_if_folded(query, approaches);
 }
 
+static bool has_figures(const struct tree *tree, uint32_t node)
+{
+    bool found = tree->nodes.items[node].calls || tree->nodes.items[node].self_ns;
+    for (size_t i = 0; i < tree->width; i++)
+        found |= tree_counts(tree, node)[i] != 0;
+    return found;
+}
+
 struct error *paths_invert(struct query *query, const struct tree *tree, struct tree *inverted)
 {
     const struct node *nodes = tree->nodes.items;
@@ -160,15 +171,16 @@ struct error *paths_invert(struct query *query, const struct tree *tree, struct 
     uint64_t steps = 0;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         depths[i] = depths[nodes[i].parent] + 1;
-        steps += nodes[i].calls || nodes[i].self_ns ? depths[i] : 0;
+        steps += has_figures(tree, i) ? depths[i] : 0;
     }
     if (steps > INVERSION_LIMIT_STEPS)
-        return error_new("the call paths have %s frames in all, and --callers takes at most %s; "
-                         "name a function, limit the depth with -D, or let recursion collapse",
-                         text_count(steps).text, text_count(INVERSION_LIMIT_STEPS).text);
+        return error_new(
+            "the call paths have %s frames in all, and turning them round takes at most %s; "
+            "narrow the trace with -F or -D, or collapse recursion",
+            text_count(steps).text, text_count(INVERSION_LIMIT_STEPS).text);
 
     for (size_t i = 1; i < tree->nodes.count; i++) {
-        if (!nodes[i].calls && !nodes[i].self_ns)
+        if (!has_figures(tree, i))
             continue;
         uint32_t end = TREE_ROOT;
         for (uint32_t at = i; at != TREE_ROOT; at = nodes[at].parent) {

@@ -10,6 +10,8 @@ struct path_options {
     bool collapse;
     // By function, or NULL. With a focus, the tree starts at the outermost calls of these.
     const bool *focus;
+    // By thread, or NULL: a further row that its paths start with. Not with a focus.
+    const uint32_t *thread_rows;
 };
 
 // Adds the query's calls to `tree`, and a warning to the query if paths were folded. With a focus,
@@ -18,6 +20,6 @@ struct path_options {
 void paths_collect(struct query *query, const struct path_options *options, struct tree *tree,
                    struct tree *approaches);
 
-// Adds each path of `tree` that has calls or time, backwards. A node then holds what its path's
+// Adds each path of `tree` that has any figure, backwards. A node then holds what its path's
 // first row did when it was reached that way. Refuses if that would take too long.
 struct error *paths_invert(struct query *query, const struct tree *tree, struct tree *inverted);

@@ -120,6 +120,13 @@ void profile_init(struct profile *profile, const struct query *query, const stru
     }
 }
 
+void profile_init_plain(struct profile *profile, const struct query *query)
+{
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, BY_FUNCTION);
+    profile_init(profile, query, &rows, false);
+}
+
 void profile_fini(struct profile *profile)
 {
     for (size_t row = 0; profile->spreads && row < profile->row_count; row++)

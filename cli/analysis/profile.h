@@ -15,6 +15,14 @@ struct totals {
     bool seen;        // Also for a call that began before the range, or before a fork.
 };
 
+// COUNT_UNKNOWN also for a counter that was not read there.
+static inline uint64_t totals_count(const struct totals *totals, const struct measures *measures,
+                                    size_t measure, enum extent_kind extent)
+{
+    bool was_read = totals->counted || measures->items[measure].is_state;
+    return was_read ? totals->counts[extent * measures->count + measure] : COUNT_UNKNOWN;
+}
+
 struct spreads {
     struct spread total;
     struct spread self;
@@ -31,4 +39,6 @@ struct profile {
 
 void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
                   bool with_spreads);
+// With a row for each function, and no spreads.
+void profile_init_plain(struct profile *profile, const struct query *query);
 void profile_fini(struct profile *profile);

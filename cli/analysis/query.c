@@ -174,6 +174,14 @@ void query_warn(struct query *query, const char *format, ...)
         VEC_PUSH(&query->warnings, TAKE(text));
 }
 
+void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (counts[i] == COUNT_UNKNOWN)
+            query_warn(query,
+                       "some counts are unavailable, and are written as 0; report shows which");
+}
+
 string_vec query_notes(const struct query *query)
 {
     string_vec notes = {0};
@@ -200,4 +208,10 @@ uint64_t query_chunk_count(const struct query *query)
     VEC_EACH(span, &query->spans)
         count += span->end - span->first;
     return count;
+}
+
+char *query_thread_label(const struct query *query, uint32_t thread)
+{
+    AUTO(free_pointer) char *name = text_printable(query_thread(query, thread)->name);
+    return string_format("%s (%" PRIu64 ")", name, query_thread(query, thread)->tid);
 }

@@ -48,6 +48,9 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
 // A warning that repeats the last one is dropped.
 PRINTF(2) void query_warn(struct query *query, const char *format, ...);
 
+// For output that has no way to mark an unavailable count: warns if any of these is.
+void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, size_t size);
+
 // The warnings, and what the trace lacks. Call it after reading.
 string_vec query_notes(const struct query *query);
 
@@ -60,3 +63,6 @@ static inline const struct thread_record *query_thread(const struct query *query
 {
     return &query->trace->threads.items[thread].record;
 }
+
+// "name (tid)", printable.
+char *query_thread_label(const struct query *query, uint32_t thread);

@@ -17,6 +17,11 @@ static uint64_t bucket_start(unsigned octave, unsigned step)
     return (uint64_t)(octave ? STEPS + step : step) << step_shift(octave);
 }
 
+uint64_t spread_bucket_start(unsigned bucket)
+{
+    return bucket_start(bucket / STEPS, bucket % STEPS);
+}
+
 static uint64_t *buckets_of(struct spread *spread, unsigned octave)
 {
     if (!spread->octaves)
@@ -37,10 +42,8 @@ void spread_add(struct spread *spread, uint64_t ns, bool with_buckets)
     spread->max_ns = MAX(spread->max_ns, ns);
     spread->sum_ns += ns;
     spread->sum_of_squares += (unsigned __int128)ns * ns;
-    if (with_buckets) {
-        unsigned octave = ns < STEPS ? 0 : 64 - __builtin_clzll(ns) - SPREAD_STEP_BITS;
-        buckets_of(spread, octave)[(ns >> step_shift(octave)) % STEPS]++;
-    }
+    if (with_buckets)
+        buckets_of(spread, spread_bucket(ns) / STEPS)[spread_bucket(ns) % STEPS]++;
 }
 
 void spread_merge(struct spread *into, const struct spread *from)

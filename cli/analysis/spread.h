@@ -7,6 +7,17 @@
 // Each power of two is split into 64 buckets, so the middle of one is within 0.8% of all in it.
 enum { SPREAD_STEP_BITS = 6, SPREAD_OCTAVES = 64 - SPREAD_STEP_BITS + 1 };
 
+enum { SPREAD_BUCKETS = SPREAD_OCTAVES << SPREAD_STEP_BITS };
+
+// Buckets are numbered through all octaves. The first holds each short duration apart.
+static inline unsigned spread_bucket(uint64_t ns)
+{
+    unsigned shift = 63 - SPREAD_STEP_BITS - __builtin_clzll(ns | 1 << SPREAD_STEP_BITS);
+    return (shift << SPREAD_STEP_BITS) + (ns >> shift);
+}
+
+uint64_t spread_bucket_start(unsigned bucket);
+
 // A zeroed one is empty.
 struct spread {
     uint64_t count;

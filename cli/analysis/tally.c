@@ -25,10 +25,8 @@ static struct error *load_trace(struct tally *tally, const struct query_options 
     TRY(trace_open(tally->path, &trace));
     TRY(query_new(trace, options, &tally->query));
     const struct query *query = tally->query;
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_FUNCTION);
     AUTO(profile_fini) struct profile profile;
-    profile_init(&profile, query, &rows, false);
+    profile_init_plain(&profile, query);
     const struct measures *measures = &query->measures;
     for (size_t i = 0; i < 2 * measures->count; i++)
         add_figure(tally, measures->items[i / 2].keys[i % 2], measures->items[i / 2].is_time);

@@ -1,7 +1,6 @@
 #include "analysis/timeline.h"
 
 #include "analysis/fold.h"
-#include "analysis/walker.h"
 #include "base/heap.h"
 
 struct lane {
@@ -62,7 +61,7 @@ void timeline_free(struct timeline *timeline)
     free(timeline);
 }
 
-static struct step make_step(struct walker *walker, const struct event *event)
+inline struct step timeline_take_step(struct walker *walker, const struct event *event)
 {
     if (event_is_mark(event->kind))
         return (struct step){.time_ns = event->time_ns - event_amount(event),
@@ -93,7 +92,7 @@ static bool lane_refill(struct lane *lane, bool fold)
     lane_clear(lane);
     for (const event_vec *events; !lane->steps.count && (events = walker_read(&lane->walker));) {
         VEC_EACH(event, events) {
-            struct step step = make_step(&lane->walker, event);
+            struct step step = timeline_take_step(&lane->walker, event);
             if (fold)
                 fold_add(&lane->fold, &step, &lane->steps);
             else

@@ -1,8 +1,8 @@
 // The steps of all threads, merged by time. A thread takes memory only while its steps are due.
 #pragma once
 
-#include "analysis/query.h"
 #include "analysis/step.h"
+#include "analysis/walker.h"
 
 struct timeline;
 
@@ -13,3 +13,6 @@ DEFINE_DROP(timeline, timeline_free)
 
 // The next step, valid until the next call; NULL at the end.
 const struct step *timeline_next(struct timeline *timeline);
+
+// Passes an event to its walker. The caller owns the step's counts.
+struct step timeline_take_step(struct walker *walker, const struct event *event);

@@ -16,6 +16,21 @@ void walker_init(struct walker *walker, const struct query *query, struct span s
     VEC_RESERVE(&walker->events[1], 1);
 }
 
+void walker_copy(struct walker *walker, const struct walker *from)
+{
+    *walker = *from;
+    memset(walker->decoder.streams, 0, sizeof walker->decoder.streams);
+    memset(walker->events, 0, sizeof walker->events);
+    memset(&walker->gauge.rows, 0, sizeof walker->gauge.rows);
+    VEC_RESERVE(&walker->events[0], 1);
+    VEC_RESERVE(&walker->events[1], 1);
+    VEC_UNSHARE(&walker->window.open);
+    VEC_UNSHARE(&walker->filter.frames);
+    VEC_UNSHARE(&walker->filter.opening_readings);
+    VEC_UNSHARE(&walker->gauge.frames);
+    VEC_UNSHARE(&walker->calls);
+}
+
 void walker_fini(struct walker *walker)
 {
     decoder_fini(&walker->decoder);

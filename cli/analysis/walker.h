@@ -39,6 +39,9 @@ void walker_init(struct walker *walker, const struct query *query, struct span s
                  struct unpacker *unpacker);
 void walker_fini(struct walker *walker);
 
+// Starts a walker where another stands, which must be between chunks.
+void walker_copy(struct walker *walker, const struct walker *from);
+
 // The next events, perhaps none; NULL at the end. Pass each to walker_open() or walker_close().
 const event_vec *walker_read(struct walker *walker);
 

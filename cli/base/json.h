@@ -8,6 +8,7 @@ struct json {
     unsigned depth;
     unsigned compact_from; // The depth at which line breaks stopped, or 0.
     bool has_member;
+    bool in_page; // It is for a script element, so it has no spaces to spare and no '<'.
 };
 
 // `key` is printable, or NULL for the top value and inside arrays. `bracket` is '{' or '[', then
@@ -22,3 +23,6 @@ void json_number(struct json *json, const char *key, uint64_t value);
 
 // `literal` is already JSON.
 void json_raw(struct json *json, const char *key, const char *literal);
+
+// Printable text as a JSON string, for output that is too long to go through the above.
+char *json_quote(const char *printable);

@@ -169,19 +169,16 @@ void options_fini(const struct option_use *uses, void *values)
 static void write_wrapped(struct out *out, const char *text, size_t column)
 {
     enum { HELP_COLUMN = 30, LAST_COLUMN = 80 };
-    AUTO(strings_fini) string_vec words = strings_split(text, " ");
-    VEC_EACH(word, &words) {
-        bool first = word == words.items;
-        if (first ? column >= HELP_COLUMN - 1 : column + 1 + strlen(*word) > LAST_COLUMN) {
-            out_char(out, '\n');
-            column = 0;
-        }
-        size_t gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
-        out_spaces(out, gap);
-        out_text(out, *word);
-        column += gap + strlen(*word);
+    AUTO(strings_fini) string_vec lines = {0};
+    strings_wrap(&lines, text, LAST_COLUMN - HELP_COLUMN);
+    if (column >= HELP_COLUMN - 1) {
+        out_char(out, '\n');
+        column = 0;
     }
-    out_char(out, '\n');
+    VEC_EACH(line, &lines) {
+        out_format(out, "%*s%s\n", (int)(HELP_COLUMN - column), "", *line);
+        column = 0;
+    }
 }
 
 static void write_group(struct out *out, const char *title, const struct option_spec *specs)

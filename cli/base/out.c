@@ -23,8 +23,9 @@ bool write_all(int fd, const void *data, size_t size)
 
 void out_flush(struct out *out)
 {
-    if (!out->failure && !write_all(out->fd, out->buffer, out->used))
+    if (out->fd >= 0 && !out->failure && !write_all(out->fd, out->buffer, out->used))
         out->failure = errno;
+    out->flushed_bytes += out->used;
     out->used = 0;
 }
 
@@ -35,7 +36,7 @@ struct error *out_finish(struct out *out)
     return errno && errno != EPIPE ? error_errno("cannot write the output") : NULL;
 }
 
-void out_bytes(struct out *out, const void *data, size_t size)
+void out_bytes_in_parts(struct out *out, const void *data, size_t size)
 {
     for (size_t part; size; size -= part) {
         part = MIN(size, OUT_BUFFER_BYTES);
@@ -54,12 +55,14 @@ void out_spaces(struct out *out, size_t count)
 
 void out_number(struct out *out, uint64_t value)
 {
-    char digits[20];
-    size_t at = sizeof digits;
+    enum { MOST_DIGITS = 20 };
+    char digits[2 * MOST_DIGITS] = {0}; // A copy of a fixed size needs no call.
+    size_t at = MOST_DIGITS;
     do
         digits[--at] = (char)('0' + value % 10);
     while (value /= 10);
-    out_bytes(out, digits + at, sizeof digits - at);
+    memcpy(out_claim(out, MOST_DIGITS), digits + at, MOST_DIGITS);
+    out->used -= at;
 }
 
 void out_format(struct out *out, const char *format, ...)

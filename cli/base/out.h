@@ -10,9 +10,10 @@
 enum { OUT_BUFFER_BYTES = 1 << 16 };
 
 struct out {
-    int fd;
+    int fd;      // Negative to discard the output, and only measure it.
     int failure; // An errno. Long loops should stop when it is set.
     bool color;
+    uint64_t flushed_bytes;
     size_t used;
     char buffer[OUT_BUFFER_BYTES];
 };
@@ -38,7 +39,21 @@ static inline char *out_claim(struct out *out, size_t size)
     return out->buffer + out->used - size;
 }
 
-void out_bytes(struct out *out, const void *data, size_t size);
+static inline uint64_t out_size(const struct out *out)
+{
+    return out->flushed_bytes + out->used;
+}
+
+void out_bytes_in_parts(struct out *out, const void *data, size_t size);
+
+static inline void out_bytes(struct out *out, const void *data, size_t size)
+{
+    if (size - 1 < OUT_BUFFER_BYTES)
+        memcpy(out_claim(out, size), data, size);
+    else
+        out_bytes_in_parts(out, data, size);
+}
+
 void out_spaces(struct out *out, size_t count);
 void out_number(struct out *out, uint64_t value);
 PRINTF(2) void out_format(struct out *out, const char *format, ...);

@@ -13,9 +13,16 @@ uint64_t monotonic_ns(void)
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+static bool is_hidden;
+
+void progress_hide(void)
+{
+    is_hidden = true;
+}
+
 void progress_init(struct progress *progress, uint64_t total)
 {
-    bool wanted = total && isatty(STDERR_FILENO);
+    bool wanted = total && !is_hidden && isatty(STDERR_FILENO);
     *progress = (struct progress){total, 0, wanted ? monotonic_ns() + QUIET_NS : UINT64_MAX, false};
 }
 

@@ -20,4 +20,7 @@ void progress_add(struct progress *progress, uint64_t amount);
 // Clears the line.
 void progress_fini(struct progress *progress);
 
+// For good, as something else has taken the screen.
+void progress_hide(void);
+
 uint64_t monotonic_ns(void);

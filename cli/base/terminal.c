@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
+#include "base/progress.h"
 
 struct terminal {
     struct out out;
@@ -66,18 +67,28 @@ static void start_pager(struct terminal *terminal)
     close(ends[0]);
 }
 
-struct out *terminal_open(const struct terminal_options *options)
+static bool is_capable(void)
+{
+    const char *type = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(type && strcmp(type, "dumb") == 0);
+}
+
+bool terminal_has_color(const struct terminal_options *options)
 {
     const char *no_color = getenv("NO_COLOR");
-    const char *type = getenv("TERM");
-    bool capable = isatty(STDOUT_FILENO) && !(type && strcmp(type, "dumb") == 0);
+    return options->color == COLOR_ALWAYS ||
+           (options->color == COLOR_AUTO && is_capable() && !(no_color && *no_color));
+}
 
+struct out *terminal_open(const struct terminal_options *options)
+{
     struct terminal *terminal = NEW(struct terminal);
     terminal->out.fd = STDOUT_FILENO;
-    terminal->out.color = options->color == COLOR_ALWAYS ||
-                          (options->color == COLOR_AUTO && capable && !(no_color && *no_color));
-    if (capable && !options->no_pager)
+    terminal->out.color = terminal_has_color(options);
+    if (is_capable() && !options->no_pager) {
         start_pager(terminal);
+        progress_hide();
+    }
     signal(SIGPIPE, SIG_IGN);
     return &terminal->out;
 }

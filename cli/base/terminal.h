@@ -13,6 +13,8 @@ struct terminal_options {
 
 extern const struct option_group terminal_option_group;
 
+bool terminal_has_color(const struct terminal_options *options);
+
 // The pager takes over the screen, so open this only when the output is ready to be written.
 struct out *terminal_open(const struct terminal_options *options);
 

@@ -58,6 +58,16 @@ size_t text_width(const char *text)
     return width;
 }
 
+char *text_cut(const char *text, size_t width)
+{
+    if (text_width(text) <= width)
+        return string_copy(text);
+    size_t size = 0;
+    for (size_t kept = 1; kept < width; kept += (text[size] & 0xc0) != 0x80)
+        size++;
+    return string_format("%.*s\u2026", (int)size, text);
+}
+
 char *text_shell_word(const char *word)
 {
     static const char safe[] =

@@ -11,6 +11,9 @@ char *text_printable(const char *text);
 // The number of characters in valid UTF-8.
 size_t text_width(const char *text);
 
+// Valid UTF-8 of at most `width` characters, of which the last is an ellipsis if it was cut.
+char *text_cut(const char *text, size_t width);
+
 // A word as a shell would need it.
 char *text_shell_word(const char *word);
 

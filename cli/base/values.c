@@ -81,12 +81,43 @@ struct error *parse_positive(const char *text, void *field)
     return *(uint64_t *)field ? NULL : error_new("the least is 1");
 }
 
+struct unit {
+    const char *name;
+    uint64_t scale;
+};
+
+// A number and one of the units. Only with a unit may it have a fraction.
+static bool scan_quantity(const char *text, const struct unit *units, size_t count, uint64_t *value)
+{
+    const char *number_end = text + strspn(text, "0123456789.");
+    const char *unit = number_end + strspn(number_end, " ");
+    for (size_t i = 0; i < count; i++) {
+        const char *at = text;
+        if (strcasecmp(unit, units[i].name) == 0 && scan_decimal(&at, units[i].scale, value) &&
+            at == number_end && (*unit || !strchr(text, '.')))
+            return true;
+    }
+    return false;
+}
+
+struct error *parse_size(const char *text, void *field)
+{
+    static const struct unit units[] = {
+        {"", 1},           {"B", 1},           {"k", 1000},      {"kB", 1000},
+        {"KiB", 1 << 10},  {"M", 1000000},     {"MB", 1000000},  {"MiB", 1 << 20},
+        {"G", 1000000000}, {"GB", 1000000000}, {"GiB", 1 << 30},
+    };
+    *(uint64_t *)field = UINT64_MAX;
+    if (strcmp(text, "none") == 0 ||
+        (scan_quantity(text, units, COUNT_OF(units), field) && *(uint64_t *)field))
+        return NULL;
+    return error_new("'%s' is not a size; write it as in 500kB, 20MB or 1.5GiB, or write none",
+                     text);
+}
+
 struct error *parse_duration(const char *text, void *field)
 {
-    static const struct {
-        const char *name;
-        uint64_t ns;
-    } units[] = {
+    static const struct unit units[] = {
         {"", 1},
         {"ns", 1},
         {"nsec", 1},
@@ -102,14 +133,8 @@ struct error *parse_duration(const char *text, void *field)
         {"min", 60000000000},
         {"h", 3600000000000},
     };
-    const char *number_end = text + strspn(text, "0123456789.");
-    const char *unit = number_end + strspn(number_end, " ");
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        const char *at = text;
-        if (strcasecmp(unit, units[i].name) == 0 && scan_decimal(&at, units[i].ns, field) &&
-            at == number_end && (*unit || !strchr(text, '.')))
-            return NULL;
-    }
+    if (scan_quantity(text, units, COUNT_OF(units), field))
+        return NULL;
     return error_new("'%s' is not a time; write it as in 200ns, 1.5us, 10ms, 2s or 1m", text);
 }
 

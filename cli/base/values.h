@@ -13,6 +13,7 @@ struct error *parse_list(const char *text, void *field);     // string_vec, spli
 struct error *parse_count(const char *text, void *field);    // uint64_t
 struct error *parse_positive(const char *text, void *field); // uint64_t, at least 1
 struct error *parse_duration(const char *text, void *field); // uint64_t nanoseconds
+struct error *parse_size(const char *text, void *field); // uint64_t bytes; UINT64_MAX for "none"
 
 // A percentage that may be left unset.
 struct percentage {

@@ -6,6 +6,11 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
     return resized(items, *capacity, item_size);
 }
 
+void *vec_copy(const void *items, size_t count, size_t item_size)
+{
+    return count ? memcpy(resized(NULL, count, item_size), items, count * item_size) : NULL;
+}
+
 void vec_fini(void *vec)
 {
     void *items;
@@ -41,6 +46,19 @@ string_vec strings_split(const char *text, const char *separators)
         text += size;
     }
     return parts;
+}
+
+void strings_wrap(string_vec *lines, const char *text, size_t width)
+{
+    AUTO(strings_fini) string_vec words = strings_split(text, " ");
+    VEC_EACH(word, &words) {
+        if (word == words.items || strlen(VEC_LAST(lines)) + 1 + strlen(*word) > width) {
+            VEC_PUSH(lines, string_copy(*word));
+            continue;
+        }
+        AUTO(free_pointer) char *start = VEC_LAST(lines);
+        VEC_LAST(lines) = string_format("%s %s", start, *word);
+    }
 }
 
 void bytes_append(byte_vec *bytes, const void *data, size_t size)

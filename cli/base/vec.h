@@ -20,6 +20,8 @@ typedef VEC(char *) string_vec; // Owns its strings.
 
 RETURNS_NONNULL void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 
+void *vec_copy(const void *items, size_t count, size_t item_size);
+
 static inline void *vec_reserve(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     return items && needed <= *capacity ? items : vec_grow(items, capacity, needed, item_size);
@@ -58,6 +60,10 @@ static inline void *vec_resize(void *items, size_t *count, size_t *capacity, siz
         (vec)->items[(vec)->count++] = pushed_;                                                    \
     } while (0)
 
+// Gives a VEC that was copied from another its own items.
+#define VEC_UNSHARE(vec)                                                                           \
+    ((vec)->items = vec_copy((vec)->items, (vec)->capacity = (vec)->count, VEC_ITEM_SIZE(vec)))
+
 #define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator
@@ -79,6 +85,9 @@ char *strings_join(const string_vec *strings, const char *separator);
 
 // The non-empty parts of `text` between any of the `separators`.
 string_vec strings_split(const char *text, const char *separators);
+
+// Appends the lines of `text`, broken between words.
+void strings_wrap(string_vec *lines, const char *text, size_t width);
 
 void bytes_append(byte_vec *bytes, const void *data, size_t size);
 

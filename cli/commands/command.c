@@ -3,9 +3,23 @@
 #include "base/terminal.h"
 
 const struct command *const commands[] = {
-    &record_command,  &replay_command, &report_command, &graph_command, &gprof_command,
-    &slowest_command, &diff_command,   &dump_command,   &info_command,  &live_command,
-    &stat_command,    &list_command,   &check_command,  NULL,
+    &record_command,
+    &replay_command,
+    &report_command,
+    &graph_command,
+    &gprof_command,
+    &slowest_command,
+    &diff_command,
+    &flame_command,
+    &html_command,
+    &tui_command,
+    &dump_command,
+    &info_command,
+    &live_command,
+    &stat_command,
+    &list_command,
+    &check_command,
+    NULL,
 };
 
 static struct error *show_help(const struct command *command)

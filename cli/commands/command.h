@@ -27,8 +27,10 @@ extern const struct command *const commands[];
 extern const struct command check_command;
 extern const struct command diff_command;
 extern const struct command dump_command;
+extern const struct command flame_command;
 extern const struct command gprof_command;
 extern const struct command graph_command;
+extern const struct command html_command;
 extern const struct command info_command;
 extern const struct command list_command;
 extern const struct command live_command;
@@ -37,6 +39,7 @@ extern const struct command replay_command;
 extern const struct command report_command;
 extern const struct command slowest_command;
 extern const struct command stat_command;
+extern const struct command tui_command;
 
 // Parses `words`, which follow the command's name, and runs it or shows its help.
 struct error *command_run(const struct command *command, char *const *words, int *status);

@@ -1,50 +1,95 @@
 #include "commands/reading.h"
-#include "views/folded.h"
+#include "views/export/export.h"
+
+enum { DEFAULT_MAX_SIZE_BYTES = 256000000 };
 
 struct options {
     struct reading_options reading;
-    int format;
-    char *weight;
+    const struct export_format *format;
+    struct export_options export;
+    char *output;
 };
 
-static struct error *parse_format(const char *text, void *field)
-{
-    return parse_choice(text, (const char *const[]){"", "folded", NULL}, field);
-}
+// uftrace's spellings.
+#define DEFINE_SPELLING(format)                                                                    \
+    static struct error *parse_##format(const char *text, void *field)                             \
+    {                                                                                              \
+        (void)text;                                                                                \
+        return parse_export_format(#format, field);                                                \
+    }
+DEFINE_SPELLING(chrome)
+DEFINE_SPELLING(folded)
+DEFINE_SPELLING(graphviz)
+DEFINE_SPELLING(mermaid)
+
+#define FIELD(name) offsetof(struct options, name)
 
 static const struct option_group dump_option_group = {
     "Export",
     (const struct option_spec[]){
-        {"format", 0, parse_format, offsetof(struct options, format), "FORMAT",
-         "folded: a line for each call path, as flame graph tools take"},
-        {"weight", 0, parse_string, offsetof(struct options, weight), "WHAT",
-         "self (default) gives nanoseconds of self time; or calls, a counter's name, cpu or "
-         "off-cpu"},
+        {"format", 0, parse_export_format, FIELD(format), "FORMAT",
+         "Every call: chrome, perfetto, speedscope, sqlite or jsonl. Sums: folded, pprof, "
+         "callgrind "
+         "or gmon. Diagrams: graphviz or mermaid"},
+        {"output", 'o', parse_string, FIELD(output), "FILE",
+         "Write to FILE, in place of standard output"},
+        {"max-size", 0, parse_size, FIELD(export.slices.max_size_bytes), "SIZE",
+         "Leave out the shortest calls to stay under SIZE, or none; the default is 256MB"},
+        {"wall-clock", 0, parse_flag, FIELD(export.slices.wall_clock), NULL,
+         "Leave the tracer's pauses in the timeline, which keeps threads in line"},
+        {"weight", 0, parse_string, FIELD(export.weight), "WHAT",
+         "For folded: self (default) gives nanoseconds of self time; or calls, a counter's name, "
+         "cpu or off-cpu"},
+        {"min-percent", 0, parse_percentage, FIELD(export.least), "PERCENT",
+         "For a diagram: leave out arcs under this share; the default keeps the longest 200"},
+        {"chrome", 0, parse_chrome, FIELD(format), NULL, "The same as --format=chrome"},
+        {"flame-graph", 0, parse_folded, FIELD(format), NULL, "The same as --format=folded"},
+        {"graphviz", 0, parse_graphviz, FIELD(format), NULL, "The same as --format=graphviz"},
+        {"mermaid", 0, parse_mermaid, FIELD(format), NULL, "The same as --format=mermaid"},
         {0},
     },
 };
+
+static struct error *check_options(const struct options *options)
+{
+    const struct export_options *export = &options->export;
+    if (!options->format)
+        return error_new("dump needs a format, such as --format=perfetto; --help lists them");
+    unsigned traits = options->format->traits;
+    const char *stray = NULL;
+    if (export->weight && !(traits & EXPORT_WEIGHTED))
+        stray = "--weight";
+    if (export->least.given && !(traits & EXPORT_DIAGRAM))
+        stray = "--min-percent";
+    if (export->slices.wall_clock && !(traits & EXPORT_TIMELINE))
+        stray = "--wall-clock";
+    if (export->slices.max_size_bytes && !(traits & EXPORT_TIMELINE))
+        stray = "--max-size";
+    if (stray)
+        return error_new("%s has no effect on --format=%s; leave it out", stray,
+                         options->format->name);
+    if (traits & EXPORT_BINARY && is_standard_output(options->output) && isatty(STDOUT_FILENO))
+        return error_new("--format=%s is not text; name a file with -o", options->format->name);
+    return NULL;
+}
+
+static struct error *write_export(struct query *query, const void *opaque, struct out *out)
+{
+    const struct options *options = opaque;
+    struct export_options export = options->export;
+    if (!export.slices.max_size_bytes)
+        export.slices.max_size_bytes = DEFAULT_MAX_SIZE_BYTES;
+    return options->format->write(query, &export, out);
+}
 
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     (void)invocation;
     const struct options *options = opaque;
-    if (!options->format)
-        return error_new("dump needs a format: --format=folded");
+    TRY(check_options(options));
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
-    struct weight weight;
-    TRY(weight_parse(&query->measures, options->weight, &weight));
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_NAME);
-    AUTO(tree_fini) struct tree tree;
-    tree_init(&tree, TREE_NODE_LIMIT, query->measures.count);
-    paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
-
-    struct out *out = terminal_open(&options->reading.terminal);
-    AUTO(error_drop)
-    struct error *refusal = folded_write(query, &rows, &tree, weight, out);
-    TRY(reading_finish(query, out));
-    return TAKE(refusal);
+    return reading_write(&options->reading, options->output, query, write_export, options);
 }
 
 const struct command dump_command = {

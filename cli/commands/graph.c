@@ -24,10 +24,8 @@ static const struct option_group graph_option_group = {
 
 static struct error *show_tasks(const struct options *options, const struct query *query)
 {
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_FUNCTION);
     AUTO(profile_fini) struct profile profile;
-    profile_init(&profile, query, &rows, false);
+    profile_init_plain(&profile, query);
     struct out *out = terminal_open(&options->reading.terminal);
     family_write(query, &profile, options->graph.format, out);
     return reading_finish(query, out);

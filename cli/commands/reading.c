@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include "base/destination.h"
+#include "base/text.h"
+
 const struct option_group file_option_group = {
     "File",
     (const struct option_spec[]){
@@ -36,10 +39,35 @@ void say_each(const string_vec *sentences)
         say("warning: %s", *sentence);
 }
 
+void reading_say_notes(const struct query *query)
+{
+    AUTO(strings_fini) string_vec notes = query_notes(query);
+    say_each(&notes);
+}
+
 struct error *reading_finish(const struct query *query, struct out *out)
 {
     struct error *error = terminal_close(out);
-    AUTO(strings_fini) string_vec notes = query_notes(query);
-    say_each(&notes);
+    reading_say_notes(query);
     return error;
+}
+
+struct error *
+reading_write(const struct reading_options *options, const char *path, struct query *query,
+              struct error *(*write)(struct query *query, const void *context, struct out *out),
+              const void *context)
+{
+    if (is_standard_output(path)) {
+        struct out *out = terminal_open(&options->terminal);
+        AUTO(error_drop) struct error *refusal = write(query, context, out);
+        TRY(reading_finish(query, out));
+        return TAKE(refusal);
+    }
+    AUTO(destination_drop) struct destination *file = NULL;
+    TRY(destination_open(path, chunk_file_has_magic, &file));
+    TRY(write(query, context, &file->out));
+    TRY(destination_commit(file));
+    reading_say_notes(query);
+    say("%s in %s", text_size(out_size(&file->out)).text, path);
+    return NULL;
 }

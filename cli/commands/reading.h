@@ -34,7 +34,22 @@ struct error *reading_open(const struct reading_options *options, struct query *
 struct error *reading_open_output(const struct output *output, const struct query_options *options,
                                   struct query **query);
 
-// Closes the output, then says on stderr what it left out.
+// Says on stderr what a view left out.
+void reading_say_notes(const struct query *query);
+
+// Closes the output, and then does that.
 struct error *reading_finish(const struct query *query, struct out *out);
+
+// Writes to the file at `path`, which is replaced only by a whole result; or, if that is NULL or
+// "-", to standard output. Then says what was left out. It never replaces a trace.
+struct error *
+reading_write(const struct reading_options *options, const char *path, struct query *query,
+              struct error *(*write)(struct query *query, const void *context, struct out *out),
+              const void *context);
+
+static inline bool is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
 
 void say_each(const string_vec *sentences);

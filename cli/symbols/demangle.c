@@ -3,6 +3,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#include "base/text.h"
 #include "base/vec.h"
 
 // Back-references let a short symbol stand for an exponentially long name.
@@ -93,4 +94,28 @@ static void discard(const char *part, size_t size, void *opaque)
 bool demangle_is_rust(const char *symbol)
 {
     return strncmp(symbol, "_R", 2) == 0 || rust_demangle_callback(symbol, 0, discard, NULL);
+}
+
+char *demangle_abridge(const char *name)
+{
+    AUTO(vec_fini) byte_vec brief = {0};
+    size_t depth = 0;
+    for (const char *at = name; *at;) {
+        size_t size = text_prefix_size(at, (const char *const[]){"operator", "->", NULL});
+        if (size > 2)
+            size += strspn(at + size, "<>=-");
+        if (strncmp(at, "[abi:", 5) == 0 && strchr(at, ']')) {
+            at = strchr(at, ']') + 1;
+            continue;
+        }
+        bool opens = !size && *at == '<';
+        if (opens && depth++ == 0)
+            bytes_append(&brief, "<\u2026", strlen("<\u2026"));
+        depth -= !size && *at == '>' && depth;
+        if (!depth)
+            bytes_append(&brief, at, MAX(size, 1));
+        at += MAX(size, 1);
+    }
+    // Rust's "<T as Trait>::f" would have nothing left.
+    return depth || *name == '<' ? string_copy(name) : bytes_take_string(&brief);
 }

@@ -20,3 +20,6 @@ char *demangle_strip_templates(const char *name);
 char *demangle_strip_clone(const char *symbol);
 
 bool demangle_is_rust(const char *symbol);
+
+// A demangled name for where room is short: without template arguments and ABI tags.
+char *demangle_abridge(const char *name);

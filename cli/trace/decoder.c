@@ -2,8 +2,6 @@
 
 #include <zstd.h>
 
-enum { BATCH_OPS = 512 };
-
 void unpacker_fini(struct unpacker *unpacker)
 {
     ZSTD_freeDCtx(unpacker->context);
@@ -183,7 +181,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
     const struct events_summary summary = decoder->chunk->summary;
     const uint16_t *ops = (const uint16_t *)decoder->streams[STREAM_OPS].items;
     const uint8_t *deltas = decoder->streams[STREAM_DELTAS].items;
-    size_t end = MIN(decoder->op_index + BATCH_OPS, summary.op_count);
+    size_t end = MIN(decoder->op_index + DECODER_BATCH_OPS, summary.op_count);
     struct event *next = VEC_RESERVE(events, end - decoder->op_index) + events->count;
     uint64_t time_ns = decoder->time_ns;
     uint64_t run_ns = decoder->run_ns;

@@ -24,6 +24,8 @@ struct unpacker {
 
 void unpacker_fini(struct unpacker *unpacker);
 
+enum { DECODER_BATCH_OPS = 512 };
+
 struct decoder {
     struct trace *trace;
     struct unpacker *unpacker;
@@ -45,3 +47,9 @@ void decoder_fini(struct decoder *decoder);
 
 // Replaces `events` with the next few, perhaps none. False once there are no more.
 bool decoder_read(struct decoder *decoder, event_vec *events);
+
+// Then it has no use for its streams.
+static inline bool decoder_is_between_chunks(const struct decoder *decoder)
+{
+    return !decoder->chunk || decoder->op_index == decoder->chunk->summary.op_count;
+}

@@ -48,6 +48,12 @@ static inline const char *event_remark(enum event_kind kind)
     return remarks[kind];
 }
 
+// A wait's name where it stands among functions.
+static inline const char *wait_name(enum event_kind kind)
+{
+    return kind == EVENT_BLOCKED ? "[blocked]" : "[pre-empted]";
+}
+
 struct event {
     uint64_t time_ns;    // CLOCK_MONOTONIC.
     uint64_t run_ns;     // A clock of the thread's that stands still while the tracer holds it up.

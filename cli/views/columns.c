@@ -75,9 +75,9 @@ GETTER(task, value_text(it->thread_name))
 static struct value get_count(const struct subject *it, const struct column *column)
 {
     const struct measures *measures = &it->query->measures;
-    const struct measure *measure = &measures->items[column->index % measures->count];
-    bool was_read = it->totals->counted || measure->is_state;
-    return count_value(measure, was_read ? it->totals->counts[column->index] : COUNT_UNKNOWN);
+    size_t index = column->index % measures->count;
+    return count_value(&measures->items[index],
+                       totals_count(it->totals, measures, index, column->index / measures->count));
 }
 
 GETTER(ratio, ratio_value(&it->query->measures.ratios.items[column->index],

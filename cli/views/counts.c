@@ -21,15 +21,44 @@ struct value ratio_value(const struct ratio *ratio, const uint64_t *counts)
     return value;
 }
 
-void counts_write_remarks(const struct measures *measures, struct out *out)
+char *counts_describe(const struct measures *measures, uint32_t function, const uint64_t *counts)
 {
-    for (size_t i = 0; i < measures->count; i++)
-        if (*measures->items[i].remark)
-            out_format(out, "# %s: %s.\n", measures->items[i].name, measures->items[i].remark);
+    bool was_read = measures_cover(measures, function);
+    AUTO(strings_fini) string_vec parts = {0};
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *measure = &measures->items[i];
+        struct value value = count_value(measure, counts[i]);
+        if (counts[i] && i != measures->first_state && (was_read || measure->is_state))
+            VEC_PUSH(&parts, string_format("%s=%s", measure->name,
+                                           value.text ? value.text : value_display(value).text));
+    }
+    VEC_EACH(ratio, &measures->ratios) {
+        struct value value = ratio_value(ratio, counts);
+        if (value.kind != VALUE_NONE)
+            VEC_PUSH(&parts, string_format("%s=%s", ratio->key, value_display(value).text));
+    }
+    return parts.count ? strings_join(&parts, ", ") : NULL;
+}
+
+void counts_add_remarks(const struct measures *measures, string_vec *sentences)
+{
+    for (const struct measure *it = measures->items; it < measures->items + measures->count; it++)
+        if (*it->remark)
+            VEC_PUSH(sentences, string_format("%s: %s.", it->name, it->remark));
     AUTO(free_pointer) char *patterns = text_printable(measures->trace->run.count_in);
     if (*patterns)
-        out_format(out, "# Counters were read only in %s; its self counts include other callees.\n",
-                   patterns);
+        VEC_PUSH(
+            sentences,
+            string_format("Counters were read only in %s; its self counts include other callees.",
+                          patterns));
+}
+
+void counts_write_remarks(const struct measures *measures, struct out *out)
+{
+    AUTO(strings_fini) string_vec sentences = {0};
+    counts_add_remarks(measures, &sentences);
+    VEC_EACH(sentence, &sentences)
+        out_format(out, "# %s\n", *sentence);
 }
 
 void counts_write_json(const struct measures *measures, struct json *json)

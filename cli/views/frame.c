@@ -32,6 +32,33 @@ void frame_write_footer(const struct query *query, bool has_marks, struct out *o
         out_text(out, "# " TRACER_MARK " Most of this row's self time is the tracer's.\n");
 }
 
+string_vec frame_remarks(const struct query *query)
+{
+    string_vec sentences = {0};
+    AUTO(strings_fini) string_vec notes = query_notes(query);
+    VEC_EACH(note, &notes) {
+        AUTO(free_pointer) char *printable = text_printable(*note);
+        VEC_PUSH(&sentences, string_format("Warning: %s.", printable));
+    }
+    AUTO(free_pointer) char *filters = query_filters_text(query);
+    if (*filters)
+        VEC_PUSH(&sentences, string_format("Filtered with %s.", filters));
+    const struct trace *trace = query->trace;
+    uint64_t from_ns = MIN(MAX(query->from_ns, trace->first_ns), trace->last_ns);
+    uint64_t to_ns = MAX(MIN(query->to_ns, trace->last_ns), from_ns);
+    if (from_ns > trace->first_ns || to_ns < trace->last_ns)
+        VEC_PUSH(&sentences, string_format("Only the stretch from %s to %s is shown.",
+                                           text_duration(from_ns - trace->first_ns).text,
+                                           text_duration(to_ns - trace->first_ns).text));
+    if (query->options->tids.count)
+        VEC_PUSH(&sentences, string_copy("Only the threads chosen with --tid are shown."));
+    char *overhead = frame_describe_overhead(trace);
+    if (overhead)
+        VEC_PUSH(&sentences, overhead);
+    counts_add_remarks(&query->measures, &sentences);
+    return sentences;
+}
+
 struct json frame_open_json(const struct query *query, struct out *out)
 {
     const struct trace *trace = query->trace;

@@ -12,6 +12,10 @@ char *frame_describe_overhead(const struct trace *trace);
 
 void frame_write_footer(const struct query *query, bool has_marks, struct out *out);
 
+// For a view that is read away from stderr: printable sentences on its losses, filters and
+// estimates.
+string_vec frame_remarks(const struct query *query);
+
 // Starts a JSON document with the members that all have.
 struct json frame_open_json(const struct query *query, struct out *out);
 void frame_close_json(const struct query *query, struct json *json);

@@ -105,7 +105,7 @@ struct error *graph_new(struct query *query, const struct graph_options *options
     graph->approaches = section_new(graph);
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
-    paths_collect(query, &(struct path_options){&rows, !options->tree.no_collapse, focus},
+    paths_collect(query, &(struct path_options){&rows, !options->tree.no_collapse, focus, NULL},
                   &graph->main->tree, &graph->approaches->tree);
     graph->main->of_callees = true;
 

@@ -184,26 +184,10 @@ static void write_remark(const struct replay *replay, const struct step *step)
         write_comment(replay->out, event_remark(step->kind));
 }
 
-// Counts of zero and the running time are left out, as are the counters of a function that does not
-// read them.
 static void write_counts(const struct replay *replay, const struct step *step)
 {
-    const struct measures *measures = &replay->query->measures;
-    bool was_read = measures_cover(measures, step->function);
-    AUTO(strings_fini) string_vec parts = {0};
-    for (size_t i = 0; i < measures->count; i++) {
-        const struct measure *measure = &measures->items[i];
-        struct value value = count_value(measure, step->counts[i]);
-        if (step->counts[i] && i != measures->first_state && (was_read || measure->is_state))
-            VEC_PUSH(&parts, string_format("%s=%s", measure->name,
-                                           value.text ? value.text : value_display(value).text));
-    }
-    VEC_EACH(ratio, &measures->ratios) {
-        struct value value = ratio_value(ratio, step->counts);
-        if (value.kind != VALUE_NONE)
-            VEC_PUSH(&parts, string_format("%s=%s", ratio->key, value_display(value).text));
-    }
-    AUTO(free_pointer) char *text = parts.count ? strings_join(&parts, ", ") : NULL;
+    AUTO(free_pointer)
+    char *text = counts_describe(&replay->query->measures, step->function, step->counts);
     if (text)
         write_comment(replay->out, text);
 }

@@ -113,10 +113,8 @@ void stat_write(const struct run_totals *totals, const struct query *query, stru
 {
     AUTO(free_pointer) char *command = text_printable(query->trace->run.command);
     out_format(out, "\n Performance counter stats for '%s':\n\n", command);
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_FUNCTION);
     AUTO(profile_fini) struct profile profile;
-    profile_init(&profile, query, &rows, false);
+    profile_init_plain(&profile, query);
     for (size_t i = 0; i < totals->all.count; i++) {
         struct run_total total = totals->all.items[i];
         if (total.event->variable && profile.all.calls && i < query->measures.count) {

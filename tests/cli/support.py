@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -15,6 +16,17 @@ TOOL = str(BUILD / "ftrace-c")
 SANITIZED = os.environ.get("FTRACE_SANITIZE") == "ON"
 SOURCES = Path(__file__).parent / "sources"
 TIMEOUT_S = 120
+
+# Names that mean something in one format or another, and how each must read in all of them.
+HOSTILE = {
+    "q\"u'o\\": "q\"u'o\\",
+    "</script><!--<img src onerror=alert(1)>": "</script><!--<img src onerror=alert(1)>",
+    "]]>&amp;#35;`*x*`": "]]>&amp;#35;`*x*`",
+    "a;b');DROP TABLE calls;--": "a;b');DROP TABLE calls;--",
+    "line\nfn=\x1b[2J": "line\\x0afn=\\x1b[2J",
+    "(1) \udcff\u00e9\u6f22": "(1) \\xff\u00e9\u6f22",
+}
+HOSTILE_THREAD = "\"</script>\\x0a\\xff;"
 
 
 class Case(unittest.TestCase):
@@ -73,6 +85,23 @@ class Case(unittest.TestCase):
         with open(self.dir / name, "wb") as file:
             subprocess.run([BUILD / "tests/fake-trace"], stdout=file, check=True,
                            input=script.encode(errors="surrogateescape"))
+
+    def record_hostile(self, *options):
+        """Records a program whose functions, thread and argument are named after HOSTILE."""
+        self.build("hostile.c")
+        renames = [f"--redefine-sym=f{i}={name}" for i, name in enumerate(HOSTILE)]
+        self.run_command("objcopy", *renames, "app")
+        self.tool("record", *options, "./app", "".join(HOSTILE))
+
+    def node(self, script, *args):
+        """Runs one of the checks in tests/web."""
+        if not (ROOT / "tests/web/node_modules").exists():
+            self.skipTest("the packages of tests/web are missing; they need Node.js 20")
+        return self.run_command("node", ROOT / "tests/web" / script, *args).stdout
+
+    def need(self, program):
+        if not shutil.which(program):
+            self.skipTest(f"{program} is not installed")
 
     def start(self, *args, **options):
         """Starts the tool in a process group of its own, with pipes."""

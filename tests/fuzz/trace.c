@@ -24,6 +24,19 @@ static const struct {
     {&slowest_command, "c --format=json"},
     {&dump_command, "--format=folded"},
     {&dump_command, "--format=folded --weight=off-cpu -r 30ns~450ns -H a"},
+    {&dump_command, "--chrome --max-size=2kB"},
+    {&dump_command, "--format=perfetto --wall-clock -t 5ns"},
+    {&dump_command, "--format=speedscope -r 30ns~450ns"},
+    {&dump_command, "--format=sqlite"},
+    {&dump_command, "--format=jsonl"},
+    {&dump_command, "--format=pprof"},
+    {&dump_command, "--format=callgrind"},
+    {&dump_command, "--format=gmon"},
+    {&dump_command, "--graphviz"},
+    {&dump_command, "--mermaid --min-percent=5"},
+    {&flame_command, "-o - --hot-cold --per-thread"},
+    {&flame_command, "-o - --diff /proc/self/fd/0 --reverse --weight=calls"},
+    {&html_command, "-o - --collapse --no-source"},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

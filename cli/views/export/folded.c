@@ -1,6 +1,7 @@
-#include "views/folded.h"
-
+// Folded stacks, as flame graph tools take them: "main;a;b 123" a line.
+#include "analysis/paths.h"
 #include "base/text.h"
+#include "views/export/export.h"
 
 // Every line repeats its whole path, so the size grows with the square of a recursion's depth.
 #define FOLDED_LIMIT_BYTES 8000000000ULL
@@ -23,8 +24,9 @@ static int compare_names(const void *a, const void *b, void *naming)
     return strcmp(name_of(naming, *(const uint32_t *)a), name_of(naming, *(const uint32_t *)b));
 }
 
-struct error *folded_write(const struct query *query, const struct rows *rows,
-                           const struct tree *tree, struct weight weight, struct out *out)
+// Paths whose weight is unavailable are left out.
+static struct error *write_tree(const struct query *query, const struct rows *rows,
+                                const struct tree *tree, struct weight weight, struct out *out)
 {
     struct naming naming = {query, rows, tree};
     const struct node *nodes = tree->nodes.items;
@@ -59,4 +61,17 @@ struct error *folded_write(const struct query *query, const struct rows *rows,
         VEC_PUSH(&path, ';');
     }
     return NULL;
+}
+
+struct error *folded_export(struct query *query, const struct export_options *options,
+                            struct out *out)
+{
+    struct weight weight;
+    TRY(weight_parse(&query->measures, options->weight, &weight));
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, BY_NAME);
+    AUTO(tree_fini) struct tree tree;
+    tree_init(&tree, TREE_NODE_LIMIT, query->measures.count);
+    paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
+    return write_tree(query, &rows, &tree, weight, out);
 }

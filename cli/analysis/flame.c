@@ -1,0 +1,186 @@
+#include "analysis/flame.h"
+
+#include "analysis/paths.h"
+#include "base/text.h"
+
+struct flame_row flame_row_of(const struct flame *flame, uint32_t node)
+{
+    uint32_t row = flame->tree.nodes.items[node].row;
+    if (node == TREE_ROOT)
+        return (struct flame_row){"all", FRAME_THREAD};
+    return row == TREE_FOLDED_ROW ? (struct flame_row){TREE_FOLDED_NAME, FRAME_FOLDED}
+                                  : flame->rows.items[row];
+}
+
+// A run's tids mean nothing in another, so in a comparison threads go by their names.
+static uint32_t *add_thread_rows(struct flame *flame, const struct query *query,
+                                 struct intern *names)
+{
+    uint32_t *rows = NEW_ARRAY(uint32_t, query->trace->threads.count);
+    size_t first = flame->rows.count - names->strings.count;
+    VEC_EACH(span, &query->spans) {
+        AUTO(free_pointer)
+        char *name = flame->old_path ? text_printable(query_thread(query, span->thread)->name)
+                                     : query_thread_label(query, span->thread);
+        rows[span->thread] = first + intern_add(names, name);
+        if (rows[span->thread] == flame->rows.count)
+            VEC_PUSH(&flame->rows, {TAKE(name), FRAME_THREAD});
+    }
+    return rows;
+}
+
+static struct error *collect(struct flame *flame, struct query *query, const struct rows *rows,
+                             struct intern *thread_names, struct tree *tree)
+{
+    const struct flame_options *options = flame->options;
+    AUTO(free_pointer)
+    uint32_t *thread_rows =
+        options->per_thread ? add_thread_rows(flame, query, thread_names) : NULL;
+    tree_init(tree, TREE_NODE_LIMIT, query->measures.count);
+    paths_collect(query, &(struct path_options){rows, options->collapse, NULL, thread_rows}, tree,
+                  NULL);
+    if (!options->reverse)
+        return NULL;
+    AUTO(tree_fini) struct tree forward = *tree;
+    tree_init(tree, TREE_NODE_LIMIT, query->measures.count);
+    return paths_invert(query, &forward, tree);
+}
+
+static struct flame_values weigh(const struct flame *flame, struct query *query,
+                                 const struct tree *tree, struct weight weight)
+{
+    size_t count = tree->nodes.count;
+    struct flame_values values = {tree_weights(tree, weight), NEW_ARRAY(uint64_t, count)};
+    query_warn_of_unknown_counts(query, values.own, count);
+    for (size_t i = 1; i < count; i++) {
+        const struct node *node = &tree->nodes.items[i];
+        values.own[i] = values.own[i] == COUNT_UNKNOWN ? 0 : values.own[i];
+        if (weight.is_calls && flame->options->reverse && node->parent) // These are totals already.
+            values.own[node->parent] -= node->calls;
+    }
+    memcpy(values.totals, values.own, count * sizeof *values.own);
+    tree_accumulate(tree, values.totals);
+    return values;
+}
+
+static void values_fini(struct flame_values *values)
+{
+    free(values->own);
+    free(values->totals);
+}
+
+// Moves each node's waiting into children of its own.
+static void split_waits(struct flame *flame)
+{
+    struct tree *tree = &flame->tree;
+    size_t blocked = flame->query->measures.first_state + 1;
+    size_t first_row = flame->rows.count;
+    VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_BLOCKED)), FRAME_BLOCKED});
+    VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_PREEMPTED)), FRAME_PREEMPTED});
+    for (size_t node = tree->nodes.count - 1; node > TREE_ROOT; node--) {
+        for (size_t state = 0; state < 2; state++) {
+            uint64_t ns = tree_counts(tree, node)[blocked + state];
+            if (!ns || ns > tree->nodes.items[node].self_ns)
+                continue;
+            uint32_t child = tree_child_anyhow(tree, node, first_row + state);
+            tree_counts(tree, node)[blocked + state] = 0;
+            tree->nodes.items[node].self_ns -= ns;
+            tree->nodes.items[child].self_ns = tree_counts(tree, child)[blocked + state] = ns;
+        }
+    }
+}
+
+static void weigh_all(struct flame *flame)
+{
+    flame->widths = weigh(flame, flame->query, &flame->tree, flame->weight);
+    flame->times = weigh(flame, flame->query, &flame->tree, (struct weight){0});
+}
+
+struct error *flame_load(struct flame *flame, struct query *query,
+                         const struct flame_options *options)
+{
+    *flame = (struct flame){.query = query, .options = options};
+    if (options->hot_cold && options->weight)
+        return error_new("--hot-cold shows all the time, running or waiting; leave out --weight");
+    if (options->hot_cold && query->measures.first_state == query->measures.count)
+        return error_new(
+            "--hot-cold: the trace does not tell waiting from running; record with --sched");
+    TRY(weight_parse(&query->measures, options->weight, &flame->weight));
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, BY_FUNCTION);
+    VEC_EACH(function, &rows.examples)
+        VEC_PUSH(&flame->rows, {string_copy(query->names[*function].label), FRAME_FUNCTION});
+    AUTO(intern_fini) struct intern thread_names = {0};
+    TRY(collect(flame, query, &rows, &thread_names, &flame->tree));
+    if (options->hot_cold) {
+        split_waits(flame);
+        flame->waits = weigh(flame, query, &flame->tree,
+                             (struct weight){false, query->measures.first_state + 1, 2});
+    }
+    weigh_all(flame);
+    return NULL;
+}
+
+static void add_old_side(struct flame *flame, struct query *query, const struct tree *tree,
+                         struct weight weight)
+{
+    flame->tree.node_limit = SIZE_MAX;
+    AUTO(free_pointer) uint32_t *moved = tree_graft(&flame->tree, tree);
+    AUTO(values_fini) struct flame_values values = weigh(flame, query, tree, weight);
+    size_t count = flame->tree.nodes.count;
+    flame->old_widths =
+        (struct flame_values){NEW_ARRAY(uint64_t, count), NEW_ARRAY(uint64_t, count)};
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        flame->old_widths.own[moved[i]] = values.own[i];
+        flame->old_widths.totals[moved[i]] = values.totals[i];
+    }
+}
+
+struct error *flame_load_diff(struct flame *flame, struct comparison *comparison,
+                              const struct flame_options *options)
+{
+    struct tally *sides = comparison->sides;
+    *flame = (struct flame){sides[SIDE_NEW].query, options, .old_path = sides[SIDE_OLD].path};
+    if (options->hot_cold)
+        return error_new(
+            "--diff and --hot-cold both choose the colours; try --diff with --weight=off-cpu");
+    TRY(comparison_require_traces(comparison, "--diff"));
+    VEC_EACH(match, &comparison->matches)
+        VEC_PUSH(&flame->rows, {string_copy(match->label), FRAME_FUNCTION});
+    AUTO(intern_fini) struct intern thread_names = {0};
+    AUTO(tree_fini) struct tree old_tree = {0};
+    struct tree *trees[] = {&old_tree, &flame->tree};
+    struct weight weights[SIDE_COUNT];
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        struct query *query = sides[side].query;
+        struct rows rows = {comparison->match_of[side],
+                            .examples.count = comparison->matches.count};
+        TRY(error_within(weight_parse(&query->measures, options->weight, &weights[side]), "%s",
+                         sides[side].path));
+        TRY(collect(flame, query, &rows, &thread_names, trees[side]));
+    }
+    flame->weight = weights[SIDE_NEW];
+    add_old_side(flame, sides[SIDE_OLD].query, &old_tree, weights[SIDE_OLD]);
+    weigh_all(flame);
+
+    // The new side's query speaks for itself.
+    strings_fini(&sides[SIDE_NEW].notes);
+    strings_fini(&sides[SIDE_OLD].notes);
+    sides[SIDE_OLD].notes = query_notes(sides[SIDE_OLD].query);
+    AUTO(strings_fini) string_vec notes = comparison_notes(comparison);
+    VEC_EACH(note, &notes)
+        query_warn(flame->query, "%s", *note);
+    return NULL;
+}
+
+void flame_fini(struct flame *flame)
+{
+    tree_fini(&flame->tree);
+    VEC_EACH(row, &flame->rows)
+        free(row->name);
+    vec_fini(&flame->rows);
+    values_fini(&flame->widths);
+    values_fini(&flame->times);
+    values_fini(&flame->waits);
+    values_fini(&flame->old_widths);
+}

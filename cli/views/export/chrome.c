@@ -1,0 +1,145 @@
+// The Trace Event format's JSON object, with a complete ("X") event for each call.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "views/export/export.h"
+#include "views/table.h"
+
+struct chrome {
+    char place[64]; // The members that name the thread.
+    size_t place_size;
+    char *measures[LIMIT_COUNTERS]; // Their names, as JSON strings.
+    char *tracks[LIMIT_COUNTERS];
+};
+
+static void write_microseconds(struct out *out, uint64_t ns)
+{
+    out_number(out, ns / 1000);
+    char *fraction = out_claim(out, 4);
+    fraction[0] = '.';
+    for (int i = 3; i > 0; i--, ns /= 10)
+        fraction[i] = (char)('0' + ns % 10);
+}
+
+static void begin(struct slicing *slicing)
+{
+    out_text(slicing->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+}
+
+static void write_name(struct slicing *slicing, const char *kind, const char *name)
+{
+    const struct chrome *chrome = slicing->context;
+    AUTO(free_pointer) char *printable = text_printable(name);
+    AUTO(free_pointer) char *quoted = json_quote(printable);
+    out_format(slicing->out, "%s\n{\"ph\":\"M\",\"name\":\"%s\"%s0,\"args\":{\"name\":%s}}",
+               slicing->thread_count || slicing->item_count++ ? "," : "", kind, chrome->place,
+               quoted);
+}
+
+static void begin_thread(struct slicing *slicing)
+{
+    struct chrome *chrome = slicing->context;
+    const struct query *query = slicing->query;
+    const struct thread_record *thread = query_thread(query, slicing->thread);
+    const struct process_record *process = &query->trace->processes.items[thread->process];
+    chrome->place_size =
+        snprintf(chrome->place, sizeof chrome->place,
+                 ",\"pid\":%u,\"tid\":%u,\"ts\":", (unsigned)process->pid, (unsigned)thread->tid);
+    write_name(slicing, "process_name", process->command);
+    write_name(slicing, "thread_name", thread->name);
+    for (size_t i = 0; i < query->measures.count; i++) {
+        // A counter belongs to a process, so its name must tell the threads apart.
+        AUTO(free_pointer)
+        char *name = string_format("%s of %" PRIu64, query->measures.items[i].name, thread->tid);
+        free(chrome->tracks[i]);
+        chrome->tracks[i] = json_quote(name);
+    }
+}
+
+static void write_arguments(struct slicing *slicing, const struct slice *slice)
+{
+    const struct chrome *chrome = slicing->context;
+    struct out *out = slicing->out;
+    const char *lead = ",\"args\":{";
+    if (slice_remark(slice)) {
+        out_format(out, "%s\"remark\":\"%s\"", lead, slice_remark(slice));
+        lead = ",";
+    }
+    for (size_t i = 0; i < slicing->query->measures.count; i++) {
+        uint64_t count = slice_count(slice, i, OF_TOTAL);
+        if (count == COUNT_UNKNOWN)
+            continue;
+        out_text(out, lead);
+        out_text(out, chrome->measures[i]);
+        out_char(out, ':');
+        out_number(out, count);
+        lead = ",";
+    }
+    if (!lead[1])
+        out_char(out, '}');
+}
+
+static void close_slice(struct slicing *slicing, const struct slice *slice)
+{
+    const struct chrome *chrome = slicing->context;
+    struct out *out = slicing->out;
+    out_text(out, ",\n{\"ph\":\"X\",\"name\":");
+    if (slice->gauge)
+        out_text(out, slicing->quoted_labels[slice->function]);
+    else
+        out_format(out, "\"%s\",\"cat\":\"wait\"", wait_name(slice->opened));
+    out_bytes(out, chrome->place, chrome->place_size);
+    write_microseconds(out, slice->start_ns);
+    out_text(out, ",\"dur\":");
+    write_microseconds(out, slice->end_ns - slice->start_ns);
+    if (slice->gauge)
+        write_arguments(slicing, slice);
+    out_char(out, '}');
+}
+
+static void write_count(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count)
+{
+    const struct chrome *chrome = slicing->context;
+    struct out *out = slicing->out;
+    out_text(out, ",\n{\"ph\":\"C\",\"name\":");
+    out_text(out, chrome->tracks[measure]);
+    out_bytes(out, chrome->place, chrome->place_size);
+    write_microseconds(out, time_ns);
+    out_text(out, ",\"args\":{\"count\":");
+    out_number(out, count);
+    out_text(out, "}}");
+}
+
+static void end(struct slicing *slicing)
+{
+    out_text(slicing->out, "\n],\"otherData\":");
+    struct json json = {.out = slicing->out};
+    AUTO(strings_fini) string_vec notes = query_notes(slicing->query);
+    json_open_compact(&json, NULL, '{');
+    json_string(&json, "command", slicing->query->trace->run.command);
+    json_write_notes(&json, &notes);
+    json_close(&json, '}');
+    out_text(slicing->out, "}\n");
+}
+
+struct error *chrome_export(struct query *query, const struct export_options *options,
+                            struct out *out)
+{
+    static const struct slice_format format = {
+        .has_waits = true,
+        .begin = begin,
+        .begin_thread = begin_thread,
+        .close = close_slice,
+        .count = write_count,
+        .end = end,
+    };
+    struct chrome chrome = {0};
+    for (size_t i = 0; i < query->measures.count; i++)
+        chrome.measures[i] = json_quote(query->measures.items[i].keys[OF_TOTAL]);
+    struct error *error = slices_write(query, &format, &chrome, options->slices, out);
+    for (size_t i = 0; i < query->measures.count; i++) {
+        free(chrome.measures[i]);
+        free(chrome.tracks[i]);
+    }
+    return error;
+}

@@ -1,0 +1,26 @@
+#include "views/export/export.h"
+
+static const struct export_format formats[] = {
+    {"chrome", chrome_export, EXPORT_TIMELINE},
+    {"perfetto", perfetto_export, EXPORT_TIMELINE | EXPORT_BINARY},
+    {"speedscope", speedscope_export, EXPORT_TIMELINE},
+    {"sqlite", sqlite_export, EXPORT_TIMELINE | EXPORT_BINARY},
+    {"jsonl", jsonl_export, EXPORT_TIMELINE},
+    {"folded", folded_export, EXPORT_WEIGHTED},
+    {"pprof", pprof_export, EXPORT_BINARY},
+    {"callgrind", callgrind_export, 0},
+    {"gmon", gmon_export, EXPORT_BINARY},
+    {"graphviz", graphviz_export, EXPORT_DIAGRAM},
+    {"mermaid", mermaid_export, EXPORT_DIAGRAM},
+};
+
+struct error *parse_export_format(const char *text, void *field)
+{
+    const char *names[COUNT_OF(formats) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        names[i] = formats[i].name;
+    int index = 0;
+    TRY(parse_choice(text, names, &index));
+    *(const struct export_format **)field = &formats[index];
+    return NULL;
+}

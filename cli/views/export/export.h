@@ -1,0 +1,33 @@
+// The formats of `dump`. A new one is a file here and a row in export.c.
+#pragma once
+
+#include "base/values.h"
+#include "views/slices.h"
+
+struct export_options {
+    char *weight;
+    struct percentage least;
+    struct slice_options slices;
+};
+
+// Each of them refuses, if it does, before it writes anything.
+typedef struct error *export_function(struct query *query, const struct export_options *options,
+                                      struct out *out);
+
+enum export_trait {
+    EXPORT_BINARY = 1,
+    EXPORT_TIMELINE = 2, // It takes `slices`.
+    EXPORT_WEIGHTED = 4, // It takes `weight`.
+    EXPORT_DIAGRAM = 8,  // It takes `least`.
+};
+
+struct export_format {
+    const char *name;
+    export_function *write;
+    unsigned traits;
+};
+
+struct error *parse_export_format(const char *text, void *field); // const struct export_format *
+
+export_function callgrind_export, chrome_export, folded_export, gmon_export, graphviz_export,
+    jsonl_export, mermaid_export, perfetto_export, pprof_export, speedscope_export, sqlite_export;

@@ -1,0 +1,62 @@
+// A pane is a list of lines with a cursor. Its lines have numbers that only it understands, so that
+// it need not know how many there are.
+#pragma once
+
+#include "analysis/profile.h"
+
+#define NO_LINE UINT64_MAX
+#define NO_FUNCTION UINT32_MAX
+
+enum fold_request { FOLD_TOGGLE, FOLD_CLOSE, FOLD_OPEN, FOLD_OPEN_ALL };
+
+struct pane;
+
+// Those after `free` may be NULL.
+struct pane_type {
+    uint64_t (*edge)(struct pane *pane, bool is_last); // NO_LINE if it is empty.
+    uint64_t (*step)(struct pane *pane, uint64_t line, bool forward);
+    char *(*text)(struct pane *pane, uint64_t line); // Printable.
+    uint32_t (*function)(struct pane *pane, uint64_t line);
+    // The nearest line of a chosen function, which it unfolds; or NO_LINE.
+    uint64_t (*find)(struct pane *pane, const bool *chosen, bool forward);
+    void (*free)(struct pane *pane);
+    void (*fold)(struct pane *pane, enum fold_request request); // At the cursor, which it may move.
+    // Goes on to the next order or thread, or back.
+    void (*sort)(struct pane *pane, bool forward);
+    void (*switch_thread)(struct pane *pane, bool forward);
+};
+
+struct pane {
+    const struct pane_type *type;
+    struct query *query;
+    char *title;
+    char *heading;
+    uint64_t top;
+    uint64_t cursor;
+};
+
+static inline void pane_free(struct pane *pane)
+{
+    if (!pane)
+        return;
+    free(pane->title);
+    free(pane->heading);
+    pane->type->free(pane);
+}
+
+static inline void pane_set_text(char **field, char *text)
+{
+    free(*field);
+    *field = text;
+}
+
+// Borrows `profile`.
+struct pane *report_pane_new(struct query *query, const struct profile *profile);
+
+// The call tree; or if there is a `function`, the tree of its callers.
+struct error *graph_pane_new(struct query *query, uint32_t function, struct pane **out);
+
+struct pane *replay_pane_new(struct query *query, const struct profile *profile);
+
+// Moves to a function's slowest call, and says what it found.
+char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function);

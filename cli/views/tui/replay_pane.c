@@ -1,0 +1,240 @@
+// One thread's calls in time order. A line's number is its first step's.
+#include <inttypes.h>
+
+#include "analysis/latency.h"
+#include "analysis/pages.h"
+#include "views/counts.h"
+#include "views/tui/pane.h"
+#include "views/tui/screen.h"
+
+enum { INDENT_LIMIT_LEVELS = 100, STEPS_BETWEEN_LOOKS = 1 << 22 };
+
+// The two steps of a call that is shown as one line.
+struct folded {
+    uint64_t opening;
+    uint64_t closing;
+};
+
+struct replay_pane {
+    struct pane pane;
+    VEC(struct span) spans; // Of the threads that have calls.
+    size_t span;
+    struct pages *pages;
+    VEC(struct folded) folds;
+};
+
+static struct step step_at(struct pane *pane, uint64_t index)
+{
+    const struct step *step = pages_step(((struct replay_pane *)pane)->pages, index);
+    return step ? *step : (struct step){.kind = EVENT_BLOCKED};
+}
+
+static bool opens(struct step step)
+{
+    return !event_is_mark(step.kind) && event_opens(step.kind);
+}
+
+static bool closes(struct step step)
+{
+    return !event_is_mark(step.kind) && !event_opens(step.kind);
+}
+
+// The step at the other end of the line that begins or ends with this one.
+static uint64_t other_end(struct pane *pane, uint64_t index)
+{
+    VEC_EACH(it, &((struct replay_pane *)pane)->folds)
+        if (index == it->opening || index == it->closing)
+            return it->opening + it->closing - index;
+    if (opens(step_at(pane, index)) && closes(step_at(pane, index + 1)))
+        return index + 1;
+    return closes(step_at(pane, index)) && opens(step_at(pane, index - 1)) ? index - 1 : index;
+}
+
+static uint64_t step(struct pane *pane, uint64_t line, bool forward)
+{
+    if (!forward)
+        return line ? other_end(pane, line - 1) : NO_LINE;
+    line = other_end(pane, line) + 1;
+    return pages_step(((struct replay_pane *)pane)->pages, line) ? line : NO_LINE;
+}
+
+static uint64_t edge(struct pane *pane, bool is_last)
+{
+    struct pages *pages = ((struct replay_pane *)pane)->pages;
+    if (!pages || !pages_step(pages, 0))
+        return NO_LINE;
+    return is_last ? step(pane, pages_count(pages), false) : 0;
+}
+
+static void add_comment(string_vec *parts, const char *text)
+{
+    if (text)
+        VEC_PUSH(parts, string_format(" /* %s */", text));
+}
+
+static char *text(struct pane *pane, uint64_t line)
+{
+    uint64_t end = other_end(pane, line);
+    struct step first = step_at(pane, line);
+    struct step last = step_at(pane, end); // Only this one's counts are still there.
+    const struct query *query = pane->query;
+    const struct name *name = &query->names[first.function];
+    AUTO(strings_fini) string_vec parts = {0};
+    VEC_PUSH(&parts,
+             string_format("%11s %11s  %*s", opens(last) ? "" : text_duration(last.total_ns).text,
+                           text_duration(first.time_ns - query->trace->first_ns).text,
+                           2 * (int)MIN(first.depth, INDENT_LIMIT_LEVELS), ""));
+    if (first.depth > INDENT_LIMIT_LEVELS)
+        VEC_PUSH(&parts, string_format("/* depth %" PRIu32 " */ ", first.depth));
+    if (event_is_mark(first.kind))
+        VEC_PUSH(&parts, string_format("/* %s */", event_remark(first.kind)));
+    else if (closes(first))
+        VEC_PUSH(&parts, string_format("} /* %s */", name->brief));
+    else
+        VEC_PUSH(&parts, string_format("%s%s%s", name->brief, strchr(name->brief, ')') ? "" : "()",
+                                       end == line       ? " {"
+                                       : end == line + 1 ? ";"
+                                                         : " { ... }"));
+    add_comment(&parts, opens(first) ? event_remark(first.kind) : NULL);
+    add_comment(&parts, closes(last) ? event_remark(last.kind) : NULL);
+    AUTO(free_pointer)
+    char *counts =
+        last.counts ? counts_describe(&query->measures, last.function, last.counts) : NULL;
+    add_comment(&parts, counts);
+    return strings_join(&parts, "");
+}
+
+static uint32_t function_at(struct pane *pane, uint64_t line)
+{
+    struct step step = step_at(pane, line);
+    return event_is_mark(step.kind) ? NO_FUNCTION : step.function;
+}
+
+// Unfolds the calls that a step lies inside, and with `within`, those from it up to that step.
+static void unfold(struct replay_pane *replay, uint64_t index, uint64_t within)
+{
+    size_t kept = 0;
+    VEC_EACH(it, &replay->folds)
+        if (!(it->opening < index && index < it->closing) &&
+            !(index <= it->opening && it->opening < within))
+            replay->folds.items[kept++] = *it;
+    replay->folds.count = kept;
+}
+
+static uint64_t find(struct pane *pane, const bool *chosen, bool forward)
+{
+    struct replay_pane *replay = (struct replay_pane *)pane;
+    uint64_t index = pane->cursor;
+    for (const struct step *step; (step = pages_step(replay->pages, index += forward ? 1 : -1));) {
+        if (opens(*step) && chosen[step->function]) {
+            unfold(replay, index, 0);
+            return index;
+        }
+        if (index % STEPS_BETWEEN_LOOKS == 0 && index && screen_is_interrupted())
+            break;
+    }
+    return NO_LINE;
+}
+
+static void fold(struct pane *pane, enum fold_request request)
+{
+    struct replay_pane *replay = (struct replay_pane *)pane;
+    uint64_t line = pane->cursor;
+    uint64_t end = other_end(pane, line);
+    struct step step = step_at(pane, line);
+    bool is_open = end == line && !event_is_mark(step.kind);
+    uint64_t partner = is_open && request != FOLD_OPEN
+                           ? pages_find_depth(replay->pages, line, opens(step), step.depth)
+                           : end;
+    if (request == FOLD_OPEN_ALL) {
+        unfold(replay, MIN(line, partner), MAX(line, partner));
+    } else if (is_open && request != FOLD_OPEN && partner != NO_STEP) {
+        VEC_PUSH(&replay->folds, {pane->cursor = MIN(line, partner), MAX(line, partner)});
+        if (pane->top > pane->cursor)
+            pane->top = pane->cursor;
+    } else if (request != FOLD_CLOSE) {
+        unfold(replay, line, line + 1);
+    } else if (step.depth) {
+        pane->cursor = MIN(pages_find_depth(replay->pages, line, false, step.depth - 1), line);
+    }
+}
+
+static void open_thread(struct replay_pane *replay, size_t span)
+{
+    struct pane *pane = &replay->pane;
+    if (replay->pages)
+        pages_free(replay->pages);
+    replay->span = span;
+    replay->pages = pages_new(pane->query, replay->spans.items[span]);
+    replay->folds.count = 0;
+    AUTO(free_pointer)
+    char *name = query_thread_label(pane->query, replay->spans.items[span].thread);
+    pane_set_text(&pane->title,
+                  string_format("thread %zu of %zu: %s", span + 1, replay->spans.count, name));
+    pane->top = pane->cursor = edge(pane, false);
+}
+
+static void switch_thread(struct pane *pane, bool forward)
+{
+    struct replay_pane *replay = (struct replay_pane *)pane;
+    open_thread(replay,
+                (replay->span + (forward ? 1 : replay->spans.count - 1)) % replay->spans.count);
+}
+
+// A recursion may have several calls that begin at one time. The first is the outermost.
+static void go_to_call(struct replay_pane *replay, uint32_t function, const struct slow_call *call)
+{
+    for (size_t span = 0; span < replay->spans.count; span++)
+        if (replay->spans.items[span].thread == call->thread && span != replay->span)
+            open_thread(replay, span);
+    uint64_t index = pages_before(replay->pages, call->start_ns);
+    for (const struct step *step; (step = pages_step(replay->pages, index)); index++) {
+        if (step->time_ns == call->start_ns && opens(*step) && step->function == function) {
+            unfold(replay, index, 0);
+            replay->pane.top = replay->pane.cursor = index;
+            return;
+        }
+    }
+}
+
+char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function)
+{
+    const char *label = pane->query->names[function].brief;
+    AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, pane->query->trace->functions.count);
+    focus[function] = true;
+    AUTO(latency_fini) struct latency latency;
+    latency_init(&latency, pane->query, focus, 1, (struct weight){0});
+    if (!latency.slowest.count)
+        return string_format("%s has no call of its own here.", label);
+    go_to_call((struct replay_pane *)pane, function, latency.slowest.items);
+    return string_format("The slowest call of %s took %s; the median is %s.", label,
+                         text_duration(latency.slowest.items->total_ns).text,
+                         text_duration(spread_percentile_ns(&latency.spread, 50)).text);
+}
+
+static void release(struct pane *pane)
+{
+    struct replay_pane *replay = (struct replay_pane *)pane;
+    if (replay->pages)
+        pages_free(replay->pages);
+    vec_fini(&replay->spans);
+    vec_fini(&replay->folds);
+    free(replay);
+}
+
+struct pane *replay_pane_new(struct query *query, const struct profile *profile)
+{
+    static const struct pane_type type = {
+        edge, step, text, function_at, find, release, .fold = fold, .switch_thread = switch_thread};
+    struct replay_pane *replay = NEW(struct replay_pane);
+    replay->pane = (struct pane){
+        &type,           query,
+        string_copy(""), string_format("%11s %11s  %s", "Duration", "Elapsed", "Function"),
+        NO_LINE,         NO_LINE};
+    VEC_EACH(span, &query->spans)
+        if (profile->threads[span->thread].seen)
+            VEC_PUSH(&replay->spans, *span);
+    if (replay->spans.count)
+        open_thread(replay, 0);
+    return &replay->pane;
+}

@@ -1,0 +1,139 @@
+// The functions, as `report` lists them. A line's number is its place.
+#include "views/columns.h"
+#include "views/frame.h"
+#include "views/tui/pane.h"
+
+struct report_pane {
+    struct pane pane;
+    struct column_set set;
+    column_vec columns; // The last is the name.
+    id_vec widths;
+    size_t sort_column;
+    VEC(struct subject) subjects;
+};
+
+static uint64_t edge(struct pane *pane, bool is_last)
+{
+    size_t count = ((struct report_pane *)pane)->subjects.count;
+    return is_last || !count ? count - 1 : 0;
+}
+
+static uint64_t step(struct pane *pane, uint64_t line, bool forward)
+{
+    line += forward ? 1 : -1;
+    return line < ((struct report_pane *)pane)->subjects.count ? line : NO_LINE;
+}
+
+static uint32_t function_at(struct pane *pane, uint64_t line)
+{
+    return ((struct report_pane *)pane)->subjects.items[line].function;
+}
+
+static char *cell_text(const struct column *column, const struct subject *subject)
+{
+    struct value value = column->get(subject, column);
+    return value.text ? demangle_abridge(value.text) : string_copy(value_display(value).text);
+}
+
+// `subject` is NULL for the heading.
+static char *join_cells(const struct report_pane *report, const struct subject *subject)
+{
+    AUTO(strings_fini) string_vec cells = {0};
+    for (size_t i = 0; i < report->columns.count; i++) {
+        const struct column *column = report->columns.items[i];
+        AUTO(free_pointer)
+        char *text = subject ? cell_text(column, subject)
+                             : string_format("%s%s", i == report->sort_column ? ">" : "",
+                                             column->heading.title);
+        VEC_PUSH(&cells, string_format("%*s", (int)report->widths.items[i], text));
+    }
+    if (subject && subject_tracer_ns(subject) > subject->totals->self_ns / 2)
+        VEC_PUSH(&cells, string_copy(TRACER_MARK));
+    return strings_join(&cells, "  ");
+}
+
+static char *text(struct pane *pane, uint64_t line)
+{
+    const struct report_pane *report = (struct report_pane *)pane;
+    return join_cells(report, &report->subjects.items[line]);
+}
+
+static uint64_t find(struct pane *pane, const bool *chosen, bool forward)
+{
+    size_t count = ((struct report_pane *)pane)->subjects.count;
+    for (size_t i = 1; i <= count; i++) {
+        size_t line = (pane->cursor + (forward ? i : count - i)) % count;
+        if (chosen[function_at(pane, line)])
+            return line;
+    }
+    return NO_LINE;
+}
+
+static int compare_subjects(const void *left, const void *right, void *opaque)
+{
+    const struct column *column = opaque;
+    const struct subject *a = left;
+    const struct subject *b = right;
+    int order = value_compare(column->get(a, column), column->get(b, column));
+    return order ? order : COMPARE(a->function, b->function);
+}
+
+static void arrange(struct report_pane *report)
+{
+    struct pane *pane = &report->pane;
+    const struct column *column = report->columns.items[report->sort_column];
+    VEC_SORT(&report->subjects, compare_subjects, (void *)column);
+    pane_set_text(&pane->title, string_format("by %s", column->heading.title));
+    pane_set_text(&pane->heading, join_cells(report, NULL));
+    pane->top = pane->cursor = edge(pane, false);
+}
+
+static void sort(struct pane *pane, bool forward)
+{
+    struct report_pane *report = (struct report_pane *)pane;
+    size_t count = report->columns.count;
+    do // A share has the order of its time.
+        report->sort_column = (report->sort_column + (forward ? 1 : count - 1)) % count;
+    while (strcmp(report->columns.items[report->sort_column]->name, "self%") == 0);
+    arrange(report);
+}
+
+static void release(struct pane *pane)
+{
+    struct report_pane *report = (struct report_pane *)pane;
+    column_set_fini(&report->set);
+    vec_fini(&report->columns);
+    vec_fini(&report->widths);
+    vec_fini(&report->subjects);
+    free(report);
+}
+
+static void measure_columns(struct report_pane *report)
+{
+    VEC_RESIZE(&report->widths, report->columns.count);
+    for (size_t i = 0; i + 1 < report->columns.count; i++) {
+        report->widths.items[i] = strlen(report->columns.items[i]->heading.title) + 1;
+        VEC_EACH(subject, &report->subjects) {
+            AUTO(free_pointer) char *cell = cell_text(report->columns.items[i], subject);
+            report->widths.items[i] = MAX(report->widths.items[i], strlen(cell));
+        }
+    }
+}
+
+struct pane *report_pane_new(struct query *query, const struct profile *profile)
+{
+    static const struct pane_type type = {edge, step,    text,        function_at,
+                                          find, release, .sort = sort};
+    struct report_pane *report = NEW(struct report_pane);
+    report->pane = (struct pane){.type = &type, .query = query};
+    column_set_init(&report->set, &query->measures, FOR_FUNCTIONS);
+    columns_add_known(&report->columns, "total,self,self%,calls", &report->set);
+    columns_add_measures(&report->columns, &report->set, false);
+    columns_add_known(&report->columns, "label", &report->set);
+    for (size_t id = 0; id < profile->row_count; id++)
+        if (profile->rows[id].seen)
+            VEC_PUSH(&report->subjects, {query, profile, &profile->rows[id], .function = id});
+    measure_columns(report);
+    arrange(report);
+    return &report->pane;
+}

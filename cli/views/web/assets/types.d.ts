@@ -1,0 +1,54 @@
+// The data that html.c puts in the page. Times are in nanoseconds.
+
+export interface Measure {
+  name: string;
+  totalTitle: string;
+  selfTitle: string;
+  isTime: boolean;
+  isState: boolean;
+}
+
+export interface Func {
+  id: number;
+  name: string;
+  brief: string;
+  module: string;
+  file: string;
+  line: number;
+  color: number;
+  /** The estimate of the tracer's part of its self time. */
+  tracer: number;
+  /** Calls, total and self; then each measure's total and self count. */
+  values: [number, number, number, ...(number | null)[]];
+  source?: string[];
+  stale?: boolean;
+}
+
+export type Arc = [caller: number | null, callee: number, calls: number, total: number];
+
+/** A call, or a wait if it has no function. `remark` is an index into `remarks`. */
+export type Slice = [
+  id: number | null,
+  depth: number,
+  start: number,
+  length: number,
+  paused: number,
+  self: number,
+  remark: number,
+  ...counts: (number | null)[],
+];
+
+export type Reading = [measure: number, time: number, count: number];
+
+export interface Trace {
+  command: string;
+  legend: string;
+  calls: number;
+  total: number;
+  measures: Measure[];
+  functions: Func[];
+  arcs: Arc[];
+  remarks: string[];
+  threads: { name: string; items: (Slice | Reading)[] }[];
+  notes: string[];
+}

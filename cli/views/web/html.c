@@ -1,0 +1,275 @@
+#include "views/web/html.h"
+
+#include "analysis/arcs.h"
+#include "analysis/profile.h"
+#include "views/columns.h"
+#include "views/frame.h"
+#include "views/slices.h"
+#include "views/source.h"
+#include "views/web/assets.h"
+#include "views/web/markup.h"
+#include "views/web/paint.h"
+#include "views/web/svg.h"
+
+enum { DEFAULT_MAX_SIZE_BYTES = 16000000, SOURCE_SHARE = 4, SOURCE_LIMIT_LINES = 2000 };
+
+struct excerpt {
+    string_vec lines;
+    bool is_stale;
+};
+
+struct page {
+    struct query *query;
+    struct profile profile;
+    struct arcs arcs;
+    struct drawing drawing;
+    struct excerpt *excerpts; // By function.
+    struct json json;
+};
+
+static int compare_self_times(const void *a, const void *b, void *profile)
+{
+    const struct totals *rows = ((const struct profile *)profile)->rows;
+    return COMPARE(rows[*(const uint32_t *)b].self_ns, rows[*(const uint32_t *)a].self_ns);
+}
+
+static size_t read_excerpt(struct excerpt *excerpt, const struct source_file *file, uint64_t first)
+{
+    size_t size_bytes = 0;
+    uint64_t last = first ? source_block_end(file, first, SOURCE_LIMIT_LINES) : 0;
+    for (uint64_t line = MAX(first, 1); line <= last; line++) {
+        VEC_PUSH(&excerpt->lines, source_line(file, line));
+        size_bytes += strlen(VEC_LAST(&excerpt->lines)) + sizeof "\"\",";
+    }
+    excerpt->is_stale = file->is_newer;
+    return size_bytes;
+}
+
+// The hottest functions come first, as there may not be room for all.
+static void read_sources(struct page *page, uint64_t room_bytes)
+{
+    const struct trace *trace = page->query->trace;
+    AUTO(vec_fini) id_vec functions = {0};
+    for (size_t id = 0; id < trace->functions.count; id++)
+        if (page->profile.rows[id].seen && *trace->functions.items[id].file)
+            VEC_PUSH(&functions, id);
+    VEC_SORT(&functions, compare_self_times, &page->profile);
+    AUTO(intern_fini) struct intern paths = {0};
+    AUTO(vec_fini) VEC(struct source_file) files = {0};
+    uint64_t left_out = 0;
+    VEC_EACH(id, &functions) {
+        const struct function_record *function = &trace->functions.items[*id];
+        uint32_t index = intern_add(&paths, function->file);
+        struct source_file *file = VEC_AT(&files, index);
+        if (!source_file_load(file, trace, function->file))
+            continue;
+        size_t size_bytes = read_excerpt(&page->excerpts[*id], file, function->line);
+        if (size_bytes > room_bytes)
+            strings_fini(&page->excerpts[*id].lines);
+        left_out += size_bytes > room_bytes;
+        room_bytes -= size_bytes > room_bytes ? 0 : size_bytes;
+    }
+    VEC_EACH(file, &files)
+        source_file_fini(file);
+    if (left_out)
+        query_warn(page->query,
+                   "there is no room for the source of %s function%s; raise --max-size",
+                   text_count(left_out).text, plural(left_out));
+}
+
+static void write_count(struct json *json, uint64_t count)
+{
+    if (count == COUNT_UNKNOWN)
+        json_raw(json, NULL, "null");
+    else
+        json_number(json, NULL, count);
+}
+
+static void write_strings(struct json *json, const char *key, const string_vec *strings)
+{
+    json_open(json, key, '[');
+    VEC_EACH(text, strings)
+        json_string(json, NULL, *text);
+    json_close(json, ']');
+}
+
+static void write_function(struct page *page, uint32_t id)
+{
+    struct json *json = &page->json;
+    const struct query *query = page->query;
+    const struct totals *totals = &page->profile.rows[id];
+    json_open(json, NULL, '{');
+    json_number(json, "id", id);
+    json_string(json, "name", query->names[id].label);
+    json_string(json, "brief", query->names[id].brief);
+    json_string(json, "module", query->names[id].module);
+    json_string(json, "file", query->names[id].file);
+    json_number(json, "line", query->trace->functions.items[id].line);
+    json_number(json, "color", paint_name(query->names[id].label));
+    json_number(json, "tracer",
+                subject_tracer_ns(&(struct subject){.query = query, .totals = totals}));
+    json_open(json, "values", '[');
+    json_number(json, NULL, totals->calls);
+    json_number(json, NULL, totals->total_ns);
+    json_number(json, NULL, totals->self_ns);
+    for (size_t i = 0; i < 2 * query->measures.count; i++)
+        write_count(json, totals_count(totals, &query->measures, i / 2, i % 2));
+    json_close(json, ']');
+    if (page->excerpts[id].lines.count)
+        write_strings(json, "source", &page->excerpts[id].lines);
+    if (page->excerpts[id].is_stale)
+        json_raw(json, "stale", "true");
+    json_close(json, '}');
+}
+
+static void write_measures(struct json *json, const struct measures *measures)
+{
+    json_open(json, "measures", '[');
+    for (const struct measure *it = measures->items; it < measures->items + measures->count; it++) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", it->name);
+        json_string(json, "totalTitle", it->titles[OF_TOTAL]);
+        json_string(json, "selfTitle", it->titles[OF_SELF]);
+        json_raw(json, "isTime", it->is_time ? "true" : "false");
+        json_raw(json, "isState", it->is_state ? "true" : "false");
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_arcs(struct json *json, const struct arcs *arcs)
+{
+    json_open(json, "arcs", '[');
+    VEC_EACH(arc, &arcs->all) {
+        json_open(json, NULL, '[');
+        write_count(json, arc->caller == ARC_NO_CALLER ? COUNT_UNKNOWN : arc->caller);
+        json_number(json, NULL, arc->callee);
+        json_number(json, NULL, arc->calls);
+        json_number(json, NULL, arc->total_ns);
+        json_close(json, ']');
+    }
+    json_close(json, ']');
+}
+
+static void begin(struct slicing *slicing)
+{
+    struct page *page = slicing->context;
+    const struct trace *trace = page->query->trace;
+    struct out *out = slicing->out;
+    out_text(out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>");
+    markup_text(out, trace->run.command);
+    out_format(out, "</title>\n<style>\n%s</style>\n%s<template id=\"drawing\">", asset_page_css,
+               asset_page_html);
+    drawing_write_element(&page->drawing, out);
+    out_text(out, "</template>\n<script id=\"data\" type=\"application/json\">");
+
+    struct json *json = &page->json;
+    AUTO(free_pointer) char *legend = drawing_legend(&page->drawing);
+    *json = (struct json){.out = out, .in_page = true};
+    json_open_compact(json, NULL, '{');
+    json_string(json, "command", trace->run.command);
+    json_string(json, "legend", legend);
+    json_number(json, "calls", page->profile.all.calls);
+    json_number(json, "total", page->profile.all.total_ns);
+    write_measures(json, &page->query->measures);
+    json_open(json, "functions", '[');
+    for (size_t id = 0; id < trace->functions.count; id++)
+        if (page->profile.rows[id].seen)
+            write_function(page, id);
+    json_close(json, ']');
+    write_arcs(json, &page->arcs);
+    json_open(json, "remarks", '[');
+    for (enum event_kind kind = 0; kind <= EVENT_PREEMPTED; kind++)
+        json_string(json, NULL, event_remark(kind) ? event_remark(kind) : "");
+    json_close(json, ']');
+    json_open(json, "threads", '[');
+}
+
+static void begin_thread(struct slicing *slicing)
+{
+    struct json *json = &((struct page *)slicing->context)->json;
+    AUTO(free_pointer) char *name = query_thread_label(slicing->query, slicing->thread);
+    json_open(json, NULL, '{');
+    json_string(json, "name", name);
+    json_open(json, "items", '[');
+}
+
+static void close_slice(struct slicing *slicing, const struct slice *slice)
+{
+    struct json *json = &((struct page *)slicing->context)->json;
+    uint64_t length_ns = slice->end_ns - slice->start_ns;
+    json_open(json, NULL, '[');
+    write_count(json, slice->gauge ? slice->function : COUNT_UNKNOWN);
+    json_number(json, NULL, slice->depth);
+    json_number(json, NULL, slice->start_ns);
+    json_number(json, NULL, length_ns);
+    json_number(json, NULL, length_ns - slice->total_ns);
+    json_number(json, NULL, slice->self_ns);
+    json_number(json, NULL, slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
+    for (size_t i = 0; slice->gauge && i < slicing->query->measures.count; i++)
+        write_count(json, slice_count(slice, i, OF_TOTAL));
+    json_close(json, ']');
+}
+
+static void write_reading(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count)
+{
+    struct json *json = &((struct page *)slicing->context)->json;
+    json_open(json, NULL, '[');
+    json_number(json, NULL, measure);
+    json_number(json, NULL, time_ns);
+    json_number(json, NULL, count);
+    json_close(json, ']');
+}
+
+static void end_thread(struct slicing *slicing)
+{
+    struct json *json = &((struct page *)slicing->context)->json;
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void end(struct slicing *slicing)
+{
+    struct json *json = &((struct page *)slicing->context)->json;
+    AUTO(strings_fini) string_vec notes = frame_remarks(slicing->query);
+    json_close(json, ']');
+    write_strings(json, "notes", &notes);
+    json_close(json, '}');
+    out_format(slicing->out, "</script>\n<script type=\"module\">\n%s</script>\n</html>\n",
+               asset_page_js);
+}
+
+struct error *html_write(struct query *query, const struct html_options *options, struct out *out)
+{
+    static const struct slice_format format = {
+        .has_waits = true,
+        .has_own_durations = true,
+        .begin = begin,
+        .begin_thread = begin_thread,
+        .close = close_slice,
+        .count = write_reading,
+        .end_thread = end_thread,
+        .end = end,
+    };
+    uint64_t max_size_bytes =
+        options->max_size_bytes ? options->max_size_bytes : DEFAULT_MAX_SIZE_BYTES;
+    AUTO(flame_fini) struct flame flame = {0};
+    TRY(flame_load(&flame, query, &options->flame));
+    struct page page = {query,
+                        .excerpts = NEW_ARRAY(struct excerpt, query->trace->functions.count)};
+    drawing_init(&page.drawing, &flame);
+    profile_init_plain(&page.profile, query);
+    arcs_collect(&page.arcs, query);
+    if (!options->no_source)
+        read_sources(&page, max_size_bytes / SOURCE_SHARE);
+
+    struct error *error = slices_write(
+        query, &format, &page, (struct slice_options){.max_size_bytes = max_size_bytes}, out);
+    for (size_t id = 0; id < query->trace->functions.count; id++)
+        strings_fini(&page.excerpts[id].lines);
+    free(page.excerpts);
+    arcs_fini(&page.arcs);
+    profile_fini(&page.profile);
+    drawing_fini(&page.drawing);
+    return error;
+}

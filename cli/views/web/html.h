@@ -1,0 +1,14 @@
+// One offline page with a function table, callers and callees, a flame graph and a timeline.
+// assets/types.d.ts describes the data in it.
+#pragma once
+
+#include "analysis/flame.h"
+#include "base/out.h"
+
+struct html_options {
+    struct flame_options flame;
+    uint64_t max_size_bytes; // 0 for the default.
+    bool no_source;
+};
+
+struct error *html_write(struct query *query, const struct html_options *options, struct out *out);

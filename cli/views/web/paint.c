@@ -1,0 +1,151 @@
+#include "views/web/paint.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <xxhash.h>
+
+#include "views/table.h"
+#include "views/web/markup.h"
+
+// The two ends of a range of colours. Dark text is legible on all of them.
+struct palette {
+    uint32_t from;
+    uint32_t to;
+};
+
+static const struct palette hot = {0xf2784f, 0xfbd060};
+static const struct palette cold = {0x7db4ec, 0xb4dcf5};
+static const struct palette counted = {0x58c28a, 0xc3e27a};
+static const struct palette called = {0xb79cf0, 0xefb4e0};
+static const struct palette grew = {0xe9e6e4, 0xf4584c};
+static const struct palette shrank = {0xe9e6e4, 0x5596f0};
+static const uint32_t plain[] = {[FRAME_THREAD] = 0xcfd4dc,
+                                 [FRAME_BLOCKED] = 0x4f92e8,
+                                 [FRAME_PREEMPTED] = 0xa488e8,
+                                 [FRAME_FOLDED] = 0xcfd4dc};
+
+static uint32_t blend(struct palette palette, double share)
+{
+    uint32_t color = 0;
+    for (int shift = 0; shift < 24; shift += 8)
+        color |= (uint32_t)lround((palette.from >> shift & 0xff) * (1 - share) +
+                                  (palette.to >> shift & 0xff) * share)
+                 << shift;
+    return color;
+}
+
+static uint32_t pick(struct palette palette, const char *name)
+{
+    return blend(palette, (double)XXH32(name, strlen(name), 0) / UINT32_MAX);
+}
+
+uint32_t paint_name(const char *name)
+{
+    return pick(hot, name);
+}
+
+static bool is_time(const struct flame *flame)
+{
+    struct weight weight = flame->weight;
+    return weight.measure_count ? flame->query->measures.items[weight.first_measure].is_time
+                                : !weight.is_calls;
+}
+
+uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest_change)
+{
+    struct flame_row row = flame_row_of(flame, node);
+    if (row.kind != FRAME_FUNCTION)
+        return plain[row.kind];
+    if (flame->old_path)
+        return blend(flame->widths.own[node] > flame->old_widths.own[node] ? grew : shrank,
+                     sqrt((double)paint_change(flame, node) / (double)MAX(greatest_change, 1)));
+    if (flame->weight.first_measure > flame->query->measures.first_state ||
+        (flame->waits.totals && flame->waits.totals[node] > flame->times.totals[node] / 2))
+        return pick(cold, row.name);
+    return pick(is_time(flame) ? hot : flame->weight.is_calls ? called : counted, row.name);
+}
+
+const char *paint_weight_name(const struct flame *flame)
+{
+    return flame->weight.measure_count || flame->weight.is_calls ? flame->options->weight : "time";
+}
+
+static void write_amount(struct out *out, uint64_t amount, bool as_time)
+{
+    if (as_time && amount >= 1000)
+        out_format(out, "%s = ", text_duration(amount).text);
+    out_format(out, as_time ? "%s ns" : "%s", text_count(amount).text);
+}
+
+static void write_line(struct out *out, const char *title, const char *what, uint64_t amount,
+                       uint64_t whole, bool as_time)
+{
+    out_format(out, "\n%s%s", title, *what ? " " : "");
+    markup_text(out, what);
+    out_text(out, ": ");
+    write_amount(out, amount, as_time);
+    out_format(out, " (%s)", value_display(value_share(amount, whole)).text);
+}
+
+static bool goes_by_time(const struct flame *flame)
+{
+    return !flame->weight.measure_count && !flame->weight.is_calls;
+}
+
+void paint_describe_width(const struct flame *flame, const char *title, uint64_t width,
+                          struct out *out)
+{
+    write_line(out, title, goes_by_time(flame) ? "" : paint_weight_name(flame), width,
+               flame->widths.totals[TREE_ROOT], is_time(flame));
+}
+
+// In a reversed tree, a frame is as wide as the self weight of the function that its path starts
+// at.
+static void describe_values(const struct flame *flame, const struct flame_values *values,
+                            uint32_t node, const char *what, bool as_time, struct out *out)
+{
+    uint64_t whole = values->totals[TREE_ROOT];
+    bool reversed = flame->options->reverse;
+    uint64_t own = values->own[node];
+    if (flame->waits.own && flame_row_of(flame, node).kind == FRAME_FUNCTION) // As in `report`.
+        for (uint32_t row = flame->rows.count - 2; row < flame->rows.count; row++)
+            own += values->own[tree_find(&flame->tree, node, row)];
+    write_line(out, reversed ? "self" : "total", what, values->totals[node], whole, as_time);
+    if (!reversed && flame_row_of(flame, node).kind == FRAME_FUNCTION)
+        write_line(out, "self", what, own, whole, as_time);
+}
+
+static void describe_change(const struct flame *flame, const char *title, uint64_t old,
+                            uint64_t new, struct out *out)
+{
+    struct value change = value_relative_change(old, new);
+    out_format(out, "\n%s before: ", title);
+    write_amount(out, old, is_time(flame));
+    if (old)
+        out_format(out, " (now %s)", value_display(change).text);
+}
+
+void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
+{
+    const struct node *node = &flame->tree.nodes.items[index];
+    bool is_function = flame_row_of(flame, index).kind == FRAME_FUNCTION;
+    if (is_function)
+        out_format(out, "\ncalls: %s", text_count(node->calls).text);
+    if (node->recursive_calls)
+        out_format(out, " (%s recursive, depth %" PRIu32 ")",
+                   text_count(node->recursive_calls).text, node->greatest_depth);
+    describe_values(flame, &flame->times, index, "", true, out);
+    if (flame->weight.measure_count)
+        describe_values(flame, &flame->widths, index, paint_weight_name(flame), is_time(flame),
+                        out);
+    if (flame->weight.is_calls)
+        paint_describe_width(flame, "total", flame->widths.totals[index], out);
+    if (flame->waits.totals)
+        write_line(out, "waiting", "", flame->waits.totals[index], flame->times.totals[TREE_ROOT],
+                   true);
+    if (flame->old_path)
+        describe_change(flame, flame->options->reverse ? "self" : "total",
+                        flame->old_widths.totals[index], flame->widths.totals[index], out);
+    if (flame->old_path && is_function && !flame->options->reverse)
+        describe_change(flame, "self", flame->old_widths.own[index], flame->widths.own[index], out);
+}

@@ -1,0 +1,120 @@
+"""The terminal view, in tmux."""
+
+import re
+import shlex
+import time
+
+from support import HOSTILE, TIMEOUT_S, TOOL, Case
+
+TRACE = ("0 >main 10 >load 20 >parse 30 < 40 >parse 140 >read 150 < 160 < 200 < "
+         "300 >draw 310 >dot 311 < 900 < 1000 < @2 5 >work 6 >parse 8 < 50 <")
+
+
+class Tui(Case):
+    def tmux(self, *args, **options):
+        return self.run_command("tmux", "-u", "-f", "/dev/null", "-S", "socket", *args,
+                                env={"LC_ALL": "C.UTF-8"}, **options).stdout
+
+    def open(self, *options, editor="false"):
+        self.need("tmux")
+        command = shlex.join(["env", "VISUAL=", f"EDITOR={editor}", TOOL, "tui", *options])
+        self.addCleanup(self.tmux, "kill-server", status=None)
+        self.tmux("new-session", "-d", "-x", "100", "-y", "20", "sh", "-c",
+                  f"{command}; echo status $?; read line")
+        self.see("[1 report]")
+
+    def see(self, *wanted, keys=""):
+        """Waits for a screen with these texts, and gives the names on its lines."""
+        if keys:
+            self.tmux("send-keys", *keys.split())
+        deadline = time.monotonic() + TIMEOUT_S / 4
+        while True:
+            self.screen = self.tmux("capture-pane", "-p")
+            words = " ".join(self.screen.split())
+            if all(text in words for text in wanted) and "Reading..." not in words:
+                return [re.sub(r"^( *[\d.]+(%| .?s)?(?= ))*", "", line).strip()
+                        for line in self.screen.splitlines()[2:-1] if line]
+            self.assertLess(time.monotonic(), deadline, f"no {wanted} in\n{self.screen}")
+            time.sleep(0.02)
+
+    def quit(self):
+        self.see("status 0", keys="q")
+
+    def test_report_sorts_and_searches(self):
+        self.fake(TRACE)
+        self.open()
+        self.assertEqual(self.see("1.000 us 0.210 us 20.10% 1 main")[:3], ["main", "draw", "load"])
+        self.assertEqual(self.see("by Self time", keys="s")[0], "draw")
+        self.assertEqual(self.see("by Calls", keys="s")[0], "parse")
+        self.see("q quit w.c", keys="/ o r Enter")
+        self.see("did you mean 'parse'", keys="/ p r a s e Enter")
+        self.see("its slowest call", keys="?")
+        self.see("[1 report]", keys="x")
+        self.quit()
+
+    def test_graph_folds_and_finds_callers(self):
+        self.fake(TRACE)
+        self.open()
+        self.assertEqual(self.see("[2 graph]", keys="2"),
+                         ["- main", "- draw", "dot", "- load", "- parse", "read", "+ work"])
+        self.assertEqual(self.see("+ main", keys="Enter"), ["+ main", "+ work"])
+        self.see("- main", "- parse", keys="/ p a r s e Enter")
+        self.assertEqual(self.see("callers of parse", "0.132 us 100.00% 3", keys="c"),
+                         ["- parse", "- load", "main", "work"])
+        self.see("[2 graph]", keys="Escape")
+        self.quit()
+
+    def test_replay_folds_and_finds_the_slowest_call(self):
+        self.fake(TRACE)
+        self.open()
+        self.see("slowest call of parse took 0.120 us", "0.040 us parse() {",
+                 keys="/ p a r s e Enter w")
+        self.see("0.120 us 0.040 us parse() { ... }", keys="Enter")
+        self.assertEqual(self.see("load() { ... }", "main() {", keys="Left Left g"),
+                         ["main() {", "load() { ... }", "draw() {", "dot();", "} /* draw */",
+                          "} /* main */"])
+        self.see("read();", keys="*")
+        self.assertEqual(self.see("thread2 (102)", keys="t"), ["work() {", "parse();",
+                                                               "} /* work */"])
+        self.quit()
+
+    def test_replay_of_many_chunks_under_a_filter(self):
+        def call(i):
+            length = 90 if i == 77777 else 20 + i % 2 * 10
+            return f"{100 * i} >f {100 * i + 1} >g {100 * i + 2} < {100 * i + length} <"
+        self.fake("0 >main " + " ".join(map(call, range(100000))) + " 10000000 <")
+        self.open("-t", "25ns")
+        self.assertEqual(self.see("10.000 ms 10.000 ms } /* main */", keys="3 G"),
+                         ["f();"] * 16 + ["} /* main */"])
+        self.see("0.090 us 7.777 ms f();", keys="Up w")
+        self.assertEqual(self.see("10.000 ms 0.000 us main() { ... }", keys="Left Left"),
+                         ["main() { ... }"])
+        self.quit()
+
+    def test_resize(self):
+        self.fake(TRACE)
+        self.open()
+        self.tmux("resize-window", "-x", "3", "-y", "2")
+        self.tmux("send-keys", "3", "G", "NPage")
+        self.tmux("resize-window", "-x", "70", "-y", "5")
+        self.see("} /* main */", "q quit")
+        self.assertEqual(self.see("main() {", keys="g"), ["main() {", "load() {"])
+        self.quit()
+
+    def test_editor_and_names(self):
+        self.record_hostile()
+        (self.dir / "edit").write_text('echo "$@" >edited')
+        self.open(editor="sh edit")
+        self.see(*HOSTILE.values())
+        self.tmux("send-keys", "e")
+        self.wait_until(lambda: (self.dir / "edited").exists())
+        self.see("[3 replay]", *HOSTILE.values(), keys="3")
+        self.assertRegex((self.dir / "edited").read_text(), r"^\+28 /.*/hostile.c\n")
+        self.quit()
+
+    def test_no_calls_and_no_terminal(self):
+        self.fake(TRACE)
+        self.open("-t", "1s")
+        self.see("[3 replay]", "no calls", keys="w c e Enter 2 G 3 t")
+        self.see("status 0", "all calls were filtered out", keys="q")
+        self.assertIn("needs a terminal", self.refused("tui"))
