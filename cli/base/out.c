@@ -55,14 +55,18 @@ void out_spaces(struct out *out, size_t count)
 
 void out_number(struct out *out, uint64_t value)
 {
-    enum { MOST_DIGITS = 20 };
-    char digits[2 * MOST_DIGITS] = {0}; // A copy of a fixed size needs no call.
-    size_t at = MOST_DIGITS;
-    do
-        digits[--at] = (char)('0' + value % 10);
-    while (value /= 10);
-    memcpy(out_claim(out, MOST_DIGITS), digits + at, MOST_DIGITS);
-    out->used -= at;
+    // Written in place, as reading back single bytes in one load would stall.
+    size_t size = 1;
+    for (uint64_t power = 10; size < 20 && value >= power; power *= 10)
+        size++;
+    char *digits = out_claim(out, size);
+    for (; size > 1; value /= 100) {
+        unsigned pair = value % 100;
+        digits[--size] = (char)('0' + pair % 10);
+        digits[--size] = (char)('0' + pair / 10);
+    }
+    if (size)
+        *digits = (char)('0' + value);
 }
 
 void out_format(struct out *out, const char *format, ...)

@@ -3,7 +3,6 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-#include "base/text.h"
 #include "base/vec.h"
 
 // Back-references let a short symbol stand for an exponentially long name.
@@ -49,7 +48,7 @@ char *demangle(const char *symbol, enum demangle_mode mode)
     return string_copy(symbol);
 }
 
-char *demangle_strip_templates(const char *name)
+static char *replace_templates(const char *name, const char *replacement)
 {
     static const char keyword[] = "operator";
     byte_vec result = {0};
@@ -62,7 +61,7 @@ char *demangle_strip_templates(const char *name)
         } else if (strncmp(at, "[abi:", strlen("[abi:")) == 0 && strchr(at, ']')) {
             at = strchr(at, ']');
         } else if (*at == '<') {
-            depth++;
+            bytes_append(&result, replacement, depth++ ? 0 : strlen(replacement));
         } else if (*at == '>' && depth) {
             depth--;
         } else if (!depth) {
@@ -70,6 +69,19 @@ char *demangle_strip_templates(const char *name)
         }
     }
     return bytes_take_string(&result);
+}
+
+char *demangle_strip_templates(const char *name)
+{
+    return replace_templates(name, "");
+}
+
+// Rust's "<T as Trait>::f" would have nothing left.
+char *demangle_abridge(const char *name)
+{
+    const char *last = strrchr(name, '<');
+    bool is_whole = *name != '<' && (!last || strchr(last, '>'));
+    return is_whole ? replace_templates(name, "<\u2026>") : string_copy(name);
 }
 
 char *demangle_strip_clone(const char *symbol)
@@ -94,28 +106,4 @@ static void discard(const char *part, size_t size, void *opaque)
 bool demangle_is_rust(const char *symbol)
 {
     return strncmp(symbol, "_R", 2) == 0 || rust_demangle_callback(symbol, 0, discard, NULL);
-}
-
-char *demangle_abridge(const char *name)
-{
-    AUTO(vec_fini) byte_vec brief = {0};
-    size_t depth = 0;
-    for (const char *at = name; *at;) {
-        size_t size = text_prefix_size(at, (const char *const[]){"operator", "->", NULL});
-        if (size > 2)
-            size += strspn(at + size, "<>=-");
-        if (strncmp(at, "[abi:", 5) == 0 && strchr(at, ']')) {
-            at = strchr(at, ']') + 1;
-            continue;
-        }
-        bool opens = !size && *at == '<';
-        if (opens && depth++ == 0)
-            bytes_append(&brief, "<\u2026", strlen("<\u2026"));
-        depth -= !size && *at == '>' && depth;
-        if (!depth)
-            bytes_append(&brief, at, MAX(size, 1));
-        at += MAX(size, 1);
-    }
-    // Rust's "<T as Trait>::f" would have nothing left.
-    return depth || *name == '<' ? string_copy(name) : bytes_take_string(&brief);
 }

@@ -71,6 +71,8 @@ TEST(names_are_demangled_without_parameters)
     assert_made(demangle("_RNvNtCs1234_7mycrate3foo3bar", DEMANGLE_SIMPLE), "mycrate::foo::bar");
     assert_made(demangle("_Zbroken", DEMANGLE_FULL), "_Zbroken");
     assert_made(demangle_strip_templates("a<b<c> >::operator<< <int>"), "a::operator<<");
+    assert_made(demangle_abridge("a<b<c> >::f[abi:cxx11]<int>"), "a<\u2026>::f<\u2026>");
+    assert_made(demangle_abridge("<T as Trait>::f"), "<T as Trait>::f");
 }
 
 int main(void)
