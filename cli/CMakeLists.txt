@@ -9,16 +9,18 @@ require_library(pfm perfmon/pfmlib.h libpfm4-dev)
 require_library(z zlib.h zlib1g-dev)
 require_library(sqlite3 sqlite3.h libsqlite3-dev)
 require_library(ncursesw ncurses.h libncurses-dev)
+require_library(Zydis Zydis/Zydis.h libzydis-dev)
+require_library(unwind-generic libunwind.h libunwind-dev)
 find_package(Threads REQUIRED)
 
 include(views/web/assets.cmake)
 
 # Everything but main, so that tests and fuzzers can link it.
-file(GLOB sources CONFIGURE_DEPENDS */*.c views/*/*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c views/*/*.c */arch/${FTRACE_ARCH}/*.c)
 add_library(cli STATIC ${sources} ${assets_source})
 target_include_directories(cli PUBLIC .)
 target_link_libraries(cli PUBLIC dw elf iberty zstd xxhash pcre2-8 jansson pfm z sqlite3 ncursesw
-    Threads::Threads m)
+    Zydis unwind-generic Threads::Threads m)
 
 if(FTRACE_SANITIZE OR FTRACE_FUZZ)
     target_compile_options(cli PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)

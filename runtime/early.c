@@ -3,6 +3,7 @@
 #include "emit.h"
 #include "link.h"
 #include "modules.h"
+#include "tally.h"
 
 enum { EARLY_CALL_LIMIT = 256 };
 
@@ -28,9 +29,13 @@ void early_calls_emit(void)
     size_t emitted = 0;
     uintptr_t slot = (uintptr_t)__builtin_frame_address(0);
     for (size_t i = 0; i < total && i < EARLY_CALL_LIMIT; i++) {
-        uint32_t function = modules_function(addresses[i]).id;
-        if (function && emit(CELL_CALL, cell_place(slot, function)))
+        struct function function = modules_function(addresses[i]);
+        if (function.action & ACTION_TALLY) {
+            tally_add(&(struct site){.key.pc = addresses[i], .function = function.id}, 0, false);
+            emitted++;
+        } else if (function.id && emit(CELL_CALL, cell_place(slot, function.id))) {
             emitted += emit(CELL_RETURN, cell_place(slot, 0));
+        }
     }
     link_count_loss(RUNTIME_LOST_EARLY, total - emitted);
 }

@@ -2,6 +2,7 @@
 
 #include "counters.h"
 #include "link.h"
+#include "sites.h"
 
 // How often in one lap of the ring the recorder is woken.
 enum { WAKES_PER_LAP = 4 };
@@ -94,6 +95,7 @@ static bool emit_alone(enum cell_kind kind, uint64_t body)
     uint64_t pause_ticks = 0;
     if (this_thread.lane && arch_append_cell(CELL_TAG(kind), body))
         return true;
+    sites_revise();
     return emit_waiting(kind, body, &pause_ticks);
 }
 

@@ -5,6 +5,7 @@
 #include "link.h"
 #include "memory.h"
 #include "stubs.h"
+#include "tally.h"
 
 // The scope of a frame whose callers are not known for sure.
 #define SCOPE_UNSURE (SCOPE_EXCLUDED - 1)
@@ -229,6 +230,25 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     return true;
 }
 
+// Counts a call that is not to be timed. False if the recorder must hear of it all the same.
+static bool tally(const struct placement *place, struct frame *frame)
+{
+    const struct site *site = frame->site;
+    if (!(site->action & ACTION_TALLY) || place->abandoned)
+        return false;
+    frame->scope = SCOPE_UNLIMITED;
+    tally_add(site, place->direct ? place->below->site->function : 0, place->kind != CELL_NEST);
+    return true;
+}
+
+// Nothing will say when such a -pg call returns, so it gets no frame.
+static void tally_frameless(const struct site *site, uintptr_t slot)
+{
+    const struct frame *top = this_thread.top;
+    bool is_tail_call = stub_contains(site->key.returns_to);
+    tally_add(site, is_tail_call && top->slot == slot ? top->site->function : 0, !is_tail_call);
+}
+
 // What enter_anyhow() would do for most calls that are left out. False if this is not one.
 static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
 {
@@ -260,7 +280,8 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
         frame.counted = place.below->counted;
     }
     frame.counted |= (site->action & ACTION_COUNT) != 0;
-    frame.unrecorded = !must_record(&place, &frame) || !record(&place, &frame, parent);
+    frame.unrecorded =
+        tally(&place, &frame) || !must_record(&place, &frame) || !record(&place, &frame, parent);
 
     struct frame *below = place.below[1].site == FRAMES_END ? grow(place.below) : place.below;
     if (below)
@@ -269,7 +290,9 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
 
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent)
 {
-    if (!settings.filtered || !skip(site, slot, parent))
+    if (site->action & ACTION_TALLY && site->hook != HOOK_ENTER)
+        tally_frameless(site, slot);
+    else if (!settings.filtered || !skip(site, slot, parent))
         enter_anyhow(site, slot, parent);
 }
 

@@ -212,6 +212,11 @@ void *link_map_part(const struct reply *reply, int protection)
     return (void *)address;
 }
 
+uint32_t link_revision(void)
+{
+    return session ? session->revision : 0;
+}
+
 void link_count_loss(enum runtime_loss cause, uint64_t calls)
 {
     if (session)

@@ -32,6 +32,9 @@ void link_wake(void);
 // Sleeps briefly while `word` holds `value`. Returns false if the recorder is gone.
 bool link_wait(_Atomic uint32_t *word, uint32_t value);
 
+// See `revision` in struct session.
+uint32_t link_revision(void);
+
 void link_count_loss(enum runtime_loss cause, uint64_t calls);
 
 // The session's clock.

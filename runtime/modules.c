@@ -75,24 +75,21 @@ static const struct plan_row *find_function(const struct module *module, uintptr
     return find_row(module->plan->rows, module->plan->function_count, address - module->start);
 }
 
-struct function modules_function(uintptr_t address)
+struct function modules_function_if(uintptr_t address, bool may_ask)
 {
     const struct module *module = find_module(address);
-    if (!module)
+    if (!module && may_ask)
         module = ask_for_module(address);
     if (!module)
         return (struct function){0};
     const struct plan_row *row = find_function(module, address);
     if (row)
-        return (struct function){row->function.id, row->function.action, row->function.imported};
+        return (struct function){row->function.id, row->function.action, row->function.imported,
+                                 address - module->start - row->start, &row->function.action};
+    if (!may_ask)
+        return (struct function){0};
     struct reply reply = link_ask((struct request){REQUEST_FUNCTION, .address = address});
-    return (struct function){reply.id, reply.action, false};
-}
-
-uint32_t modules_known_function(uintptr_t address)
-{
-    const struct plan_row *row = find_function(find_module(address), address);
-    return row ? row->function.id : 0;
+    return (struct function){.id = reply.id, .action = reply.action};
 }
 
 struct slot_rule modules_slot_rule(uintptr_t address)

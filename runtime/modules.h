@@ -7,6 +7,8 @@ struct function {
     uint32_t id; // 0 if unknown.
     uint8_t action;
     bool imported;
+    uint32_t offset;               // Of the address that was asked about.
+    const uint8_t *planned_action; // Which the recorder may change. NULL if it is in no plan.
 };
 
 struct slot_rule {
@@ -18,11 +20,15 @@ struct slot_rule {
 const struct module *modules_add(uintptr_t start, size_t size, const struct plan *plan,
                                  uint64_t plan_offset);
 
-// The function at an address. Asks the recorder about a module that it meets for the first time.
-struct function modules_function(uintptr_t address);
+// The function at an address. With `may_ask`, the recorder is asked about code that is new.
+struct function modules_function_if(uintptr_t address, bool may_ask);
 
-// These two look only in modules that have been met.
-uint32_t modules_known_function(uintptr_t address);
+static inline struct function modules_function(uintptr_t address)
+{
+    return modules_function_if(address, true);
+}
+
+// It looks only in modules that have been met.
 struct slot_rule modules_slot_rule(uintptr_t address);
 
 // Forgets each module for which `is_gone` is true, and passes its range to `forget`.

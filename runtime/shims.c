@@ -65,7 +65,7 @@ static void before_clone(const struct shimmed_call *call)
         return;
     this_thread.shared = true; // From now on two CPUs may write to one ring.
     if (thread_attach())
-        this_thread.lane->limit = 0;
+        this_thread.lane->limit = this_thread.lane->tally = 0;
     counters_lose(EXDEV);
 }
 

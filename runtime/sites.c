@@ -67,11 +67,18 @@ static void describe(struct site *site, const struct site_key *key)
 
     site->function = function.id;
     site->action = function.action;
+    site->planned_action = function.planned_action;
     site->container = container.id;
-    site->caller = modules_known_function(key->returns_to - 1);
+    // A count has only this to tell its caller by, so that is worth asking for.
+    struct function caller = modules_function_if(
+        key->returns_to - 1,
+        function.action & ACTION_TALLY && key->returns_to && !stub_contains(key->returns_to));
+    site->caller = caller.id;
+    site->return_offset = caller.offset + 1;
     site->slot = fresh.slot = own_rule(&fresh);
     site->parent = parent_rule(&fresh);
-    if (is_pg && !site->stub && function.id && !stub_contains(key->returns_to))
+    if (is_pg && !site->stub && function.id && !(function.action & ACTION_TALLY) &&
+        !stub_contains(key->returns_to))
         site->stub = stub_new(key->returns_to);
     site->plain = function.id && !function.action && (site->stub || !is_pg) &&
                   site->parent.base != SLOT_UNKNOWN &&
@@ -128,4 +135,23 @@ void sites_forget(uintptr_t start, size_t size)
                 __atomic_fetch_or(&site->key.pc, FORGOTTEN, __ATOMIC_RELAXED);
         }
     }
+}
+
+void sites_revise(void)
+{
+    static _Atomic uint32_t known;
+    uint32_t revision = link_revision();
+    if (known == revision)
+        return;
+    known = revision;
+    uint64_t start = link_ticks();
+    for (size_t i = 0; i < 1 << SITE_BUCKET_BITS; i++) {
+        for (struct site *site = site_buckets[i]; site; site = site->next) {
+            if (site->planned_action && *site->planned_action & ~site->action & ACTION_TALLY) {
+                site->action |= ACTION_TALLY;
+                site->plain = false;
+            }
+        }
+    }
+    emit_pause(start);
 }

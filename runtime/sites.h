@@ -23,8 +23,10 @@ struct site {
     bool plain;              // The fast path may take it.
     uint8_t action;
     uint8_t hook;
-    uint32_t container; // The function whose code holds the hook. Differs after inlining.
-    uint32_t caller;
+    uint32_t container;     // The function whose code holds the hook. Differs after inlining.
+    uint32_t caller;        // The function that holds the return address.
+    uint32_t return_offset; // In that.
+    const uint8_t *planned_action; // Or NULL.
 };
 
 enum { SITE_BUCKET_BITS = 15 };
@@ -37,3 +39,6 @@ const struct site *site_get(const struct site_key *key, enum hook hook);
 
 // Makes the sites in a range of unloaded code unfindable.
 void sites_forget(uintptr_t start, size_t size);
+
+// Takes over the actions that the recorder has changed, if there are any.
+void sites_revise(void);

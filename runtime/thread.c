@@ -10,6 +10,7 @@
 #include "frames.h"
 #include "link.h"
 #include "memory.h"
+#include "tally.h"
 
 extern void *__libc_stack_end;
 
@@ -20,6 +21,7 @@ struct seat {
     struct lane *lane;
     struct frame *frames;
     struct counters *counters; // Those of its latest thread, or NULL.
+    struct tallies tallies;    // Likewise.
     void *mapping;             // The lane's ring, which a forked child must still find.
     size_t mapping_size;
     uint32_t image;
@@ -153,6 +155,9 @@ static bool take_seat(uint32_t image)
         return false;
 
     seat->ending = !have_exit_key;
+    seat->lane->tally = 0;
+    tallies_close(&seat->tallies);
+    this_thread.tallies = &seat->tallies;
     this_thread.seat = seat;
     this_thread.rseq_offset = __rseq_offset;
     this_thread.lane = seat->lane;
@@ -227,4 +232,10 @@ void thread_watch_exits(void)
     have_exit_key = pthread_key_create(&exit_key, thread_ends) == 0 && exit_key < INLINE_KEYS;
     if (have_exit_key && attached())
         pthread_setspecific(exit_key, this_thread.seat);
+}
+
+void threads_withdraw_tallies(void)
+{
+    for (struct seat *seat = seats; seat; seat = seat->next)
+        seat->lane->tally = 0;
 }

@@ -18,6 +18,7 @@ struct lane {
     struct ring *ring;
     uint64_t mask; // The ring's cell count, less one.
     struct watch *watches;
+    _Atomic uintptr_t tally; // For the fast way: see tally.c. 0 for none.
     uint64_t offset;
     bool may_grow;
 };
@@ -27,6 +28,7 @@ struct thread {
     struct lane *lane;
     ptrdiff_t rseq_offset; // From the thread pointer to glibc's struct rseq.
     struct seat *seat;
+    struct tallies *tallies;
     struct counters *counters; // Or NULL.
     uintptr_t signal_stack;
     size_t signal_stack_size;
@@ -54,3 +56,6 @@ bool thread_grow_ring(void);
 
 // Arranges for the ends of threads to be noticed. Call once, from the constructor.
 void thread_watch_exits(void);
+
+// Sends every thread's next counted call the slow way.
+void threads_withdraw_tallies(void);

@@ -16,6 +16,7 @@
 #include "real.h"
 #include "sites.h"
 #include "stubs.h"
+#include "tally.h"
 #include "thread.h"
 
 // Each stub shows as a frame of its own, and so does this function.
@@ -70,6 +71,7 @@ EXPORT int dlclose(void *handle)
     dl_iterate_phdr(read_load_count, &loads_after);
     if (loads_after != loads_before) // Another thread may have filled the gap already.
         modules_sweep(always, sites_forget);
+    tallies_forget_addresses();
     return result;
 }
 

@@ -3,12 +3,32 @@
 #include "base/text.h"
 #include "commands/reading.h"
 #include "record/recorder.h"
+#include "views/crash.h"
 
 struct options {
     char *path;
     struct record_options record;
     struct filter_options filter;
 };
+
+static char *count_of(uint64_t count, const char *noun)
+{
+    return string_format("%s %s%s", text_count(count).text, noun, plural(count));
+}
+
+static struct error *show_crash(const struct output *output)
+{
+    enum { MOST_THREADS = 16 };
+    const struct query_options everything = {0};
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(reading_open_output(output, &everything, &query));
+    AUTO(crash_fini) struct crash crash;
+    crash_init(&crash, query);
+    AUTO(free_pointer) struct out *out = NEW(struct out);
+    out->fd = STDERR_FILENO;
+    crash_write_text(query, &crash, MOST_THREADS, out);
+    return out_finish(out);
+}
 
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
@@ -22,9 +42,17 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     signal(SIGXFSZ, SIG_IGN);
     say_each(&result.notes);
     say_each(&result.warnings);
-    say("%s call%s, %s thread%s, %s in %s", text_count(result.call_count).text,
-        plural(result.call_count), text_count(result.thread_count).text,
-        plural(result.thread_count), text_size(result.size_bytes).text, output.path);
+    if (result.was_killed && result.status != 128 + SIGPIPE)
+        error_free(show_crash(&output));
+    bool is_sampled = modes_of(&options->record.modes) & MODE_SAMPLED;
+    AUTO(strings_fini) string_vec parts = {0};
+    if (result.call_count || !is_sampled)
+        VEC_PUSH(&parts, count_of(result.call_count, "call"));
+    if (is_sampled)
+        VEC_PUSH(&parts, count_of(result.sample_count, "sample"));
+    VEC_PUSH(&parts, count_of(result.thread_count, "thread"));
+    AUTO(free_pointer) char *counts = strings_join(&parts, ", ");
+    say("%s, %s in %s", counts, text_size(result.size_bytes).text, output.path);
     invocation->status = result.status;
     return NULL;
 }
@@ -39,6 +67,7 @@ const struct command record_command = {
         (const struct option_use[]){
             {&file_option_group, offsetof(struct options, path)},
             {&record_option_group, offsetof(struct options, record)},
+            {&mode_option_group, offsetof(struct options, record.modes)},
             {&filter_option_group, offsetof(struct options, filter)},
             {0},
         },

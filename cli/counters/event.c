@@ -139,3 +139,31 @@ void events_fini(event_spec_vec *events)
     }
     vec_fini(events);
 }
+
+struct error *event_parse_sampled(const char *text, event_spec_vec *events)
+{
+    enum { MOST_PRECISE = 3 };
+    AUTO(free_pointer) char *name = string_copy(text);
+    AUTO(free_pointer) char *modifiers = cut_modifiers(name);
+    unsigned precision = 0;
+    size_t kept = 0;
+    for (const char *at = modifiers; *at; at++) {
+        precision += *at == 'p' ? 1 : *at == 'P' ? MOST_PRECISE : 0;
+        if (*at != 'p' && *at != 'P')
+            modifiers[kept++] = *at;
+    }
+    modifiers[kept] = 0;
+    if (precision > MOST_PRECISE)
+        return error_new("'%s' asks for more precision than there is; the most is :ppp", text);
+    AUTO(free_pointer)
+    char *plain =
+        string_format("%s%s%s", name, kept && text[strlen(name)] == ':' ? ":" : "", modifiers);
+    TRY(events_parse(precision ? plain : text, events));
+    if (events->count != 1 || events->items->variable)
+        return error_new("'%s' is not one event that can be sampled; give one, and no symbol",
+                         text);
+    VEC_EACH(attr, &events->items->attrs)
+        attr->precise_ip = precision;
+    events->items->takes_less_precision = strchr(text + strlen(name), 'P');
+    return NULL;
+}

@@ -18,6 +18,7 @@ struct event_spec {
     bool adds_one;       // It only ever counts up by one, in software.
     bool uses_pmc;       // It takes one of a core's counter registers.
     bool on_some_cores;
+    bool takes_less_precision; // :P
     char *variable; // For a breakpoint on a symbol. Its address is then an offset from that.
 };
 
@@ -25,6 +26,9 @@ typedef VEC(struct event_spec) event_spec_vec;
 
 // Appends the events in a list with commas between them.
 struct error *events_parse(const char *list, event_spec_vec *events);
+
+// One event, which may have :p levels. `events` must be empty.
+struct error *event_parse_sampled(const char *text, event_spec_vec *events);
 void events_fini(event_spec_vec *events);
 
 // For listing events: each source calls `offer` with every name that it knows.

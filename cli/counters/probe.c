@@ -9,11 +9,21 @@
 
 enum { PARANOID_KERNEL = 1, PARANOID_USER = 2 };
 
-int probe_open(const struct perf_event_attr *attr, pid_t tid, int leader)
+static int open_event(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
 {
     struct perf_event_attr sized = *attr;
     sized.size = sizeof sized;
-    return (int)syscall(SYS_perf_event_open, &sized, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+int probe_open(const struct perf_event_attr *attr, pid_t tid, int leader)
+{
+    return open_event(attr, tid, -1, leader);
+}
+
+int probe_open_on(const struct perf_event_attr *attr, int cpu)
+{
+    return open_event(attr, 0, cpu, -1);
 }
 
 struct error *probe_denial(int level, const char *alternative)

@@ -8,6 +8,9 @@
 // perf_event_open, for one thread on any CPU. `tid` is 0 for the caller.
 int probe_open(const struct perf_event_attr *attr, pid_t tid, int leader);
 
+// The same for the caller, on one CPU.
+int probe_open_on(const struct perf_event_attr *attr, int cpu);
+
 // Tries an event on its own. If this user may not count in the kernel and did not ask to, the event
 // is narrowed to user mode and `narrowed` is set. Appends descriptors, which the caller closes:
 // while one is open, the kernel need not set that kind of event up again.

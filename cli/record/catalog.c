@@ -33,6 +33,7 @@ void catalog_fini(struct catalog *catalog)
         sources_free(module->sources);
         binary_drop(&module->binary);
         map_fini(&module->strays);
+        vec_fini(&module->symbols);
         free(module->path);
         free(module);
     }
@@ -70,7 +71,7 @@ static uint32_t add_function(struct catalog *catalog, struct code_function funct
     struct function_record record = describe(&function, catalog->filters_by_location);
     const char *path = function.module->path;
     VEC_PUSH(&catalog->rules.actions,
-             selector_action(catalog->selector, &record, path) |
+             catalog->common_action | selector_action(catalog->selector, &record, path) |
                  (selector_action(catalog->count_in, &record, path) ? ACTION_COUNT : 0));
     free(record.file);
     VEC_PUSH(&catalog->functions, function);
@@ -83,16 +84,18 @@ static void make_plan(struct catalog *catalog, struct code_module *module)
     const struct binary *binary = module->binary;
     if (binary->code_end - binary->code_start > UINT32_MAX)
         return;
-    AUTO(vec_fini) symbol_vec symbols = binary_functions(binary);
+    module->symbols = binary_functions(binary);
+    module->first_id = catalog->functions.count;
+    module->has_hooks = inspect_elf(binary->elf).hooks;
     AUTO(vec_fini) plan_row_vec rows = {0};
-    VEC_EACH(symbol, &symbols) {
+    VEC_EACH(symbol, &module->symbols) {
         uint32_t id =
             add_function(catalog, (struct code_function){module, symbol->address,
                                                          symbol->size_bytes, symbol->name});
         VEC_PUSH(&rows, {symbol->address - binary->code_start, symbol->size_bytes,
                          .function = {id, catalog->rules.actions.items[id], symbol->imported}});
     }
-    if (inspect_elf(binary->elf).hooks)
+    if (module->has_hooks)
         slots_collect(binary, &rows);
 
     size_t size = rows.count * sizeof *rows.items;
@@ -100,19 +103,21 @@ static void make_plan(struct catalog *catalog, struct code_module *module)
     if (!module->plan.size_bytes || !rows.count)
         return;
     struct plan *plan = (struct plan *)(catalog->arena->base + module->plan.offset);
-    plan->function_count = symbols.count;
-    plan->slot_rule_count = rows.count - symbols.count;
+    plan->function_count = module->symbols.count;
+    plan->slot_rule_count = rows.count - module->symbols.count;
     memcpy(plan->rows, rows.items, size);
 }
 
-static struct code_module *find_module(struct catalog *catalog, pid_t pid,
-                                       const struct mapping *mapping)
+struct code_module *catalog_module(struct catalog *catalog, pid_t pid,
+                                   const struct mapping *mapping)
 {
     AUTO(fd_close) int fd = proc_open_mapped(pid, mapping);
+    bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
     struct stat status = {0};
     if (fd >= 0)
         fstat(fd, &status);
-    uint64_t identity[] = {mapping->device, mapping->inode, status.st_size,
+    uint64_t identity[] = {fd >= 0 ? status.st_dev : mapping->device,
+                           fd >= 0 ? status.st_ino : mapping->inode, is_vdso ? 1 : status.st_size,
                            status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec};
     VEC_EACH(known, &catalog->modules)
         if (memcmp((*known)->identity, identity, sizeof identity) == 0)
@@ -124,26 +129,44 @@ static struct code_module *find_module(struct catalog *catalog, pid_t pid,
     VEC_PUSH(&catalog->modules, module);
     if (fd >= 0)
         error_free(binary_open(dup(fd), module->path, &module->binary));
+    else if (is_vdso)
+        error_free(binary_open_vdso(&module->binary));
     if (module->binary)
         make_plan(catalog, module);
     return module;
 }
 
 // Code that has neither a symbol nor frame information is named by where it calls the hook.
-static uint32_t stray_function(struct catalog *catalog, struct code_module *module,
-                               uint64_t address)
+uint32_t catalog_function(struct catalog *catalog, struct code_module *module, uint64_t address)
 {
-    uint32_t id = map_get(&module->strays, address);
+    const struct symbol *symbol = symbols_find(&module->symbols, address);
+    size_t id = symbol ? module->first_id + (symbol - module->symbols.items)
+                       : map_get(&module->strays, address);
     if (id)
-        return id;
-    struct code_function function = {.module = module, .address = address};
-    VEC_EACH(known, &catalog->functions) // In case there was no room for the plan.
-        if (known->module == module && address - known->address < known->size_bytes)
-            id = known - catalog->functions.items;
-    id = id ? id : add_function(catalog, function);
+        return id < catalog->functions.count ? id : 0;
+    id = add_function(catalog, (struct code_function){.module = module, .address = address});
     if (id)
         map_put(&module->strays, address, id);
     return id;
+}
+
+uint32_t catalog_pseudo_function(struct catalog *catalog, const char *name)
+{
+    struct code_module *module = NEW(struct code_module);
+    *module = (struct code_module){string_copy(name), .identity = {UINT64_MAX}};
+    VEC_PUSH(&catalog->modules, module);
+    return add_function(catalog, (struct code_function){.module = module, .symbol = name});
+}
+
+void catalog_stop_timing(struct catalog *catalog, uint32_t id)
+{
+    const struct code_module *module = catalog->functions.items[id].module;
+    if (!id || !module->plan.size_bytes || id - module->first_id >= module->symbols.count)
+        return;
+    struct plan *plan = (struct plan *)(catalog->arena->base + module->plan.offset);
+    plan->rows[id - module->first_id].function.action = catalog->rules.actions.items[id] |=
+        ACTION_TALLY;
+    catalog->arena->session->revision++; // Pairs with sites_revise() in the runtime.
 }
 
 struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
@@ -152,7 +175,7 @@ struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
     struct mapping mapping;
     if (!proc_find_mapping(maps_fd, request->address, &mapping))
         return (struct reply){0};
-    struct code_module *module = find_module(catalog, pid, &mapping);
+    struct code_module *module = catalog_module(catalog, pid, &mapping);
     free(mapping.path);
 
     struct reply reply = {.start = mapping.start, .end = mapping.end};
@@ -165,7 +188,7 @@ struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
         reply.size_bytes = module->plan.size_bytes;
     }
     if (request->kind == REQUEST_FUNCTION) {
-        reply.id = stray_function(catalog, module, mapping.inode ? address : request->address);
+        reply.id = catalog_function(catalog, module, mapping.inode ? address : request->address);
         reply.action = catalog->rules.actions.items[reply.id];
     }
     return reply;
@@ -185,7 +208,12 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
     struct code_module *module = function->module;
     if (!module->trace_id)
         write_module(catalog, module);
-    if (!function->symbol && !module->noted_stripped) {
+    // A sample may fall in any of the system's libraries, whose debug files are slow to read.
+    bool is_systems =
+        !module->has_hooks &&
+        text_prefix_size(module->path, (const char *const[]){"/usr/lib", "/lib", "[", NULL});
+    if (!function->symbol && !module->noted_stripped && !(is_systems && catalog->common_action) &&
+        (!module->binary || !catalog->common_action || binary_is_stripped(module->binary))) {
         module->noted_stripped = true;
         notes_add(catalog->notes, 0,
                   "'%s' is %s, so functions show as %s+0xOFFSET; keep its symbols, or install its "
@@ -197,11 +225,17 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
     record.counted = (catalog->rules.actions.items[id] & ACTION_COUNT) != 0;
     catalog->trace_ids.items[id] = ++catalog->written_functions;
     writer_record(catalog->writer, RECORD_FUNCTION, catalog->written_functions, &record);
-    if (module->binary && !catalog->filters_by_location)
+    if (module->binary && !catalog->filters_by_location && !is_systems)
         locator_add(&catalog->locator, (struct lookup){module->binary, &module->sources,
                                                        catalog->written_functions, record});
     free(record.file);
     return catalog->written_functions;
+}
+
+uint32_t catalog_trace_id(struct catalog *catalog, uint32_t id)
+{
+    return !id || catalog->trace_ids.items[id] ? catalog->trace_ids.items[id]
+                                               : write_function(catalog, id);
 }
 
 void catalog_renumber(struct catalog *catalog, event_vec *events)

@@ -16,6 +16,9 @@ struct code_module {
     uint64_t identity[4];  // Device, inode, size and time of change.
     struct binary *binary; // NULL if the file cannot be read.
     struct sources *sources;
+    symbol_vec symbols;
+    uint32_t first_id; // That of the first of those.
+    bool has_hooks;
     struct extent plan;
     struct map strays; // Ids of addresses that no symbol covers.
     uint32_t trace_id;
@@ -37,6 +40,7 @@ struct catalog {
     struct selector *count_in;
     struct locator locator; // Not used if `filters_by_location`: then lines are needed at once.
     bool filters_by_location;
+    uint8_t common_action;     // What every function has.
     struct filter_rules rules; // Its actions go by the runtime's ids.
     VEC(struct code_module *) modules;
     VEC(struct code_function) functions; // By the runtime's id.
@@ -48,6 +52,22 @@ struct catalog {
 struct error *catalog_init(struct catalog *catalog, const struct filter_options *options,
                            const string_vec *count_in, struct arena *arena, struct notes *notes);
 void catalog_fini(struct catalog *catalog);
+
+// The module that a process has mapped. It is read when it is first met.
+struct code_module *catalog_module(struct catalog *catalog, pid_t pid,
+                                   const struct mapping *mapping);
+
+// The id of the function at an address in a module's file. One is made up if no symbol has it.
+uint32_t catalog_function(struct catalog *catalog, struct code_module *module, uint64_t address);
+
+// A function that stands for what has no code, such as "[kernel]". Borrows the name.
+uint32_t catalog_pseudo_function(struct catalog *catalog, const char *name);
+
+// Has the runtime count a function from now on, and not time it.
+void catalog_stop_timing(struct catalog *catalog, uint32_t id);
+
+// A function's id in the trace. Writes its record if it is new.
+uint32_t catalog_trace_id(struct catalog *catalog, uint32_t id);
 
 // Answers REQUEST_MODULE or REQUEST_FUNCTION for a process.
 struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,

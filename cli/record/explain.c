@@ -94,7 +94,7 @@ void explainer_empty(const struct explainer *explainer, struct notes *notes, con
     else
         notes_add(notes, 0,
                   "no calls were recorded: '%s' is not instrumented, and ran nothing that "
-                  "is; " INSTRUMENT_ADVICE,
+                  "is; " INSTRUMENT_ADVICE ", or profile it with --sample",
                   path);
 }
 

@@ -6,8 +6,6 @@
 #include "base/files.h"
 #include "base/out.h"
 
-#define RUNTIME_NAME "libftrace-c.so"
-
 struct error *preload_locate(char **path)
 {
     static const char *const places[] = {".", "../lib/ftrace-c"};

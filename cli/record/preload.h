@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define RUNTIME_NAME "libftrace-c.so"
+
 struct preload {
     char *path;
     char *directory; // A temporary one that holds `path`, or NULL.

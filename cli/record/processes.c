@@ -6,8 +6,14 @@
 #include <sys/syscall.h>
 
 #include "base/progress.h"
+#include "record/sampler.h"
 
-enum { FLUSH_EVERY_NS = 500000000, UNFLUSHED_LIMIT_BYTES = 12 << 20, STUCK_FLUSH_LIMIT = 10 };
+enum {
+    FLUSH_EVERY_NS = 500000000,
+    UNFLUSHED_LIMIT_BYTES = 12 << 20,
+    STUCK_FLUSH_LIMIT = 10,
+    SUMS_AGE_SHARE = 8
+};
 
 static struct image *find_image(const struct processes *processes, uint32_t id)
 {
@@ -57,6 +63,8 @@ static uint32_t add_image(struct processes *processes, const struct request *req
         image->maps_fd = fcntl(forker->maps_fd, F_DUPFD_CLOEXEC, 0);
     VEC_PUSH(&processes->images, image);
 
+    if (processes->pipeline->sampler)
+        return image->id;
     AUTO(free_pointer) char *command = confirmed ? proc_command(pid) : NULL;
     uint64_t parent_pid = confirmed ? proc_parent(pid) : 0;
     writer_record(&processes->pipeline->writer, RECORD_PROCESS, image->id,
@@ -83,7 +91,7 @@ static void follow_switches(struct processes *processes, const struct image *ima
     bool is_known = image->pidfd >= 0 && proc_has_thread(image->pid, (pid_t)task->tid);
     int fd = task_follow_switches(task, is_known ? 0 : ESRCH);
     if (fd >= 0)
-        watch_add(processes->watch, fd, (struct watch_event){WATCH_SWITCHES, 0});
+        watch_add(processes->watch, fd, (struct watch_event){WATCH_PERF_RING, 0});
 }
 
 static struct reply answer(struct processes *processes, const struct request *request)
@@ -103,6 +111,10 @@ static struct reply answer(struct processes *processes, const struct request *re
         return (struct reply){
             .start = meters_locate(&processes->pipeline->meters, request->number, image->maps_fd)};
     struct task *task = image_find_task(image, request->number);
+    if (task && request->kind == REQUEST_TALLY) {
+        struct extent table = task_add_tally(task, request->tally.bits);
+        return (struct reply){.offset = table.offset, .size_bytes = table.size_bytes};
+    }
     if (task && request->kind == REQUEST_RENAME)
         task_set_name(task, request->rename.name);
     if (task && request->kind == REQUEST_SWITCHES && processes->arena->settings.follows_switches)
@@ -130,6 +142,8 @@ static void drain(struct processes *processes)
     VEC_EACH(image, &processes->images)
         image_refresh(*image, pipeline, processes->arena);
     clock_update(&pipeline->clock);
+    if (pipeline->sampler)
+        sampler_drain(pipeline->sampler);
     for (size_t i = 0; i < processes->images.count;) {
         struct image *image = processes->images.items[i];
         image_drain(image, pipeline, horizon_ticks);
@@ -154,6 +168,12 @@ static void flush_if_due(struct processes *processes)
     if (now_ns - processes->flushed_ns < FLUSH_EVERY_NS && unflushed < UNFLUSHED_LIMIT_BYTES)
         return;
     processes->flushed_ns = now_ns;
+    // Sums come ever more seldom, or a long run would fill the file with them.
+    pipeline->sums_are_due = now_ns >= processes->sums_due_ns;
+    if (pipeline->sums_are_due)
+        processes->sums_due_ns = now_ns + (now_ns - pipeline->clock.first.ns) / SUMS_AGE_SHARE;
+    if (pipeline->sampler)
+        sampler_flush(pipeline->sampler, pipeline->sums_are_due);
     VEC_EACH(image, &processes->images)
         image_flush(*image);
     locator_write(&pipeline->catalog.locator, &pipeline->writer);
@@ -195,5 +215,7 @@ void processes_finish(struct processes *processes)
         processes_note_exit(processes, (*image)->id);
     drain(processes);
     vec_fini(&processes->images);
+    if (processes->pipeline->sampler)
+        sampler_finish(processes->pipeline->sampler);
     locator_finish(&processes->pipeline->catalog.locator, &processes->pipeline->writer);
 }

@@ -17,6 +17,7 @@
 #include "record/launch.h"
 #include "record/preload.h"
 #include "record/processes.h"
+#include "record/sampler.h"
 
 enum {
     IDLE_ROUND_NS = 20000000,
@@ -58,6 +59,9 @@ struct recorder {
     struct explainer explainer;
     struct pipeline pipeline;
     struct processes processes;
+    unsigned mode; // A set of enum run_mode.
+    bool needs_hooks;
+    pid_t program_pid;
     pid_t child; // 0 once it has exited.
     int wait_status;
     bool has_descendants;
@@ -72,6 +76,9 @@ static void recorder_fini(struct recorder *recorder)
     arena_fini(&recorder->arena);
     if (recorder->signals.fd >= 0)
         signals_fini(&recorder->signals);
+    sampler_drop(&recorder->pipeline.sampler);
+    tails_fini(&recorder->pipeline.tails);
+    vec_fini(&recorder->pipeline.brevity.habits);
     meters_fini(&recorder->pipeline.meters);
     catalog_fini(&recorder->pipeline.catalog);
     writer_fini(&recorder->pipeline.writer);
@@ -121,7 +128,7 @@ static void hear_caller(struct recorder *recorder, int caller)
     } else if (hello.kind == HELLO_JOIN) {
         AUTO(fd_close) int memfd = arena_share(&recorder->arena);
         door_welcome(&recorder->door, caller, pid, memfd >= 0 ? memfd : recorder->arena.fd);
-    } else {
+    } else if (recorder->needs_hooks || hello.kind != HELLO_ENVIRONMENT_CLEARED) {
         explainer_hello(&recorder->explainer, &recorder->notes, &hello, pid);
     }
 }
@@ -231,12 +238,13 @@ static void write_run(struct recorder *recorder, const char *filters, const stri
         .count_in = patterns,
         .start_ns = recorder->pipeline.clock.first.ns,
         .start_unix_s = time(NULL),
-        .call_cost_ps = counting_slows_hooks(&recorder->pipeline)
-                            ? 0
-                            : cost_measure(recorder->preload.path, recorder->pipeline.clock,
-                                           &recorder->arena.settings,
-                                           recorder->program.inspection.hooks == HOOKS_FUNCTIONS),
+        .mode = recorder->mode,
     };
+    if (!counting_slows_hooks(&recorder->pipeline) && !(recorder->mode & MODE_COUNTED))
+        run.call_cost_ps = cost_measure(recorder->preload.path, recorder->pipeline.clock,
+                                        &recorder->arena.settings,
+                                        recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
+    recorder->pipeline.brevity.call_cost_ns = run.call_cost_ps / 1000;
     writer_record(&recorder->pipeline.writer, RECORD_RUN, 0, &run);
     writer_flush_records(&recorder->pipeline.writer);
 }
@@ -247,16 +255,21 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
     struct writer *writer = &pipeline->writer;
     note_losses(recorder);
     counting_note_losses(pipeline, &recorder->notes);
-    if (!pipeline->catalog.modules.count && !writer->failure)
+    if (pipeline->sampler)
+        result->sample_count = sampler_count(pipeline->sampler);
+    bool saw_hooks = pipeline->sampler ? writer->call_count : pipeline->catalog.modules.count;
+    if (!saw_hooks && recorder->needs_hooks && !writer->failure)
         explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path);
     else if (!pipeline->thread_count && *filters)
         notes_add(&recorder->notes, 0, "all calls were filtered out; loosen %s", filters);
     writer_record(writer, RECORD_END, 0,
-                  &(struct end_record){monotonic_ns(), writer->paused_ns, recorder->wait_status});
+                  &(struct end_record){monotonic_ns(), writer->paused_ns, recorder->wait_status,
+                                       recorder->program_pid});
     writer_flush_records(writer);
 
     int status = recorder->wait_status;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    result->was_killed = WIFSIGNALED(status);
     result->call_count = writer->call_count;
     result->thread_count = pipeline->thread_count;
     result->size_bytes = writer->size_bytes;
@@ -283,6 +296,8 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
     VEC_EACH(directory, &options->debug_directories)
         binary_add_debug_directory(*directory);
 
+    pipeline->catalog.common_action = recorder->mode & MODE_COUNTED ? ACTION_TALLY : 0;
+    pipeline->brevity.limit_ns = options->modes.brief_ns;
     const struct filter_rules *rules = &pipeline->catalog.rules;
     struct session_settings settings = {.filtered = filter_looks_at_entry(filters),
                                         .rules = rules->scope};
@@ -299,6 +314,8 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
                                              .flushed_ns = pipeline->clock.first.ns};
     writer_init(&pipeline->writer, output_fd);
     TRY(counting_begin(pipeline, options, &recorder->arena));
+    if (recorder->mode & MODE_SAMPLED)
+        TRY(sampler_new(pipeline, &recorder->watch, &options->modes, &pipeline->sampler));
     prctl(PR_SET_CHILD_SUBREAPER, 1); // Orphans stay descendants, to be known and waited for.
     return NULL;
 }
@@ -325,6 +342,11 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     AUTO(recorder_fini)
     struct recorder recorder = {.signals.fd = -1, .arena.fd = -1, .door.fd = -1};
     AUTO(free_pointer) char *filter_text = filter_options_text(filters);
+    recorder.mode = modes_of(&options->modes);
+    recorder.needs_hooks =
+        !(recorder.mode & MODE_SAMPLED) || options->modes.counts || options->modes.profiles;
+    TRY(modes_check(recorder.mode, *filter_text,
+                    options->events.count || options->follows_switches));
     TRY(program_find(&recorder.program, argv));
     TRY(prepare(&recorder, options, filters, output->fd));
     write_run(&recorder, filter_text, &options->count_in);
@@ -337,6 +359,7 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.door.key,
                        &recorder.signals, &recorder.child));
 
+    recorder.program_pid = recorder.child;
     AUTO(error_drop) struct error *misplaced = output_commit(output);
     if (misplaced)
         VEC_PUSH(&result->warnings, string_copy(misplaced->message));

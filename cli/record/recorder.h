@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/selector.h"
+#include "record/modes.h"
 #include "record/output.h"
 #include "record/totals.h"
 
@@ -11,14 +12,17 @@ struct record_options {
     string_vec events;
     string_vec count_in;
     bool follows_switches;
+    struct mode_options modes;
     struct run_totals *totals; // If it is set, the whole run is counted there too.
 };
 
 extern const struct option_group record_option_group;
 
 struct recording {
-    int status; // The program's, as a shell gives it.
+    int status;      // The program's, as a shell gives it.
+    bool was_killed; // By a signal.
     uint64_t call_count;
+    uint64_t sample_count;
     uint64_t thread_count;
     uint64_t size_bytes;
     string_vec notes;    // Those in the trace.

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "record/sampler.h"
+
 struct task *task_new(struct pipeline *pipeline, struct stack_group *group, uint32_t process,
                       uint32_t tid)
 {
@@ -28,6 +30,31 @@ void task_set_name(struct task *task, const char name[THREAD_NAME_BYTES])
         write_thread(task);
 }
 
+// Gives the thread its id in the trace, if it has none yet.
+static uint32_t enrol(struct task *task)
+{
+    if (!task->encoder.writer) {
+        encoder_init(&task->encoder, &task->pipeline->writer, ++task->pipeline->thread_count);
+        write_thread(task);
+    }
+    return task->encoder.summary.thread;
+}
+
+struct extent task_add_tally(struct task *task, uint32_t bits)
+{
+    struct pipeline *pipeline = task->pipeline;
+    if (!task->tallies.thread)
+        task->tallies.thread =
+            pipeline->sampler ? sampler_enrol(pipeline->sampler, task->tid) : enrol(task);
+    return tallies_add(&task->tallies, pipeline->catalog.arena, bits);
+}
+
+static void write_tallies(struct task *task)
+{
+    struct pipeline *pipeline = task->pipeline;
+    pipeline->garbled_cells += !tallies_write(&task->tallies, &pipeline->catalog, &pipeline->tails);
+}
+
 static void pass_on(struct task *task)
 {
     struct pipeline *pipeline = task->pipeline;
@@ -37,10 +64,10 @@ static void pass_on(struct task *task)
         filter_apply(&task->filter, &catalog->rules, events, &pipeline->kept);
         events = &pipeline->kept;
     }
-    if (events->count && !task->encoder.writer) {
-        encoder_init(&task->encoder, &pipeline->writer, ++pipeline->thread_count);
-        write_thread(task);
-    }
+    if (events->count)
+        enrol(task);
+    if (pipeline->brevity.limit_ns)
+        brevity_watch(&pipeline->brevity, &task->stopwatches, events, catalog);
     catalog_renumber(catalog, events);
     encoder_add(&task->encoder, events->items, events->count);
     task->stack.events.count = 0;
@@ -254,6 +281,8 @@ void task_flush(struct task *task)
     pass_on(task); // Another thread may have taken a coroutine from this one.
     encoder_flush(&task->encoder);
     vec_fini(&task->stack.events);
+    if (task->pipeline->sums_are_due)
+        write_tallies(task);
 }
 
 void task_finish(struct task *task, uint64_t end_ns)
@@ -265,6 +294,9 @@ void task_finish(struct task *task, uint64_t end_ns)
     advance(&task->stack, end_ns, 0);
     stack_finish(&task->stack);
     task_flush(task);
+    write_tallies(task);
+    tallies_fini(&task->tallies, task->pipeline->catalog.arena);
+    vec_fini(&task->stopwatches.open);
     stack_fini(&task->stack);
     filter_fini(&task->filter);
     encoder_fini(&task->encoder);

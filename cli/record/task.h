@@ -1,12 +1,14 @@
 // One traced thread: its cells become events, which are filtered, named and encoded.
 #pragma once
 
+#include "record/brevity.h"
 #include "record/catalog.h"
 #include "record/cell.h"
 #include "record/clock.h"
 #include "record/meters.h"
 #include "record/stack.h"
 #include "record/switches.h"
+#include "record/tallies.h"
 #include "trace/encoder.h"
 
 // What all tasks share.
@@ -15,6 +17,10 @@ struct pipeline {
     struct catalog catalog;
     struct writer writer;
     struct meters meters;
+    struct tails tails;
+    struct brevity brevity;
+    struct sampler *sampler; // Or NULL. If there is one, it writes the processes and the threads.
+    bool sums_are_due;       // In this flush.
     bool has_uncounted_ends;
     size_t followed_threads;            // Those with open switches.
     int loss_causes[COUNTER_LIMIT + 1]; // By counter, and then for the states: an errno, or 0.
@@ -32,6 +38,8 @@ struct task {
     struct stack stack;
     uint64_t readings[LIMIT_COUNTERS];
     struct switches switches;
+    struct tallies tallies;
+    struct stopwatches stopwatches;
     struct filter filter;
     struct encoder encoder; // Has no writer until the first event.
     bool leaving;           // Its latest cell announced an exec or an exit.
@@ -57,6 +65,9 @@ int task_follow_switches(struct task *task, int cause);
 // Call it after looking at the thread's ring, so that all waits before those cells are known.
 // `is_idle` says that there are no new cells.
 void task_collect_switches(struct task *task, bool is_idle);
+
+// A new table for the thread to count calls in. Its size is 0 if there is no room.
+struct extent task_add_tally(struct task *task, uint32_t bits);
 
 // Writes out the events so far.
 void task_flush(struct task *task);

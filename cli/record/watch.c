@@ -54,8 +54,8 @@ void watch_stop(struct watch *watch)
 
 void watch_add(struct watch *watch, int fd, struct watch_event event)
 {
-    // A thread's switches stay readable from its end until its ring is reused.
-    struct epoll_event wanted = {EPOLLIN | (event.kind == WATCH_SWITCHES ? EPOLLET : 0),
+    // A perf ring stays readable from its thread's end until it is closed.
+    struct epoll_event wanted = {EPOLLIN | (event.kind == WATCH_PERF_RING ? EPOLLET : 0),
                                  {.u64 = map_pair(event.kind, event.value)}};
     epoll_ctl(watch->epoll_fd, EPOLL_CTL_ADD, fd, &wanted);
 }

@@ -2,7 +2,10 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 
+#include "base/out.h"
 #include "symbols/demangle.h"
 
 static char *debug_path = ":.debug:/usr/lib/debug";
@@ -54,6 +57,7 @@ struct error *binary_open(int fd, const char *path, struct binary **out)
     if (!binary->elf)
         return error_new("'%s' is not an ELF file", path);
 
+    binary->frame_table = dwfl_module_eh_cfi(binary->module, &bias);
     binary->code_start = UINT64_MAX;
     GElf_Phdr segment;
     for (int i = 0; segment_at(binary, i, &segment); i++) {
@@ -65,6 +69,16 @@ struct error *binary_open(int fd, const char *path, struct binary **out)
     binary->code_start = MIN(binary->code_start, binary->code_end);
     *out = TAKE(binary);
     return NULL;
+}
+
+struct error *binary_open_vdso(struct binary **out)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    AUTO(fd_close) int fd = memfd_create("vdso", MFD_CLOEXEC);
+    if (!header || fd < 0 ||
+        !write_all(fd, header, header->e_shoff + header->e_shnum * header->e_shentsize))
+        return error_errno("cannot copy the vDSO");
+    return binary_open(dup(fd), "[vdso]", out);
 }
 
 void binary_close(struct binary *binary)
@@ -155,8 +169,7 @@ static void add_named(const struct binary *binary, symbol_vec *symbols)
     }
 }
 
-// The unwinder's search table lists where functions start, even in a stripped file.
-static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
+struct frame_index binary_frame_index(const struct binary *binary)
 {
     static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                     DW_EH_PE_datarel | DW_EH_PE_sdata4};
@@ -165,17 +178,26 @@ static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
         int32_t frames;
         uint32_t count;
     } header;
-    int32_t entry[2];
 
     uint64_t table = binary_segment_address(binary, PT_GNU_EH_FRAME);
     size_t size = 0;
     const uint8_t *bytes = table ? binary_bytes_at(binary, table, &size) : NULL;
     if (!bytes || size < sizeof header || memcmp(bytes, usual, sizeof usual) != 0)
-        return;
+        return (struct frame_index){0};
     memcpy(&header, bytes, sizeof header);
-    for (size_t i = 0; i < MIN(header.count, (size - sizeof header) / sizeof entry); i++) {
-        memcpy(entry, bytes + sizeof header + i * sizeof entry, sizeof entry);
-        VEC_PUSH(symbols, {.address = table + entry[0], .rank = RANK_UNNAMED});
+    return (struct frame_index){table, table + sizeof header,
+                                MIN(header.count, (size - sizeof header) / (2 * sizeof(int32_t)))};
+}
+
+// The index lists where functions start, even in a stripped file.
+static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
+{
+    struct frame_index index = binary_frame_index(binary);
+    const uint8_t *bytes = binary_bytes_at(binary, index.entries, &(size_t){0});
+    int32_t entry[2];
+    for (size_t i = 0; bytes && i < index.count; i++) {
+        memcpy(entry, bytes + i * sizeof entry, sizeof entry);
+        VEC_PUSH(symbols, {.address = index.base + entry[0], .rank = RANK_UNNAMED});
     }
 }
 
@@ -213,6 +235,15 @@ symbol_vec binary_functions(const struct binary *binary)
     if (kept.count && !VEC_LAST(&kept).size_bytes)
         VEC_LAST(&kept).size_bytes = binary->code_end - VEC_LAST(&kept).address;
     return kept;
+}
+
+const struct symbol *symbols_find(const symbol_vec *symbols, uint64_t address)
+{
+    const struct symbol *symbol = symbols->items;
+    for (size_t count = symbols->count; count > 1; count -= count / 2)
+        if (symbol[count / 2].address <= address)
+            symbol += count / 2;
+    return symbols->count && address - symbol->address < symbol->size_bytes ? symbol : NULL;
 }
 
 struct error *binary_find_symbol(const struct binary *binary, struct suggester *near,

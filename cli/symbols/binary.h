@@ -23,6 +23,7 @@ struct binary {
     struct Elf *elf;
     uint64_t code_start; // Spans the executable segments.
     uint64_t code_end;
+    struct Dwarf_CFI_s *frame_table; // Or NULL.
 };
 
 // Also looks for debug files by build id and by name under this directory. Call before any open.
@@ -30,6 +31,9 @@ void binary_add_debug_directory(const char *directory);
 
 // Takes over `fd`. Debug files are looked for beside `path`.
 struct error *binary_open(int fd, const char *path, struct binary **out);
+
+// The kernel's own library, which is the same in every process.
+struct error *binary_open_vdso(struct binary **out);
 void binary_close(struct binary *binary);
 DEFINE_DROP(binary, binary_close)
 
@@ -49,8 +53,20 @@ const uint8_t *binary_bytes_at(const struct binary *binary, uint64_t address, si
 // The address of the first segment of a type, or 0.
 uint64_t binary_segment_address(const struct binary *binary, uint32_t type);
 
+// The sorted index of the frame table: pairs of 32-bit distances from `base`. It may be empty.
+struct frame_index {
+    uint64_t base;
+    uint64_t entries;
+    size_t count;
+};
+
+struct frame_index binary_frame_index(const struct binary *binary);
+
 // One symbol for each function, sorted and without overlaps.
 symbol_vec binary_functions(const struct binary *binary);
+
+// The one among sorted `symbols` that holds an address, or NULL.
+const struct symbol *symbols_find(const symbol_vec *symbols, uint64_t address);
 
 // Looks for the variable or function that `near` has as typed, in any spelling, and offers it the
 // other names. Leaves `symbol` alone if there is none; fails if there are several, or it has no one

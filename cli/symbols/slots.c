@@ -33,6 +33,38 @@ static struct plan_row rule_for(Dwarf_Frame *frame)
     return (struct plan_row){0};
 }
 
+// Where a register was saved, from the canonical frame address. False if that is not how to find
+// it.
+static bool saved_at(const Dwarf_Op *ops, size_t count, int32_t *offset)
+{
+    *offset = count == 2 ? (int32_t)ops[1].number : 0;
+    return count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst;
+}
+
+struct frame_rule slots_frame_rule(const struct binary *binary, uint64_t address)
+{
+    AUTO(free_pointer) Dwarf_Frame *frame = NULL;
+    struct frame_rule rule = {0};
+    if (!binary->frame_table || dwarf_cfi_addrframe(binary->frame_table, address, &frame) != 0)
+        return rule;
+    int return_column = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal);
+    Dwarf_Op room[3];
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    int32_t offset = 0;
+    if (dwarf_frame_register(frame, return_column, room, &ops, &count) != 0)
+        return rule;
+    rule.is_outermost = ops && !count;
+    if (!saved_at(ops, count, &offset) || offset != -(int32_t)sizeof(uint64_t) ||
+        dwarf_frame_register(frame, CPU_DWARF_FP, room, &ops, &count) != 0 ||
+        (count && !saved_at(ops, count, &rule.fp_offset)))
+        return rule;
+    struct plan_row row = rule_for(frame);
+    rule.base = row.slot.base == SLOT_THROUGH_FP ? SLOT_UNKNOWN : row.slot.base;
+    rule.slot_offset = row.slot.offset;
+    return rule;
+}
+
 // Adds the rule that holds at `address`. Returns where the next one may start.
 static uint64_t add_rule(const struct binary *binary, Dwarf_CFI *table, uint64_t address,
                          plan_row_vec *rows)
@@ -53,8 +85,7 @@ static uint64_t add_rule(const struct binary *binary, Dwarf_CFI *table, uint64_t
 // Most rules describe single pushes and pops. Asking only where a call may be skips those.
 void slots_collect(const struct binary *binary, plan_row_vec *rows)
 {
-    Dwarf_Addr bias;
-    Dwarf_CFI *table = dwfl_module_eh_cfi(binary->module, &bias);
+    Dwarf_CFI *table = binary->frame_table;
     for (uint64_t address = binary->code_start; table && address < binary->code_end;) {
         size_t size = 0;
         const uint8_t *code = binary_bytes_at(binary, address, &size);

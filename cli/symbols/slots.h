@@ -9,3 +9,15 @@ typedef VEC(struct plan_row) plan_row_vec;
 
 // Appends sorted rules that cover every call instruction which has frame information.
 void slots_collect(const struct binary *binary, plan_row_vec *rows);
+
+// How to leave the frame of the code at an address, if that is simple.
+struct frame_rule {
+    uint8_t base; // SLOT_FROM_SP, SLOT_FROM_FP or SLOT_UNKNOWN.
+    bool is_outermost;
+    bool is_signal;
+    int32_t slot_offset;
+    int32_t
+        fp_offset; // Of the caller's frame pointer from the word above the slot; 0 if unchanged.
+};
+
+struct frame_rule slots_frame_rule(const struct binary *binary, uint64_t address);

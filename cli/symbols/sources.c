@@ -100,15 +100,30 @@ static const char *declaring_file(Dwarf_Die *function)
     return dwarf_filesrc(files, index, NULL, NULL);
 }
 
-char *sources_find(struct sources *sources, uint64_t address, uint64_t *line)
+static struct unit *read_unit(struct sources *sources, uint64_t address)
 {
     struct unit *unit = find_unit(sources, address);
+    if (unit && !unit->read) {
+        dwarf_getfuncs(&unit->die, add_function, sources, 0);
+        unit->read = true;
+    }
+    return unit;
+}
+
+static char *complete_path(struct unit *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory =
+        dwarf_formstring(dwarf_attr_integrate(&unit->die, DW_AT_comp_dir, &attribute));
+    bool complete = file[0] == '/' || !directory || directory[0] != '/';
+    return complete ? string_copy(file) : string_format("%s/%s", directory, file);
+}
+
+char *sources_find(struct sources *sources, uint64_t address, uint64_t *line)
+{
+    struct unit *unit = read_unit(sources, address);
     if (!unit)
         return NULL;
-    if (!unit->read)
-        dwarf_getfuncs(&unit->die, add_function, sources, 0);
-    unit->read = true;
-
     uint32_t found = map_get(&sources->by_address, address);
     Dwarf_Die *function = found ? &sources->functions.items[found - 1] : NULL;
     int number = 0;
@@ -121,9 +136,44 @@ char *sources_find(struct sources *sources, uint64_t address, uint64_t *line)
     if (!file)
         return NULL;
     *line = MAX(number, 0);
+    return complete_path(unit, file);
+}
+
+static void add_inlined(Dwarf_Die *scope, string_vec *inlined)
+{
     Dwarf_Attribute attribute;
-    const char *directory =
-        dwarf_formstring(dwarf_attr_integrate(&unit->die, DW_AT_comp_dir, &attribute));
-    bool complete = file[0] == '/' || !directory || directory[0] != '/';
-    return complete ? string_copy(file) : string_format("%s/%s", directory, file);
+    const char *name = dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &attribute));
+    VEC_PUSH(inlined, string_copy(name ? name : "?"));
+}
+
+// Moves to the child scope that holds an address. False if none does.
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int status = dwarf_child(scope, &child); status == 0;
+         status = dwarf_siblingof(&child, &child)) {
+        if (dwarf_haspc(&child, address) == 1) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line,
+                     string_vec *inlined)
+{
+    struct unit *unit = read_unit(sources, address);
+    if (!unit)
+        return NULL;
+    uint32_t found = map_get(&sources->by_address, start);
+    for (Dwarf_Die scope = found ? sources->functions.items[found - 1] : unit->die;
+         enter_scope(&scope, address);)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            add_inlined(&scope, inlined);
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    int number = 0;
+    const char *file = dwarf_lineno(row, &number) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    *line = MAX(number, 0);
+    return file ? complete_path(unit, file) : NULL;
 }

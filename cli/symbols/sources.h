@@ -10,3 +10,8 @@ void sources_free(struct sources *sources);
 
 // The file, as a new string, and the line of the function that starts at `address`; or NULL.
 char *sources_find(struct sources *sources, uint64_t address, uint64_t *line);
+
+// The same for any instruction of the function at `start`. Appends the functions that are inlined
+// there, outermost first.
+char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line,
+                     string_vec *inlined);

@@ -11,11 +11,11 @@ struct field {
 // clang-format on
 
 // The order of the fields in the file. New ones go at the end.
-static const struct field layouts[][11] = {
+static const struct field layouts[][12] = {
     [RECORD_RUN] = {STRING(run, command), STRING(run, directory), STRING(run, host),
                     STRING(run, kernel), STRING(run, clock), STRING(run, filters),
                     NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps),
-                    STRING(run, count_in)},
+                    STRING(run, count_in), NUMBER(run, mode)},
     [RECORD_MODULE] = {STRING(module, path), STRING(module, build_id)},
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),
@@ -25,9 +25,17 @@ static const struct field layouts[][11] = {
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
     [RECORD_NOTE] = {STRING(note, text), NUMBER(note, lost_calls)},
     [RECORD_CHECKPOINT] = {NUMBER(end, time_ns)},
-    [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status), NUMBER(end, paused_ns)},
+    [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status), NUMBER(end, paused_ns),
+                    NUMBER(end, pid)},
     [RECORD_COUNTER] = {STRING(counter, name), STRING(counter, role), STRING(counter, remark),
                         NUMBER(counter, kind)},
+    [RECORD_CALLS] = {NUMBER(calls, thread), NUMBER(calls, caller), NUMBER(calls, callee),
+                      NUMBER(calls, calls), NUMBER(calls, holder), NUMBER(calls, offset)},
+    [RECORD_HITS] = {NUMBER(hits, function), NUMBER(hits, offset), NUMBER(hits, samples)},
+    [RECORD_SAMPLING] = {STRING(sampling, event), NUMBER(sampling, rate_hz),
+                         NUMBER(sampling, is_time), NUMBER(sampling, sees_kernel),
+                         NUMBER(sampling, samples), NUMBER(sampling, tracer_samples),
+                         NUMBER(sampling, cut_samples)},
 };
 
 void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void *record)

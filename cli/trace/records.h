@@ -17,6 +17,7 @@ struct run_record {
     uint64_t start_unix_s;
     char *count_in;        // The patterns of --count-in, or "".
     uint64_t call_cost_ps; // The tracer's own time for one call, or 0.
+    uint64_t mode;         // A set of enum run_mode.
 };
 
 struct module_record {
@@ -55,6 +56,33 @@ struct counter_record {
     uint64_t kind; // An enum counter_kind.
 };
 
+// Calls that were counted and not timed.
+struct calls_record {
+    uint64_t thread;
+    uint64_t caller; // May be a function without hooks.
+    uint64_t callee;
+    uint64_t calls;
+    uint64_t holder; // The function with the call instruction, or 0. It differs after a tail call.
+    uint64_t offset; // Of that instruction's end.
+};
+
+// Samples of one instruction.
+struct hits_record {
+    uint64_t function;
+    uint64_t offset;
+    uint64_t samples;
+};
+
+struct sampling_record {
+    char *event;
+    uint64_t rate_hz;
+    uint64_t is_time; // Else the event is the trace's one counter, and times mean nothing.
+    uint64_t sees_kernel;
+    uint64_t samples; // Those in the trace.
+    uint64_t tracer_samples;
+    uint64_t cut_samples; // Those of `samples` that lack their outer frames.
+};
+
 // Something that was lost, estimated or left out.
 struct note_record {
     char *text;
@@ -66,6 +94,7 @@ struct end_record {
     uint64_t time_ns;
     uint64_t paused_ns;   // The sum of the tracer's pauses in all threads.
     uint64_t wait_status; // As waitpid gives it.
+    uint64_t pid;         // Whose status that is.
 };
 
 // Appends a record. `record` is the struct for its type.

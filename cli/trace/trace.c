@@ -34,6 +34,14 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
             return NULL;
         trace->counter_count = MAX(trace->counter_count, id);
         return &trace->counters[id - 1];
+    case RECORD_CALLS:
+        VEC_RESIZE(&trace->untimed, trace->untimed.count + 1);
+        return &VEC_LAST(&trace->untimed);
+    case RECORD_HITS:
+        VEC_RESIZE(&trace->hits, trace->hits.count + 1);
+        return &VEC_LAST(&trace->hits);
+    case RECORD_SAMPLING:
+        return &trace->sampling;
     case RECORD_CHECKPOINT:
     case RECORD_END:
         trace->ended |= type == RECORD_END;
@@ -112,6 +120,27 @@ static void fill_if_missing(const char *a_string, enum record_type type, void *r
         record_get(&(struct cursor){0}, type, record);
 }
 
+static uint64_t known_id(uint64_t id, size_t count)
+{
+    return id < count ? id : 0;
+}
+
+static void add_untimed_calls(struct trace *trace)
+{
+    size_t functions = trace->functions.count;
+    VEC_EACH(it, &trace->untimed) {
+        *it = (struct calls_record){known_id(it->thread, trace->threads.count),
+                                    known_id(it->caller, functions),
+                                    known_id(it->callee, functions),
+                                    it->calls,
+                                    known_id(it->holder, functions),
+                                    it->offset};
+        trace->threads.items[it->thread].call_count += it->calls;
+        trace->untimed_count += it->calls;
+    }
+    trace->call_count += trace->untimed_count;
+}
+
 // Makes every entry and every id in it safe to use.
 static void repair(struct trace *trace)
 {
@@ -139,8 +168,12 @@ static void repair(struct trace *trace)
         if (thread->record.process >= trace->processes.count)
             thread->record.process = 0;
     }
-    if (trace->first_ns > trace->last_ns)
-        trace->first_ns = trace->last_ns = trace->run.start_ns;
+    fill_if_missing(trace->sampling.event, RECORD_SAMPLING, &trace->sampling);
+    add_untimed_calls(trace);
+    if (trace->first_ns > trace->last_ns) {
+        trace->first_ns = trace->run.start_ns;
+        trace->last_ns = MAX(trace->first_ns, trace->untimed_count ? trace->end.time_ns : 0);
+    }
 }
 
 static struct error *read_header(struct trace *trace)
@@ -215,6 +248,9 @@ void trace_close(struct trace *trace)
         record_fini(RECORD_THREAD, &thread->record);
         vec_fini(&thread->chunks);
     }
+    record_fini(RECORD_SAMPLING, &trace->sampling);
+    vec_fini(&trace->untimed);
+    vec_fini(&trace->hits);
     vec_fini(&trace->modules);
     vec_fini(&trace->functions);
     vec_fini(&trace->processes);

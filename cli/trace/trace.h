@@ -33,13 +33,33 @@ struct trace {
     VEC(struct note_record) notes;
     struct counter_record counters[LIMIT_COUNTERS]; // From 0. Their records' ids count from 1.
     size_t counter_count;
+    VEC(struct calls_record) untimed;
+    VEC(struct hits_record) hits;
+    struct sampling_record sampling;
     struct end_record end; // The latest checkpoint, unless `ended`.
     bool ended;
     uint64_t first_ns; // Of all events. Elapsed times count from here.
     uint64_t last_ns;
     uint64_t call_count;
+    uint64_t untimed_count;    // Of those.
     uint64_t unreadable_bytes; // Skipped between chunks, or in damaged records.
 };
+
+// Whether its events are calls, with their true order and times.
+static inline bool trace_has_timeline(const struct trace *trace)
+{
+    return !(trace->run.mode & MODE_COUNTED);
+}
+
+static inline bool trace_is_sampled(const struct trace *trace)
+{
+    return trace->run.mode & MODE_SAMPLED;
+}
+
+static inline bool trace_has_times(const struct trace *trace)
+{
+    return trace_has_timeline(trace) || (trace_is_sampled(trace) && trace->sampling.is_time);
+}
 
 // Opens whatever is readable. Fails only if the file is not a trace that this version can read.
 struct error *trace_open(const char *path, struct trace **out);

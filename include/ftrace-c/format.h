@@ -51,6 +51,16 @@ enum record_type {
     RECORD_CHECKPOINT,
     RECORD_END,
     RECORD_COUNTER,
+    RECORD_CALLS, // These two add to earlier ones, and have no id.
+    RECORD_HITS,
+    RECORD_SAMPLING,
+};
+
+// How a run was recorded. With none of these, every call is among the events.
+enum run_mode {
+    MODE_COUNTED = 1,  // No call is: all are in RECORD_CALLS.
+    MODE_SAMPLED = 2,  // The events are sampled stacks.
+    MODE_ADAPTIVE = 4, // Brief calls are in RECORD_CALLS, and the rest among the events.
 };
 
 enum counter_kind {

@@ -12,6 +12,7 @@ enum action {
     ACTION_HIDE = 4,    // -H, -L, -Z
     ACTION_GOAL = 8,    // -C
     ACTION_COUNT = 16,  // --count-in
+    ACTION_TALLY = 32,  // --count, --adaptive
 };
 
 // A scope is the number of levels that may still be shown below a call, or SCOPE_EXCLUDED.

@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 2, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 3, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
@@ -57,6 +57,7 @@ enum request_kind {
     REQUEST_RENAME,
     REQUEST_SWITCHES, // Starts following the context switches of thread `number`.
     REQUEST_WATCHED,  // Where the variable of meter `number` is in this image, as `start`.
+    REQUEST_TALLY,    // One more tally for a thread.
 };
 
 enum { THREAD_NAME_BYTES = 16 };
@@ -78,6 +79,10 @@ struct request {
             uint32_t tid; // The same as `number`.
             char name[THREAD_NAME_BYTES];
         } rename;
+        struct {
+            uint32_t tid; // The same as `number`.
+            uint32_t bits;
+        } tally;
     };
 };
 
@@ -129,6 +134,7 @@ enum { MAILBOX_COUNT = 40 };
 struct session {
     _Atomic uint32_t recorder; // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
     _Atomic uint32_t doorbell; // A futex, set to 1 by whoever has work for the recorder.
+    _Atomic uint32_t revision; // Rises when actions in the plans have changed.
     struct session_settings settings;
     _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
     struct mailbox mailboxes[MAILBOX_COUNT];
@@ -197,6 +203,28 @@ struct meter_plans {
     struct meter_plan items[METER_LIMIT];
 };
 _Static_assert(sizeof(struct meter_plans) <= SESSION_PAGE_BYTES, "the meters' plans are one page");
+
+// ---- Tallies
+
+// Calls with ACTION_TALLY are only counted, in hash tables of the thread's own. An entry lies at
+// most TALLY_PROBES places from its hash. When it cannot, the thread goes on in a larger table. The
+// recorder adds them all up, so an arc may have several entries.
+struct tally_entry {
+    _Atomic uint64_t pc; // With `returns_to`, the runtime's key. 0 while the entry is free.
+    uint64_t returns_to;
+    _Atomic uint64_t calls; // It is 0 until the rest is filled in.
+    uint32_t function;
+    uint32_t caller; // 0 if only the return address is known.
+    uint32_t holder; // The function that the return address is in, or 0.
+    uint32_t offset; // Of the return address in that.
+};
+
+enum { TALLY_PROBES = 6, TALLY_LEAST_BITS = 6, TALLY_MOST_BITS = 24 };
+
+static inline uint64_t tally_entry_count(uint32_t bits)
+{
+    return (1ULL << bits) + TALLY_PROBES;
+}
 
 // ---- Rings
 

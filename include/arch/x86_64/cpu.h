@@ -8,6 +8,16 @@
 #define CPU_NAME "x86-64"
 #define CPU_VDSO_CLOCK "__vdso_clock_gettime"
 
+// Registers go by their DWARF numbers. The last is the instruction pointer.
+enum { CPU_DWARF_IP = 16, CPU_REGISTER_COUNT };
+
+// The registers of a perf sample: its mask, and each one's DWARF number in the sample's order.
+#define CPU_SAMPLED_MASK 0xff01ffULL
+#define CPU_SAMPLED_ORDER                                                                          \
+    {                                                                                              \
+        0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15                                   \
+    }
+
 enum { CPU_ELF_MACHINE = EM_X86_64, CPU_DWARF_FP = 6, CPU_DWARF_SP = 7 };
 
 // True for the opcode of every call instruction, and for some other bytes.

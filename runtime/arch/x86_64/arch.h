@@ -34,6 +34,15 @@ static inline bool arch_swap_cell(struct cell *cell, struct cell old, struct cel
     return swapped;
 }
 
+// A signal handler cannot cut it in two; nor, if it is `shared`, can another CPU.
+static inline void arch_increment(_Atomic uint64_t *word, bool shared)
+{
+    if (shared)
+        ++*word;
+    else
+        __asm__ volatile("incq (%0)" : : "r"(word) : "memory", "cc");
+}
+
 // Writes a cell as a restartable sequence. False if the lane has no room, or if a signal or the
 // scheduler cut in. `tag` is the cell's kind and stamp.
 bool arch_append_cell(uint64_t tag, uint64_t body);

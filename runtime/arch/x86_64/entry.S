@@ -118,23 +118,65 @@
 .Lend\@:
 .endm
 
+// A hook that only counts needs the first few registers.
+#define FEW_KEPT_BYTES 32
 #define KEPT_BYTES 48
 
-.macro KEEP
-    SAVE rax
-    seto %al
+.macro KEEP_FEW
+    SAVE    rax
+    seto    %al
     lahf
-    SAVE rax, rcx, rdx, rsi, rdi
+    SAVE    rax, rcx, rdx
 .endm
 
-.macro GIVE_BACK_AND_RETURN
+.macro KEEP
+    KEEP_FEW
+    SAVE    rsi, rdi
+.endm
+
+.macro GIVE_BACK_AND_RETURN more:vararg
     .cfi_remember_state
-    RESTORE rdi, rsi, rdx, rcx, rax
-    add $127, %al // Overflows if seto gave 1.
+    .ifnb \more
+    RESTORE \more
+    .endif
+    RESTORE rdx, rcx, rax
+    add     $127, %al // Overflows if seto gave 1.
     sahf
     RESTORE rax
     ret
     .cfi_restore_state
+.endm
+
+// Counts a call in the tally that rcx names, as tally.c does, and returns from the hook.
+.macro TALLY pc, returns_to, fail
+    mov     \pc, %rax
+    mov     \returns_to, %rdx
+    lea     (%rdx, %rax, 8), %eax
+    imul    $SITE_HASH_FACTOR, %eax, %eax
+    shr     %cl, %eax
+    xor     %cl, %cl
+    lea     (%rax, %rax, ENTRY_BYTES / 8 - 1), %rax
+    lea     (%rcx, %rax, 8), %rcx
+    mov     \pc, %rax
+    cmp     %rdx, ENTRY_RETURNS_TO(%rcx)
+    jne     .Lfurther\@
+    cmp     %rax, ENTRY_PC(%rcx)
+    jne     .Lfurther\@
+.Lfound\@:
+    incq    ENTRY_CALLS(%rcx) // One instruction, so a signal handler cannot come between.
+    GIVE_BACK_AND_RETURN
+.Lfurther\@:
+    .rept ENTRY_PROBES - 1
+    cmpq    $0, ENTRY_PC(%rcx)
+    je      \fail
+    add     $ENTRY_BYTES, %rcx
+    cmp     %rdx, ENTRY_RETURNS_TO(%rcx)
+    jne     9f
+    cmp     %rax, ENTRY_PC(%rcx)
+    je      .Lfound\@
+9:
+    .endr
+    jmp     \fail
 .endm
 
 .macro CALL_KEEPING function
@@ -143,10 +185,22 @@
     RESTORE r11, r10, r9, r8
 .endm
 
-.macro PG_HOOK name, slot, callers_fp, general
+// \few_slot and \slot are the function's slot, with few registers kept and with all.
+.macro PG_HOOK name, few_slot, slot, callers_fp, general
 FUNCTION \name
     endbr64
-    KEEP
+    KEEP_FEW
+    mov     this_thread@gottpoff(%rip), %rcx
+    test    %rcx, %rcx
+    jz      6f
+    mov     %fs:THREAD_LANE(%rcx), %rcx
+    test    %rcx, %rcx
+    jz      6f
+    mov     LANE_TALLY(%rcx), %rcx
+    test    %rcx, %rcx
+    jnz     7f
+    .cfi_remember_state
+6:  SAVE    rsi, rdi
     LOAD_TOP %rdi, %rcx, 5f, 3f
     FIND_SITE %rsi, KEPT_BYTES(%rsp), \slot, , 4f
     lea \slot, %rdx
@@ -155,7 +209,7 @@ FUNCTION \name
     mov %rax, (%rdx)
     PLACE %rsi
     APPEND %rdi, $TAG_CALL, %rsi, %rcx, 2f
-1:  GIVE_BACK_AND_RETURN
+1:  GIVE_BACK_AND_RETURN rdi, rsi
     ABORT_SIGNATURE
 2:  lea \slot, %rdi
     CALL_KEEPING frames_take_back
@@ -169,11 +223,13 @@ FUNCTION \name
     xor %esi, %esi
     CALL_KEEPING early_call_keep
     jmp 1b
+    .cfi_restore_state
+7:  TALLY   FEW_KEPT_BYTES(%rsp), \few_slot, 6b
 END \name
 .endm
 
-PG_HOOK mcount, 8(%rbp), (%rbp), hook_mcount
-PG_HOOK __fentry__, (KEPT_BYTES+8)(%rsp), %rbp, hook_fentry
+PG_HOOK mcount, 8(%rbp), 8(%rbp), (%rbp), hook_mcount
+PG_HOOK __fentry__, (FEW_KEPT_BYTES+8)(%rsp), (KEPT_BYTES+8)(%rsp), %rbp, hook_fentry
 
     .globl _mcount
     .set _mcount, mcount
@@ -202,7 +258,7 @@ FUNCTION arch_return_entry
     lea -FRAME_BYTES(%rcx), %rcx
     jne 3b
     mov %rcx, %fs:THREAD_TOP(%rdi)
-1:  GIVE_BACK_AND_RETURN
+1:  GIVE_BACK_AND_RETURN rdi, rsi
     ABORT_SIGNATURE
 2:  lea KEPT_BYTES(%rsp), %rdi
     CALL_KEEPING frames_return

@@ -14,6 +14,13 @@
 #define LANE_RING 8
 #define LANE_MASK 16
 #define LANE_WATCHES 24
+#define LANE_TALLY 32
+
+#define ENTRY_PC 0
+#define ENTRY_RETURNS_TO 8
+#define ENTRY_CALLS 16
+#define ENTRY_BYTES 40
+#define ENTRY_PROBES 6
 
 #define WATCH_WORD 0
 #define WATCH_EXPECTED 8

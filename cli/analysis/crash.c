@@ -1,0 +1,111 @@
+#include "analysis/crash.h"
+
+#include <sys/wait.h>
+
+#include "analysis/walker.h"
+
+// The closing of a deep stack fills whole chunks. Before it, one more has the last calls.
+static struct span last_stretch(const struct trace *trace, struct span span)
+{
+    const struct chunk *chunks = trace->threads.items[span.thread].chunks.items;
+    uint32_t first = span.end - 1;
+    while (first > span.first &&
+           chunks[first].summary.start_ns == chunks[span.end - 1].summary.end_ns)
+        first--;
+    for (uint64_t calls = 0; first > span.first && (calls += chunks[first].summary.call_count) <
+                                                       2 * CRASH_FINISHED_CALLS;)
+        first--;
+    return (struct span){span.thread, first - (first > span.first), span.end};
+}
+
+static void take_closed(struct crash_thread *thread, const struct call *call, enum event_kind kind)
+{
+    struct crash_call closed = {call->function, 1,
+                                call->opened == EVENT_CARRY ? COUNT_UNKNOWN : call->total_ns};
+    crash_call_vec *finished = &thread->finished;
+    if (kind != EVENT_UNFINISHED) {
+        VEC_RESIZE(finished, MIN(finished->count + 1, CRASH_FINISHED_CALLS));
+        memmove(finished->items + 1, finished->items, (finished->count - 1) * sizeof closed);
+        finished->items[0] = closed;
+    } else if (thread->open.count && VEC_LAST(&thread->open).function == call->function) {
+        VEC_LAST(&thread->open).count++;
+    } else {
+        VEC_PUSH(&thread->open, closed);
+    }
+}
+
+static struct crash_thread read_thread(const struct query *query, struct span span,
+                                       struct unpacker *unpacker, uint64_t end_ns)
+{
+    struct crash_thread thread = {.thread = span.thread};
+    AUTO(walker_fini) struct walker walker;
+    walker_init(&walker, query, last_stretch(query->trace, span), unpacker);
+    WALK_EACH(event, &walker) {
+        // A coroutine's calls are closed as left, in the same instant.
+        bool is_final = event->kind == EVENT_UNFINISHED ||
+                        (event->kind == EVENT_UNWIND && event->time_ns == end_ns);
+        if (!is_final) {
+            thread.quiet_ns = end_ns - event->time_ns;
+            thread.open.count = 0;
+        }
+        if (event_opens(event->kind))
+            walker_open(&walker, event);
+        else
+            take_closed(&thread, walker_close(&walker, event),
+                        is_final ? EVENT_UNFINISHED : event->kind);
+    }
+    return thread;
+}
+
+static int compare_threads(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct crash_thread *a = left;
+    const struct crash_thread *b = right;
+    return a->quiet_ns != b->quiet_ns ? COMPARE(a->quiet_ns, b->quiet_ns)
+                                      : COMPARE(a->thread, b->thread);
+}
+
+static uint64_t end_of(const struct trace *trace, const struct span *span)
+{
+    return trace->threads.items[span->thread].chunks.items[span->end - 1].summary.end_ns;
+}
+
+void crash_init(struct crash *crash, const struct query *query)
+{
+    const struct trace *trace = query->trace;
+    int status = (int)trace->end.wait_status;
+    *crash = (struct crash){.signal = trace->ended && WIFSIGNALED(status) ? WTERMSIG(status) : 0};
+    if (!crash->signal || !trace_has_timeline(trace))
+        return;
+    uint64_t process = trace->processes.count - 1; // The program's last image.
+    while (process && trace->processes.items[process].pid != trace->end.pid)
+        process--;
+    uint64_t end_ns = 0; // All threads that were alive end together.
+    VEC_EACH(span, &query->spans)
+        if (process && query_thread(query, span->thread)->process == process)
+            end_ns = MAX(end_ns, end_of(trace, span));
+
+    AUTO(unpacker_fini) struct unpacker unpacker = {0};
+    VEC_EACH(span, &query->spans) {
+        if (query_thread(query, span->thread)->process != process || end_of(trace, span) != end_ns)
+            continue;
+        struct crash_thread thread = read_thread(query, *span, &unpacker, end_ns);
+        if (thread.open.count) {
+            VEC_PUSH(&crash->threads, thread);
+        } else {
+            vec_fini(&thread.open);
+            vec_fini(&thread.finished);
+        }
+    }
+    VEC_SORT(&crash->threads, compare_threads, NULL);
+}
+
+void crash_fini(struct crash *crash)
+{
+    VEC_EACH(thread, &crash->threads) {
+        vec_fini(&thread->open);
+        vec_fini(&thread->finished);
+    }
+    vec_fini(&crash->threads);
+}

@@ -1,0 +1,25 @@
+// A function that ends by jumping to another leaves no return address of its own. Where the call
+// that did leave one is direct, the code tells who came between.
+#pragma once
+
+#include "record/catalog.h"
+
+enum { TAIL_LIMIT = 8 };
+
+// Ids are the runtime's, outermost first.
+struct tail_chain {
+    uint32_t functions[TAIL_LIMIT];
+    size_t count;
+};
+
+// A zeroed one is ready.
+struct tails {
+    struct map by_function; // To an index in `jumps`, plus one.
+    VEC(id_vec) jumps;      // The other functions that one jumps to.
+};
+
+// The functions by which the call that returns to `offset` in `holder` came to `callee`. Of several
+// ways it takes the shortest.
+struct tail_chain tails_between(struct tails *tails, const struct catalog *catalog, uint32_t holder,
+                                uint64_t offset, uint32_t callee);
+void tails_fini(struct tails *tails);

@@ -1,0 +1,52 @@
+#include "symbols/imports.h"
+
+#include <gelf.h>
+
+#include "symbols/instructions.h"
+
+static void add_section(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, symbol_vec *imports)
+{
+    GElf_Shdr table_header;
+    Elf_Scn *table = elf_getscn(elf, header->sh_link);
+    if (!gelf_getshdr(table, &table_header) || table_header.sh_type != SHT_DYNSYM)
+        return;
+    GElf_Rela entry;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &entry); i++) {
+        if (!gelf_getsym(elf_getdata(table, NULL), (int)GELF_R_SYM(entry.r_info), &symbol))
+            continue;
+        const char *name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
+        if (name && *name)
+            VEC_PUSH(imports, {entry.r_offset, sizeof(uint64_t), name, .imported = true});
+    }
+}
+
+static int compare_addresses(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
+}
+
+symbol_vec imports_collect(const struct binary *binary)
+{
+    symbol_vec imports = {0};
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
+            add_section(binary->elf, section, &header, &imports);
+    VEC_SORT(&imports, compare_addresses, NULL);
+    return imports;
+}
+
+const struct symbol *imports_through_plt(const struct binary *binary, const symbol_vec *imports,
+                                         uint64_t address)
+{
+    enum { MOST_BEFORE_JUMP = 2 }; // A landing pad, and with mold the entry's number.
+    struct instruction it;
+    for (int i = 0; i <= MOST_BEFORE_JUMP && instruction_decode(binary, address, false, &it); i++) {
+        if (it.is_jump)
+            return symbols_find(imports, it.operand_address);
+        address += it.size_bytes;
+    }
+    return NULL;
+}

@@ -1,0 +1,39 @@
+// Finds a sampled thread's callers, in a copy of its stack.
+//
+// A frame pointer is followed only where the frame table says that there is one. So is a fixed
+// distance from the stack pointer. Every other frame is left to libunwind's remote interface. Past
+// the end of the copy, the kernel's own walk of the frame pointers goes on for as long as it is
+// sound.
+#pragma once
+
+#include <cpu.h>
+
+#include "symbols/binary.h"
+
+struct snapshot {
+    uint64_t registers[CPU_REGISTER_COUNT];
+    const uint8_t *stack; // From the stack pointer up.
+    size_t stack_bytes;
+    const uint64_t *chain; // The return addresses that the kernel found by frame pointers.
+    size_t chain_count;
+};
+
+// A process's code. `find` gives NULL where there is no file, or else what to add to its addresses.
+struct code_map {
+    const struct binary *(*find)(void *context, uint64_t address, uint64_t *bias);
+    void *context;
+};
+
+struct unwound_frame {
+    uint64_t address;
+    bool is_return; // Else the thread was stopped there.
+};
+
+typedef VEC(struct unwound_frame) unwound_vec;
+
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
+
+// Replaces `frames`, innermost first. Returns whether the outermost was reached.
+bool unwind(struct unwinder *unwinder, struct code_map code, const struct snapshot *snapshot,
+            unwound_vec *frames);

@@ -1,0 +1,92 @@
+#include "views/crash.h"
+
+#include "views/counts.h"
+
+// Of a longer stack, the text has only the two ends.
+enum { INNER_LINES = 24, OUTER_LINES = 8 };
+
+static void write_call(const struct query *query, const struct crash_call *call, bool is_open,
+                       struct out *out)
+{
+    const struct name *name = &query->names[call->function];
+    out_format(out, "    %11s  %s",
+               is_open || call->total_ns == COUNT_UNKNOWN ? "" : text_duration(call->total_ns).text,
+               name->brief);
+    if (call->count > 1)
+        out_format(out, " (%s deep)", text_count(call->count).text);
+    out_format(out, "  %s\n", *name->source ? name->source : name->module);
+}
+
+static void write_thread(const struct query *query, const struct crash_thread *thread,
+                         struct out *out)
+{
+    AUTO(free_pointer) char *label = query_thread_label(query, thread->thread);
+    out_format(out, "Thread %s, last seen %s before the end\n  Open, innermost first:\n", label,
+               text_duration(thread->quiet_ns).text);
+    for (size_t i = 0; i < thread->open.count; i++) {
+        size_t left = thread->open.count - i;
+        if (i == INNER_LINES && left > OUTER_LINES + 1) {
+            out_format(out, "    %11s  (%s more)\n", "", text_count(left - OUTER_LINES).text);
+            i += left - OUTER_LINES;
+        }
+        write_call(query, &thread->open.items[i], true, out);
+    }
+    if (thread->finished.count)
+        out_text(out, "  Finished, latest first:\n");
+    VEC_EACH(call, &thread->finished)
+        write_call(query, call, false, out);
+}
+
+void crash_write_text(const struct query *query, const struct crash *crash, size_t most_threads,
+                      struct out *out)
+{
+    const char *name = sigabbrev_np(crash->signal);
+    if (crash->threads.count)
+        out_format(out, "\nKilled by signal %d%s%s. Lines are where the functions are defined.\n",
+                   crash->signal, name ? ", SIG" : "", name ? name : "");
+    for (size_t i = 0; i < MIN(crash->threads.count, most_threads); i++)
+        write_thread(query, &crash->threads.items[i], out);
+    if (crash->threads.count > most_threads)
+        out_format(out, "'ftrace-c info' shows all %s threads.\n",
+                   text_count(crash->threads.count).text);
+}
+
+static void write_json_calls(const struct query *query, const crash_call_vec *calls, bool are_open,
+                             struct json *json)
+{
+    json_open(json, are_open ? "open" : "finished", '[');
+    VEC_EACH(call, calls) {
+        json_open_compact(json, NULL, '{');
+        json_string(json, "function", query->names[call->function].label);
+        json_string(json, "source", query->names[call->function].source);
+        if (are_open)
+            json_number(json, "count", call->count);
+        else
+            value_write_json(json, "total_ns",
+                             count_value(&(struct measure){.is_time = true}, call->total_ns));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void crash_write_json(const struct query *query, const struct crash *crash, struct json *json)
+{
+    if (!crash->signal) {
+        json_raw(json, "crash", "null");
+        return;
+    }
+    json_open(json, "crash", '{');
+    json_number(json, "signal", crash->signal);
+    json_open(json, "threads", '[');
+    VEC_EACH(thread, &crash->threads) {
+        json_open(json, NULL, '{');
+        json_number(json, "tid", query_thread(query, thread->thread)->tid);
+        json_string(json, "task", query_thread(query, thread->thread)->name);
+        json_number(json, "quiet_ns", thread->quiet_ns);
+        write_json_calls(query, &thread->open, true, json);
+        write_json_calls(query, &thread->finished, false, json);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
