@@ -52,6 +52,24 @@ static void walk(void *workers, size_t index, struct walker *walker)
     }
 }
 
+// A caller that nothing calls has no hook, and was in no sample.
+static void add_untimed(struct arcs *arcs, const struct query *query)
+{
+    AUTO(free_pointer) bool *is_called = NEW_ARRAY(bool, query->trace->functions.count);
+    VEC_EACH(arc, &arcs->all)
+        is_called[arc->callee] = true;
+    VEC_EACH(it, &query->untimed)
+        is_called[it->callee] = true;
+    VEC_EACH(it, &query->untimed) {
+        uint32_t index = arc_between(
+            arcs, it->caller && is_called[it->caller] ? it->caller : ARC_NO_CALLER, it->callee);
+        arcs->all.items[index].calls += it->calls;
+        if (query->measures.count)
+            add_counts(&arcs->all.items[index], NULL, (const uint64_t[LIMIT_COUNTERS]){0},
+                       query->measures.count);
+    }
+}
+
 void arcs_collect(struct arcs *arcs, const struct query *query)
 {
     size_t count = parallel_worker_count(query);
@@ -74,6 +92,10 @@ void arcs_collect(struct arcs *arcs, const struct query *query)
         arcs_fini(&workers[i].arcs);
         free(workers[i].open);
     }
+    add_untimed(arcs, query);
+    for (size_t i = 0; !trace_has_times(query->trace) && i < arcs->all.count; i++)
+        arcs->all.items[i].self_ns = arcs->all.items[i].total_ns = arcs->all.items[i].outermost_ns =
+            0;
 }
 
 void arcs_fini(struct arcs *arcs)

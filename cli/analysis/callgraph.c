@@ -6,6 +6,7 @@ static int compare_arcs(const void *left, const void *right, void *unused)
     const struct arc *a = left;
     const struct arc *b = right;
     int order = COMPARE(b->total_ns, a->total_ns);
+    order = order ? order : COMPARE(b->calls, a->calls);
     return order ? order : COMPARE(map_pair(a->caller, a->callee), map_pair(b->caller, b->callee));
 }
 
@@ -116,6 +117,8 @@ static int compare_entries(const void *left, const void *right, void *unused)
     const struct entry *b = *(const struct entry *const *)right;
     if (a->total_ns != b->total_ns)
         return COMPARE(b->total_ns, a->total_ns);
+    if (!a->total_ns && a->label && b->label && a->calls != b->calls)
+        return COMPARE(b->calls, a->calls);
     if (a->label && b->label)
         return strcmp(a->label, b->label);
     return a->label || b->label ? COMPARE(!b->label, !a->label) : COMPARE(a->cycle, b->cycle);

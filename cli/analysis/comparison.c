@@ -145,7 +145,7 @@ static void collect_side(struct comparison *comparison, enum side side, bool col
 
 // One side's figure, by node of the common tree. Totals are at the odd places.
 static uint64_t *spread_over_paths(const struct comparison *comparison, const struct tree *tree,
-                                   const uint32_t *moved, size_t place)
+                                   const uint32_t *moved, size_t place, bool lacks_times)
 {
     struct weight weight = {.is_calls = place == FIGURE_CALLS};
     if (place >= FIRST_COUNT_FIGURE)
@@ -154,7 +154,8 @@ static uint64_t *spread_over_paths(const struct comparison *comparison, const st
     uint64_t *own = place % 2 ? tree_totals(tree, weight) : tree_weights(tree, weight);
     uint64_t *values = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
     for (size_t i = 0; i < tree->nodes.count; i++)
-        values[moved[i]] = own[i];
+        values[moved[i]] =
+            lacks_times && (place == FIGURE_TOTAL || place == FIGURE_SELF) ? COUNT_UNKNOWN : own[i];
     return values;
 }
 
@@ -180,7 +181,8 @@ struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t figure = 0; figure < comparison->figures.count; figure++)
             comparison->path_figures[side][figure] = spread_over_paths(
-                comparison, &trees[side], moved[side], comparison->places[side][figure]);
+                comparison, &trees[side], moved[side], comparison->places[side][figure],
+                comparison->sides[side].lacks_times);
         tree_fini(&trees[side]);
         free(moved[side]);
     }
@@ -194,6 +196,12 @@ string_vec comparison_notes(const struct comparison *comparison)
     for (enum side side = 0; side < SIDE_COUNT; side++)
         VEC_EACH(note, &sides[side].notes)
             VEC_PUSH(&notes, string_format("%s: %s", sides[side].path, *note));
+    if (strcmp(sides[SIDE_OLD].mode, sides[SIDE_NEW].mode) != 0)
+        VEC_PUSH(
+            &notes,
+            string_format(
+                "the two were recorded in different modes, %s and %s, so only their calls compare",
+                sides[SIDE_OLD].mode, sides[SIDE_NEW].mode));
     if (strcmp(sides[SIDE_OLD].filters, sides[SIDE_NEW].filters) != 0)
         VEC_PUSH(&notes, string_format("the two were filtered differently: '%s' and '%s'",
                                        sides[SIDE_OLD].filters, sides[SIDE_NEW].filters));

@@ -29,6 +29,27 @@ static uint32_t *add_thread_rows(struct flame *flame, const struct query *query,
     return rows;
 }
 
+// Moves each node's waiting into children of its own.
+static void split_waits(struct flame *flame)
+{
+    struct tree *tree = &flame->tree;
+    size_t blocked = flame->query->measures.first_state + 1;
+    size_t first_row = flame->rows.count;
+    VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_BLOCKED)), FRAME_BLOCKED});
+    VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_PREEMPTED)), FRAME_PREEMPTED});
+    for (size_t node = tree->nodes.count - 1; node > TREE_ROOT; node--) {
+        for (size_t state = 0; state < 2; state++) {
+            uint64_t ns = tree_counts(tree, node)[blocked + state];
+            if (!ns || ns > tree->nodes.items[node].self_ns)
+                continue;
+            uint32_t child = tree_child_anyhow(tree, node, first_row + state);
+            tree_counts(tree, node)[blocked + state] = 0;
+            tree->nodes.items[node].self_ns -= ns;
+            tree->nodes.items[child].self_ns = tree_counts(tree, child)[blocked + state] = ns;
+        }
+    }
+}
+
 static struct error *collect(struct flame *flame, struct query *query, const struct rows *rows,
                              struct intern *thread_names, struct tree *tree)
 {
@@ -37,8 +58,12 @@ static struct error *collect(struct flame *flame, struct query *query, const str
     uint32_t *thread_rows =
         options->per_thread ? add_thread_rows(flame, query, thread_names) : NULL;
     tree_init(tree, TREE_NODE_LIMIT, query->measures.count);
-    paths_collect(query, &(struct path_options){rows, options->collapse, NULL, thread_rows}, tree,
-                  NULL);
+    paths_collect(query,
+                  &(struct path_options){rows, options->collapse, NULL, thread_rows,
+                                         !options->reverse && !flame->weight.is_calls},
+                  tree, NULL);
+    if (options->hot_cold)
+        split_waits(flame);
     if (!options->reverse)
         return NULL;
     AUTO(tree_fini) struct tree forward = *tree;
@@ -69,27 +94,6 @@ static void values_fini(struct flame_values *values)
     free(values->totals);
 }
 
-// Moves each node's waiting into children of its own.
-static void split_waits(struct flame *flame)
-{
-    struct tree *tree = &flame->tree;
-    size_t blocked = flame->query->measures.first_state + 1;
-    size_t first_row = flame->rows.count;
-    VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_BLOCKED)), FRAME_BLOCKED});
-    VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_PREEMPTED)), FRAME_PREEMPTED});
-    for (size_t node = tree->nodes.count - 1; node > TREE_ROOT; node--) {
-        for (size_t state = 0; state < 2; state++) {
-            uint64_t ns = tree_counts(tree, node)[blocked + state];
-            if (!ns || ns > tree->nodes.items[node].self_ns)
-                continue;
-            uint32_t child = tree_child_anyhow(tree, node, first_row + state);
-            tree_counts(tree, node)[blocked + state] = 0;
-            tree->nodes.items[node].self_ns -= ns;
-            tree->nodes.items[child].self_ns = tree_counts(tree, child)[blocked + state] = ns;
-        }
-    }
-}
-
 static void weigh_all(struct flame *flame)
 {
     flame->widths = weigh(flame, flame->query, &flame->tree, flame->weight);
@@ -112,11 +116,9 @@ struct error *flame_load(struct flame *flame, struct query *query,
         VEC_PUSH(&flame->rows, {string_copy(query->names[*function].label), FRAME_FUNCTION});
     AUTO(intern_fini) struct intern thread_names = {0};
     TRY(collect(flame, query, &rows, &thread_names, &flame->tree));
-    if (options->hot_cold) {
-        split_waits(flame);
+    if (options->hot_cold)
         flame->waits = weigh(flame, query, &flame->tree,
                              (struct weight){false, query->measures.first_state + 1, 2});
-    }
     weigh_all(flame);
     return NULL;
 }
@@ -157,9 +159,12 @@ struct error *flame_load_diff(struct flame *flame, struct comparison *comparison
                             .examples.count = comparison->matches.count};
         TRY(error_within(weight_parse(&query->measures, options->weight, &weights[side]), "%s",
                          sides[side].path));
+        flame->weight = weights[side];
         TRY(collect(flame, query, &rows, &thread_names, trees[side]));
     }
-    flame->weight = weights[SIDE_NEW];
+    if (weights[SIDE_OLD].is_calls != weights[SIDE_NEW].is_calls ||
+        !weights[SIDE_OLD].measure_count != !weights[SIDE_NEW].measure_count)
+        return error_new("--diff: only one of the two has times; add --weight=calls");
     add_old_side(flame, sides[SIDE_OLD].query, &old_tree, weights[SIDE_OLD]);
     weigh_all(flame);
 

@@ -108,10 +108,14 @@ struct error *weight_parse(const struct measures *measures, const char *text, st
         "self", "calls", measures->first_state < measures->count ? "off-cpu" : ""};
     for (size_t i = 0; i < measures->count; i++)
         names[FIRST_MEASURE + i] = measures->items[i].name;
-    int index = SELF;
+    const struct trace *trace = measures->trace;
+    int index = trace_has_times(trace) ? SELF : measures->count ? FIRST_MEASURE : CALLS;
     AUTO(error_drop) struct error *error = text ? parse_choice(text, names, &index) : NULL;
     if (text && error)
         return error_new("--weight: %s%s", error->message, measures_advice(measures, text));
+    if (index == SELF && !trace_has_times(trace))
+        return error_new(
+            "--weight: the trace has no times; leave the option out, or record with --profile");
     *weight = (struct weight){.is_calls = index == CALLS};
     if (index == OFF_CPU)
         *weight = (struct weight){false, measures->first_state + 1, 2};

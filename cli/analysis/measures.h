@@ -60,7 +60,7 @@ struct weight {
     size_t measure_count;
 };
 
-// "self", "calls", "off-cpu" or a measure's name. NULL is "self".
+// "self", "calls", "off-cpu" or a measure's name. NULL is "self", or without times what there is.
 struct error *weight_parse(const struct measures *measures, const char *text,
                            struct weight *weight);
 

@@ -1,5 +1,7 @@
 #include "analysis/overhead.h"
 
+#include <math.h>
+
 static uint64_t cost_of_halves(const struct trace *trace, uint64_t halves, uint64_t most_ns)
 {
     unsigned __int128 ns = (unsigned __int128)halves * trace->run.call_cost_ps / 2000;
@@ -9,7 +11,7 @@ static uint64_t cost_of_halves(const struct trace *trace, uint64_t halves, uint6
 uint64_t overhead_in_self_ns(const struct trace *trace, uint64_t calls, uint64_t calls_made,
                              uint64_t self_ns)
 {
-    return cost_of_halves(trace, calls + calls_made, self_ns);
+    return trace->untimed_count ? 0 : cost_of_halves(trace, calls + calls_made, self_ns);
 }
 
 struct overhead overhead_of_run(const struct trace *trace)
@@ -19,5 +21,24 @@ struct overhead overhead_of_run(const struct trace *trace)
         VEC_EACH(chunk, &thread->chunks)
             run_ns += chunk->summary.end_ns - chunk->summary.start_ns;
     run_ns -= MIN(trace->end.paused_ns, run_ns);
-    return (struct overhead){cost_of_halves(trace, 2 * trace->call_count, run_ns), run_ns};
+    return (struct overhead){
+        cost_of_halves(trace, 2 * (trace->call_count - trace->untimed_count), run_ns), run_ns};
+}
+
+uint64_t overhead_call_ns(const struct trace *trace)
+{
+    return trace->run.call_cost_ps / 1000 + (trace->run.call_cost_ps % 1000 >= 500);
+}
+
+uint64_t sampling_period_ns(const struct trace *trace)
+{
+    return trace_is_sampled(trace) && trace->sampling.is_time
+               ? 1000000000 / MAX(trace->sampling.rate_hz, 1)
+               : 0;
+}
+
+// Samples fall as rare events do: N of them vary by the root of N, and none may hide three.
+uint64_t sampling_error_ns(uint64_t period_ns, uint64_t ns)
+{
+    return ns ? (uint64_t)(1.96 * sqrt((double)ns * (double)period_ns)) : 3 * period_ns;
 }

@@ -1,4 +1,5 @@
-// Estimates of the tracer's share of the times, from the cost of a call that the recorder measured.
+// How far times can be trusted: the tracer's share, from the cost of a call that the recorder
+// measured, and the error of sampling.
 #pragma once
 
 #include "trace/trace.h"
@@ -14,3 +15,10 @@ struct overhead {
 };
 
 struct overhead overhead_of_run(const struct trace *trace);
+uint64_t overhead_call_ns(const struct trace *trace);
+
+// What one sample stands for. 0 unless times are sampled.
+uint64_t sampling_period_ns(const struct trace *trace);
+
+// Half the width of a sampled time's 95% interval.
+uint64_t sampling_error_ns(uint64_t period_ns, uint64_t ns);

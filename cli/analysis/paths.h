@@ -12,6 +12,8 @@ struct path_options {
     const bool *focus;
     // By thread, or NULL: a further row that its paths start with. Not with a focus.
     const uint32_t *thread_rows;
+    // With samples, every node of an arc shows all of its calls. They can then not be added up.
+    bool repeats_counts;
 };
 
 // Adds the query's calls to `tree`, and a warning to the query if paths were folded. With a focus,

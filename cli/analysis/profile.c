@@ -118,6 +118,16 @@ void profile_init(struct profile *profile, const struct query *query, const stru
         merge(profile, &parts[i], query);
         profile_fini(&parts[i]);
     }
+    VEC_EACH(arc, &query->untimed) {
+        struct totals *sums[] = {&profile->rows[rows->of_function[arc->callee]],
+                                 &profile->threads[arc->thread], &profile->all};
+        for (size_t i = 0; i < COUNT_OF(sums); i++) {
+            sums[i]->calls += arc->calls;
+            sums[i]->untimed_calls += arc->calls;
+            sums[i]->seen = true;
+            sums[i]->counted |= trace_is_sampled(query->trace);
+        }
+    }
 }
 
 void profile_init_plain(struct profile *profile, const struct query *query)

@@ -9,10 +9,11 @@ struct totals {
     uint64_t total_ns; // Of outermost calls only, so recursion is not counted twice.
     uint64_t self_ns;
     uint64_t calls_made;
-    uint64_t *counts; // By measure: the totals, then the self counts. NULL if there are none.
-    uint32_t open;    // While walking.
-    bool counted;     // Counters were read in it; see --count-in.
-    bool seen;        // Also for a call that began before the range, or before a fork.
+    uint64_t untimed_calls; // Those of `calls`.
+    uint64_t *counts;       // By measure: the totals, then the self counts. NULL if there are none.
+    uint32_t open;          // While walking.
+    bool counted;           // Counters were read in it; see --count-in.
+    bool seen;              // Also for a call that began before the range, or before a fork.
 };
 
 // COUNT_UNKNOWN also for a counter that was not read there.

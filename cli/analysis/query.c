@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/untimed.h"
 #include "base/text.h"
 
 // With a unit it counts from the first event; without one it is a timestamp in seconds.
@@ -99,9 +100,9 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
                        tid);
     }
     for (size_t id = 0; id < count; id++)
-        if (chosen[id] || !tids->count)
+        if (chosen[id] |= !tids->count)
             add_span(query, id);
-    return NULL;
+    return untimed_select(query, chosen);
 }
 
 struct error *query_new(struct trace *trace, const struct query_options *options,
@@ -114,13 +115,14 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
-    if (trace->call_count && (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
+    if ((trace->call_count || trace->sampling.samples) &&
+        (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
         query_warn(query,
                    "-r lies outside the trace, which lasts %s; a time without a unit "
                    "is a timestamp",
                    text_duration(trace->last_ns - trace->first_ns).text);
     bool is_cut = query->from_ns > trace->first_ns || query->to_ns < trace->last_ns;
-    if (is_cut && query->measures.first_state && !options->no_outer)
+    if (is_cut && trace_has_timeline(trace) && query->measures.first_state && !options->no_outer)
         query_warn(query,
                    "counters are read only at calls and returns, so where -r cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
@@ -138,6 +140,8 @@ void query_free(struct query *query)
     trace_close(query->trace);
     vec_fini(&query->rules.actions);
     vec_fini(&query->spans);
+    vec_fini(&query->untimed);
+    free(query->untimed_calls);
     strings_fini(&query->warnings);
     free((void *)query->found);
     free(query);
@@ -187,7 +191,8 @@ string_vec query_notes(const struct query *query)
     string_vec notes = {0};
     VEC_EACH(warning, &query->warnings)
         VEC_PUSH(&notes, string_copy(*warning));
-    if (!notes.count && query->rules.active && query->trace->call_count && !*query->found)
+    if (!notes.count && query->rules.active &&
+        (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
         VEC_PUSH(&notes, string_copy("all calls were filtered out; loosen the filters"));
     trace_losses(query->trace, &notes);
     return notes;
@@ -214,4 +219,21 @@ char *query_thread_label(const struct query *query, uint32_t thread)
 {
     AUTO(free_pointer) char *name = text_printable(query_thread(query, thread)->name);
     return string_format("%s (%" PRIu64 ")", name, query_thread(query, thread)->tid);
+}
+
+struct error *query_require_timeline(const struct query *query)
+{
+    if (trace_has_timeline(query->trace))
+        return NULL;
+    return error_new("'%s' has %s, and no single calls; use report, graph or flame, or record "
+                     "plainly or with --adaptive",
+                     query->trace->path, trace_is_sampled(query->trace) ? "samples" : "counts");
+}
+
+void query_warn_of_untimed_calls(struct query *query)
+{
+    if (query->trace->untimed_count)
+        query_warn(query,
+                   "%s brief calls were only counted, and are not in the timeline; report has them",
+                   text_count(query->trace->untimed_count).text);
 }

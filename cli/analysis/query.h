@@ -22,6 +22,16 @@ struct query_options {
 // -r and --tid. The filter options are a group of their own.
 extern const struct option_group query_option_group;
 
+// Calls that were only counted. `caller` may be 0, or a function without hooks.
+struct untimed_arc {
+    uint32_t thread;
+    uint32_t caller;
+    uint32_t callee;
+    uint64_t calls;
+};
+
+typedef VEC(struct untimed_arc) untimed_vec;
+
 struct query {
     struct trace *trace;
     struct name *names;
@@ -30,9 +40,11 @@ struct query {
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
-    VEC(struct span) spans; // One for each thread that may have something to show.
-    _Atomic bool *found;    // Set by a walker once any call passes the filters.
-    string_vec warnings;    // About the options and the view, not the trace.
+    VEC(struct span) spans;  // One for each thread that may have something to show.
+    untimed_vec untimed;     // Those that pass the filters, by caller.
+    uint64_t *untimed_calls; // By function, whatever the filters.
+    _Atomic bool *found;     // Set by a walker once any call passes the filters.
+    string_vec warnings;     // About the options and the view, not the trace.
 };
 
 // Takes over the trace, also on failure. Borrows `options`.
@@ -66,3 +78,13 @@ static inline const struct thread_record *query_thread(const struct query *query
 
 // "name (tid)", printable.
 char *query_thread_label(const struct query *query, uint32_t thread);
+
+// Whether a function's calls were counted. Samples also find functions that have no hook.
+static inline bool query_counts_calls(const struct query *query, uint32_t function)
+{
+    return !trace_is_sampled(query->trace) || query->untimed_calls[function];
+}
+
+// For a view of single calls.
+struct error *query_require_timeline(const struct query *query);
+void query_warn_of_untimed_calls(struct query *query);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "analysis/overhead.h"
 #include "analysis/profile.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -28,21 +29,24 @@ static struct error *load_trace(struct tally *tally, const struct query_options 
     AUTO(profile_fini) struct profile profile;
     profile_init_plain(&profile, query);
     const struct measures *measures = &query->measures;
+    tally->mode = string_copy(trace_mode_name(trace));
+    tally->lacks_times = !trace_has_times(trace);
+    tally->sample_period_ns = sampling_period_ns(trace);
+    uint64_t unknown = tally->lacks_times ? COUNT_UNKNOWN : 0;
     for (size_t i = 0; i < 2 * measures->count; i++)
         add_figure(tally, measures->items[i / 2].keys[i % 2], measures->items[i / 2].is_time);
     for (size_t id = 0; id < profile.row_count; id++) {
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
-        VEC_PUSH(&tally->rows, {string_copy(name->symbol),
-                                string_copy(name->file),
-                                string_copy(name->module),
-                                {totals->calls, totals->total_ns, totals->self_ns},
-                                totals->seen});
+        VEC_PUSH(&tally->rows,
+                 {string_copy(name->symbol),
+                  string_copy(name->file),
+                  string_copy(name->module),
+                  {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
+                  totals->seen});
         for (size_t i = 0; i < 2 * measures->count && totals->seen; i++)
             VEC_LAST(&tally->rows).figures[FIRST_COUNT_FIGURE + i] =
-                totals->counted || measures->items[i / 2].is_state
-                    ? totals->counts[i % 2 * measures->count + i / 2]
-                    : COUNT_UNKNOWN;
+                totals_count(totals, measures, i / 2, i % 2);
     }
     tally->command = text_printable(trace->run.command);
     tally->filters = query_filters_text(query);
@@ -65,8 +69,8 @@ static struct error *add_saved_row(struct tally *tally, const json_t *saved)
         const char *key = tally->figures.items[i].key;
         const json_t *value = json_object_get(saved, key);
         double real = json_real_value(value);
-        if (i >= FIRST_COUNT_FIGURE && json_is_null(value))
-            row.figures[i] = COUNT_UNKNOWN;
+        if (json_is_null(value) && (i >= FIRST_COUNT_FIGURE || strcmp(tally->mode, "full") != 0))
+            row.figures[i] = i == FIGURE_CALLS ? 0 : COUNT_UNKNOWN;
         else if (json_is_integer(value) && json_integer_value(value) >= 0)
             row.figures[i] = json_integer_value(value);
         else if (json_is_real(value) && real >= 0 && real < 0x1p63 && real == floor(real))
@@ -95,6 +99,11 @@ static struct error *read_saved(struct tally *tally, const char *text)
     const json_t *functions = json_object_get(saved, "functions");
     if (!json_is_array(functions))
         return error_new("it has no \"functions\"");
+    tally->mode = json_object_get(saved, "mode") ? text_member(saved, "mode") : string_copy("full");
+    tally->lacks_times = json_is_null(json_object_get(saved, "total_ns"));
+    double rate_hz =
+        json_number_value(json_object_get(json_object_get(saved, "sampling"), "rate_hz"));
+    tally->sample_period_ns = rate_hz >= 1 && !tally->lacks_times ? (uint64_t)(1e9 / rate_hz) : 0;
     const json_t *counters = json_object_get(saved, "counters");
     for (size_t i = 0; i < 2 * MIN(json_array_size(counters), LIMIT_COUNTERS); i++) {
         const json_t *counter = json_array_get(counters, i / 2);
@@ -165,4 +174,5 @@ void tally_fini(struct tally *tally)
     free(tally->path);
     free(tally->command);
     free(tally->filters);
+    free(tally->mode);
 }

@@ -29,6 +29,9 @@ struct tally {
     char *command;
     char *filters;
     bool whole;
+    char *mode;
+    bool lacks_times;
+    uint64_t sample_period_ns; // 0 unless its times are sampled.
     figure_vec figures;
     struct query *query;        // NULL for a saved report.
     VEC(struct tally_row) rows; // For a trace, by function.

@@ -3,23 +3,12 @@
 #include "base/terminal.h"
 
 const struct command *const commands[] = {
-    &record_command,
-    &replay_command,
-    &report_command,
-    &graph_command,
-    &gprof_command,
-    &slowest_command,
-    &diff_command,
-    &flame_command,
-    &html_command,
-    &tui_command,
-    &dump_command,
-    &info_command,
-    &live_command,
-    &stat_command,
-    &list_command,
-    &check_command,
-    NULL,
+    &record_command,   &replay_command, &report_command,
+    &graph_command,    &gprof_command,  &slowest_command,
+    &annotate_command, &diff_command,   &flame_command,
+    &html_command,     &tui_command,    &dump_command,
+    &info_command,     &live_command,   &stat_command,
+    &list_command,     &check_command,  NULL,
 };
 
 static struct error *show_help(const struct command *command)
@@ -39,7 +28,7 @@ struct error *commands_show_help(void)
                   "Traces the function calls of a program built with -pg or "
                   "-finstrument-functions.\n\nCommands:\n");
     for (const struct command *const *command = commands; *command; command++)
-        out_format(out, "  %-9s%s\n", (*command)->name, (*command)->summary);
+        out_format(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
     out_text(out, "\n'ftrace-c COMMAND --help' lists a command's options.\n");
     return terminal_close(out);
 }

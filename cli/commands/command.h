@@ -24,6 +24,7 @@ struct command {
 // All of them, in the order of the help. Ends with NULL.
 extern const struct command *const commands[];
 
+extern const struct command annotate_command;
 extern const struct command check_command;
 extern const struct command diff_command;
 extern const struct command dump_command;

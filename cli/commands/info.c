@@ -12,14 +12,16 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     (void)invocation;
     const struct options *options = opaque;
-    AUTO(trace_drop) struct trace *trace = NULL;
-    TRY(trace_open(trace_path(options->path), &trace));
+    const struct reading_options everything = {.path = options->path};
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(reading_open(&everything, &query));
+    struct trace *trace = query->trace;
     trace_verify(trace);
     AUTO(strings_fini) string_vec losses = {0};
     trace_losses(trace, &losses);
 
     struct out *out = terminal_open(&options->terminal);
-    (options->format == FORMAT_JSON ? info_write_json : info_write_text)(trace, &losses, out);
+    (options->format == FORMAT_JSON ? info_write_json : info_write_text)(query, &losses, out);
     TRY(terminal_close(out));
     if (!isatty(STDOUT_FILENO)) // There they have just been seen.
         say_each(&losses);

@@ -13,6 +13,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(replay_check(&options->replay));
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
+    TRY(query_require_timeline(query));
+    query_warn_of_untimed_calls(query);
     struct out *out = terminal_open(&options->reading.terminal);
     replay_write(query, &options->replay, options->reading.query.range, out);
     return reading_finish(query, out);

@@ -27,6 +27,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const char *function = invocation->operands[0];
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
+    TRY(query_require_timeline(query));
     AUTO(free_pointer) bool *focus = NULL;
     TRY(query_find(query, function, &focus));
     struct weight weight;
@@ -39,6 +40,10 @@ static struct error *run(const void *opaque, struct invocation *invocation)
             !measures_cover(&query->measures, id))
             return error_new("--weight: counters were not read in %s; add it to --count-in",
                              query->names[id].label);
+    for (size_t id = 0; id < query->trace->functions.count; id++)
+        if (focus[id] && query->untimed_calls[id])
+            query_warn(query, "%s calls of %s were only counted, and are not among these",
+                       text_count(query->untimed_calls[id]).text, query->names[id].label);
     AUTO(latency_fini) struct latency latency;
     latency_init(&latency, query, focus, options->count ? options->count : DEFAULT_CALLS, weight);
     struct out *out = terminal_open(&options->reading.terminal);

@@ -8,9 +8,12 @@ struct brevity {
     uint64_t limit_ns;
     uint64_t call_cost_ns;
     VEC(struct habit {
-        uint64_t streak; // Brief calls in a row.
-        uint32_t calls;  // Up to a few.
-        uint32_t lapses; // Calls that were far from brief.
+        uint64_t calls; // In this round.
+        uint64_t overruns;
+        uint64_t total_ns;
+        uint64_t own_ns;
+        uint32_t warmth; // Calls so far, up to a few.
+        bool has_lapsed; // It has had a call that was far from brief.
     }) habits;           // By the runtime's id.
 };
 

@@ -61,6 +61,13 @@ static inline bool trace_has_times(const struct trace *trace)
     return trace_has_timeline(trace) || (trace_is_sampled(trace) && trace->sampling.is_time);
 }
 
+static inline const char *trace_mode_name(const struct trace *trace)
+{
+    if (trace_has_timeline(trace))
+        return trace->run.mode ? "adaptive" : "full";
+    return trace_is_sampled(trace) ? "sample" : "count";
+}
+
 // Opens whatever is readable. Fails only if the file is not a trace that this version can read.
 struct error *trace_open(const char *path, struct trace **out);
 

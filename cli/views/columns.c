@@ -2,6 +2,7 @@
 
 #include "analysis/overhead.h"
 #include "views/counts.h"
+#include "views/modes.h"
 
 // Defines a column's getter as one expression of the subject `it`.
 #define GETTER(name, expression)                                                                   \
@@ -34,7 +35,14 @@ uint64_t subject_tracer_ns(const struct subject *it)
 
 static struct value if_cost_known(const struct subject *it, struct value value)
 {
-    return it->query->trace->run.call_cost_ps ? value : value_none("unknown");
+    return it->query->trace->run.call_cost_ps && !it->query->trace->untimed_count
+               ? value
+               : value_none("unknown");
+}
+
+static struct value error_of(const struct subject *it, uint64_t ns)
+{
+    return value_time(sampling_error_ns(sampling_period_ns(it->query->trace), ns));
 }
 
 // A function may show only as a forked child's copy of a call.
@@ -43,11 +51,18 @@ static struct value if_measured(const struct subject *it, uint64_t ns)
     return it->spreads->total.count ? value_time(ns) : value_none("-");
 }
 
-GETTER(total, value_time(it->totals->total_ns))
-GETTER(self, value_time(it->totals->self_ns))
-GETTER(calls, value_number(it->totals->calls))
-GETTER(total_share, value_share(it->totals->total_ns, it->profile->all.total_ns))
-GETTER(self_share, value_share(it->totals->self_ns, it->profile->all.total_ns))
+GETTER(total, time_value(it->query->trace, it->totals->total_ns))
+GETTER(self, time_value(it->query->trace, it->totals->self_ns))
+GETTER(total_error, error_of(it, it->totals->total_ns))
+GETTER(self_error, error_of(it, it->totals->self_ns))
+GETTER(samples,
+       value_number((2 * it->totals->self_ns / sampling_period_ns(it->query->trace) + 1) / 2))
+GETTER(untimed, value_number(it->totals->untimed_calls))
+GETTER(calls, calls_value(it->query, it->function, it->totals->calls))
+GETTER(total_share,
+       time_share_value(it->query->trace, it->totals->total_ns, it->profile->all.total_ns))
+GETTER(self_share,
+       time_share_value(it->query->trace, it->totals->self_ns, it->profile->all.total_ns))
 GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
 GETTER(mean, if_measured(it, spread_mean_ns(&it->spreads->total)))
 GETTER(min, if_measured(it, it->spreads->total.min_ns))
@@ -89,6 +104,10 @@ static const struct column fixed_columns[] = {
     {"total", NULL, {"total_ns", "Total time"}, FOR_ALL, false, get_total, 0},
     {"self", NULL, {"self_ns", "Self time"}, FOR_ALL, false, get_self, 0},
     {"calls", "call", {"calls", "Calls"}, FOR_ALL, false, get_calls, 0},
+    {"total-error", NULL, {"total_error_ns", "Total error"}, FOR_ALL, false, get_total_error, 0},
+    {"error", "self-error", {"self_error_ns", "Self error"}, FOR_ALL, false, get_self_error, 0},
+    {"samples", NULL, {"samples", "Samples"}, FOR_ALL, false, get_samples, 0},
+    {"untimed", NULL, {"untimed_calls", "Untimed"}, FOR_ALL, false, get_untimed, 0},
     {"total%", "total-percent", {"total_percent", "Total %"}, FOR_ALL, false, get_total_share, 0},
     {"self%", "self-percent", {"self_percent", "Self %"}, FOR_ALL, false, get_self_share, 0},
     {"calls%", "calls-percent", {"calls_percent", "Calls %"}, FOR_ALL, false, get_calls_share, 0},
@@ -116,11 +135,22 @@ static const struct column fixed_columns[] = {
     {"task", "name", {"task", "Task name"}, FOR_THREADS, false, get_task, 0},
 };
 
+static bool is_offered(const struct column *column, const struct trace *trace)
+{
+    if (column->get == get_total_error || column->get == get_self_error ||
+        column->get == get_samples)
+        return sampling_period_ns(trace);
+    if (column->get == get_untimed)
+        return trace->run.mode & MODE_ADAPTIVE;
+    return trace_has_timeline(trace) ||
+           !(column->needs_spreads || column->get == get_tracer || column->get == get_tracer_share);
+}
+
 void column_set_init(struct column_set *set, const struct measures *measures, unsigned report)
 {
     *set = (struct column_set){.measures = measures, .report = report};
     for (size_t i = 0; i < COUNT_OF(fixed_columns); i++)
-        if (fixed_columns[i].reports & report)
+        if (fixed_columns[i].reports & report && is_offered(&fixed_columns[i], measures->trace))
             VEC_PUSH(&set->all, fixed_columns[i]);
     for (size_t i = 0; i < measures->count; i++) {
         const struct measure *it = &measures->items[i];
@@ -184,6 +214,8 @@ static struct error *add_named(column_vec *columns, const char *name, const stru
     struct error *error = found ? NULL : parse_choice(name, choices.items, &(int){0});
     if (!error || strchr(error->message, '?'))
         return TAKE(error);
+    if (!trace_has_timeline(set->measures->trace))
+        return error_new("%s; others need a recording of single calls", error->message);
     return error_new("%s%s", error->message, measures_advice(set->measures, name));
 }
 
@@ -198,7 +230,37 @@ struct error *columns_add(column_vec *columns, const string_vec *names,
 void columns_add_known(column_vec *columns, const char *names, const struct column_set *set)
 {
     AUTO(strings_fini) string_vec list = strings_split(names, ",");
-    error_free(columns_add(columns, &list, set));
+    VEC_EACH(name, &list)
+        error_free(add_named(columns, *name, set));
+}
+
+void columns_add_usual(column_vec *columns, const char *names, const struct column_set *set)
+{
+    const struct trace *trace = set->measures->trace;
+    AUTO(vec_fini) column_vec all = {0};
+    columns_add_known(&all, names, set);
+    VEC_EACH(it, &all) {
+        bool is_time =
+            (*it)->get == get_total || (*it)->get == get_self || (*it)->get == get_self_share;
+        if (is_time ? trace_has_times(trace)
+                    : (*it)->get != get_calls || trace->call_count || !trace_is_sampled(trace))
+            add_once(columns, *it);
+        if ((*it)->get == get_self && trace_is_sampled(trace) && trace_has_times(trace))
+            columns_add_known(columns, "error,self%", set);
+    }
+    if (!trace_has_times(trace) && !trace_is_sampled(trace))
+        columns_add_known(columns, "calls%", set);
+}
+
+const struct column *columns_usual_order(const struct column_set *set)
+{
+    AUTO(vec_fini) column_vec found = {0};
+    const struct measures *measures = set->measures;
+    columns_add_known(&found, trace_has_times(measures->trace) ? "total" : "calls", set);
+    VEC_EACH(column, &set->all)
+        if (!trace_has_times(measures->trace) && column->get == get_count && !column->index)
+            return column;
+    return *found.items;
 }
 
 // A thread's self counts are its totals, and people want to know where the waiting itself is.

@@ -47,8 +47,14 @@ void column_set_fini(struct column_set *set);
 struct error *columns_add(column_vec *columns, const string_vec *names,
                           const struct column_set *set);
 
-// The same for a list that is known to be valid, with commas between the names.
+// The same for a list with commas between the names. Those that this trace lacks are skipped.
 void columns_add_known(column_vec *columns, const char *names, const struct column_set *set);
+
+// Likewise for a text's default, which leaves out what the mode has not got, and adds what it has.
+void columns_add_usual(column_vec *columns, const char *names, const struct column_set *set);
+
+// Total time, or without times what there is.
+const struct column *columns_usual_order(const struct column_set *set);
 
 // Appends those of the measures and their ratios. Without `all`, only what a text has room for.
 void columns_add_measures(column_vec *columns, const struct column_set *set, bool all);

@@ -1,5 +1,8 @@
 #include "views/diff.h"
 
+#include <math.h>
+
+#include "analysis/overhead.h"
 #include "views/counts.h"
 #include "views/outline.h"
 
@@ -39,6 +42,25 @@ static const char *presence(const bool seen[SIDE_COUNT])
     return seen[SIDE_OLD] == seen[SIDE_NEW] ? "both" : seen[SIDE_NEW] ? "new" : "gone";
 }
 
+static bool lacks_times(const struct comparison *comparison)
+{
+    return comparison->sides[SIDE_OLD].lacks_times || comparison->sides[SIDE_NEW].lacks_times;
+}
+
+// A change that is smaller than this may be chance.
+static void put_error(const struct diff *diff, struct table *table, size_t figure, uint64_t old,
+                      uint64_t new)
+{
+    const struct tally *sides = diff->comparison->sides;
+    if ((!sides[SIDE_OLD].sample_period_ns && !sides[SIDE_NEW].sample_period_ns) ||
+        lacks_times(diff->comparison))
+        return;
+    double error_ns = hypot((double)sampling_error_ns(sides[SIDE_OLD].sample_period_ns, old),
+                            (double)sampling_error_ns(sides[SIDE_NEW].sample_period_ns, new));
+    table_put(table, figure == FIGURE_TOTAL ? "total_change_error_ns" : "self_change_error_ns",
+              "Error", value_time((uint64_t)error_ns));
+}
+
 // People get the change of a count as it is, since any matters, and that of a time as a share.
 static void put_figures(const struct diff *diff, struct table *table, const figure_pair figures,
                         const bool seen[SIDE_COUNT])
@@ -46,6 +68,9 @@ static void put_figures(const struct diff *diff, struct table *table, const figu
     bool is_text = diff->options->format == FORMAT_TEXT;
     for (size_t i = 0; i < diff->comparison->figures.count; i++) {
         const struct figure *figure = &diff->comparison->figures.items[i];
+        bool is_plain_time = i == FIGURE_TOTAL || i == FIGURE_SELF;
+        if (is_text && is_plain_time && lacks_times(diff->comparison))
+            continue;
         uint64_t old = figures[SIDE_OLD][i];
         uint64_t new = figures[SIDE_NEW][i];
         struct value values[FIGURE_COLUMNS] = {figure_value(figure, old), figure_value(figure, new),
@@ -61,6 +86,8 @@ static void put_figures(const struct diff *diff, struct table *table, const figu
             if (!is_text || k != (figure->is_time ? 2 : 3))
                 table_put(table, diff->keys.items[i * FIGURE_COLUMNS + k],
                           diff->titles.items[i * FIGURE_COLUMNS + k], values[k]);
+        if (is_plain_time)
+            put_error(diff, table, i, old, new);
     }
 }
 
@@ -136,10 +163,13 @@ static char *describe_path(void *context, struct outline_line line, struct table
 static void write_paths(struct diff *diff, struct json *json, struct out *out)
 {
     const struct comparison *comparison = diff->comparison;
+    size_t figure = lacks_times(comparison) ? FIGURE_CALLS : FIGURE_TOTAL;
     AUTO(free_pointer) uint64_t *weights = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
     for (size_t i = 0; i < comparison->paths.nodes.count; i++)
-        weights[i] = MAX(comparison->path_figures[SIDE_OLD][FIGURE_TOTAL][i],
-                         comparison->path_figures[SIDE_NEW][FIGURE_TOTAL][i]);
+        weights[i] = MAX(comparison->path_figures[SIDE_OLD][figure][i],
+                         comparison->path_figures[SIDE_NEW][figure][i]);
+    if (figure == FIGURE_CALLS)
+        tree_accumulate(&comparison->paths, weights);
     struct outline outline = {
         .tree = &comparison->paths,
         .weights = weights,

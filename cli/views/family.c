@@ -4,6 +4,7 @@
 
 #include "views/counts.h"
 #include "views/frame.h"
+#include "views/modes.h"
 #include "views/outline.h"
 
 // A node's row is a process's id, or a thread's with this bit set.
@@ -69,8 +70,9 @@ static void put_figures(void *context, struct outline_line line, struct table *t
 {
     const struct family *family = context;
     uint64_t total_ns = outline_sum(line, family->totals_ns);
-    table_put(table, "total_ns", "Total time", value_time(total_ns));
-    table_put(table, "total_percent", "Total %", value_share(total_ns, *family->totals_ns));
+    table_put(table, "total_ns", "Total time", time_value(family->trace, total_ns));
+    table_put(table, "total_percent", "Total %",
+              time_share_value(family->trace, total_ns, *family->totals_ns));
     table_put(table, "calls", "Calls", value_number(outline_sum(line, family->calls)));
     for (size_t k = 0; k < family->measures->count; k++) {
         const struct measure *measure = &family->measures->items[k];

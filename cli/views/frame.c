@@ -2,31 +2,14 @@
 
 #include "analysis/overhead.h"
 #include "views/counts.h"
-
-static uint64_t call_cost_ns(const struct trace *trace)
-{
-    return trace->run.call_cost_ps / 1000 + (trace->run.call_cost_ps % 1000 >= 500);
-}
-
-char *frame_describe_overhead(const struct trace *trace)
-{
-    struct overhead overhead = overhead_of_run(trace);
-    if (!trace->run.call_cost_ps && trace->counter_count)
-        return string_copy("Reading these counters slows every call, by an amount that is not "
-                           "measured; times include it.");
-    if (!trace->run.call_cost_ps || !overhead.run_ns)
-        return NULL;
-    return string_format("The tracer took an estimated %.1f%% of the run, at %s ns a call; times "
-                         "include it.",
-                         100 * (double)overhead.tracer_ns / (double)overhead.run_ns,
-                         text_count(call_cost_ns(trace)).text);
-}
+#include "views/modes.h"
 
 void frame_write_footer(const struct query *query, bool has_marks, struct out *out)
 {
-    AUTO(free_pointer) char *sentence = frame_describe_overhead(query->trace);
-    if (sentence)
-        out_format(out, "\n# %s\n", sentence);
+    AUTO(strings_fini) string_vec sentences = {0};
+    modes_add_remarks(query->trace, &sentences);
+    VEC_EACH(sentence, &sentences)
+        out_format(out, "%s# %s\n", sentence == sentences.items ? "\n" : "", *sentence);
     counts_write_remarks(&query->measures, out);
     if (has_marks)
         out_text(out, "# " TRACER_MARK " Most of this row's self time is the tracer's.\n");
@@ -52,9 +35,7 @@ string_vec frame_remarks(const struct query *query)
                                            text_duration(to_ns - trace->first_ns).text));
     if (query->options->tids.count)
         VEC_PUSH(&sentences, string_copy("Only the threads chosen with --tid are shown."));
-    char *overhead = frame_describe_overhead(trace);
-    if (overhead)
-        VEC_PUSH(&sentences, overhead);
+    modes_add_remarks(trace, &sentences);
     counts_add_remarks(&query->measures, &sentences);
     return sentences;
 }
@@ -71,9 +52,10 @@ struct json frame_open_json(const struct query *query, struct out *out)
     json_string(&json, "filters", filters);
     json_raw(&json, "complete", trace_is_whole(trace) ? "true" : "false");
     value_write_json(&json, "call_cost_ns",
-                     known ? value_time(call_cost_ns(trace)) : value_none(""));
+                     known ? value_time(overhead_call_ns(trace)) : value_none(""));
     value_write_json(&json, "tracer_percent",
                      known ? value_share(overhead.tracer_ns, overhead.run_ns) : value_none(""));
+    modes_write_json(trace, &json);
     counts_write_json(&query->measures, &json);
     return json;
 }

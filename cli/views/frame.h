@@ -7,9 +7,6 @@
 // Follows the name in a row whose self time is mostly the tracer's.
 #define TRACER_MARK "*"
 
-// A sentence on the tracer's share of the run, or NULL if its cost is not known.
-char *frame_describe_overhead(const struct trace *trace);
-
 void frame_write_footer(const struct query *query, bool has_marks, struct out *out);
 
 // For a view that is read away from stderr: printable sentences on its losses, filters and

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "views/frame.h"
+#include "analysis/overhead.h"
+#include "views/modes.h"
 
 const struct option_group gprof_option_group = {
     "As in gprof",
@@ -31,7 +32,7 @@ static const char flat_explanation[] =
 static const char graph_explanation[] =
     "\n"
     " Each entry has a function's callers, then the function with its index in\n"
-    " front, then its callees. All times are measured.\n\n"
+    " front, then its callees. No time is shared out by call count.\n\n"
     " For the function, `self' and `children' add up to the time during which\n"
     " it was open, also if it is in a cycle. `n+m' is n calls from others and m\n"
     " from itself.\n\n"
@@ -47,6 +48,7 @@ struct page {
     struct out *out;
     int decimals; // Of seconds: more than gprof's two if the run is short.
     int time_width;
+    const struct query *query;
 };
 
 static double seconds(uint64_t ns)
@@ -74,7 +76,7 @@ static int compare_self(const void *left, const void *right, void *unused)
     return a->calls != b->calls ? COMPARE(b->calls, a->calls) : strcmp(a->label, b->label);
 }
 
-static void write_flat(const struct page *page, const char *overhead)
+static void write_flat(const struct page *page, const struct trace *trace)
 {
     static const char *const units[] = {"ns/call", "us/call", "ms/call", "s/call"};
     AUTO(vec_fini) VEC(const struct entry *) functions = {0};
@@ -92,8 +94,18 @@ static void write_flat(const struct page *page, const char *overhead)
         unit_ns *= 1000;
 
     int width = page->time_width + 1;
-    out_format(page->out, "Flat profile:\n\nEach call is counted and timed.%s%s\n",
-               overhead ? "\n" : "", overhead ? overhead : "");
+    out_format(page->out, "Flat profile:\n\n%s",
+               trace->run.mode ? "" : "Each call is counted and timed.\n");
+    AUTO(strings_fini) string_vec remarks = {0};
+    modes_add_remarks(trace, &remarks);
+    if (sampling_period_ns(trace))
+        VEC_PUSH(&remarks,
+                 string_format(
+                     "Each sample counts as %g seconds; the error of T seconds is %.3g * sqrt(T).",
+                     seconds(sampling_period_ns(trace)),
+                     seconds(sampling_error_ns(sampling_period_ns(trace), 1000000000))));
+    VEC_EACH(remark, &remarks)
+        out_format(page->out, "%s\n", *remark);
     out_format(page->out, "  %%  %*s %*s              self    total\n", width + 2, "cumulative",
                width, "self");
     out_format(page->out, " time %*s %*s    calls %8s %8s  name\n", width + 2, "seconds", width,
@@ -111,7 +123,8 @@ static void write_flat(const struct page *page, const char *overhead)
                        (double)it->self_ns / scale, (double)it->total_ns / scale);
         else
             out_spaces(page->out, strlen("12345678 12345678 12345678"));
-        out_format(page->out, "  %s\n", it->label);
+        out_format(page->out, "  %s%s\n", it->label,
+                   is_marked_untimed(page->query, it->function) ? " " UNTIMED_MARK : "");
     }
 }
 
@@ -190,7 +203,10 @@ static void write_graph(const struct page *page, bool brief)
 {
     out_text(page->out,
              brief ? "\t\t\tCall graph\n" : "\t\t     Call graph (explanation follows)\n");
-    out_format(page->out, "\n\ngranularity: each call is timed, over %.*f seconds\n\n",
+    out_format(page->out, "\n\ngranularity: %s, over %.*f seconds\n\n",
+               trace_has_timeline(page->query->trace) ? "each call is timed"
+               : trace_has_times(page->query->trace)  ? "stacks are sampled"
+                                                      : "calls are only counted",
                page->decimals, seconds(page->graph->total_ns));
     out_format(page->out, "index %% time %*s  %*s    called     name\n", page->time_width, "self",
                MAX(page->time_width - 1, 8), "children");
@@ -233,15 +249,15 @@ static void write_index(const struct page *page)
 void gprof_write_text(const struct query *query, const struct callgraph *graph,
                       const struct gprof_options *options, struct out *out)
 {
-    struct page page = {graph, out, .decimals = 2};
-    for (uint64_t ns = 100000000000; ns > graph->total_ns && page.decimals < 9; ns /= 10)
+    struct page page = {graph, out, .decimals = 2, .query = query};
+    for (uint64_t ns = 100000000000; graph->total_ns && ns > graph->total_ns && page.decimals < 9;
+         ns /= 10)
         page.decimals++;
     page.time_width = MAX(page.decimals + 3, 7);
     bool with_flat = options->flat_only || !options->graph_only;
     bool with_graph = options->graph_only || !options->flat_only;
     if (with_flat) {
-        AUTO(free_pointer) char *overhead = frame_describe_overhead(query->trace);
-        write_flat(&page, overhead);
+        write_flat(&page, query->trace);
         out_text(out, options->brief ? "" : flat_explanation);
         out_text(out, with_graph ? "\f\n" : "");
     }

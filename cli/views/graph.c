@@ -6,6 +6,7 @@
 #include "analysis/paths.h"
 #include "views/counts.h"
 #include "views/frame.h"
+#include "views/modes.h"
 #include "views/outline.h"
 
 const struct option_group tree_option_group = {
@@ -105,7 +106,9 @@ struct error *graph_new(struct query *query, const struct graph_options *options
     graph->approaches = section_new(graph);
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
-    paths_collect(query, &(struct path_options){&rows, !options->tree.no_collapse, focus, NULL},
+    paths_collect(query,
+                  &(struct path_options){&rows, !options->tree.no_collapse, focus, NULL,
+                                         !options->callers && !graph->weight.is_calls},
                   &graph->main->tree, &graph->approaches->tree);
     graph->main->of_callees = true;
 
@@ -165,16 +168,43 @@ static void put_figures(void *context, struct outline_line line, struct table *t
     const struct section *section = context;
     uint64_t whole_ns = section->totals_ns[TREE_ROOT];
     uint64_t total_ns = outline_sum(line, section->totals_ns);
-    table_put(table, "total_ns", section->of_callees ? "Total time" : "Time", value_time(total_ns));
-    table_put(table, "total_percent", section->of_callees ? "Total %" : "Share",
-              value_share(total_ns, whole_ns));
-    if (section->of_callees) {
-        uint64_t self_ns = line.is_rest ? total_ns : section->tree.nodes.items[*line.nodes].self_ns;
-        table_put(table, "self_ns", "Self time", value_time(self_ns));
-        table_put(table, "self_percent", "Self %", value_share(self_ns, whole_ns));
+    const struct query *query = section->graph->query;
+    const struct trace *trace = query->trace;
+    bool is_text = section->graph->options->format == FORMAT_TEXT;
+    bool shows_times = !is_text || trace_has_times(trace);
+    uint64_t period_ns = sampling_period_ns(trace);
+    if (shows_times) {
+        table_put(table, "total_ns", section->of_callees ? "Total time" : "Time",
+                  time_value(trace, total_ns));
+        if (period_ns)
+            table_put(table, "total_error_ns", "Error",
+                      value_time(sampling_error_ns(period_ns, total_ns)));
+        table_put(table, "total_percent", section->of_callees ? "Total %" : "Share",
+                  time_share_value(trace, total_ns, whole_ns));
     }
-    table_put(table, "calls", "Calls", value_number(outline_sum(line, section->calls)));
+    const struct node *node = &section->tree.nodes.items[*line.nodes];
+    if (shows_times && section->of_callees) {
+        uint64_t self_ns = line.is_rest ? total_ns : node->self_ns;
+        table_put(table, "self_ns", "Self time", time_value(trace, self_ns));
+        if (period_ns && !is_text)
+            table_put(table, "self_error_ns", "",
+                      value_time(sampling_error_ns(period_ns, self_ns)));
+        table_put(table, "self_percent", "Self %", time_share_value(trace, self_ns, whole_ns));
+    }
+    if (!is_text || trace->call_count || !trace_is_sampled(trace))
+        table_put(table, "calls", "Calls",
+                  calls_value(query, node->row == TREE_FOLDED_ROW ? 0 : node->row,
+                              outline_sum(line, section->calls)));
     put_measures(section, line, table);
+}
+
+// Counts do not tell the depth.
+char *graph_describe_recursion(const struct node *node)
+{
+    const char *format =
+        node->greatest_depth ? " (%s recursive, depth %" PRIu32 ")" : " (%s recursive)";
+    AUTO(free_pointer) char *count = string_format("%" PRIu64, node->recursive_calls);
+    return string_format(node->recursive_calls ? format : "", count, node->greatest_depth);
 }
 
 static char *describe(void *context, struct outline_line line, struct table *json)
@@ -197,11 +227,11 @@ static char *describe(void *context, struct outline_line line, struct table *jso
                   overhead_in_self_ns(query->trace, node.calls, section->calls_made[*line.nodes],
                                       node.self_ns) > node.self_ns / 2;
     section->has_marks |= marked;
-    const char *mark = marked ? " " TRACER_MARK : "";
-    if (!node.recursive_calls)
-        return string_format("%s%s", label, mark);
-    return string_format("%s (%" PRIu64 " recursive, depth %" PRIu32 ")%s", label,
-                         node.recursive_calls, node.greatest_depth, mark);
+    const char *mark = marked                                       ? " " TRACER_MARK
+                       : name && is_marked_untimed(query, node.row) ? " " UNTIMED_MARK
+                                                                    : "";
+    AUTO(free_pointer) char *recursion = graph_describe_recursion(&node);
+    return string_format("%s%s%s", label, recursion, mark);
 }
 
 static struct outline outline_of(struct section *section, const char *title)
@@ -221,7 +251,8 @@ static struct outline outline_of(struct section *section, const char *title)
 static void write_json(const struct graph *graph, struct out *out)
 {
     struct json json = frame_open_json(graph->query, out);
-    json_number(&json, "total_ns", graph->main->totals_ns[TREE_ROOT]);
+    value_write_json(&json, "total_ns",
+                     time_value(graph->query->trace, graph->main->totals_ns[TREE_ROOT]));
     struct outline outline = outline_of(graph->main, "");
     outline_write_json(&outline, &json, "nodes");
     if (graph->approaches) {
@@ -250,4 +281,6 @@ void graph_write(const struct graph *graph, struct out *out)
     struct outline outline = outline_of(graph->main, "Function");
     outline_write_text(&outline, out);
     frame_write_footer(graph->query, graph->main->has_marks, out);
+    if (modes_tree_remark(graph->query->trace))
+        out_format(out, "# %s\n", modes_tree_remark(graph->query->trace));
 }

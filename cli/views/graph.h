@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/query.h"
+#include "analysis/tree.h"
 #include "views/table.h"
 
 // What `graph` and `diff --graph` share.
@@ -28,3 +29,6 @@ void graph_free(struct graph *graph);
 DEFINE_DROP(graph, graph_free)
 
 void graph_write(const struct graph *graph, struct out *out);
+
+// What follows the name of a node that recursive calls were collapsed into, or "".
+char *graph_describe_recursion(const struct node *node);

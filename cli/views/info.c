@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "views/counts.h"
+#include "views/crash.h"
+#include "views/modes.h"
 
 static struct short_text start_time(const struct trace *trace)
 {
@@ -76,14 +78,23 @@ static void write_tasks(const struct trace *trace, struct out *out)
     }
 }
 
-void info_write_text(const struct trace *trace, const string_vec *losses, struct out *out)
+void info_write_text(const struct query *query, const string_vec *losses, struct out *out)
 {
+    const struct trace *trace = query->trace;
+    AUTO(crash_fini) struct crash crash;
+    crash_init(&crash, query);
     const struct run_record *run = &trace->run;
     AUTO(free_pointer) char *exit_text = describe_exit(trace);
     out_field(out, "command:", "%s", run->command);
     out_field(out, "directory:", "%s", run->directory);
     out_field(out, "started:", "%s", start_time(trace).text);
     out_field(out, "host:", "%s (%s)", run->host, run->kernel);
+    out_field(out, "mode:", "%s", trace_mode_name(trace));
+    if (trace_is_sampled(trace))
+        out_field(out,
+                  "samples:", "%" PRIu64 " of %s at %" PRIu64 " Hz, and %" PRIu64 " in the tracer",
+                  trace->sampling.samples, trace->sampling.event, trace->sampling.rate_hz,
+                  trace->sampling.tracer_samples);
     out_field(out, "clock:", "%s", run->clock);
     if (run->call_cost_ps)
         out_field(out, "call cost:", "%.1f ns", (double)run->call_cost_ps / 1000);
@@ -110,6 +121,7 @@ void info_write_text(const struct trace *trace, const string_vec *losses, struct
                   *module->build_id ? module->build_id : "none");
     }
     write_tasks(trace, out);
+    crash_write_text(query, &crash, SIZE_MAX, out);
 }
 
 static void write_json_lists(const struct trace *trace, struct json *json)
@@ -144,8 +156,11 @@ static void write_json_lists(const struct trace *trace, struct json *json)
     json_close(json, ']');
 }
 
-void info_write_json(const struct trace *trace, const string_vec *losses, struct out *out)
+void info_write_json(const struct query *query, const string_vec *losses, struct out *out)
 {
+    const struct trace *trace = query->trace;
+    AUTO(crash_fini) struct crash crash;
+    crash_init(&crash, query);
     const struct run_record *run = &trace->run;
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
@@ -169,7 +184,9 @@ void info_write_json(const struct trace *trace, const string_vec *losses, struct
     AUTO(measures_fini) struct measures measures;
     measures_init(&measures, trace);
     counts_write_json(&measures, &json);
+    modes_write_json(trace, &json);
     write_json_lists(trace, &json);
+    crash_write_json(query, &crash, &json);
     json_write_notes(&json, losses);
     json_close(&json, '}');
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "views/columns.h"
 #include "views/frame.h"
+#include "views/modes.h"
 
 static struct error *parse_grouping(const char *text, void *field)
 {
@@ -18,7 +19,8 @@ const struct option_group report_option_group = {
          "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
          "p50, "
          "p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, source, "
-         "symbol, a counter and all; a leading + adds to the default"},
+         "symbol, error, total-error, samples, untimed, a counter and all; a leading + adds to the "
+         "default"},
         {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
          "Sort by these fields, or by function; the default is total"},
         {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
@@ -65,8 +67,12 @@ static struct error *choose_columns(struct report *report)
     column_set_init(&report->set, &report->query->measures, layout->report);
     bool is_text = options->format == FORMAT_TEXT;
     if (!is_text || !options->fields.count || options->fields.items[0][0] == '+') {
-        columns_add_known(&report->columns, is_text ? layout->text_default : layout->data_first,
-                          &report->set);
+        if (is_text) {
+            columns_add_usual(&report->columns, layout->text_default, &report->set);
+        } else {
+            columns_add_known(&report->columns, layout->data_first, &report->set);
+            columns_add_known(&report->columns, "total-error,error,samples,untimed", &report->set);
+        }
         columns_add_measures(&report->columns, &report->set, !is_text);
     }
     TRY(error_within(columns_add(&report->columns, &options->fields, &report->set), "-f"));
@@ -77,7 +83,10 @@ static struct error *choose_columns(struct report *report)
     columns_add_known(&report->columns, layout->text_last, &report->set);
 
     TRY(error_within(columns_add(&report->sort_keys, &options->sort_keys, &report->set), "-s"));
-    columns_add_known(&report->sort_keys, "total,self", &report->set);
+    VEC_PUSH(&report->sort_keys, columns_usual_order(&report->set));
+    columns_add_known(&report->sort_keys,
+                      trace_has_timeline(report->query->trace) ? "self" : "self,calls",
+                      &report->set);
     columns_add_known(&report->sort_keys, layout->text_last, &report->set);
     return NULL;
 }
@@ -158,7 +167,8 @@ static void write_json(const struct report *report, struct table *table, struct 
 {
     struct json json = frame_open_json(report->query, out);
     json_number(&json, "calls", report->profile.all.calls);
-    json_number(&json, "total_ns", report->profile.all.total_ns);
+    value_write_json(&json, "total_ns",
+                     time_value(report->query->trace, report->profile.all.total_ns));
     table_write_json(table, &json, report->layout->json_key);
     frame_close_json(report->query, &json);
 }
@@ -173,10 +183,13 @@ void report_write(const struct report *report, struct out *out)
     VEC_EACH(subject, &report->subjects) {
         bool marked = is_text && subject_tracer_ns(subject) > subject->totals->self_ns / 2;
         has_marks |= marked;
+        bool is_untimed = is_text && report->layout->report == FOR_FUNCTIONS &&
+                          is_marked_untimed(report->query, subject->function);
         VEC_EACH(column, &report->columns) {
             struct value value = (*column)->get(subject, *column);
-            if (marked && value.text && column == &VEC_LAST(&report->columns))
-                value = table_keep(&table, string_format("%s " TRACER_MARK, value.text));
+            if ((marked || is_untimed) && value.text && column == &VEC_LAST(&report->columns))
+                value = table_keep(&table, string_format("%s %s", value.text,
+                                                         marked ? TRACER_MARK : UNTIMED_MARK));
             VEC_PUSH(&table.values, value);
         }
     }

@@ -1,6 +1,7 @@
 #include "views/slices.h"
 
 #include "analysis/parallel.h"
+#include "analysis/profile.h"
 #include "analysis/spread.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -36,6 +37,8 @@ struct job {
     // Of the current thread.
     struct walker *walker;
     bool has_begun;
+    uint64_t thread_bytes; // They go with its longest call.
+    uint64_t longest_ns;
     uint64_t origin_ns; // Takes the thread's own clock to the trace's.
     VEC(struct frame) frames;
     size_t opened_depth;
@@ -109,8 +112,11 @@ static struct slice slice_at(const struct job *job, size_t depth)
 static void open_frames(struct job *job)
 {
     struct slicing *slicing = &job->slicing;
-    if (!job->has_begun && job->format->begin_thread)
+    if (!job->has_begun && job->format->begin_thread) {
+        uint64_t before_bytes = out_size(slicing->out);
         job->format->begin_thread(slicing);
+        job->open_bytes += job->thread_bytes = out_size(slicing->out) - before_bytes;
+    }
     job->has_begun = true;
     for (; job->opened_depth < job->frames.count; job->opened_depth++) {
         struct frame *frame = &job->frames.items[job->opened_depth];
@@ -157,8 +163,11 @@ static void charge(struct job *job, uint64_t total_ns, uint64_t size_bytes)
 static void take_opening(struct job *job, const struct event *event, bool is_first)
 {
     walker_open(job->walker, event);
-    VEC_PUSH(&job->frames,
-             {.start_ns = time_of(job, event), .grown = read_counts(job, event, is_first)});
+    uint64_t start_ns = time_of(job, event);
+    VEC_RESERVE(&job->frames, 1);
+    struct frame *frame = &job->frames.items[job->frames.count++];
+    frame->start_ns = start_ns;
+    frame->grown = read_counts(job, event, is_first);
     for (size_t i = 0; i < job->walker->gauge.width; i++)
         VEC_PUSH(&job->opening_counts, job->counts[i]);
 }
@@ -192,6 +201,7 @@ static void take_closing(struct job *job, const struct event *event)
         job->format->close(&job->slicing, &slice);
         charge(job, call->total_ns, out_size(job->slicing.out) - before_bytes);
         job->opened_depth = depth;
+        job->longest_ns = MAX(job->longest_ns, call->total_ns);
     } else {
         job->dropped_calls += call->opened == EVENT_ENTER;
     }
@@ -242,6 +252,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
     struct slicing *slicing = &job->slicing;
     job->walker = walker;
     job->has_begun = false;
+    job->thread_bytes = job->longest_ns = 0;
     memset(job->told, 0xff, sizeof job->told);
     slicing->thread = walker->decoder.span.thread;
     slicing->item_count = 0;
@@ -259,8 +270,11 @@ static void walk(void *context, size_t worker, struct walker *walker)
             take_closing(job, event);
         }
     }
+    uint64_t before_bytes = out_size(slicing->out) - job->thread_bytes;
     if (job->has_begun && job->format->end_thread)
         job->format->end_thread(slicing);
+    job->open_bytes -= job->thread_bytes;
+    charge(job, job->longest_ns, out_size(slicing->out) - before_bytes);
     slicing->thread_count += job->has_begun;
 }
 
@@ -270,7 +284,8 @@ static void write_slices(struct job *job)
     job->dropped_calls = job->dropped_waits = job->greatest_shift_ns = 0;
     if (job->format->begin)
         job->format->begin(&job->slicing);
-    parallel_walk(job->slicing.query, WALK_IN_TURN, walk, job);
+    if (trace_has_timeline(job->slicing.query->trace))
+        parallel_walk(job->slicing.query, WALK_IN_TURN, walk, job);
 }
 
 static struct error *rehearse(struct job *job)
@@ -287,9 +302,10 @@ static struct error *rehearse(struct job *job)
     drop_until_it_fits(job);
     if (fits(job) && job->least_bucket < SPREAD_BUCKETS - 1)
         return NULL;
-    return error_new("--max-size: %s is too little, as names and notes alone take about %s",
-                     text_size(job->max_size_bytes).text,
-                     text_size(out_size(nowhere) - job->dropped_bytes + NOTES_ROOM_BYTES).text);
+    return error_new(
+        "--max-size: %s is too little, as names and notes alone take about %s; raise it",
+        text_size(job->max_size_bytes).text,
+        text_size(out_size(nowhere) - job->dropped_bytes + NOTES_ROOM_BYTES).text);
 }
 
 static void add_notes(const struct job *job, struct query *query)
@@ -312,14 +328,28 @@ static void add_notes(const struct job *job, struct query *query)
                    text_duration(job->greatest_shift_ns).text);
 }
 
+// Without a filter, nearly every function in a trace has a call.
+static uint32_t *number_functions(const struct query *query)
+{
+    uint32_t *numbers = NEW_ARRAY(uint32_t, query->trace->functions.count);
+    AUTO(profile_fini) struct profile profile = {0};
+    if (query->rules.active || query->from_ns || query->to_ns != UINT64_MAX ||
+        query->options->tids.count)
+        profile_init_plain(&profile, query);
+    for (size_t id = 0, count = 0; id < query->trace->functions.count; id++)
+        numbers[id] = !profile.rows || profile.rows[id].seen ? ++count : 0;
+    return numbers;
+}
+
 struct error *slices_write(struct query *query, const struct slice_format *format, void *context,
                            struct slice_options options, struct out *out)
 {
     AUTO(strings_fini) string_vec labels = {0};
     for (size_t id = 0; id < query->trace->functions.count; id++)
         VEC_PUSH(&labels, json_quote(query->names[id].label));
+    AUTO(free_pointer) uint32_t *numbers = format->lists_names ? number_functions(query) : NULL;
     struct job job = {
-        .slicing = {query, context, .quoted_labels = labels.items},
+        .slicing = {query, context, .quoted_labels = labels.items, .numbers = numbers},
         .format = format,
         .wall_clock = options.wall_clock || format->has_own_durations,
         .max_size_bytes = options.max_size_bytes,

@@ -32,6 +32,8 @@ struct slicing {
     struct out *out;
     bool is_rehearsal;
     char **quoted_labels; // By function, as JSON strings.
+    const uint32_t
+        *numbers; // By function, if the format `lists_names`: from 1, or 0 if it has no call.
     uint32_t thread;
     size_t thread_count; // How many came before it.
     uint64_t item_count; // For the format's own use. Each thread starts at 0.
@@ -40,6 +42,7 @@ struct slicing {
 // Only `close` is needed. Counts and the opening of a slice may come late, but in order.
 struct slice_format {
     bool has_waits;
+    bool lists_names;
     bool has_own_durations; // It gives `total_ns`, so its times need not add up to it.
     void (*begin)(struct slicing *slicing);
     void (*begin_thread)(struct slicing *slicing);

@@ -7,22 +7,11 @@
 
 enum { FILE_LIMIT_BYTES = 64000000, LINE_LIMIT_BYTES = 400, TAB_COLUMNS = 4 };
 
-void source_file_fini(struct source_file *file)
+static void load(struct source_file *file, const struct trace *trace, const char *path)
 {
-    free(file->path);
-    free(file->text);
-    vec_fini(&file->starts);
-}
-
-bool source_file_load(struct source_file *file, const struct trace *trace, const char *path)
-{
-    if (file->path && strcmp(file->path, path) == 0)
-        return file->text;
-    source_file_fini(file);
-    *file = (struct source_file){.path = string_copy(path)};
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
-        return false;
+        return;
     error_free(file_read_typed(path, FILE_LIMIT_BYTES, &file->text));
     file->is_newer = trace->run.start_unix_s && (uint64_t)status.st_mtime > trace->run.start_unix_s;
     for (const char *at = file->text; at && *at;) {
@@ -30,7 +19,25 @@ bool source_file_load(struct source_file *file, const struct trace *trace, const
         at += strcspn(at, "\r\n");
         at += (*at != '\0') + (*at == '\r' && at[1] == '\n');
     }
-    return file->text;
+}
+
+const struct source_file *source_files_get(struct source_files *files, const struct trace *trace,
+                                           const char *path)
+{
+    uint32_t index = intern_add(&files->paths, path);
+    if (index == files->all.count)
+        load(VEC_AT(&files->all, index), trace, path);
+    return &files->all.items[index];
+}
+
+void source_files_fini(struct source_files *files)
+{
+    VEC_EACH(file, &files->all) {
+        free(file->text);
+        vec_fini(&file->starts);
+    }
+    vec_fini(&files->all);
+    intern_fini(&files->paths);
 }
 
 char *source_line(const struct source_file *file, uint64_t line)
@@ -77,8 +84,10 @@ uint64_t source_block_end(const struct source_file *file, uint64_t line, uint64_
         at = skip_quoted(at);
         while (line < last && at >= file->text + file->starts.items[line])
             line++;
-        depth += (sign == '{') - (sign == '}');
-        if (sign == '}' && depth <= 0)
+        depth += (sign == '{' || sign == '(') - (sign == '}' || sign == ')');
+        // Braces also stand in a default argument, and in a constructor's list of members.
+        char next = sign == '}' ? at[1 + strspn(at + 1, " \t\r\n")] : '\0';
+        if (sign == '}' && depth <= 0 && next != ',' && next != '{')
             break;
     }
     return line;

@@ -2,18 +2,24 @@
 #pragma once
 
 #include "analysis/query.h"
+#include "base/intern.h"
 
-// Keeps the last file that was read. A zeroed one is ready.
 struct source_file {
-    char *path;
-    char *text;    // NULL if it cannot be read.
+    char *text;    // NULL if it is not a readable text file. Then it has no lines.
     id_vec starts; // Of each line.
     bool is_newer; // Than the trace, so its lines may have moved.
 };
 
-// False if it is not a readable text file.
-bool source_file_load(struct source_file *file, const struct trace *trace, const char *path);
-void source_file_fini(struct source_file *file);
+// A zeroed one is ready.
+struct source_files {
+    struct intern paths;
+    VEC(struct source_file) all;
+};
+
+// Reads each file once. The result is valid until the next call.
+const struct source_file *source_files_get(struct source_files *files, const struct trace *trace,
+                                           const char *path);
+void source_files_fini(struct source_files *files);
 
 // A printable line, counted from 1, with spaces for tabs. NULL past the end.
 char *source_line(const struct source_file *file, uint64_t line);

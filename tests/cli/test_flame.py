@@ -122,7 +122,7 @@ class Pages(Case):
             with self.subTest(seed=seed, options=options):
                 self.fake(script)
                 data = self.data(*options)
-                self.assertEqual({row["name"]: row["values"][:5] for row in data["functions"]},
+                self.assertEqual({row["brief"]: row["values"][:5] for row in data["functions"]},
                                  {row["label"]: [row[key] for key in keys]
                                   for row in self.json("report", *options)["functions"]})
                 self.assertEqual(sum(len(item) > 7 for thread in data["threads"]
@@ -142,7 +142,7 @@ class Pages(Case):
         lines = ["int f(void)", "{", "\t/* } */ if (1) { return '}' + *\"}\\\"}\"; } // }", "}"]
         self.build("\r\n".join(["", *lines, "int main(void) { f(); }"]))
         self.tool("record", "./app")
-        sources = {row["name"]: row.get("source") for row in self.data()["functions"]}
+        sources = {row["brief"]: row.get("source") for row in self.data()["functions"]}
         self.assertEqual(sources, {"f": [line.expandtabs(4) for line in lines],
                                    "main": ["int main(void) { f(); }"]})
         self.assertNotIn("source", self.data("--no-source")["functions"][0])

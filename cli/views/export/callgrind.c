@@ -9,12 +9,14 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "views/export/export.h"
+#include "views/modes.h"
 
 enum name_kind { NAME_OBJECT, NAME_FILE, NAME_FUNCTION, NAME_KIND_COUNT };
 
 struct callgrind {
     const struct query *query;
     struct out *out;
+    bool has_times; // Else the first cost is calls.
     struct intern names[NAME_KIND_COUNT];
     uint64_t totals[LIMIT_COUNTERS];
 };
@@ -30,19 +32,17 @@ static void write_name(struct callgrind *callgrind, const char *key, enum name_k
     out_format(callgrind->out, index == known ? "%s=(%u) %s\n" : "%s=(%u)\n", key, index + 1, name);
 }
 
-// Gives the line at which the function starts.
-static uint64_t write_place(struct callgrind *callgrind, uint32_t function, bool is_callee)
+// A callee is in its caller's object and file unless it says otherwise.
+static void write_place(struct callgrind *callgrind, uint32_t function, const uint32_t *caller)
 {
     const struct query *query = callgrind->query;
-    uint32_t id = function == ARC_NO_CALLER ? 0 : function;
-    const struct function_record *record = &query->trace->functions.items[id];
+    const struct function_record *records = query->trace->functions.items;
     AUTO(free_pointer)
-    char *module = text_printable(query->trace->modules.items[record->module].path);
-    write_name(callgrind, is_callee ? "cob" : "ob", NAME_OBJECT, module);
-    write_name(callgrind, is_callee ? "cfi" : "fl", NAME_FILE, query->names[id].file);
-    write_name(callgrind, is_callee ? "cfn" : "fn", NAME_FUNCTION,
-               function == ARC_NO_CALLER ? "<spontaneous>" : query->names[id].label);
-    return record->line;
+    char *module = text_printable(query->trace->modules.items[records[function].module].path);
+    if (!caller || records[*caller].module != records[function].module)
+        write_name(callgrind, caller ? "cob" : "ob", NAME_OBJECT, module);
+    if (!caller || strcmp(records[*caller].file, records[function].file) != 0)
+        write_name(callgrind, caller ? "cfi" : "fl", NAME_FILE, query->names[function].file);
 }
 
 static void write_costs(const struct callgrind *callgrind, uint64_t ns, const uint64_t *counts)
@@ -53,12 +53,19 @@ static void write_costs(const struct callgrind *callgrind, uint64_t ns, const ui
     out_char(callgrind->out, '\n');
 }
 
-static void write_call(struct callgrind *callgrind, const struct arc *arc, uint64_t caller_line)
+static void write_call(struct callgrind *callgrind, const struct arc *arc)
 {
-    uint64_t line = write_place(callgrind, arc->callee, true);
-    out_format(callgrind->out, "calls=%" PRIu64 " %" PRIu64 "\n%" PRIu64, MAX(arc->calls, 1), line,
-               caller_line);
-    write_costs(callgrind, arc->outermost_ns, arc->counts);
+    const struct function_record *records = callgrind->query->trace->functions.items;
+    uint32_t caller = arc->caller == ARC_NO_CALLER ? arc->callee : arc->caller;
+    if (arc->caller == ARC_NO_CALLER) {
+        write_place(callgrind, caller, NULL);
+        write_name(callgrind, "fn", NAME_FUNCTION, "<spontaneous>");
+    }
+    write_place(callgrind, arc->callee, &caller);
+    write_name(callgrind, "cfn", NAME_FUNCTION, callgrind->query->names[arc->callee].label);
+    out_format(callgrind->out, "calls=%" PRIu64 " %" PRIu64 "\n%" PRIu64, MAX(arc->calls, 1),
+               records[arc->callee].line, records[caller].line);
+    write_costs(callgrind, callgrind->has_times ? arc->outermost_ns : arc->calls, arc->counts);
 }
 
 static void write_function(struct callgrind *callgrind, const struct entry *entry)
@@ -71,11 +78,12 @@ static void write_function(struct callgrind *callgrind, const struct entry *entr
     for (size_t i = 0; i < width; i++)
         callgrind->totals[i] += counts[i] == COUNT_UNKNOWN ? 0 : counts[i];
     out_char(callgrind->out, '\n');
-    uint64_t line = write_place(callgrind, entry->function, false);
-    out_number(callgrind->out, line);
-    write_costs(callgrind, entry->self_ns, counts);
+    write_place(callgrind, entry->function, NULL);
+    write_name(callgrind, "fn", NAME_FUNCTION, entry->label);
+    out_number(callgrind->out, callgrind->query->trace->functions.items[entry->function].line);
+    write_costs(callgrind, callgrind->has_times ? entry->self_ns : entry->calls, counts);
     VEC_EACH(arc, &entry->callees)
-        write_call(callgrind, *arc, line);
+        write_call(callgrind, *arc);
 }
 
 // An event's short name is a letter, and then letters and digits.
@@ -96,13 +104,16 @@ static void write_header(const struct query *query, struct out *out)
     AUTO(free_pointer) char *command = text_printable(query->trace->run.command);
     out_format(out, "# callgrind format\nversion: 1\ncreator: ftrace-c\ncmd: %s\n", command);
     AUTO(strings_fini) string_vec notes = query_notes(query);
+    modes_add_remarks(query->trace, &notes);
     VEC_EACH(note, &notes) {
         AUTO(free_pointer) char *printable = text_printable(*note);
         out_format(out, "desc: Note: %s\n", printable);
     }
-    out_text(out, "positions: line\nevent: ns : Time in nanoseconds\n");
+    bool has_times = trace_has_times(query->trace);
+    out_format(out, "positions: line\nevent: %s\n",
+               has_times ? "ns : Time in nanoseconds" : "Calls : Calls");
     AUTO(intern_fini) struct intern events = {0};
-    intern_add(&events, "ns");
+    intern_add(&events, has_times ? "ns" : "Calls");
     for (size_t i = 0; i < query->measures.count; i++) {
         AUTO(free_pointer) char *name = short_name(&query->measures, i);
         AUTO(free_pointer) char *numbered = string_format("event%zu", i + 1);
@@ -128,22 +139,22 @@ struct error *callgrind_export(struct query *query, const struct export_options 
     }
     if (uncalled)
         query_warn(query,
-                   "the format needs a call on each arc, so it has 1 in place of 0 on %s "
-                   "arc%s whose calls began before the range or a fork",
+                   "the format needs a call on each arc, so it has 1 in place of 0 on %s arc%s "
+                   "whose calls began earlier or have no hook",
                    text_count(uncalled).text, plural(uncalled));
 
-    struct callgrind callgrind = {query, .out = out};
+    struct callgrind callgrind = {query, out, .has_times = trace_has_times(query->trace)};
     write_header(query, out);
     out_char(out, '\n');
-    write_place(&callgrind, ARC_NO_CALLER, false);
+
     VEC_EACH(arc, &graph.arcs.all)
         if (arc->caller == ARC_NO_CALLER)
-            write_call(&callgrind, arc, 0);
+            write_call(&callgrind, arc);
     VEC_EACH(entry, &graph.entries)
         if ((*entry)->label)
             write_function(&callgrind, *entry);
     out_text(out, "\ntotals:");
-    write_costs(&callgrind, graph.total_ns, callgrind.totals);
+    write_costs(&callgrind, callgrind.has_times ? graph.total_ns : graph.calls, callgrind.totals);
     for (int kind = 0; kind < NAME_KIND_COUNT; kind++)
         intern_fini(&callgrind.names[kind]);
     return NULL;

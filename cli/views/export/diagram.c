@@ -1,5 +1,8 @@
 #include "views/export/diagram.h"
 
+#include "analysis/overhead.h"
+#include "views/modes.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -7,7 +10,7 @@
 enum {
     DEFAULT_ARCS = 200,
     DEFAULT_BYTES = 45000,
-    NODE_BYTES = 130,
+    NODE_BYTES = 150,
     ARC_BYTES = 40,
     NAME_LIMIT_LETTERS = 100
 };
@@ -30,15 +33,17 @@ static size_t node_bytes(const struct entry *node)
 
 void diagram_init(struct diagram *diagram, struct query *query, struct percentage least)
 {
-    *diagram = (struct diagram){0};
+    *diagram = (struct diagram){.query = query};
+    bool has_times = trace_has_times(query->trace);
     struct callgraph *graph = &diagram->graph;
     callgraph_init(graph, query);
     AUTO(free_pointer) bool *drawn = NEW_ARRAY(bool, graph->function_count);
     size_t size_bytes = 0;
     size_t kept = 0;
     VEC_EACH(arc, &graph->arcs.all) { // The longest come first.
-        if (least.given ? (unsigned __int128)arc->total_ns * 1000000 <
-                              (unsigned __int128)graph->total_ns * least.millionths
+        if (least.given ? (unsigned __int128)(has_times ? arc->total_ns : arc->calls) * 1000000 <
+                              (unsigned __int128)(has_times ? graph->total_ns : graph->calls) *
+                                  least.millionths
                         : kept == DEFAULT_ARCS || size_bytes > DEFAULT_BYTES)
             break;
         uint32_t ends[] = {arc->caller, arc->callee};
@@ -59,10 +64,13 @@ void diagram_init(struct diagram *diagram, struct query *query, struct percentag
         query_warn(query,
                    "the diagram leaves out %s arc%s of %s or less; --min-percent=0 keeps all",
                    text_count(left_out).text, plural(left_out),
-                   text_duration(graph->arcs.all.items[kept].total_ns).text);
+                   has_times ? text_duration(graph->arcs.all.items[kept].total_ns).text
+                             : text_count(graph->arcs.all.items[kept].calls).text);
     AUTO(strings_fini) string_vec notes = query_notes(query);
     VEC_EACH(note, &notes)
         VEC_PUSH(&diagram->notes, text_printable(*note));
+    if (query->trace->run.mode)
+        modes_add_remarks(query->trace, &diagram->notes);
 }
 
 void diagram_fini(struct diagram *diagram)
@@ -73,11 +81,26 @@ void diagram_fini(struct diagram *diagram)
     strings_fini(&diagram->notes);
 }
 
-char *diagram_figures(const struct entry *node, const char *line_break)
+char *diagram_figures(const struct diagram *diagram, const struct entry *node,
+                      const char *line_break)
 {
-    return string_format("%s call%s%stotal %s ns%sself %s ns", text_count(node->calls).text,
-                         plural(node->calls), line_break, text_count(node->total_ns).text,
-                         line_break, text_count(node->self_ns).text);
+    const struct query *query = diagram->query;
+    AUTO(strings_fini) string_vec lines = {0};
+    if (query_counts_calls(query, node->function))
+        VEC_PUSH(&lines,
+                 string_format("%s call%s%s", text_count(node->calls).text, plural(node->calls),
+                               is_marked_untimed(query, node->function) ? " " UNTIMED_MARK : ""));
+    if (trace_has_times(query->trace)) {
+        VEC_PUSH(&lines, string_format("total %s ns", text_count(node->total_ns).text));
+        VEC_PUSH(&lines, string_format("self %s ns", text_count(node->self_ns).text));
+    }
+    if (sampling_period_ns(query->trace))
+        VEC_PUSH(&lines,
+                 string_format("\u00b1 %s",
+                               text_duration(sampling_error_ns(sampling_period_ns(query->trace),
+                                                               node->self_ns))
+                                   .text));
+    return strings_join(&lines, line_break);
 }
 
 struct short_text diagram_color(const struct diagram *diagram, const struct entry *node)

@@ -8,6 +8,7 @@
 #include "views/export/export.h"
 
 struct diagram {
+    const struct query *query;
     struct callgraph graph;
     VEC(const struct entry *) nodes;
     arc_vec arcs;     // Each has a caller.
@@ -23,7 +24,8 @@ void diagram_fini(struct diagram *diagram);
 char *diagram_name(const struct entry *node);
 
 // Its calls and times, with `line_break` between the lines.
-char *diagram_figures(const struct entry *node, const char *line_break);
+char *diagram_figures(const struct diagram *diagram, const struct entry *node,
+                      const char *line_break);
 
 // "#rrggbb": from white to red, with its share of the self time.
 struct short_text diagram_color(const struct diagram *diagram, const struct entry *node);

@@ -91,6 +91,8 @@ struct error *gmon_export(struct query *query, const struct export_options *opti
             if (functions[(*arc)->callee].module == module)
                 write_arc(out, function->address, functions[(*arc)->callee].address, (*arc)->calls);
     }
+    if (trace_is_sampled(query->trace))
+        query_warn(query, "times are from samples; report gives their errors");
     if (left_out)
         query_warn(query,
                    "gmon.out is for one file, '%s', so %s function%s in others, and their calls, "

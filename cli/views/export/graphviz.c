@@ -42,7 +42,7 @@ struct error *graphviz_export(struct query *query, const struct export_options *
                   "  edge [fontname = \"sans-serif\"]\n");
     VEC_EACH(node, &diagram.nodes) {
         AUTO(free_pointer) char *name = diagram_name(*node);
-        AUTO(free_pointer) char *figures = diagram_figures(*node, "\\n");
+        AUTO(free_pointer) char *figures = diagram_figures(&diagram, *node, "\\n");
         write_id(out, "  ", *node);
         out_text(out, " [label = \"");
         write_escaped(out, name, true);

@@ -117,7 +117,8 @@ static void begin(struct slicing *slicing)
     intern(bytes, INTERNED_EVENT_NAME, IID_BLOCKED, wait_name(EVENT_BLOCKED));
     intern(bytes, INTERNED_EVENT_NAME, IID_PREEMPTED, wait_name(EVENT_PREEMPTED));
     for (size_t id = 0; id < query->trace->functions.count; id++)
-        intern(bytes, INTERNED_EVENT_NAME, IID_FIRST_FUNCTION + id, query->names[id].label);
+        if (slicing->numbers[id])
+            intern(bytes, INTERNED_EVENT_NAME, IID_FIRST_FUNCTION + id, query->names[id].label);
     intern(bytes, INTERNED_ANNOTATION_NAME, IID_REMARK, "remark");
     for (size_t i = 0; i < query->measures.count; i++)
         intern(bytes, INTERNED_ANNOTATION_NAME, IID_FIRST_MEASURE + i,
@@ -223,6 +224,7 @@ struct error *perfetto_export(struct query *query, const struct export_options *
 {
     static const struct slice_format format = {
         .has_waits = true,
+        .lists_names = true,
         .begin = begin,
         .begin_thread = begin_thread,
         .open = open_slice,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "views/export/export.h"
 #include "views/export/protobuf.h"
+#include "views/modes.h"
 
 // Field numbers from profile.proto, a message a line.
 enum {
@@ -84,7 +85,8 @@ static void put_sample(struct pprof *pprof, const struct tree *tree, uint32_t no
     proto_close(bytes, list);
     list = proto_open(bytes, SAMPLE_VALUES);
     put_varint(bytes, nodes[node].calls);
-    put_varint(bytes, nodes[node].self_ns);
+    if (trace_has_times(pprof->query->trace))
+        put_varint(bytes, nodes[node].self_ns);
     for (const uint64_t *count = tree_counts(tree, node); count < tree_counts(tree, node + 1);
          count++)
         put_varint(bytes, *count == COUNT_UNKNOWN ? 0 : *count);
@@ -132,14 +134,19 @@ static void put_profile(struct pprof *pprof, const struct tree *tree)
 {
     const struct query *query = pprof->query;
     const struct trace *trace = query->trace;
+    uint64_t from_ns = MAX(query->from_ns, trace->first_ns);
     intern_add(&pprof->strings, "");
     put_sample_type(pprof, "calls", false);
-    put_sample_type(pprof, "wall", true);
+    const char *time_name = trace_is_sampled(trace) ? "cpu" : "wall";
+    if (trace_has_times(trace)) {
+        put_sample_type(pprof, time_name, true);
+        put_text(pprof, PROFILE_DEFAULT_TYPE, time_name);
+    }
     for (size_t i = 0; i < query->measures.count; i++)
         put_sample_type(pprof, query->measures.items[i].name, query->measures.items[i].is_time);
-    put_text(pprof, PROFILE_DEFAULT_TYPE, "wall");
     proto_number(&pprof->bytes, PROFILE_TIME, trace->run.start_unix_s * 1000000000);
-    proto_number(&pprof->bytes, PROFILE_DURATION, trace->last_ns - trace->first_ns);
+    proto_number(&pprof->bytes, PROFILE_DURATION,
+                 MAX(MIN(query->to_ns, trace->last_ns), from_ns) - from_ns);
     for (size_t node = 1; node < tree->nodes.count && !pprof->out->failure; node++) {
         put_sample(pprof, tree, node);
         compress_bytes(pprof, Z_NO_FLUSH);
@@ -150,6 +157,7 @@ static void put_profile(struct pprof *pprof, const struct tree *tree)
         put_function(pprof, id);
     put_function(pprof, TREE_FOLDED_ROW);
     AUTO(strings_fini) string_vec notes = query_notes(query);
+    modes_add_remarks(trace, &notes);
     VEC_EACH(note, &notes)
         put_text(pprof, PROFILE_COMMENT, *note);
     VEC_EACH(text, &pprof->strings.strings)

@@ -1,5 +1,4 @@
-// speedscope's own JSON, with an "evented" profile for each thread. A frame's index is its
-// function.
+// speedscope's own JSON, with an "evented" profile for each thread.
 #include <inttypes.h>
 
 #include "views/export/export.h"
@@ -14,6 +13,8 @@ static void begin(struct slicing *slicing)
     json_open_compact(&json, NULL, '{');
     json_open(&json, "frames", '[');
     for (size_t id = 0; id < query->trace->functions.count; id++) {
+        if (!slicing->numbers[id])
+            continue;
         json_open(&json, NULL, '{');
         json_string(&json, "name", query->names[id].label);
         if (*query->names[id].file) {
@@ -44,7 +45,7 @@ static void write_event(struct slicing *slicing, char type, uint32_t function, u
     out_text(out, "\n{\"type\":\"");
     out_char(out, type);
     out_text(out, "\",\"frame\":");
-    out_number(out, function);
+    out_number(out, slicing->numbers[function] - 1);
     out_text(out, ",\"at\":");
     out_number(out, time_ns);
     out_char(out, '}');
@@ -86,6 +87,7 @@ struct error *speedscope_export(struct query *query, const struct export_options
                                 struct out *out)
 {
     static const struct slice_format format = {
+        .lists_names = true,
         .begin = begin,
         .begin_thread = begin_thread,
         .open = open_slice,

@@ -1,7 +1,7 @@
 // A tree of callees or of callers, with recursion collapsed. A line's number is its node.
-#include <inttypes.h>
-
 #include "analysis/paths.h"
+#include "views/graph.h"
+#include "views/modes.h"
 #include "views/table.h"
 #include "views/tui/pane.h"
 
@@ -57,15 +57,18 @@ static char *text(struct pane *pane, uint64_t line)
     const struct node *node = &graph->tree.nodes.items[line];
     uint64_t total_ns = graph->totals_ns[line];
     const char *sign = graph->order.sizes[line] == 1 ? " " : graph->is_open[line] ? "-" : "+";
-    AUTO(free_pointer)
-    char *recursion = string_format(" (%" PRIu64 " recursive, depth %" PRIu32 ")",
-                                    node->recursive_calls, node->greatest_depth);
-    return string_format("%11s %7s %11s %11" PRIu64 "  %*s%s %s%s", text_duration(total_ns).text,
-                         value_display(value_share(total_ns, graph->totals_ns[TREE_ROOT])).text,
-                         graph->focus == NO_FUNCTION ? text_duration(node->self_ns).text : "",
-                         node->calls,
-                         2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "", sign,
-                         label_of(graph, line), node->recursive_calls ? recursion : "");
+    const struct query *query = pane->query;
+    uint32_t function = node->row == TREE_FOLDED_ROW ? 0 : node->row;
+    AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
+    bool has_times = trace_has_times(query->trace);
+    return string_format(
+        "%11s %7s %11s %11s  %*s%s %s%s%s", has_times ? text_duration(total_ns).text : "",
+        value_display(time_share_value(query->trace, total_ns, graph->totals_ns[TREE_ROOT])).text,
+        has_times && graph->focus == NO_FUNCTION ? text_duration(node->self_ns).text : "",
+        value_display(calls_value(query, function, node->calls)).text,
+        2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "", sign,
+        label_of(graph, line), recursion,
+        is_marked_untimed(query, function) ? " " UNTIMED_MARK : "");
 }
 
 static uint32_t function_at(struct pane *pane, uint64_t line)
@@ -161,7 +164,9 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
     rows_init(&rows, query, BY_FUNCTION);
     tree_init(tree, TREE_NODE_LIMIT, query->measures.count);
     if (function == NO_FUNCTION) {
-        paths_collect(query, &(struct path_options){&rows, .collapse = true}, tree, NULL);
+        paths_collect(query,
+                      &(struct path_options){&rows, .collapse = true, .repeats_counts = true}, tree,
+                      NULL);
         return NULL;
     }
     AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, query->trace->functions.count);
@@ -170,7 +175,8 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
     AUTO(tree_fini) struct tree approaches;
     tree_init(&callees, TREE_NODE_LIMIT, query->measures.count);
     tree_init(&approaches, TREE_NODE_LIMIT, query->measures.count);
-    paths_collect(query, &(struct path_options){&rows, true, focus, NULL}, &callees, &approaches);
+    paths_collect(query, &(struct path_options){&rows, true, .focus = focus}, &callees,
+                  &approaches);
     return paths_invert(query, &approaches, tree);
 }
 
@@ -180,13 +186,15 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
                                           find, release, .fold = fold, .sort = sort};
     AUTO(tree_fini) struct tree tree;
     TRY(collect(query, function, &tree));
+    struct weight weight; // Without times, it still orders and opens the branches.
+    TRY(weight_parse(&query->measures, NULL, &weight));
     size_t count = tree.nodes.count;
     struct graph_pane *graph = NEW(struct graph_pane);
     *graph = (struct graph_pane){
         .pane = {.type = &type, .query = query},
         .focus = function,
         .tree = tree,
-        .totals_ns = tree_totals(&tree, (struct weight){0}),
+        .totals_ns = tree_totals(&tree, weight),
         .places = NEW_ARRAY(uint32_t, count),
         .is_open = NEW_ARRAY(bool, count),
     };

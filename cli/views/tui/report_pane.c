@@ -1,7 +1,11 @@
 // The functions, as `report` lists them. A line's number is its place.
 #include "views/columns.h"
 #include "views/frame.h"
+#include "views/modes.h"
 #include "views/tui/pane.h"
+#include "views/tui/screen.h"
+
+enum { NAME_COLUMNS = 30 };
 
 struct report_pane {
     struct pane pane;
@@ -35,12 +39,17 @@ static char *cell_text(const struct column *column, const struct subject *subjec
     return value.text ? demangle_abridge(value.text) : string_copy(value_display(value).text);
 }
 
-// `subject` is NULL for the heading.
+// `subject` is NULL for the heading. Columns that would crowd the name out show when they are
+// sorted by.
 static char *join_cells(const struct report_pane *report, const struct subject *subject)
 {
     AUTO(strings_fini) string_vec cells = {0};
+    int room = screen_columns() - NAME_COLUMNS - (int)report->widths.items[report->sort_column];
     for (size_t i = 0; i < report->columns.count; i++) {
         const struct column *column = report->columns.items[i];
+        bool is_needed = i == report->sort_column || i + 1 == report->columns.count;
+        if (!is_needed && (room -= (int)report->widths.items[i] + 2) < 0)
+            continue;
         AUTO(free_pointer)
         char *text = subject ? cell_text(column, subject)
                              : string_format("%s%s", i == report->sort_column ? ">" : "",
@@ -49,12 +58,16 @@ static char *join_cells(const struct report_pane *report, const struct subject *
     }
     if (subject && subject_tracer_ns(subject) > subject->totals->self_ns / 2)
         VEC_PUSH(&cells, string_copy(TRACER_MARK));
+    if (subject && is_marked_untimed(subject->query, subject->function))
+        VEC_PUSH(&cells, string_copy(UNTIMED_MARK));
     return strings_join(&cells, "  ");
 }
 
 static char *text(struct pane *pane, uint64_t line)
 {
     const struct report_pane *report = (struct report_pane *)pane;
+    if (line == pane->top) // The screen's width may have changed.
+        pane_set_text(&pane->heading, join_cells(report, NULL));
     return join_cells(report, &report->subjects.items[line]);
 }
 
@@ -127,13 +140,16 @@ struct pane *report_pane_new(struct query *query, const struct profile *profile)
     struct report_pane *report = NEW(struct report_pane);
     report->pane = (struct pane){.type = &type, .query = query};
     column_set_init(&report->set, &query->measures, FOR_FUNCTIONS);
-    columns_add_known(&report->columns, "total,self,self%,calls", &report->set);
+    columns_add_usual(&report->columns, "total,self,self%,calls", &report->set);
     columns_add_measures(&report->columns, &report->set, false);
     columns_add_known(&report->columns, "label", &report->set);
     for (size_t id = 0; id < profile->row_count; id++)
         if (profile->rows[id].seen)
             VEC_PUSH(&report->subjects, {query, profile, &profile->rows[id], .function = id});
     measure_columns(report);
+    for (size_t i = 0; i < report->columns.count; i++)
+        if (report->columns.items[i] == columns_usual_order(&report->set))
+            report->sort_column = i;
     arrange(report);
     return &report->pane;
 }

@@ -49,6 +49,11 @@ int screen_rows(void)
     return LINES;
 }
 
+int screen_columns(void)
+{
+    return COLS;
+}
+
 static int attributes_of(enum style style)
 {
     static const int plain[] = {A_NORMAL, A_REVERSE, A_BOLD | A_UNDERLINE, A_REVERSE, A_BOLD};

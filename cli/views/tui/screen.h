@@ -26,6 +26,7 @@ enum key {
 struct error *screen_open(bool color);
 void screen_close(void);
 int screen_rows(void);
+int screen_columns(void);
 
 // Fills a row with printable text, less its first `skip` columns.
 void screen_put(int row, enum style style, const char *text, size_t skip);

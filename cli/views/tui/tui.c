@@ -118,7 +118,7 @@ static void draw(struct tui *tui)
 {
     struct pane *pane = tui->panes[tui->view];
     draw_tabs(tui);
-    screen_put(1, STYLE_HEADING, pane->heading, tui->shift);
+
     if (pane->cursor != NO_LINE)
         reveal(pane, CONTEXT_ROWS);
     uint64_t line = pane->top;
@@ -137,6 +137,7 @@ static void draw(struct tui *tui)
                    text, tui->shift);
         line = pane->type->step(pane, line, true);
     }
+    screen_put(1, STYLE_HEADING, pane->heading, tui->shift);
     draw_status(tui, pane);
 }
 
@@ -167,7 +168,7 @@ static struct pane *switch_view(struct tui *tui, enum view view)
     show_busy("Reading...");
     if (!*pane && view == VIEW_GRAPH)
         tell_error(tui, graph_pane_new(tui->query, NO_FUNCTION, pane));
-    if (!*pane && view == VIEW_REPLAY)
+    if (!*pane && view == VIEW_REPLAY && !tell_error(tui, query_require_timeline(tui->query)))
         *pane = replay_pane_new(tui->query, &tui->profile);
     if (*pane && view != tui->view) {
         tui->previous_view = tui->view;
@@ -182,7 +183,10 @@ static void find_next(struct tui *tui, struct pane *pane, const bool *chosen, bo
     show_busy("Searching; any key stops it");
     uint64_t line = chosen ? pane->type->find(pane, chosen, forward) : NO_LINE;
     if (line == NO_LINE)
-        tell(tui, string_copy(chosen ? "No further match was found." : "Search with / first."));
+        tell(tui, string_copy(chosen ? pane->type->switch_thread
+                                           ? "No further match in this thread; t goes to the next."
+                                           : "No match."
+                                     : "Search with / first."));
     else
         pane->cursor = line;
 }
@@ -251,6 +255,8 @@ static void show_callers(struct tui *tui, uint32_t function)
 static void show_slowest(struct tui *tui, uint32_t function)
 {
     struct pane *pane = switch_view(tui, VIEW_REPLAY);
+    if (tui->view != VIEW_REPLAY)
+        return;
     tell(tui, replay_pane_go_to_slowest(pane, function));
     pane->top = advance(pane, pane->cursor, -CONTEXT_ROWS);
 }
@@ -324,7 +330,8 @@ static void press(struct tui *tui, int key)
     if (key >= '1' && key <= '3')
         switch_view(tui, key - '1');
     else if (key == '\t')
-        switch_view(tui, (tui->view + 1) % VIEW_CALLERS);
+        switch_view(tui, (tui->view + 1) %
+                             (trace_has_timeline(tui->query->trace) ? VIEW_CALLERS : VIEW_REPLAY));
     else if (key == PRESS_ESCAPE || key == PRESS_BACKSPACE)
         switch_view(tui, tui->previous_view);
     else if (key == '<' || key == '>')

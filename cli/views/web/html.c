@@ -1,9 +1,11 @@
 #include "views/web/html.h"
 
 #include "analysis/arcs.h"
+#include "analysis/overhead.h"
 #include "analysis/profile.h"
 #include "views/columns.h"
 #include "views/frame.h"
+#include "views/modes.h"
 #include "views/slices.h"
 #include "views/source.h"
 #include "views/web/assets.h"
@@ -11,7 +13,12 @@
 #include "views/web/paint.h"
 #include "views/web/svg.h"
 
-enum { DEFAULT_MAX_SIZE_BYTES = 16000000, SOURCE_SHARE = 4, SOURCE_LIMIT_LINES = 2000 };
+enum {
+    DEFAULT_MAX_SIZE_BYTES = 16000000,
+    SOURCE_SHARE = 4,
+    NAME_SHARE = 8,
+    SOURCE_LIMIT_LINES = 2000
+};
 
 struct excerpt {
     string_vec lines;
@@ -25,6 +32,7 @@ struct page {
     struct drawing drawing;
     struct excerpt *excerpts; // By function.
     struct json json;
+    bool has_long_names;
 };
 
 static int compare_self_times(const void *a, const void *b, void *profile)
@@ -54,23 +62,18 @@ static void read_sources(struct page *page, uint64_t room_bytes)
         if (page->profile.rows[id].seen && *trace->functions.items[id].file)
             VEC_PUSH(&functions, id);
     VEC_SORT(&functions, compare_self_times, &page->profile);
-    AUTO(intern_fini) struct intern paths = {0};
-    AUTO(vec_fini) VEC(struct source_file) files = {0};
+    AUTO(source_files_fini) struct source_files files = {0};
     uint64_t left_out = 0;
     VEC_EACH(id, &functions) {
         const struct function_record *function = &trace->functions.items[*id];
-        uint32_t index = intern_add(&paths, function->file);
-        struct source_file *file = VEC_AT(&files, index);
-        if (!source_file_load(file, trace, function->file))
-            continue;
+        const struct source_file *file = source_files_get(&files, trace, function->file);
         size_t size_bytes = read_excerpt(&page->excerpts[*id], file, function->line);
         if (size_bytes > room_bytes)
             strings_fini(&page->excerpts[*id].lines);
         left_out += size_bytes > room_bytes;
         room_bytes -= size_bytes > room_bytes ? 0 : size_bytes;
     }
-    VEC_EACH(file, &files)
-        source_file_fini(file);
+
     if (left_out)
         query_warn(page->query,
                    "there is no room for the source of %s function%s; raise --max-size",
@@ -100,8 +103,11 @@ static void write_function(struct page *page, uint32_t id)
     const struct totals *totals = &page->profile.rows[id];
     json_open(json, NULL, '{');
     json_number(json, "id", id);
-    json_string(json, "name", query->names[id].label);
     json_string(json, "brief", query->names[id].brief);
+    if (!page->has_long_names && strcmp(query->names[id].label, query->names[id].brief) != 0)
+        json_string(json, "name", query->names[id].label);
+    if (is_marked_untimed(query, id))
+        json_raw(json, "untimed", "true");
     json_string(json, "module", query->names[id].module);
     json_string(json, "file", query->names[id].file);
     json_number(json, "line", query->trace->functions.items[id].line);
@@ -109,7 +115,7 @@ static void write_function(struct page *page, uint32_t id)
     json_number(json, "tracer",
                 subject_tracer_ns(&(struct subject){.query = query, .totals = totals}));
     json_open(json, "values", '[');
-    json_number(json, NULL, totals->calls);
+    value_write_json(json, NULL, calls_value(query, id, totals->calls));
     json_number(json, NULL, totals->total_ns);
     json_number(json, NULL, totals->self_ns);
     for (size_t i = 0; i < 2 * query->measures.count; i++)
@@ -171,6 +177,10 @@ static void begin(struct slicing *slicing)
     json_string(json, "legend", legend);
     json_number(json, "calls", page->profile.all.calls);
     json_number(json, "total", page->profile.all.total_ns);
+    json_raw(json, "hasTimes", trace_has_times(trace) ? "true" : "false");
+    json_raw(json, "hasTimeline", trace_has_timeline(trace) ? "true" : "false");
+    json_number(json, "errorOfOneSecond", sampling_error_ns(sampling_period_ns(trace), 1000000000));
+    json_number(json, "errorOfNothing", sampling_error_ns(sampling_period_ns(trace), 0));
     write_measures(json, &page->query->measures);
     json_open(json, "functions", '[');
     for (size_t id = 0; id < trace->functions.count; id++)
@@ -260,6 +270,15 @@ struct error *html_write(struct query *query, const struct html_options *options
     drawing_init(&page.drawing, &flame);
     profile_init_plain(&page.profile, query);
     arcs_collect(&page.arcs, query);
+    uint64_t name_bytes = 0;
+    for (size_t id = 0; id < query->trace->functions.count; id++)
+        name_bytes += page.profile.rows[id].seen
+                          ? strlen(query->names[id].label) -
+                                MIN(strlen(query->names[id].label), strlen(query->names[id].brief))
+                          : 0;
+    page.has_long_names = name_bytes > max_size_bytes / NAME_SHARE;
+    if (page.has_long_names)
+        query_warn(query, "there is no room for template arguments in the table; raise --max-size");
     if (!options->no_source)
         read_sources(&page, max_size_bytes / SOURCE_SHARE);
 

@@ -1,9 +1,11 @@
 #include "views/web/paint.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <xxhash.h>
 
+#include "analysis/overhead.h"
+#include "views/graph.h"
+#include "views/modes.h"
 #include "views/table.h"
 #include "views/web/markup.h"
 
@@ -67,7 +69,11 @@ uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest
 
 const char *paint_weight_name(const struct flame *flame)
 {
-    return flame->weight.measure_count || flame->weight.is_calls ? flame->options->weight : "time";
+    struct weight weight = flame->weight;
+    if (weight.measure_count)
+        return flame->options->weight ? flame->options->weight
+                                      : flame->query->measures.items[weight.first_measure].name;
+    return weight.is_calls ? "calls" : "time";
 }
 
 static void write_amount(struct out *out, uint64_t amount, bool as_time)
@@ -77,14 +83,17 @@ static void write_amount(struct out *out, uint64_t amount, bool as_time)
     out_format(out, as_time ? "%s ns" : "%s", text_count(amount).text);
 }
 
-static void write_line(struct out *out, const char *title, const char *what, uint64_t amount,
-                       uint64_t whole, bool as_time)
+static void write_line(const struct flame *flame, struct out *out, const char *title,
+                       const char *what, uint64_t amount, uint64_t whole, bool as_time)
 {
     out_format(out, "\n%s%s", title, *what ? " " : "");
     markup_text(out, what);
     out_text(out, ": ");
     write_amount(out, amount, as_time);
     out_format(out, " (%s)", value_display(value_share(amount, whole)).text);
+    uint64_t period_ns = sampling_period_ns(flame->query->trace);
+    if (as_time && period_ns)
+        out_format(out, " \u00b1 %s", text_duration(sampling_error_ns(period_ns, amount)).text);
 }
 
 static bool goes_by_time(const struct flame *flame)
@@ -95,7 +104,7 @@ static bool goes_by_time(const struct flame *flame)
 void paint_describe_width(const struct flame *flame, const char *title, uint64_t width,
                           struct out *out)
 {
-    write_line(out, title, goes_by_time(flame) ? "" : paint_weight_name(flame), width,
+    write_line(flame, out, title, goes_by_time(flame) ? "" : paint_weight_name(flame), width,
                flame->widths.totals[TREE_ROOT], is_time(flame));
 }
 
@@ -110,9 +119,9 @@ static void describe_values(const struct flame *flame, const struct flame_values
     if (flame->waits.own && flame_row_of(flame, node).kind == FRAME_FUNCTION) // As in `report`.
         for (uint32_t row = flame->rows.count - 2; row < flame->rows.count; row++)
             own += values->own[tree_find(&flame->tree, node, row)];
-    write_line(out, reversed ? "self" : "total", what, values->totals[node], whole, as_time);
+    write_line(flame, out, reversed ? "self" : "total", what, values->totals[node], whole, as_time);
     if (!reversed && flame_row_of(flame, node).kind == FRAME_FUNCTION)
-        write_line(out, "self", what, own, whole, as_time);
+        write_line(flame, out, "self", what, own, whole, as_time);
 }
 
 static void describe_change(const struct flame *flame, const char *title, uint64_t old,
@@ -129,20 +138,21 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
 {
     const struct node *node = &flame->tree.nodes.items[index];
     bool is_function = flame_row_of(flame, index).kind == FRAME_FUNCTION;
-    if (is_function)
-        out_format(out, "\ncalls: %s", text_count(node->calls).text);
-    if (node->recursive_calls)
-        out_format(out, " (%s recursive, depth %" PRIu32 ")",
-                   text_count(node->recursive_calls).text, node->greatest_depth);
-    describe_values(flame, &flame->times, index, "", true, out);
+    AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
+    bool is_untimed = is_function && !flame->old_path && is_marked_untimed(flame->query, node->row);
+    if (is_function && (node->calls || !trace_is_sampled(flame->query->trace)))
+        out_format(out, "\ncalls: %s%s%s", text_count(node->calls).text, recursion,
+                   is_untimed ? " " UNTIMED_MARK : "");
+    if (trace_has_times(flame->query->trace))
+        describe_values(flame, &flame->times, index, "", true, out);
     if (flame->weight.measure_count)
         describe_values(flame, &flame->widths, index, paint_weight_name(flame), is_time(flame),
                         out);
     if (flame->weight.is_calls)
         paint_describe_width(flame, "total", flame->widths.totals[index], out);
     if (flame->waits.totals)
-        write_line(out, "waiting", "", flame->waits.totals[index], flame->times.totals[TREE_ROOT],
-                   true);
+        write_line(flame, out, "waiting", "", flame->waits.totals[index],
+                   flame->times.totals[TREE_ROOT], true);
     if (flame->old_path)
         describe_change(flame, flame->options->reverse ? "self" : "total",
                         flame->old_widths.totals[index], flame->widths.totals[index], out);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "views/frame.h"
+#include "views/modes.h"
 #include "views/web/assets.h"
 #include "views/web/markup.h"
 #include "views/web/paint.h"
@@ -175,9 +176,9 @@ static char *describe_old_side(const struct flame *flame)
     for (size_t node = 0; node < flame->tree.nodes.count; node++)
         gone += flame->widths.totals[node] ? 0 : flame->old_widths.own[node];
     return string_format(
-        "A frame's own share is red where it has grown since %s, and blue where it has shrunk. "
-        "Paths that are gone, and not drawn, had %s of that run.",
-        flame->old_path,
+        "A frame is red where its self %s has grown since %s, and blue where it has shrunk. Paths "
+        "that are gone, and not drawn, had %s of that run.",
+        paint_weight_name(flame), flame->old_path,
         value_display(value_share(gone, flame->old_widths.totals[TREE_ROOT])).text);
 }
 
@@ -193,6 +194,8 @@ char *drawing_legend(const struct drawing *drawing)
                            options->icicle ? "below" : "above"));
     if (options->collapse)
         VEC_PUSH(&parts, string_copy("Recursion is collapsed."));
+    if (modes_tree_remark(flame->query->trace))
+        VEC_PUSH(&parts, string_copy(modes_tree_remark(flame->query->trace)));
     if (options->hot_cold)
         VEC_PUSH(&parts, string_copy("Blue frames mostly wait, and warm ones mostly run."));
     if (flame->old_path)

@@ -31,7 +31,8 @@ export class Details {
    */
   constructor(section, trace, functions, choose, showSlowest) {
     this.section = section;
-    this.arcs = trace.arcs.sort((a, b) => b[3] - a[3]);
+    this.trace = trace;
+    this.arcs = trace.arcs.sort((a, b) => b[3] - a[3] || b[2] - a[2]);
     this.functions = functions;
     this.choose = choose;
     this.showSlowest = showSlowest;
@@ -42,7 +43,7 @@ export class Details {
    * @param {Arc} arc
    * @param {number | null} id Of its other end.
    */
-  makeRow(func, [, , calls, total], id) {
+  makeRow(func, [, callee, calls, total], id) {
     const other = id === null ? undefined : this.functions.get(id);
     const follow = () => {
       this.choose(other?.id ?? func.id);
@@ -51,14 +52,14 @@ export class Details {
     const name = other
       ? make("button", { onclick: follow, title: other.name }, other.brief)
       : "(no caller)";
-    return make(
-      "tr",
-      {},
+    const isCounted = this.functions.get(callee)?.values[0] !== null;
+    const cells = [
       make("td", { className: "name" }, name),
-      make("td", {}, formatCount(calls)),
+      make("td", {}, isCounted ? formatCount(calls) : "n/a"),
       make("td", { title: `${formatCount(total)} ns` }, formatTime(total)),
       make("td", {}, formatShare(total, func.values[1])),
-    );
+    ];
+    return make("tr", {}, ...cells.slice(0, this.trace.hasTimes ? Infinity : 2));
   }
 
   /**
@@ -77,7 +78,8 @@ export class Details {
       body.append(make("tr", {}, make("td", { className: "name" }, more)));
     };
     fill(ARCS_AT_ONCE);
-    const headings = ["Calls", "Total", "Share"].map((text) => make("th", {}, text));
+    const titles = this.trace.hasTimes ? ["Calls", "Total", "Share"] : ["Calls"];
+    const headings = titles.map((text) => make("th", {}, text));
     const head = make("tr", {}, make("th", { className: "name" }, title), ...headings);
     return arcs.length ? [make("table", {}, make("thead", {}, head), body)] : [];
   }
@@ -87,7 +89,11 @@ export class Details {
     const place = func.file ? `${func.module}, ${func.file}:${func.line}` : func.module;
     const remark =
       func.tracer > func.values[2] / 2 ? "Most of its self time is the tracer's. " : "";
-    const slowest = make("button", { onclick: this.showSlowest }, "Slowest call");
+    const slowest = make(
+      "button",
+      { onclick: this.showSlowest, hidden: !this.trace.hasTimeline },
+      "Slowest call",
+    );
     this.section.replaceChildren(
       make("h2", {}, func.brief),
       make("p", {}, `${place}. ${remark}`, slowest),

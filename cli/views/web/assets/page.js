@@ -12,6 +12,7 @@ const part = (id) => find(`#${id}`, HTMLElement);
 
 /** @type {Trace} */
 const trace = JSON.parse(part("data").textContent ?? "");
+for (const func of trace.functions) func.name ??= func.brief;
 const functions = new Map(trace.functions.map((func) => [func.id, func]));
 const search = find("#search", HTMLInputElement);
 /** @type {(text: string, x?: number, y?: number) => void} */
@@ -97,7 +98,7 @@ addEventListener("keydown", (event) => {
   onKey(event, {
     "/": () => search.focus(),
     f: goTo("flame", flame.group),
-    t: goTo("timeline", part("timeline")),
+    t: trace.hasTimeline ? goTo("timeline", part("timeline")) : undefined,
   });
 });
 addEventListener("resize", redraw);
@@ -113,8 +114,9 @@ part("theme").onclick = switchTheme;
 
 part("command").textContent = part("command").title = trace.command;
 part("summary").textContent =
-  `${formatCount(trace.calls)} calls of ${formatCount(functions.size)} functions, ` +
-  `${formatTime(trace.total)} in all threads`;
+  `${formatCount(trace.calls)} calls, ${formatCount(functions.size)} functions` +
+  (trace.hasTimes ? `, ${formatTime(trace.total)} in all threads` : "");
+part("show-timeline").hidden = !trace.hasTimeline;
 part("notes").append(...trace.notes.map((note) => make("div", {}, note)));
 showPicture("flame");
 choose(table.listed[0]?.id);

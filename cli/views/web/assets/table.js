@@ -8,6 +8,7 @@ import { formatCount, formatShare, formatValue, make, onKey } from "./common.js"
  * @property {string} title
  * @property {number} index Of its value; or -1 for the name.
  * @property {boolean} [isTime]
+ * @property {(ns: number) => number} [error] Makes it show the error of the value.
  * @property {number} [whole] What it is shown as a share of.
  */
 
@@ -18,13 +19,19 @@ const ROWS_AT_ONCE = 200;
  * @returns {Column[]}
  */
 function columnsOf(trace) {
-  return [
-    { title: "Function", index: -1 },
-    { title: "Calls", index: 0 },
+  /** @param {number} ns */
+  const error = (ns) => (ns ? trace.errorOfOneSecond * Math.sqrt(ns / 1e9) : trace.errorOfNothing);
+  const times = [
     { title: "Total", index: 1, isTime: true },
     { title: "Total %", index: 1, whole: trace.total },
     { title: "Self", index: 2, isTime: true },
+    ...(trace.errorOfNothing ? [{ title: "Error", index: 2, error }] : []),
     { title: "Self %", index: 2, whole: trace.total },
+  ];
+  return [
+    { title: "Function", index: -1 },
+    { title: "Calls", index: 0 },
+    ...(trace.hasTimes ? times : []),
     ...trace.measures.flatMap(({ totalTitle, selfTitle, isTime, isState }, i) => [
       ...(isState ? [] : [{ title: totalTitle, index: 3 + 2 * i, isTime }]),
       { title: selfTitle, index: 4 + 2 * i, isTime },
@@ -36,9 +43,11 @@ function columnsOf(trace) {
  * @param {Func} func
  * @param {Column} column
  */
-function makeCell(func, { index, isTime = false, whole }) {
-  if (index < 0) return make("td", { className: "name", title: func.name }, func.brief);
+function makeCell(func, { index, isTime = false, whole, error }) {
+  const mark = func.untimed ? " ~" : "";
+  if (index < 0) return make("td", { className: "name", title: func.name }, func.brief + mark);
   const value = func.values[index];
+  if (error) return make("td", {}, `\u00b1 ${formatValue(error(value ?? 0), true)}`);
   if (value === null || whole === undefined) {
     const title = isTime && value !== null ? `${formatCount(value)} ns` : "";
     return make("td", { title }, formatValue(value, isTime));
@@ -58,7 +67,7 @@ export class FunctionTable {
     this.trace = trace;
     this.choose = choose;
     this.columns = columnsOf(trace);
-    this.sortColumn = this.columns[4];
+    this.sortColumn = this.columns[trace.hasTimes ? 4 : this.columns.length - 1];
     this.descending = true;
     /** @type {(name: string) => boolean} */
     this.matches = () => true;

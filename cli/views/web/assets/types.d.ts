@@ -10,8 +10,10 @@ export interface Measure {
 
 export interface Func {
   id: number;
+  /** The page fills it in where it is the same as `brief`. */
   name: string;
   brief: string;
+  untimed?: boolean;
   module: string;
   file: string;
   line: number;
@@ -19,7 +21,7 @@ export interface Func {
   /** The estimate of the tracer's part of its self time. */
   tracer: number;
   /** Calls, total and self; then each measure's total and self count. */
-  values: [number, number, number, ...(number | null)[]];
+  values: [number | null, number, number, ...(number | null)[]];
   source?: string[];
   stale?: boolean;
 }
@@ -45,6 +47,11 @@ export interface Trace {
   legend: string;
   calls: number;
   total: number;
+  hasTimes: boolean;
+  hasTimeline: boolean;
+  /** Both are 0 unless times are sampled. The error grows with the root of the time. */
+  errorOfOneSecond: number;
+  errorOfNothing: number;
   measures: Measure[];
   functions: Func[];
   arcs: Arc[];

@@ -1,0 +1,97 @@
+#include "views/annotate.h"
+#include "commands/reading.h"
+#include "views/frame.h"
+
+enum { FUNCTION_LIMIT = 20 };
+
+struct options {
+    struct reading_options reading;
+    char *binary;
+    string_vec debug_directories;
+    int format;
+};
+
+static const struct option_group annotate_option_group = {
+    "Annotate",
+    (const struct option_spec[]){
+        {"binary", 0, parse_string, offsetof(struct options, binary), "FILE",
+         "Read the code from FILE, in place of the path that the trace has"},
+        {"debug-dir", 0, parse_strings, offsetof(struct options, debug_directories), "DIR",
+         "Look for separate debug files here too, as under /usr/lib/debug"},
+        {0},
+    },
+};
+
+typedef VEC(struct listing) listing_vec;
+
+static void listings_fini(listing_vec *listings)
+{
+    VEC_EACH(listing, listings)
+        listing_fini(listing);
+    vec_fini(listings);
+}
+
+static struct error *list_all(struct query *query, const char *pattern, const char *path,
+                              listing_vec *listings)
+{
+    AUTO(free_pointer) bool *chosen = NULL;
+    TRY(query_find(query, pattern, &chosen));
+    for (size_t id = 0; id < query->trace->functions.count; id++) {
+        if (!chosen[id])
+            continue;
+        if (listings->count == FUNCTION_LIMIT)
+            return error_new("'%s' matches over %d functions; name one", pattern, FUNCTION_LIMIT);
+        AUTO(binary_drop) struct binary *binary = NULL;
+        TRY(listing_open_binary(query, id, path, &binary));
+        VEC_RESIZE(listings, listings->count + 1);
+        listing_init(&VEC_LAST(listings), query, id, binary);
+    }
+    return NULL;
+}
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    const struct options *options = opaque;
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(reading_open(&options->reading, &query));
+    if (trace_has_timeline(query->trace))
+        return error_new("'%s' has no samples or call sites; record with --profile",
+                         query->trace->path);
+    VEC_EACH(directory, &options->debug_directories)
+        binary_add_debug_directory(*directory);
+    AUTO(listings_fini) listing_vec listings = {0};
+    TRY(list_all(query, invocation->operands[0], options->binary, &listings));
+
+    struct out *out = terminal_open(&options->reading.terminal);
+    if (options->format == FORMAT_JSON) {
+        struct json json = frame_open_json(query, out);
+        json_open(&json, "functions", '[');
+        VEC_EACH(listing, &listings)
+            annotate_write_json(query, listing, &json);
+        json_close(&json, ']');
+        frame_close_json(query, &json);
+    }
+    for (size_t i = 0; options->format == FORMAT_TEXT && i < listings.count; i++) {
+        out_text(out, i ? "\n" : "");
+        annotate_write_text(query, &listings.items[i], out);
+    }
+    return reading_finish(query, out);
+}
+
+const struct command annotate_command = {
+    .name = "annotate",
+    .operands = "FUNCTION",
+    .summary = "Show a function's lines and instructions, with samples and counts",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options =
+        (const struct option_use[]){
+            {&annotate_option_group, 0},
+            {&format_option_group, offsetof(struct options, format)},
+            {&file_option_group, offsetof(struct options, reading.path)},
+            {&terminal_option_group, offsetof(struct options, reading.terminal)},
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};
