@@ -237,7 +237,8 @@ static bool tally(const struct placement *place, struct frame *frame)
     if (!(site->action & ACTION_TALLY) || place->abandoned)
         return false;
     frame->scope = SCOPE_UNLIMITED;
-    tally_add(site, place->direct ? place->below->site->function : 0, place->kind != CELL_NEST);
+    bool knows_caller = (place->sure || place->kind == CELL_SIGNAL) && !is_bottom(place->below);
+    tally_add(site, knows_caller ? place->below->site->function : 0, place->kind != CELL_NEST);
     return true;
 }
 

@@ -25,9 +25,15 @@ foreach(source ${cli_tests})
         ENVIRONMENT "FTRACE_BUILD=${PROJECT_BINARY_DIR};FTRACE_SANITIZE=${FTRACE_SANITIZE}")
 endforeach()
 
+function(add_programs name)
+    add_test(NAME programs/${name} COMMAND Python3::Interpreter
+        ${CMAKE_CURRENT_SOURCE_DIR}/programs/run --tool $<TARGET_FILE:ftrace-c> -j 1 ${ARGN})
+    set_tests_properties(programs/${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
 foreach(variant gcc-pg-O0 gcc-pg-O2 gcc-fi-O2 gcc-fentry-O2 clang-pg-O2 clang-fi-O0)
-    add_test(NAME programs/${variant}
-        COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/programs/run
-            --tool $<TARGET_FILE:ftrace-c> --variant ${variant} -j 1)
-    set_tests_properties(programs/${variant} PROPERTIES TIMEOUT 600)
+    add_programs(${variant} --variant ${variant})
 endforeach()
+add_programs(count --variant gcc-fi-O2 --option=--count)
+add_programs(profile --variant gcc-pg-O2 --option=--profile --no-edges)
+add_programs(adaptive --variant gcc-fentry-O2 --option=--adaptive)

@@ -100,9 +100,10 @@ static int compare_calls(const void *left, const void *right, void *unused)
 }
 
 // What the callee went on to by tail calls is not this instruction's doing.
-static void add_calls(struct listed_instruction *it, const struct calls_record *record)
+static void add_calls(struct listed_instruction *it, const struct calls_record *record,
+                      bool is_part)
 {
-    if (!it || record->caller != record->holder)
+    if (!it || (record->caller != record->holder && !is_part))
         return;
     size_t i = 0;
     while (i < it->calls.count && it->calls.items[i].callee != record->callee)
@@ -136,7 +137,8 @@ void listing_init(struct listing *listing, const struct query *query, uint32_t f
     }
     VEC_EACH(record, &trace->untimed)
         if (record->holder == function)
-            add_calls(find_instruction(listing, start + record->offset - 1), record);
+            add_calls(find_instruction(listing, start + record->offset - 1), record,
+                      strstr(trace->functions.items[function].symbol, ".cold"));
     VEC_EACH(it, &listing->instructions)
         VEC_SORT(&it->calls, compare_calls, NULL);
     vec_fini(&code.functions);

@@ -116,7 +116,8 @@ struct attaching {
     bool *is_placed;     // By arc.
     struct map homes;    // From (base, row) to the row's heaviest node.
     struct map arc_ends; // From (the caller's home, row) to the heaviest node with that arc.
-    id_vec due;          // Functions that have just got a home.
+    struct map reached;  // Has each (base, function) that has been due.
+    id_vec due;          // Functions whose arcs may now have a place.
 };
 
 // The node that a thread's paths start under.
@@ -177,9 +178,11 @@ static void place(struct attaching *it, const struct untimed_arc *arc, uint32_t 
         it->tree->nodes.items[node].recursive_calls += outer ? arc->calls : 0;
     }
     it->is_placed[arc - it->query->untimed.items] = true;
-    uint64_t key = map_pair(base_of(it, arc->thread), row);
-    if (!map_get(&it->homes, key)) {
-        map_put(&it->homes, key, node);
+    uint32_t base = base_of(it, arc->thread);
+    if (!map_get(&it->homes, map_pair(base, row)))
+        map_put(&it->homes, map_pair(base, row), node);
+    if (!map_get(&it->reached, map_pair(base, arc->callee))) {
+        map_put(&it->reached, map_pair(base, arc->callee), 1);
         VEC_PUSH(&it->due, arc->callee);
     }
 }
@@ -245,6 +248,7 @@ void untimed_attach(const struct query *query, const struct path_options *option
     free(it.starts);
     free(it.is_placed);
     map_fini(&it.homes);
+    map_fini(&it.reached);
     map_fini(&it.arc_ends);
     vec_fini(&it.due);
 }

@@ -285,7 +285,7 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     if (!stack->is_whole)
         VEC_PUSH(functions, pseudo_function(sampler, &sampler->cut, "[unknown callers]"));
     if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
-        add_hit(sampler, functions->items[0], stack->leaf_offset);
+        add_hit(sampler, stack->leaf, stack->leaf_offset);
     } else {
         VEC_PUSH(functions, 0);
         memmove(functions->items + 1, functions->items,

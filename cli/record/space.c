@@ -92,15 +92,17 @@ static bool add_frame(const struct search *search, struct namer *namer, struct u
     uint64_t offset = module ? address + frame.is_return - function->address : 0;
     if (is_named(function, "start_thread") && functions->count)
         return false;
-    if (!functions->count)
+    if (!functions->count) {
+        stack->leaf = id;
         stack->leaf_offset = offset;
+    }
     if (functions->count && frame.is_return) {
         struct tail_chain chain =
             tails_between(namer->tails, catalog, id, offset, VEC_LAST(functions));
         while (chain.count)
             VEC_PUSH(functions, chain.functions[--chain.count]);
     }
-    VEC_PUSH(functions, id);
+    VEC_PUSH(functions, tails_owner(namer->tails, catalog, id));
     return true;
 }
 

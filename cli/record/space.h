@@ -28,8 +28,9 @@ struct namer {
 };
 
 struct named_stack {
-    id_vec functions;     // The runtime's ids, innermost first. It starts at main, if it has that.
-    uint64_t leaf_offset; // Of the instruction in the first.
+    id_vec functions; // The runtime's ids, innermost first. It starts at main, if it has that.
+    uint32_t leaf;    // The first, or the part of it that has the instruction.
+    uint64_t leaf_offset;
     bool is_tracers;
     bool is_whole;
 };

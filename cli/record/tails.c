@@ -67,10 +67,29 @@ struct tail_chain tails_between(struct tails *tails, const struct catalog *catal
     return chains[0]; // It jumps through a pointer, or to another module.
 }
 
+uint32_t tails_owner(struct tails *tails, const struct catalog *catalog, uint32_t id)
+{
+    const struct code_function *part = &catalog->functions.items[id];
+    const char *suffix = part->symbol ? strstr(part->symbol, ".cold") : NULL;
+    uint32_t owner = suffix ? map_get(&tails->owners, id) : id;
+    if (owner || !suffix)
+        return owner;
+    size_t size = suffix - part->symbol;
+    VEC_EACH(symbol, &part->module->symbols)
+        if (symbol->name && strncmp(symbol->name, part->symbol, size) == 0 && !symbol->name[size])
+            owner =
+                owner ? id
+                      : function_from(part->module, symbol->address); // Namesakes leave it unknown.
+    owner = owner && owner < catalog->functions.count ? owner : id;
+    map_put(&tails->owners, id, owner);
+    return owner;
+}
+
 void tails_fini(struct tails *tails)
 {
     VEC_EACH(jumps, &tails->jumps)
         vec_fini(jumps);
     vec_fini(&tails->jumps);
     map_fini(&tails->by_function);
+    map_fini(&tails->owners);
 }

@@ -15,11 +15,15 @@ struct tail_chain {
 // A zeroed one is ready.
 struct tails {
     struct map by_function; // To an index in `jumps`, plus one.
-    VEC(id_vec) jumps;      // The other functions that one jumps to.
+    struct map owners;
+    VEC(id_vec) jumps; // The other functions that one jumps to.
 };
 
 // The functions by which the call that returns to `offset` in `holder` came to `callee`. Of several
 // ways it takes the shortest.
 struct tail_chain tails_between(struct tails *tails, const struct catalog *catalog, uint32_t holder,
                                 uint64_t offset, uint32_t callee);
+
+// The function that a part such as "f.cold" was split from and jumps back to; or else `id`.
+uint32_t tails_owner(struct tails *tails, const struct catalog *catalog, uint32_t id);
 void tails_fini(struct tails *tails);

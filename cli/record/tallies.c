@@ -15,15 +15,19 @@ struct extent tallies_add(struct tallies *tallies, struct arena *arena, uint32_t
 }
 
 // `record` has the runtime's ids.
-static bool write_calls(struct calls_record record, struct catalog *catalog, struct tails *tails)
+static bool write_calls(struct calls_record record, bool is_sampled, struct catalog *catalog,
+                        struct tails *tails)
 {
     if (!record.callee ||
         MAX(record.callee, MAX(record.caller, record.holder)) >= catalog->functions.count)
         return false;
-    if (!record.caller) {
+    // Sampled stacks show who really calls back, where a trace shows the nearest traced caller.
+    const struct code_module *module = catalog->functions.items[record.holder].module;
+    if (!record.caller || (is_sampled && module && !module->has_hooks)) {
         struct tail_chain chain =
             tails_between(tails, catalog, record.holder, record.offset, record.callee);
-        record.caller = chain.count ? chain.functions[chain.count - 1] : record.holder;
+        record.caller = chain.count ? chain.functions[chain.count - 1]
+                                    : tails_owner(tails, catalog, record.holder);
     }
     record.caller = catalog_trace_id(catalog, record.caller);
     record.callee = catalog_trace_id(catalog, record.callee);
@@ -47,7 +51,7 @@ bool tallies_write(struct tallies *tallies, struct catalog *catalog, struct tail
                             write_calls((struct calls_record){tallies->thread, entry->caller,
                                                               entry->function, calls - *written,
                                                               entry->holder, entry->offset},
-                                        catalog, tails);
+                                        tallies->is_sampled, catalog, tails);
             *written = calls;
         }
     }

@@ -5,7 +5,8 @@
 
 // A zeroed one is empty.
 struct tallies {
-    uint32_t thread; // Its id in the trace. The owner sets it.
+    uint32_t thread; // Its id in the trace. The owner sets these two.
+    bool is_sampled;
     VEC(struct tally_table {
         struct extent extent;
         count_vec written; // By entry.

@@ -43,6 +43,7 @@ static uint32_t enrol(struct task *task)
 struct extent task_add_tally(struct task *task, uint32_t bits)
 {
     struct pipeline *pipeline = task->pipeline;
+    task->tallies.is_sampled = pipeline->sampler;
     if (!task->tallies.thread)
         task->tallies.thread =
             pipeline->sampler ? sampler_enrol(pipeline->sampler, task->tid) : enrol(task);

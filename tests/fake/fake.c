@@ -55,7 +55,7 @@ static uint32_t function_id(struct fake *fake, const char *word)
     return id;
 }
 
-static void add_event(struct fake *fake, unsigned kind, const char *name, uint64_t amount)
+static struct fake_thread *enrol(struct fake *fake)
 {
     struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
     if (!thread->encoder.writer) {
@@ -64,6 +64,24 @@ static void add_event(struct fake *fake, unsigned kind, const char *name, uint64
         writer_record(&fake->writer, RECORD_THREAD, fake->current,
                       &(struct thread_record){1, 100 + fake->current, task});
     }
+    return thread;
+}
+
+static void add_untimed(struct fake *fake, char *text)
+{
+    char *caller = strsep(&text, ">");
+    char *callee = text ? strsep(&text, ":") : "";
+    struct calls_record record = {.thread = fake->current,
+                                  .calls = text ? strtoull(text, NULL, 10) : 1};
+    record.caller = *caller ? function_id(fake, caller) : 0;
+    record.callee = function_id(fake, callee);
+    enrol(fake);
+    writer_record(&fake->writer, RECORD_CALLS, 0, &record);
+}
+
+static void add_event(struct fake *fake, unsigned kind, char *name, uint64_t amount)
+{
+    struct fake_thread *thread = enrol(fake);
     uint64_t time_ns = FAKE_START_NS + thread->time_ns;
     struct event event = event_mark(time_ns, time_ns - thread->paused_ns, kind, amount);
     if (!event_is_mark(kind) && event_opens(kind))
@@ -101,6 +119,12 @@ static void take_word(struct fake *fake, char *word)
     } else if (*word == '*') {
         fake->counted_count = intern_add(&fake->counted, word + 1) + 1;
         fake->run.count_in = word + 1;
+    } else if (*word == '?') {
+        add_untimed(fake, word + 1);
+    } else if (*word == '/') {
+        fake->run.mode = number;
+        writer_record(&fake->writer, RECORD_SAMPLING, 0,
+                      &(struct sampling_record){"cpu-clock", 1000, .is_time = true, .samples = 1});
     } else if (*word == '@') {
         fake->current = number;
     } else if (*word == '|') {

@@ -9,6 +9,8 @@
 //     =1:500   counter 1 has counted 500         =1     it is lost
 //     _70      the thread blocks for 70 ns       &70    it is pre-empted for 70 ns
 //     *load    counters are read only in `load`, and in others named so
+//     ?a>b:9   `a` has called `b` 9 times, untimed; `a` may be empty
+//     /3       the run's mode, a set of enum run_mode. Samples, if any, are of 1 ms
 //
 // A function lies in the module "app", or in "lib" if written `load@lib`. Its source file is
 // src/l.c, after its first letter, and its size is ten bytes a letter. `load#2` is another function

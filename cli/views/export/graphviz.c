@@ -1,7 +1,6 @@
 // The call graph in the DOT language. A node's id is its function's label.
-#include <inttypes.h>
-
 #include "views/export/diagram.h"
+#include "views/modes.h"
 
 // In a label, '&' would start an entity.
 static void write_escaped(struct out *out, const char *text, bool is_label)
@@ -53,9 +52,13 @@ struct error *graphviz_export(struct query *query, const struct export_options *
         const struct arc *arc = *place;
         write_id(out, "  ", &diagram.graph.functions[arc->caller]);
         write_id(out, " -> ", &diagram.graph.functions[arc->callee]);
-        out_format(out, " [label = \"%" PRIu64 "\", tooltip = \"%s ns\", penwidth = %.1f]\n",
-                   arc->calls, text_count(arc->total_ns).text,
-                   1 + 3 * (double)arc->total_ns / (double)MAX(diagram.graph.total_ns, 1));
+        out_format(out, " [label = \"%s\"",
+                   value_display(calls_value(query, arc->callee, arc->calls)).text);
+        if (trace_has_times(query->trace))
+            out_format(out, ", tooltip = \"%s ns\", penwidth = %.1f",
+                       text_count(arc->total_ns).text,
+                       1 + 3 * (double)arc->total_ns / (double)MAX(diagram.graph.total_ns, 1));
+        out_text(out, "]\n");
     }
     out_text(out, "}\n");
     return NULL;

@@ -47,7 +47,7 @@ function makeCell(func, { index, isTime = false, whole, error }) {
   const mark = func.untimed ? " ~" : "";
   if (index < 0) return make("td", { className: "name", title: func.name }, func.brief + mark);
   const value = func.values[index];
-  if (error) return make("td", {}, `\u00b1 ${formatValue(error(value ?? 0), true)}`);
+  if (error) return make("td", {}, `\u00b1 ${formatValue(Math.round(error(value ?? 0)), true)}`);
   if (value === null || whole === undefined) {
     const title = isTime && value !== null ? `${formatCount(value)} ns` : "";
     return make("td", { title }, formatValue(value, isTime));

@@ -1,0 +1,228 @@
+"""record --count, --sample and --adaptive, annotate and the crash report, on real programs."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from support import BUILD, SANITIZED, SOURCES, Case
+
+FAST = "--sample=5000"
+
+
+class Recording(Case):
+    def arcs(self, key="calls"):
+        return {(arc["caller"], arc["callee"]): arc[key] for arc in self.json("gprof")["arcs"]}
+
+    def counted_arcs(self):
+        return {ends: calls for ends, calls in self.arcs().items() if calls}
+
+
+class Counting(Recording):
+    def test_arcs_are_those_of_a_full_trace(self):
+        for source, way in (("busy.c", "arcs"), ("cycles.c", "")):
+            for flags in (["-O0", "-pg"], ["-O2", "-finstrument-functions"],
+                          ["-O2" if way else "-O0", "-pg", "-mfentry", "-no-pie"]):
+                with self.subTest(source=source, flags=flags):
+                    self.build(source, *flags)
+                    self.tool("record", "./app", way)
+                    expected = self.arcs()
+                    self.tool("record", "--count", "./app", way)
+                    self.assertEqual(self.arcs(), expected)
+
+    def test_return_addresses_are_left_alone(self):
+        self.build("void *where(void) { return __builtin_return_address(0); }"
+                   "int main(void) { return (unsigned long)((char *)where() - (char *)main) > 99; }")
+        self.tool("record", "--count", "./app")
+
+    def test_many_sites_threads_and_a_kill(self):
+        calls = "".join(f"f{i % 50}();" for i in range(3000))
+        self.build("#include <pthread.h>\n#include <signal.h>\n"
+                   + "".join(f"void f{i}(void) {{}}" for i in range(50))
+                   + f"void *work(void *x) {{ for (int i = 0; i < 20; i++) {{ {calls} }} return x; }}"
+                   "int main(void) { pthread_t t[4]; for (int k = 0; k < 3; k++) {"
+                   "for (int i = 0; i < 4; i++) pthread_create(t + i, 0, work, 0);"
+                   "for (int i = 0; i < 4; i++) pthread_join(t[i], 0); } work(0); raise(9); }")
+        self.tool("record", "--count", "./app", status=137)
+        self.assertEqual(self.calls(), {"main": 1, "work": 13,
+                                        **{f"f{i}": 13 * 20 * 60 for i in range(50)}})
+        self.assertEqual(sorted(row["calls"] for row in self.json("report", "--task")["threads"]),
+                         [60001] * 12 + [60002])
+
+    def test_what_cannot_go_together(self):
+        for options, words in ((["--count", "--adaptive"], "choose one"),
+                               (["--sample", "-F", "main"], "when reading"),
+                               (["--profile", "--sched"], "need timed calls"),
+                               (["--sample=999999999"], "perf_event_max_sample_rate"),
+                               (["--sample-event=cpu-clok"], "did you mean"),
+                               (["--sample-event=cpu-clock:pppp"], ":ppp"),
+                               (["--sample-event=faults,cs"], "give one")):
+            self.assertIn(words, self.refused("record", *options, "echo", "ran"))
+
+
+class Sampling(Recording):
+    def stacks(self, way, *flags):
+        self.build("busy.c", "-g", "-O2", *flags)
+        self.notes = self.tool("record", FAST, "./app", way).stderr
+        return self.paths(weight="self")
+
+    def assert_mostly(self, pattern, stacks, of="spin"):
+        """Every sample in `of` has a stack like this."""
+        found = [path for path in stacks if of in path]
+        self.assertTrue(found, stacks)
+        for path in found:
+            self.assertRegex(path, pattern)
+
+    def test_stacks_with_and_without_frame_pointers(self):
+        for flags in (["-fomit-frame-pointer"], ["-fno-omit-frame-pointer", "-no-pie"], ["-pg"],
+                      ["-static"]):
+            with self.subTest(flags=flags):
+                self.assert_mostly(r"^main;(relay;light|heavy);spin(;\[kernel\])?$",
+                                   self.stacks("arcs", *flags))
+                self.assertNotIn("not instrumented", self.notes)
+                self.assert_mostly(r"^main;.*qsort.*;compare;spin", self.stacks("callback", *flags))
+
+    def test_through_a_signal_and_the_vdso(self):
+        self.assert_mostly(r"^main;.*raise.*;handler;spin", self.stacks("signal"))
+        self.assert_mostly(r"^main;\w*clock_gettime", self.stacks("clock"), of="vdso")
+        self.assertIn("[vdso]", [row["module"] for row in self.json("report")["functions"]])
+
+    def test_threads_and_children(self):
+        stacks = self.stacks("family")
+        self.assert_mostly(r"(^|;)worker;spin", stacks, of="worker")
+        self.assert_mostly(r"^main;.*compare;spin", stacks, of="compare")
+        self.assertEqual(len({row["pid"] for row in self.json("report", "--task")["threads"]}), 2)
+
+    def test_a_stack_too_deep_to_copy(self):
+        self.assert_mostly("^main;(descend;){61}spin", self.stacks("deep", "-O0"))
+        self.assert_mostly(r"^\[unknown callers\];descend;", self.stacks("deep"))
+        self.assertIn("lack their outer calls", self.out("report"))
+
+    def test_counts_beside_times_that_come_from_stacks(self):
+        self.build("busy.c", "-g", "-O2", "-pg")
+        self.assertRegex(self.tool("record", "--profile", FAST, "./app", "arcs").stderr,
+                         r"51 calls, [\d,]+ samples, 1 thread")
+        self.assertEqual(self.counted_arcs(), {
+            ("<spontaneous>", "main"): 1, ("main", "relay"): 10, ("relay", "light"): 10,
+            ("main", "heavy"): 10, ("light", "spin"): 10, ("heavy", "spin"): 10})
+        times = self.arcs("total_ns")  # The work is 9 to 1; a share by calls would be 1 to 1.
+        self.assertGreater(times["heavy", "spin"], 2 * times["light", "spin"])
+
+    def test_the_tracer_is_taken_out(self):
+        self.run_command("gcc", "-O2", "-pg", SOURCES / "../../bench/calls.c", "-o", "app")
+        self.tool("record", FAST, "./app", "50000000")
+        report = self.json("report")
+        self.assertGreater(report["sampling"]["tracer_samples"], 0)
+        self.assertNotIn("libftrace-c.so", [row["module"] for row in report["functions"]])
+        self.assertRegex(self.out("report"), r"[\d.]+% of the samples were in the tracer")
+
+    def test_another_event(self):
+        self.build("busy.c", "-g", "-O2")
+        self.tool("record", "--sample-event=page-faults:u", "./app", "touch")
+        top = self.json("report", "-s", "page-faults:u")["functions"][0]
+        self.assertEqual((top["label"], top["self_ns"]), ("touch", None))
+        self.assertIn("Width is page-faults:u", self.out("flame", "-o", "-"))
+
+    def test_without_privileges(self):
+        if os.geteuid() or SANITIZED:
+            self.skipTest("only root can become another user, and the sanitisers object to it")
+        if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+            self.skipTest("perf_event_paranoid forbids all sampling")
+        for name in ("ftrace-c", "libftrace-c.so"):
+            shutil.copy(BUILD / name, self.dir)
+        self.dir.chmod(0o777)
+        self.build("busy.c", "-O2", "-pg")
+        self.run_command("./ftrace-c", "record", "--profile", "./app", "arcs", user=65534)
+        self.assert_mostly("^main;.*spin", self.paths(weight="self"))
+        self.assertEqual(self.calls()["spin"], 20)
+
+
+class Annotating(Case):
+    def setUp(self):
+        super().setUp()
+        self.build("busy.c", "-g", "-O2", "-pg")
+        self.tool("record", "--profile", FAST, "./app", "arcs")
+
+    def test_lines_instructions_and_inlined_code(self):
+        spin, = self.json("annotate", "spin")["functions"]
+        hot = (SOURCES / "busy.c").read_text().splitlines().index(
+            "    for (int i = 0; i < 2000000; i++) // The hot line.") + 1
+        self.assertIn(spin["lines"][0]["line"], (hot, hot + 1))
+        self.assertEqual(spin["lines"][0]["inlined"], "churn")
+        self.assertEqual(sum(it["samples"] for it in spin["instructions"]), spin["samples"])
+        code = self.run_command("objdump", "--disassemble=spin", "--no-show-raw-insn", "app").stdout
+        self.assertEqual([it["address"] for it in spin["instructions"]],
+                         [int(address, 16) for address in re.findall(r"^ +(\w+):\t", code, re.M)])
+        self.assertRegex(self.out("annotate", "spin"), r"sink \+= i; +\[inlined: churn\]")
+
+    def test_call_sites(self):
+        sites = self.json("annotate", "main")["functions"][0]["instructions"]
+        self.assertEqual([it["calls"] for it in sites if it["calls"]],
+                         [{"relay": 10}, {"heavy": 10}])
+        self.assertLessEqual({"qsort", "mcount", "descend"}, {it["target"] for it in sites})
+        self.assertIn("<heavy>  # 10 calls of heavy", self.out("annotate", "main"))
+
+    def test_another_build_is_refused(self):
+        (self.dir / "app").rename(self.dir / "old")
+        self.assertIn("--binary", self.refused("annotate", "spin"))
+        self.build("busy.c", "-g", "-O1", "-pg")
+        self.assertIn("build id", self.refused("annotate", "spin"))
+        self.assertIn("churn", self.out("annotate", "spin", "--binary", "old"))
+        self.tool("record", "./app")
+        self.assertIn("--profile", self.refused("annotate", "main"))
+
+
+class Adapting(Recording):
+    SOURCE = """#include <unistd.h>
+        #define KEEP __attribute__((noipa))
+        volatile int sink;
+        KEEP void tiny(void) { sink++; }
+        KEEP void relay(void) { tiny(); }
+        KEEP void rare(void) { usleep(1); sink++; }
+        KEEP void moody(int i) { if (i % 500 == 0) usleep(200); sink++; }
+        int main(void) { for (int i = 0; i < 300000; i++) { tiny(); relay(); moody(i); } rare(); }"""
+
+    def test_brief_functions_are_counted_and_others_timed(self):
+        for flags in ("-pg", "-finstrument-functions"):
+            with self.subTest(flags=flags):
+                self.build(self.SOURCE, "-O2", flags)
+                self.tool("record", "--adaptive=400ns", "./app")
+                self.assertEqual(self.arcs(), {
+                    ("<spontaneous>", "main"): 1, ("main", "tiny"): 300000,
+                    ("main", "relay"): 300000, ("relay", "tiny"): 300000,
+                    ("main", "moody"): 300000, ("main", "rare"): 1})
+                report = self.json("report")
+                self.assertEqual({row["label"] for row in report["functions"]
+                                  if row["untimed_calls"]}, {"tiny", "relay"})
+                self.assertEqual(sum(row["self_ns"] for row in report["functions"]),
+                                 report["total_ns"])
+                self.assertIn("tiny ~", self.out("report"))
+                self.assertIn("only counted", self.tool("replay", "-t", "1ms").stderr)
+
+
+class Crashing(Case):
+    SOURCE = """#include <pthread.h>
+        #include <unistd.h>
+        volatile int ready;
+        void step(void) {}
+        void gone(void) { pthread_exit(0); }
+        void idle(void) { ready = 1; pause(); }
+        void *side(void *x) { x ? gone() : idle(); return x; }
+        void fall(int n) { if (n) fall(n - 1); step(); *(volatile int *)0 = 1; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, side, &t); pthread_join(t, 0);
+            pthread_create(&t, 0, side, 0); while (!ready) {} fall(99999); }"""
+
+    def test_open_and_finished_calls_of_each_thread(self):
+        self.build(self.SOURCE)
+        said = self.tool("record", "./app", status=139).stderr
+        self.assertRegex(said, r"SIGSEGV[^$]*fall \(100,000 deep\)  /\S+/app.c:8\n +main  \S+:9\n"
+                               r"  Finished, latest first:\n +[\d.]+ .s  step  \S+app.c:4\n")
+        self.assertIn(said[:said.rindex("ftrace-c: ")], self.out("info"))
+        crash = self.json("info")["crash"]
+        self.assertEqual([[call["function"] for call in thread["open"]]
+                          for thread in crash["threads"]], [["fall", "main"], ["idle", "side"]])
+
+    def test_nothing_is_said_of_an_exit(self):
+        self.build("#include <stdlib.h>\nint main(void) { exit(139); }")
+        self.assertNotIn("Killed", self.tool("record", "./app", status=139).stderr)
+        self.assertIsNone(self.json("info")["crash"])
