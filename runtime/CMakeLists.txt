@@ -1,21 +1,29 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
-add_library(runtime SHARED ${sources})
-set_target_properties(runtime PROPERTIES
-    OUTPUT_NAME ftrace-c
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-    C_VISIBILITY_PRESET hidden
-    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+add_library(hooks OBJECT ${sources})
 # CMake does not follow the assembler's includes.
 file(GLOB assembly arch/${FTRACE_ARCH}/*.S)
 file(GLOB assembly_includes shims.def arch/${FTRACE_ARCH}/layout.h arch/${FTRACE_ARCH}/*.inc)
 set_source_files_properties(${assembly} PROPERTIES OBJECT_DEPENDS "${assembly_includes}")
-target_include_directories(runtime PRIVATE arch/${FTRACE_ARCH})
+target_include_directories(hooks PUBLIC arch/${FTRACE_ARCH})
 
 # Hooks may not touch vector registers, call libc's string functions or read a stack guard that is
 # not set yet. They are optimised in every build, to stay small on the program's stack.
-target_compile_options(runtime PRIVATE
-    -iquote${CMAKE_CURRENT_SOURCE_DIR}
+target_compile_options(hooks PUBLIC
+    -fPIC -fvisibility=hidden -iquote${CMAKE_CURRENT_SOURCE_DIR}
     "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding;-fno-stack-protector>"
     -U_FORTIFY_SOURCE)
-target_link_options(runtime PRIVATE
+target_link_options(hooks PUBLIC
     LINKER:-z,now,-z,defs,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+function(add_runtime name directory)
+    add_library(${name} SHARED ${ARGN})
+    target_link_libraries(${name} PRIVATE hooks)
+    set_target_properties(${name} PROPERTIES
+        OUTPUT_NAME ftrace-c
+        LINKER_LANGUAGE C
+        LIBRARY_OUTPUT_DIRECTORY ${directory}
+        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endfunction()
+
+add_runtime(runtime ${PROJECT_BINARY_DIR})
+add_runtime(heap_runtime ${PROJECT_BINARY_DIR}/heap heap/heap.c)

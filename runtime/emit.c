@@ -60,8 +60,9 @@ static void raise_limit(struct lane *lane, struct ring *ring, uint64_t index)
     }
 }
 
-// Writes one cell. `pause_ticks` is when this first had to wait, if it did.
-static bool emit_waiting(enum cell_kind kind, uint64_t body, uint64_t *pause_ticks)
+// Writes one cell. `pause_ticks` is when this first had to wait, if it did. `label` is for a
+// CELL_VALUE.
+static bool emit_waiting(enum cell_kind kind, uint64_t label, uint64_t body, uint64_t *pause_ticks)
 {
     while (thread_attach()) {
         struct lane *lane = this_thread.lane;
@@ -79,7 +80,8 @@ static bool emit_waiting(enum cell_kind kind, uint64_t body, uint64_t *pause_tic
             continue;
         uint64_t now = link_ticks();
         bool pausing = *pause_ticks != 0;
-        uint64_t head = now << CELL_TICKS_SHIFT | (pausing ? CELL_PAUSE : kind) << CELL_STAMP_BITS;
+        uint64_t head = (kind == CELL_VALUE && !pausing ? label : now) << CELL_TICKS_SHIFT |
+                        (pausing ? CELL_PAUSE : kind) << CELL_STAMP_BITS;
         if (!swap_in(lane, ring, index, head, pausing ? now - *pause_ticks : body))
             continue;
         *pause_ticks = 0;
@@ -96,7 +98,7 @@ static bool emit_alone(enum cell_kind kind, uint64_t body)
     if (this_thread.lane && arch_append_cell(CELL_TAG(kind), body))
         return true;
     sites_revise();
-    return emit_waiting(kind, body, &pause_ticks);
+    return emit_waiting(kind, 0, body, &pause_ticks);
 }
 
 void emit_readings(void)
@@ -114,5 +116,12 @@ bool emit(enum cell_kind kind, uint64_t body)
 
 void emit_pause(uint64_t start_ticks)
 {
-    emit_waiting(CELL_PAUSE, 0, &start_ticks);
+    emit_waiting(CELL_PAUSE, 0, 0, &start_ticks);
+}
+
+void emit_value(uint64_t label, uint64_t word)
+{
+    if (!this_thread.lane ||
+        !arch_append_timeless(label << CELL_TICKS_SHIFT | CELL_TAG(CELL_VALUE), word))
+        emit_waiting(CELL_VALUE, label, word, &(uint64_t){0});
 }

@@ -21,3 +21,6 @@ bool emit(enum cell_kind kind, uint64_t body);
 
 // Says that the time since `start_ticks` was the tracer's.
 void emit_pause(uint64_t start_ticks);
+
+// Writes a CELL_VALUE.
+void emit_value(uint64_t label, uint64_t word);

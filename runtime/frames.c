@@ -6,6 +6,7 @@
 #include "memory.h"
 #include "stubs.h"
 #include "tally.h"
+#include "values.h"
 
 // The scope of a frame whose callers are not known for sure.
 #define SCOPE_UNSURE (SCOPE_EXCLUDED - 1)
@@ -205,13 +206,16 @@ static bool must_record(const struct placement *place, struct frame *frame)
     uint32_t outer = place->sure && !this_thread.shared ? place->below->scope : SCOPE_UNSURE;
     frame->scope = outer;
     if (outer == SCOPE_UNSURE)
-        return place->abandoned || frame->site->action != ACTION_HIDE;
+        return place->abandoned ||
+               (frame->site->action & ~(ACTION_VALUES | ACTION_ENTRY_ONLY)) != ACTION_HIDE;
     bool shown = scope_enter(&settings.rules, frame->site->action, &frame->scope);
     return shown || frame->scope != outer || place->abandoned ||
            (frame->site->action & ACTION_GOAL);
 }
 
-static bool record(const struct placement *place, const struct frame *frame, uintptr_t parent)
+// Returns whether the recorder has the call as open.
+static bool record(const struct placement *place, const struct frame *frame, uintptr_t parent,
+                   const uintptr_t *saved)
 {
     const struct site *site = frame->site;
     bool obvious = place->direct && !place->abandoned && parent - frame->slot <= SLOT_NEAR_BYTES;
@@ -219,8 +223,14 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     // In a shared ring, the other task's call might come next and take the parent for its own.
     if (parent && !obvious && !joins && place->kind == CELL_CALL && !this_thread.shared)
         emit(CELL_PARENT, cell_place(parent, site->caller));
+    if (site->probe)
+        values_emit(site, false, saved, (const uintptr_t *)frame->slot);
     if (!emit(place->kind, cell_place(frame->slot, site->function))) {
         link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
+        return false;
+    }
+    if (site->action & ACTION_ENTRY_ONLY) {
+        emit(CELL_EXIT, cell_place(frame->slot, site->function));
         return false;
     }
     if (site->stub)
@@ -270,7 +280,7 @@ static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
 }
 
 __attribute__((noinline)) static void enter_anyhow(const struct site *site, uintptr_t slot,
-                                                   uintptr_t parent)
+                                                   uintptr_t parent, const uintptr_t *saved)
 {
     struct placement place = place_call(site, slot, parent);
     struct frame frame = {.slot = slot, .site = site, .callback = !place.direct};
@@ -280,21 +290,21 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
         frame.chain = place.below->chain + 1;
         frame.counted = place.below->counted;
     }
-    frame.counted |= (site->action & ACTION_COUNT) != 0;
-    frame.unrecorded =
-        tally(&place, &frame) || !must_record(&place, &frame) || !record(&place, &frame, parent);
+    frame.counted |= site->action & ACTION_COUNT || (site->probe && site->probe->counts[1]);
+    frame.unrecorded = tally(&place, &frame) || !must_record(&place, &frame) ||
+                       !record(&place, &frame, parent, saved);
 
     struct frame *below = place.below[1].site == FRAMES_END ? grow(place.below) : place.below;
     if (below)
         push(below, frame);
 }
 
-void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent)
+void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent, const uintptr_t *saved)
 {
     if (site->action & ACTION_TALLY && site->hook != HOOK_ENTER)
         tally_frameless(site, slot);
     else if (!settings.filtered || !skip(site, slot, parent))
-        enter_anyhow(site, slot, parent);
+        enter_anyhow(site, slot, parent, saved);
 }
 
 void frames_take_back(uintptr_t *slot)
@@ -315,6 +325,22 @@ void frames_return(uintptr_t slot)
     while (place.below->slot == slot)
         place.below--;
     this_thread.top = place.below;
+}
+
+// The recorder takes the last values first, and closes the innermost call first.
+void frames_return_through_stub(uintptr_t slot)
+{
+    struct placement place = {.below = this_thread.top};
+    if (place.below && settings.probes_offset) {
+        drop_deeper(&place, slot);
+        struct frame *first = place.below + 1;
+        while (first[-1].slot == slot)
+            first--;
+        for (struct frame *frame = first; frame <= place.below; frame++)
+            if (!frame->unrecorded && frame->site->probe)
+                values_emit(frame->site, true, (const uintptr_t *)slot, (const uintptr_t *)slot);
+    }
+    frames_return(slot);
 }
 
 // The exit hook may be in a split-off part of the function, with a slot of its own, or the slots

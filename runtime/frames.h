@@ -19,7 +19,7 @@ struct frame {
             uint16_t chain; // How many frames below it have the same slot.
             uint8_t unrecorded : 1;
             uint8_t callback : 1; // Its caller is not the frame below.
-            bool counted;         // Its return must read the counters.
+            bool counted;         // Its return must read the counters, or its result.
         };
         uint64_t details;
     };
@@ -33,8 +33,10 @@ struct frame *frames_new(void);
 
 struct frame *frames_bottom(struct frame *top);
 
-// Records a call. `parent` is the caller's slot, or 0 if that is not known.
-void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent);
+// Records a call. `parent` is the caller's slot, or 0 if that is not known. `saved` has the
+// registers, for a site with a probe.
+void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent,
+                  const uintptr_t *saved);
 
 // Undoes an entry point's push and its replacing of the return address, as it could not record
 // them.
@@ -42,6 +44,9 @@ void frames_take_back(uintptr_t *slot);
 
 // Records that every call with this slot has returned.
 void frames_return(uintptr_t slot);
+
+// The same with their results, for the entry point that has saved the registers below the slot.
+void frames_return_through_stub(uintptr_t slot);
 
 // Records that one call, made known by -finstrument-functions, has returned.
 void frames_exit(const struct site *site, uintptr_t slot);

@@ -22,7 +22,8 @@ static const struct site *prepare(struct site_key key, enum hook hook)
     return NULL;
 }
 
-static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t *fp)
+static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t *fp,
+                  const uintptr_t *saved)
 {
     if (!site)
         return;
@@ -30,7 +31,8 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
     bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
     const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
-    frames_enter(site, slot, site->parent.base != SLOT_UNKNOWN && parent > slot ? parent : 0);
+    frames_enter(site, slot, site->parent.base != SLOT_UNKNOWN && parent > slot ? parent : 0,
+                 saved);
 }
 
 static bool is_ready(const struct site *found)
@@ -42,7 +44,7 @@ void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t 
 {
     if (!is_ready(found))
         found = prepare((struct site_key){sp[-1], fp[1], 0}, HOOK_MCOUNT);
-    enter(found, sp, fp);
+    enter(found, sp, fp, sp - 1);
 }
 
 void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
@@ -51,13 +53,13 @@ void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t 
     size_t pushed = arch_words_pushed_before_fentry(pc);
     if (pushed || !is_ready(found))
         found = prepare((struct site_key){pc, sp[pushed], 0}, HOOK_FENTRY);
-    enter(found, sp + pushed, fp);
+    enter(found, sp + pushed, fp, sp - 1);
 }
 
 void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
                          const uintptr_t *fp)
 {
-    enter(prepare((struct site_key){sp[-1], returns_to, target}, HOOK_ENTER), sp, fp);
+    enter(prepare((struct site_key){sp[-1], returns_to, target}, HOOK_ENTER), sp, fp, NULL);
 }
 
 void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,

@@ -44,6 +44,11 @@ void join_read_key(void)
     atomic_store(&key_read, true);
 }
 
+bool join_is_wanted_at_once(void)
+{
+    return *key.joins_at_once == '1';
+}
+
 uintptr_t join_vdso_address(void)
 {
     return vdso_address;

@@ -6,6 +6,8 @@
 // Keeps the session's key, in case the program later changes its environment.
 void join_read_key(void);
 
+bool join_is_wanted_at_once(void);
+
 // Maps the session's first page, or returns NULL. Gives this process's id as the recorder sees it.
 struct session *join_session(uint32_t *pid);
 

@@ -222,3 +222,9 @@ void link_count_loss(enum runtime_loss cause, uint64_t calls)
     if (session)
         atomic_fetch_add_explicit(&session->lost[cause], calls, memory_order_relaxed);
 }
+
+void link_announce_turn(void)
+{
+    if (session)
+        session->has_turned = 1;
+}

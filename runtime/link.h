@@ -35,6 +35,9 @@ bool link_wait(_Atomic uint32_t *word, uint32_t value);
 // See `revision` in struct session.
 uint32_t link_revision(void);
 
+// See `has_turned` there.
+void link_announce_turn(void);
+
 void link_count_loss(enum runtime_loss cause, uint64_t calls);
 
 // The session's clock.

@@ -1,6 +1,7 @@
-#include "modules.h"
-
+#include <link.h>
 #include <sys/mman.h>
+
+#include "modules.h"
 
 #include "link.h"
 #include "memory.h"
@@ -85,7 +86,7 @@ struct function modules_function_if(uintptr_t address, bool may_ask)
     const struct plan_row *row = find_function(module, address);
     if (row)
         return (struct function){row->function.id, row->function.action, row->function.imported,
-                                 address - module->start - row->start, &row->function.action};
+                                 address - module->start - row->start, row};
     if (!may_ask)
         return (struct function){0};
     struct reply reply = link_ask((struct request){REQUEST_FUNCTION, .address = address});
@@ -111,4 +112,18 @@ void modules_sweep(bool (*is_gone)(uintptr_t start), void (*forget)(uintptr_t st
             forget(module->start, module->size);
         }
     }
+}
+
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(unsigned long long *)count = info->dlpi_adds;
+    return 1;
+}
+
+unsigned long long modules_load_count(void)
+{
+    unsigned long long count = 0;
+    dl_iterate_phdr(read_load_count, &count);
+    return count;
 }

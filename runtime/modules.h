@@ -7,8 +7,8 @@ struct function {
     uint32_t id; // 0 if unknown.
     uint8_t action;
     bool imported;
-    uint32_t offset;               // Of the address that was asked about.
-    const uint8_t *planned_action; // Which the recorder may change. NULL if it is in no plan.
+    uint32_t offset;            // Of the address that was asked about.
+    const struct plan_row *row; // Which the recorder may change. NULL if it is in no plan.
 };
 
 struct slot_rule {
@@ -33,3 +33,6 @@ struct slot_rule modules_slot_rule(uintptr_t address);
 
 // Forgets each module for which `is_gone` is true, and passes its range to `forget`.
 void modules_sweep(bool (*is_gone)(uintptr_t start), void (*forget)(uintptr_t start, size_t size));
+
+// How many the loader has ever loaded. It calls libc, so it is not for hooks.
+unsigned long long modules_load_count(void);

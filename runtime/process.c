@@ -1,9 +1,11 @@
 // The start and end of a process image. Hooks work before the one and after the other.
 #include <sys/gmon.h>
 
+#include "api.h"
 #include "early.h"
 #include "emit.h"
 #include "join.h"
+#include "libcalls.h"
 #include "link.h"
 #include "shims.h"
 #include "thread.h"
@@ -15,6 +17,10 @@ __attribute__((constructor)) static void process_starts(void)
     thread_watch_exits();
     if (early_calls_waiting())
         thread_attach();
+    if (join_is_wanted_at_once() && link_open()) {
+        api_catch_signals();
+        libcalls_redirect();
+    }
 }
 
 __attribute__((destructor)) static void process_ends(void)

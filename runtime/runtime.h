@@ -24,7 +24,10 @@
 #define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
     arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
-#pragma GCC poison malloc calloc realloc free printf fprintf exit abort
+#pragma GCC poison printf fprintf exit abort
+#ifndef RUNTIME_DEFINES_ALLOCATORS
+#pragma GCC poison malloc calloc realloc free
+#endif
 
 static inline void copy_bytes(void *to, const void *from, size_t size)
 {

@@ -8,6 +8,7 @@
 #include "emit.h"
 #include "frames.h"
 #include "join.h"
+#include "libcalls.h"
 #include "link.h"
 #include "real.h"
 #include "stubs.h"
@@ -23,13 +24,13 @@ struct shimmed_call {
 
 static uintptr_t argument(const struct shimmed_call *call, int index)
 {
-    return index < ARCH_ARGUMENT_REGISTERS ? call->registers[index]
-                                           : call->slot[1 + index - ARCH_ARGUMENT_REGISTERS];
+    return index < CPU_ARGUMENT_REGISTERS ? call->registers[index]
+                                          : call->slot[1 + index - CPU_ARGUMENT_REGISTERS];
 }
 
 // After a tail call the return address is a stub, and the dl functions would take the runtime for
 // their caller. Give them the real address, and end the traced call here.
-static void before_dlsym(const struct shimmed_call *call)
+static void show_caller(const struct shimmed_call *call)
 {
     if (stub_contains(*call->slot)) {
         frames_return((uintptr_t)call->slot);
@@ -37,9 +38,17 @@ static void before_dlsym(const struct shimmed_call *call)
     }
 }
 
+// Nothing tells of the end of a dlopen, but a lookup nearly always comes next.
+static void before_dlsym(const struct shimmed_call *call)
+{
+    show_caller(call);
+    if (settings.libcalls == LIBCALLS_ALL)
+        libcalls_redirect();
+}
+
 static void before_dlopen(const struct shimmed_call *call)
 {
-    before_dlsym(call);
+    show_caller(call);
     if (argument(call, call->argument) & RTLD_DEEPBIND)
         join_notify(HELLO_DEEPBIND, (const char *)argument(call, call->argument - 1));
 }
@@ -100,10 +109,10 @@ static void announce_program(const struct shimmed_call *call, const char *progra
 }
 
 // A vfork child does not speak for the image.
-static void announce_leaving(void)
+static void announce_leaving(bool by_exec)
 {
     if (link_image() && SYS(getpid) == link_pid())
-        emit(CELL_LEAVING, 0);
+        emit(CELL_LEAVING, by_exec);
 }
 
 // Without counters it makes no difference, and a sandbox may allow no other system call.
@@ -111,13 +120,13 @@ static void before_exit(const struct shimmed_call *call)
 {
     (void)call;
     if (this_thread.counters)
-        announce_leaving();
+        announce_leaving(false);
 }
 
 static void leave_for(const struct shimmed_call *call, const char *program)
 {
     announce_program(call, program);
-    announce_leaving();
+    announce_leaving(true);
 }
 
 static void before_exec(const struct shimmed_call *call)

@@ -2,9 +2,11 @@
 
 #include "counters.h"
 #include "emit.h"
+#include "libcalls.h"
 #include "link.h"
 #include "memory.h"
 #include "stubs.h"
+#include "values.h"
 
 // Set in the pc of a forgotten site. The site is kept, so that loading and unloading a library in
 // a loop does not use up stubs.
@@ -62,12 +64,15 @@ static void describe(struct site *site, const struct site_key *key)
 {
     struct site fresh = {.key = *key, .hook = site->hook};
     bool is_pg = site->hook == HOOK_MCOUNT || site->hook == HOOK_FENTRY;
-    struct function container = modules_function(key->pc - 1);
+    struct function container = libcalls_function(key->pc);
+    if (!container.id)
+        container = modules_function(key->pc - 1);
     struct function function = identify(key, container);
 
     site->function = function.id;
     site->action = function.action;
-    site->planned_action = function.planned_action;
+    site->row = function.row;
+    site->probe = is_pg ? values_probe(function) : NULL;
     site->container = container.id;
     // A count has only this to tell its caller by, so that is worth asking for.
     struct function caller = modules_function_if(
@@ -77,12 +82,14 @@ static void describe(struct site *site, const struct site_key *key)
     site->return_offset = caller.offset + 1;
     site->slot = fresh.slot = own_rule(&fresh);
     site->parent = parent_rule(&fresh);
-    if (is_pg && !site->stub && function.id && !(function.action & ACTION_TALLY) &&
-        !stub_contains(key->returns_to))
+    if (is_pg && !site->stub && function.id &&
+        !(function.action & (ACTION_TALLY | ACTION_ENTRY_ONLY)) && !stub_contains(key->returns_to))
         site->stub = stub_new(key->returns_to);
-    site->plain = function.id && !function.action && (site->stub || !is_pg) &&
-                  site->parent.base != SLOT_UNKNOWN &&
-                  (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
+    bool is_simple = function.id && !(function.action & ~ACTION_VALUES) && (site->stub || !is_pg) &&
+                     site->parent.base != SLOT_UNKNOWN &&
+                     (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
+    site->plain = is_simple && !site->probe;
+    site->quick = is_simple && site->probe && !settings.filtered && values_are_quick(site->probe);
 }
 
 static struct site *revive(const struct site_key *key, enum hook hook)
@@ -147,9 +154,9 @@ void sites_revise(void)
     uint64_t start = link_ticks();
     for (size_t i = 0; i < 1 << SITE_BUCKET_BITS; i++) {
         for (struct site *site = site_buckets[i]; site; site = site->next) {
-            if (site->planned_action && *site->planned_action & ~site->action & ACTION_TALLY) {
+            if (site->row && site->row->function.action & ~site->action & ACTION_TALLY) {
                 site->action |= ACTION_TALLY;
-                site->plain = false;
+                site->plain = site->quick = false;
             }
         }
     }

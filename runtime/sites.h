@@ -23,10 +23,12 @@ struct site {
     bool plain;              // The fast path may take it.
     uint8_t action;
     uint8_t hook;
-    uint32_t container;     // The function whose code holds the hook. Differs after inlining.
-    uint32_t caller;        // The function that holds the return address.
-    uint32_t return_offset; // In that.
-    const uint8_t *planned_action; // Or NULL.
+    bool quick;                 // So may it, once it has written the arguments.
+    uint32_t container;         // The function whose code holds the hook. Differs after inlining.
+    uint32_t caller;            // The function that holds the return address.
+    uint32_t return_offset;     // In that.
+    const struct plan_row *row; // Or NULL.
+    const struct probe *probe;  // Or NULL.
 };
 
 enum { SITE_BUCKET_BITS = 15 };

@@ -40,13 +40,6 @@ EXPORT int backtrace(void **addresses, int size)
     return count;
 }
 
-static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
-{
-    (void)size;
-    *(unsigned long long *)count = info->dlpi_adds;
-    return 1;
-}
-
 static bool is_unloaded(uintptr_t address)
 {
     struct dl_find_object object;
@@ -62,14 +55,11 @@ static bool always(uintptr_t address)
 // Another library may come to lie at the same addresses.
 EXPORT int dlclose(void *handle)
 {
-    unsigned long long loads_before = 0;
-    unsigned long long loads_after = 0;
-    dl_iterate_phdr(read_load_count, &loads_before);
+    unsigned long long loads = modules_load_count();
     int result = REAL(dlclose)(handle);
     UNCOUNTED;
     modules_sweep(is_unloaded, sites_forget);
-    dl_iterate_phdr(read_load_count, &loads_after);
-    if (loads_after != loads_before) // Another thread may have filled the gap already.
+    if (modules_load_count() != loads) // Another thread may have filled the gap already.
         modules_sweep(always, sites_forget);
     tallies_forget_addresses();
     return result;

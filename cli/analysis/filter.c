@@ -1,23 +1,5 @@
 #include "analysis/filter.h"
 
-bool filter_looks_at_entry(const struct filter_options *options)
-{
-    return options->include.count || options->exclude.count || options->hide.count ||
-           options->locations.count || options->max_depth || options->min_size_bytes;
-}
-
-struct filter_rules filter_rules_from(const struct filter_options *options)
-{
-    uint32_t depth =
-        options->max_depth ? MIN(options->max_depth, SCOPE_UNLIMITED) : SCOPE_UNLIMITED;
-    return (struct filter_rules){
-        .scope = {.root = options->include.count ? 0 : depth, .max_depth = depth},
-        .min_time_ns = options->min_time_ns,
-        .has_goals = options->goals.count > 0,
-        .active = filter_looks_at_entry(options) || options->min_time_ns || options->goals.count,
-    };
-}
-
 // Passes an event on, after the readings that go with it.
 static void keep(struct filter *filter, const struct filter_rules *rules, const struct event *event,
                  const uint64_t *readings, event_vec *kept)
@@ -44,20 +26,43 @@ static void keep_open_calls(struct filter *filter, const struct filter_rules *ru
     filter->kept_depth = filter->frames.count;
 }
 
-static void open_call(struct filter *filter, const struct filter_rules *rules,
-                      const struct event *event, event_vec *kept)
+static bool meets_conditions(const struct filter_rules *rules, const struct blobs *blobs,
+                             const struct event *event, uint64_t conditions)
 {
+    const byte_vec *bytes = event_values(event) ? &blobs_at(blobs, event->stack)->bytes : NULL;
+    for (; conditions; conditions &= conditions - 1)
+        if (!condition_holds(&rules->triggers.conditions.items[__builtin_ctzll(conditions)],
+                             parameters_of(rules->parameters, event->function), bytes))
+            return false;
+    return true;
+}
+
+static void open_call(struct filter *filter, const struct filter_rules *rules,
+                      const struct blobs *blobs, const struct event *event, event_vec *kept)
+{
+    const struct trigger *trigger = filter_trigger(rules, event->function);
     unsigned action = rules->actions.items[event->function];
-    struct filter_frame frame = {
-        .opening = *event,
-        .scope = filter->frames.count ? VEC_LAST(&filter->frames).scope : rules->scope.root,
-        .wanted = !rules->has_goals || (action & ACTION_GOAL),
-    };
-    frame.shown = scope_enter(&rules->scope, action, &frame.scope);
+    if (!meets_conditions(rules, blobs, event, trigger->conditions))
+        action = (action & ~ACTION_INCLUDE) | ACTION_HIDE;
+    struct filter_frame frame = filter->frames.count
+                                    ? VEC_LAST(&filter->frames)
+                                    : (struct filter_frame){.min_time_ns = rules->min_time_ns,
+                                                            .scope = rules->scope.root,
+                                                            .included = rules->scope.root};
+    frame.opening = *event;
+    frame.wanted = !rules->has_goals || (action & ACTION_GOAL);
+    frame.included |= action & ACTION_INCLUDE;
+    if (trigger->has_time)
+        frame.min_time_ns = trigger->min_time_ns;
+    if (trigger->depth && frame.included) // It counts afresh, as a match of -F does.
+        frame.shown = scope_enter(&(struct scope_rules){.max_depth = trigger->depth},
+                                  action | ACTION_INCLUDE, &frame.scope);
+    else
+        frame.shown = scope_enter(&rules->scope, action, &frame.scope);
     VEC_PUSH(&filter->frames, frame);
     for (size_t i = 0; i < rules->counter_count; i++)
         VEC_PUSH(&filter->opening_readings, filter->readings[i]);
-    if (frame.wanted && !rules->min_time_ns)
+    if (frame.wanted && !frame.min_time_ns)
         keep_open_calls(filter, rules, kept);
 }
 
@@ -65,7 +70,7 @@ static void close_call(struct filter *filter, const struct filter_rules *rules,
                        const struct event *event, event_vec *kept)
 {
     const struct filter_frame *frame = &VEC_LAST(&filter->frames);
-    if (frame->wanted && event->run_ns - frame->opening.run_ns >= rules->min_time_ns)
+    if (frame->wanted && event->run_ns - frame->opening.run_ns >= frame->min_time_ns)
         keep_open_calls(filter, rules, kept);
     if (filter->kept_depth == filter->frames.count--) {
         filter->kept_depth--;
@@ -86,8 +91,8 @@ static void take_mark(struct filter *filter, const struct filter_rules *rules,
     }
     size_t counter = rules->first_state + 1 + (mark->kind == EVENT_PREEMPTED);
     uint32_t scope = filter->frames.count ? VEC_LAST(&filter->frames).scope : 0;
-    if (!rules->has_goals && amount >= rules->min_time_ns &&
-        scope_enter(&rules->scope, 0, &scope)) {
+    if (!rules->has_goals && scope_enter(&rules->scope, 0, &scope) &&
+        amount >= VEC_LAST(&filter->frames).min_time_ns) {
         keep_open_calls(filter, rules, kept);
         keep(filter, rules, mark, filter->readings, kept);
     } else if (counter < rules->counter_count) {
@@ -96,15 +101,15 @@ static void take_mark(struct filter *filter, const struct filter_rules *rules,
     }
 }
 
-void filter_apply(struct filter *filter, const struct filter_rules *rules, const event_vec *events,
-                  event_vec *kept)
+void filter_apply(struct filter *filter, const struct filter_rules *rules,
+                  const struct blobs *blobs, const event_vec *events, event_vec *kept)
 {
     kept->count = 0;
     VEC_EACH(event, events) {
         if (event_is_mark(event->kind))
             take_mark(filter, rules, event, kept);
         else if (event_opens(event->kind))
-            open_call(filter, rules, event, kept);
+            open_call(filter, rules, blobs, event, kept);
         else
             close_call(filter, rules, event, kept);
     }

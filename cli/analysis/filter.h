@@ -5,33 +5,14 @@
 // A wait is filtered like a call; if it is left out, its time goes into its state's reading.
 #pragma once
 
-#include "analysis/selector.h"
-#include "trace/event.h"
-
-struct filter_rules {
-    struct scope_rules scope;
-    uint64_t min_time_ns;
-    size_t counter_count; // The owner sets these two.
-    size_t first_state;   // COUNTER_RUNNING's counter, or `counter_count` if there are no states.
-    bool has_goals;
-    bool active;      // Whether anything can be left out.
-    byte_vec actions; // By function. The owner fills and frees it.
-};
-
-struct filter_rules filter_rules_from(const struct filter_options *options);
-
-// Whether any call can be left out as soon as it is entered.
-bool filter_looks_at_entry(const struct filter_options *options);
-
-// Whether a call's fate can depend on what happens after it is entered.
-static inline bool filter_looks_ahead(const struct filter_rules *rules)
-{
-    return rules->min_time_ns || rules->has_goals;
-}
+#include "analysis/rules.h"
+#include "trace/blobs.h"
 
 struct filter_frame {
     struct event opening;
+    uint64_t min_time_ns;
     uint32_t scope;
+    bool included; // It is inside a match of -F, or there is no such option.
     bool shown;
     bool wanted; // It is a goal, or there are none.
 };
@@ -47,7 +28,7 @@ struct filter {
 };
 
 // Replaces `kept` with the events that pass.
-void filter_apply(struct filter *filter, const struct filter_rules *rules, const event_vec *events,
-                  event_vec *kept);
+void filter_apply(struct filter *filter, const struct filter_rules *rules,
+                  const struct blobs *blobs, const event_vec *events, event_vec *kept);
 
 void filter_fini(struct filter *filter);

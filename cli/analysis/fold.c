@@ -14,6 +14,13 @@ static void release(struct fold *fold, size_t count, step_vec *ready)
     fold->released += count;
 }
 
+static bool have_same_values(const struct step *a, const struct step *b)
+{
+    const char *first = step_values(a);
+    const char *second = step_values(b);
+    return first && second ? strcmp(first, second) == 0 : first == second;
+}
+
 // Folds the last `size` steps into the `size` before them, if they are alike.
 static bool absorb(struct fold *fold, size_t size)
 {
@@ -21,13 +28,14 @@ static bool absorb(struct fold *fold, size_t size)
     struct step *first = second - size;
     for (size_t i = 0; i < size; i++)
         if (first[i].function != second[i].function || first[i].kind != second[i].kind ||
+            !have_same_values(&first[i], &second[i]) ||
             (i > 0 && first[i].repeats != second[i].repeats))
             return false;
     for (size_t i = 0; i < size; i++) {
         first[i].total_ns += second[i].total_ns;
         if (first[i].counts)
             counts_add(first[i].counts, second[i].counts, LIMIT_COUNTERS);
-        free(second[i].counts);
+        step_fini(&second[i]);
     }
     first->repeats++;
     first[size - 1].time_ns = second[size - 1].time_ns;
@@ -62,7 +70,7 @@ void fold_finish(struct fold *fold, step_vec *ready)
 void fold_fini(struct fold *fold)
 {
     VEC_EACH(step, &fold->held)
-        free(step->counts);
+        step_fini(step);
     vec_fini(&fold->held);
     vec_fini(&fold->levels);
 }

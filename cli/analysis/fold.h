@@ -1,5 +1,6 @@
 // Folds each run of identical calls in one thread into its first. Calls are identical if they and
-// all their callees are the same functions, in the same order, ending in the same way.
+// all their callees are the same functions with the same values, in the same order, ending in the
+// same way.
 #pragma once
 
 #include "analysis/step.h"

@@ -36,6 +36,13 @@ static uint32_t path_of(struct tree *paths, struct call *call, const struct call
     return call->node;
 }
 
+static void slow_call_fini(struct slow_call *call)
+{
+    vec_fini(&call->parts);
+    free(call->arguments);
+    free(call->result);
+}
+
 // A place among the slowest, or NULL if the call is not one of them.
 static struct slow_call *make_room(struct job *job, uint64_t key)
 {
@@ -49,7 +56,7 @@ static struct slow_call *make_room(struct job *job, uint64_t key)
         return NULL;
     struct slow_call *place = &latency->slowest.items[job->kept.entries.items[0].item];
     heap_rekey_first(&job->kept, key);
-    vec_fini(&place->parts);
+    slow_call_fini(place);
     return place;
 }
 
@@ -78,6 +85,8 @@ static void finish_call(struct job *job, struct walker *walker, struct call *cal
             .node = path_of(&job->latency->paths, call, walker->calls.items),
             .opened = call->opened,
             .closed = event->kind,
+            .arguments = walker_arguments(walker, call),
+            .result = walker_result(walker, call, event),
         };
         for (size_t i = 0; i < walker->gauge.width; i++) {
             slow->counts[i] = counts[i];
@@ -204,7 +213,7 @@ void latency_init(struct latency *latency, const struct query *query, const bool
 void latency_fini(struct latency *latency)
 {
     VEC_EACH(call, &latency->slowest)
-        vec_fini(&call->parts);
+        slow_call_fini(call);
     vec_fini(&latency->slowest);
     tree_fini(&latency->paths);
     spread_fini(&latency->spread);

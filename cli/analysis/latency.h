@@ -27,6 +27,8 @@ struct slow_call {
     uint32_t node;   // In `paths`, whose rows are functions.
     uint32_t opened; // Both are an enum event_kind.
     uint32_t closed;
+    char *arguments; // Either may be NULL.
+    char *result;
     uint64_t counts[LIMIT_COUNTERS]; // Totals, by measure.
     uint64_t self_counts[LIMIT_COUNTERS];
     VEC(struct part) parts; // Those that took longer than usual, by how much longer.

@@ -25,7 +25,7 @@ static struct measure describe(const struct counter_record *counter, bool is_sta
                  string_format(is_state ? "%s_ns" : "%s_self", name)},
         .titles = {string_format("%s total", title),
                    string_format(is_state ? "%s" : "%s self", title)},
-        .is_time = counter->kind != COUNTER_EVENTS,
+        .is_time = counter->kind != COUNTER_EVENTS && counter->kind != COUNTER_LEAK,
         .is_state = is_state,
     };
 }
@@ -98,6 +98,8 @@ const char *measures_advice(const struct measures *measures, const char *name)
     for (size_t i = 0; i < COUNT_OF(states); i++)
         if (strcmp(name, states[i]) == 0 && measures->first_state == measures->count)
             return "; record with --sched to have it";
+    if (strcmp(name, "alloc") == 0 || strcmp(name, "allocs") == 0 || strcmp(name, "leak") == 0)
+        return "; record with --heap to have it";
     return measures->count ? "" : "; for a counter, record with -e";
 }
 

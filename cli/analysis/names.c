@@ -8,6 +8,8 @@
 char *function_name(const struct function_record *function, const char *module_path,
                     enum demangle_mode mode)
 {
+    if (function->kind >= FUNCTION_SPAN)
+        return string_copy(*function->symbol ? function->symbol : "<unnamed>");
     if (function->symbol && *function->symbol)
         return demangle(function->symbol, mode);
     if (!*module_path)
@@ -23,13 +25,13 @@ static char *printable_from(char *text)
 }
 
 enum label_form {
-    FORM_TEXT,
-    FORM_SIGNATURE,
-    FORM_SOURCE,
-    FORM_MODULE,
-    FORM_ADDRESS,
-    FORM_ID,
-    FORM_COUNT
+    LABEL_TEXT,
+    LABEL_SIGNATURE,
+    LABEL_SOURCE,
+    LABEL_MODULE,
+    LABEL_ADDRESS,
+    LABEL_ID,
+    LABEL_COUNT
 };
 
 static char *label_in_form(const struct trace *trace, const struct name *names, size_t id,
@@ -37,16 +39,16 @@ static char *label_in_form(const struct trace *trace, const struct name *names, 
 {
     const struct name *name = &names[id];
     switch (form) {
-    case FORM_TEXT:
+    case LABEL_TEXT:
         return string_copy(name->text);
-    case FORM_SIGNATURE:
+    case LABEL_SIGNATURE:
         return string_copy(name->signature);
-    case FORM_SOURCE:
+    case LABEL_SOURCE:
         return string_format("%s [%s]", name->signature,
                              *name->source ? path_base(name->source) : name->module);
-    case FORM_MODULE:
+    case LABEL_MODULE:
         return string_format("%s [%s]", name->signature, name->module);
-    case FORM_ADDRESS:
+    case LABEL_ADDRESS:
         return string_format("%s [%s+0x%" PRIx64 "]", name->signature, name->module,
                              trace->functions.items[id].address);
     default:
@@ -90,11 +92,26 @@ struct name *names_new(const struct trace *trace, enum demangle_mode mode)
         name->source = *name->file ? string_format("%s:%" PRIu64, name->file, function->line)
                                    : string_copy("");
     }
-    for (enum label_form form = 0; form < FORM_COUNT; form++)
+    for (enum label_form form = 0; form < LABEL_COUNT; form++)
         label_where_unique(trace, names, form);
     for (size_t id = 0; id < trace->functions.count; id++)
         names[id].brief = demangle_abridge(names[id].label);
     return names;
+}
+
+struct name name_variant(const struct name *name, const char *suffix)
+{
+    return (struct name){
+        .text = string_format("%s{%s}", name->text, suffix),
+        .has_parameters = name->has_parameters,
+        .signature = string_format("%s{%s}", name->signature, suffix),
+        .symbol = string_format("%s{%s}", name->symbol, suffix),
+        .label = string_format("%s{%s}", name->label, suffix),
+        .brief = string_format("%s{%s}", name->brief, suffix),
+        .module = string_copy(name->module),
+        .file = string_copy(name->file),
+        .source = string_copy(name->source),
+    };
 }
 
 void names_free(struct name *names, size_t count)

@@ -18,6 +18,9 @@ struct name {
 
 // One for each function id.
 struct name *names_new(const struct trace *trace, enum demangle_mode mode);
+// For the calls of a function that have something in common, which `suffix` says.
+struct name name_variant(const struct name *name, const char *suffix);
+
 void names_free(struct name *names, size_t count);
 
 // The name as patterns see it, not yet made printable. "module+0x1234" if there is no symbol.

@@ -39,7 +39,7 @@ struct pages *pages_new(const struct query *query, struct span span)
 static void forget(struct kept_page *kept)
 {
     VEC_EACH(step, &kept->steps)
-        free(step->counts);
+        step_fini(step);
     kept->steps.count = 0;
 }
 

@@ -45,7 +45,7 @@ void parallel_walk(const struct query *query, enum walk_style style,
     uint64_t step =
         MAX(query_chunk_count(query) / (workers * PIECES_PER_WORKER), LEAST_PIECE_CHUNKS);
     if (style != WALK_PIECES || query->options->no_outer || workers == 1 ||
-        filter_looks_ahead(&query->rules))
+        filter_looks_ahead(&query->rules) || query_goes_by_values(query))
         step = UINT32_MAX;
     VEC_EACH(span, &query->spans)
         for (uint64_t first = span->first; first < span->end; first += step)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/split.h"
 #include "analysis/untimed.h"
 #include "base/text.h"
 
@@ -41,6 +42,10 @@ const struct option_group query_option_group = {
          "With -r, leave out the calls that began before the stretch"},
         {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
          "Keep only these threads"},
+        {"by-arg", 0, parse_strings, offsetof(struct query_options, splits), "FUNC@ARG",
+         "Treat each value of this argument as a function of its own"},
+        {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
+         "Leave out arguments and return values"},
         {0},
     },
 };
@@ -55,18 +60,52 @@ static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_
 static struct error *choose_functions(struct query *query, const struct filter_options *options)
 {
     const struct trace *trace = query->trace;
-    AUTO(selector_drop) struct selector *selector = NULL;
-    TRY(selector_new(options, &selector));
-    query->rules = filter_rules_from(options);
+    TRY(filter_rules_init(&query->rules, options));
+    if (query->rules.triggers.any.turn || query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
+        return error_new("-T: trace_on, trace_off, finish and entry_only act while the program "
+                         "runs; give them to record, or choose calls here with -F or -r");
     query->rules.counter_count = query->measures.count;
     query->rules.first_state = query->measures.first_state;
-    VEC_PUSH(&query->rules.actions, 0);
+    query->rules.parameters = &trace->parameters;
     for (size_t id = 1; id < trace->functions.count; id++) {
         const struct function_record *function = &trace->functions.items[id];
-        VEC_PUSH(&query->rules.actions,
-                 selector_action(selector, function, trace->modules.items[function->module].path));
+        filter_rules_add(&query->rules, function, trace->modules.items[function->module].path);
     }
-    selector_warnings(selector, &query->warnings);
+    filter_rules_warnings(&query->rules, &query->warnings);
+    return NULL;
+}
+
+struct error *query_require_argument(const struct query *query, const bool *chosen,
+                                     const char *pattern, const char *name)
+{
+    AUTO(strings_fini) string_vec others = {0};
+    for (size_t id = 0; id < query->trace->functions.count; id++) {
+        const parameter_vec *parameters =
+            parameters_of(&query->trace->parameters, chosen[id] ? id : 0);
+        if (parameters_find(parameters, name))
+            return NULL;
+        for (size_t i = others.count ? parameters->count : 0; i < parameters->count; i++) {
+            const struct parameter_record *it = &parameters->items[i];
+            if (!it->is_result && (*it->name || *it->alias))
+                VEC_PUSH(&others, string_copy(*it->name ? it->name : it->alias));
+        }
+    }
+    AUTO(free_pointer) char *list = strings_join(&others, ", ");
+    if (others.count)
+        return error_new("'%s' is not among the arguments in the trace, which are %s", name, list);
+    return error_new("the trace has no arguments of '%s'; record it with -A '%s@%s'", pattern,
+                     pattern, name);
+}
+
+static struct error *check_conditions(const struct query *query)
+{
+    if (!query->rules.triggers.any.conditions)
+        return NULL;
+    VEC_EACH(condition, &query->rules.triggers.conditions) {
+        AUTO(free_pointer) bool *chosen = NULL;
+        TRY(query_find(query, condition->function, &chosen));
+        TRY(query_require_argument(query, chosen, condition->function, condition->parameter));
+    }
     return NULL;
 }
 
@@ -74,7 +113,7 @@ static void add_span(struct query *query, uint32_t id)
 {
     const struct trace_thread *thread = &query->trace->threads.items[id];
     struct span span = {id, 0, thread->chunks.count};
-    while (span.first < span.end &&
+    while (span.first < span.end && !query_goes_by_values(query) &&
            thread->chunks.items[span.first].summary.end_ns < query->from_ns)
         span.first++;
     while (span.first < span.end &&
@@ -100,7 +139,7 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
                        tid);
     }
     for (size_t id = 0; id < count; id++)
-        if (chosen[id] |= !tids->count)
+        if ((chosen[id] |= !tids->count))
             add_span(query, id);
     return untimed_select(query, chosen);
 }
@@ -129,6 +168,9 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     TRY(choose_functions(query, &options->filter));
     TRY(choose_threads(query, &options->tids));
     query->names = names_new(trace, options->filter.demangle);
+    TRY(error_within(check_conditions(query), "--where"));
+    if (options->splits.count)
+        TRY(split_new(query, &options->splits));
     *out = TAKE(query);
     return NULL;
 }
@@ -138,7 +180,9 @@ void query_free(struct query *query)
     names_free(query->names, query->trace->functions.count);
     measures_fini(&query->measures);
     trace_close(query->trace);
-    vec_fini(&query->rules.actions);
+    filter_rules_fini(&query->rules);
+    if (query->split)
+        split_free(query->split);
     vec_fini(&query->spans);
     vec_fini(&query->untimed);
     free(query->untimed_calls);

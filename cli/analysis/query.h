@@ -16,7 +16,9 @@ struct query_options {
     struct filter_options filter;
     struct moment range[2];
     string_vec tids;
+    string_vec splits;
     bool no_outer;
+    bool no_values;
 };
 
 // -r and --tid. The filter options are a group of their own.
@@ -37,6 +39,7 @@ struct query {
     struct name *names;
     struct measures measures;
     struct filter_rules rules;
+    struct split *split; // Or NULL.
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
@@ -88,3 +91,20 @@ static inline bool query_counts_calls(const struct query *query, uint32_t functi
 // For a view of single calls.
 struct error *query_require_timeline(const struct query *query);
 void query_warn_of_untimed_calls(struct query *query);
+
+// Whether events can have blobs.
+static inline bool query_has_values(const struct query *query)
+{
+    return query->trace->parameters.count || query->rules.triggers.any.has_backtrace;
+}
+
+// A chunk does not repeat the arguments of the calls that it starts in, so then a thread must be
+// read from its start.
+static inline bool query_goes_by_values(const struct query *query)
+{
+    return query->rules.triggers.any.conditions || query->options->splits.count;
+}
+
+// An error unless one of the `chosen` functions, which `pattern` names, has this argument.
+struct error *query_require_argument(const struct query *query, const bool *chosen,
+                                     const char *pattern, const char *name);

@@ -38,6 +38,13 @@ const struct option_group filter_option_group = {
          "Keep only functions from this source file or directory; PATH@hide leaves them out"},
         {"size-filter", 'Z', parse_count, FIELD(min_size_bytes), "BYTES",
          "Leave out functions with less code than this"},
+        {"where", 0, parse_strings, FIELD(conditions), "FUNC@ARG>N",
+         "Keep only the calls whose argument passes this test, and their callees; the tests are == "
+         "!= < <= > >= and ~ (contains)"},
+        {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
+         "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
+         "trace_on, trace_off, finish, entry_only; in replay, backtrace, color=COLOR"},
+        {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
         {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
         {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
          "Show and match C++ and Rust names as simple (default), full or no"},
@@ -63,15 +70,23 @@ static const string_vec *texts_of(const struct filter_options *options, size_t i
     return (const string_vec *)((const char *)options + pattern_options[index].offset);
 }
 
+static void add_typed(string_vec *parts, const char *option, const string_vec *texts)
+{
+    VEC_EACH(text, texts) {
+        AUTO(free_pointer) char *word = text_shell_word(*text);
+        VEC_PUSH(parts, string_format("%s %s", option, word));
+    }
+}
+
 char *filter_options_text(const struct filter_options *options)
 {
     AUTO(strings_fini) string_vec parts = {0};
-    for (size_t i = 0; i < COUNT_OF(pattern_options); i++) {
-        VEC_EACH(text, texts_of(options, i)) {
-            AUTO(free_pointer) char *word = text_shell_word(*text);
-            VEC_PUSH(&parts, string_format("-%c %s", pattern_options[i].letter, word));
-        }
-    }
+    if (options->are_applied)
+        return string_copy("");
+    for (size_t i = 0; i < COUNT_OF(pattern_options); i++)
+        add_typed(&parts, (char[]){'-', pattern_options[i].letter, 0}, texts_of(options, i));
+    add_typed(&parts, "-T", &options->triggers);
+    add_typed(&parts, "--where", &options->conditions);
     if (parts.count && options->match == MATCH_GLOB)
         VEC_PUSH(&parts, string_copy("--match=glob"));
     if (options->max_depth)
@@ -80,6 +95,8 @@ char *filter_options_text(const struct filter_options *options)
         VEC_PUSH(&parts, string_format("-t %" PRIu64 "ns", options->min_time_ns));
     if (options->min_size_bytes)
         VEC_PUSH(&parts, string_format("-Z %" PRIu64, options->min_size_bytes));
+    if (options->no_libcall)
+        VEC_PUSH(&parts, string_copy("--no-libcall"));
     return strings_join(&parts, " ");
 }
 
@@ -97,6 +114,7 @@ struct selector {
     uint64_t min_size_bytes;
     enum demangle_mode demangle;
     VEC(struct rule) rules;
+    bool hides_imports;
     bool keeps_by_location;
     bool saw_source;
 };
@@ -121,6 +139,7 @@ struct error *selector_new(const struct filter_options *options, struct selector
 {
     AUTO(selector_drop) struct selector *selector = NEW(struct selector);
     selector->min_size_bytes = options->min_size_bytes;
+    selector->hides_imports = options->no_libcall;
     selector->demangle = options->demangle;
     for (size_t i = 0; i < COUNT_OF(pattern_options); i++) {
         VEC_EACH(text, texts_of(options, i)) {
@@ -205,7 +224,10 @@ static bool name_matches(const struct pattern *pattern, char *const spellings[SP
 unsigned selector_action(struct selector *selector, const struct function_record *function,
                          const char *module_path)
 {
-    unsigned action = function->size_bytes < selector->min_size_bytes ? ACTION_HIDE : 0;
+    bool is_hidden = function->kind == FUNCTION_CODE
+                         ? function->size_bytes < selector->min_size_bytes
+                         : function->kind == FUNCTION_IMPORTED && selector->hides_imports;
+    unsigned action = is_hidden ? ACTION_HIDE : 0;
     if (!selector->rules.count)
         return action;
     AUTO(strings_fini) string_vec spellings = {0};

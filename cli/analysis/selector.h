@@ -12,6 +12,10 @@ struct filter_options {
     string_vec hide;
     string_vec goals;
     string_vec locations;
+    string_vec triggers;
+    string_vec conditions;
+    bool no_libcall;
+    bool are_applied;   // By the recorder, so only what they say about the display is left.
     uint64_t max_depth; // 0 for no limit.
     uint64_t min_time_ns;
     uint64_t min_size_bytes;

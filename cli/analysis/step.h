@@ -3,11 +3,17 @@
 
 #include "trace/event.h"
 
+struct step_texts {
+    char *values;   // The arguments, or for a closing step the result; or NULL.
+    id_vec callers; // For a backtrace, innermost first.
+};
+
 struct step {
     uint64_t time_ns;
     uint64_t total_ns; // For a closing step. After folding, the sum over all that it stands for.
     uint64_t repeats;  // For an opening step: how many identical calls in a row it stands for.
     uint64_t *counts;  // For a closing step: its totals by measure, summed likewise; or NULL.
+    struct step_texts *texts; // Or NULL.
     uint32_t function;
     uint32_t depth;
     uint32_t thread;
@@ -15,3 +21,29 @@ struct step {
 };
 
 typedef VEC(struct step) step_vec;
+
+// NULL if it has none.
+static inline const char *step_values(const struct step *step)
+{
+    return step && step->texts && step->texts->values && *step->texts->values ? step->texts->values
+                                                                              : NULL;
+}
+
+static inline void step_fini(struct step *step)
+{
+    free(step->counts);
+    if (step->texts) {
+        free(step->texts->values);
+        vec_fini(&step->texts->callers);
+        free(step->texts);
+    }
+}
+
+// Moves a step out of its place, with what it owns.
+static inline struct step step_take(struct step *step)
+{
+    struct step taken = *step;
+    step->counts = NULL;
+    step->texts = NULL;
+    return taken;
+}

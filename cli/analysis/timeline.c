@@ -35,8 +35,9 @@ struct timeline *timeline_new(const struct query *query, bool fold, struct progr
 
 static void lane_clear(struct lane *lane)
 {
-    for (size_t i = 0; lane->walker.gauge.width && i < lane->steps.count; i++)
-        free(lane->steps.items[i].counts);
+    bool own_memory = lane->walker.gauge.width || query_has_values(lane->walker.query);
+    for (size_t i = 0; own_memory && i < lane->steps.count; i++)
+        step_fini(&lane->steps.items[i]);
     lane->steps.count = lane->next = 0;
 }
 
@@ -61,6 +62,19 @@ void timeline_free(struct timeline *timeline)
     free(timeline);
 }
 
+static struct step_texts *texts_of(const struct walker *walker, const struct call *call,
+                                   const struct event *event)
+{
+    struct step_texts *texts = NEW(struct step_texts);
+    bool opens = event_opens(event->kind);
+    texts->values = opens ? walker_arguments(walker, call) : walker_result(walker, call, event);
+    if (opens && walker_callers(walker, call)) {
+        texts->callers = *walker_callers(walker, call);
+        VEC_UNSHARE(&texts->callers);
+    }
+    return texts;
+}
+
 inline struct step timeline_take_step(struct walker *walker, const struct event *event)
 {
     if (event_is_mark(event->kind))
@@ -77,6 +91,7 @@ inline struct step timeline_take_step(struct walker *walker, const struct event 
     return (struct step){
         .time_ns = event->time_ns,
         .counts = counts,
+        .texts = event_values(event) ? texts_of(walker, call, event) : NULL,
         .total_ns = call->total_ns,
         .repeats = 1,
         .function = call->function,
@@ -104,7 +119,7 @@ static bool lane_refill(struct lane *lane, bool fold)
     return lane->steps.count > 0;
 }
 
-const struct step *timeline_next(struct timeline *timeline)
+struct step *timeline_next(struct timeline *timeline)
 {
     while (timeline->due.entries.count) {
         struct heap_entry first = timeline->due.entries.items[0];
@@ -120,7 +135,7 @@ const struct step *timeline_next(struct timeline *timeline)
             heap_pop(&timeline->due);
             continue;
         }
-        const struct step *step = &(*lane)->steps.items[(*lane)->next];
+        struct step *step = &(*lane)->steps.items[(*lane)->next];
         if (timeline->due.entries.count == 1 || step->time_ns <= first.key) {
             (*lane)->next++;
             return step;

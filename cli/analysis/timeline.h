@@ -12,7 +12,7 @@ void timeline_free(struct timeline *timeline);
 DEFINE_DROP(timeline, timeline_free)
 
 // The next step, valid until the next call; NULL at the end.
-const struct step *timeline_next(struct timeline *timeline);
+struct step *timeline_next(struct timeline *timeline);
 
-// Passes an event to its walker. The caller owns the step's counts.
+// Passes an event to its walker. The caller owns the step.
 struct step timeline_take_step(struct walker *walker, const struct event *event);

@@ -15,8 +15,9 @@ struct call {
     uint64_t callees_ns;
     uint64_t total_ns; // Once it is closed.
     uint32_t function;
-    uint32_t opened; // An enum event_kind.
-    uint32_t row;    // These two are for the caller to use.
+    uint32_t opened : 8; // An enum event_kind.
+    uint32_t stack : 24; // As in its event.
+    uint32_t row;        // These two are for the caller to use.
     uint32_t node;
 };
 
@@ -66,6 +67,7 @@ static inline struct call *walker_open(struct walker *walker, const struct event
         .start_run_ns = event->run_ns,
         .function = event->function,
         .opened = event->kind,
+        .stack = event->stack,
     };
     if (__builtin_expect(walker->gauge.width, 0))
         gauge_open(&walker->gauge, event);
@@ -81,3 +83,11 @@ static inline struct call *walker_close(struct walker *walker, const struct even
         gauge_close(&walker->gauge, event, call->function, call->total_ns);
     return call;
 }
+
+// A call's arguments, and the result in the event that closes it, as new strings; or NULL.
+char *walker_arguments(const struct walker *walker, const struct call *call);
+char *walker_result(const struct walker *walker, const struct call *call,
+                    const struct event *event);
+
+// The callers that a backtrace trigger has noted, innermost first; or NULL.
+const id_vec *walker_callers(const struct walker *walker, const struct call *call);

@@ -15,7 +15,8 @@ static void begin(struct window *window, const struct event *next, event_vec *cl
     window->outer_count = window->no_outer ? window->open.count : 0;
     struct event carry = between(window, next, window->from_ns, EVENT_CARRY);
     for (size_t i = window->outer_count; i < window->open.count; i++) {
-        carry.function = window->open.items[i];
+        carry.function = window->open.items[i].function;
+        carry.stack = event_values(&window->open.items[i]);
         VEC_PUSH(clipped, carry);
     }
 }
@@ -68,7 +69,7 @@ void window_apply(struct window *window, const event_vec *events, event_vec *cli
             continue;
         }
         if (event_opens(event->kind))
-            VEC_PUSH(&window->open, event->function);
+            VEC_PUSH(&window->open, *event);
         else
             window->open.count--;
         if (window->open.count < window->outer_count)

@@ -9,7 +9,7 @@ struct window {
     uint64_t to_ns;
     bool no_outer; // Leave out the calls that are open at the start, or begin at the very end.
     enum { WINDOW_BEFORE, WINDOW_INSIDE, WINDOW_AFTER } phase;
-    id_vec open;
+    event_vec open;
     size_t outer_count; // How many of those are left out.
     struct event previous;
 };

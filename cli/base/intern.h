@@ -10,4 +10,5 @@ struct intern {
 };
 
 uint32_t intern_add(struct intern *table, const char *text);
+bool intern_find(const struct intern *table, const char *text, uint32_t *number);
 void intern_fini(struct intern *table);

@@ -34,3 +34,18 @@ void map_fini(struct map *map)
     free(map->entries);
     *map = (struct map){0};
 }
+
+// Later entries of the same run move up, so that no search ends at the gap.
+void map_remove(struct map *map, uint64_t key)
+{
+    if (!map_get(map, key))
+        return;
+    size_t at = map_probe(map, key) - map->entries;
+    map->entries[at].value = 0;
+    map->count--;
+    while (map->entries[at = (at + 1) & map->mask].value) {
+        struct map_entry entry = map->entries[at];
+        map->entries[at].value = 0;
+        *map_probe(map, entry.key) = entry;
+    }
+}

@@ -20,7 +20,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
     // The recorder has applied the filters that it shares with the readers.
     struct query_options rest = options->reading.query;
-    rest.filter = (struct filter_options){.demangle = rest.filter.demangle};
+    rest.filter.are_applied = true;
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open_output(&output, &rest, &query));
     struct out *out = terminal_open(&options->reading.terminal);
@@ -39,7 +39,7 @@ const struct command live_command = {
     .most_operands = SIZE_MAX,
     .options =
         (const struct option_use[]){
-            {&record_option_group, offsetof(struct options, record)},
+            RECORDING_OPTION_USES(struct options),
             {&replay_option_group, offsetof(struct options, replay)},
             VIEWING_OPTION_USES,
             {0},

@@ -66,7 +66,7 @@ const struct command record_command = {
     .options =
         (const struct option_use[]){
             {&file_option_group, offsetof(struct options, path)},
-            {&record_option_group, offsetof(struct options, record)},
+            RECORDING_OPTION_USES(struct options),
             {&mode_option_group, offsetof(struct options, record.modes)},
             {&filter_option_group, offsetof(struct options, filter)},
             {0},

@@ -41,7 +41,7 @@ const struct command stat_command = {
     .most_operands = SIZE_MAX,
     .options =
         (const struct option_use[]){
-            {&record_option_group, offsetof(struct options, record)},
+            RECORDING_OPTION_USES(struct options),
             {&filter_option_group, offsetof(struct options, query.filter)},
             {0},
         },

@@ -8,22 +8,22 @@
 #include "symbols/sources.h"
 
 struct error *catalog_init(struct catalog *catalog, const struct filter_options *options,
-                           const string_vec *count_in, struct arena *arena, struct notes *notes)
+                           const struct value_options *values, const string_vec *count_in,
+                           struct arena *arena, struct notes *notes)
 {
     *catalog = (struct catalog){
         .arena = arena,
         .notes = notes,
         .writer = notes->writer,
         .filters_by_location = options->locations.count > 0,
-        .rules = filter_rules_from(options),
     };
     VEC_RESIZE(&catalog->functions, 1);
     VEC_RESIZE(&catalog->trace_ids, 1);
-    VEC_RESIZE(&catalog->rules.actions, 1);
     TRY(error_within(
         selector_new_for(options, count_in->items, count_in->count, &catalog->count_in),
         "--count-in"));
-    return selector_new(options, &catalog->selector);
+    TRY(filter_rules_init(&catalog->rules, options));
+    return wishes_init(&catalog->wishes, values, options, &catalog->rules.triggers);
 }
 
 void catalog_fini(struct catalog *catalog)
@@ -37,42 +37,55 @@ void catalog_fini(struct catalog *catalog)
         free(module->path);
         free(module);
     }
-    selector_drop(&catalog->selector);
+    wishes_fini(&catalog->wishes);
+    intern_fini(&catalog->names);
+    vec_fini(&catalog->named_ids);
     selector_drop(&catalog->count_in);
-    vec_fini(&catalog->rules.actions);
+    filter_rules_fini(&catalog->rules);
     vec_fini(&catalog->modules);
     vec_fini(&catalog->functions);
     vec_fini(&catalog->trace_ids);
 }
 
-// The caller frees the record's `file`.
-static struct function_record describe(const struct code_function *function, bool with_source)
+struct function_record catalog_describe(const struct code_function *function)
 {
-    struct code_module *module = function->module;
-    struct function_record record = {
-        .module = module->trace_id,
+    return (struct function_record){
+        .module = function->module->trace_id,
         .address = function->address,
         .size_bytes = function->size_bytes,
         .symbol = (char *)function->symbol,
+        .kind = function->kind,
     };
-    if (with_source && module->binary) {
-        if (!module->sources)
-            module->sources = sources_new(module->binary);
-        record.file = sources_find(module->sources, function->address, &record.line);
-    }
+}
+
+struct sources *catalog_sources(struct code_module *module)
+{
+    if (!module->sources && module->binary)
+        module->sources = sources_new(module->binary);
+    return module->sources;
+}
+
+// The caller frees the record's `file`.
+static struct function_record describe(const struct code_function *function, bool with_source)
+{
+    struct function_record record = catalog_describe(function);
+    if (with_source && catalog_sources(function->module))
+        record.file = sources_find(function->module->sources, function->address, &record.line);
     return record;
 }
 
-// Returns the function's id, or 0 if there are none left.
-static uint32_t add_function(struct catalog *catalog, struct code_function function)
+uint32_t catalog_add(struct catalog *catalog, struct code_function function)
 {
     if (catalog->functions.count > CELL_FUNCTION_MASK)
         return 0;
     struct function_record record = describe(&function, catalog->filters_by_location);
     const char *path = function.module->path;
-    VEC_PUSH(&catalog->rules.actions,
-             catalog->common_action | selector_action(catalog->selector, &record, path) |
-                 (selector_action(catalog->count_in, &record, path) ? ACTION_COUNT : 0));
+    bool may_be_probed = function.module->hooks || function.kind == FUNCTION_IMPORTED;
+    filter_rules_add(&catalog->rules, &record, path);
+    VEC_LAST(&catalog->rules.actions) |=
+        catalog->common_action |
+        (selector_action(catalog->count_in, &record, path) ? ACTION_COUNT : 0) |
+        (may_be_probed && wishes_cover(&catalog->wishes, &record, path) ? ACTION_VALUES : 0);
     free(record.file);
     VEC_PUSH(&catalog->functions, function);
     VEC_PUSH(&catalog->trace_ids, 0);
@@ -86,16 +99,16 @@ static void make_plan(struct catalog *catalog, struct code_module *module)
         return;
     module->symbols = binary_functions(binary);
     module->first_id = catalog->functions.count;
-    module->has_hooks = inspect_elf(binary->elf).hooks;
+    module->hooks = inspect_elf(binary->elf).hooks;
     AUTO(vec_fini) plan_row_vec rows = {0};
     VEC_EACH(symbol, &module->symbols) {
         uint32_t id =
-            add_function(catalog, (struct code_function){module, symbol->address,
-                                                         symbol->size_bytes, symbol->name});
+            catalog_add(catalog, (struct code_function){module, symbol->address, symbol->size_bytes,
+                                                        .symbol = symbol->name});
         VEC_PUSH(&rows, {symbol->address - binary->code_start, symbol->size_bytes,
-                         .function = {id, catalog->rules.actions.items[id], symbol->imported}});
+                         .function = {id, catalog->rules.actions.items[id], symbol->imported, 0}});
     }
-    if (module->has_hooks)
+    if (module->hooks)
         slots_collect(binary, &rows);
 
     size_t size = rows.count * sizeof *rows.items;
@@ -144,42 +157,65 @@ uint32_t catalog_function(struct catalog *catalog, struct code_module *module, u
                        : map_get(&module->strays, address);
     if (id)
         return id < catalog->functions.count ? id : 0;
-    id = add_function(catalog, (struct code_function){.module = module, .address = address});
+    id = catalog_add(catalog, (struct code_function){.module = module, .address = address});
     if (id)
         map_put(&module->strays, address, id);
     return id;
 }
 
-uint32_t catalog_pseudo_function(struct catalog *catalog, const char *name)
+static struct code_module *pseudo_module(struct catalog *catalog, const char *name)
 {
     struct code_module *module = NEW(struct code_module);
     *module = (struct code_module){string_copy(name), .identity = {UINT64_MAX}};
     VEC_PUSH(&catalog->modules, module);
-    return add_function(catalog, (struct code_function){.module = module, .symbol = name});
+    return module;
+}
+
+uint32_t catalog_pseudo_function(struct catalog *catalog, const char *name)
+{
+    return catalog_add(catalog,
+                       (struct code_function){pseudo_module(catalog, name), .symbol = name});
+}
+
+uint32_t catalog_named(struct catalog *catalog, enum function_kind kind, const char *name)
+{
+    AUTO(free_pointer) char *key = string_format("%c%s", 'a' + kind, name);
+    uint32_t number = intern_add(&catalog->names, key);
+    if (number == catalog->named_ids.count) {
+        struct code_module *module =
+            number ? catalog->functions.items[*catalog->named_ids.items].module : NULL;
+        VEC_PUSH(
+            &catalog->named_ids,
+            catalog_add(catalog, (struct code_function){
+                                     module ? module : pseudo_module(catalog, "[ftrace.h]"),
+                                     .symbol = catalog->names.strings.items[number] + 1, kind}));
+    }
+    return catalog->named_ids.items[number];
+}
+
+struct plan_row *catalog_row(const struct catalog *catalog, uint32_t id)
+{
+    const struct code_module *module = catalog->functions.items[id].module;
+    if (!id || !module->plan.size_bytes || id - module->first_id >= module->symbols.count)
+        return NULL;
+    return &((struct plan *)(catalog->arena->base + module->plan.offset))
+                ->rows[id - module->first_id];
 }
 
 void catalog_stop_timing(struct catalog *catalog, uint32_t id)
 {
-    const struct code_module *module = catalog->functions.items[id].module;
-    if (!id || !module->plan.size_bytes || id - module->first_id >= module->symbols.count)
+    struct plan_row *row = catalog_row(catalog, id);
+    if (!row)
         return;
-    struct plan *plan = (struct plan *)(catalog->arena->base + module->plan.offset);
-    plan->rows[id - module->first_id].function.action = catalog->rules.actions.items[id] |=
-        ACTION_TALLY;
+    row->function.action = catalog->rules.actions.items[id] |= ACTION_TALLY;
     catalog->arena->session->revision++; // Pairs with sites_revise() in the runtime.
 }
 
-struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
-                            const struct request *request)
+struct reply catalog_answer(struct catalog *catalog, struct code_module *module,
+                            const struct mapping *mapping, const struct request *request)
 {
-    struct mapping mapping;
-    if (!proc_find_mapping(maps_fd, request->address, &mapping))
-        return (struct reply){0};
-    struct code_module *module = catalog_module(catalog, pid, &mapping);
-    free(mapping.path);
-
-    struct reply reply = {.start = mapping.start, .end = mapping.end};
-    uint64_t address = request->address - mapping.start + mapping.file_offset;
+    struct reply reply = {.start = mapping->start, .end = mapping->end};
+    uint64_t address = request->address - mapping->start + mapping->file_offset;
     if (module->binary && binary_code_address(module->binary, address, &address)) {
         uint64_t bias = request->address - address;
         reply.start = module->binary->code_start + bias;
@@ -188,7 +224,7 @@ struct reply catalog_answer(struct catalog *catalog, pid_t pid, int maps_fd,
         reply.size_bytes = module->plan.size_bytes;
     }
     if (request->kind == REQUEST_FUNCTION) {
-        reply.id = catalog_function(catalog, module, mapping.inode ? address : request->address);
+        reply.id = catalog_function(catalog, module, mapping->inode ? address : request->address);
         reply.action = catalog->rules.actions.items[reply.id];
     }
     return reply;
@@ -210,7 +246,7 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
         write_module(catalog, module);
     // A sample may fall in any of the system's libraries, whose debug files are slow to read.
     bool is_systems =
-        !module->has_hooks &&
+        !module->hooks &&
         text_prefix_size(module->path, (const char *const[]){"/usr/lib", "/lib", "[", NULL});
     if (!function->symbol && !module->noted_stripped && !(is_systems && catalog->common_action) &&
         (!module->binary || !catalog->common_action || binary_is_stripped(module->binary))) {
@@ -221,11 +257,18 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
                   module->path, module->binary ? "stripped" : "not a readable ELF file",
                   path_base(module->path));
     }
-    struct function_record record = describe(function, catalog->filters_by_location);
+    if (module->hooks == HOOKS_FUNCTIONS && catalog->rules.actions.items[id] & ACTION_VALUES)
+        notes_add(catalog->notes, 0,
+                  "'%s' is built with -finstrument-functions, whose hooks cannot see arguments or "
+                  "return values; build it with -pg",
+                  module->path);
+    bool looks_now = catalog->filters_by_location || wishes_exist(&catalog->wishes);
+    struct function_record record =
+        describe(function, catalog->filters_by_location || (looks_now && !is_systems));
     record.counted = (catalog->rules.actions.items[id] & ACTION_COUNT) != 0;
     catalog->trace_ids.items[id] = ++catalog->written_functions;
     writer_record(catalog->writer, RECORD_FUNCTION, catalog->written_functions, &record);
-    if (module->binary && !catalog->filters_by_location && !is_systems)
+    if (module->binary && !looks_now && !is_systems)
         locator_add(&catalog->locator, (struct lookup){module->binary, &module->sources,
                                                        catalog->written_functions, record});
     free(record.file);

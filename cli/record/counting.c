@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-_Static_assert(COUNTER_LIMIT + 3 <= LIMIT_COUNTERS, "a trace has room for the states too");
+_Static_assert(COUNTER_LIMIT + 6 <= LIMIT_COUNTERS, "a trace has room for the heap and the states");
 
 struct error *counting_check(struct pipeline *pipeline, const struct record_options *options,
                              const char *program)
@@ -10,7 +10,7 @@ struct error *counting_check(struct pipeline *pipeline, const struct record_opti
     if (options->totals)
         TRY(run_totals_choose(options->totals, &options->events));
     const string_vec *events = options->totals ? &options->totals->per_call : &options->events;
-    if (options->count_in.count && !events->count)
+    if (options->count_in.count && !events->count && !options->extras.heap)
         return error_new("--count-in needs something to count; add -e EVENT");
     TRY(meters_init(&pipeline->meters, events, program));
     pipeline->meters.plans.everywhere = !options->count_in.count;
@@ -35,7 +35,14 @@ struct error *counting_begin(struct pipeline *pipeline, const struct record_opti
                     (struct counter_record){event->name, event->role, meters->remarks.items[i],
                                             event->is_time ? COUNTER_NANOSECONDS : COUNTER_EVENTS});
     }
-    pipeline->catalog.rules.first_state = meters->events.count;
+    pipeline->first_heap_counter = meters->events.count;
+    pipeline->counts_heap = options->extras.heap;
+    if (options->extras.heap) { // In the order of allocations.h.
+        add_counter(pipeline, (struct counter_record){.name = "alloc"});
+        add_counter(pipeline, (struct counter_record){.name = "allocs"});
+        add_counter(pipeline, (struct counter_record){.name = "leak", .kind = COUNTER_LEAK});
+    }
+    pipeline->catalog.rules.first_state = pipeline->catalog.rules.counter_count;
     if (options->follows_switches) {
         add_counter(pipeline, (struct counter_record){.name = "cpu", .kind = COUNTER_RUNNING});
         add_counter(pipeline, (struct counter_record){.name = "blocked", .kind = COUNTER_BLOCKED});

@@ -20,7 +20,7 @@ static void change_thread(struct image *image, struct pipeline *pipeline, struct
         return;
     if (stream->task)
         task_finish(stream->task, 0);
-    stream->task = task_new(pipeline, &image->stacks, image->id, tid);
+    stream->task = task_new(pipeline, &image->commons, image->id, tid);
 }
 
 // Consumes cells that have been peeked. False if it stopped because order has begun to matter.
@@ -97,6 +97,7 @@ static void drain_in_order(struct image *image, struct pipeline *pipeline, uint6
 
 void image_drain(struct image *image, struct pipeline *pipeline, uint64_t horizon_ticks)
 {
+    image->in_order |= pipeline->may_turn || pipeline->counts_heap;
     VEC_EACH(stream, &image->streams)
         if (!image->in_order)
             drain_freely(image, pipeline, *stream);
@@ -132,19 +133,26 @@ void image_flush(struct image *image)
             task_flush((*stream)->task);
 }
 
-void image_finish(struct image *image, struct arena *arena, uint64_t end_ns)
+void image_finish(struct image *image, struct pipeline *pipeline, uint64_t end_ns)
 {
     // A thread that announced the end knows its time better than the recorder does.
-    VEC_EACH(stream, &image->streams)
-        if ((*stream)->task && (*stream)->task->leaving)
+    bool is_replaced = false;
+    VEC_EACH(stream, &image->streams) {
+        if ((*stream)->task && (*stream)->task->leaving) {
             end_ns = MIN(end_ns, (*stream)->task->stack.time_ns);
+            is_replaced |= (*stream)->task->leaves_by_exec;
+        }
+    }
     VEC_EACH(stream, &image->streams) {
         if ((*stream)->task)
             task_finish((*stream)->task, end_ns);
-        stream_free(*stream, arena);
+        stream_free(*stream, pipeline->catalog.arena);
     }
-    parking_fini(&image->stacks.parking);
-    vec_fini(&image->stacks.members);
+    parking_fini(&image->commons.stacks.parking);
+    vec_fini(&image->commons.stacks.members);
+    blocks_finish(&image->commons.blocks, is_replaced ? NULL : &pipeline->writer);
+    space_fini(&image->commons.space);
+    vec_fini(&image->loaded);
     vec_fini(&image->streams);
     fd_close(&image->pidfd);
     fd_close(&image->maps_fd);

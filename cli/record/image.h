@@ -13,7 +13,9 @@ struct image {
     uint64_t exited_ns; // When it was found to be gone, or 0.
     bool in_order;      // Its cells are taken in time order across threads.
     VEC(struct stream *) streams;
-    struct stack_group stacks;
+
+    struct commons commons;
+    module_vec loaded; // Only for library calls.
 };
 
 // Looks at how far each thread has written.
@@ -31,4 +33,4 @@ size_t image_unflushed_bytes(const struct image *image);
 void image_flush(struct image *image);
 
 // Ends its threads, writes them out and frees it.
-void image_finish(struct image *image, struct arena *arena, uint64_t end_ns);
+void image_finish(struct image *image, struct pipeline *pipeline, uint64_t end_ns);

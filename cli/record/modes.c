@@ -47,10 +47,10 @@ struct error *modes_check(unsigned mode, bool has_filters, bool has_counters)
         return error_new("--adaptive makes a timeline, and --count, --sample and --profile make "
                          "none; choose one");
     if (mode && has_filters)
-        return error_new(
-            "this mode counts every call; leave the filters out, and give them when reading");
+        return error_new("this mode counts every call; leave out filters and pauses, and give "
+                         "filters when reading");
     if (mode & MODE_COUNTED && has_counters)
-        return error_new("-e and --sched need timed calls; leave them out, or try --sample-event "
-                         "EVENT or --adaptive");
+        return error_new("-e, --sched, --heap and values need timed calls; leave them out, or try "
+                         "--sample-event EVENT or --adaptive");
     return NULL;
 }

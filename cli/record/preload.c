@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/out.h"
 
-struct error *preload_locate(char **path)
+struct error *preload_locate(bool for_heap, char **path)
 {
     static const char *const places[] = {".", "../lib/ftrace-c"};
     AUTO(free_pointer) char *directory = realpath("/proc/self/exe", NULL);
@@ -15,12 +15,13 @@ struct error *preload_locate(char **path)
     *strrchr(directory, '/') = 0;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         AUTO(free_pointer)
-        char *candidate = string_format("%s/%s/" RUNTIME_NAME, directory, places[i]);
+        char *candidate =
+            string_format("%s/%s/%s" RUNTIME_NAME, directory, places[i], for_heap ? "heap/" : "");
         if ((*path = realpath(candidate, NULL)))
             return NULL;
     }
-    return error_new("cannot find " RUNTIME_NAME "; it belongs beside ftrace-c, in '%s'",
-                     directory);
+    return error_new("cannot find %s" RUNTIME_NAME "; it belongs beside ftrace-c, in '%s'",
+                     for_heap ? "heap/" : "", directory);
 }
 
 // The loader splits the list at these, expands '$', and has no quoting.
@@ -73,10 +74,10 @@ static struct error *make_stand_in(struct preload *preload, const char *runtime,
                                                 : error_errno("cannot make '%s'", preload->path);
 }
 
-struct error *preload_init(struct preload *preload)
+struct error *preload_init(struct preload *preload, bool for_heap)
 {
     AUTO(free_pointer) char *runtime = NULL;
-    struct error *error = preload_locate(&runtime);
+    struct error *error = preload_locate(for_heap, &runtime);
     if (!runtime)
         return error;
     // Root's program may become another user and then exec.

@@ -11,7 +11,8 @@ struct preload {
 };
 
 // The runtime's own path: beside the executable, or where it is installed relative to it.
-struct error *preload_locate(char **path);
+// The one `for_heap` also defines the allocation functions.
+struct error *preload_locate(bool for_heap, char **path);
 
-struct error *preload_init(struct preload *preload);
+struct error *preload_init(struct preload *preload, bool for_heap);
 void preload_fini(struct preload *preload);

@@ -79,6 +79,7 @@ static const char *parse_mapping(char *line, struct mapping *mapping)
 {
     mapping->start = strtoull(line, &line, 16);
     mapping->end = strtoull(line + 1, &line, 16);
+    mapping->is_code = line[strlen(" r-")] == 'x';
     mapping->file_offset = strtoull(line + strlen(" r-xp "), &line, 16);
     unsigned major_number = strtoul(line, &line, 16);
     mapping->device = makedev(major_number, strtoul(line + 1, &line, 16));
@@ -86,8 +87,8 @@ static const char *parse_mapping(char *line, struct mapping *mapping)
     return line + strspn(line, " ");
 }
 
-// The first mapping that holds `address`, or else, given an `inode`, that is of that file.
-static bool search_maps(int maps_fd, uint64_t address, uint64_t inode, struct mapping *mapping)
+bool proc_search_maps(int maps_fd, bool (*wanted)(const struct mapping *mapping, void *context),
+                      void *context, struct mapping *mapping)
 {
     if (lseek(maps_fd, 0, SEEK_SET) != 0)
         return false;
@@ -98,24 +99,34 @@ static bool search_maps(int maps_fd, uint64_t address, uint64_t inode, struct ma
     size_t capacity = 0;
     bool found = false;
     while (!found && getline(&line, &capacity, maps) > 0) {
-        const char *path = parse_mapping(line, mapping);
-        found =
-            inode ? mapping->inode == inode : address >= mapping->start && address < mapping->end;
-        mapping->path = found ? unescape_path(path, &mapping->deleted) : NULL;
+        mapping->path = unescape_path(parse_mapping(line, mapping), &mapping->deleted);
+        found = wanted(mapping, context);
+        if (!found)
+            free(TAKE(mapping->path));
     }
     fclose(maps);
     return found;
 }
 
+static bool holds_address(const struct mapping *mapping, void *address)
+{
+    return *(uint64_t *)address >= mapping->start && *(uint64_t *)address < mapping->end;
+}
+
 bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping)
 {
-    return search_maps(maps_fd, address, 0, mapping);
+    return proc_search_maps(maps_fd, holds_address, &address, mapping);
+}
+
+static bool has_inode(const struct mapping *mapping, void *inode)
+{
+    return mapping->inode == *(uint64_t *)inode;
 }
 
 uint64_t proc_find_file(int maps_fd, uint64_t inode)
 {
     struct mapping mapping;
-    if (!search_maps(maps_fd, 0, inode, &mapping))
+    if (!proc_search_maps(maps_fd, has_inode, &inode, &mapping))
         return 0;
     free(mapping.path);
     return mapping.start;

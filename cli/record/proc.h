@@ -25,7 +25,12 @@ struct mapping {
     uint64_t inode; // 0 if no file is behind it.
     bool deleted;
     char *path; // The caller frees it.
+    bool is_code;
 };
+
+// Gives the first mapping that is `wanted`.
+bool proc_search_maps(int maps_fd, bool (*wanted)(const struct mapping *mapping, void *context),
+                      void *context, struct mapping *mapping);
 
 bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping);
 

@@ -61,6 +61,9 @@ static uint32_t add_image(struct processes *processes, const struct request *req
     const struct image *forker = find_image(processes, request->image);
     if (image->maps_fd < 0 && forker) // Its modules are most likely still its parent's.
         image->maps_fd = fcntl(forker->maps_fd, F_DUPFD_CLOEXEC, 0);
+    image->commons.space.pid = pid;
+    if (processes->pipeline->probes.extent.size_bytes)
+        space_read_maps(&image->commons.space, image->maps_fd);
     VEC_PUSH(&processes->images, image);
 
     if (processes->pipeline->sampler)
@@ -94,6 +97,44 @@ static void follow_switches(struct processes *processes, const struct image *ima
         watch_add(processes->watch, fd, (struct watch_event){WATCH_PERF_RING, 0});
 }
 
+// About the modules of an image, and their functions.
+static struct reply answer_on_code(struct pipeline *pipeline, struct image *image,
+                                   const struct request *request)
+{
+    struct catalog *catalog = &pipeline->catalog;
+    struct mapping mapping;
+    if (!proc_find_mapping(image->maps_fd, request->address, &mapping))
+        return (struct reply){0};
+    struct code_module *module = catalog_module(catalog, image->pid, &mapping);
+    if (request->kind == REQUEST_MODULE && pipeline->probes.extent.size_bytes)
+        space_map(&image->commons.space, mapping);
+    free(TAKE(mapping.path));
+    if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
+        return catalog_answer(catalog, module, &mapping, request);
+    if (request->kind == REQUEST_EXECUTABLE)
+        image->loaded.count = 0;
+    if (!module->binary || !mapping.inode)
+        return (struct reply){0};
+    if (request->kind != REQUEST_REDIRECTIONS) {
+        VEC_PUSH(&image->loaded, module);
+        return (struct reply){0};
+    }
+    struct extent found = libcalls_find(&pipeline->libcalls, catalog, &image->loaded, module);
+    return (struct reply){.offset = found.offset, .size_bytes = found.size_bytes};
+}
+
+static struct reply answer_name(struct pipeline *pipeline, const struct request *request)
+{
+    enum function_kind kind = request->named.kind;
+    AUTO(free_pointer) char *name = string_slice(request->named.text, sizeof request->named.text);
+    uint32_t id = kind >= FUNCTION_SPAN && kind <= FUNCTION_REAL
+                      ? catalog_named(&pipeline->catalog, kind, name)
+                      : 0;
+    if (id && kind >= FUNCTION_VALUE)
+        probes_add_number(&pipeline->probes, &pipeline->catalog, id);
+    return (struct reply){.id = id, .action = pipeline->catalog.rules.actions.items[id]};
+}
+
 static struct reply answer(struct processes *processes, const struct request *request)
 {
     if (request->kind == REQUEST_IMAGE)
@@ -105,8 +146,14 @@ static struct reply answer(struct processes *processes, const struct request *re
         struct extent ring = add_ring(processes, image, request->ring.full);
         return (struct reply){.offset = ring.offset, .size_bytes = ring.size_bytes};
     }
-    if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
-        return catalog_answer(&processes->pipeline->catalog, image->pid, image->maps_fd, request);
+    if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION ||
+        request->kind >= REQUEST_EXECUTABLE)
+        return answer_on_code(processes->pipeline, image, request);
+    if (request->kind == REQUEST_NAME)
+        return answer_name(processes->pipeline, request);
+    if (request->kind == REQUEST_PROBE)
+        return (struct reply){.id = probes_answer(&processes->pipeline->probes,
+                                                  &processes->pipeline->catalog, request->number)};
     if (request->kind == REQUEST_WATCHED)
         return (struct reply){
             .start = meters_locate(&processes->pipeline->meters, request->number, image->maps_fd)};
@@ -135,12 +182,23 @@ static void free_stuck_mailboxes(struct processes *processes)
     }
 }
 
+static void heed_turns(struct pipeline *pipeline)
+{
+    pipeline->may_turn = !pipeline->catalog.common_action && !pipeline->brevity.limit_ns;
+    if (!pipeline->may_turn)
+        notes_add(pipeline->catalog.notes, 0,
+                  "this mode counts every call, so ftrace_start() and ftrace_stop() did nothing");
+}
+
 static void drain(struct processes *processes)
 {
     struct pipeline *pipeline = processes->pipeline;
     uint64_t horizon_ticks = clock_ticks(&pipeline->clock);
     VEC_EACH(image, &processes->images)
         image_refresh(*image, pipeline, processes->arena);
+    // Read after the rings: any cell there that follows a turn was written after this was set.
+    if (processes->arena->session->has_turned && !pipeline->may_turn)
+        heed_turns(pipeline);
     clock_update(&pipeline->clock);
     if (pipeline->sampler)
         sampler_drain(pipeline->sampler);
@@ -151,9 +209,10 @@ static void drain(struct processes *processes)
             i++;
             continue;
         }
-        processes->unmatched_returns += image->stacks.unmatched_returns;
+        processes->unmatched_returns += image->commons.stacks.unmatched_returns;
+        processes->unmatched_span_ends += image->commons.stacks.unmatched_span_ends;
         processes->images.items[i] = processes->images.items[--processes->images.count];
-        image_finish(image, processes->arena, image->exited_ns);
+        image_finish(image, pipeline, image->exited_ns);
     }
 }
 

@@ -11,6 +11,7 @@ struct processes {
     VEC(struct image *) images;
     uint32_t last_id;
     uint64_t unmatched_returns;
+    uint64_t unmatched_span_ends;
     uint64_t flushed_ns;
     uint64_t sums_due_ns;
     unsigned stuck_flushes[MAILBOX_COUNT];

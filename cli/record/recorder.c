@@ -15,6 +15,7 @@
 #include "record/door.h"
 #include "record/explain.h"
 #include "record/launch.h"
+#include "record/losses.h"
 #include "record/preload.h"
 #include "record/processes.h"
 #include "record/sampler.h"
@@ -79,6 +80,10 @@ static void recorder_fini(struct recorder *recorder)
     sampler_drop(&recorder->pipeline.sampler);
     tails_fini(&recorder->pipeline.tails);
     vec_fini(&recorder->pipeline.brevity.habits);
+    probes_fini(&recorder->pipeline.probes);
+    libcalls_fini(&recorder->pipeline.libcalls);
+    vec_fini(&recorder->pipeline.turns.times_ns);
+    vec_fini(&recorder->pipeline.passed);
     meters_fini(&recorder->pipeline.meters);
     catalog_fini(&recorder->pipeline.catalog);
     writer_fini(&recorder->pipeline.writer);
@@ -169,7 +174,7 @@ static bool is_over(struct recorder *recorder)
 
 static void run(struct recorder *recorder)
 {
-    while (!is_over(recorder)) {
+    while (!is_over(recorder) && !recorder->pipeline.turns.is_finished) {
         arena_wait(&recorder->arena, IDLE_ROUND_NS);
         watch_dispatch(&recorder->watch, handle, recorder);
         processes_serve(&recorder->processes);
@@ -177,43 +182,38 @@ static void run(struct recorder *recorder)
         if (recorder->pipeline.writer.failure)
             arena_abandon(&recorder->arena);
     }
-    if (recorder->has_descendants)
+    if (recorder->pipeline.turns.is_finished)
+        arena_abandon(&recorder->arena);
+    else if (recorder->has_descendants)
         notes_add(&recorder->notes, 0,
                   "processes that the program started were still running when the recording ended; "
                   "what they did afterwards is not traced");
     processes_finish(&recorder->processes);
 }
 
-static void note_losses(struct recorder *recorder)
+static void write_end(struct recorder *recorder)
 {
-    static const char *const causes[RUNTIME_LOSS_COUNT] = {
-        [RUNTIME_LOST_NO_MEMORY] =
-            "not recorded: there was no memory for buffers; raise the limits "
-            "on address space and file size",
-        [RUNTIME_LOST_NO_MODULE] = "not recorded: the process's memory map could not be read",
-        [RUNTIME_LOST_EARLY] = "not recorded: they ran before the runtime was loaded",
-        [RUNTIME_LOST_RETURN] = "counted, but timed only up to the next call: their returns could "
-                                "not be hooked; -finstrument-functions avoids this",
-    };
-    struct notes *notes = &recorder->notes;
-    if (recorder->pipeline.garbled_cells)
-        notes_add(
-            notes, 0,
-            "the program overwrote the tracer's buffers, so calls are lost or wrong; look for "
-            "a wild write in it");
-    for (int cause = 0; cause < RUNTIME_LOSS_COUNT; cause++) {
-        uint64_t count = recorder->arena.session->lost[cause];
-        if (count)
-            notes_add(notes, cause == RUNTIME_LOST_RETURN ? 0 : count, "%s call%s %s",
-                      text_count(count).text, count == 1 ? " was" : "s were", causes[cause]);
+    struct writer *writer = &recorder->pipeline.writer;
+    writer_record(writer, RECORD_END, 0,
+                  &(struct end_record){monotonic_ns(), writer->paused_ns, recorder->wait_status,
+                                       recorder->program_pid});
+    writer_flush_records(writer);
+}
+
+// After a `finish` the trace is complete, but the program's status is still to be passed on.
+static void outlast_program(struct recorder *recorder)
+{
+    if (!recorder->child)
+        return;
+    write_end(recorder);
+    for (uint64_t due_ns = monotonic_ns() + GRACE_NS; recorder->child;) {
+        arena_wait(&recorder->arena, IDLE_ROUND_NS);
+        watch_dispatch(&recorder->watch, handle, recorder);
+        if (monotonic_ns() >= due_ns) {
+            say("the trace is complete and can be read; the program goes on untraced");
+            due_ns = UINT64_MAX;
+        }
     }
-    uint64_t unmatched = recorder->processes.unmatched_returns;
-    if (unmatched)
-        notes_add(
-            notes, 0,
-            "%s return%s matched no open call, after a fork or a switch of stacks; counts are "
-            "exact, but some callers and times are missing",
-            text_count(unmatched).text, plural(unmatched));
 }
 
 static void write_run(struct recorder *recorder, const char *filters, const string_vec *count_in)
@@ -253,19 +253,22 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
 {
     struct pipeline *pipeline = &recorder->pipeline;
     struct writer *writer = &pipeline->writer;
-    note_losses(recorder);
+    losses_note(&recorder->processes, &recorder->notes);
     counting_note_losses(pipeline, &recorder->notes);
     if (pipeline->sampler)
         result->sample_count = sampler_count(pipeline->sampler);
     bool saw_hooks = pipeline->sampler ? writer->call_count : pipeline->catalog.modules.count;
     if (!saw_hooks && recorder->needs_hooks && !writer->failure)
         explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path);
+    else if (!writer->call_count && pipeline->turns.times_ns.count == 1 &&
+             !*pipeline->turns.times_ns.items)
+        notes_add(
+            &recorder->notes, 0,
+            "recording was never turned on; use -T FUNC@trace_on, --signal or ftrace_start()");
     else if (!pipeline->thread_count && *filters)
         notes_add(&recorder->notes, 0, "all calls were filtered out; loosen %s", filters);
-    writer_record(writer, RECORD_END, 0,
-                  &(struct end_record){monotonic_ns(), writer->paused_ns, recorder->wait_status,
-                                       recorder->program_pid});
-    writer_flush_records(writer);
+    outlast_program(recorder);
+    write_end(recorder);
 
     int status = recorder->wait_status;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -276,7 +279,8 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
     VEC_EACH(text, &recorder->notes.texts.strings)
         VEC_PUSH(&result->notes, string_copy(*text));
     if (pipeline->catalog.modules.count) {
-        selector_warnings(pipeline->catalog.selector, &result->warnings);
+        filter_rules_warnings(&pipeline->catalog.rules, &result->warnings);
+        wishes_warnings(&pipeline->catalog.wishes, &result->warnings);
         selector_warnings(pipeline->catalog.count_in, &result->warnings);
     }
     if (writer->failure)
@@ -286,27 +290,49 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
                                strerror(writer->failure)));
 }
 
+static struct session_settings choose_settings(struct pipeline *pipeline,
+                                               const struct extra_options *extras)
+{
+    const struct filter_rules *rules = &pipeline->catalog.rules;
+    const struct trigger *any = &rules->triggers.any;
+    pipeline->may_turn = any->turn || extras->starts_off || extras_catch_signals(extras);
+    turns_add(&pipeline->turns, extras->starts_off ? TURN_OFF : TURN_NONE, 0);
+    struct session_settings settings = {
+        // The runtime knows nothing of these triggers, so the recorder must then hear of every
+        // call.
+        .filtered = rules->looks_at_entry && !any->depth && !any->turn && !any->has_time,
+        .rules = rules->scope,
+        .libcalls = extras->nested_libcalls ? LIBCALLS_ALL : extras->libcalls,
+    };
+    memcpy(settings.signal_turns, extras->signal_turns, sizeof settings.signal_turns);
+    return settings;
+}
+
 static struct error *prepare(struct recorder *recorder, const struct record_options *options,
                              const struct filter_options *filters, int output_fd)
 {
     struct pipeline *pipeline = &recorder->pipeline;
     recorder->notes.writer = &pipeline->writer;
-    TRY(catalog_init(&pipeline->catalog, filters, &options->count_in, &recorder->arena,
-                     &recorder->notes));
+    TRY(catalog_init(&pipeline->catalog, filters, &options->values, &options->count_in,
+                     &recorder->arena, &recorder->notes));
     VEC_EACH(directory, &options->debug_directories)
         binary_add_debug_directory(*directory);
 
     pipeline->catalog.common_action = recorder->mode & MODE_COUNTED ? ACTION_TALLY : 0;
     pipeline->brevity.limit_ns = options->modes.brief_ns;
-    const struct filter_rules *rules = &pipeline->catalog.rules;
-    struct session_settings settings = {.filtered = filter_looks_at_entry(filters),
-                                        .rules = rules->scope};
+    struct session_settings settings = choose_settings(pipeline, &options->extras);
+    TRY(modes_check(recorder->mode, pipeline->catalog.rules.active || pipeline->may_turn,
+                    options->events.count || options->follows_switches || options->extras.heap ||
+                        wishes_exist(&pipeline->catalog.wishes)));
     clock_init(&pipeline->clock, options->clock, &settings);
     TRY(counting_check(pipeline, options, recorder->program.path));
     TRY(signals_init(&recorder->signals));
-    TRY(preload_init(&recorder->preload));
+    TRY(preload_init(&recorder->preload, options->extras.heap));
     TRY(arena_init(&recorder->arena, &settings));
+    TRY(probes_init(&pipeline->probes, &pipeline->catalog));
     TRY(door_open(&recorder->door));
+    *recorder->door.key.joins_at_once =
+        settings.libcalls || extras_catch_signals(&options->extras) ? '1' : '0';
     TRY(watch_start(&recorder->watch, &recorder->arena));
     watch_add(&recorder->watch, recorder->signals.fd, (struct watch_event){WATCH_SIGNALS, 0});
     watch_add(&recorder->watch, recorder->door.fd, (struct watch_event){WATCH_DOOR, 0});
@@ -335,24 +361,30 @@ static void settle_in(bool keeps_streams)
     }
 }
 
-struct error *record_program(char *const *argv, const struct record_options *options,
-                             const struct filter_options *filters, struct output *output,
+struct error *record_program(char *const *argv, const struct record_options *given,
+                             const struct filter_options *given_filters, struct output *output,
                              bool keeps_streams, struct recording *result)
 {
+    struct record_options *options = &(struct record_options){0};
+    struct filter_options *filters = &(struct filter_options){0};
+    *options = *given;
+    *filters = *given_filters;
+    if (filters->no_libcall) // Here it is no filter: there are none to begin with.
+        filters->no_libcall = options->extras.libcalls = options->extras.nested_libcalls = false;
     AUTO(recorder_fini)
     struct recorder recorder = {.signals.fd = -1, .arena.fd = -1, .door.fd = -1};
     AUTO(free_pointer) char *filter_text = filter_options_text(filters);
     recorder.mode = modes_of(&options->modes);
     recorder.needs_hooks =
         !(recorder.mode & MODE_SAMPLED) || options->modes.counts || options->modes.profiles;
-    TRY(modes_check(recorder.mode, *filter_text,
-                    options->events.count || options->follows_switches));
+
     TRY(program_find(&recorder.program, argv));
     TRY(prepare(&recorder, options, filters, output->fd));
     write_run(&recorder, filter_text, &options->count_in);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =
-            recorder.program.runs_bare || !program_may_call_hooks(&recorder.program);
+            recorder.program.runs_bare ||
+            (!recorder.arena.settings.libcalls && !program_may_call_hooks(&recorder.program));
         options->totals->include_runtime = !recorder.program.runs_bare;
         run_totals_arm(options->totals);
     }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "analysis/selector.h"
+#include "record/extras.h"
 #include "record/modes.h"
 #include "record/output.h"
 #include "record/totals.h"
+#include "record/wishes.h"
 
 struct record_options {
     int clock; // 1 for CLOCK_MONOTONIC even where CPU ticks could be used.
@@ -13,10 +15,20 @@ struct record_options {
     string_vec count_in;
     bool follows_switches;
     struct mode_options modes;
+    struct value_options values;
+    struct extra_options extras;
     struct run_totals *totals; // If it is set, the whole run is counted there too.
 };
 
 extern const struct option_group record_option_group;
+
+// The option uses, all but the modes, for a `type` that has a struct record_options as `record`.
+// clang-format off
+#define RECORDING_OPTION_USES(type)                                                                \
+    {&record_option_group, offsetof(type, record)},                                                \
+    {&value_option_group, offsetof(type, record.values)},                                          \
+    {&extra_option_group, offsetof(type, record.extras)}
+// clang-format on
 
 struct recording {
     int status;      // The program's, as a shell gives it.

@@ -240,7 +240,7 @@ static void take_mapping(struct thread *thread, const struct mapping_fields *fie
     space_map(&thread->process->space,
               (struct mapping){fields->start, fields->start + fields->size_bytes,
                                fields->file_offset, makedev(fields->major, fields->minor),
-                               fields->inode, deleted, path});
+                               fields->inode, deleted, .path = path});
 }
 
 static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)

@@ -17,6 +17,18 @@ void space_map(struct space *space, struct mapping mapping)
     VEC_PUSH(&space->regions, {mapping, NULL});
 }
 
+static bool add_if_code(const struct mapping *mapping, void *space)
+{
+    if (mapping->is_code && mapping->inode)
+        space_map(space, *mapping);
+    return false;
+}
+
+void space_read_maps(struct space *space, int maps_fd)
+{
+    proc_search_maps(maps_fd, add_if_code, space, &(struct mapping){0});
+}
+
 void space_copy(struct space *space, const struct space *from)
 {
     space->regions = from->regions;
@@ -55,6 +67,15 @@ static struct code_module *find_module(const struct search *search, uint64_t add
                    : NULL;
     }
     return NULL;
+}
+
+uint32_t space_function_at(struct space *space, struct catalog *catalog, uint64_t address)
+{
+    struct code_module *module = find_module(&(struct search){space, catalog}, address, &address);
+    const struct symbol *symbol = module ? symbols_find(&module->symbols, address) : NULL;
+    return symbol && symbol->name && symbol->address == address
+               ? catalog_function(catalog, module, address)
+               : 0;
 }
 
 static const struct binary *find_binary(void *search, uint64_t address, uint64_t *bias)

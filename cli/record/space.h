@@ -1,4 +1,4 @@
-// The code that a sampled process has mapped, and the functions on a stack in it.
+// The code that a process has mapped, and the functions on a stack in it.
 #pragma once
 
 #include "record/tails.h"
@@ -17,6 +17,12 @@ struct space {
 void space_map(struct space *space, struct mapping mapping);
 void space_copy(struct space *space, const struct space *from);
 void space_fini(struct space *space);
+
+// Adds the code that the process has mapped by now.
+void space_read_maps(struct space *space, int maps_fd);
+
+// The id of the named function that starts at an address, or 0.
+uint32_t space_function_at(struct space *space, struct catalog *catalog, uint64_t address);
 
 // What all spaces share. Set the first three, and zero the rest.
 struct namer {

@@ -44,8 +44,7 @@ static void push(struct stack *stack, uint64_t slot, uint32_t function, bool new
 
 static void pop(struct stack *stack, enum event_kind kind, uint32_t id)
 {
-    stack->frames.count--;
-    put_event(stack, kind, 0, id);
+    put_event(stack, kind, stack->frames.items[--stack->frames.count].function, id);
 }
 
 // Closes and parks the frames from `depth` up.
@@ -276,6 +275,45 @@ static void drop_dead(struct stack *stack, uint64_t slot, uint32_t function)
         cut(stack, depth - 1);
 }
 
+// A span shares the slot of the frame that it is in, and so ends with that one at the latest.
+static void begin_span(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    bool is_alone = reach_place(stack, slot) || !stack->frames.count;
+    if (is_alone)
+        slot = stack_owns(stack, slot) ? stack->own_top : slot + SLOT_NEAR_BYTES;
+    push(stack, is_alone ? slot : VEC_LAST(&stack->frames).slot, function, is_alone);
+    put_event(stack, EVENT_ENTER, function, 0);
+}
+
+// What began inside the span and is still open is cut, and goes on after it.
+static void end_span(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    enum { MOST_INSIDE = 64 };
+    reach_place(stack, slot);
+    const struct frame *frames = stack->frames.items;
+    size_t end = stack->frames.count;
+    size_t depth = end;
+    while (depth && end - depth < MOST_INSIDE && frames[depth - 1].function != function)
+        depth--;
+    if (!depth || frames[depth - 1].function != function) {
+        stack->group->unmatched_span_ends++;
+        return;
+    }
+    while (stack->frames.count >= depth)
+        pop(stack, stack->frames.count == depth ? EVENT_RETURN : EVENT_CUT, 0);
+    for (; depth < end; depth++) {
+        push(stack, frames[depth].slot, frames[depth].function, frames[depth].base == depth);
+        put_event(stack, EVENT_CARRY, frames[depth].function, 0);
+    }
+}
+
+static void mark(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    reach_place(stack, slot);
+    put_event(stack, EVENT_ENTER, function, 0);
+    put_event(stack, EVENT_RETURN, function, 0);
+}
+
 void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32_t function)
 {
     if (kind == CELL_PARENT) {
@@ -291,6 +329,12 @@ void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32
         drop_dead(stack, slot, function);
     else if (kind == CELL_INHERIT)
         inherit(stack, slot, function);
+    else if (kind == CELL_SPAN)
+        begin_span(stack, slot, function);
+    else if (kind == CELL_SPAN_END)
+        end_span(stack, slot, function);
+    else if (kind == CELL_MARK)
+        mark(stack, slot, function);
     else
         enter(stack, kind, slot, function);
     stack->place = PLACE_UNKNOWN;

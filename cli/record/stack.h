@@ -20,6 +20,7 @@ struct stack_group {
     struct parking parking;
     VEC(struct stack *) members;
     uint64_t unmatched_returns;
+    uint64_t unmatched_span_ends;
 };
 
 // Zero it, then call stack_init().

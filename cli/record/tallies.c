@@ -23,7 +23,7 @@ static bool write_calls(struct calls_record record, bool is_sampled, struct cata
         return false;
     // Sampled stacks show who really calls back, where a trace shows the nearest traced caller.
     const struct code_module *module = catalog->functions.items[record.holder].module;
-    if (!record.caller || (is_sampled && module && !module->has_hooks)) {
+    if (!record.caller || (is_sampled && module && !module->hooks)) {
         struct tail_chain chain =
             tails_between(tails, catalog, record.holder, record.offset, record.callee);
         record.caller = chain.count ? chain.functions[chain.count - 1]

@@ -2,16 +2,18 @@
 
 #include <errno.h>
 
+#include "record/allocations.h"
 #include "record/sampler.h"
 
-struct task *task_new(struct pipeline *pipeline, struct stack_group *group, uint32_t process,
+struct task *task_new(struct pipeline *pipeline, struct commons *commons, uint32_t process,
                       uint32_t tid)
 {
     struct task *task = NEW(struct task);
     task->pipeline = pipeline;
     task->process = process;
     task->tid = tid;
-    stack_init(&task->stack, group);
+    task->commons = commons;
+    stack_init(&task->stack, &commons->stacks);
     return task;
 }
 
@@ -30,11 +32,11 @@ void task_set_name(struct task *task, const char name[THREAD_NAME_BYTES])
         write_thread(task);
 }
 
-// Gives the thread its id in the trace, if it has none yet.
-static uint32_t enrol(struct task *task)
+uint32_t task_enrol(struct task *task)
 {
     if (!task->encoder.writer) {
         encoder_init(&task->encoder, &task->pipeline->writer, ++task->pipeline->thread_count);
+        task->encoder.blobs = &task->blobs;
         write_thread(task);
     }
     return task->encoder.summary.thread;
@@ -46,7 +48,7 @@ struct extent task_add_tally(struct task *task, uint32_t bits)
     task->tallies.is_sampled = pipeline->sampler;
     if (!task->tallies.thread)
         task->tallies.thread =
-            pipeline->sampler ? sampler_enrol(pipeline->sampler, task->tid) : enrol(task);
+            pipeline->sampler ? sampler_enrol(pipeline->sampler, task->tid) : task_enrol(task);
     return tallies_add(&task->tallies, pipeline->catalog.arena, bits);
 }
 
@@ -61,17 +63,40 @@ static void pass_on(struct task *task)
     struct pipeline *pipeline = task->pipeline;
     struct catalog *catalog = &pipeline->catalog;
     event_vec *events = &task->stack.events;
+    for (size_t i = 0; pipeline->probes.extent.size_bytes && i < events->count; i++)
+        blobs_follow(&task->blobs, &events->items[i]);
+    if (task->has_shutter) {
+        shutter_apply(&task->shutter, &pipeline->turns, &catalog->rules, events, &pipeline->passed);
+        events = &pipeline->passed;
+    }
     if (catalog->rules.active) {
-        filter_apply(&task->filter, &catalog->rules, events, &pipeline->kept);
+        filter_apply(&task->filter, &catalog->rules, &task->blobs, events, &pipeline->kept);
         events = &pipeline->kept;
     }
     if (events->count)
-        enrol(task);
+        task_enrol(task);
     if (pipeline->brevity.limit_ns)
         brevity_watch(&pipeline->brevity, &task->stopwatches, events, catalog);
     catalog_renumber(catalog, events);
     encoder_add(&task->encoder, events->items, events->count);
     task->stack.events.count = 0;
+    blobs_recycle(&task->blobs);
+}
+
+// ftrace_stop() may come without warning, and until then a shutter would only cost time.
+static void fit_shutter(struct task *task)
+{
+    if (task->has_shutter || !task->pipeline->may_turn)
+        return;
+    pass_on(task);
+    const struct stack *stack = &task->stack;
+    for (size_t i = 0; i < stack->frames.count; i++)
+        VEC_PUSH(&task->shutter.open,
+                 {.function = stack->frames.items[i].function,
+                  .kind = EVENT_ENTER,
+                  .stack = i < task->blobs.open.count ? task->blobs.open.items[i].handle : 0});
+    task->shutter.previous = (struct event){stack->time_ns, .run_ns = stack->run_ns};
+    task->has_shutter = true;
 }
 
 // Moves the thread's clocks on. Of the time since its last cell, `paused_ns` was the tracer's.
@@ -82,8 +107,7 @@ static inline void advance(struct stack *stack, uint64_t time_ns, uint64_t pause
     stack->run_ns += passed_ns - MIN(paused_ns, passed_ns);
 }
 
-// Readings take no time of their own: that of the call or return that follows will do.
-static void set_reading(struct task *task, size_t counter, uint64_t reading)
+void task_set_reading(struct task *task, size_t counter, uint64_t reading)
 {
     struct stack *stack = &task->stack;
     if (reading > task->readings[counter])
@@ -100,15 +124,15 @@ static void take_reading(struct task *task, struct cell cell)
     bool lost = cell_kind(cell) == CELL_COUNTER_LOST;
     if (lost)
         task->pipeline->loss_causes[counter] = (uint8_t)number;
-    set_reading(task, counter, lost ? READING_LOST : number);
+    task_set_reading(task, counter, lost ? READING_LOST : number);
 }
 
 static void lose_states(struct task *task, int cause)
 {
-    size_t running = task->pipeline->meters.events.count;
+    size_t running = task->pipeline->catalog.rules.first_state;
     task->pipeline->loss_causes[COUNTER_LIMIT] = cause;
-    set_reading(task, running + 1, READING_LOST);
-    set_reading(task, running + 2, READING_LOST);
+    task_set_reading(task, running + 1, READING_LOST);
+    task_set_reading(task, running + 2, READING_LOST);
 }
 
 int task_follow_switches(struct task *task, int cause)
@@ -157,6 +181,7 @@ void task_collect_switches(struct task *task, bool is_idle)
     enum { KEPT_WAITS = 4096 };
     struct switches *switches = &task->switches;
     if (switches->waits.count - switches->taken > KEPT_WAITS && is_idle) {
+        fit_shutter(task);
         take_waits(task, VEC_LAST(&switches->waits).start_ns, UINT64_MAX);
         pass_on(task);
     }
@@ -177,6 +202,18 @@ static void take_notice(struct task *task, struct cell cell)
         break;
     case CELL_THREAD_END:
         stack_finish(&task->stack);
+        break;
+    case CELL_LEAVING:
+        task->leaves_by_exec = cell.body;
+        break;
+    case CELL_TURN:
+        if (task->has_shutter && cell.body <= TURN_FINISH) {
+            pass_on(task); // Its events so far may have turns of their own.
+            turns_add(&task->pipeline->turns, cell.body, task->stack.time_ns);
+        }
+        break;
+    case CELL_ALLOCATED ... CELL_REMAPPED:
+        allocations_take(task, cell);
         break;
     default:
         break;
@@ -199,6 +236,10 @@ static bool take_one(struct task *task, struct cell cell, bool in_order)
         return false;
     if (kind >= CELL_READING) {
         take_reading(task, cell);
+        return true;
+    }
+    if (kind == CELL_VALUE) {
+        fetched_add(&task->fetched, cell);
         return true;
     }
     uint64_t time_ns = clock_cell_ns(&pipeline->clock, cell.head);
@@ -264,12 +305,41 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
     return cell - cells;
 }
 
+// Takes one cell while words are waiting for theirs.
+static bool take_with_values(struct task *task, const struct cell *cell, bool in_order)
+{
+    struct pipeline *pipeline = task->pipeline;
+    event_vec *events = &task->stack.events;
+    size_t first = events->count;
+    if (cell_kind(*cell) == CELL_CALL
+            ? !take_plain(task, cell, 1) && !take_one(task, *cell, in_order)
+            : !take_one(task, *cell, in_order))
+        return false;
+    const struct interpreter interpreter = {&pipeline->probes, &pipeline->catalog,
+                                            &task->commons->space, &task->blobs};
+    for (struct event *event = events->items + first; first < events->count; first++, event++) {
+        if (event->kind > EVENT_ENTER)
+            continue;
+        fetched_attach(&task->fetched, &interpreter, event);
+        if (event->stack && !pipeline->probes.extent.size_bytes) // It is a mark's, which has ended.
+            VEC_PUSH(&task->blobs.retired, event->stack);
+    }
+    return true;
+}
+
 size_t task_take(struct task *task, const struct cell *cells, size_t count, bool in_order)
 {
-    size_t taken = take_plain(task, cells, count);
-    while (taken < count && take_one(task, cells[taken], in_order)) {
-        taken++;
+    fit_shutter(task);
+    size_t taken = 0;
+    for (; taken < count; taken++) {
+        if (task->fetched.groups.count) {
+            if (!take_with_values(task, cells + taken, in_order))
+                break;
+            continue;
+        }
         taken += take_plain(task, cells + taken, count - taken);
+        if (taken == count || !take_one(task, cells[taken], in_order))
+            break;
     }
     if (taken)
         task->leaving = cell_kind(cells[taken - 1]) == CELL_LEAVING;
@@ -288,6 +358,7 @@ void task_flush(struct task *task)
 
 void task_finish(struct task *task, uint64_t end_ns)
 {
+    fit_shutter(task);
     take_waits(task, end_ns, end_ns);
     stop_following(task);
     task->pipeline->has_uncounted_ends |=
@@ -299,6 +370,9 @@ void task_finish(struct task *task, uint64_t end_ns)
     tallies_fini(&task->tallies, task->pipeline->catalog.arena);
     vec_fini(&task->stopwatches.open);
     stack_fini(&task->stack);
+    fetched_fini(&task->fetched);
+    blobs_fini(&task->blobs);
+    vec_fini(&task->shutter.open);
     filter_fini(&task->filter);
     encoder_fini(&task->encoder);
     free(task);

@@ -1,11 +1,15 @@
 // One traced thread: its cells become events, which are filtered, named and encoded.
 #pragma once
 
+#include "record/blocks.h"
 #include "record/brevity.h"
 #include "record/catalog.h"
 #include "record/cell.h"
 #include "record/clock.h"
+#include "record/fetched.h"
+#include "record/libcalls.h"
 #include "record/meters.h"
+#include "record/shutter.h"
 #include "record/stack.h"
 #include "record/switches.h"
 #include "record/tallies.h"
@@ -19,6 +23,12 @@ struct pipeline {
     struct meters meters;
     struct tails tails;
     struct brevity brevity;
+    struct probes probes;
+    struct libcalls libcalls;
+    struct turns turns;
+    bool may_turn;    // Then all threads' cells are taken in time order.
+    bool counts_heap; // Likewise.
+    size_t first_heap_counter;
     struct sampler *sampler; // Or NULL. If there is one, it writes the processes and the threads.
     bool sums_are_due;       // In this flush.
     bool has_uncounted_ends;
@@ -26,11 +36,20 @@ struct pipeline {
     int loss_causes[COUNTER_LIMIT + 1]; // By counter, and then for the states: an errno, or 0.
     uint32_t thread_count;              // Of those that have had an event.
     uint64_t garbled_cells;
+    event_vec passed;
     event_vec kept;
+};
+
+// What the tasks of one process image share.
+struct commons {
+    struct stack_group stacks;
+    struct space space; // Only if there are values.
+    struct blocks blocks;
 };
 
 struct task {
     struct pipeline *pipeline;
+    struct commons *commons;
     uint32_t process; // Its id in the trace.
     uint32_t tid;
     char name[THREAD_NAME_BYTES];
@@ -40,12 +59,22 @@ struct task {
     struct switches switches;
     struct tallies tallies;
     struct stopwatches stopwatches;
+    struct fetched fetched;
+    struct blobs blobs;
+    struct freed {
+        uint64_t address;
+        struct leak_record block;
+    } last_freed;
+    bool unmapped_known; // Its last munmap or mremap was of a mapping that is counted.
+    bool has_shutter;
+    struct shutter shutter;
     struct filter filter;
     struct encoder encoder; // Has no writer until the first event.
     bool leaving;           // Its latest cell announced an exec or an exit.
+    bool leaves_by_exec;
 };
 
-struct task *task_new(struct pipeline *pipeline, struct stack_group *group, uint32_t process,
+struct task *task_new(struct pipeline *pipeline, struct commons *commons, uint32_t process,
                       uint32_t tid);
 
 // Closes its open calls at `end_ns`, or at its last cell if that is later, writes it out and frees
@@ -53,6 +82,12 @@ struct task *task_new(struct pipeline *pipeline, struct stack_group *group, uint
 void task_finish(struct task *task, uint64_t end_ns);
 
 void task_set_name(struct task *task, const char name[THREAD_NAME_BYTES]);
+
+// Its id in the trace, which it gets now if it has none yet.
+uint32_t task_enrol(struct task *task);
+
+// Readings take no time of their own: that of the call or return that follows will do.
+void task_set_reading(struct task *task, size_t counter, uint64_t reading);
 
 // Takes cells up to the first that is for the caller: a CELL_THREAD or, unless `in_order`, one that
 // needs the image's cells in time order. Returns how many it took.

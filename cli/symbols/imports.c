@@ -1,5 +1,6 @@
 #include "symbols/imports.h"
 
+#include <cpu.h>
 #include <gelf.h>
 
 #include "symbols/instructions.h"
@@ -13,7 +14,8 @@ static void add_section(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, sym
     GElf_Rela entry;
     GElf_Sym symbol;
     for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &entry); i++) {
-        if (!gelf_getsym(elf_getdata(table, NULL), (int)GELF_R_SYM(entry.r_info), &symbol))
+        if (!cpu_fills_import(GELF_R_TYPE(entry.r_info)) ||
+            !gelf_getsym(elf_getdata(table, NULL), (int)GELF_R_SYM(entry.r_info), &symbol))
             continue;
         const char *name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
         if (name && *name)
@@ -36,6 +38,25 @@ symbol_vec imports_collect(const struct binary *binary)
             add_section(binary->elf, section, &header, &imports);
     VEC_SORT(&imports, compare_addresses, NULL);
     return imports;
+}
+
+symbol_vec exports_collect(const struct binary *binary)
+{
+    symbol_vec exports = {0};
+    GElf_Shdr header;
+    GElf_Sym it;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+            continue;
+        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &it); i++) {
+            const char *name = elf_strptr(binary->elf, header.sh_link, it.st_name);
+            int type = GELF_ST_TYPE(it.st_info);
+            if (name && it.st_shndx != SHN_UNDEF &&
+                (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE))
+                VEC_PUSH(&exports, {it.st_value, type == STT_FUNC ? it.st_size : 0, .name = name});
+        }
+    }
+    return exports;
 }
 
 const struct symbol *imports_through_plt(const struct binary *binary, const symbol_vec *imports,

@@ -18,3 +18,23 @@ bool instruction_decode(const struct binary *binary, uint64_t address, bool with
 
 // Where the call that ends at an address goes, if it looks like a direct one; else 0.
 uint64_t instruction_call_target(const struct binary *binary, uint64_t return_address);
+
+// A call or a jump through a word in memory.
+struct branch {
+    uint64_t operand; // The instruction's last four bytes, which hold the distance to that word.
+    uint64_t slot;
+};
+
+typedef VEC(struct branch) branch_vec;
+
+// All those through the words that are the sorted `slots`.
+branch_vec instructions_through(const struct binary *binary, const symbol_vec *slots);
+
+// The argument registers that a function writes to before it calls its hook, as clang's may: a bit
+// for each, by its number in cpu.h.
+struct spoilt_registers {
+    unsigned integers;
+    unsigned floats;
+};
+
+struct spoilt_registers instructions_spoil(const struct binary *binary, uint64_t address);

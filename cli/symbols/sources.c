@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "base/map.h"
+#include "symbols/dies.h"
 
 struct unit {
     Dwarf_Die die;
@@ -139,19 +140,25 @@ char *sources_find(struct sources *sources, uint64_t address, uint64_t *line)
     return complete_path(unit, file);
 }
 
+bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *function)
+{
+    uint32_t found = read_unit(sources, address) ? map_get(&sources->by_address, address) : 0;
+    if (found)
+        *function = sources->functions.items[found - 1];
+    return found;
+}
+
 static void add_inlined(Dwarf_Die *scope, string_vec *inlined)
 {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &attribute));
-    VEC_PUSH(inlined, string_copy(name ? name : "?"));
+    const char *name = die_text(scope, DW_AT_name);
+    VEC_PUSH(inlined, string_copy(*name ? name : "?"));
 }
 
 // Moves to the child scope that holds an address. False if none does.
 static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 {
-    Dwarf_Die child;
-    for (int status = dwarf_child(scope, &child); status == 0;
-         status = dwarf_siblingof(&child, &child)) {
+    DIE_EACH_CHILD(child, scope)
+    {
         if (dwarf_haspc(&child, address) == 1) {
             *scope = child;
             return true;

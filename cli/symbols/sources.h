@@ -1,6 +1,8 @@
 // Where functions are declared, from DWARF. Each compilation unit is read when first needed.
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "symbols/binary.h"
 
 struct sources;
@@ -15,3 +17,6 @@ char *sources_find(struct sources *sources, uint64_t address, uint64_t *line);
 // there, outermost first.
 char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line,
                      string_vec *inlined);
+
+// The entry of the function that starts at an address. False if it has none.
+bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *function);

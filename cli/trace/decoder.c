@@ -12,6 +12,13 @@ void decoder_init(struct decoder *decoder, struct trace *trace, struct span span
                   struct unpacker *unpacker)
 {
     *decoder = (struct decoder){.trace = trace, .unpacker = unpacker, .span = span};
+    for (size_t end = trace->leaks.count; decoder->next_leak < end;) {
+        size_t middle = (decoder->next_leak + end) / 2;
+        if (trace->leaks.items[middle].thread < span.thread)
+            decoder->next_leak = middle + 1;
+        else
+            end = middle;
+    }
 }
 
 static void streams_fini(byte_vec streams[STREAM_KIND_COUNT])
@@ -23,6 +30,7 @@ static void streams_fini(byte_vec streams[STREAM_KIND_COUNT])
 void decoder_fini(struct decoder *decoder)
 {
     streams_fini(decoder->streams);
+    blobs_fini(&decoder->blobs);
 }
 
 static bool inflate(struct unpacker *unpacker, struct cursor packed, byte_vec *stream)
@@ -130,6 +138,7 @@ static void load_next(struct decoder *decoder, event_vec *events)
     decoder->op_index = 0;
     decoder->operands = cursor_over(&decoder->streams[STREAM_OPERANDS]);
     decoder->counts = cursor_over(&decoder->streams[STREAM_COUNTS]);
+    decoder->values = cursor_over(&decoder->streams[STREAM_VALUES]);
     if (!continues)
         carry_open_calls(decoder, events);
 }
@@ -138,12 +147,11 @@ static void load_next(struct decoder *decoder, event_vec *events)
 static bool decode_rare(struct cursor *operands, unsigned op, struct event *event)
 {
     static const uint8_t kinds[] = {
-        [OP_UNWIND] = EVENT_UNWIND,
-        [OP_UNFINISHED] = EVENT_UNFINISHED,
-        [OP_RESUME] = EVENT_RESUME,
-        [OP_ENTER_FAR] = EVENT_ENTER,
+        [OP_UNWIND] = EVENT_UNWIND, [OP_UNFINISHED] = EVENT_UNFINISHED,
+        [OP_RESUME] = EVENT_RESUME, [OP_ENTER_FAR] = EVENT_ENTER,
+        [OP_CUT] = EVENT_CUT,       [OP_CARRY] = EVENT_CARRY,
     };
-    if (op == OP_PAUSE || op > OP_ENTER_FAR)
+    if (op >= COUNT_OF(kinds) || !kinds[op])
         return false;
     event->kind = kinds[op];
     uint64_t function = event_opens(event->kind) ? cursor_varint(operands) : 0;
@@ -174,6 +182,19 @@ static bool decode_mark(struct decoder *decoder, unsigned op, uint64_t delta_ns,
     return true;
 }
 
+// `event` is the last one of this batch, or NULL.
+static void decode_values(struct decoder *decoder, struct event *event)
+{
+    struct cursor block = cursor_block(&decoder->values);
+    if (!event || !event_may_have_values(event->kind) || event->stack ||
+        !decoder->trace->parameters.count)
+        return;
+    event->stack = blobs_add(&decoder->blobs);
+    if (event->stack)
+        bytes_append(&blobs_at(&decoder->blobs, event->stack)->bytes, block.at,
+                     cursor_left(&block));
+}
+
 // Calls and returns take the same path, because a branch between them cannot be predicted.
 // Returns false at an op that cannot be true.
 static bool decode_batch(struct decoder *decoder, event_vec *events)
@@ -182,6 +203,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
     const uint16_t *ops = (const uint16_t *)decoder->streams[STREAM_OPS].items;
     const uint8_t *deltas = decoder->streams[STREAM_DELTAS].items;
     size_t end = MIN(decoder->op_index + DECODER_BATCH_OPS, summary.op_count);
+    end += end < summary.op_count && ops[end] == OP_VALUES;
     struct event *next = VEC_RESERVE(events, end - decoder->op_index) + events->count;
     uint64_t time_ns = decoder->time_ns;
     uint64_t run_ns = decoder->run_ns;
@@ -201,7 +223,9 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
         *next = (struct event){time_ns, run_ns, (op - OP_ENTER) & -opens, opens, 0};
         if (__builtin_expect(op - 1 < OP_ENTER - 1, 0)) {
             run_ns -= op == OP_PAUSE ? delta_ns : 0;
-            if (op >= OP_COUNT)
+            if (op == OP_VALUES)
+                decode_values(decoder, next > events->items ? next - 1 : NULL);
+            else if (op >= OP_COUNT)
                 next += decode_mark(decoder, op, delta_ns, next);
             if (!decode_rare(&decoder->operands, op, next))
                 continue;
@@ -223,8 +247,32 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
     return i == end && !decoder->operands.failed && !decoder->counts.failed && depth <= LIMIT_DEPTH;
 }
 
+// A leak is known only at the end of a run, so its reading is put among the events here.
+static void add_leaks(struct decoder *decoder, event_vec *events, struct event previous)
+{
+    const struct trace *trace = decoder->trace;
+    size_t counter = 0;
+    while (counter < trace->counter_count && trace->counters[counter].kind != COUNTER_LEAK)
+        counter++;
+    AUTO(vec_fini) event_vec plain = *events;
+    *events = (event_vec){0};
+    VEC_EACH(event, &plain) {
+        for (const struct leak_record *leak = trace->leaks.items + decoder->next_leak;
+             counter < trace->counter_count && leak < trace->leaks.items + trace->leaks.count &&
+             leak->thread == decoder->span.thread && leak->time_ns < event->time_ns;
+             leak++, decoder->next_leak++) {
+            decoder->readings[counter] = reading_add(decoder->readings[counter], leak->size_bytes);
+            VEC_PUSH(events, event_mark(previous.time_ns, previous.run_ns, EVENT_READING + counter,
+                                        decoder->readings[counter]));
+        }
+        VEC_PUSH(events, previous = *event);
+    }
+    VEC_RESERVE(events, 1);
+}
+
 bool decoder_read(struct decoder *decoder, event_vec *events)
 {
+    struct event previous = {decoder->time_ns, .run_ns = decoder->run_ns};
     events->count = 0;
     if (decoder->chunk && decoder->op_index < decoder->chunk->summary.op_count) {
         if (!decode_batch(decoder, events)) {
@@ -237,5 +285,7 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
         cut_open_calls(decoder, events);
         return events->count > 0;
     }
+    if (decoder->trace->leaks.count)
+        add_leaks(decoder, events, previous);
     return true;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/progress.h"
-#include "trace/event.h"
+#include "trace/blobs.h"
 #include "trace/trace.h"
 
 // Chunks `first` up to `end` of one thread.
@@ -34,6 +34,9 @@ struct decoder {
     byte_vec streams[STREAM_KIND_COUNT];
     struct cursor operands;
     struct cursor counts;
+    struct cursor values;
+    struct blobs blobs; // If the trace has values, the owner must follow the events and recycle.
+    size_t next_leak;   // In the trace's.
     uint64_t readings[LIMIT_COUNTERS]; // Since the start of the span.
     size_t op_index;
     size_t depth;

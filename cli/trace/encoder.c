@@ -3,7 +3,11 @@
 // A stack this shallow is stored whole in every chunk, so that the chunk stands alone.
 enum { WHOLE_STACK_DEPTH = 256 };
 
-enum { MOST_OPS_PER_EVENT = 3, NEAR_FUNCTIONS = UINT16_MAX + 1 - OP_ENTER };
+enum {
+    MOST_OPS_PER_EVENT = 3,
+    FULL_VALUES_BYTES = LIMIT_STREAM_BYTES / 4,
+    NEAR_FUNCTIONS = UINT16_MAX + 1 - OP_ENTER
+};
 
 void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread)
 {
@@ -45,10 +49,8 @@ void encoder_flush(struct encoder *encoder)
 {
     if (encoder->streams[STREAM_DELTAS].count)
         write_chunk(encoder);
-    vec_fini(&encoder->streams[STREAM_OPS]);
-    vec_fini(&encoder->streams[STREAM_DELTAS]);
-    vec_fini(&encoder->streams[STREAM_OPERANDS]);
-    vec_fini(&encoder->streams[STREAM_COUNTS]);
+    for (int kind = STREAM_OPS; kind < STREAM_KIND_COUNT; kind++)
+        vec_fini(&encoder->streams[kind]);
 }
 
 static void put_op(struct encoder *encoder, uint16_t op, uint64_t delta_ns)
@@ -96,7 +98,8 @@ static void add_one(struct encoder *encoder, const struct event *event)
 {
     static const uint8_t ops[] = {
         [EVENT_RETURN] = OP_RETURN, [EVENT_ENTER] = OP_ENTER_FAR,       [EVENT_UNWIND] = OP_UNWIND,
-        [EVENT_RESUME] = OP_RESUME, [EVENT_UNFINISHED] = OP_UNFINISHED,
+        [EVENT_RESUME] = OP_RESUME, [EVENT_UNFINISHED] = OP_UNFINISHED, [EVENT_CUT] = OP_CUT,
+        [EVENT_CARRY] = OP_CARRY,
     };
     struct events_summary *summary = &encoder->summary;
     uint64_t delta_ns = event->run_ns - encoder->run_ns;
@@ -118,6 +121,11 @@ static void add_one(struct encoder *encoder, const struct event *event)
         put_varint(&encoder->streams[STREAM_OPERANDS], event->function);
     if (event->kind == EVENT_UNWIND || event->kind == EVENT_RESUME)
         put_varint(&encoder->streams[STREAM_OPERANDS], event->stack);
+    if (event_values(event)) {
+        const byte_vec *bytes = &blobs_at(encoder->blobs, event->stack)->bytes;
+        put_op(encoder, OP_VALUES, 0);
+        put_block(&encoder->streams[STREAM_VALUES], bytes->items, bytes->count);
+    }
 
     summary->call_count += event->kind == EVENT_ENTER;
     if (opens) {
@@ -148,7 +156,7 @@ static size_t add_plain(struct encoder *encoder, const struct event *events, siz
     for (; added < count; added++) {
         struct event event = events[added];
         uint32_t function = event.function & -(uint32_t)event.kind;
-        if (event.kind > EVENT_ENTER || event.run_ns - run_ns >= DELTA_ESCAPE ||
+        if (event.kind > EVENT_ENTER || event.stack || event.run_ns - run_ns >= DELTA_ESCAPE ||
             event.time_ns - event.run_ns != paused_ns || function >= function_limit)
             break;
         ops[added] = (OP_ENTER + function) & -(uint32_t)event.kind;
@@ -182,11 +190,13 @@ void encoder_add(struct encoder *encoder, const struct event *events, size_t cou
         if (!encoder->streams[STREAM_DELTAS].count)
             repeat_losses(encoder);
         size_t room = LIMIT_CHUNK_OPS - encoder->streams[STREAM_DELTAS].count;
-        if (room < MOST_OPS_PER_EVENT) {
+        if (room < MOST_OPS_PER_EVENT ||
+            encoder->streams[STREAM_VALUES].count > FULL_VALUES_BYTES) {
             write_chunk(encoder);
             continue;
         }
-        at += add_plain(encoder, events + at, MIN(count - at, room - MOST_OPS_PER_EVENT));
+        if (!events[at].stack)
+            at += add_plain(encoder, events + at, MIN(count - at, room - MOST_OPS_PER_EVENT));
         if (at < count)
             add_one(encoder, &events[at++]);
     }

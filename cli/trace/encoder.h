@@ -1,11 +1,12 @@
 // Turns one thread's events into chunks.
 #pragma once
 
-#include "trace/event.h"
+#include "trace/blobs.h"
 #include "trace/writer.h"
 
 struct encoder {
     struct writer *writer;
+    const struct blobs *blobs;     // The owner sets it, if events have values.
     struct events_summary summary; // Of the chunk being filled.
     byte_vec streams[STREAM_KIND_COUNT];
     id_vec stack;

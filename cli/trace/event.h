@@ -11,8 +11,8 @@ enum event_kind {
     EVENT_ENTER,      // The only kind that counts as a call.
     EVENT_UNWIND,     // Left by a jump, an exception or a switch of stacks.
     EVENT_RESUME,     // Open again after a switch of stacks, or in a forked child.
-    EVENT_CUT,        // Still open where reading stops. Never in the file.
-    EVENT_CARRY,      // Already open where reading starts. Never in the file.
+    EVENT_CUT,        // Still open where recording or reading stops.
+    EVENT_CARRY,      // Already open where it starts.
     EVENT_UNFINISHED, // Still open when its thread ended.
     // The rest are marks, which open and close nothing, and carry an amount.
     EVENT_BLOCKED = 8, // A wait of that many nanoseconds has just ended.
@@ -59,10 +59,23 @@ struct event {
     uint64_t run_ns;     // A clock of the thread's that stands still while the tracer holds it up.
     uint32_t function;   // For opening events.
     uint32_t kind : 8;   // An enum event_kind.
-    uint32_t stack : 24; // Links an EVENT_UNWIND to a later EVENT_RESUME, or is 0.
+    uint32_t stack : 24; // Links an EVENT_UNWIND to a later EVENT_RESUME, or see event_values().
 };
 
 typedef VEC(struct event) event_vec;
+
+enum { EVENT_HANDLE_LIMIT = (1 << 24) - 1 };
+
+static inline bool event_may_have_values(enum event_kind kind)
+{
+    return kind <= EVENT_ENTER || kind == EVENT_CARRY;
+}
+
+// The handle of the call's arguments or result in its thread's struct blobs, or 0.
+static inline uint32_t event_values(const struct event *event)
+{
+    return event_may_have_values(event->kind) ? event->stack : 0;
+}
 
 // Whether it opens a forked child's copy of a call, which is no call of its own.
 static inline bool event_is_inherited(const struct event *event)

@@ -19,7 +19,8 @@ static const struct field layouts[][12] = {
     [RECORD_MODULE] = {STRING(module, path), STRING(module, build_id)},
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),
-                         STRING(function, file), NUMBER(function, line), NUMBER(function, counted)},
+                         STRING(function, file), NUMBER(function, line), NUMBER(function, counted),
+                         NUMBER(function, kind)},
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
@@ -36,6 +37,11 @@ static const struct field layouts[][12] = {
                          NUMBER(sampling, is_time), NUMBER(sampling, sees_kernel),
                          NUMBER(sampling, samples), NUMBER(sampling, tracer_samples),
                          NUMBER(sampling, cut_samples)},
+    [RECORD_PARAMETER] = {NUMBER(parameter, function), NUMBER(parameter, is_result),
+                          NUMBER(parameter, form), STRING(parameter, name),
+                          STRING(parameter, alias), STRING(parameter, before),
+                          STRING(parameter, after), STRING(parameter, words)},
+    [RECORD_LEAK] = {NUMBER(leak, thread), NUMBER(leak, time_ns), NUMBER(leak, size_bytes)},
 };
 
 void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void *record)
@@ -63,6 +69,15 @@ void record_get(struct cursor *fields, enum record_type type, void *record)
             *(uint64_t *)value = present ? cursor_varint(fields) : 0;
         else
             *(char **)value = present ? cursor_string(fields) : string_copy("");
+    }
+}
+
+void record_unshare(enum record_type type, void *record)
+{
+    for (const struct field *field = layouts[type]; field->kind; field++) {
+        char **text = (char **)((char *)record + field->offset);
+        if (field->kind == FIELD_STRING)
+            *text = string_copy(*text ? *text : "");
     }
 }
 

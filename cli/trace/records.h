@@ -33,6 +33,26 @@ struct function_record {
     uint64_t counted; // It matches --count-in.
     char *symbol;     // Mangled. Empty if the module is stripped.
     char *file;
+    uint64_t kind; // An enum function_kind.
+};
+
+// One value among a function's arguments or in its result. A struct has one for each field.
+struct parameter_record {
+    uint64_t function;
+    uint64_t is_result;
+    uint64_t form; // An enum value_form.
+    char *name;    // Such as "point.x"; may be "".
+    char *alias;   // Such as "arg2"; likewise.
+    char *before;  // These two join the values into one text.
+    char *after;
+    char *words; // For FORM_ENUM and FORM_FLAGS; see named_number_next().
+};
+
+// A block that was still allocated when its process ended.
+struct leak_record {
+    uint64_t thread;
+    uint64_t time_ns; // Of its allocation.
+    uint64_t size_bytes;
 };
 
 // One for each image: exec makes a new one with the same pid.
@@ -102,5 +122,8 @@ void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void 
 
 // Fills a struct from a record's fields. Those that are missing become zero or "".
 void record_get(struct cursor *fields, enum record_type type, void *record);
+
+// Gives a record strings of its own. NULL becomes "".
+void record_unshare(enum record_type type, void *record);
 
 void record_fini(enum record_type type, void *record);

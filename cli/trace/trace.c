@@ -40,6 +40,12 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
     case RECORD_HITS:
         VEC_RESIZE(&trace->hits, trace->hits.count + 1);
         return &VEC_LAST(&trace->hits);
+    case RECORD_PARAMETER:
+        VEC_RESIZE(&trace->loose_parameters, trace->loose_parameters.count + 1);
+        return &VEC_LAST(&trace->loose_parameters);
+    case RECORD_LEAK:
+        VEC_RESIZE(&trace->leaks, trace->leaks.count + 1);
+        return &VEC_LAST(&trace->leaks);
     case RECORD_SAMPLING:
         return &trace->sampling;
     case RECORD_CHECKPOINT:
@@ -141,6 +147,24 @@ static void add_untimed_calls(struct trace *trace)
     trace->call_count += trace->untimed_count;
 }
 
+static void sort_parameters(struct trace *trace)
+{
+    VEC_EACH(it, &trace->loose_parameters) {
+        size_t function = known_id(it->function, trace->functions.count);
+        parameter_vec *parameters = VEC_AT(&trace->parameters, function);
+        VEC_PUSH(parameters, *it);
+    }
+    vec_fini(&trace->loose_parameters);
+}
+
+static int compare_leaks(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct leak_record *a = left;
+    const struct leak_record *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time_ns, b->time_ns);
+}
+
 // Makes every entry and every id in it safe to use.
 static void repair(struct trace *trace)
 {
@@ -170,6 +194,8 @@ static void repair(struct trace *trace)
     }
     fill_if_missing(trace->sampling.event, RECORD_SAMPLING, &trace->sampling);
     add_untimed_calls(trace);
+    sort_parameters(trace);
+    VEC_SORT(&trace->leaks, compare_leaks, NULL);
     if (trace->first_ns > trace->last_ns) {
         trace->first_ns = trace->run.start_ns;
         trace->last_ns = MAX(trace->first_ns, trace->untimed_count ? trace->end.time_ns : 0);
@@ -231,6 +257,19 @@ struct error *trace_open(const char *path, struct trace **out)
     return fd < 0 ? error_errno("cannot open '%s'", path) : trace_open_fd(fd, path, out);
 }
 
+uint32_t trace_copy_function(struct trace *trace, uint32_t id)
+{
+    uint32_t copy = trace->functions.count;
+    VEC_PUSH(&trace->functions, trace->functions.items[id]);
+    record_unshare(RECORD_FUNCTION, &VEC_LAST(&trace->functions));
+    parameter_vec parameters = *parameters_of(&trace->parameters, id);
+    VEC_UNSHARE(&parameters);
+    VEC_EACH(parameter, &parameters)
+        record_unshare(RECORD_PARAMETER, parameter);
+    *VEC_AT(&trace->parameters, copy) = parameters;
+    return copy;
+}
+
 void trace_close(struct trace *trace)
 {
     record_fini(RECORD_RUN, &trace->run);
@@ -249,6 +288,8 @@ void trace_close(struct trace *trace)
         vec_fini(&thread->chunks);
     }
     record_fini(RECORD_SAMPLING, &trace->sampling);
+    parameter_table_fini(&trace->parameters);
+    vec_fini(&trace->leaks);
     vec_fini(&trace->untimed);
     vec_fini(&trace->hits);
     vec_fini(&trace->modules);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "trace/chunk.h"
-#include "trace/records.h"
+#include "trace/datum.h"
 
 struct chunk {
     struct events_summary summary;
@@ -35,6 +35,9 @@ struct trace {
     size_t counter_count;
     VEC(struct calls_record) untimed;
     VEC(struct hits_record) hits;
+    parameter_table parameters;
+    parameter_vec loose_parameters; // While it is being opened.
+    VEC(struct leak_record) leaks;  // By thread, and then by time.
     struct sampling_record sampling;
     struct end_record end; // The latest checkpoint, unless `ended`.
     bool ended;
@@ -76,6 +79,9 @@ struct error *trace_open_fd(int fd, const char *name, struct trace **out);
 
 void trace_close(struct trace *trace);
 DEFINE_DROP(trace, trace_close)
+
+// Adds a function that is like another, and gives its id.
+uint32_t trace_copy_function(struct trace *trace, uint32_t id);
 
 // Appends a sentence for each thing that the trace lacks. Damage to events is known once they have
 // been read, so call this after reading.

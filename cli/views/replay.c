@@ -202,6 +202,32 @@ static void write_wait(struct replay *replay, const struct step *step)
     out_char(replay->out, '\n');
 }
 
+static void write_callers(struct replay *replay, const struct step *step)
+{
+    for (size_t i = step->texts->callers.count; i-- > 0;) {
+        write_fields(replay, step, NULL);
+        write_indent(replay, step);
+        out_format(replay->out, "/* caller %zu: %s */\n", i + 1,
+                   replay->query->names[step->texts->callers.items[i]].text);
+    }
+}
+
+static void write_call(struct replay *replay, const struct step *step)
+{
+    struct out *out = replay->out;
+    const struct name *name = &replay->query->names[step->function];
+    const char *color =
+        out->color ? filter_trigger(&replay->query->rules, step->function)->color : NULL;
+    if (color)
+        out_format(out, "%s%s" COLOR_OFF, color, name->text);
+    else
+        out_text(out, name->text);
+    if (step_values(step))
+        out_format(out, "(%s)", step_values(step));
+    else if (!name->has_parameters)
+        memcpy(out_claim(out, 2), "()", 2);
+}
+
 // A line opens a call, closes one, or does both.
 static void write_line(struct replay *replay, const struct step *opening,
                        const struct step *closing)
@@ -209,23 +235,27 @@ static void write_line(struct replay *replay, const struct step *opening,
     struct out *out = replay->out;
     const struct step *step = opening ? opening : closing;
     const struct name *name = &replay->query->names[step->function];
+    if (opening && opening->texts)
+        write_callers(replay, opening);
     write_fields(replay, step, closing);
     write_indent(replay, step);
-    if (opening) {
-        out_text(out, name->text);
-        if (!name->has_parameters)
-            memcpy(out_claim(out, 2), "()", 2);
+    if (opening)
+        write_call(replay, opening);
+    else
+        out_char(out, '}');
+    if (step_values(closing))
+        out_format(out, " = %s;", step_values(closing));
+    else if (opening)
         out_text(out, closing ? ";" : " {");
+    if (opening) {
         if (opening->repeats > 1) {
             AUTO(free_pointer) char *count = string_format("x%" PRIu64, opening->repeats);
             write_comment(out, count);
         }
         if (replay->options->source_lines && *name->source)
             write_comment(out, name->source);
-    } else {
-        out_char(out, '}');
-        if (!replay->options->no_comment)
-            write_comment(out, name->text);
+    } else if (!replay->options->no_comment) {
+        write_comment(out, name->text);
     }
     write_remark(replay, opening);
     write_remark(replay, closing);
@@ -238,21 +268,26 @@ static void write_steps(struct replay *replay, struct timeline *timeline)
 {
     struct step held; // An opening step, until the next shows whether the two make one line.
     bool holding = false;
-    for (const struct step *step; !replay->out->failure && (step = timeline_next(timeline));) {
+    for (struct step *step; !replay->out->failure && (step = timeline_next(timeline));) {
         bool is_wait = event_is_mark(step->kind);
         bool opens = !is_wait && event_opens(step->kind);
         bool merges = holding && !opens && !is_wait && step->thread == held.thread &&
                       !replay->options->no_merge;
-        if (holding)
+        if (holding) {
             write_line(replay, &held, merges ? step : NULL);
+            if (held.texts)
+                step_fini(&held);
+        }
         if (opens)
-            held = *step;
+            held = step_take(step);
         else if (is_wait)
             write_wait(replay, step);
         else if (!merges)
             write_line(replay, NULL, step);
         holding = opens;
     }
+    if (holding)
+        step_fini(&held);
 }
 
 static struct replay_thread *describe_threads(const struct trace *trace)

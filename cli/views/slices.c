@@ -48,6 +48,8 @@ struct job {
     uint64_t told[LIMIT_COUNTERS];
 };
 
+const char *const slice_value_keys[] = {"arguments", "result"};
+
 const char *slice_remark(const struct slice *slice)
 {
     return event_remark(slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
@@ -59,6 +61,16 @@ uint64_t slice_count(const struct slice *slice, size_t measure, enum extent_kind
     if (!gauge || (!gauge->counted && !gauge->measures->items[measure].is_state))
         return COUNT_UNKNOWN;
     return extent == OF_TOTAL ? gauge->total[measure] : gauge->self[measure];
+}
+
+bool slice_is_number(const struct query *query, const struct slice *slice)
+{
+    const char *text = slice->values[0];
+    const parameter_vec *all = parameters_of(&query->trace->parameters, slice->function);
+    return text && query->trace->functions.items[slice->function].kind >= FUNCTION_VALUE &&
+           all->count == 1 && !*all->items->before && !*all->items->after &&
+           (all->items->form == FORM_SIGNED || all->items->form == FORM_DOUBLE) && *text &&
+           !text[strspn(text, "0123456789+-.e")];
 }
 
 static uint64_t time_of(struct job *job, const struct event *event)
@@ -195,6 +207,12 @@ static void take_closing(struct job *job, const struct event *event)
         slice.total_ns = call->total_ns;
         slice.self_ns = call_self_ns(call);
         slice.gauge = &job->walker->gauge;
+        AUTO(free_pointer)
+        char *arguments = call->stack ? walker_arguments(job->walker, call) : NULL;
+        AUTO(free_pointer)
+        char *result = event->stack ? walker_result(job->walker, call, event) : NULL;
+        slice.values[0] = arguments;
+        slice.values[1] = result;
         uint64_t before_bytes = out_size(job->slicing.out) - job->frames.items[depth].opening_bytes;
         job->open_bytes -= job->frames.items[depth].opening_bytes;
         tell_counts(job, counted_in(job, depth), job->counts, slice.end_ns);
@@ -228,7 +246,7 @@ static void take_wait(struct job *job, const struct event *mark)
                           end_ns,
                           ns,
                           ns,
-                          NULL};
+                          .gauge = NULL};
     uint64_t before_bytes = out_size(job->slicing.out);
     uint32_t state =
         1U << (job->walker->gauge.measures->first_state + 1 + mark->kind - EVENT_BLOCKED);

@@ -23,7 +23,11 @@ struct slice {
     uint64_t total_ns; // These are as in `report`, whatever callees are left out.
     uint64_t self_ns;
     const struct gauge *gauge; // NULL for a wait.
+    const char *values[2];     // Printable: the arguments and the result. Either may be NULL.
 };
+
+// What formats call those.
+extern const char *const slice_value_keys[2];
 
 // What each of a format's functions is given.
 struct slicing {
@@ -69,3 +73,6 @@ const char *slice_remark(const struct slice *slice);
 
 // A count of a call that has closed, or COUNT_UNKNOWN.
 uint64_t slice_count(const struct slice *slice, size_t measure, enum extent_kind extent);
+
+// Whether it is a finite number from ftrace_value(). Its arguments are then that number, as JSON.
+bool slice_is_number(const struct query *query, const struct slice *slice);

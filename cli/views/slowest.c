@@ -147,6 +147,11 @@ static void write_call(const struct query *query, const struct latency *latency,
     AUTO(vec_fini) id_vec path = path_to(latency, call);
     write_path(query, &path, out);
     out_char(out, '\n');
+    if (call->arguments || call->result)
+        out_format(out, "    call:   %s(%s)%s%s\n",
+                   query->names[latency->paths.nodes.items[call->node].row].text,
+                   call->arguments ? call->arguments : "", call->result ? " = " : "",
+                   call->result ? call->result : "");
     for (size_t i = 0; i < MIN(call->parts.count, SHOWN_PARTS); i++) {
         const struct part *part = &call->parts.items[i];
         const struct part *first = call->parts.items;
@@ -192,6 +197,10 @@ static void write_json_call(const struct query *query, const struct latency *lat
     json_number(json, "start_ns", elapsed_ns(query, call->start_ns));
     json_number(json, "end_ns", elapsed_ns(query, call->end_ns));
     json_string(json, "remark", remark_on(call) ? remark_on(call) : "");
+    if (call->arguments)
+        json_string(json, "arguments", call->arguments);
+    if (call->result)
+        json_string(json, "result", call->result);
     AUTO(vec_fini) id_vec path = path_to(latency, call);
     json_open_compact(json, "path", '[');
     VEC_EACH(function, &path)

@@ -36,7 +36,7 @@ enum format_limit {
     LIMIT_CHUNK_OPS = 1 << 16,
     LIMIT_ID = 1 << 24, // Of functions, modules, processes and threads.
     LIMIT_DEPTH = 1 << 27,
-    LIMIT_COUNTERS = 11,
+    LIMIT_COUNTERS = 14,
 };
 
 // ---- CHUNK_RECORDS: a series of (type, size, fields). A later record replaces one with its id.
@@ -54,6 +54,36 @@ enum record_type {
     RECORD_CALLS, // These two add to earlier ones, and have no id.
     RECORD_HITS,
     RECORD_SAMPLING,
+    RECORD_PARAMETER, // These two have no id either.
+    RECORD_LEAK,
+};
+
+enum function_kind {
+    FUNCTION_CODE,
+    FUNCTION_IMPORTED, // A call into a library, seen from its caller's side.
+    FUNCTION_SPAN,     // The rest come from ftrace.h.
+    FUNCTION_MARK,
+    FUNCTION_VALUE,
+    FUNCTION_REAL,
+};
+
+// How a value is stored and shown. Unless it says otherwise, it is one varint.
+enum value_form {
+    FORM_UNKNOWN, // Nothing is stored.
+    FORM_SIGNED,  // Twice its size, less one if it is negative. So is FORM_ENUM.
+    FORM_UNSIGNED,
+    FORM_HEX,
+    FORM_OCTAL,
+    FORM_POINTER,
+    FORM_BOOL,
+    FORM_CHAR,
+    FORM_FLOAT, // The bits of one.
+    FORM_DOUBLE,
+    FORM_ENUM,
+    FORM_FLAGS,
+    FORM_STRING,   // 1 + 2 * size + whether it is cut, and the bytes; or 0 and an address.
+    FORM_FUNCTION, // A function; or 0 and an address.
+    FORM_OMITTED,  // Nothing is stored, as it is too large.
 };
 
 // How a run was recorded. With none of these, every call is among the events.
@@ -71,6 +101,7 @@ enum counter_kind {
     COUNTER_BLOCKED, // These two have the waits' ops, and readings for waits that were filtered
                      // out.
     COUNTER_PREEMPTED,
+    COUNTER_LEAK, // Has no readings either: see RECORD_LEAK.
 };
 
 // ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.
@@ -95,6 +126,7 @@ enum stream_kind {
     STREAM_DELTAS,   // A byte an op: nanoseconds since the previous op.
     STREAM_OPERANDS, // Varints.
     STREAM_COUNTS,   // Two varints for each OP_COUNT.
+    STREAM_VALUES,   // A block for each OP_VALUES.
     STREAM_KIND_COUNT,
 };
 
@@ -111,6 +143,9 @@ enum op {
     OP_PASS,       // Only time passes.
     OP_BLOCKED,    // The thread spent the delta off the CPU, waiting for something.
     OP_PREEMPTED,  // Likewise, but ready to run.
+    OP_VALUES,     // Those of the op before it.
+    OP_CUT,        // Still open when recording was turned off.
+    OP_CARRY,      // (function) Already open when it was turned on.
     // Ops from here to OP_ENTER are reserved, and skipped: they take no operands.
     OP_ENTER = 16, // Plus the function.
 };

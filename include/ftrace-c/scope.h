@@ -13,6 +13,8 @@ enum action {
     ACTION_GOAL = 8,    // -C
     ACTION_COUNT = 16,  // --count-in
     ACTION_TALLY = 32,  // --count, --adaptive
+    ACTION_VALUES = 64, // -a, -A, -R
+    ACTION_ENTRY_ONLY = 128,
 };
 
 // A scope is the number of levels that may still be shown below a call, or SCOPE_EXCLUDED.

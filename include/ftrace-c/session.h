@@ -7,12 +7,13 @@
 // descriptor. The recorder trusts nothing that it reads from this memory.
 #pragma once
 
+#include <ftrace-c/format.h>
 #include <ftrace-c/scope.h>
 #include <linux/perf_event.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 3, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 4, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
@@ -20,9 +21,10 @@ enum { SESSION_VERSION = 3, SESSION_PAGE_BYTES = 4096 };
 
 // The variable's value: random hexadecimal digits.
 struct session_key {
-    char socket[32];      // The name of an abstract socket, which every user can see.
-    char password[32];    // Proves the process to the recorder.
-    char countersign[32]; // Proves the recorder to the process.
+    char socket[32];       // The name of an abstract socket, which every user can see.
+    char password[32];     // Proves the process to the recorder.
+    char countersign[32];  // Proves the recorder to the process.
+    char joins_at_once[1]; // '1' if there is work before the first hook, else '0'.
 };
 
 enum hello_kind {
@@ -55,9 +57,14 @@ enum request_kind {
     REQUEST_MODULE,    // The plan of the module mapped at `address`.
     REQUEST_FUNCTION,  // An id for code at `address` that the plan does not cover.
     REQUEST_RENAME,
-    REQUEST_SWITCHES, // Starts following the context switches of thread `number`.
-    REQUEST_WATCHED,  // Where the variable of meter `number` is in this image, as `start`.
-    REQUEST_TALLY,    // One more tally for a thread.
+    REQUEST_SWITCHES,   // Starts following the context switches of thread `number`.
+    REQUEST_WATCHED,    // Where the variable of meter `number` is in this image, as `start`.
+    REQUEST_TALLY,      // One more tally for a thread.
+    REQUEST_PROBE,      // The place of function `number`'s probe, as `id`.
+    REQUEST_NAME,       // The function that stands for a span, a mark or a value.
+    REQUEST_EXECUTABLE, // These two list the modules in the loader's order, each by an `address`.
+    REQUEST_LIBRARY,
+    REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
 };
 
 enum { THREAD_NAME_BYTES = 16 };
@@ -83,6 +90,10 @@ struct request {
             uint32_t tid; // The same as `number`.
             uint32_t bits;
         } tally;
+        struct {
+            uint32_t kind; // An enum function_kind.
+            char text[96];
+        } named;
     };
 };
 
@@ -112,8 +123,13 @@ enum runtime_loss {
     RUNTIME_LOST_NO_MODULE, // Calls not recorded: their code is in no file that can be read.
     RUNTIME_LOST_EARLY,     // Calls not recorded: too many before the runtime was relocated.
     RUNTIME_LOST_RETURN,    // Calls counted whose return could not be hooked.
+    RUNTIME_LOST_LIBCALLS, // Not calls, but places that call a library and could not be redirected.
     RUNTIME_LOSS_COUNT,
 };
+
+enum libcall_mode { LIBCALLS_NONE, LIBCALLS_OF_EXECUTABLE, LIBCALLS_ALL };
+enum turn { TURN_NONE, TURN_ON, TURN_OFF, TURN_FINISH };
+enum { SIGNAL_LIMIT = 65 };
 
 // Fixed before the program starts.
 struct session_settings {
@@ -123,18 +139,22 @@ struct session_settings {
     struct scope_rules rules;
     uint32_t follows_switches;
     uint64_t meters_offset; // Of a struct meter_plans in the memfd, or 0 without counters.
+    uint64_t probes_offset; // Of PROBES_BYTES in the memfd, or 0 without values.
+    uint8_t libcalls;       // An enum libcall_mode.
+    uint8_t signal_turns[SIGNAL_LIMIT]; // An enum turn for each.
 };
 
 // The runtime's ftrace_c_calibrate(): the ticks that this many empty calls take, or 0.
 enum { CALIBRATION_CALLS = 1000 };
 typedef uint64_t session_calibrate(const struct session_settings *settings, bool instrumented);
 
-enum { MAILBOX_COUNT = 40 };
+enum { MAILBOX_COUNT = 22 };
 
 struct session {
-    _Atomic uint32_t recorder; // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
-    _Atomic uint32_t doorbell; // A futex, set to 1 by whoever has work for the recorder.
-    _Atomic uint32_t revision; // Rises when actions in the plans have changed.
+    _Atomic uint32_t recorder;   // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
+    _Atomic uint32_t doorbell;   // A futex, set to 1 by whoever has work for the recorder.
+    _Atomic uint32_t revision;   // Rises when actions in the plans have changed.
+    _Atomic uint32_t has_turned; // Set before the first CELL_TURN is written.
     struct session_settings settings;
     _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
     struct mailbox mailboxes[MAILBOX_COUNT];
@@ -160,6 +180,7 @@ struct plan_row {
             uint32_t id;
             uint8_t action;
             uint8_t imported; // A PLT entry that stands for another module's function.
+            uint16_t probe;   // Its place, once it has been asked for; else 0.
         } function;
         struct {
             int32_t offset;
@@ -174,6 +195,59 @@ struct plan {
     uint32_t slot_rule_count;
     struct plan_row rows[]; // The functions, then the slot rules, each sorted by start.
 };
+
+// ---- Library calls
+
+// An instruction that calls or jumps through a word which the loader fills in. Addresses are the
+// file's.
+struct redirection {
+    uint64_t operand; // Its last four bytes, which hold the distance to that word.
+    uint64_t slot;
+    uint32_t function;
+    uint32_t action;
+};
+
+struct redirections {
+    uint64_t count;
+    struct redirection items[]; // Those of one slot are together.
+};
+
+// ---- Values
+
+// Each of the first four gives a word. Each of the rest gives the size of a text, times two, plus
+// one if it is cut, and then its words; or only TEXT_UNREADABLE.
+enum fetch_kind {
+    FETCH_REGISTER,      // `number` is as in cpu.h.
+    FETCH_FLOAT,         // Likewise.
+    FETCH_STACK,         // `number` bytes above the return address.
+    FETCH_RESULT,        // `number` bytes into what the result register points to.
+    FETCH_STRING,        // The last word points to a C string.
+    FETCH_STRING_VIEW,   // The last two are a pointer and a size.
+    FETCH_STRING_OBJECT, // The last word points to those two.
+};
+
+#define TEXT_UNREADABLE UINT64_MAX
+
+enum {
+    TEXT_LIMIT_BYTES = 128,
+    FETCH_LIMIT = 64,
+    PROBE_UNIT_BYTES = 32,
+    PROBES_BYTES = PROBE_UNIT_BYTES << 16
+};
+
+struct probe {
+    uint8_t counts[2]; // For the arguments, and then for the result.
+    struct fetch {
+        uint16_t kind;
+        uint16_t number;
+    } fetches[];
+};
+
+// What a CELL_VALUE has in place of a time.
+static inline uint64_t value_label(uint32_t function, bool of_result, bool is_first)
+{
+    return (uint64_t)function << 2 | of_result << 1 | is_first;
+}
 
 // ---- Counters
 
@@ -230,12 +304,15 @@ static inline uint64_t tally_entry_count(uint32_t bits)
 
 enum cell_kind {
     // These carry a slot and a function.
-    CELL_CALL,    // A call. Any frame that had this slot is dead.
-    CELL_NEST,    // A tail call or an inlined call: it shares its caller's slot.
-    CELL_SIGNAL,  // The first call on the signal stack.
-    CELL_RETURN,  // Every frame with this slot returns.
-    CELL_EXIT,    // One frame of this function returns.
-    CELL_PARENT,  // The next call comes from the frame with this slot, whatever was on top.
+    CELL_CALL,   // A call. Any frame that had this slot is dead.
+    CELL_NEST,   // A tail call or an inlined call: it shares its caller's slot.
+    CELL_SIGNAL, // The first call on the signal stack.
+    CELL_RETURN, // Every frame with this slot returns.
+    CELL_EXIT,   // One frame of this function returns.
+    CELL_PARENT, // The next call comes from the frame with this slot, whatever was on top.
+    CELL_SPAN,   // These three come from ftrace.h. The slot is that of its call into the runtime.
+    CELL_SPAN_END,
+    CELL_MARK,
     CELL_DEAD,    // The frames with this slot are dead: from this function up, if it is not 0.
     CELL_INHERIT, // A frame that was open when the process forked.
     // These carry one number.
@@ -245,7 +322,15 @@ enum cell_kind {
     CELL_NAME,       // The first half of its name.
     CELL_NAME_TAIL,  // The second half.
     CELL_THREAD_END, // Its start function is over. Destructors may still make calls.
-    CELL_LEAVING,    // The image is about to exec or exit.
+    CELL_LEAVING,    // The image is about to exec (1) or exit (0).
+    CELL_TURN,       // An enum turn.
+    CELL_VALUE,      // A word for the call, return or block that follows.
+    CELL_ALLOCATED,  // These carry an address. All but CELL_FREED come after a size.
+    CELL_FREED,
+    CELL_NOT_FREED, // The last CELL_FREED was for a realloc that failed.
+    CELL_MAPPED,
+    CELL_UNMAPPED,
+    CELL_REMAPPED, // It takes the place of what the last CELL_UNMAPPED took away.
     // These carry a counter, above CELL_READING_BITS of a number.
     CELL_READING,      // What it has counted in this thread so far, without the tracer's part.
     CELL_COUNTER_LOST, // An errno. There will be no more readings.

@@ -10,11 +10,11 @@ EXPORTS = """
     mcount _mcount __fentry__ __return__ __cyg_profile_func_enter __cyg_profile_func_exit
     __monstartup _mcleanup backtrace dlopen dlmopen dlsym dlvsym dlclose vfork clone execl execlp
     execle execv execvp execve execvpe fexecve execveat posix_spawn posix_spawnp system popen
-    sigaltstack mlockall prctl pthread_setname_np ftrace_c_calibrate _exit _Exit
+    sigaltstack mlockall prctl pthread_setname_np ftrace_c_calibrate ftrace_c_hear _exit _Exit
 """
 IMPORTS = """
     __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object dl_iterate_phdr
-    dlvsym environ pthread_getcpuclockid pthread_key_create pthread_setspecific
+    dlvsym environ pthread_getcpuclockid pthread_key_create pthread_setspecific sigaction
 """
 
 

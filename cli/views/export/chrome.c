@@ -65,6 +65,13 @@ static void write_arguments(struct slicing *slicing, const struct slice *slice)
         out_format(out, "%s\"remark\":\"%s\"", lead, slice_remark(slice));
         lead = ",";
     }
+    for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
+        if (!slice->values[i])
+            continue;
+        AUTO(free_pointer) char *quoted = json_quote(slice->values[i]);
+        out_format(out, "%s\"%s\":%s", lead, slice_value_keys[i], quoted);
+        lead = ",";
+    }
     for (size_t i = 0; i < slicing->query->measures.count; i++) {
         uint64_t count = slice_count(slice, i, OF_TOTAL);
         if (count == COUNT_UNKNOWN)
@@ -77,6 +84,18 @@ static void write_arguments(struct slicing *slicing, const struct slice *slice)
     }
     if (!lead[1])
         out_char(out, '}');
+}
+
+// The caller writes the number, and closes two objects.
+static void open_counter(struct slicing *slicing, const char *quoted_name, uint64_t time_ns)
+{
+    const struct chrome *chrome = slicing->context;
+    struct out *out = slicing->out;
+    out_text(out, ",\n{\"ph\":\"C\",\"name\":");
+    out_text(out, quoted_name);
+    out_bytes(out, chrome->place, chrome->place_size);
+    write_microseconds(out, time_ns);
+    out_text(out, ",\"args\":{\"count\":");
 }
 
 static void close_slice(struct slicing *slicing, const struct slice *slice)
@@ -95,19 +114,17 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     if (slice->gauge)
         write_arguments(slicing, slice);
     out_char(out, '}');
+    if (slice_is_number(slicing->query, slice)) {
+        open_counter(slicing, slicing->quoted_labels[slice->function], slice->start_ns);
+        out_format(out, "%s}}", slice->values[0]);
+    }
 }
 
 static void write_count(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count)
 {
-    const struct chrome *chrome = slicing->context;
-    struct out *out = slicing->out;
-    out_text(out, ",\n{\"ph\":\"C\",\"name\":");
-    out_text(out, chrome->tracks[measure]);
-    out_bytes(out, chrome->place, chrome->place_size);
-    write_microseconds(out, time_ns);
-    out_text(out, ",\"args\":{\"count\":");
-    out_number(out, count);
-    out_text(out, "}}");
+    open_counter(slicing, ((const struct chrome *)slicing->context)->tracks[measure], time_ns);
+    out_number(slicing->out, count);
+    out_text(slicing->out, "}}");
 }
 
 static void end(struct slicing *slicing)

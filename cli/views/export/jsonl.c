@@ -36,6 +36,11 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     char *const *leads = slicing->context;
     for (size_t i = 0; i < 2 * query->measures.count; i++)
         write_number(out, leads[i], slice_count(slice, i / 2, i % 2));
+    for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
+        AUTO(free_pointer) char *quoted = slice->values[i] ? json_quote(slice->values[i]) : NULL;
+        if (quoted)
+            out_format(out, ",\"%s\":%s", slice_value_keys[i], quoted);
+    }
     write_remark(out, "opened", slice->opened);
     write_remark(out, "closed", slice->closed);
     out_text(out, "}\n");

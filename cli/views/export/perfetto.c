@@ -34,7 +34,8 @@ enum {
     FIELD_NAME_IID = 10,
     FIELD_TRACK = 11,
     FIELD_NAME = 23,
-    FIELD_COUNTER_VALUE = 30
+    FIELD_COUNTER_VALUE = 30,
+    FIELD_COUNTER_REAL = 44
 };
 enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
 enum { ANNOTATION_NAME_IID = 1, ANNOTATION_NUMBER = 3, ANNOTATION_TEXT = 6 };
@@ -42,7 +43,7 @@ enum { ANNOTATION_NAME_IID = 1, ANNOTATION_NUMBER = 3, ANNOTATION_TEXT = 6 };
 // Our own numbering. A thread's track is followed by its process's, and then its measures'.
 enum { NOTES_TRACK = 1, TRACKS_A_THREAD = 2 + LIMIT_COUNTERS };
 enum { IID_BLOCKED = 1, IID_PREEMPTED, IID_FIRST_FUNCTION };
-enum { IID_REMARK = 1, IID_FIRST_MEASURE };
+enum { IID_REMARK = 1, IID_ARGUMENTS, IID_RESULT, IID_FIRST_MEASURE };
 
 struct perfetto {
     byte_vec bytes; // The packet that is being made.
@@ -53,6 +54,12 @@ struct perfetto {
 static uint64_t thread_track(uint32_t thread)
 {
     return NOTES_TRACK + 1 + (uint64_t)thread * TRACKS_A_THREAD;
+}
+
+// For the numbers of one name from ftrace_value().
+static uint64_t value_track(uint32_t function)
+{
+    return thread_track(LIMIT_ID + 1) + function;
 }
 
 // `time_ns` is NULL for a packet that has no time.
@@ -120,10 +127,20 @@ static void begin(struct slicing *slicing)
         if (slicing->numbers[id])
             intern(bytes, INTERNED_EVENT_NAME, IID_FIRST_FUNCTION + id, query->names[id].label);
     intern(bytes, INTERNED_ANNOTATION_NAME, IID_REMARK, "remark");
+    for (size_t i = 0; i < COUNT_OF(slice_value_keys); i++)
+        intern(bytes, INTERNED_ANNOTATION_NAME, IID_ARGUMENTS + i, slice_value_keys[i]);
     for (size_t i = 0; i < query->measures.count; i++)
         intern(bytes, INTERNED_ANNOTATION_NAME, IID_FIRST_MEASURE + i,
                query->measures.items[i].keys[OF_TOTAL]);
     close_packet(slicing);
+    for (size_t id = 0; id < query->trace->functions.count; id++) {
+        if (!slicing->numbers[id] || query->trace->functions.items[id].kind < FUNCTION_VALUE)
+            continue;
+        bytes = open_track(slicing, value_track(id));
+        proto_string(bytes, TRACK_NAME, query->names[id].label);
+        proto_close(bytes, proto_open(bytes, TRACK_COUNTER));
+        close_packet(slicing);
+    }
 }
 
 static void describe_process(struct slicing *slicing, uint64_t id)
@@ -193,10 +210,18 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     byte_vec *bytes = open_event(slicing, TYPE_END, thread_track(slicing->thread), slice->end_ns);
     if (slice->gauge && slice_remark(slice))
         annotate(bytes, IID_REMARK, slice_remark(slice), 0);
+    for (size_t i = 0; i < COUNT_OF(slice->values); i++)
+        if (slice->values[i])
+            annotate(bytes, IID_ARGUMENTS + i, slice->values[i], 0);
     for (size_t i = 0; i < slicing->query->measures.count; i++)
         if (slice_count(slice, i, OF_TOTAL) != COUNT_UNKNOWN)
             annotate(bytes, IID_FIRST_MEASURE + i, NULL, slice_count(slice, i, OF_TOTAL));
     close_packet(slicing);
+    if (slice_is_number(slicing->query, slice)) {
+        proto_double(open_event(slicing, TYPE_COUNTER, value_track(slice->function), slice->end_ns),
+                     FIELD_COUNTER_REAL, strtod(slice->values[0], NULL));
+        close_packet(slicing);
+    }
 }
 
 static void write_count(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count)

@@ -26,7 +26,7 @@ static const struct {
      "id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES calls, thread_id INTEGER REFERENCES "
      "threads, "
      "function_id INTEGER REFERENCES functions, depth INTEGER, start_ns INTEGER, end_ns INTEGER, "
-     "total_ns INTEGER, self_ns INTEGER, opened TEXT, closed TEXT",
+     "total_ns INTEGER, self_ns INTEGER, opened TEXT, closed TEXT, arguments TEXT, result TEXT",
      true},
     {"notes", "text TEXT", false},
 };
@@ -154,6 +154,8 @@ static void add_call(struct slicing *slicing, const struct slice *slice)
     put_number(row, slice->self_ns);
     put_text(row, event_remark(slice->opened));
     put_text(row, event_remark(slice->closed));
+    put_text(row, slice->values[0]);
+    put_text(row, slice->values[1]);
     for (size_t i = 0; i < 2 * slicing->query->measures.count; i++)
         put_number(row, slice_count(slice, i / 2, i % 2));
     close_row(row);

@@ -76,7 +76,12 @@ static char *text(struct pane *pane, uint64_t line)
 {
     uint64_t end = other_end(pane, line);
     struct step first = step_at(pane, line);
-    struct step last = step_at(pane, end); // Only this one's counts are still there.
+    AUTO(free_pointer)
+    char *arguments = step_values(&first) ? string_format("(%s)", step_values(&first)) : NULL;
+    struct step last = step_at(pane, end); // What the first one owns may be gone after this.
+    AUTO(free_pointer)
+    char *result =
+        closes(last) && step_values(&last) ? string_format(" = %s;", step_values(&last)) : NULL;
     const struct query *query = pane->query;
     const struct name *name = &query->names[first.function];
     AUTO(strings_fini) string_vec parts = {0};
@@ -89,12 +94,18 @@ static char *text(struct pane *pane, uint64_t line)
     if (event_is_mark(first.kind))
         VEC_PUSH(&parts, string_format("/* %s */", event_remark(first.kind)));
     else if (closes(first))
-        VEC_PUSH(&parts, string_format("} /* %s */", name->brief));
+        VEC_PUSH(&parts, string_format("}%s /* %s */", result ? result : "", name->brief));
     else
-        VEC_PUSH(&parts, string_format("%s%s%s", name->brief, strchr(name->brief, ')') ? "" : "()",
+        VEC_PUSH(&parts, string_format("%s%s%s%s", name->brief,
+                                       arguments                  ? arguments
+                                       : strchr(name->brief, ')') ? ""
+                                                                  : "()",
                                        end == line       ? " {"
+                                       : end == line + 1 ? ""
+                                                         : " { ... }",
+                                       result            ? result
                                        : end == line + 1 ? ";"
-                                                         : " { ... }"));
+                                                         : ""));
     add_comment(&parts, opens(first) ? event_remark(first.kind) : NULL);
     add_comment(&parts, closes(last) ? event_remark(last.kind) : NULL);
     AUTO(free_pointer)

@@ -218,6 +218,8 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     json_number(json, NULL, slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
     for (size_t i = 0; slice->gauge && i < slicing->query->measures.count; i++)
         write_count(json, slice_count(slice, i, OF_TOTAL));
+    for (size_t i = 0; (slice->values[0] || slice->values[1]) && i < COUNT_OF(slice->values); i++)
+        json_string(json, NULL, slice->values[i] ? slice->values[i] : "");
     json_close(json, ']');
 }
 

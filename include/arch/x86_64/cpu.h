@@ -18,7 +18,20 @@ enum { CPU_DWARF_IP = 16, CPU_REGISTER_COUNT };
         0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15                                   \
     }
 
+// How a probe numbers the registers that hold values. The integer arguments come first, in order.
+enum { CPU_ARGUMENT_REGISTERS = 6, CPU_SECOND_RESULT_REGISTER = 2, CPU_RESULT_REGISTER = 6 };
+
+// Likewise the floating-point ones: the low word of each vector register, then the two of the x87's
+// top.
+enum { CPU_VECTOR_REGISTERS = 8, CPU_X87_WORD = 8 };
+
 enum { CPU_ELF_MACHINE = EM_X86_64, CPU_DWARF_FP = 6, CPU_DWARF_SP = 7 };
+
+// Whether a relocation fills a word that only the loader writes, with a symbol's address.
+static inline bool cpu_fills_import(uint32_t type)
+{
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+}
 
 // True for the opcode of every call instruction, and for some other bytes.
 static inline bool cpu_may_be_call(uint8_t byte)

@@ -9,8 +9,30 @@
 // A version of libc's dl functions that the runtime does not interpose; see exports.map.
 #define ARCH_LIBC_BASE_VERSION "GLIBC_2.2.5"
 
-// How many integer arguments travel in registers.
-enum { ARCH_ARGUMENT_REGISTERS = 6 };
+// A register as an entry point has saved it. `saved` is the address of that one's return address.
+static inline uint64_t arch_saved_register(const uintptr_t *saved, unsigned number)
+{
+    static const int8_t places[] = {-6, -5, -4, -3, -7, -8, -1, -1};
+    return saved[places[number % sizeof places]];
+}
+
+// Hooks leave these registers alone, so they are still the program's.
+static inline uint64_t arch_float_word(unsigned number)
+{
+    enum { X87_PLACE = 4, VECTOR_PLACE = 20, STATE_WORDS = 64 };
+    uint64_t room[STATE_WORDS + 1]; // The stack may not be aligned.
+    uintptr_t address = (uintptr_t)room;
+    __asm__("" : "+r"(address));
+    uint64_t *state = (uint64_t *)((address + 15) & -(uintptr_t)16);
+    __asm__ volatile("fxsave64 (%0)" : : "r"(state) : "memory");
+    return state[number < CPU_X87_WORD ? VECTOR_PLACE + 2 * number : X87_PLACE + number % 2];
+}
+
+// One store, so that a thread which is running the code sees all of it or none.
+static inline void arch_store_code(uintptr_t address, int32_t value)
+{
+    __asm__ volatile("mov %0, (%1)" : : "r"(value), "r"(address) : "memory");
+}
 
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -46,6 +68,9 @@ static inline void arch_increment(_Atomic uint64_t *word, bool shared)
 // Writes a cell as a restartable sequence. False if the lane has no room, or if a signal or the
 // scheduler cut in. `tag` is the cell's kind and stamp.
 bool arch_append_cell(uint64_t tag, uint64_t body);
+
+// The same with a whole head, and so without reading the clock.
+bool arch_append_timeless(uint64_t head, uint64_t body);
 
 // A load, and a read of one of the CPU's counters, that give 0 unless `*alive`. Both would fault in
 // a forked child, and a signal handler may fork at any moment; so they restart if one cuts in.

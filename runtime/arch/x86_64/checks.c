@@ -11,6 +11,7 @@ SAME(LANE_LIMIT, offsetof(struct lane, limit));
 SAME(LANE_RING, offsetof(struct lane, ring));
 SAME(LANE_MASK, offsetof(struct lane, mask));
 SAME(LANE_WATCHES, offsetof(struct lane, watches));
+SAME(SITE_QUICK, offsetof(struct site, quick));
 SAME(LANE_TALLY, offsetof(struct lane, tally));
 SAME(ENTRY_PC, offsetof(struct tally_entry, pc));
 SAME(ENTRY_RETURNS_TO, offsetof(struct tally_entry, returns_to));

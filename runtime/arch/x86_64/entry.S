@@ -83,7 +83,7 @@
 // Writes a cell whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \cell,
 // which may be \thread. Work that comes before the clock is read overlaps with it, so little follows.
 // It fails if one of the lane's watched counters has moved, unless \watches is 0.
-.macro APPEND thread, tag, ring, cell, fail, watches=1
+.macro APPEND thread, tag, ring, cell, fail, watches=1, timed=1
     SEQUENCE \thread, \ring, .Lend\@, \fail
     mov %fs:THREAD_LANE(\thread), %rax
     .if \watches
@@ -109,11 +109,15 @@
     and LANE_MASK(%rax), \cell
     add \cell, \cell
     mov %rdx, RING_CELLS + 8(\ring, \cell, 8)
+    .if \timed
     movw \tag, RING_CELLS(\ring, \cell, 8)
     prefetchw RING_CELLS + 512(\ring, \cell, 8) // The recorder's core had this line last.
     rdtsc
     mov %eax, RING_CELLS + TICKS_SHIFT / 8(\ring, \cell, 8)
     mov %dx, RING_CELLS + TICKS_SHIFT / 8 + 4(\ring, \cell, 8)
+    .else
+    mov     \tag, RING_CELLS(\ring, \cell, 8)
+    .endif
     incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the cell first.
 .Lend\@:
 .endm
@@ -202,8 +206,8 @@ FUNCTION \name
     .cfi_remember_state
 6:  SAVE    rsi, rdi
     LOAD_TOP %rdi, %rcx, 5f, 3f
-    FIND_SITE %rsi, KEPT_BYTES(%rsp), \slot, , 4f
-    lea \slot, %rdx
+    FIND_SITE %rsi, KEPT_BYTES(%rsp), \slot, , 8f
+0:  lea \slot, %rdx
     PUSH_FRAME %rdi, %rcx, %rsi, \callers_fp, 4f
     mov SITE_STUB(%rsi), %rax
     mov %rax, (%rdx)
@@ -223,6 +227,16 @@ FUNCTION \name
     xor %esi, %esi
     CALL_KEEPING early_call_keep
     jmp 1b
+8:  test    %rsi, %rsi
+    jz      4b
+    cmpb    $0, SITE_QUICK(%rsi)
+    je      4b
+    SAVE    r8, r9, r10, r11, rdi, rsi, rcx
+    mov     %rsi, %rdi
+    lea     KEPT_BYTES + 56(%rsp), %rsi
+    call    values_emit_quickly
+    RESTORE rcx, rsi, rdi, r11, r10, r9, r8
+    jmp     0b
     .cfi_restore_state
 7:  TALLY   FEW_KEPT_BYTES(%rsp), \few_slot, 6b
 END \name
@@ -261,7 +275,7 @@ FUNCTION arch_return_entry
 1:  GIVE_BACK_AND_RETURN rdi, rsi
     ABORT_SIGNATURE
 2:  lea KEPT_BYTES(%rsp), %rdi
-    CALL_KEEPING frames_return
+    CALL_KEEPING frames_return_through_stub
     jmp 1b
 END arch_return_entry
 
@@ -331,6 +345,18 @@ FUNCTION arch_append_cell
     ret
 END arch_append_cell
 
+    .hidden arch_append_timeless
+FUNCTION arch_append_timeless
+    mov     this_thread@gottpoff(%rip), %rcx
+    mov     %rsi, %rdx
+    APPEND  %rcx, %rdi, %r8, %r9, 1f, watches=0, timed=0
+    mov     $1, %eax
+    ret
+    ABORT_SIGNATURE
+1:  xor     %eax, %eax
+    ret
+END arch_append_timeless
+
 .macro HIDDEN_ALIAS name, target
     .globl \name
     .hidden \name
@@ -338,5 +364,6 @@ END arch_append_cell
 .endm
 
 HIDDEN_ALIAS arch_hook_mcount, mcount
+HIDDEN_ALIAS arch_hook_fentry, __fentry__
 HIDDEN_ALIAS arch_hook_enter, __cyg_profile_func_enter
 HIDDEN_ALIAS arch_hook_exit, __cyg_profile_func_exit

@@ -6,6 +6,9 @@
 // The pool is followed by a table as large, so this is also the way from a stub to its entry.
 #define STUB_POOL_BYTES (STUB_BYTES * STUB_COUNT)
 
+#define THUNK_BYTES 16
+#define THUNK_COUNT 8192
+
 #define THREAD_TOP 0
 #define THREAD_LANE 8
 #define THREAD_RSEQ_OFFSET 16
@@ -49,6 +52,7 @@
 #define SITE_PARENT_BASE 52
 #define SITE_FUNCTION 56
 #define SITE_PLAIN 60
+#define SITE_QUICK 63
 #define SITE_HASH_FACTOR 0x61c88647
 #define SITE_HASH_SHIFT 17
 

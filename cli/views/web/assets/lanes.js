@@ -114,7 +114,7 @@ export function countAt(readings, time) {
  * @param {Map<number, Func>} functions
  */
 export function describeSlice(
-  [id, , start, length, paused, self, remark, ...counts],
+  [id, , start, length, paused, self, remark, ...rest],
   trace,
   functions,
 ) {
@@ -122,8 +122,12 @@ export function describeSlice(
   const exactly = (ns) => `${formatTime(ns)} = ${formatCount(ns)} ns`;
   const note = trace.remarks[remark];
   if (id === null) return `[${note}]\nstart: ${exactly(start)}\nlength: ${exactly(length)}`;
+  const counts = /** @type {(number | null)[]} */ (rest);
+  const [given, result] = rest.slice(trace.measures.length);
   return [
     `${functions.get(id)?.name}${note ? ` (${note})` : ""}`,
+    ...(given ? [`arguments: ${given}`] : []),
+    ...(result ? [`result: ${result}`] : []),
     `start: ${exactly(start)}`,
     `total: ${exactly(length - paused)}`,
     `self: ${exactly(self)}`,

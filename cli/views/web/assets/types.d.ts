@@ -37,7 +37,7 @@ export type Slice = [
   paused: number,
   self: number,
   remark: number,
-  ...counts: (number | null)[],
+  ...countsAndThenValues: (number | string | null)[],
 ];
 
 export type Reading = [measure: number, time: number, count: number];

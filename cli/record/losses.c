@@ -1,0 +1,54 @@
+#include "record/losses.h"
+
+#include "base/text.h"
+
+static void note_runtime_losses(const struct session *session, struct notes *notes)
+{
+    static const char *const causes[] = {
+        [RUNTIME_LOST_NO_MEMORY] =
+            "not recorded: there was no memory for buffers; raise the limits "
+            "on address space and file size",
+        [RUNTIME_LOST_NO_MODULE] = "not recorded: the process's memory map could not be read",
+        [RUNTIME_LOST_EARLY] = "not recorded: they ran before the runtime was loaded",
+        [RUNTIME_LOST_RETURN] = "counted, but timed only up to the next call: their returns could "
+                                "not be hooked; -finstrument-functions avoids this",
+    };
+    for (size_t cause = 0; cause < COUNT_OF(causes); cause++) {
+        uint64_t count = session->lost[cause];
+        if (count)
+            notes_add(notes, cause == RUNTIME_LOST_RETURN ? 0 : count, "%s call%s %s",
+                      text_count(count).text, count == 1 ? " was" : "s were", causes[cause]);
+    }
+    uint64_t places = session->lost[RUNTIME_LOST_LIBCALLS];
+    if (places)
+        notes_add(notes, 0,
+                  "the library calls from %s place%s are not traced: the code could not be "
+                  "changed, or it imports too many functions",
+                  text_count(places).text, plural(places));
+}
+
+void losses_note(const struct processes *processes, struct notes *notes)
+{
+    if (processes->pipeline->garbled_cells)
+        notes_add(
+            notes, 0,
+            "the program overwrote the tracer's buffers, so calls are lost or wrong; look for "
+            "a wild write in it");
+    note_runtime_losses(processes->arena->session, notes);
+    uint64_t unmatched = processes->unmatched_returns;
+    if (unmatched)
+        notes_add(
+            notes, 0,
+            "%s return%s matched no open call, after a fork or a switch of stacks; counts are "
+            "exact, but some callers and times are missing",
+            text_count(unmatched).text, plural(unmatched));
+    uint64_t ends = processes->unmatched_span_ends;
+    if (ends)
+        notes_add(notes, 0,
+                  "%s span end%s found no open span of that name; a span ends at the latest with "
+                  "the function that began it",
+                  text_count(ends).text, plural(ends));
+    const count_vec *turns = &processes->pipeline->turns.times_ns;
+    if (turns->count && processes->pipeline->thread_count)
+        notes_add(notes, 0, "recording was off for part of the run, and those calls are left out");
+}

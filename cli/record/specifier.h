@@ -1,0 +1,22 @@
+// One value, as -A and -R name it: "arg2/x32", "fparg1%xmm3", "retval/s" or a parameter's name.
+#pragma once
+
+#include "base/error.h"
+#include "symbols/signature.h"
+
+struct specifier {
+    char *name; // Without the format and the place. The owner frees it.
+    bool is_result;
+    bool is_float;
+    char format;        // Its letter, or 0.
+    unsigned size_bits; // Or 0.
+    struct place place; // PLACE_NOWHERE if only debug information can tell.
+    bool has_own_place;
+};
+
+struct error *specifier_parse(struct specifier *specifier, const char *text);
+
+// Adds it to `wanted`. What it leaves unsaid comes from `known`, which may be NULL. False if it
+// names no parameter there.
+bool specifier_add(const struct specifier *specifier, const struct signature *known,
+                   struct signature *wanted);

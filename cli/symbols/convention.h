@@ -1,0 +1,28 @@
+// Where a call puts its arguments and finds its result. The code is in arch/.
+#pragma once
+
+#include "symbols/shape.h"
+#include "symbols/signature.h"
+
+// What the arguments so far have used. Start with a zeroed one.
+struct convention {
+    unsigned integers;
+    unsigned floats;
+    uint64_t stack_bytes;
+    bool is_lost; // A type was not understood, so no later place is known.
+};
+
+// Call it first, as a result in memory takes up an argument. For a shape that is `by_reference`,
+// both give the place of its address.
+struct place convention_result(struct convention *convention, const struct shape *shape);
+struct place convention_argument(struct convention *convention, const struct shape *shape);
+
+// The place of argument number `index`, from 0, among integers or among floats alone.
+struct place convention_plain(unsigned index, bool is_float);
+
+// A result of that many bits.
+struct place convention_plain_result(bool is_float, unsigned size_bits);
+
+// False for a register that holds no argument.
+bool convention_register_numbered(unsigned dwarf_number, struct fetch *fetch);
+bool convention_register_named(const char *name, struct fetch *fetch);

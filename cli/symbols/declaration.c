@@ -1,0 +1,201 @@
+// The calling convention says where a function's arguments are, unless the compiler was free to
+// change it: in a clone, in a function of clang's that only its own file can call, and in Rust.
+// Then only what DWARF says of the entry point is believed.
+#include "symbols/declaration.h"
+
+#include "base/text.h"
+#include "symbols/convention.h"
+#include "symbols/dies.h"
+
+typedef VEC(Dwarf_Die) die_vec;
+
+struct reading {
+    struct signature *signature;
+    uint64_t address;
+    struct convention convention;
+    unsigned integer_count; // For the aliases.
+    unsigned float_count;
+    bool may_be_changed;
+    bool may_drop_unused; // Callers need not pass what the function does not use.
+};
+
+static struct recipe recipe_for(const struct scalar *scalar, const struct place *place,
+                                uint64_t *form)
+{
+    struct recipe recipe = {.size_bits = scalar->size_bits};
+    uint64_t offset = scalar->offset_bits / 8;
+    recipe.shift_bits = 8 * recipe_add_word(&recipe, place, offset) + scalar->offset_bits % 8;
+    bool is_whole =
+        scalar->size_bits == EXTENDED_BITS || recipe.shift_bits + scalar->size_bits <= 64;
+    if (scalar->size_bits == EXTENDED_BITS)
+        recipe_add_word(&recipe, place, offset + sizeof(uint64_t));
+    if (*form == FORM_STRING && scalar->text_fetch == FETCH_STRING_VIEW)
+        recipe_add_word(&recipe, place, scalar->length_offset);
+    if (*form == FORM_STRING)
+        recipe_add(&recipe, (struct fetch){.kind = scalar->text_fetch});
+    bool needs_memory = *form == FORM_STRING || scalar->size_bits == EXTENDED_BITS || offset >= 8;
+    if (*form != FORM_OMITTED && (!is_whole || (place->kind == PLACE_CONSTANT && needs_memory)))
+        *form = FORM_UNKNOWN;
+    return recipe;
+}
+
+static void add_value(struct signature *signature, const struct shape *shape, struct place place,
+                      struct parameter_record whole)
+{
+    const char *separator = signature_separator(signature, whole.is_result);
+    if (place.kind == PLACE_NOWHERE) {
+        whole.before = (char *)separator;
+        signature_add(signature, whole, (struct recipe){0});
+        return;
+    }
+    VEC_EACH(scalar, &shape->scalars) {
+        struct parameter_record it = scalar->shown;
+        AUTO(free_pointer) char *name = string_format("%s%s", whole.name, it.name);
+        AUTO(free_pointer) char *alias = string_format("%s%s", whole.alias, it.name);
+        AUTO(free_pointer) char *before = string_format("%s%s", separator, it.before);
+        struct recipe recipe = recipe_for(scalar, &place, &it.form);
+        signature_add(signature,
+                      (struct parameter_record){0, whole.is_result, it.form, name, alias, before,
+                                                it.after, it.words},
+                      recipe);
+        separator = "";
+    }
+}
+
+// One register, one for each word, or the caller's part of the stack.
+static struct place place_at_entry(Dwarf_Die *parameter, uint64_t address,
+                                   const struct shape *shape)
+{
+    struct place place = {.kind = PLACE_CONSTANT};
+    if (die_constant(parameter, &place.constant))
+        return place;
+    Dwarf_Attribute attribute;
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (!dwarf_attr(parameter, DW_AT_location, &attribute) ||
+        dwarf_getlocation_addr(&attribute, address, &ops, &count, 1) != 1 || shape->by_reference)
+        return (struct place){.kind = PLACE_NOWHERE};
+    bool is_pair = count == 4 && ops[1].atom == DW_OP_piece && ops[1].number == sizeof(uint64_t);
+    bool is_known = is_pair || (count == 1 && shape->size_bytes <= sizeof(uint64_t));
+    for (size_t i = 0; is_known && i < count; i += 2)
+        is_known = ops[i].atom >= DW_OP_reg0 && ops[i].atom <= DW_OP_reg31 &&
+                   convention_register_numbered(ops[i].atom - DW_OP_reg0, &place.words[i / 2]);
+    place.kind = is_known ? PLACE_REGISTERS : PLACE_NOWHERE;
+    return place;
+}
+
+// `concrete` is this copy of the function's own entry for the parameter, or NULL.
+static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *concrete)
+{
+    Dwarf_Die type;
+    AUTO(shape_fini) struct shape shape = {.is_unknown = true};
+    if (die_type(declared, &type))
+        shape_init(&shape, &type,
+                   die_has(declared, DW_AT_artificial) && dwarf_tag(&type) == DW_TAG_pointer_type);
+    struct place place = convention_argument(&it->convention, &shape);
+    if (!concrete || shape.is_unknown)
+        place.kind = PLACE_NOWHERE;
+    else if (it->may_be_changed ||
+             (it->may_drop_unused && !dwarf_hasattr(concrete, DW_AT_location)))
+        place = place_at_entry(concrete, it->address, &shape);
+    bool is_float = (shape.has_float[0] || shape.has_extended) && !shape.has_integer[0] &&
+                    !shape.by_reference && dwarf_tag(&type) == DW_TAG_base_type;
+    AUTO(free_pointer)
+    char *alias = is_float ? string_format("fparg%u", ++it->float_count)
+                           : string_format("arg%u", ++it->integer_count);
+    const char *name = die_text(declared, DW_AT_name);
+    add_value(it->signature, &shape, place,
+              (struct parameter_record){.name = *name ? (char *)name : alias, .alias = alias});
+}
+
+static die_vec parameters_in(Dwarf_Die *function)
+{
+    die_vec parameters = {0};
+    DIE_EACH_CHILD(child, function)
+    {
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter)
+            VEC_PUSH(&parameters, child);
+        if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+            DIE_EACH_CHILD(packed, &child)
+        VEC_PUSH(&parameters, packed);
+    }
+    return parameters;
+}
+
+// The entry that this one is a copy of, or itself.
+static Dwarf_Die origin_of(Dwarf_Die die)
+{
+    enum { MOST_STEPS = 8 };
+    Dwarf_Attribute attribute;
+    for (int i = 0; i < MOST_STEPS; i++)
+        dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &die);
+    return die;
+}
+
+// A copy may lack parameters, or list them in another order.
+static void add_arguments(struct reading *it, Dwarf_Die *function)
+{
+    Dwarf_Die origin = origin_of(*function);
+    AUTO(vec_fini) die_vec declared = parameters_in(&origin);
+    AUTO(vec_fini) die_vec own = parameters_in(function);
+    VEC_EACH(parameter, &declared) {
+        Dwarf_Die *concrete = NULL;
+        VEC_EACH(copy, &own)
+            if (origin_of(*copy).addr == origin_of(*parameter).addr)
+                concrete = copy;
+        // gcc declares one constructor, with hidden parameters, for all its variants.
+        if (concrete || !die_has(parameter, DW_AT_artificial) || parameter == declared.items)
+            add_argument(it, parameter, concrete);
+    }
+    DIE_EACH_CHILD(child, &origin)
+    if (dwarf_tag(&child) == DW_TAG_unspecified_parameters)
+        signature_add(
+            it->signature,
+            (struct parameter_record){.form = FORM_OMITTED,
+                                      .before = (char *)signature_separator(it->signature, false)},
+            (struct recipe){0});
+}
+
+static bool has_suffix(const char *symbol, const char *const *suffixes)
+{
+    for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
+        if (text_prefix_size(dot, suffixes))
+            return true;
+    return false;
+}
+
+bool declaration_read(struct sources *sources, uint64_t address, const char *symbol,
+                      struct signature *signature)
+{
+    Dwarf_Die function;
+    Dwarf_Die unit;
+    if (!sources_function(sources, address, &function) ||
+        !dwarf_diecu(&function, &unit, NULL, NULL))
+        return false;
+    bool is_clangs =
+        strstr(die_text(&unit, DW_AT_producer), "clang") &&
+        (die_has(&function, DW_AT_call_all_calls) || die_has(&function, DW_AT_GNU_all_call_sites));
+    bool may_lose_result =
+        has_suffix(symbol, (const char *const[]){".isra", ".part", NULL}) ||
+        (is_clangs && !die_has(&function, DW_AT_external)) ||
+        dwarf_srclang(&unit) == DW_LANG_Rust ||
+        die_number(&function, DW_AT_calling_convention, DW_CC_normal) > DW_CC_program;
+    struct reading it = {
+        signature, address,
+        .may_be_changed =
+            may_lose_result ||
+            has_suffix(symbol, (const char *const[]){".constprop", ".simdclone", NULL}),
+        .may_drop_unused = is_clangs};
+
+    Dwarf_Die type;
+    if (die_type(&function, &type)) {
+        AUTO(shape_fini) struct shape shape;
+        shape_init(&shape, &type, false);
+        struct place place = convention_result(&it.convention, &shape);
+        add_value(
+            signature, &shape, may_lose_result ? (struct place){.kind = PLACE_NOWHERE} : place,
+            (struct parameter_record){.is_result = true, .name = "retval", .alias = "retval"});
+    }
+    add_arguments(&it, &function);
+    return true;
+}

@@ -1,0 +1,35 @@
+// A DWARF type, flattened into the values that it shows and the facts that say how it is passed.
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <ftrace-c/session.h>
+
+#include "trace/records.h"
+
+enum { EXTENDED_BITS = 80 };
+
+struct scalar {
+    struct parameter_record shown; // Its name is a path from the whole, such as ".size.x".
+    uint64_t offset_bits;
+    uint8_t size_bits;
+    uint8_t text_fetch;     // The enum fetch_kind of a FORM_STRING.
+    uint64_t length_offset; // With FETCH_STRING_VIEW, in bytes.
+};
+
+struct shape {
+    VEC(struct scalar) scalars; // At least one.
+    uint64_t size_bytes;
+    uint64_t alignment;
+    bool is_unknown;
+    bool by_reference; // A C++ object that may not be copied bit by bit.
+    bool is_misaligned;
+    bool is_complex;
+    bool is_wide_float; // A vector or a 128-bit float, which fills one register.
+    bool has_extended;
+    bool has_integer[2]; // In each of its first two words.
+    bool has_float[2];
+};
+
+// With `is_address`, a pointer shows as one, whatever it points to.
+void shape_init(struct shape *shape, Dwarf_Die *type, bool is_address);
+void shape_fini(struct shape *shape);

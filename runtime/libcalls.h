@@ -1,0 +1,16 @@
+// Calls into shared libraries.
+//
+// Each call or jump through an imported function's address is made to go through a thunk first,
+// which enters the -mfentry hook and then jumps on by the same address. The loader's tables are not
+// touched, so lazy binding, symbol versions, ifuncs and the equality of function pointers all stay
+// as they were. The recorder finds the instructions.
+#pragma once
+
+#include "modules.h"
+#include "runtime.h"
+
+// Redirects the calls of the modules that are new. It calls libc, so it is not for hooks.
+void libcalls_redirect(void);
+
+// The function whose thunk has an address. Its id is 0 for any other.
+struct function libcalls_function(uintptr_t address);
