@@ -299,11 +299,24 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
         push(below, frame);
 }
 
+// Likewise for a call with no traced caller, such as each library call of a program without hooks.
+static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    struct frame *below = this_thread.top;
+    if (!is_bottom(below) || parent || site->action || !site->stub || on_signal_stack(slot) ||
+        !emit(CELL_CALL, cell_place(slot, site->function)))
+        return false;
+    *(uintptr_t *)slot = site->stub;
+    static const struct frame outermost = {.scope = SCOPE_UNLIMITED, .callback = true};
+    push(below, (struct frame){slot, site, .details = outermost.details});
+    return true;
+}
+
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent, const uintptr_t *saved)
 {
     if (site->action & ACTION_TALLY && site->hook != HOOK_ENTER)
         tally_frameless(site, slot);
-    else if (!settings.filtered || !skip(site, slot, parent))
+    else if (settings.filtered ? !skip(site, slot, parent) : !enter_outermost(site, slot, parent))
         enter_anyhow(site, slot, parent, saved);
 }
 

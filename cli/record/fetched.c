@@ -3,7 +3,6 @@
 #include "symbols/shape.h"
 
 enum {
-    WORD_BITS = 64,
     // A handler's calls and returns are fewer than this, or the call that it cut into loses its
     // values.
     OLDEST_AGE = 1 << 18,
@@ -68,16 +67,6 @@ static struct datum read_text(struct words_left *left, uint64_t address)
     return (struct datum){FORM_STRING, lead / 2, (const char *)(left->at - word_count), lead % 2};
 }
 
-// With no size known, what looks like a small negative int is taken for one.
-static uint64_t cut_to_size(uint64_t word, const struct recipe *recipe, bool is_signed)
-{
-    if (!recipe->size_bits)
-        return word >> 16 == 0xffff ? (uint64_t)(int32_t)word : word;
-    unsigned spare_bits = WORD_BITS - recipe->size_bits;
-    word = word >> recipe->shift_bits << spare_bits;
-    return is_signed ? (uint64_t)((int64_t)word >> spare_bits) : word >> spare_bits;
-}
-
 static struct datum read_datum(const struct interpreter *interpreter, enum value_form form,
                                const struct recipe *recipe, struct words_left *left)
 {
@@ -93,8 +82,7 @@ static struct datum read_datum(const struct interpreter *interpreter, enum value
     }
     if (recipe->size_bits != EXTENDED_BITS)
         return (struct datum){
-            form,
-            .number = cut_to_size(words[0], recipe, form == FORM_SIGNED || form == FORM_ENUM)};
+            form, .number = fetched_cut(words[0] >> recipe->shift_bits, recipe->size_bits, form)};
     long double extended = 0;
     memcpy(&extended, words, EXTENDED_BITS / 8);
     memcpy(words, &(double){(double)extended}, sizeof *words);

@@ -25,8 +25,24 @@ void probes_fini(struct probes *probes)
     VEC_EACH(recipes, &probes->recipes)
         vec_fini(recipes);
     vec_fini(&probes->recipes);
+    vec_fini(&probes->lone_integers);
     parameter_table_fini(&probes->parameters);
     map_fini(&probes->places);
+}
+
+static struct lone_integer lone_integer_in(const struct signature *signature)
+{
+    struct lone_integer found = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < signature->parameters.count; i++) {
+        const struct parameter_record *it = &signature->parameters.items[i];
+        const struct recipe *recipe = &signature->recipes.items[i];
+        count += !it->is_result;
+        if (!it->is_result && it->form <= FORM_CHAR && recipe->fetch_count == 1 &&
+            !recipe->shift_bits)
+            found = (struct lone_integer){it->form, recipe->size_bits};
+    }
+    return count == 1 ? found : (struct lone_integer){0};
 }
 
 static void keep(struct probes *probes, struct catalog *catalog, uint32_t function,
@@ -36,6 +52,7 @@ static void keep(struct probes *probes, struct catalog *catalog, uint32_t functi
         parameter->function = catalog_trace_id(catalog, function);
         writer_record(catalog->writer, RECORD_PARAMETER, 0, parameter);
     }
+    *VEC_AT(&probes->lone_integers, function) = lone_integer_in(signature);
     *VEC_AT(&probes->parameters, function) = signature->parameters;
     *VEC_AT(&probes->recipes, function) = signature->recipes;
     *signature = (struct signature){0};

@@ -8,7 +8,12 @@ struct probes {
     uint32_t used_units;
     struct map places;          // By function, once it has been asked for.
     parameter_table parameters; // By the runtime's id.
-    VEC(recipe_vec) recipes;    // Likewise.
+    VEC(struct lone_integer {
+        uint8_t
+            form; // FORM_UNKNOWN unless the arguments are just one integer, at the start of a word.
+        uint8_t size_bits;
+    }) lone_integers;        // Likewise.
+    VEC(recipe_vec) recipes; // Likewise.
 };
 
 struct error *probes_init(struct probes *probes, struct catalog *catalog);

@@ -1,11 +1,7 @@
 #include "record/stack.h"
 
-enum {
-    // Untraced frames between two traced ones on a thread's own stack take less than this.
-    OWN_GAP_BYTES = 1 << 20,
-    // Only signal handlers nest segments, so more than a few means that the cells are garbage.
-    SEGMENT_SEARCH_LIMIT = 16,
-};
+// Only signal handlers nest segments, so more than a few means that the cells are garbage.
+enum { SEGMENT_SEARCH_LIMIT = 16 };
 
 void stack_init(struct stack *stack, struct stack_group *group)
 {
@@ -81,7 +77,7 @@ bool stack_owns(const struct stack *stack, uint64_t slot)
 {
     size_t depth = own_depth(stack);
     uint64_t deepest = depth ? stack->frames.items[depth - 1].slot : stack->own_top;
-    return slot <= stack->own_top && slot + OWN_GAP_BYTES >= deepest;
+    return slot <= stack->own_top && slot + STACK_OWN_GAP_BYTES >= deepest;
 }
 
 // The end of the frames in [base, end) whose slots are not below `slot`.

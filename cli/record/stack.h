@@ -15,6 +15,9 @@
 #include "record/parked.h"
 #include "trace/event.h"
 
+// Untraced frames between two traced ones on a thread's own stack take less than this.
+enum { STACK_OWN_GAP_BYTES = 1 << 20 };
+
 // What the threads of one process image share.
 struct stack_group {
     struct parking parking;

@@ -63,7 +63,9 @@ static void pass_on(struct task *task)
     struct pipeline *pipeline = task->pipeline;
     struct catalog *catalog = &pipeline->catalog;
     event_vec *events = &task->stack.events;
-    for (size_t i = 0; pipeline->probes.extent.size_bytes && i < events->count; i++)
+    bool holds_values =
+        pipeline->probes.extent.size_bytes && (task->has_shutter || catalog->rules.active);
+    for (size_t i = 0; holds_values && i < events->count; i++)
         blobs_follow(&task->blobs, &events->items[i]);
     if (task->has_shutter) {
         shutter_apply(&task->shutter, &pipeline->turns, &catalog->rules, events, &pipeline->passed);
@@ -80,7 +82,10 @@ static void pass_on(struct task *task)
     catalog_renumber(catalog, events);
     encoder_add(&task->encoder, events->items, events->count);
     task->stack.events.count = 0;
-    blobs_recycle(&task->blobs);
+    if (holds_values)
+        blobs_recycle(&task->blobs);
+    else
+        blobs_clear(&task->blobs);
 }
 
 // ftrace_stop() may come without warning, and until then a shutter would only cost time.
@@ -90,11 +95,11 @@ static void fit_shutter(struct task *task)
         return;
     pass_on(task);
     const struct stack *stack = &task->stack;
+    VEC_RESIZE(&task->blobs.open, stack->frames.count);
     for (size_t i = 0; i < stack->frames.count; i++)
-        VEC_PUSH(&task->shutter.open,
-                 {.function = stack->frames.items[i].function,
-                  .kind = EVENT_ENTER,
-                  .stack = i < task->blobs.open.count ? task->blobs.open.items[i].handle : 0});
+        VEC_PUSH(&task->shutter.open, {.function = stack->frames.items[i].function,
+                                       .kind = EVENT_ENTER,
+                                       .stack = task->blobs.open.items[i].handle});
     task->shutter.previous = (struct event){stack->time_ns, .run_ns = stack->run_ns};
     task->has_shutter = true;
 }
@@ -255,12 +260,19 @@ static bool take_one(struct task *task, struct cell cell, bool in_order)
 
 // What take_one() would do, for a run of calls from the top frame and returns of it, written in
 // this round. Nearly all cells are. Returns how many it took.
-static size_t take_plain(struct task *task, const struct cell *cells, size_t count)
+// `values` may be NULL if no words are waiting; then it stops at one.
+static inline __attribute__((always_inline)) size_t take_plain(struct task *task,
+                                                               const struct cell *cells,
+                                                               size_t count,
+                                                               const struct interpreter *values)
 {
     enum { TAG_MASK = UINT16_MAX & ~CELL_LAP_MASK };
     struct stack *stack = &task->stack;
-    if (!stack->frames.count || stack->place != PLACE_UNKNOWN)
+    const bool is_empty = !stack->frames.count;
+    if (stack->place != PLACE_UNKNOWN || (is_empty && stack->group->parking.frame_count))
         return 0;
+    if (is_empty) // A stand-in, so that there always is a top frame.
+        VEC_PUSH(&stack->frames, {0});
     const struct clock_span span = clock_round(&task->pipeline->clock);
     const struct wait *wait = switches_next(&task->switches);
     const uint64_t wait_ns = wait ? wait->start_ns : task->switches.overflowed ? 0 : UINT64_MAX;
@@ -271,10 +283,18 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
     struct event *event = VEC_RESERVE(&stack->events, count) + stack->events.count;
     uint64_t time_ns = stack->time_ns;
 
+    uint32_t handle = 0; // For the next cell.
     const struct cell *cell = cells;
-    for (; cell < cells + count; cell++, event++) {
+    for (; cell < cells + count; cell++) {
         uint64_t ticks = (cell->head - span.start) >> CELL_TICKS_SHIFT;
         uint32_t tag = cell->head & TAG_MASK;
+        if (values && tag == CELL_TAG(CELL_VALUE)) {
+            bool is_alone = !task->fetched.groups.count && cell + 1 < cells + count;
+            handle = is_alone ? fetched_lone_integer(values, cell) : 0;
+            if (!handle)
+                fetched_add(&task->fetched, *cell);
+            continue;
+        }
         uint32_t function = cell_function(*cell);
         uint64_t gap = top->slot - cell_slot(*cell);
         bool calls = tag == CELL_TAG(CELL_CALL);
@@ -282,7 +302,10 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
         if (ticks > span.ticks || cell_ns > wait_ns)
             break;
         if (calls) {
-            if (gap - 1 >= SLOT_NEAR_BYTES || function >= function_count)
+            if ((gap - 1 >= SLOT_NEAR_BYTES &&
+                 (top->slot || !is_empty ||
+                  stack->own_top - cell_slot(*cell) > STACK_OWN_GAP_BYTES)) ||
+                function >= function_count)
                 break;
             top[1] = (struct frame){cell_slot(*cell), function, 0, top->base};
             top++;
@@ -295,51 +318,49 @@ static size_t take_plain(struct task *task, const struct cell *cells, size_t cou
             top--;
         }
         time_ns = MAX(time_ns, cell_ns);
-        *event = (struct event){time_ns, time_ns - paused_ns, function, calls, 0};
+        *event = (struct event){time_ns, time_ns - paused_ns, function, calls, handle};
+        handle = 0;
+        if (values && task->fetched.groups.count) {
+            event->function = top[!calls].function;
+            fetched_attach(&task->fetched, values, event);
+        }
+        event++;
     }
 
-    stack->frames.count = top + 1 - bottom;
+    if (handle) { // That cell was not plain after all.
+        VEC_PUSH(&task->blobs.retired, handle);
+        fetched_add(&task->fetched, cell[-1]);
+    }
+    stack->frames.count = top + !is_empty - bottom;
+    if (is_empty) {
+        memmove(bottom, bottom + 1, stack->frames.count * sizeof *bottom);
+        stack->starts_on_own = true;
+    }
     stack->events.count = event - stack->events.items;
     stack->time_ns = time_ns;
     stack->run_ns = time_ns - paused_ns;
     return cell - cells;
 }
 
-// Takes one cell while words are waiting for theirs.
-static bool take_with_values(struct task *task, const struct cell *cell, bool in_order)
-{
-    struct pipeline *pipeline = task->pipeline;
-    event_vec *events = &task->stack.events;
-    size_t first = events->count;
-    if (cell_kind(*cell) == CELL_CALL
-            ? !take_plain(task, cell, 1) && !take_one(task, *cell, in_order)
-            : !take_one(task, *cell, in_order))
-        return false;
-    const struct interpreter interpreter = {&pipeline->probes, &pipeline->catalog,
-                                            &task->commons->space, &task->blobs};
-    for (struct event *event = events->items + first; first < events->count; first++, event++) {
-        if (event->kind > EVENT_ENTER)
-            continue;
-        fetched_attach(&task->fetched, &interpreter, event);
-        if (event->stack && !pipeline->probes.extent.size_bytes) // It is a mark's, which has ended.
-            VEC_PUSH(&task->blobs.retired, event->stack);
-    }
-    return true;
-}
-
 size_t task_take(struct task *task, const struct cell *cells, size_t count, bool in_order)
 {
+    struct pipeline *pipeline = task->pipeline;
+    const struct interpreter values = {&pipeline->probes, &pipeline->catalog, &task->commons->space,
+                                       &task->blobs};
+    event_vec *events = &task->stack.events;
     fit_shutter(task);
     size_t taken = 0;
     for (; taken < count; taken++) {
-        if (task->fetched.groups.count) {
-            if (!take_with_values(task, cells + taken, in_order))
-                break;
-            continue;
-        }
-        taken += take_plain(task, cells + taken, count - taken);
+        if (task->fetched.groups.count || pipeline->probes.extent.size_bytes)
+            taken += take_plain(task, cells + taken, count - taken, &values);
+        else
+            taken += take_plain(task, cells + taken, count - taken, NULL);
+        size_t first = events->count;
         if (taken == count || !take_one(task, cells[taken], in_order))
             break;
+        for (; task->fetched.groups.count && first < events->count; first++)
+            if (events->items[first].kind <= EVENT_ENTER)
+                fetched_attach(&task->fetched, &values, &events->items[first]);
     }
     if (taken)
         task->leaving = cell_kind(cells[taken - 1]) == CELL_LEAVING;

@@ -1,19 +1,5 @@
 #include "trace/blobs.h"
 
-uint32_t blobs_add(struct blobs *blobs)
-{
-    if (!blobs->free.count) {
-        if (blobs->slots.count == EVENT_HANDLE_LIMIT)
-            return 0;
-        VEC_RESIZE(&blobs->slots, blobs->slots.count + 1);
-        return blobs->slots.count;
-    }
-    uint32_t handle = blobs->free.items[--blobs->free.count];
-    struct blob *blob = blobs_at(blobs, handle);
-    blob->bytes.count = blob->callers.count = 0;
-    return handle;
-}
-
 void blobs_recycle(struct blobs *blobs)
 {
     while (blobs->retired.count)

@@ -14,6 +14,7 @@ struct blob {
 // A zeroed one is empty.
 struct blobs {
     VEC(struct blob) slots; // From handle 1.
+    size_t used_count;      // Those after it are free too.
     id_vec free;
     id_vec retired;
     VEC(struct open_blob {
@@ -22,12 +23,21 @@ struct blobs {
     }) open;
 };
 
-// An empty blob's handle, or 0 if all are in use.
-uint32_t blobs_add(struct blobs *blobs);
-
 static inline struct blob *blobs_at(const struct blobs *blobs, uint32_t handle)
 {
     return &blobs->slots.items[handle - 1];
+}
+
+// An empty blob's handle, or 0 if all are in use.
+static inline uint32_t blobs_add(struct blobs *blobs)
+{
+    if (!blobs->free.count && blobs->used_count == EVENT_HANDLE_LIMIT)
+        return 0;
+    uint32_t handle =
+        blobs->free.count ? blobs->free.items[--blobs->free.count] : ++blobs->used_count;
+    struct blob *blob = VEC_AT(&blobs->slots, handle - 1);
+    blob->bytes.count = blob->callers.count = 0;
+    return handle;
 }
 
 // Follows an event. The owner passes it every one, once the event has its handle.
@@ -48,6 +58,12 @@ static inline void blobs_follow(struct blobs *blobs, const struct event *event)
 
 // Says that no stage has a use for the events so far.
 void blobs_recycle(struct blobs *blobs);
+
+// The same where no stage holds on to handles. Then the owner need not follow the events.
+static inline void blobs_clear(struct blobs *blobs)
+{
+    blobs->used_count = blobs->retired.count = 0;
+}
 
 // Gives a store that was copied from another its own memory.
 void blobs_unshare(struct blobs *blobs);

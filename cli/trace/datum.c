@@ -14,36 +14,11 @@ void parameter_table_fini(parameter_table *table)
     vec_fini(table);
 }
 
-const parameter_vec *parameters_of(const parameter_table *table, uint32_t function)
-{
-    static const parameter_vec none;
-    return function < table->count ? &table->items[function] : &none;
-}
-
-static bool is_stored(uint64_t form)
-{
-    return form != FORM_UNKNOWN && form < FORM_OMITTED;
-}
-
-void datum_put(byte_vec *bytes, enum value_form form, struct datum datum)
-{
-    if (datum.form != form)
-        put_varint(bytes, 0);
-    if (datum.form == FORM_STRING) {
-        put_varint(bytes, 1 + 2 * datum.number + datum.is_cut);
-        bytes_append(bytes, datum.text, datum.number);
-    } else if (form == FORM_SIGNED || form == FORM_ENUM) {
-        put_varint(bytes, datum.number << 1 ^ -(datum.number >> 63));
-    } else if (is_stored(form)) {
-        put_varint(bytes, datum.number);
-    }
-}
-
 struct datum datum_get(struct cursor *cursor, uint64_t form)
 {
     if (form > FORM_OMITTED) // Its size is not known, so neither is what follows.
         cursor->failed = true;
-    struct datum datum = {form, .number = is_stored(form) ? cursor_varint(cursor) : 0};
+    struct datum datum = {form, .number = form_is_stored(form) ? cursor_varint(cursor) : 0};
     if (form == FORM_SIGNED || form == FORM_ENUM) {
         datum.number = datum.number >> 1 ^ -(datum.number & 1);
     } else if ((form == FORM_STRING || form == FORM_FUNCTION) && !datum.number) {

@@ -9,7 +9,11 @@ typedef VEC(parameter_vec) parameter_table; // By function. It may be shorter th
 void parameters_fini(parameter_vec *parameters);
 void parameter_table_fini(parameter_table *table);
 
-const parameter_vec *parameters_of(const parameter_table *table, uint32_t function);
+static inline const parameter_vec *parameters_of(const parameter_table *table, uint32_t function)
+{
+    static const parameter_vec none;
+    return function < table->count ? &table->items[function] : &none;
+}
 
 struct datum {
     enum value_form form; // FORM_POINTER for a string or a function that is only an address.
@@ -18,8 +22,25 @@ struct datum {
     bool is_cut;
 };
 
+static inline bool form_is_stored(uint64_t form)
+{
+    return form != FORM_UNKNOWN && form < FORM_OMITTED;
+}
+
 // `form` is the parameter's.
-void datum_put(byte_vec *bytes, enum value_form form, struct datum datum);
+static inline void datum_put(byte_vec *bytes, enum value_form form, struct datum datum)
+{
+    if (datum.form != form)
+        put_varint(bytes, 0);
+    if (datum.form == FORM_STRING) {
+        put_varint(bytes, 1 + 2 * datum.number + datum.is_cut);
+        bytes_append(bytes, datum.text, datum.number);
+    } else if (form == FORM_SIGNED || form == FORM_ENUM) {
+        put_varint(bytes, datum.number << 1 ^ -(datum.number >> 63));
+    } else if (form_is_stored(form)) {
+        put_varint(bytes, datum.number);
+    }
+}
 
 // FORM_UNKNOWN if the bytes are damaged.
 struct datum datum_get(struct cursor *cursor, uint64_t form);

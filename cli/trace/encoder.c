@@ -93,6 +93,18 @@ static void repeat_losses(struct encoder *encoder)
             put_count(encoder, counter, 0, 0);
 }
 
+static inline void put_values(struct encoder *encoder, uint32_t handle)
+{
+    const byte_vec *bytes = &blobs_at(encoder->blobs, handle)->bytes;
+    byte_vec *stream = &encoder->streams[STREAM_VALUES];
+    size_t size = bytes->count;
+    put_varint(stream, size);
+    uint8_t *to = VEC_RESERVE(stream, size) + stream->count;
+    stream->count += size;
+    for (const uint8_t *from = bytes->items; size--;) // Most are too short for memcpy to pay.
+        *(volatile uint8_t *)to++ = *from++;
+}
+
 // Adds any one event.
 static void add_one(struct encoder *encoder, const struct event *event)
 {
@@ -122,9 +134,8 @@ static void add_one(struct encoder *encoder, const struct event *event)
     if (event->kind == EVENT_UNWIND || event->kind == EVENT_RESUME)
         put_varint(&encoder->streams[STREAM_OPERANDS], event->stack);
     if (event_values(event)) {
-        const byte_vec *bytes = &blobs_at(encoder->blobs, event->stack)->bytes;
         put_op(encoder, OP_VALUES, 0);
-        put_block(&encoder->streams[STREAM_VALUES], bytes->items, bytes->count);
+        put_values(encoder, event->stack);
     }
 
     summary->call_count += event->kind == EVENT_ENTER;
@@ -139,12 +150,14 @@ static void add_one(struct encoder *encoder, const struct event *event)
 
 // What add_one() would do, for a run of calls and returns that need no operands. Both take one
 // path, because a branch between them cannot be predicted. Returns how many it added.
-static size_t add_plain(struct encoder *encoder, const struct event *events, size_t count)
+static inline __attribute__((always_inline)) size_t
+add_plain(struct encoder *encoder, const struct event *events, size_t count, bool with_values)
 {
     byte_vec *op_stream = &encoder->streams[STREAM_OPS];
     byte_vec *delta_stream = &encoder->streams[STREAM_DELTAS];
-    uint16_t *ops = (uint16_t *)(VEC_RESERVE(op_stream, count * sizeof *ops) + op_stream->count);
-    uint8_t *deltas = VEC_RESERVE(delta_stream, count) + delta_stream->count;
+    size_t room = count << with_values;
+    uint16_t *ops = (uint16_t *)(VEC_RESERVE(op_stream, room * sizeof *ops) + op_stream->count);
+    uint8_t *deltas = VEC_RESERVE(delta_stream, room) + delta_stream->count;
     uint32_t *stack = VEC_RESERVE(&encoder->stack, count + 1);
     const uint32_t function_limit = MIN(encoder->summary.function_limit, NEAR_FUNCTIONS);
     const uint64_t paused_ns = encoder->summary.end_ns - encoder->run_ns;
@@ -153,22 +166,29 @@ static size_t add_plain(struct encoder *encoder, const struct event *events, siz
     uint64_t run_ns = encoder->run_ns;
 
     size_t added = 0;
-    for (; added < count; added++) {
+    size_t op_count = 0;
+    for (; added < count; added++, op_count++) {
         struct event event = events[added];
         uint32_t function = event.function & -(uint32_t)event.kind;
-        if (event.kind > EVENT_ENTER || event.stack || event.run_ns - run_ns >= DELTA_ESCAPE ||
-            event.time_ns - event.run_ns != paused_ns || function >= function_limit)
+        if (event.kind > EVENT_ENTER || event.run_ns - run_ns >= DELTA_ESCAPE ||
+            event.time_ns - event.run_ns != paused_ns || function >= function_limit ||
+            (with_values && encoder->streams[STREAM_VALUES].count > FULL_VALUES_BYTES))
             break;
-        ops[added] = (OP_ENTER + function) & -(uint32_t)event.kind;
-        deltas[added] = event.run_ns - run_ns;
+        ops[op_count] = (OP_ENTER + function) & -(uint32_t)event.kind;
+        deltas[op_count] = event.run_ns - run_ns;
         run_ns = event.run_ns;
         stack[depth] = function;
         depth += 2 * (size_t)event.kind - 1;
         lowest = MIN(lowest, depth);
+        if (with_values && event.stack) {
+            ops[++op_count] = OP_VALUES;
+            deltas[op_count] = 0;
+            put_values(encoder, event.stack);
+        }
     }
 
-    op_stream->count += added * sizeof *ops;
-    delta_stream->count += added;
+    op_stream->count += op_count * sizeof *ops;
+    delta_stream->count += op_count;
     encoder->summary.call_count += (added + depth - encoder->stack.count) / 2;
     encoder->summary.end_ns = run_ns + paused_ns;
     encoder->stack.count = depth;
@@ -195,8 +215,10 @@ void encoder_add(struct encoder *encoder, const struct event *events, size_t cou
             write_chunk(encoder);
             continue;
         }
-        if (!events[at].stack)
-            at += add_plain(encoder, events + at, MIN(count - at, room - MOST_OPS_PER_EVENT));
+        room -= MOST_OPS_PER_EVENT;
+        at += encoder->blobs && encoder->blobs->used_count
+                  ? add_plain(encoder, events + at, MIN(count - at, room / 2), true)
+                  : add_plain(encoder, events + at, MIN(count - at, room), false);
         if (at < count)
             add_one(encoder, &events[at++]);
     }

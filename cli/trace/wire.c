@@ -32,13 +32,6 @@ char *cursor_string(struct cursor *cursor)
     return cursor->failed ? string_copy("") : string_slice((char *)block.at, cursor_left(&block));
 }
 
-void put_varint(byte_vec *bytes, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        VEC_PUSH(bytes, (uint8_t)(value | 0x80));
-    VEC_PUSH(bytes, (uint8_t)value);
-}
-
 void put_block(byte_vec *bytes, const void *data, size_t size)
 {
     put_varint(bytes, size);

@@ -31,7 +31,16 @@ struct cursor cursor_block(struct cursor *cursor);
 // A block as a new string.
 char *cursor_string(struct cursor *cursor);
 
-void put_varint(byte_vec *bytes, uint64_t value);
+static inline void put_varint(byte_vec *bytes, uint64_t value)
+{
+    enum { LONGEST_BYTES = 10, MORE = 0x80 };
+    uint8_t *at = VEC_RESERVE(bytes, LONGEST_BYTES) + bytes->count;
+    for (; value >= MORE; value >>= 7)
+        *at++ = value | MORE;
+    *at++ = value;
+    bytes->count = at - bytes->items;
+}
+
 void put_block(byte_vec *bytes, const void *data, size_t size);
 
 // Cut to LIMIT_STRING_BYTES. NULL is written as "".

@@ -78,7 +78,9 @@ void writer_events(struct writer *writer, const struct events_summary *summary,
         const byte_vec *stream = &streams[kind];
         if (!stream->count)
             continue;
-        ZSTD_CCtx *coder = kind == STREAM_DELTAS ? writer->entropy_coder : writer->matcher;
+        // Values this short are numbers, and noise too.
+        bool is_noise = kind == STREAM_DELTAS || (kind == STREAM_VALUES && stream->count < 2 * (size_t)summary->op_count);
+        ZSTD_CCtx *coder = is_noise ? writer->entropy_coder : writer->matcher;
         size_t room = ZSTD_compressBound(stream->count);
         VEC_RESERVE(&writer->packed, room);
         size_t size =
