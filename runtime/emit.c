@@ -97,7 +97,8 @@ static bool emit_alone(enum cell_kind kind, uint64_t body)
     uint64_t pause_ticks = 0;
     if (this_thread.lane && arch_append_cell(CELL_TAG(kind), body))
         return true;
-    sites_revise();
+    if (kind <= CELL_EXIT) // Its pause must not come before the cell that names the thread.
+        sites_revise();
     return emit_waiting(kind, 0, body, &pause_ticks);
 }
 

@@ -257,7 +257,10 @@ static void tally_frameless(const struct site *site, uintptr_t slot)
 {
     const struct frame *top = this_thread.top;
     bool is_tail_call = stub_contains(site->key.returns_to);
-    tally_add(site, is_tail_call && top->slot == slot ? top->site->function : 0, !is_tail_call);
+    bool is_callback =
+        !is_tail_call && site->parent.base == SLOT_UNKNOWN && top->slot > slot && !is_bottom(top);
+    tally_add(site, (is_tail_call && top->slot == slot) || is_callback ? top->site->function : 0,
+              !is_tail_call);
 }
 
 // What enter_anyhow() would do for most calls that are left out. False if this is not one.

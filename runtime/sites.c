@@ -85,11 +85,13 @@ static void describe(struct site *site, const struct site_key *key)
     if (is_pg && !site->stub && function.id &&
         !(function.action & (ACTION_TALLY | ACTION_ENTRY_ONLY)) && !stub_contains(key->returns_to))
         site->stub = stub_new(key->returns_to);
-    bool is_simple = function.id && !(function.action & ~ACTION_VALUES) && (site->stub || !is_pg) &&
-                     site->parent.base != SLOT_UNKNOWN &&
+    bool is_simple = function.id && (site->stub || !is_pg) && site->parent.base != SLOT_UNKNOWN &&
                      (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
-    site->plain = is_simple && !site->probe;
-    site->quick = is_simple && site->probe && !settings.filtered && values_are_quick(site->probe);
+    unsigned action = function.action & ~ACTION_VALUES;
+    site->plain = is_simple && !action && !site->probe;
+    site->quick = is_simple && (is_pg ? !action && site->probe && !settings.filtered &&
+                                            values_are_quick(site->probe)
+                                      : action == ACTION_TALLY);
 }
 
 static struct site *revive(const struct site_key *key, enum hook hook)
@@ -156,7 +158,8 @@ void sites_revise(void)
         for (struct site *site = site_buckets[i]; site; site = site->next) {
             if (site->row && site->row->function.action & ~site->action & ACTION_TALLY) {
                 site->action |= ACTION_TALLY;
-                site->plain = site->quick = false;
+                site->quick = site->plain && site->hook == HOOK_ENTER;
+                site->plain = false;
             }
         }
     }

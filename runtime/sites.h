@@ -23,7 +23,7 @@ struct site {
     bool plain;              // The fast path may take it.
     uint8_t action;
     uint8_t hook;
-    bool quick;                 // So may it, once it has written the arguments.
+    bool quick; // So may it, to write the arguments first or, with HOOK_ENTER, only to count.
     uint32_t container;         // The function whose code holds the hook. Differs after inlining.
     uint32_t caller;            // The function that holds the return address.
     uint32_t return_offset;     // In that.

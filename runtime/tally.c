@@ -10,7 +10,7 @@
 // Set in a key so that the entry points never find it. They look at the two addresses alone.
 #define HIDDEN ((uint64_t)1 << 63)
 
-enum { CALLER_SHIFT = 39, HASH_BITS = 32 };
+enum { HASH_BITS = 32 };
 
 static _Atomic uint32_t epoch;
 
@@ -104,7 +104,8 @@ void tally_add(const struct site *site, uint32_t caller, bool is_called)
 {
     const struct site_key *key = &site->key;
     struct tally_entry wanted = {
-        .returns_to = key->returns_to ^ (caller ? HIDDEN | (uint64_t)caller << CALLER_SHIFT : 0),
+        .returns_to =
+            key->returns_to ^ (caller ? HIDDEN | (uint64_t)caller << ENTRY_CALLER_SHIFT : 0),
         .function = site->function,
         .caller = caller,
         .holder = is_called ? site->caller : 0,

@@ -69,11 +69,27 @@ static struct error *choose(const struct comparison *comparison, const char *pat
     return selector ? selector_require_match(selector) : TAKE(bad);
 }
 
+static struct error *check_figure(const struct tally *tally, size_t figure)
+{
+    bool has_counts = false;
+    VEC_EACH(row, &tally->rows)
+        has_counts |= row->figures[FIGURE_CALLS] > 0;
+    if (figure == FIGURE_CALLS && !has_counts && strcmp(tally->mode, "sample") == 0)
+        return error_new(
+            "'%s' has samples but no counts; build with -pg, and record with --profile",
+            tally->path);
+    if (figure != FIGURE_CALLS && figure < FIRST_COUNT_FIGURE && tally->lacks_times)
+        return error_new("'%s' has no times; test calls, or record with --profile", tally->path);
+    return NULL;
+}
+
 static struct error *check_rule(const struct comparison *comparison, const char *text,
                                 const struct filter_options *options, regression_vec *regressions)
 {
     struct rule rule = {0};
     TRY(rule_parse(comparison, text, &rule));
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        TRY(check_figure(&comparison->sides[side], rule.figure));
     AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
     if (rule.pattern)
         TRY(choose(comparison, rule.pattern, options, chosen));

@@ -10,8 +10,13 @@ char *function_name(const struct function_record *function, const char *module_p
 {
     if (function->kind >= FUNCTION_SPAN)
         return string_copy(*function->symbol ? function->symbol : "<unnamed>");
-    if (function->symbol && *function->symbol)
-        return demangle(function->symbol, mode);
+    if (function->symbol && *function->symbol) {
+        const char *version = mode == DEMANGLE_NO ? NULL : strstr(function->symbol + 1, "@@");
+        AUTO(free_pointer)
+        char *bare = string_slice(function->symbol,
+                                  version ? (size_t)(version - function->symbol) : SIZE_MAX);
+        return demangle(bare, mode);
+    }
     if (!*module_path)
         return string_copy("<unknown>");
     return string_format("%s+0x%" PRIx64, path_base(module_path), function->address);

@@ -44,7 +44,8 @@ static struct datum argument(const struct split *split, const struct blobs *blob
 static uint64_t key_of(const struct split *split, const struct blobs *blobs,
                        const struct event *event)
 {
-    if (!event_values(event) || !event_opens(event->kind))
+    if (!event_values(event) || !event_opens(event->kind) ||
+        event->function >= split->functions.count)
         return 0;
     uint64_t key = 0;
     VEC_EACH(index, &split->functions.items[event->function].parameters) {
@@ -158,6 +159,7 @@ struct error *split_new(struct query *query, const string_vec *texts)
         uint32_t id = trace_copy_function(query->trace, variant->function);
         query->names[id] = name_variant(&query->names[variant->function], variant->suffix);
         query->untimed_calls[id] = 0;
+        VEC_PUSH(&query->rules.actions, 0);
         free(variant->suffix);
     }
     vec_fini(&survey.variants);

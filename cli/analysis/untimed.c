@@ -31,7 +31,12 @@ static int64_t *first_scopes(const struct query *query, const struct profile *ti
     const struct trace *trace = query->trace;
     int64_t *scopes = NEW_ARRAY(int64_t, trace->functions.count);
     for (size_t id = 0; id < trace->functions.count; id++) {
-        bool is_root = !id || (!trace_has_timeline(trace) && !query->untimed_calls[id]);
+        // A timed caller that is not seen may still have callees that are.
+        unsigned action = query->rules.actions.items[id];
+        bool is_root = !id || (trace_has_timeline(trace)
+                                   ? !(action & ACTION_EXCLUDE) &&
+                                         (action & ACTION_HIDE || !query->rules.scope.root)
+                                   : !query->untimed_calls[id]);
         scopes[id] = -1;
         if (follows_arcs && (is_root || timed->rows[id].seen))
             scopes[id] = timed->rows[id].seen ? SCOPE_UNLIMITED : query->rules.scope.root;
@@ -60,6 +65,31 @@ static void spread_scopes(const struct query *query, int64_t *scopes, bool *kept
     }
 }
 
+// A hidden function's calls go to its caller, in each thread where it has just one.
+static void pass_over_hidden(struct query *query, const untimed_vec *all)
+{
+    enum { SEVERAL = UINT32_MAX, MOST_STEPS = 64 };
+    AUTO(map_fini) struct map callers = {0}; // Each plus one.
+    VEC_EACH(arc, all) {
+        uint64_t key = map_pair(arc->thread, arc->callee);
+        uint32_t known = map_get(&callers, key);
+        if (query->rules.actions.items[arc->callee] & ACTION_HIDE && arc->caller != arc->callee)
+            map_put(&callers, key, !known || known == arc->caller + 1 ? arc->caller + 1 : SEVERAL);
+    }
+    VEC_EACH(arc, &query->untimed) {
+        for (int i = 0; i < MOST_STEPS; i++) {
+            uint32_t known = map_get(&callers, map_pair(arc->thread, arc->caller));
+            if (known == SEVERAL)
+                query_warn(query, "a hidden function has several callers, so the calls that it "
+                                  "made and that were only counted are shown with none");
+            if (!known || known == SEVERAL)
+                break;
+            arc->caller = known - 1;
+        }
+    }
+    VEC_SORT(&query->untimed, compare_arcs, NULL);
+}
+
 // Under a filter that goes by time or depth, only the events can tell what is left.
 static void apply_filters(struct query *query, bool goes_by_time)
 {
@@ -78,6 +108,7 @@ static void apply_filters(struct query *query, bool goes_by_time)
             (!follows_arcs && timed.rows[arc->callee].seen &&
              (timed.rows[arc->caller].seen || !query->untimed_calls[arc->caller])))
             VEC_PUSH(&query->untimed, *arc);
+    pass_over_hidden(query, &all);
 }
 
 struct error *untimed_select(struct query *query, const bool *threads)
@@ -238,8 +269,7 @@ void untimed_attach(const struct query *query, const struct path_options *option
         VEC_PUSH(&it.due, id);
     place_what_is_due(&it);
     place_roots(&it);
-    for (size_t i = 1; options->repeats_counts && trace_is_sampled(query->trace) && !is_approach &&
-                       i < known_count;
+    for (size_t i = 1; options->repeats_counts && trace_is_sampled(query->trace) && i < known_count;
          i++) {
         const struct node *heaviest = &tree->nodes.items[map_get(&it.arc_ends, keys[i])];
         tree->nodes.items[i].calls +=

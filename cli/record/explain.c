@@ -82,11 +82,16 @@ void explainer_hello(struct explainer *explainer, struct notes *notes, const str
                   pid);
 }
 
-void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path)
+void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path,
+                     bool is_sampled)
 {
     if (notes->texts.strings.count)
         return;
-    if (explainer->saw_hooks)
+    if (is_sampled)
+        notes_add(
+            notes, 0,
+            "there are samples but no counts, as no hooks ran; to have them, " INSTRUMENT_ADVICE);
+    else if (explainer->saw_hooks)
         notes_add(notes, 0, "no calls were recorded: the program has hooks, but none of them ran");
     else if (explainer->obstacle)
         notes_add(notes, 0, "no calls were recorded: %s, and " INSTRUMENT_ADVICE,

@@ -27,6 +27,7 @@ void explainer_hello(struct explainer *explainer, struct notes *notes, const str
                      pid_t pid);
 
 // Notes why there were no calls at all.
-void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path);
+void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path,
+                     bool is_sampled);
 
 void explainer_fini(struct explainer *explainer);

@@ -257,9 +257,14 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
     counting_note_losses(pipeline, &recorder->notes);
     if (pipeline->sampler)
         result->sample_count = sampler_count(pipeline->sampler);
+    if (recorder->mode & MODE_ADAPTIVE && counting_slows_hooks(pipeline))
+        notes_add(&recorder->notes, 0,
+                  "reading these counters makes every call long, so --adaptive may find none "
+                  "brief; use --count-in");
     bool saw_hooks = pipeline->sampler ? writer->call_count : pipeline->catalog.modules.count;
     if (!saw_hooks && recorder->needs_hooks && !writer->failure)
-        explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path);
+        explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path,
+                        pipeline->sampler);
     else if (!writer->call_count && pipeline->turns.times_ns.count == 1 &&
              !*pipeline->turns.times_ns.items)
         notes_add(

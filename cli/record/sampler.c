@@ -1,6 +1,8 @@
 #include "record/sampler.h"
 
+#include <sys/resource.h>
 #include <sys/sysmacros.h>
+#include <sys/time.h>
 
 #include "base/progress.h"
 #include "base/text.h"
@@ -339,6 +341,25 @@ void sampler_flush(struct sampler *sampler, bool with_sums)
     }
 }
 
+// A thread's clock starts anew, so one that ends within a period is never sampled.
+static void note_missed_time(const struct sampler *sampler, struct notes *notes)
+{
+    enum { LEAST_SAMPLES = 100 };
+    const struct sampling_record *totals = &sampler->totals;
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    if (totals->sees_kernel)
+        timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+    uint64_t used_us = usage.ru_utime.tv_sec * 1000000ULL + usage.ru_utime.tv_usec;
+    uint64_t due = used_us * totals->rate_hz / 1000000;
+    uint64_t taken = totals->samples + totals->tracer_samples + sampler->lost_records;
+    if (totals->is_time && due >= LEAST_SAMPLES && taken < due / 2)
+        notes_add(notes, 0,
+                  "the samples cover only %d%% of the CPU time, as short threads and processes get "
+                  "too few; raise the rate with --sample=HZ",
+                  (int)(100 * taken / due));
+}
+
 void sampler_finish(struct sampler *sampler)
 {
     VEC_EACH(thread, &sampler->threads)
@@ -351,6 +372,7 @@ void sampler_finish(struct sampler *sampler)
                   "low; lower "
                   "the rate, or raise 'ulimit -l'",
                   text_count(MAX(sampler->lost_records, 1)).text);
+    note_missed_time(sampler, notes);
     if (sampler->was_throttled)
         notes_add(notes, 0,
                   "the kernel held the sampling back, so times are too low; lower the rate");

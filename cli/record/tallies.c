@@ -29,6 +29,9 @@ static bool write_calls(struct calls_record record, bool is_sampled, struct cata
         record.caller = chain.count ? chain.functions[chain.count - 1]
                                     : tails_owner(tails, catalog, record.holder);
     }
+    const char *symbol = catalog->functions.items[record.callee].symbol;
+    if (is_sampled && module && !module->hooks && symbol && strcmp(symbol, "main") == 0)
+        record.caller = 0; // Sampled stacks start there too.
     record.caller = catalog_trace_id(catalog, record.caller);
     record.callee = catalog_trace_id(catalog, record.callee);
     record.holder = catalog_trace_id(catalog, record.holder);

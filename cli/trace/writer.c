@@ -79,7 +79,8 @@ void writer_events(struct writer *writer, const struct events_summary *summary,
         if (!stream->count)
             continue;
         // Values this short are numbers, and noise too.
-        bool is_noise = kind == STREAM_DELTAS || (kind == STREAM_VALUES && stream->count < 2 * (size_t)summary->op_count);
+        bool is_noise = kind == STREAM_DELTAS ||
+                        (kind == STREAM_VALUES && stream->count < 2 * (size_t)summary->op_count);
         ZSTD_CCtx *coder = is_noise ? writer->entropy_coder : writer->matcher;
         size_t room = ZSTD_compressBound(stream->count);
         VEC_RESERVE(&writer->packed, room);

@@ -44,6 +44,11 @@ void crash_write_text(const struct query *query, const struct crash *crash, size
     if (crash->threads.count)
         out_format(out, "\nKilled by signal %d%s%s. Lines are where the functions are defined.\n",
                    crash->signal, name ? ", SIG" : "", name ? name : "");
+    AUTO(free_pointer) char *filters = query_filters_text(query);
+    if (crash->threads.count && *filters)
+        out_format(out, "Calls that the filters left out are missing here: %s\n", filters);
+    if (crash->threads.count && query->trace->untimed_count)
+        out_text(out, "Brief calls that were only counted are missing here.\n");
     for (size_t i = 0; i < MIN(crash->threads.count, most_threads); i++)
         write_thread(query, &crash->threads.items[i], out);
     if (crash->threads.count > most_threads)

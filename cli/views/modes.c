@@ -30,9 +30,9 @@ static void describe_sampling(const struct sampling_record *sampling, string_vec
     VEC_PUSH(
         sentences,
         string_copy(sampling->is_time
-                        ? "A time lies within its error 95 times in 100. Call counts are exact."
+                        ? "A time lies within its error 95 times in 100. Any call counts are exact."
                         : "A figure that rests on N samples may be off by 200/sqrt(N) percent. "
-                          "Call counts are exact."));
+                          "Any call counts are exact."));
     if (sampling->tracer_samples)
         VEC_PUSH(sentences, string_format("%s of the samples were in the tracer, and are left out.",
                                           value_display(value_share(sampling->tracer_samples,

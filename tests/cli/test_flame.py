@@ -78,7 +78,8 @@ class Flames(Case):
         self.assertEqual({path: (red > blue + 30) - (blue > red + 30)
                           for path, (red, _, blue) in self.colors.items() if ";" in path},
                          {"m;up": 1, "m;new": 1, "m;down": -1, "m;same.part": 0})
-        self.assertIn("had 10.00% of that run", " ".join(re.findall('"caption".*>(.*)<', self.text)))
+        self.assertIn("had 10.00% of that run",
+                      " ".join(re.findall('"caption".*>(.*)<', self.text)))
         self.assertEqual(self.draw("--diff", "old", "--per-thread", "--reverse")["up;m;thread1"],
                          500)
 

@@ -25,7 +25,8 @@ CALLER = """
 
 class Libcalls(Case):
     def test_every_way_of_linking(self):
-        expected = {"strlen": 100, "cos": 100, "qsort": 1, "qsort;strcmp": 1, "memcpy": 1, "puts": 1}
+        expected = {"strlen": 100, "cos": 100, "qsort": 1, "qsort;strcmp": 1, "memcpy": 1,
+                    "puts": 1}
         for linker in ("bfd", "gold", "lld", "mold"):
             for flags in (["-Wl,-z,lazy"], ["-Wl,-z,now", "-fcf-protection"], ["-fno-plt"],
                           ["-no-pie", "-fno-pic"]):

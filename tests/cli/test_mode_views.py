@@ -42,6 +42,18 @@ class Counted(Case):
         self.assertEqual(self.calls("-H", "a"), {"main": 1, "b": 6, "c": 60})
         self.assertIn("keeps all of its calls", self.tool("report", "-F", "a").stderr)
 
+    def test_a_hidden_function_passes_its_calls_up(self):
+        self.fake("/1 ?>main:1 ?main>a:5 ?a>c:50 @2 ?>b:1 ?b>a:2 ?a>c:20")
+        self.assertEqual(self.paths("-H", "a"), {"main": 1, "main;c": 50, "b": 1, "b;c": 20})
+        self.fake(COUNTED)
+        self.assertIn("several callers", self.tool("graph", "-H", "c").stderr)
+
+    def test_a_filter_on_a_brief_function_keeps_its_counted_calls(self):
+        self.fake("/4 0 >main >tiny 5 < 9 < ?main>tiny:99")
+        for options in (["-F", "tiny"], ["-H", "main"]):
+            self.assertEqual(self.calls(*options), {"tiny": 100})
+        self.assertEqual(self.calls("-N", "main"), {})
+
     def test_the_gate_holds_calls_and_refuses_times(self):
         self.fake(COUNTED, "old")
         (self.dir / "saved").write_text(self.out("report", "-d", "old", "--format=json"))
@@ -49,7 +61,7 @@ class Counted(Case):
         for old in ("old", "saved"):
             self.assertIn("c: calls went from 60 to 120", self.tool(
                 "diff", old, "ftrace.data", "--fail-on", "calls>50%", status=1).stderr)
-            self.assertIn("unavailable",
+            self.assertIn("has no times",
                           self.refused("diff", old, "ftrace.data", "--fail-on", "total>1%"))
 
     def test_every_tree_keeps_every_sum(self):
@@ -100,6 +112,11 @@ class Sampled(Case):
         self.assertEqual(sum(self.paths().values()), self.json("report")["calls"])
         self.assertIn("cmp\ncalls: 9\ntotal: 4.000 ms = 4,000,000 ns (44.44%) \u00b1 3.920 ms",
                       self.out("flame", "-o", "-"))
+
+    def test_the_gate_refuses_counts_that_were_not_taken(self):
+        self.fake("/3 0 +main 4000000 <", "bare")
+        self.assertIn("no counts",
+                      self.refused("diff", "bare", "ftrace.data", "--fail-on=calls>1%"))
 
     def test_diff_has_the_error_of_a_change(self):
         (self.dir / "saved").write_text(self.out("report", "--format=json"))

@@ -32,14 +32,14 @@ class Counting(Recording):
 
     def test_return_addresses_are_left_alone(self):
         self.build("void *where(void) { return __builtin_return_address(0); }"
-                   "int main(void) { return (unsigned long)((char *)where() - (char *)main) > 99; }")
+                   "int main(void) { return (char *)where() - (char *)main > 99UL; }")
         self.tool("record", "--count", "./app")
 
     def test_many_sites_threads_and_a_kill(self):
         calls = "".join(f"f{i % 50}();" for i in range(3000))
         self.build("#include <pthread.h>\n#include <signal.h>\n"
                    + "".join(f"void f{i}(void) {{}}" for i in range(50))
-                   + f"void *work(void *x) {{ for (int i = 0; i < 20; i++) {{ {calls} }} return x; }}"
+                   + f"void *work(void *x) {{ for (int i = 20; i--;) {{ {calls} }} return x; }}"
                    "int main(void) { pthread_t t[4]; for (int k = 0; k < 3; k++) {"
                    "for (int i = 0; i < 4; i++) pthread_create(t + i, 0, work, 0);"
                    "for (int i = 0; i < 4; i++) pthread_join(t[i], 0); } work(0); raise(9); }")
@@ -180,7 +180,10 @@ class Adapting(Recording):
         KEEP void relay(void) { tiny(); }
         KEEP void rare(void) { usleep(1); sink++; }
         KEEP void moody(int i) { if (i % 500 == 0) usleep(200); sink++; }
-        int main(void) { for (int i = 0; i < 300000; i++) { tiny(); relay(); moody(i); } rare(); }"""
+        int main(void) {
+            for (int i = 0; i < 300000; i++) { tiny(); relay(); moody(i); }
+            rare();
+        }"""
 
     def test_brief_functions_are_counted_and_others_timed(self):
         for flags in ("-pg", "-finstrument-functions"):
@@ -198,6 +201,21 @@ class Adapting(Recording):
                                  report["total_ns"])
                 self.assertIn("tiny ~", self.out("report"))
                 self.assertIn("only counted", self.tool("replay", "-t", "1ms").stderr)
+
+    def test_threads_that_start_late_and_callbacks(self):
+        self.build("""#include <pthread.h>
+            #include <stdlib.h>
+            int numbers[20000];
+            int order(const void *a, const void *b) { return 0; }
+            void *sort(void *unused) { qsort(numbers, 20000, sizeof(int), order); return unused; }
+            int main(void) {
+                for (pthread_t thread, i = 0; i < 8; i++)
+                    pthread_create(&thread, 0, sort, 0), pthread_join(thread, 0);
+            }""")
+        self.tool("record", "./app")
+        expected = self.arcs()
+        self.assertNotIn("warning", self.tool("record", "--adaptive=2us", "./app").stderr)
+        self.assertEqual(self.arcs(), expected)
 
 
 class Crashing(Case):

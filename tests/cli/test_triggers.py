@@ -46,7 +46,8 @@ class Triggers(Case):
                          {"main;a;b": 2, "main;a;b;c": 2})
         replay = self.tool("replay", "-d", "less", "-f", "none")
         self.assertEqual(replay.stdout.splitlines()[:5], [
-            "main() { /* began earlier */", "  a() { /* began earlier */", "    b() {", "      c();",
+            "main() { /* began earlier */", "  a() { /* began earlier */", "    b() {",
+            "      c();",
             "    } /* b */ /* ends later */"])
         self.assertIn("recording was off for part of the run", replay.stderr)
         self.assertLess(self.json("report", "-d", "less")["total_ns"], 30e6)
@@ -65,7 +66,7 @@ class Triggers(Case):
 
     def test_entry_only_leaves_the_return_address_alone(self):
         self.build("void *where(void) { return __builtin_return_address(0); }\n"
-                   "int main(void) { return (unsigned long)((char *)where() - (char *)main) > 99; }")
+                   "int main(void) { return (char *)where() - (char *)main > 99UL; }")
         self.tool("record", "./app", status=1)
         self.tool("record", "-T", "where@entry_only", "./app")
         self.assertEqual(self.paths(), {"main": 1, "main;where": 1})
@@ -76,11 +77,13 @@ class Triggers(Case):
             self.out("replay", "-f", "none", "-T", "slow@filter,backtrace").splitlines()[:4],
             ["/* caller 3: main */", "/* caller 2: a */", "/* caller 1: b */", "slow();"])
         self.assertIn("\033[34mstop\033[0m()",
-                      self.out("live", "--color=yes", "-T", "stop@color=blue", "sh", "-c", "./app;:"))
+                      self.out("live", "--color=yes", "-T", "stop@color=blue", "sh", "-c",
+                               "./app;:"))
 
     def test_bad_triggers(self):
         self.tool("record", "./app", status=3)
-        for text, message in (("a", "write it as"), ("a@dept=1", "depth"), ("a@depth", "needs a value"),
+        for text, message in (("a", "write it as"), ("a@dept=1", "depth"),
+                              ("a@depth", "needs a value"),
                               ("a@color=pink", "magenta"), ("a@finish", "give them to record")):
             self.assertIn(message, self.refused("replay", "-T", text))
         for text, message in (("SIGKILL@finish", "no signal"), ("USR1@hide", "trace_on")):
@@ -156,10 +159,12 @@ spans() {
         for cc, *flags in (["gcc", "-pg", "-std=c99"], ["clang", "-pg", "-xc"],
                            ["g++", "-finstrument-functions"]):
             with self.subTest(cc=cc):
-                self.build("told.c", INCLUDE, "-Wall", "-Wextra", "-Wpedantic", "-Werror", *flags, cc=cc)
+                self.build("told.c", INCLUDE, "-Wall", "-Wextra", "-Wpedantic", "-Werror", *flags,
+                           cc=cc)
                 self.assertEqual(self.run_command("./app").stdout, "done\n")
                 self.tool("record", "./app")
-                self.assertEqual(self.out("replay", "-f", "none", "-F", "spans"), self.SPANS.replace(
+                self.assertEqual(self.out("replay", "-f", "none", "-F", "spans"),
+                                 self.SPANS.replace(
                     "END", "" if "-pg" in flags else " /* left without returning */"))
         events = json.loads(self.out("dump", "--format=chrome"))["traceEvents"]
         self.assertEqual([(it["name"], it["args"]["count"]) for it in events if it["ph"] == "C"],

@@ -164,7 +164,8 @@ class Reading(Values):
                          {"main": 1, "work": 202, "leaf": 2})
 
     def test_where_sees_the_arguments_of_a_call_that_spans_chunks(self):
-        self.build("void leaf(void) {} void long_one(int n) { for (int i = 0; i < 200000; i++) leaf(); }"
+        self.build("void leaf(void) {}"
+                   "void long_one(int n) { for (int i = 0; i < 200000; i++) leaf(); }"
                    "int main(void) { long_one(1); long_one(2); }")
         self.tool("record", "-a", "./app")
         self.assertEqual(self.calls("--where", "long_one@n=2"), {"long_one": 1, "leaf": 200000})
@@ -173,7 +174,8 @@ class Reading(Values):
         whole = self.json("report")
         split = self.json("report", "--by-arg", "work@name")
         self.assertEqual({row["label"]: row["calls"] for row in split["functions"]},
-                         {"main": 1, "leaf": 202, 'work{name="odd"}': 101, 'work{name="even"}': 101})
+                         {"main": 1, "leaf": 202, 'work{name="odd"}': 101,
+                          'work{name="even"}': 101})
         self.assertEqual(sum(row["self_ns"] for row in split["functions"]), whole["total_ns"])
         self.assertEqual(self.paths("--by-arg=work@arg1")["main;work{size=-2};leaf"], 1)
 
@@ -186,7 +188,8 @@ class Reading(Values):
     def test_bad_questions(self):
         for option, message in (
             ("--where=work@big>1", "which are size, name, load"), ("--where=work", "write it as"),
-            ("--where=work@retval>1", "only arguments"), ("--by-arg=main@arg1", "record it with -A"),
+            ("--where=work@retval>1", "only arguments"),
+            ("--by-arg=main@arg1", "record it with -A"),
             ("--by-arg=wrok@arg1", "did you mean 'work'"), ("--by-arg=work", "write it as"),
         ):
             self.assertIn(message, self.refused("report", option))
@@ -195,7 +198,8 @@ class Reading(Values):
         one = "--where=work@size=3"
         values = {"arguments": '3, "odd", 0.75', "result": "4"}
         self.assertIn('call:   work(3, "odd", 0.75) = 4\n', self.out("slowest", "work", one))
-        self.assertLessEqual(values.items(), self.json("slowest", "work", one)["slowest"][0].items())
+        self.assertLessEqual(values.items(),
+                             self.json("slowest", "work", one)["slowest"][0].items())
         events = json.loads(self.out("dump", "--format=chrome", one))["traceEvents"]
         self.assertEqual([event["args"] for event in events if event["name"] == "work"], [values])
         self.assertIn(values["arguments"], self.out("dump", "--format=perfetto", one))

@@ -14,6 +14,8 @@ static const struct {
     {&report_command, "--task -t 10ns -N b -C c"},
     {&report_command, "--by=file --format=json -D 3"},
     {&report_command, "--diff /proc/self/fd/0 --fail-on calls>1%@a"},
+    {&replay_command, "--where paint@arg1~l -T .@backtrace,depth=3 -r 1us~"},
+    {&report_command, "--by-arg .@arg1 -T main@time=1ns"},
     {&graph_command, "--no-collapse --min-percent=10"},
     {&graph_command, "--callers --format=json"},
     {&graph_command, "a"},

@@ -152,7 +152,7 @@
 .endm
 
 // Counts a call in the tally that rcx names, as tally.c does, and returns from the hook.
-.macro TALLY pc, returns_to, fail
+.macro TALLY pc, returns_to, fail, leave=GIVE_BACK_AND_RETURN
     mov     \pc, %rax
     mov     \returns_to, %rdx
     lea     (%rdx, %rax, 8), %eax
@@ -168,7 +168,7 @@
     jne     .Lfurther\@
 .Lfound\@:
     incq    ENTRY_CALLS(%rcx) // One instruction, so a signal handler cannot come between.
-    GIVE_BACK_AND_RETURN
+    \leave
 .Lfurther\@:
     .rept ENTRY_PROBES - 1
     cmpq    $0, ENTRY_PC(%rcx)
@@ -283,8 +283,8 @@ END arch_return_entry
 FUNCTION __cyg_profile_func_enter
     endbr64
     LOAD_TOP %r10, %rcx, 3f, 2f
-    FIND_SITE %r11, (%rsp), %rsi, %rdi, 2f
-    lea 8(%rsp), %rdx
+    FIND_SITE %r11, (%rsp), %rsi, %rdi, 5f
+0:  lea 8(%rsp), %rdx
     xor %r9d, %r9d
     cmpb $BASE_FP, SITE_SLOT_BASE(%r11)
     jne 1f
@@ -293,18 +293,35 @@ FUNCTION __cyg_profile_func_enter
 1:  movslq SITE_SLOT_OFFSET(%r11), %rax
     add %rax, %rdx
     PUSH_FRAME %r10, %rcx, %r11, %r9, 2f
+    cmpb $0, SITE_QUICK(%r11)
+    jne 6f
     PLACE %r11
     APPEND %r10, $TAG_CALL, %r8, %r9, 4f
     ret
     ABORT_SIGNATURE
-4:  sub $FRAME_BYTES, %rcx
-    mov %rcx, %fs:THREAD_TOP(%r10)
+4:  subq $FRAME_BYTES, %fs:THREAD_TOP(%r10)
 2:  lea 8(%rsp), %rdx
     mov %rbp, %rcx
     jmp hook_function_enter
 3:  mov %rdi, %rsi
     mov (%rsp), %rdi
     jmp early_call_keep
+5:  test %r11, %r11
+    jz 2b
+    cmpb $0, SITE_QUICK(%r11)
+    jne 0b
+    jmp 2b
+6:  movb $1, FRAME_UNRECORDED(%rcx) // It is only counted, under a key that has its caller.
+    mov FRAME_SITE - FRAME_BYTES(%rcx), %r8
+    mov SITE_FUNCTION(%r8), %r8d
+    shl $ENTRY_CALLER_SHIFT, %r8
+    bts $63, %r8
+    xor %rsi, %r8
+    mov %fs:THREAD_LANE(%r10), %rcx
+    mov LANE_TALLY(%rcx), %rcx
+    test %rcx, %rcx
+    jz 4b
+    TALLY (%rsp), %r8, 4b, ret
 END __cyg_profile_func_enter
 
 FUNCTION __cyg_profile_func_exit

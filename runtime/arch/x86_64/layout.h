@@ -24,6 +24,7 @@
 #define ENTRY_CALLS 16
 #define ENTRY_BYTES 40
 #define ENTRY_PROBES 6
+#define ENTRY_CALLER_SHIFT 39
 
 #define WATCH_WORD 0
 #define WATCH_EXPECTED 8
