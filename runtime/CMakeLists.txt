@@ -13,7 +13,7 @@ target_compile_options(hooks PUBLIC
     "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding;-fno-stack-protector>"
     -U_FORTIFY_SOURCE)
 target_link_options(hooks PUBLIC
-    LINKER:-z,now,-z,defs,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+    LINKER:-z,now,-z,defs,-e,code_patch_early,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 function(add_runtime name directory)
     add_library(${name} SHARED ${ARGN})
@@ -27,3 +27,12 @@ endfunction()
 
 add_runtime(runtime ${PROJECT_BINARY_DIR})
 add_runtime(heap_runtime ${PROJECT_BINARY_DIR}/heap heap/heap.c)
+
+add_library(auditor SHARED audit/audit.c)
+target_include_directories(auditor PRIVATE arch/${FTRACE_ARCH})
+target_compile_options(auditor PRIVATE
+    -iquote${CMAKE_CURRENT_SOURCE_DIR} -O2 -ffreestanding -fno-stack-protector)
+target_link_options(auditor PRIVATE -nostartfiles LINKER:--as-needed)
+set_target_properties(auditor PROPERTIES
+    OUTPUT_NAME ftrace-c-audit
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

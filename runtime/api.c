@@ -1,8 +1,10 @@
+#define FTRACE_DISABLE // Only its numbers are needed.
 #include <ftrace-c/ftrace.h>
 #include <signal.h>
 
 #include "api.h"
 
+#include "callers.h"
 #include "emit.h"
 #include "link.h"
 #include "tally.h"
@@ -45,20 +47,28 @@ static struct function function_named(enum function_kind kind, const char *name)
     return (struct function){0};
 }
 
+// Hooks are awake from before recording is turned on until after it is turned off.
 static void turn(enum turn which)
 {
-    link_announce_turn();
+    struct session *session = &link_page.session;
+    if (which != TURN_SNAPSHOT)
+        session->has_turned = 1;
+    if (which == TURN_ON && !link_closed)
+        session->is_asleep = 0;
     emit_readings();
-    if (emit(CELL_TURN, which))
-        link_wake();
+    if (!emit(CELL_TURN, which))
+        return;
+    if ((which == TURN_OFF || which == TURN_FINISH) && settings.may_sleep)
+        session->is_asleep = session->is_disturbed = 1;
+    link_wake();
 }
 
 static void take_named(int request, struct function function, uint64_t number, uintptr_t slot)
 {
     if (function.action & ACTION_TALLY) {
         if (request != FTRACE_SPAN_END_)
-            tally_add(&(struct site){.key = {function.id, function.id}, .function = function.id}, 0,
-                      false);
+            tally_add(&(struct site){.key = {function.id, function.id, 0}, .function = function.id},
+                      0, false);
         return;
     }
     // The runtime's frames know nothing of spans, so only the recorder can tell what is inside one.
@@ -81,16 +91,20 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
         [FTRACE_MARK_] = FUNCTION_MARK,       [FTRACE_VALUE_] = FUNCTION_VALUE,
         [FTRACE_REAL_] = FUNCTION_REAL,
     };
-    if (request < FTRACE_START_ || request > FTRACE_REAL_ || !thread_attach())
+    static const uint8_t turns[] = {
+        [FTRACE_START_] = TURN_ON, [FTRACE_STOP_] = TURN_OFF, [FTRACE_SNAPSHOT_] = TURN_SNAPSHOT};
+    const uintptr_t *frame = __builtin_frame_address(0);
+    if (request < FTRACE_START_ || request > FTRACE_SNAPSHOT_ || !thread_attach())
         return;
-    if (request == FTRACE_START_ || request == FTRACE_STOP_) {
-        turn(request == FTRACE_START_ ? TURN_ON : TURN_OFF);
+    if (turns[request]) {
+        turn(turns[request]);
         return;
     }
+    if (link_page.session.is_disturbed && !link_page.session.is_asleep)
+        callers_recover(frame + 1, (const uintptr_t *)*frame);
     struct function function = function_named(kinds[request], name);
     if (function.id)
-        take_named(request, function, number,
-                   (uintptr_t)__builtin_frame_address(0) + sizeof(uintptr_t));
+        take_named(request, function, number, (uintptr_t)(frame + 1));
 }
 
 static void take_signal(int number)

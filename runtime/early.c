@@ -3,6 +3,7 @@
 #include "emit.h"
 #include "link.h"
 #include "modules.h"
+#include "patches.h"
 #include "tally.h"
 
 enum { EARLY_CALL_LIMIT = 256 };
@@ -29,7 +30,7 @@ void early_calls_emit(void)
     size_t emitted = 0;
     uintptr_t slot = (uintptr_t)__builtin_frame_address(0);
     for (size_t i = 0; i < total && i < EARLY_CALL_LIMIT; i++) {
-        struct function function = modules_function(addresses[i]);
+        struct function function = modules_function(patches_origin(addresses[i]));
         if (function.action & ACTION_TALLY) {
             tally_add(&(struct site){.key.pc = addresses[i], .function = function.id}, 0, false);
             emitted++;

@@ -223,7 +223,7 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     // In a shared ring, the other task's call might come next and take the parent for its own.
     if (parent && !obvious && !joins && place->kind == CELL_CALL && !this_thread.shared)
         emit(CELL_PARENT, cell_place(parent, site->caller));
-    if (site->probe)
+    if (site->probe && saved)
         values_emit(site, false, saved, (const uintptr_t *)frame->slot);
     if (!emit(place->kind, cell_place(frame->slot, site->function))) {
         link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
@@ -283,9 +283,11 @@ static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
 }
 
 __attribute__((noinline)) static void enter_anyhow(const struct site *site, uintptr_t slot,
-                                                   uintptr_t parent, const uintptr_t *saved)
+                                                   uintptr_t parent, const uintptr_t *saved,
+                                                   bool is_new)
 {
     struct placement place = place_call(site, slot, parent);
+    place.kind = is_new ? place.kind : CELL_OPEN;
     struct frame frame = {.slot = slot, .site = site, .callback = !place.direct};
     if (place.below->slot == slot) {
         if (place.below->chain == SLOT_CHAIN_LIMIT)
@@ -320,7 +322,22 @@ void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent, con
     if (site->action & ACTION_TALLY && site->hook != HOOK_ENTER)
         tally_frameless(site, slot);
     else if (settings.filtered ? !skip(site, slot, parent) : !enter_outermost(site, slot, parent))
-        enter_anyhow(site, slot, parent, saved);
+        enter_anyhow(site, slot, parent, saved, true);
+}
+
+bool frames_have(uintptr_t slot)
+{
+    const struct frame *frame = this_thread.top;
+    while (frame->slot < slot || (frame->slot == slot && frame->unrecorded))
+        frame--;
+    return frame->slot == slot;
+}
+
+void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    while (this_thread.top->unrecorded && this_thread.top->slot <= slot)
+        this_thread.top--;
+    enter_anyhow(site, slot, parent, NULL, false);
 }
 
 void frames_take_back(uintptr_t *slot)

@@ -38,6 +38,12 @@ struct frame *frames_bottom(struct frame *top);
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent,
                   const uintptr_t *saved);
 
+// Whether a call that the recorder knows has this slot.
+bool frames_have(uintptr_t slot);
+
+// Records a call that began earlier.
+void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent);
+
 // Undoes an entry point's push and its replacing of the return address, as it could not record
 // them.
 void frames_take_back(uintptr_t *slot);

@@ -1,5 +1,6 @@
 #include "hooks.h"
 
+#include "callers.h"
 #include "frames.h"
 #include "link.h"
 #include "sites.h"
@@ -31,6 +32,12 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
     bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
     const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
+    if (link_page.session.is_disturbed) {
+        settings.filtered = false; // The frames cannot be trusted with that.
+        if (site->parent.base != SLOT_UNKNOWN && !frames_have(parent))
+            callers_recover((const uintptr_t *)slot,
+                            site->parent.base == SLOT_FROM_FP ? callers_fp : NULL);
+    }
     frames_enter(site, slot, site->parent.base != SLOT_UNKNOWN && parent > slot ? parent : 0,
                  saved);
 }

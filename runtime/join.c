@@ -8,7 +8,7 @@
 extern void *__libc_stack_end; // Points at argc, from before any program code runs.
 
 static struct session_key key;
-static uintptr_t vdso_address;
+static const Elf64_auxv_t *auxiliary;
 static _Atomic bool key_read;
 
 const char *environment_find(char *const *environment, const char *prefix)
@@ -24,11 +24,11 @@ const char *environment_find(char *const *environment, const char *prefix)
 }
 
 // Reads the initial stack: `environ` is not set yet when the first hooks run.
-void join_read_key(void)
+void join_read_key_from(void *first_stack)
 {
     if (atomic_load(&key_read))
         return;
-    char **words = __libc_stack_end;
+    char **words = first_stack;
     char **environment = words + (uintptr_t)words[0] + 2;
     const char *value = environment_find(environment, SESSION_VARIABLE "=");
     for (size_t i = 0; value && value[i] && i < sizeof key; i++)
@@ -38,10 +38,14 @@ void join_read_key(void)
         environment++;
     while (!*environment) // unsetenv leaves more than one null.
         environment++;
-    for (Elf64_auxv_t *entry = (Elf64_auxv_t *)environment; entry->a_type != AT_NULL; entry++)
-        if (entry->a_type == AT_SYSINFO_EHDR)
-            vdso_address = entry->a_un.a_val;
+    auxiliary = (const Elf64_auxv_t *)environment;
     atomic_store(&key_read, true);
+}
+
+void join_read_key(void)
+{
+    if (!atomic_load(&key_read))
+        join_read_key_from(__libc_stack_end);
 }
 
 bool join_is_wanted_at_once(void)
@@ -49,9 +53,12 @@ bool join_is_wanted_at_once(void)
     return *key.joins_at_once == '1';
 }
 
-uintptr_t join_vdso_address(void)
+uintptr_t join_auxiliary(uint64_t type)
 {
-    return vdso_address;
+    for (const Elf64_auxv_t *entry = auxiliary; entry && entry->a_type != AT_NULL; entry++)
+        if (entry->a_type == type)
+            return entry->a_un.a_val;
+    return 0;
 }
 
 // Returns the connection, or a negative number.

@@ -5,6 +5,7 @@
 
 // Keeps the session's key, in case the program later changes its environment.
 void join_read_key(void);
+void join_read_key_from(void *first_stack);
 
 bool join_is_wanted_at_once(void);
 
@@ -17,5 +18,5 @@ void join_notify(enum hello_kind kind, const char *text);
 // The value of a variable, or NULL. `prefix` ends with '='.
 const char *environment_find(char *const *environment, const char *prefix);
 
-// Where the vDSO is mapped, or 0.
-uintptr_t join_vdso_address(void);
+// A value from the auxiliary vector, or 0.
+uintptr_t join_auxiliary(uint64_t type);

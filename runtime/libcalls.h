@@ -6,11 +6,11 @@
 // as they were. The recorder finds the instructions.
 #pragma once
 
+#include "code.h"
 #include "modules.h"
-#include "runtime.h"
 
-// Redirects the calls of the modules that are new. It calls libc, so it is not for hooks.
-void libcalls_redirect(void);
+// `changes` is a struct redirections.
+void libcalls_redirect(const struct segment *segment, const void *changes);
 
 // The function whose thunk has an address. Its id is 0 for any other.
 struct function libcalls_function(uintptr_t address);

@@ -9,6 +9,7 @@
 #include "memory.h"
 
 struct session_settings settings;
+union link_page link_page;
 _Atomic bool link_closed;
 
 // What a forked child must not inherit, however it was forked.
@@ -148,8 +149,9 @@ struct reply link_ask(struct request request)
 
 void link_use_settings(const struct session_settings *chosen)
 {
-    if (chosen->vdso_clock_offset && join_vdso_address())
-        vdso_clock = (__typeof__(vdso_clock))(join_vdso_address() + chosen->vdso_clock_offset);
+    if (chosen->vdso_clock_offset && join_auxiliary(AT_SYSINFO_EHDR))
+        vdso_clock =
+            (__typeof__(vdso_clock))(join_auxiliary(AT_SYSINFO_EHDR) + chosen->vdso_clock_offset);
     settings = *chosen;
 }
 
@@ -159,9 +161,9 @@ static void map_session(uint32_t *pid)
     if (!mapped)
         return;
     link_use_settings(&mapped->settings);
-    struct session *none = NULL;
-    if (!atomic_compare_exchange_strong(&session, &none, mapped))
-        SYS(munmap, mapped, SESSION_PAGE_BYTES);
+    if (SYS(mremap, mapped, sizeof link_page, sizeof link_page, MREMAP_MAYMOVE | MREMAP_FIXED,
+            &link_page) > 0)
+        session = &link_page.session;
 }
 
 // Threads may race through this: they send the same identity and get the same answer.
@@ -221,10 +223,4 @@ void link_count_loss(enum runtime_loss cause, uint64_t calls)
 {
     if (session)
         atomic_fetch_add_explicit(&session->lost[cause], calls, memory_order_relaxed);
-}
-
-void link_announce_turn(void)
-{
-    if (session)
-        session->has_turned = 1;
 }

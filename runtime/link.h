@@ -8,6 +8,12 @@ extern struct session_settings settings;
 
 void link_use_settings(const struct session_settings *chosen);
 
+// The session's page is mapped over this, where hooks can read it directly. Until then it is zero.
+extern union link_page {
+    struct session session;
+    _Alignas(SESSION_PAGE_BYTES) char bytes[SESSION_PAGE_BYTES];
+} link_page __attribute__((visibility("hidden")));
+
 // Set for good when there is no recorder, or none any more.
 extern _Atomic bool link_closed;
 
@@ -34,9 +40,6 @@ bool link_wait(_Atomic uint32_t *word, uint32_t value);
 
 // See `revision` in struct session.
 uint32_t link_revision(void);
-
-// See `has_turned` there.
-void link_announce_turn(void);
 
 void link_count_loss(enum runtime_loss cause, uint64_t calls);
 

@@ -85,8 +85,12 @@ struct function modules_function_if(uintptr_t address, bool may_ask)
         return (struct function){0};
     const struct plan_row *row = find_function(module, address);
     if (row)
-        return (struct function){row->function.id, row->function.action, row->function.imported,
-                                 address - module->start - row->start, row};
+        return (struct function){row->function.id,
+                                 row->function.action,
+                                 row->function.imported,
+                                 address - module->start - row->start,
+                                 module->plan->has_exit_hooks,
+                                 row};
     if (!may_ask)
         return (struct function){0};
     struct reply reply = link_ask((struct request){REQUEST_FUNCTION, .address = address});

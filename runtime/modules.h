@@ -7,7 +7,8 @@ struct function {
     uint32_t id; // 0 if unknown.
     uint8_t action;
     bool imported;
-    uint32_t offset;            // Of the address that was asked about.
+    uint32_t offset; // Of the address that was asked about.
+    bool has_exit_hook;
     const struct plan_row *row; // Which the recorder may change. NULL if it is in no plan.
 };
 

@@ -2,10 +2,10 @@
 #include <sys/gmon.h>
 
 #include "api.h"
+#include "code.h"
 #include "early.h"
 #include "emit.h"
 #include "join.h"
-#include "libcalls.h"
 #include "link.h"
 #include "shims.h"
 #include "thread.h"
@@ -19,7 +19,7 @@ __attribute__((constructor)) static void process_starts(void)
         thread_attach();
     if (join_is_wanted_at_once() && link_open()) {
         api_catch_signals();
-        libcalls_redirect();
+        code_adapt();
     }
 }
 
@@ -28,6 +28,16 @@ __attribute__((destructor)) static void process_ends(void)
     emit_readings();
     if (link_image())
         emit(CELL_LEAVING, 0);
+}
+
+// Each module's start-up code calls this, if there is one, before its constructors.
+EXPORT void __gmon_start__(void);
+
+void __gmon_start__(void)
+{
+    join_read_key();
+    if (join_is_wanted_at_once() && link_open())
+        code_adapt();
 }
 
 // A -pg program would start gprof's SIGPROF timer and write gmon.out.

@@ -4,11 +4,11 @@
 
 #include "shims.h"
 
+#include "code.h"
 #include "counters.h"
 #include "emit.h"
 #include "frames.h"
 #include "join.h"
-#include "libcalls.h"
 #include "link.h"
 #include "real.h"
 #include "stubs.h"
@@ -38,12 +38,12 @@ static void show_caller(const struct shimmed_call *call)
     }
 }
 
-// Nothing tells of the end of a dlopen, but a lookup nearly always comes next.
+// A -pg executable has its own __gmon_start__, so nothing tells of a dlopen. But a lookup nearly
+// always comes next.
 static void before_dlsym(const struct shimmed_call *call)
 {
     show_caller(call);
-    if (settings.libcalls == LIBCALLS_ALL)
-        libcalls_redirect();
+    code_adapt();
 }
 
 static void before_dlopen(const struct shimmed_call *call)
@@ -73,8 +73,10 @@ static void before_clone(const struct shimmed_call *call)
     if ((argument(call, call->argument) & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) != CLONE_VM)
         return;
     this_thread.shared = true; // From now on two CPUs may write to one ring.
-    if (thread_attach())
-        this_thread.lane->limit = this_thread.lane->tally = 0;
+    if (thread_attach()) {
+        this_thread.lane->limit = 0;
+        this_thread.lane->tally = 0;
+    }
     counters_lose(EXDEV);
 }
 

@@ -5,6 +5,7 @@
 #include "libcalls.h"
 #include "link.h"
 #include "memory.h"
+#include "patches.h"
 #include "stubs.h"
 #include "values.h"
 
@@ -66,7 +67,7 @@ static void describe(struct site *site, const struct site_key *key)
     bool is_pg = site->hook == HOOK_MCOUNT || site->hook == HOOK_FENTRY;
     struct function container = libcalls_function(key->pc);
     if (!container.id)
-        container = modules_function(key->pc - 1);
+        container = modules_function(patches_origin(key->pc - 1));
     struct function function = identify(key, container);
 
     site->function = function.id;

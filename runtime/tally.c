@@ -23,7 +23,7 @@ void tallies_close(struct tallies *tallies)
 {
     for (size_t i = 0; i < TALLY_LIMIT && tallies->tables[i]; i++)
         SYS(munmap, tallies->tables[i], tally_entry_count(bits_of(i)) * sizeof(struct tally_entry));
-    *tallies = (struct tallies){0};
+    *tallies = (struct tallies){.epoch = 0};
 }
 
 void tallies_forget_addresses(void)

@@ -36,7 +36,7 @@ static void walk(void *workers, size_t index, struct walker *walker)
         if (event_opens(event->kind)) {
             struct call *call = walker_open(walker, event);
             call->node = arc_between(arcs, call[-1].function, event->function);
-            arcs->all.items[call->node].calls += event->kind == EVENT_ENTER;
+            arcs->all.items[call->node].calls += walker_calls(walker, call);
             arcs->all.items[call->node].open++;
             open[event->function]++;
             continue;

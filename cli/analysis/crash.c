@@ -15,7 +15,7 @@ static struct span last_stretch(const struct trace *trace, struct span span)
     for (uint64_t calls = 0; first > span.first && (calls += chunks[first].summary.call_count) <
                                                        2 * CRASH_FINISHED_CALLS;)
         first--;
-    return (struct span){span.thread, first - (first > span.first), span.end};
+    return (struct span){span.thread, first - (first > span.first), span.end, false};
 }
 
 static void take_closed(struct crash_thread *thread, const struct call *call, enum event_kind kind)

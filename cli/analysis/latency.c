@@ -191,6 +191,10 @@ void latency_init(struct latency *latency, const struct query *query, const bool
     struct job job = {latency, focus, most_calls, weight,
                       .callees = NEW_ARRAY(struct callee, function_count)};
     parallel_walk(query, WALK_IN_TURN, walk, &job);
+    for (size_t i = 0; query->trace->run.mode & MODE_SUMMARY && i < query->trace->spreads.count;
+         i++)
+        if (focus[query->trace->spreads.items[i].function])
+            spread_merge_text(&latency->spread, query->trace->spreads.items[i].total);
     VEC_EACH(call, &latency->slowest)
         keep_unusual_parts(&job, call);
     VEC_SORT(&latency->slowest, compare_calls, NULL);

@@ -18,8 +18,9 @@ struct overhead overhead_of_run(const struct trace *trace)
 {
     uint64_t run_ns = 0;
     VEC_EACH(thread, &trace->threads)
-        VEC_EACH(chunk, &thread->chunks)
-            run_ns += chunk->summary.end_ns - chunk->summary.start_ns;
+        for (int is_summed = 0; is_summed < 2; is_summed++)
+            VEC_EACH(chunk, is_summed ? &thread->sums : &thread->chunks)
+                run_ns += chunk->summary.end_ns - chunk->summary.start_ns;
     run_ns -= MIN(trace->end.paused_ns, run_ns);
     return (struct overhead){
         cost_of_halves(trace, 2 * (trace->call_count - trace->untimed_count), run_ns), run_ns};

@@ -10,7 +10,7 @@ struct job {
     const struct query *query;
     void (*walk)(void *context, size_t worker, struct walker *walker);
     void *context;
-    VEC(struct span) pieces;
+    span_vec pieces;
     _Atomic size_t next_piece;
     _Atomic size_t next_worker;
     struct progress progress;
@@ -49,7 +49,9 @@ void parallel_walk(const struct query *query, enum walk_style style,
         step = UINT32_MAX;
     VEC_EACH(span, &query->spans)
         for (uint64_t first = span->first; first < span->end; first += step)
-            VEC_PUSH(&job.pieces, {span->thread, first, MIN(first + step, span->end)});
+            VEC_PUSH(&job.pieces, {span->thread, first, MIN(first + step, span->end), false});
+    for (size_t i = 0; style != WALK_IN_TURN && i < query->summed.count; i++)
+        VEC_PUSH(&job.pieces, query->summed.items[i]);
 
     progress_init(&job.progress, query_chunk_count(query));
     AUTO(vec_fini) VEC(pthread_t) helpers = {0};

@@ -29,7 +29,7 @@ struct job {
 };
 
 static inline struct node *descend(struct growth *growth, struct call *call, uint32_t parent,
-                                   bool collapse)
+                                   bool collapse, uint64_t calls)
 {
     struct open_row *open = &growth->open[call->row];
     bool recursive = open->count++ && collapse;
@@ -38,16 +38,16 @@ static inline struct node *descend(struct growth *growth, struct call *call, uin
     call->node = open->node;
     struct node *node = &growth->tree.nodes.items[call->node];
     if (recursive) {
-        node->recursive_calls += call->opened == EVENT_ENTER;
+        node->recursive_calls += calls;
         node->greatest_depth = MAX(node->greatest_depth, open->count);
     }
     return node;
 }
 
 static inline void open_inside(struct growth *growth, struct call *call, uint32_t parent,
-                               bool collapse)
+                               bool collapse, uint64_t calls)
 {
-    descend(growth, call, parent, collapse)->calls += call->opened == EVENT_ENTER;
+    descend(growth, call, parent, collapse, calls)->calls += calls;
 }
 
 static inline void close_inside(struct growth *growth, const struct call *call,
@@ -72,17 +72,19 @@ static void walk_all(void *context, size_t index, struct walker *walker)
         if (event_opens(event->kind)) {
             struct call *call = walker_open(walker, event);
             call->row = row_of[event->function];
-            open_inside(growth, call, call[-1].node, collapse);
+            open_inside(growth, call, call[-1].node, collapse, walker_calls(walker, call));
         } else {
             close_inside(growth, walker_close(walker, event), &walker->gauge);
         }
     }
 }
 
-static void reach_focus(struct tree *approaches, const struct call *call, const struct gauge *gauge)
+static void reach_focus(struct tree *approaches, const struct call *call,
+                        const struct walker *walker)
 {
+    const struct gauge *gauge = &walker->gauge;
     uint32_t index = tree_child(approaches, call[-1].node, call->row);
-    approaches->nodes.items[index].calls += call->opened == EVENT_ENTER;
+    approaches->nodes.items[index].calls += walker_calls(walker, call);
     approaches->nodes.items[index].self_ns += call->total_ns;
     counts_add(tree_counts(approaches, index), gauge->total, gauge->width);
 }
@@ -99,9 +101,10 @@ static void walk_focused(void *context, size_t index, struct walker *walker)
             call->row = options->rows->of_function[event->function];
             if (depth || options->focus[event->function])
                 open_inside(&worker->inside, call, depth++ ? call[-1].node : TREE_ROOT,
-                            options->collapse);
+                            options->collapse, walker_calls(walker, call));
             else
-                descend(&worker->outside, call, call[-1].node, options->collapse);
+                descend(&worker->outside, call, call[-1].node, options->collapse,
+                        walker_calls(walker, call));
             continue;
         }
         const struct call *call = walker_close(walker, event);
@@ -111,7 +114,7 @@ static void walk_focused(void *context, size_t index, struct walker *walker)
         }
         close_inside(&worker->inside, call, &walker->gauge);
         if (--depth == 0)
-            reach_focus(&worker->outside.tree, call, &walker->gauge);
+            reach_focus(&worker->outside.tree, call, walker);
     }
 }
 

@@ -31,7 +31,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
     const struct job *job = context;
     const uint32_t *row_of = job->rows->of_function;
     struct totals *rows = job->parts[worker].rows;
-    struct spreads *spreads = job->parts[worker].spreads;
+    struct spreads *spreads = walker->decoder.span.is_summed ? NULL : job->parts[worker].spreads;
     uint64_t thread_counts[2 * LIMIT_COUNTERS] = {0};
     struct totals thread = {.counts = thread_counts, .counted = true};
     walker->calls.items[0].row = job->rows->examples.count; // A spare one.
@@ -40,9 +40,10 @@ static void walk(void *context, size_t worker, struct walker *walker)
         if (event_opens(event->kind)) {
             struct call *call = walker_open(walker, event);
             struct totals *row = &rows[call->row = row_of[event->function]];
-            rows[call[-1].row].calls_made += event->kind == EVENT_ENTER;
-            row->calls += event->kind == EVENT_ENTER;
-            thread.calls += event->kind == EVENT_ENTER;
+            uint64_t calls = walker_calls(walker, call);
+            rows[call[-1].row].calls_made += calls;
+            row->calls += calls;
+            thread.calls += calls;
             row->open++;
             call->node = event_is_inherited(event);
             row->seen = thread.seen = true;
@@ -118,10 +119,17 @@ void profile_init(struct profile *profile, const struct query *query, const stru
         merge(profile, &parts[i], query);
         profile_fini(&parts[i]);
     }
+    for (size_t i = 0; with_spreads && query->summed.count && i < query->trace->spreads.count;
+         i++) {
+        const struct spread_record *it = &query->trace->spreads.items[i];
+        spread_merge_text(&profile->spreads[rows->of_function[it->function]].total, it->total);
+        spread_merge_text(&profile->spreads[rows->of_function[it->function]].self, it->self);
+    }
     VEC_EACH(arc, &query->untimed) {
-        struct totals *sums[] = {&profile->rows[rows->of_function[arc->callee]],
-                                 &profile->threads[arc->thread], &profile->all};
-        for (size_t i = 0; i < COUNT_OF(sums); i++) {
+        enum { SUM_COUNT = 3 };
+        struct totals *sums[SUM_COUNT] = {&profile->rows[rows->of_function[arc->callee]],
+                                          &profile->threads[arc->thread], &profile->all};
+        for (size_t i = 0; i < SUM_COUNT; i++) {
             sums[i]->calls += arc->calls;
             sums[i]->untimed_calls += arc->calls;
             sums[i]->seen = true;

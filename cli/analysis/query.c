@@ -61,9 +61,11 @@ static struct error *choose_functions(struct query *query, const struct filter_o
 {
     const struct trace *trace = query->trace;
     TRY(filter_rules_init(&query->rules, options));
-    if (query->rules.triggers.any.turn || query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
-        return error_new("-T: trace_on, trace_off, finish and entry_only act while the program "
-                         "runs; give them to record, or choose calls here with -F or -r");
+    if (query->rules.triggers.any.turn || query->rules.triggers.any.has_snapshot ||
+        query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
+        return error_new(
+            "-T: trace_on, trace_off, finish, snapshot and entry_only act while the program "
+            "runs; give them to record, or choose calls here with -F or -r");
     query->rules.counter_count = query->measures.count;
     query->rules.first_state = query->measures.first_state;
     query->rules.parameters = &trace->parameters;
@@ -71,7 +73,8 @@ static struct error *choose_functions(struct query *query, const struct filter_o
         const struct function_record *function = &trace->functions.items[id];
         filter_rules_add(&query->rules, function, trace->modules.items[function->module].path);
     }
-    filter_rules_warnings(&query->rules, &query->warnings);
+    if (!options->are_applied)
+        filter_rules_warnings(&query->rules, &query->warnings);
     return NULL;
 }
 
@@ -109,11 +112,40 @@ static struct error *check_conditions(const struct query *query)
     return NULL;
 }
 
+static bool needs_single_calls(const struct query *query)
+{
+    return query->from_ns || query->to_ns != UINT64_MAX || query->rules.min_time_ns ||
+           query->rules.triggers.any.has_time || query_goes_by_values(query);
+}
+
+static struct error *check_sums(struct query *query)
+{
+    const struct trace *trace = query->trace;
+    if (trace->parts.count &&
+        (query->from_ns || query->to_ns != UINT64_MAX || query_goes_by_values(query)))
+        return error_new("-r, --where and --by-arg take one trace at a time");
+    if (trace->has_sums && query->rules.has_goals)
+        query_warn(query,
+                   "in a summary, a path that leads to a function of -C keeps all of its calls");
+    if (!trace->has_sums || !needs_single_calls(query))
+        return NULL;
+    if (trace->run.mode & MODE_SUMMARY)
+        return error_new("-r, -t, --where and --by-arg need single calls, and '%s' is a summary; "
+                         "give -t and --where to record",
+                         trace->path);
+    query_warn(query, "these filters need single calls, so the part that is a summary is left out");
+    return NULL;
+}
+
 static void add_span(struct query *query, uint32_t id)
 {
     const struct trace_thread *thread = &query->trace->threads.items[id];
-    struct span span = {id, 0, thread->chunks.count};
-    while (span.first < span.end && !query_goes_by_values(query) &&
+    struct span span = {id, 0, thread->chunks.count, false};
+    bool is_open = span.end && VEC_LAST(&thread->chunks).summary.end_depth &&
+                   trace_part_of(query->trace, thread).open_until_ns >= query->from_ns;
+    if (thread->sums.count && !needs_single_calls(query))
+        VEC_PUSH(&query->summed, {id, 0, thread->sums.count, true});
+    while (span.first + is_open < span.end && !query_goes_by_values(query) &&
            thread->chunks.items[span.first].summary.end_ns < query->from_ns)
         span.first++;
     while (span.first < span.end &&
@@ -166,6 +198,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
                    "counters are read only at calls and returns, so where -r cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &options->filter));
+    TRY(check_sums(query));
     TRY(choose_threads(query, &options->tids));
     query->names = names_new(trace, options->filter.demangle);
     TRY(error_within(check_conditions(query), "--where"));
@@ -184,6 +217,7 @@ void query_free(struct query *query)
     if (query->split)
         split_free(query->split);
     vec_fini(&query->spans);
+    vec_fini(&query->summed);
     vec_fini(&query->untimed);
     free(query->untimed_calls);
     strings_fini(&query->warnings);
@@ -205,10 +239,13 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
     }
     AUTO(selector_drop) struct selector *selector = NULL;
     TRY(selector_new_for(&query->options->filter, (char *const *)&pattern, 1, &selector));
-    for (size_t id = 1; id < trace->functions.count; id++) {
-        const struct function_record *function = &trace->functions.items[id];
-        found[id] =
-            selector_action(selector, function, trace->modules.items[function->module].path);
+    bool any = false;
+    for (int round = 0; round < 2 && !any; round++, selector_match_clones(selector)) {
+        for (size_t id = 1; id < trace->functions.count; id++) {
+            const struct function_record *function = &trace->functions.items[id];
+            any |= found[id] =
+                selector_action(selector, function, trace->modules.items[function->module].path);
+        }
     }
     TRY(selector_require_match(selector));
     *chosen = TAKE(found);
@@ -256,6 +293,8 @@ uint64_t query_chunk_count(const struct query *query)
     uint64_t count = 0;
     VEC_EACH(span, &query->spans)
         count += span->end - span->first;
+    VEC_EACH(span, &query->summed)
+        count += span->end;
     return count;
 }
 
@@ -267,6 +306,12 @@ char *query_thread_label(const struct query *query, uint32_t thread)
 
 struct error *query_require_timeline(const struct query *query)
 {
+    if (query->trace->parts.count)
+        return error_new("traces are only added up, and have no common timeline; give one of them");
+    if (query->trace->run.mode & MODE_SUMMARY)
+        return error_new("'%s' is a summary, which has no single calls; use report, graph or "
+                         "flame, or record with --ring",
+                         query->trace->path);
     if (trace_has_timeline(query->trace))
         return NULL;
     return error_new("'%s' has %s, and no single calls; use report, graph or flame, or record "

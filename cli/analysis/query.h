@@ -43,7 +43,8 @@ struct query {
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
-    VEC(struct span) spans;  // One for each thread that may have something to show.
+    span_vec summed;         // For the aggregate views only.
+    span_vec spans;          // One for each thread that may have something to show.
     untimed_vec untimed;     // Those that pass the filters, by caller.
     uint64_t *untimed_calls; // By function, whatever the filters.
     _Atomic bool *found;     // Set by a walker once any call passes the filters.
@@ -95,7 +96,8 @@ void query_warn_of_untimed_calls(struct query *query);
 // Whether events can have blobs.
 static inline bool query_has_values(const struct query *query)
 {
-    return query->trace->parameters.count || query->rules.triggers.any.has_backtrace;
+    return query->trace->parameters.count || query->trace->has_sums ||
+           query->rules.triggers.any.has_backtrace;
 }
 
 // A chunk does not repeat the arguments of the calls that it starts in, so then a thread must be

@@ -4,7 +4,7 @@
 #include "analysis/query.h"
 #include "base/intern.h"
 
-enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_NAME };
+enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_NAME, BY_TRACE };
 
 struct rows {
     uint32_t *of_function;

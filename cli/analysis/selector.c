@@ -43,7 +43,8 @@ const struct option_group filter_option_group = {
          "!= < <= > >= and ~ (contains)"},
         {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
          "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
-         "trace_on, trace_off, finish, entry_only; in replay, backtrace, color=COLOR"},
+         "trace_on, trace_off, finish, entry_only, snapshot>TIME; in replay, backtrace, "
+         "color=COLOR"},
         {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
         {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
         {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
@@ -115,6 +116,7 @@ struct selector {
     enum demangle_mode demangle;
     VEC(struct rule) rules;
     bool hides_imports;
+    bool matches_clones;
     bool keeps_by_location;
     bool saw_source;
 };
@@ -170,6 +172,11 @@ struct error *selector_new_for(const struct filter_options *options, char *const
     return NULL;
 }
 
+void selector_match_clones(struct selector *selector)
+{
+    selector->matches_clones = true;
+}
+
 void selector_free(struct selector *selector)
 {
     VEC_EACH(rule, &selector->rules) {
@@ -190,6 +197,14 @@ static bool module_matches(const struct pattern *pattern, const char *path)
     size_t size = strlen(pattern->text);
     return pattern_matches(pattern, strchr(pattern->text, '/') ? path : base) ||
            (strncmp(base, pattern->text, size) == 0 && base[size] == '.');
+}
+
+bool selector_may_match(const struct selector *selector, const char *module_path)
+{
+    VEC_EACH(rule, &selector->rules)
+        if (module_matches(&rule->module, module_path))
+            return true;
+    return false;
 }
 
 // A plain path or a glob matches any run of whole components.
@@ -235,6 +250,8 @@ unsigned selector_action(struct selector *selector, const struct function_record
     for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
         VEC_PUSH(&spellings, function_name(function, module_path, mode));
     VEC_PUSH(&spellings, demangle_strip_templates(spellings.items[1 + DEMANGLE_SIMPLE]));
+    if (selector->matches_clones && function->symbol && !strstr(function->symbol, ".cold"))
+        *strchrnul(VEC_LAST(&spellings), '.') = 0;
     const char *file = function->file ? function->file : "";
     selector->saw_source |= *file != 0;
 

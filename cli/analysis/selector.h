@@ -37,12 +37,18 @@ struct error *selector_new(const struct filter_options *options, struct selector
 struct error *selector_new_for(const struct filter_options *options, char *const *patterns,
                                size_t count, struct selector **out);
 
+// Lets the name "f" match "f.isra.0" too.
+void selector_match_clones(struct selector *selector);
+
 void selector_free(struct selector *selector);
 DEFINE_DROP(selector, selector_free)
 
 // A set of enum action. The function's `file` matters only with -L.
 unsigned selector_action(struct selector *selector, const struct function_record *function,
                          const char *module_path);
+
+// Whether any pattern is for that module, or for all.
+bool selector_may_match(const struct selector *selector, const char *module_path);
 
 // Appends a sentence for each pattern that has matched nothing so far.
 void selector_warnings(const struct selector *selector, string_vec *sentences);

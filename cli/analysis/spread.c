@@ -1,8 +1,9 @@
 #include "analysis/spread.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-#include "base/memory.h"
+#include "base/vec.h"
 
 enum { STEPS = 1 << SPREAD_STEP_BITS };
 
@@ -114,4 +115,40 @@ uint64_t spread_count_in_power(const struct spread *spread, unsigned power)
         if ((bucket_start(octave, step) | 1) >> power == 1)
             count += spread->octaves[octave][step];
     return count;
+}
+
+char *spread_text(const struct spread *spread)
+{
+    const uint64_t figures[] = {spread->count,         spread->min_ns, spread->max_ns,
+                                spread->sum_ns >> 64,  spread->sum_ns, spread->sum_of_squares >> 64,
+                                spread->sum_of_squares};
+    AUTO(strings_fini) string_vec words = {0};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        VEC_PUSH(&words, string_format("%" PRIu64, figures[i]));
+    for (unsigned bucket = 0; bucket < SPREAD_BUCKETS; bucket++)
+        if (has_octave(spread, bucket / STEPS) && spread->octaves[bucket / STEPS][bucket % STEPS])
+            VEC_PUSH(&words, string_format("%u %" PRIu64, bucket,
+                                           spread->octaves[bucket / STEPS][bucket % STEPS]));
+    return strings_join(&words, " ");
+}
+
+void spread_merge_text(struct spread *into, const char *text)
+{
+    char *at = (char *)text;
+    uint64_t figures[7];
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        figures[i] = strtoull(at, &at, 10);
+    AUTO(spread_fini)
+    struct spread part = {figures[0],
+                          figures[1],
+                          MAX(figures[1], figures[2]),
+                          (unsigned __int128)figures[3] << 64 | figures[4],
+                          (unsigned __int128)figures[5] << 64 | figures[6],
+                          NULL};
+    for (const char *before = NULL; at != before;) {
+        before = at;
+        uint64_t bucket = strtoull(at, &at, 10) % SPREAD_BUCKETS;
+        buckets_of(&part, bucket / STEPS)[bucket % STEPS] += strtoull(at, &at, 10);
+    }
+    spread_merge(into, &part);
 }

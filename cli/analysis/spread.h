@@ -44,3 +44,9 @@ uint64_t spread_percentile_ns(const struct spread *spread, unsigned percent);
 
 // How many durations lie in [2^power, 2^(power + 1)), exactly. Power 0 includes zero.
 uint64_t spread_count_in_power(const struct spread *spread, unsigned power);
+
+// Its figures, then each bucket that is not empty and its count, as numbers with blanks between.
+char *spread_text(const struct spread *spread);
+
+// Adds one that is given so.
+void spread_merge_text(struct spread *into, const char *text);

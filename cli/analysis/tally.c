@@ -9,6 +9,7 @@
 #include "analysis/profile.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "trace/merge.h"
 
 enum { SAVED_LIMIT_BYTES = 256000000 };
 
@@ -23,7 +24,7 @@ static void add_figure(struct tally *tally, const char *key, bool is_time)
 static struct error *load_trace(struct tally *tally, const struct query_options *options)
 {
     struct trace *trace = NULL;
-    TRY(trace_open(tally->path, &trace));
+    TRY(traces_open(&(string_vec){&tally->path, 1, 1}, &trace));
     TRY(query_new(trace, options, &tally->query));
     const struct query *query = tally->query;
     AUTO(profile_fini) struct profile profile;

@@ -1,5 +1,7 @@
 #include "analysis/triggers.h"
 
+#include "base/text.h"
+
 struct error *turn_parse(const char *text, uint8_t *turn)
 {
     int index = TURN_NONE;
@@ -38,6 +40,11 @@ static struct error *parse_action(const char *text, struct trigger *trigger)
     AUTO(error_drop) struct error *is_no_turn = turn_parse(text, &trigger->turn);
     if (!is_no_turn)
         return NULL;
+    const char *rest = text + text_prefix_size(text, (const char *const[]){"snapshot", NULL});
+    if (rest != text && (!*rest || *rest == '>')) {
+        trigger->has_snapshot = true;
+        return *rest ? parse_duration(rest + 1, &trigger->snapshot_ns) : NULL;
+    }
     const char *equals = strchrnul(text, '=');
     AUTO(free_pointer) char *name = string_slice(text, equals - text);
     int index = 0;
@@ -62,6 +69,8 @@ static void merge(struct trigger *into, const struct trigger *from)
     into->conditions |= from->conditions;
     into->action |= from->action;
     into->has_backtrace |= from->has_backtrace;
+    into->has_snapshot |= from->has_snapshot;
+    into->snapshot_ns = from->has_snapshot ? from->snapshot_ns : into->snapshot_ns;
     into->has_time |= from->has_time;
     into->min_time_ns = from->has_time ? from->min_time_ns : into->min_time_ns;
     into->depth = from->depth ? from->depth : into->depth;
@@ -77,7 +86,10 @@ static struct error *add_rule(struct triggers *triggers, const struct filter_opt
         trigger = (struct trigger){.has_backtrace = trigger.has_backtrace, .color = trigger.color};
     merge(&triggers->any, &trigger);
     VEC_PUSH(&triggers->rules, {pattern, NULL, trigger});
-    return selector_new_for(options, &pattern, 1, &VEC_LAST(&triggers->rules).selector);
+    TRY(selector_new_for(options, &pattern, 1, &VEC_LAST(&triggers->rules).selector));
+    if (trigger.conditions)
+        selector_match_clones(VEC_LAST(&triggers->rules).selector);
+    return NULL;
 }
 
 static struct error *add_trigger(struct triggers *triggers, const struct filter_options *options,

@@ -11,10 +11,12 @@ enum { CONDITION_LIMIT = 64 };
 struct trigger {
     uint64_t conditions; // A bit for each that its calls must meet.
     uint64_t min_time_ns;
-    uint32_t depth; // Or 0.
-    uint8_t action; // A set of enum action.
-    uint8_t turn;   // An enum turn.
+    uint64_t snapshot_ns; // A call that lasts longer asks for one.
+    uint32_t depth;       // Or 0.
+    uint8_t action;       // A set of enum action.
+    uint8_t turn;         // An enum turn.
     bool has_time;
+    bool has_snapshot;
     bool has_backtrace;
     const char *color; // A terminal's code, or NULL.
 };

@@ -84,6 +84,16 @@ static inline struct call *walker_close(struct walker *walker, const struct even
     return call;
 }
 
+// How many calls one stands for: none if it only goes on, and in a summary any number.
+static inline uint64_t walker_calls(const struct walker *walker, const struct call *call)
+{
+    if (__builtin_expect(!walker->decoder.span.is_summed, 1) || !call->stack ||
+        call->opened != EVENT_ENTER)
+        return call->opened == EVENT_ENTER;
+    struct cursor cursor = cursor_over(&blobs_at(&walker->decoder.blobs, call->stack)->bytes);
+    return cursor_varint(&cursor);
+}
+
 // A call's arguments, and the result in the event that closes it, as new strings; or NULL.
 char *walker_arguments(const struct walker *walker, const struct call *call);
 char *walker_result(const struct walker *walker, const struct call *call,

@@ -24,3 +24,6 @@ string_vec directory_entries(int from_fd, const char *path);
 
 // $TMPDIR, or /tmp.
 const char *temporary_directory(void);
+
+// Lets this process open as many files as it may.
+void files_raise_limit(void);

@@ -53,6 +53,9 @@ static inline void *vec_resize(void *items, size_t *count, size_t *capacity, siz
 #define VEC_AT(vec, index)                                                                         \
     ((index) < (vec)->count ? &(vec)->items[index] : &VEC_RESIZE(vec, (size_t)(index) + 1)[index])
 
+// The address of a new, zeroed item at the end.
+#define VEC_ADD(vec) (VEC_RESIZE(vec, (vec)->count + 1), &VEC_LAST(vec))
+
 #define VEC_PUSH(vec, ...)                                                                         \
     do {                                                                                           \
         __typeof__(*(vec)->items) pushed_ = __VA_ARGS__;                                           \

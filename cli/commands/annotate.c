@@ -54,6 +54,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const struct options *options = opaque;
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
+    if (query->trace->parts.count)
+        return error_new("annotate takes one trace");
     if (trace_has_timeline(query->trace))
         return error_new("'%s' has no samples or call sites; record with --profile",
                          query->trace->path);
@@ -88,7 +90,7 @@ const struct command annotate_command = {
         (const struct option_use[]){
             {&annotate_option_group, 0},
             {&format_option_group, offsetof(struct options, format)},
-            {&file_option_group, offsetof(struct options, reading.path)},
+            {&files_option_group, offsetof(struct options, reading.paths)},
             {&terminal_option_group, offsetof(struct options, reading.terminal)},
             {0},
         },

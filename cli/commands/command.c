@@ -1,14 +1,15 @@
 #include "commands/command.h"
 
+#include <fcntl.h>
+
 #include "base/terminal.h"
+#include "commands/reading.h"
 
 const struct command *const commands[] = {
-    &record_command,   &replay_command, &report_command,
-    &graph_command,    &gprof_command,  &slowest_command,
-    &annotate_command, &diff_command,   &flame_command,
-    &html_command,     &tui_command,    &dump_command,
-    &info_command,     &live_command,   &stat_command,
-    &list_command,     &check_command,  NULL,
+    &record_command,  &replay_command,   &report_command, &graph_command, &gprof_command,
+    &slowest_command, &annotate_command, &diff_command,   &flame_command, &html_command,
+    &tui_command,     &dump_command,     &info_command,   &live_command,  &stat_command,
+    &top_command,     &ctl_command,      &list_command,   &check_command, NULL,
 };
 
 static struct error *show_help(const struct command *command)
@@ -46,6 +47,23 @@ static struct error *check_operands(const struct command *command, const string_
     return NULL;
 }
 
+// So that a shell's glob can name several.
+static void take_traces(const struct command *command, void *options, string_vec *operands)
+{
+    const struct option_use *use = command->options;
+    while (use->group && use->group != &files_option_group)
+        use++;
+    size_t kept = 0;
+    VEC_EACH(operand, operands) {
+        AUTO(fd_close) int fd = use->group ? open(*operand, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+        if (fd >= 0 && chunk_file_has_magic(fd))
+            VEC_PUSH((string_vec *)((char *)options + use->offset), *operand);
+        else
+            operands->items[kept++] = *operand;
+    }
+    operands->count = kept;
+}
+
 static struct error *parse_and_run(const struct command *command, char *const *words, void *options,
                                    struct arguments *arguments, int *status)
 {
@@ -53,6 +71,7 @@ static struct error *parse_and_run(const struct command *command, char *const *w
                       arguments));
     if (arguments->wants_help)
         return show_help(command);
+    take_traces(command, options, &arguments->operands);
     TRY(check_operands(command, &arguments->operands));
     VEC_PUSH(&arguments->operands, NULL);
     struct invocation invocation = {arguments->operands.items, arguments->operands.count - 1, 0};

@@ -26,6 +26,7 @@ extern const struct command *const commands[];
 
 extern const struct command annotate_command;
 extern const struct command check_command;
+extern const struct command ctl_command;
 extern const struct command diff_command;
 extern const struct command dump_command;
 extern const struct command flame_command;
@@ -40,6 +41,7 @@ extern const struct command replay_command;
 extern const struct command report_command;
 extern const struct command slowest_command;
 extern const struct command stat_command;
+extern const struct command top_command;
 extern const struct command tui_command;
 
 // Parses `words`, which follow the command's name, and runs it or shows its help.

@@ -38,7 +38,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     AUTO(comparison_fini) struct comparison comparison = {0};
     AUTO(flame_fini) struct flame flame = {0};
     if (options->old) {
-        TRY(comparison_load(&comparison, options->old, trace_path(reading->path), &reading->query));
+        const char *path = NULL;
+        TRY(reading_one_path(reading, &path));
+        TRY(comparison_load(&comparison, options->old, path, &reading->query));
         TRY(flame_load_diff(&flame, &comparison, &options->flame));
     } else {
         TRY(reading_open(reading, &query));

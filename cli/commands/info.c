@@ -12,10 +12,13 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     (void)invocation;
     const struct options *options = opaque;
-    const struct reading_options everything = {.path = options->path};
+    char *path = (char *)trace_path(options->path);
+    const struct reading_options everything = {.paths = {&path, 1, 1}};
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&everything, &query));
     struct trace *trace = query->trace;
+    if (trace->parts.count)
+        return error_new("info takes one trace");
     trace_verify(trace);
     AUTO(strings_fini) string_vec losses = {0};
     trace_losses(trace, &losses);

@@ -12,6 +12,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
     TRY(replay_check(&options->replay));
+    if (options->replay.follows)
+        return error_new("--follow is for replay, beside a running record");
     AUTO(output_close) struct output output;
     TRY(output_open(&output, NULL));
     AUTO(recording_fini) struct recording result = {0};

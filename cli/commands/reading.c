@@ -4,11 +4,24 @@
 
 #include "base/destination.h"
 #include "base/text.h"
+#include "trace/merge.h"
 
 const struct option_group file_option_group = {
     "File",
     (const struct option_spec[]){
-        {"data", 'd', parse_string, 0, "FILE", "The trace; the default is ftrace.data"},
+        {"data", 'd', parse_string, 0, "FILE",
+         "The trace; the default is ftrace.data. For record, %p, %h and %r are the pid, host and "
+         "rank, and - is standard output"},
+        {0},
+    },
+};
+
+const struct option_group files_option_group = {
+    "File",
+    (const struct option_spec[]){
+        {"data", 'd', parse_strings, 0, "FILE",
+         "The trace; the default is ftrace.data, and - is standard input. Several, or a glob, are "
+         "added up"},
         {0},
     },
 };
@@ -21,8 +34,15 @@ const char *trace_path(const char *option)
 struct error *reading_open(const struct reading_options *options, struct query **query)
 {
     struct trace *trace = NULL;
-    TRY(trace_open(trace_path(options->path), &trace));
+    char *usual = (char *)trace_path(NULL);
+    TRY(traces_open(options->paths.count ? &options->paths : &(string_vec){&usual, 1, 1}, &trace));
     return query_new(trace, &options->query, query);
+}
+
+struct error *reading_one_path(const struct reading_options *options, const char **path)
+{
+    *path = trace_path(options->paths.count ? *options->paths.items : NULL);
+    return options->paths.count > 1 ? error_new("this takes one trace; give -d once") : NULL;
 }
 
 struct error *reading_open_output(const struct output *output, const struct query_options *options,

@@ -9,11 +9,14 @@
 // -d, for a `char *`.
 extern const struct option_group file_option_group;
 
+// The same for a string_vec.
+extern const struct option_group files_option_group;
+
 // The file that -d names, or the default.
 const char *trace_path(const char *option);
 
 struct reading_options {
-    char *path;
+    string_vec paths;
     struct query_options query;
     struct terminal_options terminal;
 };
@@ -25,10 +28,13 @@ struct reading_options {
     {&query_option_group, offsetof(struct reading_options, query)},                                \
     {&terminal_option_group, offsetof(struct reading_options, terminal)}
 #define READING_OPTION_USES                                                                        \
-    {&file_option_group, offsetof(struct reading_options, path)}, VIEWING_OPTION_USES
+    {&files_option_group, offsetof(struct reading_options, paths)}, VIEWING_OPTION_USES
 // clang-format on
 
 struct error *reading_open(const struct reading_options *options, struct query **query);
+
+// For a side of a comparison, which may still be a glob.
+struct error *reading_one_path(const struct reading_options *options, const char **path);
 
 // For a recording that has just been made.
 struct error *reading_open_output(const struct output *output, const struct query_options *options,

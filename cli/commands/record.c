@@ -34,7 +34,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
     AUTO(output_close) struct output output;
-    TRY(output_open(&output, trace_path(options->path)));
+    TRY(output_open_named(&output, trace_path(options->path)));
     AUTO(recording_fini) struct recording result = {0};
     TRY(record_program(invocation->operands, &options->record, &options->filter, &output, false,
                        &result));
@@ -42,7 +42,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     signal(SIGXFSZ, SIG_IGN);
     say_each(&result.notes);
     say_each(&result.warnings);
-    if (result.was_killed && result.status != 128 + SIGPIPE)
+    if (result.was_killed && result.status != 128 + SIGPIPE && !output.is_stream)
         error_free(show_crash(&output));
     bool is_sampled = modes_of(&options->record.modes) & MODE_SAMPLED;
     AUTO(strings_fini) string_vec parts = {0};
@@ -52,7 +52,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
         VEC_PUSH(&parts, count_of(result.sample_count, "sample"));
     VEC_PUSH(&parts, count_of(result.thread_count, "thread"));
     AUTO(free_pointer) char *counts = strings_join(&parts, ", ");
-    say("%s, %s in %s", counts, text_size(result.size_bytes).text, output.path);
+    say("%s, %s in %s", counts, text_size(result.size_bytes).text,
+        output.path ? output.path : "standard output");
     invocation->status = result.status;
     return NULL;
 }
@@ -67,6 +68,7 @@ const struct command record_command = {
         (const struct option_use[]){
             {&file_option_group, offsetof(struct options, path)},
             RECORDING_OPTION_USES(struct options),
+            {&keep_option_group, offsetof(struct options, record.keep)},
             {&mode_option_group, offsetof(struct options, record.modes)},
             {&filter_option_group, offsetof(struct options, filter)},
             {0},

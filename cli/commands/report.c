@@ -1,5 +1,6 @@
 #include "views/report.h"
 #include "commands/comparing.h"
+#include "views/across.h"
 
 struct options {
     struct reading_options reading;
@@ -25,10 +26,24 @@ static struct error *compare(const struct options *options, int *status)
     if (report->fields.count || report->grouping || report->by_thread || report->source_lines)
         return error_new("--diff has its own rows and columns; leave out -f, --by, --task and "
                          "--srcline");
-    return comparing_run((struct comparing){trace_path(options->reading.path), options->other,
-                                            &options->reading, &report->sort_keys, &options->rules,
+    const char *path = NULL;
+    TRY(reading_one_path(&options->reading, &path));
+    return comparing_run((struct comparing){path, options->other, &options->reading,
+                                            &report->sort_keys, &options->rules,
                                             .diff.format = report->format},
                          status);
+}
+
+static struct error *show_each_trace(const struct options *options, struct query *query)
+{
+    const struct report_options *report = &options->report;
+    if (report->fields.count || report->sort_keys.count || report->by_thread ||
+        report->source_lines)
+        return error_new(
+            "--by=trace has its own columns and order; leave out -f, -s, --task and --srcline");
+    struct out *out = terminal_open(&options->reading.terminal);
+    across_write(query, report->format, out);
+    return reading_finish(query, out);
 }
 
 static struct error *run(const void *opaque, struct invocation *invocation)
@@ -38,6 +53,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
         return compare(options, &invocation->status);
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
+    if (options->report.grouping == BY_TRACE)
+        return show_each_trace(options, query);
     AUTO(report_drop) struct report *report = NULL;
     TRY(report_new(query, &options->report, &report));
     struct out *out = terminal_open(&options->reading.terminal);

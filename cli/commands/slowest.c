@@ -27,7 +27,11 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const char *function = invocation->operands[0];
     AUTO(query_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
-    TRY(query_require_timeline(query));
+    if (query->trace->run.mode & MODE_SUMMARY)
+        query_warn(query, "a summary has the histogram of all calls, whatever the filters, and no "
+                          "single ones; --ring keeps those");
+    else
+        TRY(query_require_timeline(query));
     AUTO(free_pointer) bool *focus = NULL;
     TRY(query_find(query, function, &focus));
     struct weight weight;

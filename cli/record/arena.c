@@ -90,6 +90,17 @@ struct extent arena_take(struct arena *arena, uint64_t size_bytes)
     return extent;
 }
 
+struct extent arena_put_list(struct arena *arena, const void *items, uint64_t count,
+                             size_t item_size)
+{
+    struct extent extent =
+        count ? arena_take(arena, sizeof count + count * item_size) : (struct extent){0};
+    if (extent.size_bytes)
+        memcpy(mempcpy(arena->base + extent.offset, &count, sizeof count), items,
+               count * item_size);
+    return extent;
+}
+
 void arena_give_back(struct arena *arena, struct extent extent)
 {
     arena->used_bytes -= extent.size_bytes;
@@ -148,5 +159,6 @@ bool arena_restore(struct arena *arena)
 
 void arena_abandon(struct arena *arena)
 {
+    arena->session->is_asleep = 1;
     arena->session->recorder = arena->owner_word = FUTEX_OWNER_DIED;
 }

@@ -30,6 +30,10 @@ void arena_fini(struct arena *arena);
 
 // Zeroed pages. The size is 0 if there is no room.
 struct extent arena_take(struct arena *arena, uint64_t size_bytes);
+
+// A count of 64 bits and then the items. The size is 0 if there are none, too.
+struct extent arena_put_list(struct arena *arena, const void *items, uint64_t count,
+                             size_t item_size);
 void arena_give_back(struct arena *arena, struct extent extent);
 
 // A descriptor to give to a process. arena_is_mapped() is true while it, or any mapping made from

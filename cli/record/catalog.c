@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "record/special.h"
 #include "symbols/inspect.h"
 #include "symbols/slots.h"
 #include "symbols/sources.h"
@@ -37,6 +38,7 @@ void catalog_fini(struct catalog *catalog)
         free(module->path);
         free(module);
     }
+    patcher_fini(&catalog->patcher);
     wishes_fini(&catalog->wishes);
     intern_fini(&catalog->names);
     vec_fini(&catalog->named_ids);
@@ -86,6 +88,15 @@ uint32_t catalog_add(struct catalog *catalog, struct code_function function)
         catalog->common_action |
         (selector_action(catalog->count_in, &record, path) ? ACTION_COUNT : 0) |
         (may_be_probed && wishes_cover(&catalog->wishes, &record, path) ? ACTION_VALUES : 0);
+    if (function.module->hooks == HOOKS_FUNCTIONS &&
+        VEC_LAST(&catalog->rules.actions) & ACTION_VALUES)
+        notes_add(catalog->notes, 0,
+                  "'%s' is built with -finstrument-functions, whose hooks cannot see arguments or "
+                  "return values; build it with -pg",
+                  path);
+    if ((function.kind == FUNCTION_IMPORTED || function.module->patches.size_bytes) &&
+        function.symbol && special_is_entered_only(function.symbol))
+        VEC_LAST(&catalog->rules.actions) |= ACTION_ENTRY_ONLY;
     free(record.file);
     VEC_PUSH(&catalog->functions, function);
     VEC_PUSH(&catalog->trace_ids, 0);
@@ -100,6 +111,13 @@ static void make_plan(struct catalog *catalog, struct code_module *module)
     module->symbols = binary_functions(binary);
     module->first_id = catalog->functions.count;
     module->hooks = inspect_elf(binary->elf).hooks;
+    if (patcher_considers(&catalog->patcher, module->path) && module->hooks)
+        notes_add(catalog->notes, 0, "'%s' has hooks of its own, so -P and -U leave it as it is",
+                  module->path);
+    else if (patcher_considers(&catalog->patcher, module->path))
+        module->patches = patcher_plan(&catalog->patcher, binary, module->path, &module->symbols,
+                                       catalog->arena, catalog->notes);
+    module->hooks |= module->patches.size_bytes ? HOOKS_FENTRY : 0;
     AUTO(vec_fini) plan_row_vec rows = {0};
     VEC_EACH(symbol, &module->symbols) {
         uint32_t id =
@@ -117,6 +135,7 @@ static void make_plan(struct catalog *catalog, struct code_module *module)
         return;
     struct plan *plan = (struct plan *)(catalog->arena->base + module->plan.offset);
     plan->function_count = module->symbols.count;
+    plan->has_exit_hooks = module->hooks == HOOKS_FUNCTIONS;
     plan->slot_rule_count = rows.count - module->symbols.count;
     memcpy(plan->rows, rows.items, size);
 }
@@ -202,6 +221,25 @@ struct plan_row *catalog_row(const struct catalog *catalog, uint32_t id)
                 ->rows[id - module->first_id];
 }
 
+void catalog_swap_rules(struct catalog *catalog, struct filter_rules *rules)
+{
+    enum { OF_FILTERS = ACTION_INCLUDE | ACTION_EXCLUDE | ACTION_HIDE | ACTION_GOAL };
+    struct filter_rules old = catalog->rules;
+    for (size_t id = 1; id < catalog->functions.count; id++) {
+        const struct code_function *function = &catalog->functions.items[id];
+        struct function_record record = describe(function, catalog->filters_by_location);
+        filter_rules_add(rules, &record, function->module->path);
+        VEC_LAST(&rules->actions) |= old.actions.items[id] & ~OF_FILTERS;
+        free(record.file);
+    }
+    rules->counter_count = old.counter_count;
+    rules->first_state = old.first_state;
+    rules->parameters = old.parameters;
+    rules->active |= old.active; // Each thread's filter must go on seeing its readings.
+    catalog->rules = *rules;
+    *rules = old;
+}
+
 void catalog_stop_timing(struct catalog *catalog, uint32_t id)
 {
     struct plan_row *row = catalog_row(catalog, id);
@@ -245,9 +283,7 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
     if (!module->trace_id)
         write_module(catalog, module);
     // A sample may fall in any of the system's libraries, whose debug files are slow to read.
-    bool is_systems =
-        !module->hooks &&
-        text_prefix_size(module->path, (const char *const[]){"/usr/lib", "/lib", "[", NULL});
+    bool is_systems = !module->hooks && path_is_systems(module->path);
     if (!function->symbol && !module->noted_stripped && !(is_systems && catalog->common_action) &&
         (!module->binary || !catalog->common_action || binary_is_stripped(module->binary))) {
         module->noted_stripped = true;
@@ -257,11 +293,6 @@ static uint32_t write_function(struct catalog *catalog, uint32_t id)
                   module->path, module->binary ? "stripped" : "not a readable ELF file",
                   path_base(module->path));
     }
-    if (module->hooks == HOOKS_FUNCTIONS && catalog->rules.actions.items[id] & ACTION_VALUES)
-        notes_add(catalog->notes, 0,
-                  "'%s' is built with -finstrument-functions, whose hooks cannot see arguments or "
-                  "return values; build it with -pg",
-                  module->path);
     bool looks_now = catalog->filters_by_location || wishes_exist(&catalog->wishes);
     struct function_record record =
         describe(function, catalog->filters_by_location || (looks_now && !is_systems));

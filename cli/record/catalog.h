@@ -8,6 +8,7 @@
 #include "record/arena.h"
 #include "record/locator.h"
 #include "record/notes.h"
+#include "record/patcher.h"
 #include "record/proc.h"
 #include "record/wishes.h"
 #include "symbols/binary.h"
@@ -21,7 +22,8 @@ struct code_module {
     uint32_t first_id; // That of the first of those.
     unsigned hooks;    // A set of enum hook_kind.
     struct extent plan;
-    struct map strays; // Ids of addresses that no symbol covers.
+    struct extent patches; // Then it counts as having hooks.
+    struct map strays;     // Ids of addresses that no symbol covers.
     uint32_t trace_id;
     bool noted_stripped;
 };
@@ -39,6 +41,7 @@ struct catalog {
     struct notes *notes;
     struct writer *writer;
     struct wishes wishes;
+    struct patcher patcher; // The owner starts it.
     struct selector *count_in;
     struct locator
         locator; // Not used if anything else needs DWARF: libdw takes one thread at a time.
@@ -83,6 +86,9 @@ struct plan_row *catalog_row(const struct catalog *catalog, uint32_t id);
 
 // A function that stands for what has no code, such as "[kernel]". Borrows the name.
 uint32_t catalog_pseudo_function(struct catalog *catalog, const char *name);
+
+// Swaps in rules that have no functions yet. The runtime goes on by the old actions.
+void catalog_swap_rules(struct catalog *catalog, struct filter_rules *rules);
 
 // Has the runtime count a function from now on, and not time it.
 void catalog_stop_timing(struct catalog *catalog, uint32_t id);

@@ -36,7 +36,6 @@ struct error *counting_begin(struct pipeline *pipeline, const struct record_opti
                                             event->is_time ? COUNTER_NANOSECONDS : COUNTER_EVENTS});
     }
     pipeline->first_heap_counter = meters->events.count;
-    pipeline->counts_heap = options->extras.heap;
     if (options->extras.heap) { // In the order of allocations.h.
         add_counter(pipeline, (struct counter_record){.name = "alloc"});
         add_counter(pipeline, (struct counter_record){.name = "allocs"});

@@ -7,22 +7,32 @@
 
 #include "record/proc.h"
 
-struct error *door_open(struct door *door)
+struct error *random_digits(char *digits, size_t count)
 {
-    door->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    char *digits = (char *)&door->key;
-    if (getrandom(digits, sizeof door->key, 0) != sizeof door->key)
+    if (getrandom(digits, count, 0) != (ssize_t)count)
         return error_errno("cannot get random numbers");
-    for (size_t i = 0; i < sizeof door->key; i++)
+    for (size_t i = 0; i < count; i++)
         digits[i] = "0123456789abcdef"[digits[i] & 15];
+    return NULL;
+}
 
+struct error *socket_listen(const char *name, size_t size, int *fd)
+{
+    *fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    memcpy(address.sun_path + 1, door->key.socket, sizeof door->key.socket);
-    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + sizeof door->key.socket;
-    if (door->fd < 0 || bind(door->fd, (struct sockaddr *)&address, size) != 0 ||
-        listen(door->fd, SOMAXCONN) != 0)
+    memcpy(address.sun_path + 1, name, size);
+    if (*fd < 0 ||
+        bind(*fd, (struct sockaddr *)&address, offsetof(struct sockaddr_un, sun_path) + 1 + size) !=
+            0 ||
+        listen(*fd, SOMAXCONN) != 0)
         return error_errno("cannot open the recorder's socket");
     return NULL;
+}
+
+struct error *door_open(struct door *door)
+{
+    TRY(random_digits((char *)&door->key, sizeof door->key));
+    return socket_listen(door->key.socket, sizeof door->key.socket, &door->fd);
 }
 
 static pid_t pid_of(int caller)

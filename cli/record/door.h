@@ -12,6 +12,12 @@ struct door {
     struct session_key key;
 };
 
+// Fills the text with hexadecimal ones.
+struct error *random_digits(char *digits, size_t count);
+
+// Opens an abstract socket for messages.
+struct error *socket_listen(const char *name, size_t size, int *fd);
+
 struct error *door_open(struct door *door);
 
 // The next connection from a descendant, or -1. Others are turned away.

@@ -99,7 +99,8 @@ void explainer_empty(const struct explainer *explainer, struct notes *notes, con
     else
         notes_add(notes, 0,
                   "no calls were recorded: '%s' is not instrumented, and ran nothing that "
-                  "is; " INSTRUMENT_ADVICE ", or profile it with --sample",
+                  "is; " INSTRUMENT_ADVICE
+                  ", or trace it as it is with -P ., --libcall or --sample",
                   path);
 }
 

@@ -126,11 +126,21 @@ size_t image_unflushed_bytes(const struct image *image)
     return size;
 }
 
-void image_flush(struct image *image)
+void image_flush(struct image *image, bool with_stacks)
+{
+    VEC_EACH(stream, &image->streams) {
+        if ((*stream)->task && with_stacks)
+            encoder_touch(&(*stream)->task->encoder);
+        if ((*stream)->task)
+            task_flush((*stream)->task);
+    }
+}
+
+void image_restate(struct image *image, bool opens)
 {
     VEC_EACH(stream, &image->streams)
         if ((*stream)->task)
-            task_flush((*stream)->task);
+            task_restate((*stream)->task, opens);
 }
 
 void image_finish(struct image *image, struct pipeline *pipeline, uint64_t end_ns)

@@ -30,7 +30,12 @@ struct task *image_find_task(const struct image *image, uint32_t tid);
 
 // How many bytes of events wait in memory.
 size_t image_unflushed_bytes(const struct image *image);
-void image_flush(struct image *image);
+
+// `with_stacks` has even idle threads write their open calls.
+void image_flush(struct image *image, bool with_stacks);
+
+// See task_restate().
+void image_restate(struct image *image, bool opens);
 
 // Ends its threads, writes them out and frees it.
 void image_finish(struct image *image, struct pipeline *pipeline, uint64_t end_ns);

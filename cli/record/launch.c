@@ -94,6 +94,8 @@ static string_vec make_environment(const struct program *program, const char *ru
         AUTO(free_pointer) char *key_text = string_slice((const char *)key, sizeof *key);
         put_first(&environment, "LD_PRELOAD", libraries, ":");
         put_first(&environment, SESSION_VARIABLE, key_text, NULL);
+        if (program->auditor)
+            put_first(&environment, "LD_AUDIT", program->auditor, ":");
         // gcc's AddressSanitizer refuses to start unless it is the first library.
         put_first(&environment, "ASAN_OPTIONS", "verify_asan_link_order=0", ":");
     }

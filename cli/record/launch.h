@@ -12,7 +12,8 @@ struct program {
     char *path;
     char *const *argv; // Borrowed.
     struct inspection inspection;
-    bool runs_bare; // Without the runtime.
+    const char *auditor; // For LD_AUDIT, or NULL.
+    bool runs_bare;      // Without the runtime.
 };
 
 // Finds argv[0] as a shell would. The error has a shell's status.

@@ -1,7 +1,8 @@
 #include "record/libcalls.h"
 
-#include <fnmatch.h>
-
+#include "base/text.h"
+#include "record/special.h"
+#include "symbols/demangle.h"
 #include "symbols/imports.h"
 #include "symbols/instructions.h"
 
@@ -18,39 +19,6 @@ struct finding {
     module_vec loaded;
     struct extent extent;
 };
-
-// The tracer's own, and those of the start-up code, which are outside every function.
-static const char *const ignored[] = {
-    "*mcount",
-    "__fentry__",
-    "__return__",
-    "__cyg_profile_func_*",
-    "__monstartup",
-    "_mcleanup",
-    "__libc_start_main",
-    "__cxa_finalize",
-    "__gmon_start__",
-    "__tls_get_addr",
-    "__asan_*",
-    "__sanitizer_*",
-    NULL,
-};
-
-// These return twice or never, or look at their return address, which must then be left alone.
-static const char *const entered_only[] = {
-    "*setjmp",     "*longjmp",        "__longjmp_chk", "*vfork",    "[gs]etcontext",
-    "swapcontext", "*clone",          "dlopen",        "dlmopen",   "dlsym",
-    "dlvsym",      "dl_iterate_phdr", "backtrace",     "_Unwind_*", "_U*x86_64_*",
-    "unw_*",       "__cxa_throw",     "__cxa_rethrow", "syscall",   NULL,
-};
-
-static bool is_among(const char *name, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, 0) == 0)
-            return true;
-    return false;
-}
 
 void libcalls_fini(struct libcalls *libcalls)
 {
@@ -84,7 +52,7 @@ static uint32_t function_for(struct libcalls *libcalls, struct catalog *catalog,
                              const module_vec *loaded, const struct code_module *caller,
                              const char *name)
 {
-    if (is_among(name, ignored))
+    if (special_is_ignored(name))
         return 0;
     VEC_EACH(module, loaded) {
         const struct export_table *table = exports_of(libcalls, *module);
@@ -100,8 +68,7 @@ static uint32_t function_for(struct libcalls *libcalls, struct catalog *catalog,
             id = catalog_add(catalog,
                              (struct code_function){*module, symbol->address, symbol->size_bytes,
                                                     symbol->name, FUNCTION_IMPORTED});
-        if (id && is_among(name, entered_only))
-            catalog->rules.actions.items[id] |= ACTION_ENTRY_ONLY;
+
         if (id)
             map_put(&libcalls->functions, key, id);
         return id;
@@ -115,6 +82,19 @@ static int compare_slots(const void *a, const void *b, void *unused)
     return COMPARE(((const struct branch *)a)->slot, ((const struct branch *)b)->slot);
 }
 
+static void note_escaped(struct notes *notes, const char *path, const string_vec *symbols)
+{
+    enum { MOST_NAMES = 4 };
+    AUTO(strings_fini) string_vec names = {0};
+    for (size_t i = 0; i < MIN(symbols->count, MOST_NAMES); i++)
+        VEC_PUSH(&names, demangle(symbols->items[i], DEMANGLE_SIMPLE));
+    AUTO(free_pointer) char *list = strings_join(&names, ", ");
+    if (names.count)
+        notes_add(notes, 0,
+                  "'%s' takes the address of %s%s; calls through those pointers are not traced",
+                  path_base(path), list, symbols->count > MOST_NAMES ? " and more" : "");
+}
+
 static struct extent find(struct libcalls *libcalls, struct catalog *catalog,
                           const module_vec *loaded, const struct code_module *module)
 {
@@ -122,25 +102,21 @@ static struct extent find(struct libcalls *libcalls, struct catalog *catalog,
     AUTO(vec_fini) branch_vec branches = instructions_through(module->binary, &imports);
     VEC_SORT(&branches, compare_slots, NULL);
     AUTO(vec_fini) VEC(struct redirection) all = {0};
+    AUTO(intern_fini) struct intern escaped = {0};
     uint32_t id = 0;
     VEC_EACH(it, &branches) {
         if (it == branches.items || it->slot != it[-1].slot)
             id = function_for(libcalls, catalog, loaded, module,
                               symbols_find(&imports, it->slot)->name);
-        if (id)
+        if (id && !it->escapes)
             VEC_PUSH(&all, {it->operand, it->slot, id, catalog->rules.actions.items[id]});
+        else if (id)
+            intern_add(&escaped, catalog->functions.items[id].symbol);
     }
-    if (!all.count)
-        return (struct extent){0};
-    struct extent extent =
-        arena_take(catalog->arena, sizeof(struct redirections) + all.count * sizeof *all.items);
-    if (!extent.size_bytes) {
+    note_escaped(catalog->notes, module->path, &escaped.strings);
+    struct extent extent = arena_put_list(catalog->arena, all.items, all.count, sizeof *all.items);
+    if (!extent.size_bytes)
         catalog->arena->session->lost[RUNTIME_LOST_LIBCALLS] += all.count;
-        return extent;
-    }
-    struct redirections *shared = (struct redirections *)(catalog->arena->base + extent.offset);
-    shared->count = all.count;
-    memcpy(shared->items, all.items, all.count * sizeof *all.items);
     return extent;
 }
 

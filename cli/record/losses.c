@@ -19,6 +19,12 @@ static void note_runtime_losses(const struct session *session, struct notes *not
             notes_add(notes, cause == RUNTIME_LOST_RETURN ? 0 : count, "%s call%s %s",
                       text_count(count).text, count == 1 ? " was" : "s were", causes[cause]);
     }
+    uint64_t functions = session->lost[RUNTIME_LOST_PATCHES];
+    if (functions)
+        notes_add(notes, 0,
+                  "%s function%s could not be patched: there was no memory, or the code may not be "
+                  "changed",
+                  text_count(functions).text, plural(functions));
     uint64_t places = session->lost[RUNTIME_LOST_LIBCALLS];
     if (places)
         notes_add(notes, 0,

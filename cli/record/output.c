@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -38,15 +39,11 @@ static struct error *plan_backup(const char *path, char **backup)
     return *backup ? check_replaceable(*backup, &holds_trace) : NULL;
 }
 
-struct error *output_open(struct output *output, const char *path)
+static struct error *create(struct output *output, const char *path)
 {
     *output = (struct output){.fd = -1};
-    AUTO(free_pointer) char *backup = NULL;
     AUTO(free_pointer) char *name = NULL;
-    if (path && !*path)
-        return error_new("the name of the trace is empty; give one to -d");
     if (path) {
-        TRY(plan_backup(path, &backup));
         output->path = string_copy(path);
         name = string_format("%.*s.ftrace-c-XXXXXX", (int)(path_base(path) - path), path);
     } else {
@@ -55,11 +52,93 @@ struct error *output_open(struct output *output, const char *path)
     output->fd = mkostemp(name, O_CLOEXEC); // With mode 0600.
     if (output->fd < 0)
         return error_errno("cannot create '%s'", path ? path : name);
+    fcntl(output->fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}); // Readers ask about it.
     if (path)
         output->temporary = TAKE(name);
     else
         unlink(name);
     return NULL;
+}
+
+struct error *output_open(struct output *output, const char *path)
+{
+    *output = (struct output){.fd = -1};
+    AUTO(free_pointer) char *backup = NULL;
+    if (path && !*path)
+        return error_new("the name of the trace is empty; give one to -d");
+    if (path)
+        TRY(plan_backup(path, &backup));
+    return create(output, path);
+}
+
+// Other pairs stay as they are.
+static char *expand(const char *name, char letter, const char *value)
+{
+    byte_vec text = {0};
+    for (; *name; name++) {
+        bool is_pair = *name == '%' && name[1];
+        if (is_pair && name[1] == letter)
+            bytes_append(&text, value, strlen(value));
+        else
+            bytes_append(&text, name, 1 + is_pair);
+        name += is_pair;
+    }
+    return bytes_take_string(&text);
+}
+
+static const char *find_rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (getenv(variables[i]))
+            return getenv(variables[i]);
+    return "0";
+}
+
+struct error *output_open_named(struct output *output, const char *name)
+{
+    if (strcmp(name, "-") == 0) {
+        *output = (struct output){fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+                                  .is_stream = true};
+        if (isatty(output->fd))
+            return error_new(
+                "-d - writes the trace to standard output, which is a terminal; redirect it");
+        return dup2(STDERR_FILENO, STDOUT_FILENO) < 0 ? error_errno("cannot use standard output")
+                                                      : NULL;
+    }
+    struct utsname system = {0};
+    uname(&system);
+    AUTO(free_pointer) char *with_host = expand(name, 'h', system.nodename);
+    AUTO(free_pointer) char *path = expand(with_host, 'r', find_rank());
+    return output_open(output, path);
+}
+
+void output_name_pid(struct output *output, pid_t pid)
+{
+    AUTO(free_pointer) char *old = output->path;
+    AUTO(free_pointer) char *digits = string_format("%d", pid);
+    AUTO(free_pointer) char *with_pid = old ? expand(old, 'p', digits) : NULL;
+    output->path = with_pid ? expand(with_pid, '%', "%") : NULL;
+}
+
+struct error *output_open_successor(const struct output *output, struct output *successor)
+{
+    if (output->path && !output->temporary)
+        return create(successor, output->path);
+    *successor = (struct output){.fd = fcntl(output->fd, F_DUPFD_CLOEXEC, 0)};
+    if (!output->is_stream &&
+        (ftruncate(output->fd, 0) != 0 || lseek(output->fd, 0, SEEK_SET) != 0))
+        return error_errno("cannot write the trace anew");
+    return NULL;
+}
+
+bool output_replace(struct output *output, struct output *successor)
+{
+    if (successor->temporary && rename(successor->temporary, output->path) != 0)
+        return false;
+    free(TAKE(successor->temporary));
+    return dup3(successor->fd, output->fd, O_CLOEXEC) >= 0;
 }
 
 struct error *output_commit(struct output *output)

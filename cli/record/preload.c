@@ -5,8 +5,9 @@
 
 #include "base/files.h"
 #include "base/out.h"
+#include "base/text.h"
 
-struct error *preload_locate(bool for_heap, char **path)
+struct error *preload_locate(const char *name, char **path)
 {
     static const char *const places[] = {".", "../lib/ftrace-c"};
     AUTO(free_pointer) char *directory = realpath("/proc/self/exe", NULL);
@@ -15,13 +16,11 @@ struct error *preload_locate(bool for_heap, char **path)
     *strrchr(directory, '/') = 0;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         AUTO(free_pointer)
-        char *candidate =
-            string_format("%s/%s/%s" RUNTIME_NAME, directory, places[i], for_heap ? "heap/" : "");
+        char *candidate = string_format("%s/%s/%s", directory, places[i], name);
         if ((*path = realpath(candidate, NULL)))
             return NULL;
     }
-    return error_new("cannot find %s" RUNTIME_NAME "; it belongs beside ftrace-c, in '%s'",
-                     for_heap ? "heap/" : "", directory);
+    return error_new("cannot find %s; it belongs beside ftrace-c, in '%s'", name, directory);
 }
 
 // The loader splits the list at these, expands '$', and has no quoting.
@@ -64,7 +63,7 @@ static struct error *make_stand_in(struct preload *preload, const char *runtime,
     if (!mkdtemp(directory))
         return error_errno("cannot make '%s' for a link to the runtime", directory);
     chmod(directory, 0755);
-    preload->path = string_format("%s/" RUNTIME_NAME, directory);
+    preload->path = string_format("%s/%s", directory, path_base(runtime));
     preload->directory = TAKE(directory);
     AUTO(error_drop) struct error *no_copy = copy ? copy_for_anyone(runtime, preload->path) : NULL;
     if (copy && !no_copy)
@@ -74,10 +73,10 @@ static struct error *make_stand_in(struct preload *preload, const char *runtime,
                                                 : error_errno("cannot make '%s'", preload->path);
 }
 
-struct error *preload_init(struct preload *preload, bool for_heap)
+struct error *preload_init(struct preload *preload, const char *name)
 {
     AUTO(free_pointer) char *runtime = NULL;
-    struct error *error = preload_locate(for_heap, &runtime);
+    struct error *error = preload_locate(name, &runtime);
     if (!runtime)
         return error;
     // Root's program may become another user and then exec.

@@ -1,9 +1,13 @@
 // Finds the runtime, and gives it a path that LD_PRELOAD can hold and the program can read.
 #pragma once
 
+#include <ftrace-c/session.h>
+
 #include "base/error.h"
 
-#define RUNTIME_NAME "libftrace-c.so"
+// This one also defines the allocation functions.
+#define HEAP_RUNTIME_NAME "heap/" RUNTIME_NAME
+#define AUDITOR_NAME "libftrace-c-audit.so"
 
 struct preload {
     char *path;
@@ -11,8 +15,7 @@ struct preload {
 };
 
 // The runtime's own path: beside the executable, or where it is installed relative to it.
-// The one `for_heap` also defines the allocation functions.
-struct error *preload_locate(bool for_heap, char **path);
+struct error *preload_locate(const char *name, char **path);
 
-struct error *preload_init(struct preload *preload, bool for_heap);
+struct error *preload_init(struct preload *preload, const char *name);
 void preload_fini(struct preload *preload);

@@ -91,8 +91,10 @@ static bool look_up(const struct code_function *function, struct signature *know
     const char *symbol = function->symbol ? function->symbol : "";
     if (function->kind == FUNCTION_IMPORTED && prototype_find(symbol, known))
         return true;
-    struct sources *sources = function->size_bytes ? catalog_sources(function->module) : NULL;
-    return sources && declaration_read(sources, function->address, symbol, known);
+    const struct symbol *found = symbols_find(&function->module->symbols, function->address);
+    struct sources *sources =
+        found && function->size_bytes ? catalog_sources(function->module) : NULL;
+    return sources && declaration_read(sources, found, known);
 }
 
 static void forget_spoilt(struct signature *signature, struct spoilt_registers spoilt)
@@ -121,16 +123,17 @@ static uint32_t make_probe(struct probes *probes, struct catalog *catalog, uint3
     struct function_record record = catalog_describe(function);
     wishes_grant(&catalog->wishes, &record, function->module->path, is_known ? &known : NULL,
                  &wanted, &refusals);
-    if (!is_known && catalog->wishes.wants_all && function->kind == FUNCTION_CODE &&
-        !(function->module->binary && binary_has_source_lines(function->module->binary)))
+    if (!is_known && catalog->wishes.wants_all && function->kind == FUNCTION_CODE)
         notes_add(catalog->notes, 0,
-                  "'%s' has no debug information, so -a finds no values there; build it with -g",
+                  "functions in '%s' have no debug information, so -a finds no values for them; "
+                  "build with -g",
                   function->module->path);
     VEC_EACH(sentence, &refusals)
         notes_add(catalog->notes, 0, "%s", *sentence);
     if (!wanted.parameters.count)
         return EMPTY_PLACE;
-    if (function->kind == FUNCTION_CODE && function->size_bytes)
+    if (function->kind == FUNCTION_CODE && function->size_bytes &&
+        !function->module->patches.size_bytes)
         forget_spoilt(&wanted, instructions_spoil(function->module->binary, function->address));
     uint32_t place = publish(probes, catalog->arena, &wanted);
     if (place == EMPTY_PLACE)

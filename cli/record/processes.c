@@ -105,6 +105,11 @@ static struct reply answer_on_code(struct pipeline *pipeline, struct image *imag
     struct mapping mapping;
     if (!proc_find_mapping(image->maps_fd, request->address, &mapping))
         return (struct reply){0};
+    if (request->kind == REQUEST_PATCHES &&
+        (!mapping.inode || !patcher_considers(&catalog->patcher, mapping.path))) {
+        free(mapping.path);
+        return (struct reply){0};
+    }
     struct code_module *module = catalog_module(catalog, image->pid, &mapping);
     if (request->kind == REQUEST_MODULE && pipeline->probes.extent.size_bytes)
         space_map(&image->commons.space, mapping);
@@ -115,11 +120,13 @@ static struct reply answer_on_code(struct pipeline *pipeline, struct image *imag
         image->loaded.count = 0;
     if (!module->binary || !mapping.inode)
         return (struct reply){0};
-    if (request->kind != REQUEST_REDIRECTIONS) {
+    if (request->kind == REQUEST_EXECUTABLE || request->kind == REQUEST_LIBRARY) {
         VEC_PUSH(&image->loaded, module);
         return (struct reply){0};
     }
-    struct extent found = libcalls_find(&pipeline->libcalls, catalog, &image->loaded, module);
+    struct extent found = request->kind == REQUEST_PATCHES
+                              ? module->patches
+                              : libcalls_find(&pipeline->libcalls, catalog, &image->loaded, module);
     return (struct reply){.offset = found.offset, .size_bytes = found.size_bytes};
 }
 
@@ -193,11 +200,13 @@ static void heed_turns(struct pipeline *pipeline)
 static void drain(struct processes *processes)
 {
     struct pipeline *pipeline = processes->pipeline;
+    struct session *session = processes->arena->session;
+    bool was_asleep = session->is_asleep;
     uint64_t horizon_ticks = clock_ticks(&pipeline->clock);
     VEC_EACH(image, &processes->images)
         image_refresh(*image, pipeline, processes->arena);
     // Read after the rings: any cell there that follows a turn was written after this was set.
-    if (processes->arena->session->has_turned && !pipeline->may_turn)
+    if (session->has_turned && !pipeline->may_turn)
         heed_turns(pipeline);
     clock_update(&pipeline->clock);
     if (pipeline->sampler)
@@ -214,18 +223,19 @@ static void drain(struct processes *processes)
         processes->images.items[i] = processes->images.items[--processes->images.count];
         image_finish(image, pipeline, image->exited_ns);
     }
+    // Two threads may have raced to turn, or the program may have overwritten the flag.
+    if (was_asleep && pipeline->turns.times_ns.count % 2 == 0 && !pipeline->writer.failure &&
+        !pipeline->turns.is_finished) {
+        session->is_asleep = 0;
+        session->is_disturbed = 1;
+        pipeline->garbled_cells += !pipeline->may_turn;
+    }
 }
 
-// Keeps the file at most a moment behind, and bounds the memory that many threads take.
-static void flush_if_due(struct processes *processes)
+uint64_t processes_flush(struct processes *processes, bool with_stacks)
 {
     struct pipeline *pipeline = processes->pipeline;
-    size_t unflushed = 0;
-    VEC_EACH(image, &processes->images)
-        unflushed += image_unflushed_bytes(*image);
     uint64_t now_ns = pipeline->clock.previous.ns; // Everything before this has been drained.
-    if (now_ns - processes->flushed_ns < FLUSH_EVERY_NS && unflushed < UNFLUSHED_LIMIT_BYTES)
-        return;
     processes->flushed_ns = now_ns;
     // Sums come ever more seldom, or a long run would fill the file with them.
     pipeline->sums_are_due = now_ns >= processes->sums_due_ns;
@@ -234,11 +244,36 @@ static void flush_if_due(struct processes *processes)
     if (pipeline->sampler)
         sampler_flush(pipeline->sampler, pipeline->sums_are_due);
     VEC_EACH(image, &processes->images)
-        image_flush(*image);
+        image_flush(*image, with_stacks);
     locator_write(&pipeline->catalog.locator, &pipeline->writer);
-    writer_record(&pipeline->writer, RECORD_CHECKPOINT, 0, &(struct end_record){.time_ns = now_ns});
+    if (!pipeline->writer.backlog)
+        writer_record(&pipeline->writer, RECORD_CHECKPOINT, 0,
+                      &(struct end_record){.time_ns = now_ns});
     writer_flush_records(&pipeline->writer);
+    return now_ns;
+}
+
+// Keeps the file at most a moment behind, and bounds the memory that many threads take.
+static void flush_if_due(struct processes *processes)
+{
+    size_t unflushed = 0;
+    VEC_EACH(image, &processes->images)
+        unflushed += image_unflushed_bytes(*image);
+    if (processes->pipeline->clock.previous.ns - processes->flushed_ns < FLUSH_EVERY_NS &&
+        unflushed < UNFLUSHED_LIMIT_BYTES)
+        return;
+    processes_flush(processes, false);
     free_stuck_mailboxes(processes);
+}
+
+// The open calls end under the old rules, and go on under the new.
+void processes_change_rules(struct processes *processes, struct filter_rules *rules)
+{
+    VEC_EACH(image, &processes->images)
+        image_restate(*image, false);
+    catalog_swap_rules(&processes->pipeline->catalog, rules);
+    VEC_EACH(image, &processes->images)
+        image_restate(*image, true);
 }
 
 // Requests are picked up before the drain, so each is answered after all that its asker wrote.

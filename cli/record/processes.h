@@ -27,3 +27,10 @@ void processes_signal(const struct processes *processes, int number, pid_t excep
 
 // Takes what is left in the rings, and finishes every image.
 void processes_finish(struct processes *processes);
+
+// Writes out all that has been drained, and gives the time up to which that is everything.
+// `with_stacks` has even idle threads write their open calls.
+uint64_t processes_flush(struct processes *processes, bool with_stacks);
+
+// Swaps the catalog's rules with these, which are new.
+void processes_change_rules(struct processes *processes, struct filter_rules *rules);

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
 
+#include "base/files.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "record/cost.h"
@@ -19,6 +19,7 @@
 #include "record/preload.h"
 #include "record/processes.h"
 #include "record/sampler.h"
+#include "record/steering.h"
 
 enum {
     IDLE_ROUND_NS = 20000000,
@@ -52,6 +53,7 @@ const struct option_group record_option_group = {
 struct recorder {
     struct program program;
     struct preload preload;
+    struct preload auditor; // Only for -P.
     struct signals signals;
     struct arena arena;
     struct door door;
@@ -60,6 +62,8 @@ struct recorder {
     struct explainer explainer;
     struct pipeline pipeline;
     struct processes processes;
+    struct keeper keeper;
+    struct steering steering;
     unsigned mode; // A set of enum run_mode.
     bool needs_hooks;
     pid_t program_pid;
@@ -80,17 +84,21 @@ static void recorder_fini(struct recorder *recorder)
     sampler_drop(&recorder->pipeline.sampler);
     tails_fini(&recorder->pipeline.tails);
     vec_fini(&recorder->pipeline.brevity.habits);
+    keeper_fini(&recorder->keeper);
+    summary_fini(&recorder->pipeline.summary);
     probes_fini(&recorder->pipeline.probes);
     libcalls_fini(&recorder->pipeline.libcalls);
     vec_fini(&recorder->pipeline.turns.times_ns);
     vec_fini(&recorder->pipeline.passed);
     meters_fini(&recorder->pipeline.meters);
     catalog_fini(&recorder->pipeline.catalog);
+    steering_fini(&recorder->steering);
     writer_fini(&recorder->pipeline.writer);
     vec_fini(&recorder->pipeline.kept);
     explainer_fini(&recorder->explainer);
     notes_fini(&recorder->notes);
     preload_fini(&recorder->preload);
+    preload_fini(&recorder->auditor);
     program_fini(&recorder->program);
 }
 
@@ -156,6 +164,12 @@ static void handle(void *context, struct watch_event event)
     } else if (event.kind == WATCH_CALLER) {
         hear_caller(recorder, (int)event.value);
         close((int)event.value);
+    } else if (event.kind == WATCH_CONTROL) {
+        int caller = control_accept(&recorder->steering.control);
+        if (caller >= 0)
+            watch_add(&recorder->watch, caller, (struct watch_event){WATCH_CONTROLLER, caller});
+    } else if (event.kind == WATCH_CONTROLLER) {
+        steering_obey(&recorder->steering, (int)event.value);
     } else if (event.kind == WATCH_EXIT) {
         processes_note_exit(&recorder->processes, event.value);
     }
@@ -174,10 +188,14 @@ static bool is_over(struct recorder *recorder)
 
 static void run(struct recorder *recorder)
 {
+    uint64_t flushed_ns = recorder->processes.flushed_ns;
     while (!is_over(recorder) && !recorder->pipeline.turns.is_finished) {
         arena_wait(&recorder->arena, IDLE_ROUND_NS);
         watch_dispatch(&recorder->watch, handle, recorder);
         processes_serve(&recorder->processes);
+        steering_serve(&recorder->steering);
+        if (recorder->processes.flushed_ns != flushed_ns)
+            keeper_serve(&recorder->keeper, flushed_ns = recorder->processes.flushed_ns);
         recorder->pipeline.garbled_cells += !arena_restore(&recorder->arena);
         if (recorder->pipeline.writer.failure)
             arena_abandon(&recorder->arena);
@@ -189,15 +207,16 @@ static void run(struct recorder *recorder)
                   "processes that the program started were still running when the recording ended; "
                   "what they did afterwards is not traced");
     processes_finish(&recorder->processes);
+    steering_serve(&recorder->steering);
 }
 
 static void write_end(struct recorder *recorder)
 {
-    struct writer *writer = &recorder->pipeline.writer;
-    writer_record(writer, RECORD_END, 0,
-                  &(struct end_record){monotonic_ns(), writer->paused_ns, recorder->wait_status,
-                                       recorder->program_pid});
-    writer_flush_records(writer);
+    keeper_finish(&recorder->keeper,
+                  (struct end_record){monotonic_ns(), recorder->pipeline.writer.paused_ns,
+                                      recorder->wait_status, recorder->program_pid,
+                                      .is_snapshot = recorder->child != 0});
+    steering_close(&recorder->steering);
 }
 
 // After a `finish` the trace is complete, but the program's status is still to be passed on.
@@ -205,7 +224,9 @@ static void outlast_program(struct recorder *recorder)
 {
     if (!recorder->child)
         return;
-    write_end(recorder);
+    if (!recorder->keeper.output->is_stream)
+        write_end(recorder);
+    steering_close(&recorder->steering);
     for (uint64_t due_ns = monotonic_ns() + GRACE_NS; recorder->child;) {
         arena_wait(&recorder->arena, IDLE_ROUND_NS);
         watch_dispatch(&recorder->watch, handle, recorder);
@@ -239,6 +260,7 @@ static void write_run(struct recorder *recorder, const char *filters, const stri
         .start_ns = recorder->pipeline.clock.first.ns,
         .start_unix_s = time(NULL),
         .mode = recorder->mode,
+        .control = recorder->steering.control.name,
     };
     if (!counting_slows_hooks(&recorder->pipeline) && !(recorder->mode & MODE_COUNTED))
         run.call_cost_ps = cost_measure(recorder->preload.path, recorder->pipeline.clock,
@@ -247,6 +269,7 @@ static void write_run(struct recorder *recorder, const char *filters, const stri
     recorder->pipeline.brevity.call_cost_ns = run.call_cost_ps / 1000;
     writer_record(&recorder->pipeline.writer, RECORD_RUN, 0, &run);
     writer_flush_records(&recorder->pipeline.writer);
+    keeper_serve(&recorder->keeper, run.start_ns);
 }
 
 static void conclude(struct recorder *recorder, const char *filters, struct recording *result)
@@ -262,11 +285,11 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
                   "reading these counters makes every call long, so --adaptive may find none "
                   "brief; use --count-in");
     bool saw_hooks = pipeline->sampler ? writer->call_count : pipeline->catalog.modules.count;
-    if (!saw_hooks && recorder->needs_hooks && !writer->failure)
+    bool stayed_off = pipeline->turns.times_ns.count == 1 && !*pipeline->turns.times_ns.items;
+    if (!saw_hooks && recorder->needs_hooks && !writer->failure && !stayed_off)
         explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path,
                         pipeline->sampler);
-    else if (!writer->call_count && pipeline->turns.times_ns.count == 1 &&
-             !*pipeline->turns.times_ns.items)
+    else if (stayed_off)
         notes_add(
             &recorder->notes, 0,
             "recording was never turned on; use -T FUNC@trace_on, --signal or ftrace_start()");
@@ -275,16 +298,22 @@ static void conclude(struct recorder *recorder, const char *filters, struct reco
     outlast_program(recorder);
     write_end(recorder);
 
+    writer = &recorder->keeper.saved;
     int status = recorder->wait_status;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     result->was_killed = WIFSIGNALED(status);
     result->call_count = writer->call_count;
     result->thread_count = pipeline->thread_count;
     result->size_bytes = writer->size_bytes;
+    if (recorder->keeper.backlog.dropped_calls)
+        VEC_PUSH(&result->warnings,
+                 string_format("%s earlier calls did not fit in the ring",
+                               text_count(recorder->keeper.backlog.dropped_calls).text));
     VEC_EACH(text, &recorder->notes.texts.strings)
         VEC_PUSH(&result->notes, string_copy(*text));
     if (pipeline->catalog.modules.count) {
         filter_rules_warnings(&pipeline->catalog.rules, &result->warnings);
+        patcher_warnings(&pipeline->catalog.patcher, &result->warnings);
         wishes_warnings(&pipeline->catalog.wishes, &result->warnings);
         selector_warnings(pipeline->catalog.count_in, &result->warnings);
     }
@@ -305,7 +334,8 @@ static struct session_settings choose_settings(struct pipeline *pipeline,
     struct session_settings settings = {
         // The runtime knows nothing of these triggers, so the recorder must then hear of every
         // call.
-        .filtered = rules->looks_at_entry && !any->depth && !any->turn && !any->has_time,
+        .filtered = rules->looks_at_entry && !any->depth && !any->turn && !any->has_time &&
+                    !any->has_snapshot,
         .rules = rules->scope,
         .libcalls = extras->nested_libcalls ? LIBCALLS_ALL : extras->libcalls,
     };
@@ -314,7 +344,7 @@ static struct session_settings choose_settings(struct pipeline *pipeline,
 }
 
 static struct error *prepare(struct recorder *recorder, const struct record_options *options,
-                             const struct filter_options *filters, int output_fd)
+                             const struct filter_options *filters, struct output *output)
 {
     struct pipeline *pipeline = &recorder->pipeline;
     recorder->notes.writer = &pipeline->writer;
@@ -326,24 +356,43 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
     pipeline->catalog.common_action = recorder->mode & MODE_COUNTED ? ACTION_TALLY : 0;
     pipeline->brevity.limit_ns = options->modes.brief_ns;
     struct session_settings settings = choose_settings(pipeline, &options->extras);
+    TRY(patcher_init(&pipeline->catalog.patcher, &options->patches, filters,
+                     recorder->program.path));
+    settings.patches = options->patches.patched.count > 0;
+    settings.may_sleep = !recorder->mode && !pipeline->catalog.rules.triggers.any.turn;
     TRY(modes_check(recorder->mode, pipeline->catalog.rules.active || pipeline->may_turn,
                     options->events.count || options->follows_switches || options->extras.heap ||
                         wishes_exist(&pipeline->catalog.wishes)));
     clock_init(&pipeline->clock, options->clock, &settings);
     TRY(counting_check(pipeline, options, recorder->program.path));
     TRY(signals_init(&recorder->signals));
-    TRY(preload_init(&recorder->preload, options->extras.heap));
+    TRY(preload_init(&recorder->preload, options->extras.heap ? HEAP_RUNTIME_NAME : RUNTIME_NAME));
+    if (settings.patches)
+        TRY(preload_init(&recorder->auditor, AUDITOR_NAME));
+    recorder->program.auditor = recorder->auditor.path;
     TRY(arena_init(&recorder->arena, &settings));
     TRY(probes_init(&pipeline->probes, &pipeline->catalog));
+    recorder->arena.session->is_asleep = recorder->arena.session->is_disturbed =
+        options->extras.starts_off && settings.may_sleep;
     TRY(door_open(&recorder->door));
-    *recorder->door.key.joins_at_once =
-        settings.libcalls || extras_catch_signals(&options->extras) ? '1' : '0';
+    *recorder->door.key.joins_at_once = settings.libcalls || settings.patches ||
+                                                options->extras.starts_off ||
+                                                extras_catch_signals(&options->extras)
+                                            ? '1'
+                                            : '0';
     TRY(watch_start(&recorder->watch, &recorder->arena));
     watch_add(&recorder->watch, recorder->signals.fd, (struct watch_event){WATCH_SIGNALS, 0});
     watch_add(&recorder->watch, recorder->door.fd, (struct watch_event){WATCH_DOOR, 0});
     recorder->processes = (struct processes){pipeline, &recorder->arena, &recorder->watch,
                                              .flushed_ns = pipeline->clock.first.ns};
-    writer_init(&pipeline->writer, output_fd);
+    pipeline->counts_heap = options->extras.heap;
+    TRY(keeper_init(&recorder->keeper, &options->keep, pipeline, output, &recorder->mode));
+    recorder->steering =
+        (struct steering){&recorder->processes, &recorder->keeper, recorder->mode, *filters,
+                          .control.fd = -1,     .stopper = -1};
+    TRY(control_open(&recorder->steering.control));
+    watch_add(&recorder->watch, recorder->steering.control.fd,
+              (struct watch_event){WATCH_CONTROL, 0});
     TRY(counting_begin(pipeline, options, &recorder->arena));
     if (recorder->mode & MODE_SAMPLED)
         TRY(sampler_new(pipeline, &recorder->watch, &options->modes, &pipeline->sampler));
@@ -354,9 +403,7 @@ static struct error *prepare(struct recorder *recorder, const struct record_opti
 // What the recorder changes for itself, after the launch so that the program does not inherit it.
 static void settle_in(bool keeps_streams)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    files_raise_limit();
     unsetenv("DEBUGINFOD_URLS"); // The program would wait for the download.
     // When the program closes its end of a pipe, the other end must notice.
     AUTO(fd_close) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -377,26 +424,30 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     if (filters->no_libcall) // Here it is no filter: there are none to begin with.
         filters->no_libcall = options->extras.libcalls = options->extras.nested_libcalls = false;
     AUTO(recorder_fini)
-    struct recorder recorder = {.signals.fd = -1, .arena.fd = -1, .door.fd = -1};
+    struct recorder recorder = {.signals.fd = -1,
+                                .arena.fd = -1,
+                                .door.fd = -1,
+                                .steering = {.control.fd = -1, .stopper = -1}};
     AUTO(free_pointer) char *filter_text = filter_options_text(filters);
     recorder.mode = modes_of(&options->modes);
     recorder.needs_hooks =
         !(recorder.mode & MODE_SAMPLED) || options->modes.counts || options->modes.profiles;
 
     TRY(program_find(&recorder.program, argv));
-    TRY(prepare(&recorder, options, filters, output->fd));
+    TRY(prepare(&recorder, options, filters, output));
     write_run(&recorder, filter_text, &options->count_in);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =
             recorder.program.runs_bare ||
-            (!recorder.arena.settings.libcalls && !program_may_call_hooks(&recorder.program));
+            (*recorder.door.key.joins_at_once != '1' && !program_may_call_hooks(&recorder.program));
         options->totals->include_runtime = !recorder.program.runs_bare;
         run_totals_arm(options->totals);
     }
     TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.door.key,
                        &recorder.signals, &recorder.child));
 
-    recorder.program_pid = recorder.child;
+    recorder.program_pid = recorder.steering.program_pid = recorder.child;
+    output_name_pid(output, recorder.child);
     AUTO(error_drop) struct error *misplaced = output_commit(output);
     if (misplaced)
         VEC_PUSH(&result->warnings, string_copy(misplaced->message));

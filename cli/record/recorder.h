@@ -3,8 +3,10 @@
 
 #include "analysis/selector.h"
 #include "record/extras.h"
+#include "record/keeper.h"
 #include "record/modes.h"
 #include "record/output.h"
+#include "record/patcher.h"
 #include "record/totals.h"
 #include "record/wishes.h"
 
@@ -17,6 +19,8 @@ struct record_options {
     struct mode_options modes;
     struct value_options values;
     struct extra_options extras;
+    struct patch_options patches;
+    struct keep_options keep;
     struct run_totals *totals; // If it is set, the whole run is counted there too.
 };
 
@@ -26,6 +30,7 @@ extern const struct option_group record_option_group;
 // clang-format off
 #define RECORDING_OPTION_USES(type)                                                                \
     {&record_option_group, offsetof(type, record)},                                                \
+    {&patch_option_group, offsetof(type, record.patches)},                                         \
     {&value_option_group, offsetof(type, record.values)},                                          \
     {&extra_option_group, offsetof(type, record.extras)}
 // clang-format on

@@ -219,7 +219,7 @@ static void enter(struct stack *stack, enum cell_kind kind, uint64_t slot, uint3
         new_segment = reach_place(stack, slot);
     }
     push(stack, slot, function, new_segment);
-    put_event(stack, EVENT_ENTER, function, 0);
+    put_event(stack, kind == CELL_OPEN ? EVENT_CARRY : EVENT_ENTER, function, 0);
 }
 
 static void inherit(struct stack *stack, uint64_t slot, uint32_t function)
@@ -269,6 +269,13 @@ static void drop_dead(struct stack *stack, uint64_t slot, uint32_t function)
                             : fit.depth - stack->frames.items[fit.depth - 1].chain;
     if (depth)
         cut(stack, depth - 1);
+}
+
+// In a coroutine, which the runtime's own frames have forgotten.
+static bool is_parked(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    const struct parked_frame *parked = find_parked(stack, slot, 0);
+    return parked && parked->stack->whole && holds_function(parked, function);
 }
 
 // A span shares the slot of the frame that it is in, and so ends with that one at the latest.
@@ -331,7 +338,8 @@ void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32
         end_span(stack, slot, function);
     else if (kind == CELL_MARK)
         mark(stack, slot, function);
-    else
+    else if (kind != CELL_OPEN || !is_parked(stack, slot, function) ||
+             !reach_frame(stack, slot, &function))
         enter(stack, kind, slot, function);
     stack->place = PLACE_UNKNOWN;
 }

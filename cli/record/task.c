@@ -58,6 +58,35 @@ static void write_tallies(struct task *task)
     pipeline->garbled_cells += !tallies_write(&task->tallies, &pipeline->catalog, &pipeline->tails);
 }
 
+static void watch_for_slow_calls(struct task *task, const event_vec *events)
+{
+    VEC_EACH(event, events) {
+        if (event_is_mark(event->kind))
+            continue;
+        const struct trigger *trigger =
+            filter_trigger(&task->pipeline->catalog.rules, event->function);
+        if (event_opens(event->kind))
+            VEC_PUSH(&task->slow_from_ns,
+                     trigger->has_snapshot ? event->run_ns + trigger->snapshot_ns : UINT64_MAX);
+        else if (task->slow_from_ns.items[--task->slow_from_ns.count] < event->run_ns &&
+                 event->kind <= EVENT_UNWIND)
+            task->pipeline->wants_snapshot = true;
+    }
+}
+
+static void keep(struct task *task, const event_vec *events)
+{
+    struct pipeline *pipeline = task->pipeline;
+    const struct filter_rules *rules = &pipeline->catalog.rules;
+    if (!task->sums && task->encoder.writer &&
+        pipeline->writer.size_bytes >= pipeline->sums_from_bytes)
+        task->sums = summary_add_thread(&pipeline->summary, &task->encoder, rules->counter_count);
+    if (task->sums)
+        summary_take(&pipeline->summary, task->sums, events, rules->first_state);
+    else
+        encoder_add(&task->encoder, events->items, events->count);
+}
+
 static void pass_on(struct task *task)
 {
     struct pipeline *pipeline = task->pipeline;
@@ -71,6 +100,8 @@ static void pass_on(struct task *task)
         shutter_apply(&task->shutter, &pipeline->turns, &catalog->rules, events, &pipeline->passed);
         events = &pipeline->passed;
     }
+    if (catalog->rules.triggers.any.has_snapshot)
+        watch_for_slow_calls(task, events);
     if (catalog->rules.active) {
         filter_apply(&task->filter, &catalog->rules, &task->blobs, events, &pipeline->kept);
         events = &pipeline->kept;
@@ -80,7 +111,7 @@ static void pass_on(struct task *task)
     if (pipeline->brevity.limit_ns)
         brevity_watch(&pipeline->brevity, &task->stopwatches, events, catalog);
     catalog_renumber(catalog, events);
-    encoder_add(&task->encoder, events->items, events->count);
+    keep(task, events);
     task->stack.events.count = 0;
     if (holds_values)
         blobs_recycle(&task->blobs);
@@ -212,6 +243,7 @@ static void take_notice(struct task *task, struct cell cell)
         task->leaves_by_exec = cell.body;
         break;
     case CELL_TURN:
+        task->pipeline->wants_snapshot |= cell.body == TURN_SNAPSHOT;
         if (task->has_shutter && cell.body <= TURN_FINISH) {
             pass_on(task); // Its events so far may have turns of their own.
             turns_add(&task->pipeline->turns, cell.body, task->stack.time_ns);
@@ -368,6 +400,15 @@ size_t task_take(struct task *task, const struct cell *cells, size_t count, bool
     return taken;
 }
 
+void task_restate(struct task *task, bool opens)
+{
+    struct stack *stack = &task->stack;
+    VEC_EACH(frame, &stack->frames)
+        VEC_PUSH(&stack->events, {stack->time_ns, stack->run_ns, frame->function,
+                                  opens ? EVENT_CARRY : EVENT_CUT, 0});
+    pass_on(task);
+}
+
 void task_flush(struct task *task)
 {
     pass_on(task); // Another thread may have taken a coroutine from this one.
@@ -391,6 +432,10 @@ void task_finish(struct task *task, uint64_t end_ns)
     tallies_fini(&task->tallies, task->pipeline->catalog.arena);
     vec_fini(&task->stopwatches.open);
     stack_fini(&task->stack);
+    if (task->sums)
+        summary_end_thread(&task->pipeline->summary, task->sums, &task->pipeline->writer,
+                           &task->pipeline->thread_count);
+    vec_fini(&task->slow_from_ns);
     fetched_fini(&task->fetched);
     blobs_fini(&task->blobs);
     vec_fini(&task->shutter.open);

@@ -11,6 +11,7 @@
 #include "record/meters.h"
 #include "record/shutter.h"
 #include "record/stack.h"
+#include "record/summary.h"
 #include "record/switches.h"
 #include "record/tallies.h"
 #include "trace/encoder.h"
@@ -26,6 +27,9 @@ struct pipeline {
     struct probes probes;
     struct libcalls libcalls;
     struct turns turns;
+    struct summary summary;
+    uint64_t sums_from_bytes; // Once the trace is this large, events go to the summary.
+    bool wants_snapshot;
     bool may_turn;    // Then all threads' cells are taken in time order.
     bool counts_heap; // Likewise.
     size_t first_heap_counter;
@@ -65,7 +69,9 @@ struct task {
         uint64_t address;
         struct leak_record block;
     } last_freed;
-    bool unmapped_known; // Its last munmap or mremap was of a mapping that is counted.
+    bool unmapped_known;    // Its last munmap or mremap was of a mapping that is counted.
+    count_vec slow_from_ns; // For each open call, if any function has a snapshot trigger.
+    struct sums *sums;      // Or NULL.
     bool has_shutter;
     struct shutter shutter;
     struct filter filter;
@@ -103,6 +109,9 @@ void task_collect_switches(struct task *task, bool is_idle);
 
 // A new table for the thread to count calls in. Its size is 0 if there is no room.
 struct extent task_add_tally(struct task *task, uint32_t bits);
+
+// Closes its open calls as cut, or opens them again, with no change to its stack.
+void task_restate(struct task *task, bool opens);
 
 // Writes out the events so far.
 void task_flush(struct task *task);

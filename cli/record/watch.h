@@ -7,7 +7,15 @@
 
 #include "record/arena.h"
 
-enum watch_kind { WATCH_SIGNALS, WATCH_DOOR, WATCH_CALLER, WATCH_EXIT, WATCH_PERF_RING };
+enum watch_kind {
+    WATCH_SIGNALS,
+    WATCH_DOOR,
+    WATCH_CALLER,
+    WATCH_CONTROL,
+    WATCH_CONTROLLER,
+    WATCH_EXIT,
+    WATCH_PERF_RING
+};
 
 struct watch_event {
     enum watch_kind kind;

@@ -32,8 +32,7 @@ static struct error *add_wish(struct wishes *wishes, const struct filter_options
                               const char *text, bool of_result)
 {
     const char *at = strrchr(text, '@');
-    VEC_RESIZE(&wishes->items, wishes->items.count + 1);
-    struct wish *wish = &VEC_LAST(&wishes->items);
+    struct wish *wish = VEC_ADD(&wishes->items);
     wish->pattern = string_slice(text, at ? (size_t)(at - text) : SIZE_MAX);
     wish->wants_side[of_result] = !at;
     AUTO(strings_fini) string_vec words = strings_split(at ? at + 1 : "", ", ");
@@ -45,7 +44,9 @@ static struct error *add_wish(struct wishes *wishes, const struct filter_options
         if (of_result && !specifier->is_result)
             return error_new("'%s' is an argument; give it to -A", *word);
     }
-    return selector_new_for(filters, &wish->pattern, 1, &wish->selector);
+    TRY(selector_new_for(filters, &wish->pattern, 1, &wish->selector));
+    selector_match_clones(wish->selector);
+    return NULL;
 }
 
 struct error *wishes_init(struct wishes *wishes, const struct value_options *options,

@@ -148,7 +148,7 @@ uint64_t binary_segment_address(const struct binary *binary, uint32_t type)
     return 0;
 }
 
-enum { RANK_UNSIZED = 8, RANK_UNNAMED = 16 };
+enum { RANK_WEAK = 1, RANK_UNSIZED = 8, RANK_UNNAMED = 16 };
 
 static void add_named(const struct binary *binary, symbol_vec *symbols)
 {
@@ -162,10 +162,11 @@ static void add_named(const struct binary *binary, symbol_vec *symbols)
             continue;
         int binding = GELF_ST_BIND(entry.st_info);
         // An ifunc symbol has its resolver's address, but is not the resolver.
-        int rank = (binding == STB_WEAK) + 2 * (binding == STB_LOCAL) +
+        int rank = RANK_WEAK * (binding == STB_WEAK) + 2 * (binding == STB_LOCAL) +
                    4 * (type == STT_GNU_IFUNC) + (entry.st_size ? 0 : RANK_UNSIZED);
         bool imported = entry.st_shndx == SHN_UNDEF;
-        VEC_PUSH(symbols, {address, imported ? 1 : entry.st_size, name, imported, rank});
+        VEC_PUSH(symbols, {address, imported ? 1 : entry.st_size, name, imported,
+                           binding == STB_LOCAL, rank});
     }
 }
 
@@ -208,10 +209,12 @@ static int compare_symbols(const void *left, const void *right, void *unused)
     const struct symbol *b = right;
     if (a->address != b->address)
         return COMPARE(a->address, b->address);
-    if (a->rank != b->rank || !a->name || !b->name)
+    if ((a->rank | RANK_WEAK) != (b->rank | RANK_WEAK) || !a->name || !b->name)
         return COMPARE(a->rank, b->rank);
     int by_underscores = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
-    return by_underscores ? by_underscores : strcmp(a->name, b->name);
+    if (by_underscores) // libc's public names are weak.
+        return by_underscores;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->name, b->name);
 }
 
 symbol_vec binary_functions(const struct binary *binary)
@@ -267,7 +270,7 @@ struct error *binary_find_symbol(const struct binary *binary, struct suggester *
         else if (symbol->name && symbol->address != address)
             return error_new("several symbols are called '%s'; rename one", simple);
         else
-            *symbol = (struct symbol){address, entry.st_size, name, false, 0};
+            *symbol = (struct symbol){address, entry.st_size, .name = name};
     }
     return NULL;
 }

@@ -12,7 +12,8 @@ struct symbol {
     uint64_t size_bytes;
     const char *name; // Owned by the binary. NULL for a function known only from its frame table.
     bool imported;    // A PLT entry that serves as the address of another module's function.
-    uint8_t rank;     // Among aliases, the lowest names the function.
+    bool is_local;
+    uint8_t rank; // Among aliases, the lowest names the function.
 };
 
 typedef VEC(struct symbol) symbol_vec;

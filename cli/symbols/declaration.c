@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "symbols/convention.h"
+#include "symbols/demangle.h"
 #include "symbols/dies.h"
 
 typedef VEC(Dwarf_Die) die_vec;
@@ -15,6 +16,8 @@ struct reading {
     struct convention convention;
     unsigned integer_count; // For the aliases.
     unsigned float_count;
+    bool is_clangs;
+    bool is_old_style; // Its floats come as doubles.
     bool may_be_changed;
     bool may_drop_unused; // Callers need not pass what the function does not use.
 };
@@ -93,7 +96,11 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
         shape_init(&shape, &type,
                    die_has(declared, DW_AT_artificial) && dwarf_tag(&type) == DW_TAG_pointer_type);
     struct place place = convention_argument(&it->convention, &shape);
-    if (!concrete || shape.is_unknown)
+    // Older versions of clang split such an integer between a register and the stack.
+    it->convention.is_lost |= it->is_clangs && place.kind == PLACE_MEMORY && !shape.is_unknown &&
+                              shape.has_integer[1] && dwarf_tag(&type) == DW_TAG_base_type;
+    if (!concrete || shape.is_unknown ||
+        (it->is_old_style && shape.scalars.items->shown.form == FORM_FLOAT))
         place.kind = PLACE_NOWHERE;
     else if (it->may_be_changed ||
              (it->may_drop_unused && !dwarf_hasattr(concrete, DW_AT_location)))
@@ -164,28 +171,71 @@ static bool has_suffix(const char *symbol, const char *const *suffixes)
     return false;
 }
 
-bool declaration_read(struct sources *sources, uint64_t address, const char *symbol,
+// clang leaves out a parameter that is passed by reference and not used. The symbol has them all.
+static bool lacks_parameters(Dwarf_Die *function, const char *symbol)
+{
+    AUTO(free_pointer) char *name = demangle(symbol, DEMANGLE_FULL);
+    const char *end = strrchr(name, ')');
+    size_t count = 0;
+    for (size_t depth = 0; end && end > name; end--) {
+        depth += strchr(")>]}", *end) != NULL;
+        if (strchr("(<[{", *end) && !--depth)
+            break;
+        count += depth == 1 &&
+                 ((*end == ',' && end[2] != '.') || (end[-1] == '(' && *end != ')' && *end != '.'));
+    }
+    Dwarf_Die origin = origin_of(*function);
+    AUTO(vec_fini) die_vec parameters = parameters_in(&origin);
+    VEC_EACH(parameter, &parameters)
+        count -= count && !die_has(parameter, DW_AT_artificial);
+    return count > 0;
+}
+
+// Not so for assembly, or with -g1.
+static bool has_types(Dwarf_Die *unit, Dwarf_Die *function)
+{
+    if (dwarf_srclang(unit) == DW_LANG_Mips_Assembler)
+        return false;
+    if (die_has(function, DW_AT_type) || die_has(function, DW_AT_prototyped))
+        return true;
+    DIE_EACH_CHILD(child, unit)
+    if (dwarf_tag(&child) == DW_TAG_base_type || dwarf_tag(&child) == DW_TAG_pointer_type)
+        return true;
+    return false;
+}
+
+static bool may_be_optimised(Dwarf_Die *function)
+{
+    Dwarf_Half version = 0;
+    dwarf_cu_info(function->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+    return version < 4 || die_has(function, DW_AT_call_all_calls) ||
+           die_has(function, DW_AT_GNU_all_call_sites);
+}
+
+bool declaration_read(struct sources *sources, const struct symbol *symbol,
                       struct signature *signature)
 {
     Dwarf_Die function;
     Dwarf_Die unit;
-    if (!sources_function(sources, address, &function) ||
-        !dwarf_diecu(&function, &unit, NULL, NULL))
+    if (!sources_function(sources, symbol->address, &function) ||
+        !dwarf_diecu(&function, &unit, NULL, NULL) || !has_types(&unit, &function))
         return false;
-    bool is_clangs =
-        strstr(die_text(&unit, DW_AT_producer), "clang") &&
-        (die_has(&function, DW_AT_call_all_calls) || die_has(&function, DW_AT_GNU_all_call_sites));
+    const char *name = symbol->name ? symbol->name : "";
+    int language = dwarf_srclang(&unit);
+    struct reading it = {signature, symbol->address,
+                         .is_clangs = strstr(die_text(&unit, DW_AT_producer), "clang")};
+    it.may_drop_unused = it.is_clangs && may_be_optimised(&function);
+    it.is_old_style =
+        (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11) &&
+        !die_has(&function, DW_AT_prototyped);
     bool may_lose_result =
-        has_suffix(symbol, (const char *const[]){".isra", ".part", NULL}) ||
-        (is_clangs && !die_has(&function, DW_AT_external)) ||
-        dwarf_srclang(&unit) == DW_LANG_Rust ||
+        has_suffix(name, (const char *const[]){".isra", ".part", NULL}) ||
+        (it.may_drop_unused && (symbol->is_local || strstr(name, ".llvm."))) ||
+        language == DW_LANG_Rust ||
         die_number(&function, DW_AT_calling_convention, DW_CC_normal) > DW_CC_program;
-    struct reading it = {
-        signature, address,
-        .may_be_changed =
-            may_lose_result ||
-            has_suffix(symbol, (const char *const[]){".constprop", ".simdclone", NULL}),
-        .may_drop_unused = is_clangs};
+    it.may_be_changed = may_lose_result ||
+                        has_suffix(name, (const char *const[]){".constprop", ".simdclone", NULL}) ||
+                        (it.is_clangs && lacks_parameters(&function, name));
 
     Dwarf_Die type;
     if (die_type(&function, &type)) {

@@ -19,10 +19,11 @@ bool instruction_decode(const struct binary *binary, uint64_t address, bool with
 // Where the call that ends at an address goes, if it looks like a direct one; else 0.
 uint64_t instruction_call_target(const struct binary *binary, uint64_t return_address);
 
-// A call or a jump through a word in memory.
+// A call or a jump through a word in memory, or a load of that word.
 struct branch {
     uint64_t operand; // The instruction's last four bytes, which hold the distance to that word.
     uint64_t slot;
+    bool escapes; // It is a load, and the address may be used for more than calls.
 };
 
 typedef VEC(struct branch) branch_vec;

@@ -53,11 +53,24 @@ static struct scalar *show(struct flattening *it, struct part part, enum value_f
     return &VEC_LAST(&it->shape->scalars);
 }
 
+// Pointers may be given no size.
+static uint64_t size_of(Dwarf_Die *type)
+{
+    Dwarf_Word size = sizeof(uint64_t);
+    Dwarf_Die target;
+    if (dwarf_tag(type) == DW_TAG_ptr_to_member_type)
+        return die_type(type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type ? 2 * size
+                                                                                       : size;
+    if (dwarf_aggregate_size(type, &size) != 0)
+        return dwarf_tag(type) == DW_TAG_array_type ? 0 : sizeof(uint64_t);
+    return size;
+}
+
 static void occupy(struct shape *shape, struct part part, uint64_t size_bytes, bool *words)
 {
     uint64_t end_bits = part.offset_bits + (part.field_bits ? part.field_bits : 8 * size_bytes);
-    for (uint64_t word = part.offset_bits / WORD_BITS;
-         words && word < 2 && word * WORD_BITS < end_bits; word++)
+    for (uint64_t word = part.offset_bits / WORD_BITS; word < 2 && word * WORD_BITS < end_bits;
+         word++)
         words[word] = true;
     if (size_bytes && !part.field_bits && part.offset_bits / 8 % size_bytes)
         shape->is_misaligned = true;
@@ -89,7 +102,7 @@ static void add_real(struct flattening *it, Dwarf_Die *type, struct part part, u
     bool is_extended = size > sizeof(double) && !strstr(name, "128");
     shape->has_extended |= is_extended;
     shape->is_wide_float |= size > sizeof(double) && !is_extended && size == shape->size_bytes;
-    occupy(shape, part, size, is_extended ? NULL : shape->has_float);
+    occupy(shape, part, size, is_extended ? (bool[2]){0} : shape->has_float);
     show(it, part,
          size == sizeof(float)  ? FORM_FLOAT
          : size < sizeof(float) ? FORM_OMITTED
@@ -241,8 +254,7 @@ static void add_array(struct flattening *it, Dwarf_Die *type, struct part whole,
 
 static void add_part(struct flattening *it, Dwarf_Die *type, struct part part)
 {
-    Dwarf_Word size = 0;
-    dwarf_aggregate_size(type, &size);
+    uint64_t size = size_of(type);
     int tag = ++it->level > MOST_LEVELS || ++it->part_count > MOST_PARTS ? 0 : dwarf_tag(type);
     if (tag == DW_TAG_base_type) {
         add_base(it, type, part, size);
@@ -278,9 +290,7 @@ void shape_fini(struct shape *shape)
 void shape_init(struct shape *shape, Dwarf_Die *type, bool is_address)
 {
     const struct part whole = {.path = ""};
-    Dwarf_Word size = sizeof(uint64_t); // clang gives pointers no size.
-    dwarf_aggregate_size(type, &size);
-    *shape = (struct shape){.size_bytes = size};
+    *shape = (struct shape){.size_bytes = size_of(type)};
     struct flattening it = {.shape = shape};
     add_part(&it, type, whole);
     vec_fini(&it.before);

@@ -37,8 +37,9 @@ static struct plan_row rule_for(Dwarf_Frame *frame)
 // it.
 static bool saved_at(const Dwarf_Op *ops, size_t count, int32_t *offset)
 {
-    *offset = count == 2 ? (int32_t)ops[1].number : 0;
-    return count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst;
+    *offset = ops && count == 2 ? (int32_t)ops[1].number : 0;
+    return ops && count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+           ops[1].atom == DW_OP_plus_uconst;
 }
 
 struct frame_rule slots_frame_rule(const struct binary *binary, uint64_t address)

@@ -11,7 +11,10 @@ void unpacker_fini(struct unpacker *unpacker)
 void decoder_init(struct decoder *decoder, struct trace *trace, struct span span,
                   struct unpacker *unpacker)
 {
-    *decoder = (struct decoder){.trace = trace, .unpacker = unpacker, .span = span};
+    const struct trace_thread *thread = &trace->threads.items[span.thread];
+    *decoder =
+        (struct decoder){trace, unpacker, trace_part_of(trace, thread),
+                         span.is_summed ? thread->sums.items : thread->chunks.items, .span = span};
     for (size_t end = trace->leaks.count; decoder->next_leak < end;) {
         size_t middle = (decoder->next_leak + end) / 2;
         if (trace->leaks.items[middle].thread < span.thread)
@@ -52,7 +55,7 @@ static bool unpack(struct decoder *decoder, struct chunk *chunk, byte_vec *strea
     struct unpacker *unpacker = decoder->unpacker;
     for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
         streams[kind].count = 0;
-    bool intact = chunk_read(decoder->trace->fd, &chunk->body, &unpacker->body);
+    bool intact = chunk_read(decoder->part.fd, &chunk->body, &unpacker->body);
     for (struct cursor body = cursor_over(&unpacker->body); intact && cursor_left(&body);) {
         uint64_t kind = cursor_varint(&body);
         struct cursor packed = cursor_block(&body);
@@ -83,7 +86,7 @@ static void take_frames(const struct decoder *decoder, const byte_vec *stream, s
     for (size_t i = 1; i <= count; i++) {
         uint64_t function = cursor_varint(&cursor);
         frames->items[frames->count - i] =
-            function < decoder->trace->functions.count ? function : 0;
+            function < decoder->chunk->summary.function_limit ? function : 0;
     }
 }
 
@@ -91,14 +94,13 @@ static void take_frames(const struct decoder *decoder, const byte_vec *stream, s
 // if those are lost, so are they.
 static void carry_open_calls(struct decoder *decoder, event_vec *events)
 {
-    struct chunk *first = decoder->trace->threads.items[decoder->span.thread].chunks.items;
     struct chunk *chunk = decoder->chunk;
     size_t missing = chunk->summary.kept_depth;
     AUTO(vec_fini) id_vec frames = {0};
     take_frames(decoder, &decoder->streams[STREAM_STACK], chunk->summary.depth - missing, &frames);
 
     byte_vec streams[STREAM_KIND_COUNT] = {0};
-    while (missing && chunk > first && follows(chunk, chunk - 1)) {
+    while (missing && chunk > decoder->chunks && follows(chunk, chunk - 1)) {
         chunk--;
         if (chunk->summary.kept_depth >= missing)
             continue;
@@ -125,8 +127,7 @@ static void cut_open_calls(struct decoder *decoder, event_vec *events)
 
 static void load_next(struct decoder *decoder, event_vec *events)
 {
-    struct trace_thread *thread = &decoder->trace->threads.items[decoder->span.thread];
-    struct chunk *chunk = &thread->chunks.items[decoder->span.first++];
+    struct chunk *chunk = &decoder->chunks[decoder->span.first++];
     progress_add(decoder->unpacker->progress, 1);
     bool intact = unpack(decoder, chunk, decoder->streams);
     bool continues = intact && decoder->chunk && follows(chunk, decoder->chunk);
@@ -187,7 +188,7 @@ static void decode_values(struct decoder *decoder, struct event *event)
 {
     struct cursor block = cursor_block(&decoder->values);
     if (!event || !event_may_have_values(event->kind) || event->stack ||
-        !decoder->trace->parameters.count)
+        !(decoder->trace->parameters.count || decoder->span.is_summed))
         return;
     event->stack = blobs_add(&decoder->blobs);
     if (event->stack)
@@ -270,6 +271,17 @@ static void add_leaks(struct decoder *decoder, event_vec *events, struct event p
     VEC_RESERVE(events, 1);
 }
 
+// An idle thread's calls go on, though it has no events to say so.
+static void wait_for_end(struct decoder *decoder)
+{
+    const struct trace_thread *thread = &decoder->trace->threads.items[decoder->span.thread];
+    if (decoder->span.is_summed || decoder->span.end < thread->chunks.count ||
+        decoder->part.open_until_ns < decoder->time_ns)
+        return;
+    decoder->run_ns += decoder->part.open_until_ns - decoder->time_ns;
+    decoder->time_ns = decoder->part.open_until_ns;
+}
+
 bool decoder_read(struct decoder *decoder, event_vec *events)
 {
     struct event previous = {decoder->time_ns, .run_ns = decoder->run_ns};
@@ -282,10 +294,14 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
     } else if (decoder->span.first < decoder->span.end) {
         load_next(decoder, events);
     } else {
+        wait_for_end(decoder);
         cut_open_calls(decoder, events);
         return events->count > 0;
     }
-    if (decoder->trace->leaks.count)
+    for (size_t i = 0; decoder->part.functions.count && i < events->count; i++)
+        if (!event_is_mark(events->items[i].kind))
+            events->items[i].function = decoder->part.functions.items[events->items[i].function];
+    if (decoder->trace->leaks.count && !decoder->span.is_summed)
         add_leaks(decoder, events, previous);
     return true;
 }

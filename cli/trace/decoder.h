@@ -13,7 +13,10 @@ struct span {
     uint32_t thread;
     uint32_t first;
     uint32_t end;
+    bool is_summed; // They are among its sums.
 };
+
+typedef VEC(struct span) span_vec;
 
 // What decoders on one core can share.
 struct unpacker {
@@ -29,8 +32,10 @@ enum { DECODER_BATCH_OPS = 512 };
 struct decoder {
     struct trace *trace;
     struct unpacker *unpacker;
-    struct span span;    // What is still to be loaded.
-    struct chunk *chunk; // Being read, or NULL.
+    struct trace_part part;
+    struct chunk *chunks; // The first of the thread's.
+    struct span span;     // What is still to be loaded.
+    struct chunk *chunk;  // Being read, or NULL.
     byte_vec streams[STREAM_KIND_COUNT];
     struct cursor operands;
     struct cursor counts;

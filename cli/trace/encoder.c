@@ -1,7 +1,8 @@
 #include "trace/encoder.h"
 
 // A stack this shallow is stored whole in every chunk, so that the chunk stands alone.
-enum { WHOLE_STACK_DEPTH = 256 };
+// In a ring the chunks before it may go, so there it is worth more.
+enum { WHOLE_STACK_DEPTH = 256, WHOLE_STACK_DEPTH_IN_RING = 1 << 18 };
 
 enum {
     MOST_OPS_PER_EVENT = 3,
@@ -11,7 +12,7 @@ enum {
 
 void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread)
 {
-    *encoder = (struct encoder){.writer = writer, .summary.thread = thread};
+    *encoder = (struct encoder){.writer = writer, .kind = CHUNK_EVENTS, .summary.thread = thread};
 }
 
 void encoder_fini(struct encoder *encoder)
@@ -27,7 +28,7 @@ static void write_chunk(struct encoder *encoder)
     size_t depth = encoder->stack.count;
     summary->op_count = encoder->streams[STREAM_DELTAS].count;
     summary->end_depth = depth;
-    writer_events(encoder->writer, summary, encoder->streams);
+    writer_events(encoder->writer, encoder->kind, summary, encoder->streams);
 
     *summary = (struct events_summary){
         .start_ns = summary->end_ns,
@@ -36,7 +37,10 @@ static void write_chunk(struct encoder *encoder)
         .sequence = summary->sequence + 1,
         .function_limit = summary->function_limit,
         .depth = depth,
-        .kept_depth = depth <= WHOLE_STACK_DEPTH ? 0 : encoder->lowest_depth,
+        .kept_depth =
+            depth <= (encoder->writer->backlog ? WHOLE_STACK_DEPTH_IN_RING : WHOLE_STACK_DEPTH)
+                ? 0
+                : encoder->lowest_depth,
     };
     for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
         encoder->streams[kind].count = 0;
@@ -59,6 +63,12 @@ static void put_op(struct encoder *encoder, uint16_t op, uint64_t delta_ns)
     VEC_PUSH(&encoder->streams[STREAM_DELTAS], MIN(delta_ns, DELTA_ESCAPE));
     if (delta_ns >= DELTA_ESCAPE)
         put_varint(&encoder->streams[STREAM_OPERANDS], delta_ns - DELTA_ESCAPE);
+}
+
+void encoder_touch(struct encoder *encoder)
+{
+    if (encoder->stack.count && !encoder->streams[STREAM_DELTAS].count)
+        put_op(encoder, OP_PASS, 0);
 }
 
 static void put_count(struct encoder *encoder, unsigned counter, uint64_t growth, uint64_t delta_ns)

@@ -6,6 +6,7 @@
 
 struct encoder {
     struct writer *writer;
+    enum chunk_kind kind;
     const struct blobs *blobs;     // The owner sets it, if events have values.
     struct events_summary summary; // Of the chunk being filled.
     byte_vec streams[STREAM_KIND_COUNT];
@@ -22,6 +23,9 @@ void encoder_fini(struct encoder *encoder);
 // The events must nest. Neither of their clocks may go back, nor run_ns outrun time_ns.
 // Readings may not fall, and a wait lies after the event before it.
 void encoder_add(struct encoder *encoder, const struct event *events, size_t count);
+
+// Makes sure that the next chunk is written, and so the open calls, even if nothing happens.
+void encoder_touch(struct encoder *encoder);
 
 // Writes out what has been added, and gives back the memory that held it.
 void encoder_flush(struct encoder *encoder);

@@ -6,9 +6,10 @@ void trace_verify(struct trace *trace)
 {
     AUTO(vec_fini) byte_vec bytes = {0};
     VEC_EACH(thread, &trace->threads)
-        VEC_EACH(chunk, &thread->chunks)
-            if (!chunk_read(trace->fd, &chunk->body, &bytes))
-                chunk->damaged = true;
+        for (int is_summed = 0; is_summed < 2; is_summed++)
+            VEC_EACH(chunk, is_summed ? &thread->sums : &thread->chunks)
+                if (!chunk_read(trace_part_of(trace, thread).fd, &chunk->body, &bytes))
+                    chunk->damaged = true;
 }
 
 static struct short_text elapsed(const struct trace *trace, uint64_t time_ns)
@@ -20,12 +21,19 @@ static struct short_text elapsed(const struct trace *trace, uint64_t time_ns)
 // cut off in the middle of a call.
 static char *describe_cut(const struct trace *trace)
 {
+    if (trace->is_live && trace->run.mode & MODE_RING)
+        return string_copy("the ring is still being recorded, and is saved at the end; 'ftrace-c "
+                           "ctl snapshot' saves it now");
+    if (trace->is_live)
+        return string_format(
+            "the trace is incomplete, as it is still being recorded; it goes up to %s",
+            elapsed(trace, trace->end.time_ns).text);
     uint64_t from_ns = trace->last_ns;
     VEC_EACH(thread, &trace->threads)
         if (thread->chunks.count && VEC_LAST(&thread->chunks).summary.end_depth)
             from_ns = MIN(from_ns, VEC_LAST(&thread->chunks).summary.end_ns);
     return string_format("the trace is incomplete from %s on: the file was cut short, the disk "
-                         "was full, or the recorder was killed or is still running",
+                         "was full, or the recorder was killed",
                          elapsed(trace, MAX(from_ns, trace->end.time_ns)).text);
 }
 
@@ -34,7 +42,9 @@ static char *describe_damage(const struct trace *trace)
     uint64_t chunk_count = 0;
     uint64_t from_ns = UINT64_MAX;
     VEC_EACH(thread, &trace->threads) {
-        uint32_t expected = 0;
+        uint32_t expected = trace->run.mode & MODE_RING && thread->chunks.count
+                                ? thread->chunks.items->summary.sequence
+                                : 0;
         uint64_t reached_ns = trace->first_ns;
         VEC_EACH(chunk, &thread->chunks) {
             bool after_gap = chunk->summary.sequence != expected;
@@ -43,6 +53,10 @@ static char *describe_damage(const struct trace *trace)
             chunk_count += (uint32_t)(chunk->summary.sequence - expected) + chunk->damaged;
             expected = chunk->summary.sequence + 1;
             reached_ns = chunk->summary.end_ns;
+        }
+        VEC_EACH(chunk, &thread->sums) {
+            chunk_count += chunk->damaged;
+            from_ns = chunk->damaged ? MIN(from_ns, reached_ns) : from_ns;
         }
     }
     if (!chunk_count)
@@ -58,6 +72,13 @@ void trace_losses(const struct trace *trace, string_vec *sentences)
     VEC_EACH(note, &trace->notes)
         if (*note->text)
             VEC_PUSH(sentences, string_copy(note->text));
+    if (trace->end.whole_from_ns)
+        VEC_PUSH(sentences,
+                 string_format("the ring has all calls of the last %s; %s earlier ones are gone",
+                               text_duration(trace->end.time_ns -
+                                             MIN(trace->end.whole_from_ns, trace->end.time_ns))
+                                   .text,
+                               text_count(trace->end.dropped_calls).text));
     if (trace->unreadable_bytes)
         VEC_PUSH(sentences, string_format("the trace is damaged: %s could not be read, so names or "
                                           "calls may be missing",
@@ -75,5 +96,5 @@ bool trace_is_whole(const struct trace *trace)
         if (note->lost_calls)
             return false;
     AUTO(free_pointer) char *damage = describe_damage(trace);
-    return trace->ended && !trace->unreadable_bytes && !damage;
+    return trace->ended && !trace->end.whole_from_ns && !trace->unreadable_bytes && !damage;
 }

@@ -11,11 +11,11 @@ struct field {
 // clang-format on
 
 // The order of the fields in the file. New ones go at the end.
-static const struct field layouts[][12] = {
+static const struct field layouts[][13] = {
     [RECORD_RUN] = {STRING(run, command), STRING(run, directory), STRING(run, host),
                     STRING(run, kernel), STRING(run, clock), STRING(run, filters),
                     NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps),
-                    STRING(run, count_in), NUMBER(run, mode)},
+                    STRING(run, count_in), NUMBER(run, mode), STRING(run, control)},
     [RECORD_MODULE] = {STRING(module, path), STRING(module, build_id)},
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),
@@ -27,7 +27,8 @@ static const struct field layouts[][12] = {
     [RECORD_NOTE] = {STRING(note, text), NUMBER(note, lost_calls)},
     [RECORD_CHECKPOINT] = {NUMBER(end, time_ns)},
     [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status), NUMBER(end, paused_ns),
-                    NUMBER(end, pid)},
+                    NUMBER(end, pid), NUMBER(end, is_snapshot), NUMBER(end, whole_from_ns),
+                    NUMBER(end, dropped_calls)},
     [RECORD_COUNTER] = {STRING(counter, name), STRING(counter, role), STRING(counter, remark),
                         NUMBER(counter, kind)},
     [RECORD_CALLS] = {NUMBER(calls, thread), NUMBER(calls, caller), NUMBER(calls, callee),
@@ -41,6 +42,10 @@ static const struct field layouts[][12] = {
                           NUMBER(parameter, form), STRING(parameter, name),
                           STRING(parameter, alias), STRING(parameter, before),
                           STRING(parameter, after), STRING(parameter, words)},
+    [RECORD_UNPATCHED] = {STRING(unpatched, symbol), STRING(unpatched, module),
+                          STRING(unpatched, reason)},
+    [RECORD_SUMMED] = {NUMBER(summed, thread), NUMBER(summed, calls)},
+    [RECORD_SPREAD] = {NUMBER(spread, function), STRING(spread, total), STRING(spread, self)},
     [RECORD_LEAK] = {NUMBER(leak, thread), NUMBER(leak, time_ns), NUMBER(leak, size_bytes)},
 };
 

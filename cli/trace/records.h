@@ -18,6 +18,7 @@ struct run_record {
     char *count_in;        // The patterns of --count-in, or "".
     uint64_t call_cost_ps; // The tracer's own time for one call, or 0.
     uint64_t mode;         // A set of enum run_mode.
+    char *control;         // The name of the recorder's socket.
 };
 
 struct module_record {
@@ -46,6 +47,26 @@ struct parameter_record {
     char *before;  // These two join the values into one text.
     char *after;
     char *words; // For FORM_ENUM and FORM_FLAGS; see named_number_next().
+};
+
+// A function that -P asked for and had to leave alone.
+struct unpatched_record {
+    char *symbol;
+    char *module; // Its path.
+    char *reason;
+};
+
+// How many calls a thread's CHUNK_SUMS add.
+struct summed_record {
+    uint64_t thread;
+    uint64_t calls;
+};
+
+// The durations of such calls, as spread_text() gives them.
+struct spread_record {
+    uint64_t function;
+    char *total;
+    char *self;
 };
 
 // A block that was still allocated when its process ended.
@@ -112,9 +133,12 @@ struct note_record {
 // As a checkpoint: all events up to this time are in the file. As the end: all of them are.
 struct end_record {
     uint64_t time_ns;
-    uint64_t paused_ns;   // The sum of the tracer's pauses in all threads.
-    uint64_t wait_status; // As waitpid gives it.
-    uint64_t pid;         // Whose status that is.
+    uint64_t paused_ns;     // The sum of the tracer's pauses in all threads.
+    uint64_t wait_status;   // As waitpid gives it.
+    uint64_t pid;           // Whose status that is.
+    uint64_t is_snapshot;   // The program was still running.
+    uint64_t whole_from_ns; // These two are about what a ring has dropped.
+    uint64_t dropped_calls;
 };
 
 // Appends a record. `record` is the struct for its type.

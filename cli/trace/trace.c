@@ -35,17 +35,19 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
         trace->counter_count = MAX(trace->counter_count, id);
         return &trace->counters[id - 1];
     case RECORD_CALLS:
-        VEC_RESIZE(&trace->untimed, trace->untimed.count + 1);
-        return &VEC_LAST(&trace->untimed);
+        return VEC_ADD(&trace->untimed);
     case RECORD_HITS:
-        VEC_RESIZE(&trace->hits, trace->hits.count + 1);
-        return &VEC_LAST(&trace->hits);
+        return VEC_ADD(&trace->hits);
     case RECORD_PARAMETER:
-        VEC_RESIZE(&trace->loose_parameters, trace->loose_parameters.count + 1);
-        return &VEC_LAST(&trace->loose_parameters);
+        return VEC_ADD(&trace->loose_parameters);
+    case RECORD_UNPATCHED:
+        return VEC_ADD(&trace->unpatched);
+    case RECORD_SUMMED:
+        return VEC_ADD(&trace->summed);
+    case RECORD_SPREAD:
+        return VEC_ADD(&trace->spreads);
     case RECORD_LEAK:
-        VEC_RESIZE(&trace->leaks, trace->leaks.count + 1);
-        return &VEC_LAST(&trace->leaks);
+        return VEC_ADD(&trace->leaks);
     case RECORD_SAMPLING:
         return &trace->sampling;
     case RECORD_CHECKPOINT:
@@ -90,12 +92,17 @@ static bool index_events(struct trace *trace, const struct chunk_lead *lead,
         summary.start_ns > summary.end_ns || summary.end_ns > INT64_MAX)
         return false;
     struct trace_thread *thread = VEC_AT(&trace->threads, summary.thread);
-    if (thread->chunks.count && summary.start_ns < VEC_LAST(&thread->chunks).summary.end_ns)
+    bool is_summed = lead->header.kind == CHUNK_SUMS;
+    if (!is_summed && thread->chunks.count &&
+        summary.start_ns < VEC_LAST(&thread->chunks).summary.end_ns)
         return false;
 
-    VEC_PUSH(&thread->chunks, {.summary = summary, .body = *body});
+    VEC_PUSH(is_summed ? &thread->sums : &thread->chunks, {.summary = summary, .body = *body});
     if (summary.function_limit > trace->functions.count)
         VEC_RESIZE(&trace->functions, summary.function_limit);
+    trace->has_sums |= is_summed;
+    if (is_summed)
+        return true;
     thread->call_count += summary.call_count;
     trace->call_count += summary.call_count;
     trace->first_ns = MIN(trace->first_ns, summary.start_ns);
@@ -115,7 +122,8 @@ static void read_chunks(struct trace *trace)
         if (offset > trace->size_bytes)
             return;
         if ((lead.header.kind == CHUNK_RECORDS && !read_records(trace, &body)) ||
-            (lead.header.kind == CHUNK_EVENTS && !index_events(trace, &lead, &body)))
+            ((lead.header.kind == CHUNK_EVENTS || lead.header.kind == CHUNK_SUMS) &&
+             !index_events(trace, &lead, &body)))
             trace->unreadable_bytes += offset - found;
     }
 }
@@ -165,6 +173,28 @@ static int compare_leaks(const void *left, const void *right, void *unused)
     return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time_ns, b->time_ns);
 }
 
+static void add_summed_calls(struct trace *trace)
+{
+    VEC_EACH(it, &trace->summed) {
+        trace->threads.items[known_id(it->thread, trace->threads.count)].call_count += it->calls;
+        trace->call_count += it->calls;
+    }
+    VEC_EACH(it, &trace->spreads)
+        it->function = known_id(it->function, trace->functions.count);
+}
+
+static void settle_times(struct trace *trace)
+{
+    if (trace->first_ns > trace->last_ns) {
+        trace->first_ns = trace->run.start_ns;
+        trace->last_ns = MAX(trace->first_ns, trace->untimed_count ? trace->end.time_ns : 0);
+    }
+    if ((trace->is_live || trace->end.is_snapshot) && !trace_is_sampled(trace))
+        trace->open_until_ns = MIN(trace->end.time_ns, INT64_MAX);
+    trace->last_ns =
+        MAX(trace->last_ns, trace->has_sums ? trace->end.time_ns : trace->open_until_ns);
+}
+
 // Makes every entry and every id in it safe to use.
 static void repair(struct trace *trace)
 {
@@ -196,10 +226,8 @@ static void repair(struct trace *trace)
     add_untimed_calls(trace);
     sort_parameters(trace);
     VEC_SORT(&trace->leaks, compare_leaks, NULL);
-    if (trace->first_ns > trace->last_ns) {
-        trace->first_ns = trace->run.start_ns;
-        trace->last_ns = MAX(trace->first_ns, trace->untimed_count ? trace->end.time_ns : 0);
-    }
+    add_summed_calls(trace);
+    settle_times(trace);
 }
 
 static struct error *read_header(struct trace *trace)
@@ -234,14 +262,29 @@ static struct error *read_header(struct trace *trace)
     return NULL;
 }
 
+static bool is_locked(int fd)
+{
+    struct flock lock = {.l_type = F_RDLCK};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool trace_is_being_written(const char *path)
+{
+    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return is_locked(fd);
+}
+
 struct error *trace_open_fd(int fd, const char *name, struct trace **out)
 {
     AUTO(trace_drop) struct trace *trace = NEW(struct trace);
     trace->fd = fd;
     trace->path = string_copy(name);
     trace->first_ns = UINT64_MAX;
+    // Before its size is read. A summary's file may just have been replaced by a newer one.
+    bool was_locked = is_locked(fd) || trace_is_being_written(name);
     TRY(read_header(trace));
     read_chunks(trace);
+    trace->is_live = was_locked && !trace->ended;
     repair(trace);
     *out = TAKE(trace);
     return NULL;
@@ -286,9 +329,23 @@ void trace_close(struct trace *trace)
     VEC_EACH(thread, &trace->threads) {
         record_fini(RECORD_THREAD, &thread->record);
         vec_fini(&thread->chunks);
+        vec_fini(&thread->sums);
     }
     record_fini(RECORD_SAMPLING, &trace->sampling);
     parameter_table_fini(&trace->parameters);
+    VEC_EACH(function, &trace->unpatched)
+        record_fini(RECORD_UNPATCHED, function);
+    VEC_EACH(spread, &trace->spreads)
+        record_fini(RECORD_SPREAD, spread);
+    VEC_EACH(part, &trace->parts) {
+        close(part->fd);
+        free(part->path);
+        vec_fini(&part->functions);
+    }
+    vec_fini(&trace->parts);
+    vec_fini(&trace->spreads);
+    vec_fini(&trace->summed);
+    vec_fini(&trace->unpatched);
     vec_fini(&trace->leaks);
     vec_fini(&trace->untimed);
     vec_fini(&trace->hits);
@@ -297,7 +354,7 @@ void trace_close(struct trace *trace)
     vec_fini(&trace->processes);
     vec_fini(&trace->notes);
     vec_fini(&trace->threads);
-    close(trace->fd);
+    fd_close(&trace->fd);
     free(trace->path);
     free(trace);
 }

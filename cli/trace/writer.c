@@ -25,14 +25,18 @@ static void append_chunk(struct writer *writer, enum chunk_kind kind, const void
 {
     writer->chunk.count = 0;
     chunk_put(&writer->chunk, kind, summary, summary_size, body);
-    append(writer, writer->chunk.items, writer->chunk.count);
+    if (writer->backlog)
+        backlog_add(writer->backlog, &writer->chunk, summary);
+    else
+        append(writer, writer->chunk.items, writer->chunk.count);
     body->count = 0;
 }
 
-void writer_init(struct writer *writer, int fd)
+void writer_init(struct writer *writer, int fd, struct backlog *backlog)
 {
     *writer = (struct writer){
         .fd = fd,
+        .backlog = backlog,
         .matcher = ZSTD_createCCtx(),
         .entropy_coder = ZSTD_createCCtx(),
     };
@@ -44,7 +48,8 @@ void writer_init(struct writer *writer, int fd)
 
     struct file_header header = {.version = FORMAT_VERSION};
     memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
-    append(writer, &header, sizeof header);
+    if (!backlog)
+        append(writer, &header, sizeof header);
 }
 
 void writer_fini(struct writer *writer)
@@ -70,8 +75,17 @@ void writer_record(struct writer *writer, enum record_type type, uint64_t id, co
         writer_flush_records(writer);
 }
 
-void writer_events(struct writer *writer, const struct events_summary *summary,
-                   const byte_vec streams[STREAM_KIND_COUNT])
+void writer_copy_backlog(struct writer *writer, const struct backlog *backlog)
+{
+    append(writer, backlog->records.items, backlog->records.count);
+    for (const struct kept_chunk *chunk = backlog->oldest; chunk; chunk = chunk->newer) {
+        append(writer, chunk->bytes, chunk->size_bytes);
+        writer->call_count += chunk->call_count;
+    }
+}
+
+void writer_events(struct writer *writer, enum chunk_kind chunk_kind,
+                   const struct events_summary *summary, const byte_vec streams[STREAM_KIND_COUNT])
 {
     writer_flush_records(writer);
     for (int kind = 0; kind < STREAM_KIND_COUNT && !writer->failure; kind++) {
@@ -93,7 +107,7 @@ void writer_events(struct writer *writer, const struct events_summary *summary,
         put_varint(&writer->body, kind);
         put_block(&writer->body, writer->packed.items, size);
     }
-    append_chunk(writer, CHUNK_EVENTS, summary, sizeof *summary, &writer->body);
-    if (!writer->failure)
+    append_chunk(writer, chunk_kind, summary, sizeof *summary, &writer->body);
+    if (!writer->failure && chunk_kind == CHUNK_EVENTS)
         writer->call_count += summary->call_count;
 }

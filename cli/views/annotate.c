@@ -68,7 +68,8 @@ static void write_source(struct page *page, const struct listed_instruction *it)
     out_format(page->out, "  %s:%" PRIu64 "%s%s", name, it->line, text ? "  " : "",
                text ? text + strspn(text, " ") : "");
     out_color(page->out, COLOR_OFF);
-    out_format(page->out, *it->inlined ? "  [inlined: %s]" : "", it->inlined);
+    if (*it->inlined)
+        out_format(page->out, "  [inlined: %s]", it->inlined);
     out_text(page->out, text && file->is_newer ? "  [the file has changed since]\n" : "\n");
 }
 
@@ -89,7 +90,8 @@ static void write_instruction(const struct page *page, const struct listed_instr
 {
     write_share(page, it->samples);
     out_format(page->out, "  %8" PRIx64 "  %s", it->address, it->text);
-    out_format(page->out, *it->target ? " <%s>" : "", it->target);
+    if (*it->target)
+        out_format(page->out, " <%s>", it->target);
     VEC_EACH(call, &it->calls) {
         out_color(page->out, COLOR_GREEN);
         out_format(page->out, "%s%s call%s of %s", call == it->calls.items ? "  # " : ", ",

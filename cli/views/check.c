@@ -15,7 +15,7 @@
 static bool check_runtime(struct out *out)
 {
     AUTO(free_pointer) char *path = NULL;
-    AUTO(error_drop) struct error *error = preload_locate(false, &path);
+    AUTO(error_drop) struct error *error = preload_locate(RUNTIME_NAME, &path);
     out_field(out, "runtime:", "%s", error ? error->message : path);
     return !error;
 }

@@ -260,7 +260,7 @@ const struct column *columns_usual_order(const struct column_set *set)
     VEC_EACH(column, &set->all)
         if (!trace_has_times(measures->trace) && column->get == get_count && !column->index)
             return column;
-    return *found.items;
+    return found.count ? *found.items : NULL;
 }
 
 // A thread's self counts are its totals, and people want to know where the waiting itself is.

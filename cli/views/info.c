@@ -27,8 +27,8 @@ static int shell_status(const struct trace *trace)
 static char *describe_exit(const struct trace *trace)
 {
     int status = (int)trace->end.wait_status;
-    if (!trace->ended)
-        return string_copy("unknown");
+    if (!trace->ended || trace->end.is_snapshot)
+        return string_copy(trace->ended || trace->is_live ? "still running" : "unknown");
     if (!WIFSIGNALED(status))
         return string_format("%d", shell_status(trace));
     const char *name = sigabbrev_np(WTERMSIG(status));
@@ -120,6 +120,11 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
         out_field(out, "", "%s (build id %s)", module->path,
                   *module->build_id ? module->build_id : "none");
     }
+    VEC_EACH(it, &trace->unpatched) {
+        AUTO(free_pointer) char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
+        out_field(out, it == trace->unpatched.items ? "not patched:" : "", "%s in %s: %s", name,
+                  path_base(it->module), it->reason);
+    }
     write_tasks(trace, out);
     crash_write_text(query, &crash, SIZE_MAX, out);
 }
@@ -131,6 +136,17 @@ static void write_json_lists(const struct trace *trace, struct json *json)
         json_open_compact(json, NULL, '{');
         json_string(json, "path", trace->modules.items[id].path);
         json_string(json, "build_id", trace->modules.items[id].build_id);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_open(json, "unpatched", '[');
+    VEC_EACH(it, &trace->unpatched) {
+        AUTO(free_pointer) char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
+        json_open_compact(json, NULL, '{');
+        json_string(json, "function", name);
+        json_string(json, "symbol", it->symbol);
+        json_string(json, "module", path_base(it->module));
+        json_string(json, "reason", it->reason);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -172,7 +188,7 @@ void info_write_json(const struct query *query, const string_vec *losses, struct
     json_string(&json, "clock", run->clock);
     json_number(&json, "call_cost_ps", run->call_cost_ps);
     json_string(&json, "filters", run->filters);
-    if (trace->ended)
+    if (trace->ended && !trace->end.is_snapshot)
         json_number(&json, "exit_status", shell_status(trace));
     else
         json_raw(&json, "exit_status", "null");

@@ -24,6 +24,8 @@ const struct option_group replay_option_group = {
         {"column-view", 0, parse_flag, FIELD(column_view), NULL, "Indent each thread differently"},
         {"fold", 0, parse_flag, FIELD(fold), NULL,
          "Show a run of identical calls once, with its count and its summed durations"},
+        {"follow", 0, parse_flag, FIELD(follows), NULL,
+         "Go on showing calls until the recording ends"},
         {0},
     },
 };
@@ -59,6 +61,7 @@ struct replay {
     id_vec fields;
     struct replay_thread *threads;
     uint32_t column_count;
+    struct replay_progress *progress; // Or NULL.
 };
 
 static struct error *choose_fields(const string_vec *words, id_vec *fields)
@@ -264,11 +267,29 @@ static void write_line(struct replay *replay, const struct step *opening,
     out_char(out, '\n');
 }
 
+// False for a step that only comes of dividing the trace into stretches.
+static bool join_stretches(struct replay *replay, struct step *step)
+{
+    const struct query *query = replay->query;
+    if (event_is_mark(step->kind))
+        return true;
+    count_vec *depths = VEC_AT(&replay->progress->earlier_ns, step->thread);
+    uint64_t *earlier_ns = VEC_AT(depths, step->depth);
+    if (event_opens(step->kind))
+        return step->kind != EVENT_CARRY || step->time_ns != query->from_ns;
+    step->total_ns += *earlier_ns;
+    bool goes_on = step->kind == EVENT_CUT && step->time_ns == query->to_ns;
+    *earlier_ns = goes_on ? step->total_ns + 1 : 0;
+    return !goes_on;
+}
+
 static void write_steps(struct replay *replay, struct timeline *timeline)
 {
     struct step held; // An opening step, until the next shows whether the two make one line.
     bool holding = false;
     for (struct step *step; !replay->out->failure && (step = timeline_next(timeline));) {
+        if (replay->progress && !join_stretches(replay, step))
+            continue;
         bool is_wait = event_is_mark(step->kind);
         bool opens = !is_wait && event_opens(step->kind);
         bool merges = holding && !opens && !is_wait && step->thread == held.thread &&
@@ -286,8 +307,10 @@ static void write_steps(struct replay *replay, struct timeline *timeline)
             write_line(replay, NULL, step);
         holding = opens;
     }
-    if (holding)
+    if (holding) {
+        write_line(replay, &held, NULL);
         step_fini(&held);
+    }
 }
 
 static struct replay_thread *describe_threads(const struct trace *trace)
@@ -305,25 +328,49 @@ static struct replay_thread *describe_threads(const struct trace *trace)
     return threads;
 }
 
-void replay_write(const struct query *query, const struct replay_options *options,
-                  const struct moment range[2], struct out *out)
+static void write_calls(struct replay *replay)
 {
-    struct replay replay = {query, options, out, .threads = describe_threads(query->trace)};
-    if (!options->fields.count && (range[0].kind || range[1].kind))
-        VEC_PUSH(&replay.fields,
-                 MAX(range[0].kind, range[1].kind) == MOMENT_TIMESTAMP ? TIME : ELAPSED);
-    error_free(choose_fields(&options->fields, &replay.fields));
-    write_header(&replay);
+    const struct query *query = replay->query;
+    const struct replay_options *options = replay->options;
+    struct out *out = replay->out;
+    replay->threads = describe_threads(query->trace);
+    error_free(choose_fields(&options->fields, &replay->fields));
+    if (!out_size(out))
+        write_header(replay);
 
     struct stat status; // Progress would get in the way of lines that go to a screen.
     bool to_file = fstat(out->fd, &status) == 0 && !isatty(out->fd) && !S_ISFIFO(status.st_mode);
     AUTO(progress_fini) struct progress progress;
     progress_init(&progress, to_file ? query_chunk_count(query) : 0);
     AUTO(timeline_drop) struct timeline *timeline = timeline_new(query, options->fold, &progress);
-    write_steps(&replay, timeline);
+    write_steps(replay, timeline);
 
     for (size_t i = 0; i < query->trace->threads.count; i++)
-        free(replay.threads[i].name);
-    free(replay.threads);
-    vec_fini(&replay.fields);
+        free(replay->threads[i].name);
+    free(replay->threads);
+    vec_fini(&replay->fields);
+}
+
+void replay_write(const struct query *query, const struct replay_options *options,
+                  const struct moment range[2], struct out *out)
+{
+    struct replay replay = {query, options, .out = out};
+    if (!options->fields.count && (range[0].kind || range[1].kind))
+        VEC_PUSH(&replay.fields,
+                 MAX(range[0].kind, range[1].kind) == MOMENT_TIMESTAMP ? TIME : ELAPSED);
+    write_calls(&replay);
+}
+
+void replay_write_more(const struct query *query, const struct replay_options *options,
+                       struct replay_progress *progress, struct out *out)
+{
+    write_calls(&(struct replay){query, options, out, .progress = progress});
+    progress->shown_ns = query->to_ns;
+}
+
+void replay_progress_fini(struct replay_progress *progress)
+{
+    VEC_EACH(depths, &progress->earlier_ns)
+        vec_fini(depths);
+    vec_fini(&progress->earlier_ns);
 }

@@ -7,7 +7,8 @@
 
 static struct error *parse_grouping(const char *text, void *field)
 {
-    return parse_choice(text, (const char *const[]){"function", "module", "file", NULL}, field);
+    return parse_choice(
+        text, (const char *const[]){"function", "module", "file", "", "trace", NULL}, field);
 }
 
 #define FIELD(name) offsetof(struct report_options, name)
@@ -24,7 +25,8 @@ const struct option_group report_option_group = {
         {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
          "Sort by these fields, or by function; the default is total"},
         {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
-         "Give a row to each function (default), module or file"},
+         "Give a row to each function (default), module or file; or with trace, to each function "
+         "in each trace"},
         {"task", 0, parse_flag, FIELD(by_thread), NULL, "Give a row to each thread"},
         {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "The same as -f +source"},
         {"format", 0, parse_table_format, FIELD(format), "FORMAT", "text (default), csv or json"},
@@ -131,7 +133,7 @@ static void gather_subjects(struct report *report, const struct rows *rows)
     VEC_SORT(&report->subjects, compare_subjects, &report->sort_keys);
 }
 
-struct error *report_new(const struct query *query, const struct report_options *options,
+struct error *report_new(struct query *query, const struct report_options *options,
                          struct report **out)
 {
     if (options->by_thread && options->grouping != BY_FUNCTION)
@@ -144,8 +146,13 @@ struct error *report_new(const struct query *query, const struct report_options 
 
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, options->grouping);
-    profile_init(&report->profile, query, &rows,
-                 any_needs_spreads(&report->columns) || any_needs_spreads(&report->sort_keys));
+    bool with_spreads =
+        any_needs_spreads(&report->columns) || any_needs_spreads(&report->sort_keys);
+    if (with_spreads && query->summed.count && (query->rules.active || query->options->tids.count))
+        query_warn(
+            query,
+            "in a summary, the figures on single calls cover all of them, whatever the filters");
+    profile_init(&report->profile, query, &rows, with_spreads);
     gather_subjects(report, &rows);
     *out = TAKE(report);
     return NULL;

@@ -19,7 +19,7 @@ extern const struct option_group report_option_group;
 struct report;
 
 // Reads the trace. Borrows `query` and `options`.
-struct error *report_new(const struct query *query, const struct report_options *options,
+struct error *report_new(struct query *query, const struct report_options *options,
                          struct report **out);
 void report_free(struct report *report);
 DEFINE_DROP(report, report_free)

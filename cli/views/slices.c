@@ -302,7 +302,7 @@ static void write_slices(struct job *job)
     job->dropped_calls = job->dropped_waits = job->greatest_shift_ns = 0;
     if (job->format->begin)
         job->format->begin(&job->slicing);
-    if (trace_has_timeline(job->slicing.query->trace))
+    if (trace_has_timeline(job->slicing.query->trace) && !job->slicing.query->trace->parts.count)
         parallel_walk(job->slicing.query, WALK_IN_TURN, walk, job);
 }
 

@@ -13,7 +13,7 @@ struct file_header {
 };
 _Static_assert(sizeof(struct file_header) == 16, "file header");
 
-enum chunk_kind { CHUNK_RECORDS = 1, CHUNK_EVENTS = 2 };
+enum chunk_kind { CHUNK_RECORDS = 1, CHUNK_EVENTS = 2, CHUNK_SUMS = 3 };
 
 enum { CHUNK_MARK = 0x4b4e4843 }; // "CHNK", to find the next chunk after damage.
 
@@ -54,8 +54,11 @@ enum record_type {
     RECORD_CALLS, // These two add to earlier ones, and have no id.
     RECORD_HITS,
     RECORD_SAMPLING,
-    RECORD_PARAMETER, // These two have no id either.
+    RECORD_PARAMETER, // The rest have no id either.
     RECORD_LEAK,
+    RECORD_UNPATCHED,
+    RECORD_SUMMED,
+    RECORD_SPREAD,
 };
 
 enum function_kind {
@@ -91,6 +94,8 @@ enum run_mode {
     MODE_COUNTED = 1,  // No call is: all are in RECORD_CALLS.
     MODE_SAMPLED = 2,  // The events are sampled stacks.
     MODE_ADAPTIVE = 4, // Brief calls are in RECORD_CALLS, and the rest among the events.
+    MODE_SUMMARY = 8,  // All calls are in CHUNK_SUMS.
+    MODE_RING = 16,    // The oldest chunks may be gone.
 };
 
 enum counter_kind {
@@ -105,6 +110,7 @@ enum counter_kind {
 };
 
 // ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.
+// CHUNK_SUMS is the same for a walk round a thread's call tree. Each call's values are its count.
 
 struct events_summary {
     uint64_t start_ns; // Where the thread's previous chunk ended, if it has one.

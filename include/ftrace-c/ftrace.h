@@ -1,8 +1,8 @@
 /* What a program can tell ftrace-c. For C and C++, with gcc or clang; it needs no link flag.
  * Untraced, each call is a load and a branch. Define FTRACE_DISABLE to compile them away.
  *
- * Names are copied, and cut to 95 bytes. The first call in each source file looks the tracer up, so
- * it should not be made in a signal handler. */
+ * Names are copied, and cut to 95 bytes. Without PIE, the first call in each source file uses
+ * dlsym, so it should not be made in a signal handler. */
 #ifndef FTRACE_C_FTRACE_H
 #define FTRACE_C_FTRACE_H
 
@@ -19,8 +19,17 @@ enum ftrace_request_ {
     FTRACE_SPAN_END_,
     FTRACE_MARK_,
     FTRACE_VALUE_,
-    FTRACE_REAL_
+    FTRACE_REAL_,
+    FTRACE_SNAPSHOT_
 };
+
+#ifndef FTRACE_DISABLE
+#ifdef __cplusplus
+extern "C"
+#endif
+    __attribute__((weak, visibility("default"))) void
+    ftrace_c_hear(int request, const char *name, uint64_t number);
+#endif
 
 #define FTRACE_FUNCTION_ static __inline__ __attribute__((always_inline, no_instrument_function))
 
@@ -35,7 +44,9 @@ FTRACE_FUNCTION_ void ftrace_tell_(int request, const char *name, uint64_t numbe
     if (__builtin_expect(address == UNTRACED, 1))
         return;
     if (address == UNKNOWN) {
-        address = getenv("FTRACE_C_SESSION") ? (uintptr_t)dlsym(NULL, "ftrace_c_hear") : 0;
+        address = (uintptr_t)ftrace_c_hear;
+        if (!address && getenv("FTRACE_C_SESSION")) /* Without PIE, the linker has made it 0. */
+            address = (uintptr_t)dlsym(NULL, "ftrace_c_hear");
         __atomic_store_n(&known, address ? address : (uintptr_t)UNTRACED, __ATOMIC_RELAXED);
     }
     if (address)
@@ -53,6 +64,12 @@ FTRACE_FUNCTION_ void ftrace_start(void)
 FTRACE_FUNCTION_ void ftrace_stop(void)
 {
     ftrace_tell_(FTRACE_STOP_, "", 0);
+}
+
+/* Saves a numbered copy of what `record --ring` or `--summary` holds. It does not wait for that. */
+FTRACE_FUNCTION_ void ftrace_snapshot(void)
+{
+    ftrace_tell_(FTRACE_SNAPSHOT_, "", 0);
 }
 
 /* A span shows as a call. It ends, at the latest, with the traced function that began it. */

@@ -17,6 +17,7 @@ enum { SESSION_VERSION = 4, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
+#define RUNTIME_NAME "libftrace-c.so"
 #define SESSION_VARIABLE "FTRACE_C_SESSION"
 
 // The variable's value: random hexadecimal digits.
@@ -64,6 +65,7 @@ enum request_kind {
     REQUEST_NAME,       // The function that stands for a span, a mark or a value.
     REQUEST_EXECUTABLE, // These two list the modules in the loader's order, each by an `address`.
     REQUEST_LIBRARY,
+    REQUEST_PATCHES,      // Those of the module at `address`.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
 };
 
@@ -124,11 +126,12 @@ enum runtime_loss {
     RUNTIME_LOST_EARLY,     // Calls not recorded: too many before the runtime was relocated.
     RUNTIME_LOST_RETURN,    // Calls counted whose return could not be hooked.
     RUNTIME_LOST_LIBCALLS, // Not calls, but places that call a library and could not be redirected.
+    RUNTIME_LOST_PATCHES,  // Likewise, functions that could not be patched.
     RUNTIME_LOSS_COUNT,
 };
 
 enum libcall_mode { LIBCALLS_NONE, LIBCALLS_OF_EXECUTABLE, LIBCALLS_ALL };
-enum turn { TURN_NONE, TURN_ON, TURN_OFF, TURN_FINISH };
+enum turn { TURN_NONE, TURN_ON, TURN_OFF, TURN_FINISH, TURN_SNAPSHOT };
 enum { SIGNAL_LIMIT = 65 };
 
 // Fixed before the program starts.
@@ -141,6 +144,9 @@ struct session_settings {
     uint64_t meters_offset; // Of a struct meter_plans in the memfd, or 0 without counters.
     uint64_t probes_offset; // Of PROBES_BYTES in the memfd, or 0 without values.
     uint8_t libcalls;       // An enum libcall_mode.
+    uint8_t patches;
+    uint8_t may_sleep; // While recording is off, as no function has to be watched for.
+    uint8_t unused[4]; // It is compared byte by byte, so it has no padding.
     uint8_t signal_turns[SIGNAL_LIMIT]; // An enum turn for each.
 };
 
@@ -151,6 +157,9 @@ typedef uint64_t session_calibrate(const struct session_settings *settings, bool
 enum { MAILBOX_COUNT = 22 };
 
 struct session {
+    _Atomic uint32_t is_asleep; // Then hooks return at once.
+    _Atomic uint32_t
+        is_disturbed; // They have slept, or the filters have changed, so frames may be missing.
     _Atomic uint32_t recorder;   // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
     _Atomic uint32_t doorbell;   // A futex, set to 1 by whoever has work for the recorder.
     _Atomic uint32_t revision;   // Rises when actions in the plans have changed.
@@ -193,7 +202,8 @@ _Static_assert(sizeof(struct plan_row) == 16, "plan rows are packed");
 struct plan {
     uint32_t function_count;
     uint32_t slot_rule_count;
-    struct plan_row rows[]; // The functions, then the slot rules, each sorted by start.
+    uint64_t has_exit_hooks; // It is built with -finstrument-functions.
+    struct plan_row rows[];  // The functions, then the slot rules, each sorted by start.
 };
 
 // ---- Library calls
@@ -210,6 +220,31 @@ struct redirection {
 struct redirections {
     uint64_t count;
     struct redirection items[]; // Those of one slot are together.
+};
+
+// ---- Patches
+
+enum { PATCH_CODE_BYTES = 80 };
+
+// A branch to a trampoline takes the place of `old`.
+struct patch {
+    uint64_t address; // As in the file.
+    uint8_t old[5];
+    uint8_t is_call;
+    uint8_t fixups[10]; // Where `code` has distances, as if it lay at the file's address 0. 0 ends
+                        // them.
+    uint8_t code[PATCH_CODE_BYTES];
+};
+
+struct patches {
+    uint64_t count;
+    struct patch items[];
+};
+
+struct trampoline {
+    uintptr_t origin;
+    uintptr_t hook;
+    uint8_t code[PATCH_CODE_BYTES];
 };
 
 // ---- Values
@@ -310,6 +345,7 @@ enum cell_kind {
     CELL_RETURN, // Every frame with this slot returns.
     CELL_EXIT,   // One frame of this function returns.
     CELL_PARENT, // The next call comes from the frame with this slot, whatever was on top.
+    CELL_OPEN,   // A call that began earlier, unheard of.
     CELL_SPAN,   // These three come from ftrace.h. The slot is that of its call into the runtime.
     CELL_SPAN_END,
     CELL_MARK,

@@ -35,6 +35,15 @@ class Libcalls(Case):
                     self.assertEqual(self.out("record", "--libcall", "./app"), "a\n")
                     self.assertEqual(self.paths(), expected)
 
+    def test_calls_through_registers(self):
+        for level in ("-O0", "-O2"):
+            self.build(CALLER, level, "-fno-builtin", "-fno-plt", "-lm", cc="clang")
+            self.assertNotIn("warning", self.tool("record", "--libcall", "./app").stderr)
+            self.assertLessEqual({"strlen": 100, "cos": 100}.items(), self.calls().items())
+        self.build('#include <stdio.h>\nint (*volatile f)(const char *);'
+                   'int main(void) { f = puts; return f("") < 0; }', "-O2")
+        self.assertIn("takes the address of puts", self.tool("record", "--libcall", "./app").stderr)
+
     def test_among_the_programs_own_calls(self):
         for hooks in ("-pg", "-finstrument-functions"):
             self.build(CALLER, "-O2", "-fno-builtin", hooks, "-lm")

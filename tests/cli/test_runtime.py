@@ -8,7 +8,8 @@ RUNTIME = BUILD / "libftrace-c.so"
 
 EXPORTS = """
     mcount _mcount __fentry__ __return__ __cyg_profile_func_enter __cyg_profile_func_exit
-    __monstartup _mcleanup backtrace dlopen dlmopen dlsym dlvsym dlclose vfork clone execl execlp
+    __monstartup _mcleanup __gmon_start__
+    backtrace dlopen dlmopen dlsym dlvsym dlclose vfork clone execl execlp
     execle execv execvp execve execvpe fexecve execveat posix_spawn posix_spawnp system popen
     sigaltstack mlockall prctl pthread_setname_np ftrace_c_calibrate ftrace_c_hear _exit _Exit
 """

@@ -156,7 +156,7 @@ spans() {
 """
 
     def test_spans_marks_and_values(self):
-        for cc, *flags in (["gcc", "-pg", "-std=c99"], ["clang", "-pg", "-xc"],
+        for cc, *flags in (["gcc", "-pg", "-std=c99"], ["clang", "-pg", "-no-pie", "-fno-pic"],
                            ["g++", "-finstrument-functions"]):
             with self.subTest(cc=cc):
                 self.build("told.c", INCLUDE, "-Wall", "-Wextra", "-Wpedantic", "-Werror", *flags,

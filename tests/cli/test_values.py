@@ -61,11 +61,26 @@ class Automatic(Values):
                 for (int i = 0; i < seed - 38; i++)
                     mix(seed + 1, &(struct pair){seed, seed}, 7, seed + 2, seed / 16.0);
             }"""
-        for cc in ("gcc", "clang"):
-            with self.subTest(cc=cc):
-                self.build(source, "-g", "-O2", "-pg", "-mfentry", cc=cc)
-                self.assertRegex(self.shown("-a")[0], r"^mix[.\w]*\((\?|41), (\?|0x7\w{11}), "
-                                                      r"(\?|7), 42, 2.5\)( = (\?|336))?;$")
+        for cc, *flags in (["gcc"], ["clang"], ["clang", "-gdwarf-3"],
+                           ["clang", "-Dstatic=", "-flto", "-fuse-ld=lld"]):
+            with self.subTest(cc=cc, flags=flags):
+                self.build(source, "-g", "-O2", "-pg", "-mfentry", *flags, cc=cc)
+                self.assertRegex(self.shown("-A", "mix", "-R", "mix")[0],
+                                 r"^mix[.\w]*\((\?|41), (\?|0x7\w{11}), (\?|7), 42, 2.5\)"
+                                 r"( = (\?|336))?;$")
+
+    def test_odd_parameters_do_not_shift_the_rest(self):
+        source = """
+            #include <string>
+            struct S { int x; void m() {} };
+            int unused(std::string s, int a, int b) { return a + b; }
+            int members(int S::*x, void (S::*m)(), int a, int b) { return a + b; }
+            int main() { return unused("s", 11, 22) - members(&S::x, &S::m, 11, 22); }"""
+        for cc, first in (("g++", '"s", 11, 22'), ("clang++", "?, ?")):
+            self.build(source, cc=cc)
+            self.tool("record", "-a", "-F", "^(unused|members)$", "./app")
+            self.assertEqual(self.lines(),
+                             [f"unused({first}) = 33;", "members(..., ..., 11, 22) = 33;"])
 
     def test_a_long_string_is_cut_and_marked(self):
         self.build('void say(char *text) {} int main(void) { say("%s"); say("%s"); }'
@@ -101,7 +116,8 @@ class Automatic(Values):
     def test_what_cannot_be_seen_is_said(self):
         for flags, options, message in (
             (["-g", "-finstrument-functions"], ["-a"], "hooks cannot see arguments"),
-            (["-pg"], ["-a"], "has no debug information"),
+            (["-pg"], ["-a"], "have no debug information"),
+            (["-pg", "-g1"], ["-a"], "have no debug information"),
             (["-pg"], ["-A", "work@size"], "no debug information to find 'size'"),
             (["-pg", "-g"], ["-A", "work@sise"], "work has no parameter 'sise'"),
             (["-pg", "-g"], ["-A", "wrok"], "did you mean 'work'"),

@@ -142,7 +142,7 @@ static void take_word(struct fake *fake, char *word)
 void fake_write(int fd, const char *script)
 {
     struct fake fake = {.current = 1, .run = {.command = "./app", .start_ns = FAKE_START_NS}};
-    writer_init(&fake.writer, fd);
+    writer_init(&fake.writer, fd, NULL);
     writer_record(&fake.writer, RECORD_PROCESS, 1,
                   &(struct process_record){.pid = 101, .command = "./app"});
     AUTO(strings_fini) string_vec words = strings_split(script, " \n");

@@ -35,7 +35,7 @@ static event_vec random_events(uint64_t seed, size_t count, unsigned climb)
 static struct trace *encode(const event_vec *events, uint64_t seed)
 {
     struct writer writer;
-    writer_init(&writer, memfd_create("codec", 0));
+    writer_init(&writer, memfd_create("codec", 0), NULL);
     for (uint32_t id = 1; id <= FUNCTION_COUNT; id++)
         writer_record(&writer, RECORD_FUNCTION, id, &(struct function_record){0});
     struct encoder encoder;
@@ -59,7 +59,7 @@ static event_vec decode(struct trace *trace, uint32_t first, uint32_t end)
 {
     AUTO(unpacker_fini) struct unpacker unpacker = {0};
     AUTO(decoder_fini) struct decoder decoder;
-    decoder_init(&decoder, trace, (struct span){1, first, end}, &unpacker);
+    decoder_init(&decoder, trace, (struct span){1, first, .end = end}, &unpacker);
     event_vec all = {0};
     AUTO(vec_fini) event_vec some = {0};
     while (decoder_read(&decoder, &some))

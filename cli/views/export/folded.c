@@ -52,7 +52,7 @@ static struct error *write_tree(const struct query *query, const struct rows *ro
         path.count = path_sizes[nodes[node].parent];
         for (const char *at = name_of(&naming, node); *at; at++)
             VEC_PUSH(&path, *at == ';' ? ':' : *at); // The format has no quoting.
-        if (weights[node]) {
+        if (weights[node] && path.items) {
             out_bytes(out, path.items, path.count);
             out_char(out, ' ');
             out_number(out, weights[node]);

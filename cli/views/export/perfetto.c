@@ -217,7 +217,7 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
         if (slice_count(slice, i, OF_TOTAL) != COUNT_UNKNOWN)
             annotate(bytes, IID_FIRST_MEASURE + i, NULL, slice_count(slice, i, OF_TOTAL));
     close_packet(slicing);
-    if (slice_is_number(slicing->query, slice)) {
+    if (slice->values[0] && slice_is_number(slicing->query, slice)) {
         proto_double(open_event(slicing, TYPE_COUNTER, value_track(slice->function), slice->end_ns),
                      FIELD_COUNTER_REAL, strtod(slice->values[0], NULL));
         close_packet(slicing);

@@ -23,7 +23,7 @@ static const char *const help[] = {
     "Esc            back to the view before",
     "?  q           this help; quit",
     "",
-    "A " TRACER_MARK " after a name: most of its self time is the tracer's.",
+    ("A " TRACER_MARK " after a name: most of its self time is the tracer's."),
 };
 
 struct tui {

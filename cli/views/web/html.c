@@ -178,7 +178,10 @@ static void begin(struct slicing *slicing)
     json_number(json, "calls", page->profile.all.calls);
     json_number(json, "total", page->profile.all.total_ns);
     json_raw(json, "hasTimes", trace_has_times(trace) ? "true" : "false");
-    json_raw(json, "hasTimeline", trace_has_timeline(trace) ? "true" : "false");
+    json_raw(json, "hasTimeline",
+             trace_has_timeline(trace) && !(trace->run.mode & MODE_SUMMARY) && !trace->parts.count
+                 ? "true"
+                 : "false");
     json_number(json, "errorOfOneSecond", sampling_error_ns(sampling_period_ns(trace), 1000000000));
     json_number(json, "errorOfNothing", sampling_error_ns(sampling_period_ns(trace), 0));
     write_measures(json, &page->query->measures);

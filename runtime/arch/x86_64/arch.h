@@ -12,7 +12,7 @@
 // A register as an entry point has saved it. `saved` is the address of that one's return address.
 static inline uint64_t arch_saved_register(const uintptr_t *saved, unsigned number)
 {
-    static const int8_t places[] = {-6, -5, -4, -3, -7, -8, -1, -1};
+    static const int8_t places[] = {-6, -5, -4, -1, -7, -8, -2, -2};
     return saved[places[number % sizeof places]];
 }
 
@@ -32,6 +32,14 @@ static inline uint64_t arch_float_word(unsigned number)
 static inline void arch_store_code(uintptr_t address, int32_t value)
 {
     __asm__ volatile("mov %0, (%1)" : : "r"(value), "r"(address) : "memory");
+}
+
+// Five bytes, of code that no thread is running yet.
+static inline void arch_write_branch(uintptr_t address, bool is_call, uintptr_t target)
+{
+    enum { CALL = 0xe8, JUMP = 0xe9, BRANCH_BYTES = 5 };
+    arch_store_code(address + 1, (int32_t)(target - address - BRANCH_BYTES));
+    *(volatile uint8_t *)address = is_call ? CALL : JUMP;
 }
 
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -97,6 +105,7 @@ static inline size_t arch_words_pushed_before_fentry(uintptr_t pc)
 
 // The hooks, by names that are never bound to libc's.
 void arch_hook_mcount(void);
+void arch_hook_fentry(void) __attribute__((visibility("hidden")));
 void arch_hook_enter(void *function, void *returns_to);
 void arch_hook_exit(void *function, void *returns_to);
 

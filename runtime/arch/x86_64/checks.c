@@ -17,6 +17,7 @@ SAME(ENTRY_PC, offsetof(struct tally_entry, pc));
 SAME(ENTRY_RETURNS_TO, offsetof(struct tally_entry, returns_to));
 SAME(ENTRY_CALLS, offsetof(struct tally_entry, calls));
 SAME(ENTRY_BYTES, sizeof(struct tally_entry));
+SAME(SESSION_ASLEEP, offsetof(struct session, is_asleep));
 SAME(ENTRY_PROBES, TALLY_PROBES);
 SAME(WATCH_WORD, offsetof(struct watch, word));
 SAME(WATCH_EXPECTED, offsetof(struct watch, expected));

@@ -126,14 +126,16 @@
 #define FEW_KEPT_BYTES 32
 #define KEPT_BYTES 48
 
+// Comes after SAVE rcx.
 .macro KEEP_FEW
     SAVE    rax
     seto    %al
     lahf
-    SAVE    rax, rcx, rdx
+    SAVE    rax, rdx
 .endm
 
 .macro KEEP
+    SAVE    rcx
     KEEP_FEW
     SAVE    rsi, rdi
 .endm
@@ -143,10 +145,10 @@
     .ifnb \more
     RESTORE \more
     .endif
-    RESTORE rdx, rcx, rax
+    RESTORE rdx, rax
     add     $127, %al // Overflows if seto gave 1.
     sahf
-    RESTORE rax
+    RESTORE rax, rcx
     ret
     .cfi_restore_state
 .endm
@@ -193,6 +195,14 @@
 .macro PG_HOOK name, few_slot, slot, callers_fp, general
 FUNCTION \name
     endbr64
+    SAVE    rcx
+    mov     link_page + SESSION_ASLEEP(%rip), %ecx
+    jrcxz   .Lawake\@ // It leaves the flags alone.
+    .cfi_remember_state
+    RESTORE rcx
+    ret
+    .cfi_restore_state
+.Lawake\@:
     KEEP_FEW
     mov     this_thread@gottpoff(%rip), %rcx
     test    %rcx, %rcx
@@ -282,6 +292,8 @@ END arch_return_entry
 // These two are ordinary functions of (the function, its return address).
 FUNCTION __cyg_profile_func_enter
     endbr64
+    cmpl $0, link_page + SESSION_ASLEEP(%rip)
+    jne 7f
     LOAD_TOP %r10, %rcx, 3f, 2f
     FIND_SITE %r11, (%rsp), %rsi, %rdi, 5f
 0:  lea 8(%rsp), %rdx
@@ -297,7 +309,7 @@ FUNCTION __cyg_profile_func_enter
     jne 6f
     PLACE %r11
     APPEND %r10, $TAG_CALL, %r8, %r9, 4f
-    ret
+7:  ret
     ABORT_SIGNATURE
 4:  subq $FRAME_BYTES, %fs:THREAD_TOP(%r10)
 2:  lea 8(%rsp), %rdx
@@ -324,17 +336,18 @@ FUNCTION __cyg_profile_func_enter
     TALLY (%rsp), %r8, 4b, ret
 END __cyg_profile_func_enter
 
+// While asleep, it still ends the calls that began before.
 FUNCTION __cyg_profile_func_exit
     endbr64
-    LOAD_TOP %r10, %rcx, 3f, 2f
+    LOAD_TOP %r10, %rcx, 3f, 4f
     mov FRAME_SLOT(%rcx), %rdx
     mov %rdx, %rax
     sub %rsp, %rax
     cmp $NEAR_BYTES, %rax
-    ja 2f
+    ja 4f
     mov FRAME_SITE(%rcx), %r11
     cmp %rdi, SITE_TARGET(%r11)
-    jne 2f
+    jne 4f
     testb $1, FRAME_UNRECORDED(%rcx)
     jne 1f
     cmpb $0, FRAME_COUNTED(%rcx)
@@ -344,6 +357,9 @@ FUNCTION __cyg_profile_func_exit
 1:  sub $FRAME_BYTES, %rcx
     mov %rcx, %fs:THREAD_TOP(%r10)
 3:  ret
+4:  cmpl $0, link_page + SESSION_ASLEEP(%rip)
+    je 2f
+    ret
     ABORT_SIGNATURE
 2:  lea 8(%rsp), %rdx
     mov %rbp, %rcx

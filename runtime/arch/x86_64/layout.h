@@ -9,6 +9,8 @@
 #define THUNK_BYTES 16
 #define THUNK_COUNT 8192
 
+#define SESSION_ASLEEP 0
+
 #define THREAD_TOP 0
 #define THREAD_LANE 8
 #define THREAD_RSEQ_OFFSET 16

@@ -11,9 +11,12 @@ extern "C" {
 
 void tidy()
 {
-    for (int i = 0; i < 1000; i++)
-        free(kept[0] = malloc(100));
-    delete[] static_cast<char *>(kept[0] = new char[50]);
+    for (int i = 0; i < 1000; i++) {
+        kept[0] = malloc(100);
+        free(kept[0]);
+    }
+    kept[0] = new char[50];
+    delete[] static_cast<char *>(kept[0]);
 }
 
 void leaky()

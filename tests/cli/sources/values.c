@@ -161,7 +161,8 @@ KEPT int forward(int n)
 // clang-format off
 int main(void)
 {
-    volatile double sink = paint("wall", BLUE, 1.25);
+    static volatile double sink;
+    sink = paint("wall", BLUE, 1.25);
     //> paint("wall", BLUE, 1.25) = 2.5;
     sink = narrow(-5, 200, -300, 4000000000U, UINT64_MAX);
     //> narrow(-5, 200, -300, 4000000000, 18446744073709551615) = -5;

@@ -49,6 +49,7 @@ struct Square : Shape {
     int side;
 };
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): that way of passing is the point
 KEPT std::string greet(std::string name, const std::string &how, int n)
 {
     USE(n);
@@ -80,7 +81,8 @@ KEPT int fail(int n)
 // clang-format off
 int main()
 {
-    volatile size_t sink =
+    static volatile size_t sink;
+    sink =
         app::greet("a name too long to be held inside", std::string("hi\0", 3), 3).size();
     //> app::greet("a name too long to be held inside", "hi\0", 3) = "hi\0a name too long to be held inside";
     sink = app::trim(std::string_view("-view and more", 5), app::Mode::loud).size();

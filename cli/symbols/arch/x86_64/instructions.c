@@ -1,6 +1,11 @@
 #include "symbols/instructions.h"
 
-#include <Zydis/Zydis.h>
+#include "symbols/arch/x86_64/decoded.h"
+
+static ZydisRegister whole_of(ZydisRegister part)
+{
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+}
 
 static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
                    uint64_t address, struct instruction *instruction)
@@ -17,38 +22,27 @@ static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOpe
                                     instruction->text, sizeof instruction->text, address, NULL);
 }
 
-static bool decode(const struct binary *binary, uint64_t address, ZydisDecodedInstruction *decoded,
-                   ZydisDecodedOperand *operands)
-{
-    size_t size = 0;
-    const uint8_t *bytes = binary_bytes_at(binary, address, &size);
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return bytes && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, decoded, operands));
-}
-
 bool instruction_decode(const struct binary *binary, uint64_t address, bool with_text,
                         struct instruction *instruction)
 {
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    if (!decode(binary, address, &decoded, operands))
+    struct decoded decoded;
+    if (!decode(binary, address, &decoded))
         return false;
-    ZydisInstructionCategory category = decoded.meta.category;
+    ZydisInstructionCategory category = decoded.is.meta.category;
     *instruction = (struct instruction){
-        .size_bytes = decoded.length,
+        .size_bytes = decoded.is.length,
         .is_call = category == ZYDIS_CATEGORY_CALL,
         .is_jump = category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR,
     };
-    for (const ZydisDecodedOperand *it = operands; it < operands + decoded.operand_count_visible;
-         it++) {
+    for (const ZydisDecodedOperand *it = decoded.operands;
+         it < decoded.operands + decoded.is.operand_count_visible; it++) {
         if (it->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && it->imm.is_relative)
-            ZydisCalcAbsoluteAddress(&decoded, it, address, &instruction->target);
+            ZydisCalcAbsoluteAddress(&decoded.is, it, address, &instruction->target);
         if (it->type == ZYDIS_OPERAND_TYPE_MEMORY && it->mem.base == ZYDIS_REGISTER_RIP)
-            ZydisCalcAbsoluteAddress(&decoded, it, address, &instruction->operand_address);
+            ZydisCalcAbsoluteAddress(&decoded.is, it, address, &instruction->operand_address);
     }
     if (with_text)
-        format(&decoded, operands, address, instruction);
+        format(&decoded.is, decoded.operands, address, instruction);
     return true;
 }
 
@@ -64,25 +58,78 @@ uint64_t instruction_call_target(const struct binary *binary, uint64_t return_ad
     return return_address + distance;
 }
 
+// The actions of an instruction on a register.
+static unsigned uses_of(const struct decoded *it, ZydisRegister held)
+{
+    unsigned actions = 0;
+    for (const ZydisDecodedOperand *at = it->operands; at < it->operands + it->is.operand_count;
+         at++) {
+        if (at->type == ZYDIS_OPERAND_TYPE_REGISTER && whole_of(at->reg.value) == held)
+            actions |= it->is.mnemonic == ZYDIS_MNEMONIC_XOR && at[1].reg.value == at->reg.value
+                           ? ZYDIS_OPERAND_ACTION_WRITE
+                           : at->actions;
+        if (at->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            (at->mem.base == held || at->mem.index == held))
+            actions |= ZYDIS_OPERAND_ACTION_READ;
+    }
+    return actions;
+}
+
+// Whether what follows a load calls its register and does nothing else with it, until it is gone.
+static bool is_only_called(const struct binary *binary, uint64_t address)
+{
+    enum { MOST_INSTRUCTIONS = 4096 };
+    struct decoded it;
+    if (!decode(binary, address, &it))
+        return false;
+    ZydisRegister held = it.operands->reg.value;
+    bool survives_calls =
+        held == ZYDIS_REGISTER_RBX || held == ZYDIS_REGISTER_RBP || held >= ZYDIS_REGISTER_R12;
+    bool is_called = false;
+    for (int i = 0; i < MOST_INSTRUCTIONS && decode(binary, address += it.is.length, &it); i++) {
+        unsigned actions = uses_of(&it, held);
+        bool branches =
+            it.is.mnemonic == ZYDIS_MNEMONIC_CALL || it.is.mnemonic == ZYDIS_MNEMONIC_JMP;
+        bool calls = branches && actions && it.operands->type == ZYDIS_OPERAND_TYPE_REGISTER;
+        is_called |= calls;
+        if (actions && !calls)
+            return is_called && !(actions & ZYDIS_OPERAND_ACTION_MASK_READ);
+        if (!survives_calls && (branches || it.is.meta.category == ZYDIS_CATEGORY_RET))
+            return is_called;
+    }
+    return false;
+}
+
 // Other bytes would have to match these two, and then the very distance to a slot.
 branch_vec instructions_through(const struct binary *binary, const symbol_vec *slots)
 {
     enum { OPCODE = 0xff, CALL_BY_DISTANCE = 0x15, JUMP_BY_DISTANCE = 0x25, BRANCH_BYTES = 6 };
+    enum {
+        WIDE_PREFIX = 0x48,
+        PREFIX_MASK = 4,
+        LOAD = 0x8b,
+        BY_DISTANCE = 5,
+        REGISTER_MASK = 0x38
+    };
     branch_vec branches = {0};
     for (uint64_t address = binary->code_start; address < binary->code_end;) {
         size_t size = 1;
         const uint8_t *bytes = binary_bytes_at(binary, address, &size);
         size = MIN(size, binary->code_end - address);
         for (size_t at = 0; bytes && at + BRANCH_BYTES <= size; at++) {
-            if (bytes[at] != OPCODE ||
-                (bytes[at + 1] != CALL_BY_DISTANCE && bytes[at + 1] != JUMP_BY_DISTANCE))
+            bool branches_there = bytes[at] == OPCODE && (bytes[at + 1] == CALL_BY_DISTANCE ||
+                                                          bytes[at + 1] == JUMP_BY_DISTANCE);
+            bool loads = bytes[at] == LOAD && (bytes[at + 1] & ~REGISTER_MASK) == BY_DISTANCE &&
+                         at && (bytes[at - 1] & ~PREFIX_MASK) == WIDE_PREFIX;
+            if (!branches_there && !loads)
                 continue;
             int32_t distance;
             memcpy(&distance, bytes + at + 2, sizeof distance);
             uint64_t slot = address + at + BRANCH_BYTES + distance;
             const struct symbol *found = symbols_find(slots, slot);
             if (found && found->address == slot)
-                VEC_PUSH(&branches, {address + at + 2, slot});
+                VEC_PUSH(&branches, {address + at + 2, slot,
+                                     loads && !is_only_called(binary, address + at - 1)});
         }
         address = bytes ? address + size : (address | 0xfff) + 1;
     }
@@ -94,7 +141,7 @@ static void spoil(struct spoilt_registers *spoilt, ZydisRegister written)
     static const ZydisRegister arguments[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
                                               ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
                                               ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
-    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, written);
+    ZydisRegister whole = whole_of(written);
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         spoilt->integers |= (unsigned)(whole == arguments[i]) << i;
     if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM7)
@@ -105,12 +152,12 @@ struct spoilt_registers instructions_spoil(const struct binary *binary, uint64_t
 {
     enum { LONGEST_PROLOGUE = 256 };
     struct spoilt_registers spoilt = {0};
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    for (int i = 0; i < LONGEST_PROLOGUE && decode(binary, address, &decoded, operands) &&
-                    decoded.meta.category != ZYDIS_CATEGORY_CALL;
-         i++, address += decoded.length)
-        for (const ZydisDecodedOperand *it = operands; it < operands + decoded.operand_count; it++)
+    struct decoded decoded;
+    for (int i = 0; i < LONGEST_PROLOGUE && decode(binary, address, &decoded) &&
+                    decoded.is.meta.category != ZYDIS_CATEGORY_CALL;
+         i++, address += decoded.is.length)
+        for (const ZydisDecodedOperand *it = decoded.operands;
+             it < decoded.operands + decoded.is.operand_count; it++)
             if (it->type == ZYDIS_OPERAND_TYPE_REGISTER &&
                 it->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
                 spoil(&spoilt, it->reg.value);

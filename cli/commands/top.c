@@ -1,0 +1,165 @@
+#include "views/top.h"
+
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "base/files.h"
+#include "base/progress.h"
+#include "commands/reading.h"
+#include "record/recorder.h"
+
+enum { DEFAULT_ROWS = 20, HEADER_ROWS = 4, SECOND_NS = 1000000000, GLANCE_NS = 50000000 };
+
+struct options {
+    char *path;
+    struct record_options record;
+    struct query_options query;
+    uint64_t interval_ns;
+    uint64_t table_count;
+};
+
+static const struct option_group top_option_group = {
+    "Top",
+    (const struct option_spec[]){
+        {"interval", 0, parse_duration, offsetof(struct options, interval_ns), "TIME",
+         "Show a table this often; the default is 1s"},
+        {"count", 'n', parse_positive, offsetof(struct options, table_count), "N",
+         "Stop after this many"},
+        {0},
+    },
+};
+
+static volatile sig_atomic_t recorder_pid;
+
+static void pass_on(int number, siginfo_t *info, void *unused)
+{
+    (void)unused;
+    if (info->si_code != SI_KERNEL) // The terminal's have reached the whole group.
+        kill(recorder_pid, number);
+}
+
+// A screen is drawn over, and each line is cut to fit.
+static size_t begin_table(struct out *out)
+{
+    struct winsize screen;
+    if (ioctl(out->fd, TIOCGWINSZ, &screen) != 0) {
+        out_text(out, out_size(out) ? "\n" : "");
+        return DEFAULT_ROWS;
+    }
+    out_text(out, "\033[H\033[J\033[?7l");
+    return screen.ws_row > HEADER_ROWS ? screen.ws_row - HEADER_ROWS : DEFAULT_ROWS;
+}
+
+static struct error *watch(const struct options *options, const char *path,
+                           const struct query_options *query)
+{
+    AUTO(top_fini) struct top top = {0};
+    AUTO(free_pointer) struct out *out = NEW(struct out);
+    AUTO(strings_fini) string_vec notes = {0};
+    out->fd = STDOUT_FILENO;
+    uint64_t most_count = options->table_count ? options->table_count : UINT64_MAX;
+    uint64_t shown_count = 0;
+    for (bool is_live = true; is_live && shown_count < most_count;) {
+        uint64_t due_ns =
+            monotonic_ns() + (options->interval_ns ? options->interval_ns : SECOND_NS);
+        struct trace *trace = NULL;
+        TRY(trace_open(path, &trace));
+        is_live = trace->is_live;
+        if (trace->end.time_ns <= MAX(top.shown_ns, trace->run.start_ns) &&
+            !(trace->run.mode & MODE_RING)) {
+            trace_close(trace);
+            due_ns = monotonic_ns() + GLANCE_NS;
+        } else {
+            TRY(top_write(&top, trace, query, begin_table(out), out, &notes));
+            out_text(out, isatty(out->fd) ? "\033[?7h" : "");
+            out_flush(out);
+            shown_count++;
+        }
+        while (is_live && shown_count < most_count && monotonic_ns() < due_ns &&
+               trace_is_being_written(path))
+            nanosleep(&(struct timespec){.tv_nsec = GLANCE_NS}, NULL);
+        is_live &= !out->failure;
+    }
+    say_each(&notes);
+    return out_finish(out);
+}
+
+// Does not return.
+static void record_summary(const struct options *options, char *const *argv, const char *path)
+{
+    struct record_options record = options->record;
+    record.keep.summary = true;
+    struct output output;
+    struct recording result = {0};
+    struct error *error = output_open(&output, path);
+    if (!error)
+        error = record_program(argv, &record, &options->query.filter, &output, false, &result);
+    output_close(&output);
+    if (error)
+        say("%s", error->message);
+    say_each(&result.warnings);
+    _exit(error ? error->status : result.status);
+}
+
+static struct error *watch_program(const struct options *options, struct invocation *invocation,
+                                   const char *path)
+{
+    recorder_pid = fork();
+    if (recorder_pid < 0)
+        return error_errno("cannot start the recorder");
+    if (!recorder_pid)
+        record_summary(options, invocation->operands, path);
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaction(numbers[i],
+                  &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
+                  NULL);
+    int status = 0;
+    pid_t ended = 0;
+    while (!trace_is_being_written(path) && !(ended = waitpid(recorder_pid, &status, WNOHANG)))
+        nanosleep(&(struct timespec){.tv_nsec = GLANCE_NS / 10}, NULL);
+    struct query_options rest = options->query;
+    rest.filter.are_applied = true;
+    struct error *error = access(path, F_OK) == 0 ? watch(options, path, &rest) : NULL;
+    if (!ended)
+        waitpid(recorder_pid, &status, 0);
+    invocation->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return error;
+}
+
+static struct error *run(const void *opaque, struct invocation *invocation)
+{
+    const struct options *options = opaque;
+    if (!invocation->operand_count)
+        return watch(options, trace_path(options->path), &options->query);
+    if (options->path)
+        return error_new(
+            "-d names a recording to watch, and a program starts one; give one of them");
+    AUTO(free_pointer) char *directory = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
+    if (!mkdtemp(directory))
+        return error_errno("cannot make '%s'", directory);
+    AUTO(free_pointer) char *path = string_format("%s/trace", directory);
+    struct error *error = watch_program(options, invocation, path);
+    unlink(path);
+    rmdir(directory);
+    return error;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .operands = "[[--] PROGRAM [ARGS]]",
+    .summary = "Show the busiest functions of a running program, or of a recording",
+    .most_operands = SIZE_MAX,
+    .options =
+        (const struct option_use[]){
+            {&file_option_group, offsetof(struct options, path)},
+            {&top_option_group, 0},
+            RECORDING_OPTION_USES(struct options),
+            {&filter_option_group, offsetof(struct options, query.filter)},
+            {0},
+        },
+    .options_size = sizeof(struct options),
+    .run = run,
+};

@@ -1,0 +1,27 @@
+// Chunks that are kept in memory, for a trace that is written anew each time it is saved.
+#pragma once
+
+#include <ftrace-c/format.h>
+
+#include "base/vec.h"
+
+// Set `limit_bytes`, and zero the rest.
+struct backlog {
+    uint64_t limit_bytes; // The oldest events go, to stay under it. The newest chunk stays.
+    byte_vec records;
+    struct kept_chunk {
+        struct kept_chunk *newer;
+        uint64_t end_ns;
+        uint32_t call_count;
+        uint32_t size_bytes;
+        uint8_t bytes[];
+    } * oldest, *newest;
+    uint64_t event_bytes;
+    uint64_t dropped_calls;
+    uint64_t whole_from_ns; // No event after this has gone. 0 if none has.
+};
+
+// `summary` is NULL for records.
+void backlog_add(struct backlog *backlog, const byte_vec *chunk,
+                 const struct events_summary *summary);
+void backlog_fini(struct backlog *backlog);

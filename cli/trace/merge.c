@@ -1,0 +1,209 @@
+#include "trace/merge.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <inttypes.h>
+
+#include "base/files.h"
+#include "base/intern.h"
+#include "base/out.h"
+#include "base/text.h"
+
+struct merger {
+    struct trace *all;
+    struct intern modules; // These two number their keys as `all` does its entries.
+    struct intern functions;
+};
+
+// Different builds of one file are one module, and the same name from the same source one function.
+static char *function_key(const struct function_record *function, size_t twin)
+{
+    return string_format("%" PRIu64 " %" PRIu64 " %zu %" PRIu64 " %s %s", function->module,
+                         function->kind, twin, *function->symbol ? 0 : function->address,
+                         function->symbol, path_base(function->file));
+}
+
+static id_vec take_functions(struct merger *merger, struct trace *part)
+{
+    struct trace *all = merger->all;
+    AUTO(vec_fini) id_vec modules = {0};
+    VEC_EACH(module, &part->modules) {
+        VEC_PUSH(&modules, intern_add(&merger->modules, path_base(module->path)));
+        if (VEC_LAST(&modules) == all->modules.count) {
+            VEC_PUSH(&all->modules, *module);
+            record_unshare(RECORD_MODULE, &VEC_LAST(&all->modules));
+        }
+    }
+    id_vec ids = {0};
+    AUTO(map_fini)
+    struct map twins = {0}; // Static functions may look alike, and go by their order.
+    VEC_EACH(function, &part->functions) {
+        function->module = modules.items[function->module];
+        AUTO(free_pointer) char *first_key = function_key(function, 0);
+        uint32_t id = intern_add(&merger->functions, first_key);
+        uint32_t twin = map_get(&twins, id);
+        map_put(&twins, id, twin + 1);
+        AUTO(free_pointer) char *key = function_key(function, twin);
+        VEC_PUSH(&ids, intern_add(&merger->functions, key));
+        if (VEC_LAST(&ids) == all->functions.count) {
+            VEC_PUSH(&all->functions, *function);
+            record_unshare(RECORD_FUNCTION, &VEC_LAST(&all->functions));
+        }
+    }
+    return ids;
+}
+
+static void take_threads(struct trace *all, struct trace *part, const uint32_t *functions)
+{
+    size_t first_process = all->processes.count;
+    size_t first_thread = all->threads.count;
+    VEC_EACH(process, &part->processes) {
+        process->parent += process->parent ? first_process : 0;
+        VEC_PUSH(&all->processes, *process);
+    }
+    VEC_EACH(thread, &part->threads) {
+        thread->record.process += first_process;
+        thread->part = all->parts.count;
+        VEC_PUSH(&all->threads, *thread);
+    }
+    part->processes.count = part->threads.count = 0;
+    VEC_EACH(it, &part->untimed)
+        VEC_PUSH(&all->untimed,
+                 {it->thread + first_thread, functions[it->caller], functions[it->callee],
+                  it->calls, functions[it->holder], it->offset});
+    VEC_EACH(it, &part->leaks)
+        if (it->thread < all->threads.count - first_thread)
+            VEC_PUSH(&all->leaks, {it->thread + first_thread, it->time_ns, it->size_bytes});
+    VEC_EACH(it, &part->spreads) {
+        it->function = functions[it->function];
+        VEC_PUSH(&all->spreads, *it);
+    }
+    part->spreads.count = 0;
+}
+
+static void take_totals(struct trace *all, const struct trace *part)
+{
+    all->size_bytes += part->size_bytes;
+    all->call_count += part->call_count;
+    all->untimed_count += part->untimed_count;
+    all->end.paused_ns += part->end.paused_ns;
+    all->sampling.samples += part->sampling.samples;
+    all->sampling.tracer_samples += part->sampling.tracer_samples;
+    all->sampling.cut_samples += part->sampling.cut_samples;
+    all->first_ns = MIN(all->first_ns, part->first_ns);
+    all->last_ns = MAX(all->last_ns, part->last_ns);
+    all->has_sums |= part->has_sums;
+    AUTO(strings_fini) string_vec losses = {0};
+    trace_losses(part, &losses);
+    VEC_EACH(loss, &losses)
+        VEC_PUSH(&all->notes, {string_format("%s: %s", part->path, *loss), !trace_is_whole(part)});
+}
+
+static struct error *check_alike(const struct trace *all, const struct trace *part)
+{
+    bool same = all->counter_count == part->counter_count &&
+                strcmp(all->run.count_in, part->run.count_in) == 0 &&
+                !((all->run.mode ^ part->run.mode) & ~(MODE_SUMMARY | MODE_RING)) &&
+                all->sampling.rate_hz == part->sampling.rate_hz &&
+                strcmp(all->sampling.event, part->sampling.event) == 0;
+    for (size_t i = 0; same && i < all->counter_count; i++)
+        same = strcmp(all->counters[i].name, part->counters[i].name) == 0;
+    return same ? NULL
+                : error_new("'%s' and '%s' differ in their mode or their counters, so they cannot "
+                            "be added up; use diff",
+                            all->parts.items->path, part->path);
+}
+
+static void begin_like(struct trace *all, const struct trace *part)
+{
+    *all = (struct trace){-1,
+                          string_format("%s and the rest", part->path),
+                          part->version,
+                          .run = part->run,
+                          .counter_count = part->counter_count,
+                          .ended = true,
+                          .first_ns = UINT64_MAX};
+    all->sampling =
+        (struct sampling_record){part->sampling.event, part->sampling.rate_hz,
+                                 part->sampling.is_time, .sees_kernel = part->sampling.sees_kernel};
+    record_unshare(RECORD_RUN, &all->run);
+    record_unshare(RECORD_SAMPLING, &all->sampling);
+    for (size_t i = 0; i < all->counter_count; i++) {
+        all->counters[i] = part->counters[i];
+        record_unshare(RECORD_COUNTER, &all->counters[i]);
+    }
+}
+
+// A trace is read out of order, and a pipe cannot be.
+static struct error *open_input(struct trace **out)
+{
+    if (isatty(STDIN_FILENO))
+        return error_new(
+            "-d - reads a trace from standard input, which is a terminal; pipe one in");
+    AUTO(fd_close) int fd = open(temporary_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    char buffer[OUT_BUFFER_BYTES];
+    ssize_t size = 0;
+    while (fd >= 0 && (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0 &&
+           write_all(fd, buffer, size)) {
+    }
+    if (fd < 0 || size)
+        return error_errno("cannot copy standard input to '%s'", temporary_directory());
+    return trace_open_fd(dup(fd), "-", out);
+}
+
+static struct error *open_one(const char *path, struct trace **out)
+{
+    return strcmp(path, "-") == 0 ? open_input(out) : trace_open(path, out);
+}
+
+static struct error *add_part(struct merger *merger, const char *path)
+{
+    struct trace *all = merger->all;
+    AUTO(trace_drop) struct trace *part = NULL;
+    TRY(open_one(path, &part));
+    if (!all->parts.count)
+        begin_like(all, part);
+    TRY(check_alike(all, part));
+    all->run.mode &= part->run.mode | ~(uint64_t)MODE_SUMMARY;
+    all->run.mode |= part->run.mode & MODE_RING;
+    take_totals(all, part);
+    id_vec functions = take_functions(merger, part);
+    take_threads(all, part, functions.items);
+    VEC_PUSH(&all->parts, {TAKE(part->path), part->fd, functions, part->open_until_ns});
+    part->fd = -1;
+    return NULL;
+}
+
+static string_vec expand(const string_vec *names)
+{
+    string_vec paths = {0};
+    VEC_EACH(name, names) {
+        glob_t found = {0};
+        if (access(*name, F_OK) == 0 || glob(*name, 0, NULL, &found) != 0)
+            VEC_PUSH(&paths, string_copy(*name));
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            VEC_PUSH(&paths, string_copy(found.gl_pathv[i]));
+        globfree(&found);
+    }
+    return paths;
+}
+
+struct error *traces_open(const string_vec *names, struct trace **out)
+{
+    AUTO(strings_fini) string_vec paths = expand(names);
+    if (paths.count == 1)
+        return open_one(*paths.items, out);
+    files_raise_limit();
+    struct merger merger = {.all = NEW(struct trace)};
+    merger.all->fd = -1;
+    struct error *error = NULL;
+    for (size_t i = 0; i < paths.count && !error; i++)
+        error = add_part(&merger, paths.items[i]);
+    intern_fini(&merger.modules);
+    intern_fini(&merger.functions);
+    if (error)
+        trace_close(merger.all);
+    else
+        *out = merger.all;
+    return error;
+}

@@ -1,0 +1,92 @@
+#include "views/across.h"
+
+#include "analysis/profile.h"
+#include "views/counts.h"
+#include "views/frame.h"
+#include "views/modes.h"
+
+static void profile_part(struct profile *profile, const struct query *query, size_t part)
+{
+    const struct trace_thread *threads = query->trace->threads.items;
+    struct query only = *query;
+    only.spans = only.summed = (span_vec){0};
+    only.untimed = (untimed_vec){0};
+    for (int is_summed = 0; is_summed < 2; is_summed++)
+        VEC_EACH(span, is_summed ? &query->summed : &query->spans)
+            if (threads[span->thread].part == part)
+                VEC_PUSH(is_summed ? &only.summed : &only.spans, *span);
+    VEC_EACH(arc, &query->untimed)
+        if (threads[arc->thread].part == part)
+            VEC_PUSH(&only.untimed, *arc);
+    profile_init_plain(profile, &only);
+    vec_fini(&only.spans);
+    vec_fini(&only.summed);
+    vec_fini(&only.untimed);
+}
+
+static int compare_weights(const void *a, const void *b, void *weights)
+{
+    uint32_t left = *(const uint32_t *)a;
+    uint32_t right = *(const uint32_t *)b;
+    int order = COMPARE(((const uint64_t *)weights)[right], ((const uint64_t *)weights)[left]);
+    return order ? order : COMPARE(left, right);
+}
+
+static uint64_t weight_of(const struct trace *trace, const struct totals *totals)
+{
+    return trace_has_times(trace) ? totals->total_ns : totals->calls;
+}
+
+static void put_row(struct table *table, const struct query *query, size_t part, uint32_t function,
+                    const struct totals *totals, uint64_t mean)
+{
+    const struct trace *trace = query->trace;
+    const struct measures *measures = &query->measures;
+    table_put(table, "total_ns", "Total time", time_value(trace, totals->total_ns));
+    table_put(table, "from_mean_percent", "From mean",
+              value_relative_change(mean, weight_of(trace, totals)));
+    table_put(table, "self_ns", "Self time", time_value(trace, totals->self_ns));
+    table_put(table, "calls", "Calls", calls_value(query, function, totals->calls));
+    for (size_t i = 0; i < 2 * measures->count; i++)
+        table_put(table, measures->items[i / 2].keys[i % 2], measures->items[i / 2].titles[i % 2],
+                  count_value(&measures->items[i / 2],
+                              totals->seen ? totals_count(totals, measures, i / 2, i % 2) : 0));
+    table_put(table, "trace", "Trace",
+              table_keep(table, text_printable(trace->parts.count ? trace->parts.items[part].path
+                                                                  : trace->path)));
+    table_put(table, "function", "Function", value_text(query->names[function].label));
+}
+
+void across_write(struct query *query, enum output_format format, struct out *out)
+{
+    const struct trace *trace = query->trace;
+    size_t count = MAX(trace->parts.count, 1);
+    AUTO(free_pointer) struct profile *profiles = NEW_ARRAY(struct profile, count);
+    AUTO(free_pointer) uint64_t *sums = NEW_ARRAY(uint64_t, trace->functions.count);
+    AUTO(vec_fini) id_vec order = {0};
+    for (size_t part = 0; part < count; part++)
+        profile_part(&profiles[part], query, part);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        bool seen = false;
+        for (size_t part = 0; part < count; part++) {
+            sums[id] += weight_of(trace, &profiles[part].rows[id]);
+            seen |= profiles[part].rows[id].seen;
+        }
+        if (seen)
+            VEC_PUSH(&order, id);
+    }
+    VEC_SORT(&order, compare_weights, sums);
+    AUTO(table_fini) struct table table = {0};
+    VEC_EACH(id, &order)
+        for (size_t part = 0; part < count; part++)
+            put_row(&table, query, part, *id, &profiles[part].rows[*id], sums[*id] / count);
+    if (format == FORMAT_JSON) {
+        struct json json = frame_open_json(query, out);
+        table_write_json(&table, &json, "traces");
+        frame_close_json(query, &json);
+    } else {
+        (format == FORMAT_CSV ? table_write_csv : table_write_text)(&table, out);
+    }
+    for (size_t part = 0; part < count; part++)
+        profile_fini(&profiles[part]);
+}

@@ -1,0 +1,100 @@
+#include "views/top.h"
+
+#include "analysis/profile.h"
+#include "views/table.h"
+
+static int compare_rows(const void *left, const void *right, void *rows)
+{
+    const struct totals *a = (const struct totals *)rows + *(const uint32_t *)left;
+    const struct totals *b = (const struct totals *)rows + *(const uint32_t *)right;
+    return a->self_ns != b->self_ns ? COMPARE(b->self_ns, a->self_ns) : COMPARE(b->calls, a->calls);
+}
+
+static void take_growth(uint64_t *figure, uint64_t *before)
+{
+    uint64_t now = *figure;
+    *figure -= MIN(*before, now);
+    *before = now;
+}
+
+static void subtract_shown(struct top *top, struct profile *profile)
+{
+    for (size_t id = 0; id < profile->row_count; id++) {
+        struct top_row *before = VEC_AT(&top->sums, id);
+        take_growth(&profile->rows[id].calls, &before->calls);
+        take_growth(&profile->rows[id].total_ns, &before->total_ns);
+        take_growth(&profile->rows[id].self_ns, &before->self_ns);
+    }
+}
+
+static uint64_t a_second(uint64_t count, uint64_t span_ns)
+{
+    return (unsigned __int128)count * 1000000000 / span_ns;
+}
+
+static void write_table(const struct query *query, const struct profile *profile, uint64_t span_ns,
+                        size_t most_rows, struct out *out)
+{
+    const struct trace *trace = query->trace;
+    AUTO(vec_fini) id_vec order = {0};
+    uint64_t calls = 0;
+    for (size_t id = 0; id < profile->row_count; id++) {
+        calls += profile->rows[id].calls;
+        if (profile->rows[id].calls || profile->rows[id].total_ns)
+            VEC_PUSH(&order, id);
+    }
+    VEC_SORT(&order, compare_rows, profile->rows);
+    AUTO(free_pointer) char *command = text_printable(trace->run.command);
+    out_format(out, "%s: %s calls a second over %s; %s in all. 100%% is one thread.\n", command,
+               text_count(a_second(calls, span_ns)).text, text_duration(span_ns).text,
+               text_count(trace->call_count).text);
+    AUTO(table_fini) struct table table = {0};
+    for (size_t i = 0; i < MIN(order.count, most_rows); i++) {
+        const struct totals *row = &profile->rows[order.items[i]];
+        if (trace_has_times(trace)) {
+            table_put(&table, "self", "Self %", value_share(row->self_ns, span_ns));
+            table_put(&table, "total", "Total %", value_share(row->total_ns, span_ns));
+            table_put(&table, "each", "Each call",
+                      row->calls ? value_time(row->total_ns / row->calls) : value_none(""));
+        }
+        table_put(&table, "calls", "Calls/s", value_number(a_second(row->calls, span_ns)));
+        table_put(&table, "function", "Function", value_text(query->names[order.items[i]].brief));
+    }
+    table_write_text(&table, out);
+}
+
+struct error *top_write(struct top *top, struct trace *trace, const struct query_options *options,
+                        size_t most_rows, struct out *out, string_vec *notes)
+{
+    uint64_t from_ns = MAX(top->shown_ns, trace->run.start_ns);
+    uint64_t to_ns = trace->end.time_ns;
+    bool is_read_whole = trace->run.mode || trace->has_sums;
+    bool lacks_base = is_read_whole && top->shown_ns && !top->sums.count;
+    struct query_options stretch = *options;
+    if (!is_read_whole) {
+        stretch.range[0] = (struct moment){MOMENT_TIMESTAMP, from_ns + 1};
+        stretch.range[1] = (struct moment){MOMENT_TIMESTAMP, to_ns};
+    }
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(query_new(trace, &stretch, &query));
+    if (trace->run.mode & MODE_RING && !trace->ended)
+        return error_new("a ring is saved only at the end; use 'ftrace-c ctl snapshot', or record "
+                         "with --summary");
+    if (to_ns <= from_ns)
+        return NULL;
+    AUTO(profile_fini) struct profile profile;
+    profile_init_plain(&profile, query);
+    if (is_read_whole)
+        subtract_shown(top, &profile);
+    top->shown_ns = to_ns;
+    if (!lacks_base)
+        write_table(query, &profile, to_ns - from_ns, most_rows, out);
+    strings_fini(notes);
+    trace_losses(trace, notes);
+    return NULL;
+}
+
+void top_fini(struct top *top)
+{
+    vec_fini(&top->sums);
+}

@@ -1,0 +1,20 @@
+// A table of what each function did since the last one, from a trace that is still being written.
+#pragma once
+
+#include "analysis/query.h"
+
+// A zeroed one starts from the beginning of the run.
+struct top {
+    uint64_t shown_ns; // The time that the last table went up to.
+    VEC(struct top_row {
+        uint64_t calls;
+        uint64_t total_ns;
+        uint64_t self_ns;
+    }) sums; // By function, up to then. Only where the trace has to be read whole.
+};
+
+// Takes over the trace. Writes nothing if it has no news. Gives the trace's warnings.
+struct error *top_write(struct top *top, struct trace *trace, const struct query_options *options,
+                        size_t most_rows, struct out *out, string_vec *notes);
+
+void top_fini(struct top *top);
