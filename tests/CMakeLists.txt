@@ -27,7 +27,8 @@ endforeach()
 
 function(add_programs name)
     add_test(NAME programs/${name} COMMAND Python3::Interpreter
-        ${CMAKE_CURRENT_SOURCE_DIR}/programs/run --tool $<TARGET_FILE:ftrace-c> -j 1 ${ARGN})
+        ${CMAKE_CURRENT_SOURCE_DIR}/programs/run --tool $<TARGET_FILE:ftrace-c> -j 1
+        --builds ${CMAKE_CURRENT_BINARY_DIR}/builds ${ARGN})
     set_tests_properties(programs/${name} PROPERTIES TIMEOUT 600)
 endfunction()
 

@@ -202,6 +202,12 @@ static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
     }
 }
 
+// The vDSO's names must not be taken for libc's.
+static size_t privacy_of(const char *name)
+{
+    return strncmp(name, "__vdso_", strlen("__vdso_")) == 0 ? 0 : strspn(name, "_");
+}
+
 static int compare_symbols(const void *left, const void *right, void *unused)
 {
     (void)unused;
@@ -211,7 +217,7 @@ static int compare_symbols(const void *left, const void *right, void *unused)
         return COMPARE(a->address, b->address);
     if ((a->rank | RANK_WEAK) != (b->rank | RANK_WEAK) || !a->name || !b->name)
         return COMPARE(a->rank, b->rank);
-    int by_underscores = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+    int by_underscores = COMPARE(privacy_of(a->name), privacy_of(b->name));
     if (by_underscores) // libc's public names are weak.
         return by_underscores;
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->name, b->name);

@@ -198,7 +198,7 @@ class Terminal(WithTrace):
         self.assertIn("did you mean 'report'", self.refused("reprot"))
         self.assertIn("did you mean '--no-merge'", self.refused("replay", "--nomerge"))
         self.assertIn("needs a value", self.refused("replay", "-D"))
-        self.assertIn("-d FILE", self.refused("replay", "ftrace.data"))
+        self.assertIn("-d FILE", self.refused("replay", "main"))
 
     def test_every_command_has_help(self):
         listing = self.out("--help").split("Commands:\n")[1].split("\n\n")[0]

@@ -50,7 +50,7 @@
 // Pushes a frame above \top, provided that one made the call, is near, and lets its callees show.
 // Takes the slot in rdx, and uses rax.
 // A handler that runs in here spoils this one frame, which only sends its return the slow way.
-.macro PUSH_FRAME thread, top, site, callers_fp, fail
+.macro PUSH_FRAME thread, top, site, callers_fp, fail, unrecorded=0
     cmpq $FRAME_END_MARK, FRAME_BYTES + FRAME_SITE(\top)
     je \fail
     mov FRAME_SLOT(\top), %rax
@@ -66,6 +66,9 @@
     mov FRAME_SCOPE(\top), %eax
     dec %eax
     js \fail
+    .if \unrecorded
+    bts $8 * (FRAME_UNRECORDED - FRAME_SCOPE), %rax
+    .endif
     add $FRAME_BYTES, \top
     mov %rdx, FRAME_SLOT(\top)
     mov \site, FRAME_SITE(\top)
@@ -289,6 +292,19 @@ FUNCTION arch_return_entry
     jmp 1b
 END arch_return_entry
 
+// Loads the slot of the site in r11 into rdx, and its caller's frame pointer, or 0, into r9.
+.macro FIND_SLOT
+    lea 8(%rsp), %rdx
+    xor %r9d, %r9d
+    cmpb $BASE_FP, SITE_SLOT_BASE(%r11)
+    jne .Lbased\@
+    mov %rbp, %rdx
+    mov (%rbp), %r9
+.Lbased\@:
+    movslq SITE_SLOT_OFFSET(%r11), %rax
+    add %rax, %rdx
+.endm
+
 // These two are ordinary functions of (the function, its return address).
 FUNCTION __cyg_profile_func_enter
     endbr64
@@ -296,17 +312,8 @@ FUNCTION __cyg_profile_func_enter
     jne 7f
     LOAD_TOP %r10, %rcx, 3f, 2f
     FIND_SITE %r11, (%rsp), %rsi, %rdi, 5f
-0:  lea 8(%rsp), %rdx
-    xor %r9d, %r9d
-    cmpb $BASE_FP, SITE_SLOT_BASE(%r11)
-    jne 1f
-    mov %rbp, %rdx
-    mov (%rbp), %r9
-1:  movslq SITE_SLOT_OFFSET(%r11), %rax
-    add %rax, %rdx
+    FIND_SLOT
     PUSH_FRAME %r10, %rcx, %r11, %r9, 2f
-    cmpb $0, SITE_QUICK(%r11)
-    jne 6f
     PLACE %r11
     APPEND %r10, $TAG_CALL, %r8, %r9, 4f
 7:  ret
@@ -321,9 +328,13 @@ FUNCTION __cyg_profile_func_enter
 5:  test %r11, %r11
     jz 2b
     cmpb $0, SITE_QUICK(%r11)
-    jne 0b
-    jmp 2b
-6:  movb $1, FRAME_UNRECORDED(%rcx) // It is only counted, under a key that has its caller.
+    je 2b
+    FIND_SLOT // It is only counted, under a key that has its caller.
+    PUSH_FRAME %r10, %rcx, %r11, %r9, 2b, unrecorded=1
+    cmp %r11, FRAME_SITE(%rcx) // Its callees' keys need the frame unspoilt.
+    jne 4b
+    cmp %rdx, FRAME_SLOT(%rcx)
+    jne 4b
     mov FRAME_SITE - FRAME_BYTES(%rcx), %r8
     mov SITE_FUNCTION(%r8), %r8d
     shl $ENTRY_CALLER_SHIFT, %r8
