@@ -16,14 +16,6 @@ static void fill_standard_streams(void)
     fd_close(&fd);
 }
 
-static const struct command *find_command(const char *name)
-{
-    const struct command *const *command = commands;
-    while (*command && strcmp((*command)->name, name) != 0)
-        command++;
-    return *command;
-}
-
 static struct error *unknown_command(const char *word)
 {
     AUTO(suggester_fini) struct suggester near = {.typed = word};
@@ -44,7 +36,7 @@ static struct error *dispatch(char *const *words, int *status)
         return commands_show_help();
     }
     if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
-        const struct command *topic = words[1] ? find_command(words[1]) : NULL;
+        const struct command *topic = words[1] ? command_named(words[1]) : NULL;
         if (topic)
             return command_run(topic, (char *[]){"--help", NULL}, status);
         return words[1] ? unknown_command(words[1]) : commands_show_help();
@@ -53,7 +45,7 @@ static struct error *dispatch(char *const *words, int *status)
         puts("ftrace-c " FTRACE_C_VERSION);
         return NULL;
     }
-    const struct command *command = find_command(first);
+    const struct command *command = command_named(first);
     if (command)
         return command_run(command, words + 1, status);
     AUTO(free_pointer) char *program = path_search(first);

@@ -33,8 +33,10 @@ struct error *error_within(struct error *error, const char *format, ...)
 
 void error_free(struct error *error)
 {
-    if (error)
-        free(error->message);
+    if (!error)
+        return;
+    free(error->message);
+    free(error->choices);
     free(error);
 }
 

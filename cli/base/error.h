@@ -8,7 +8,8 @@ enum { STATUS_ERROR = 2 };
 
 struct error {
     char *message;
-    int status; // For the process, if the error reaches main.
+    char *choices; // The words that would have done, with ", " between them; or NULL.
+    int status;    // For the process, if the error reaches main.
 };
 
 #define TRY(call)                                                                                  \

@@ -15,34 +15,32 @@ struct parser {
 };
 
 // The parser itself handles these two.
-static const struct option_spec common_specs[] = {
-    {"opt-file", 0, NULL, 0, "FILE", "Read more options from FILE"},
-    {"help", 'h', NULL, 0, NULL, "Show this help"},
-    {0},
+const struct option_group general_option_group = {
+    "General",
+    (const struct option_spec[]){
+        {"opt-file", 0, NULL, 0, "FILE", "Read more options from FILE"},
+        {"help", 'h', NULL, 0, NULL, "Show this help"},
+        {0},
+    },
 };
 
-struct found {
-    const struct option_spec *spec;
-    size_t offset;
-};
-
-// The option at `index`, counting through all groups. Its spec is NULL past the end.
-static struct found option_at(const struct option_use *uses, size_t index)
+struct found_option options_at(const struct option_use *uses, size_t index)
 {
     for (;; uses++) {
-        for (const struct option_spec *spec = uses->group ? uses->group->specs : common_specs;
+        for (const struct option_spec *spec =
+                 (uses->group ? uses->group : &general_option_group)->specs;
              spec->name; spec++)
             if (index-- == 0)
-                return (struct found){spec, uses->offset + spec->offset};
+                return (struct found_option){spec, uses->offset + spec->offset};
         if (!uses->group)
-            return (struct found){0};
+            return (struct found_option){0};
     }
 }
 
-static struct found find_option(const struct parser *parser, const char *name, char letter)
+struct found_option options_find(const struct option_use *uses, const char *name, char letter)
 {
-    struct found found;
-    for (size_t i = 0; (found = option_at(parser->uses, i)).spec; i++)
+    struct found_option found;
+    for (size_t i = 0; (found = options_at(uses, i)).spec; i++)
         if (name ? strcmp(found.spec->name, name) == 0 : found.spec->letter == letter)
             break;
     return found;
@@ -53,8 +51,8 @@ static struct error *unknown_option(const struct parser *parser, const char *wor
     const char *start = word + strspn(word, "-");
     AUTO(free_pointer) char *name = string_slice(start, strcspn(start, "="));
     AUTO(suggester_fini) struct suggester near = {.typed = name};
-    struct found found;
-    for (size_t i = 0; (found = option_at(parser->uses, i)).spec; i++) {
+    struct found_option found;
+    for (size_t i = 0; (found = options_at(parser->uses, i)).spec; i++) {
         if (strlen(name) == 1 && (found.spec->letter ^ 'a' ^ 'A') == *name)
             return error_new("unknown option '%s'; did you mean '-%c'?", word, found.spec->letter);
         suggester_offer(&near, found.spec->name);
@@ -92,7 +90,7 @@ static struct error *parse_file(struct parser *parser, const char *path)
 }
 
 // `attached` is the value if it was in the option's own word.
-static struct error *apply(struct parser *parser, struct found found, const char *attached,
+static struct error *apply(struct parser *parser, struct found_option found, const char *attached,
                            char *const *words, size_t *index)
 {
     const struct option_spec *spec = found.spec;
@@ -119,13 +117,13 @@ static struct error *parse_option(struct parser *parser, char *const *words, siz
     if (word[1] == '-') {
         const char *equals = strchr(word, '=');
         AUTO(free_pointer) char *name = string_slice(word + 2, strcspn(word + 2, "="));
-        struct found found = find_option(parser, name, 0);
+        struct found_option found = options_find(parser->uses, name, 0);
         if (!found.spec)
             return unknown_option(parser, word);
         return apply(parser, found, equals ? equals + 1 : NULL, words, index);
     }
     for (const char *at = word + 1; *at; at++) {
-        struct found found = find_option(parser, NULL, *at);
+        struct found_option found = options_find(parser->uses, NULL, *at);
         if (!found.spec)
             return unknown_option(parser, word);
         if (found.spec->value_name)
@@ -156,8 +154,8 @@ struct error *options_parse(const struct option_use *uses, char *const *words, b
 
 void options_fini(const struct option_use *uses, void *values)
 {
-    struct found found;
-    for (size_t i = 0; (found = option_at(uses, i)).spec; i++) {
+    struct found_option found;
+    for (size_t i = 0; (found = options_at(uses, i)).spec; i++) {
         void *field = (char *)values + found.offset;
         if (found.spec->parse == parse_string)
             free(TAKE(*(char **)field));
@@ -181,25 +179,30 @@ static void write_wrapped(struct out *out, const char *text, size_t column)
     }
 }
 
-static void write_group(struct out *out, const char *title, const struct option_spec *specs)
+char *option_form(const struct option_spec *spec)
 {
-    out_format(out, "\n%s:\n", title);
-    for (const struct option_spec *spec = specs; spec->name; spec++) {
-        const char *value = spec->value_name ? spec->value_name : "";
-        bool optional = *value == '[';
-        char letter[] = {'-', spec->letter, ',', 0};
-        const char *joint = optional ? "[=" : "=";
-        AUTO(free_pointer)
-        char *form = string_format("  %3s --%s%s%s", spec->letter ? letter : "", spec->name,
-                                   *value ? joint : "", value + optional);
-        out_text(out, form);
-        write_wrapped(out, spec->help, strlen(form));
+    const char *value = spec->value_name ? spec->value_name : "";
+    bool optional = *value == '[';
+    char letter[] = {'-', spec->letter, ',', ' ', 0};
+    const char *joint = optional ? "[=" : "=";
+    return string_format("%s--%s%s%s", spec->letter ? letter : "", spec->name, *value ? joint : "",
+                         value + optional);
+}
+
+static void write_group(struct out *out, const struct option_group *group)
+{
+    out_format(out, "\n%s:\n", group->title);
+    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+        AUTO(free_pointer) char *form = option_form(spec);
+        const char *indent = spec->letter ? "  " : "      ";
+        out_format(out, "%s%s", indent, form);
+        write_wrapped(out, spec->help, strlen(indent) + strlen(form));
     }
 }
 
 void options_write_help(const struct option_use *uses, struct out *out)
 {
     for (; uses->group; uses++)
-        write_group(out, uses->group->title, uses->group->specs);
-    write_group(out, "General", common_specs);
+        write_group(out, uses->group);
+    write_group(out, &general_option_group);
 }

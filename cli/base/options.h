@@ -24,6 +24,24 @@ struct option_use {
     size_t offset;
 };
 
+// What every command has.
+extern const struct option_group general_option_group;
+
+// Its spec is NULL if there is no such option.
+struct found_option {
+    const struct option_spec *spec;
+    size_t offset; // In the command's struct.
+};
+
+// Counts through all groups.
+struct found_option options_at(const struct option_use *uses, size_t index);
+
+// By its name, or if that is NULL by its letter.
+struct found_option options_find(const struct option_use *uses, const char *name, char letter);
+
+// "-d, --data=FILE"
+char *option_form(const struct option_spec *spec);
+
 struct arguments {
     string_vec operands;
     bool wants_help;

@@ -164,5 +164,7 @@ struct error *parse_choice(const char *text, const char *const *words, int *inde
     }
     AUTO(free_pointer) char *list = strings_join(&all, ", ");
     AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
-    return error_new("'%s' is not one of %s%s", text, list, suggestion);
+    struct error *error = error_new("'%s' is not one of %s%s", text, list, suggestion);
+    error->choices = TAKE(list);
+    return error;
 }

@@ -6,11 +6,29 @@
 #include "commands/reading.h"
 
 const struct command *const commands[] = {
-    &record_command,  &replay_command,   &report_command, &graph_command, &gprof_command,
-    &slowest_command, &annotate_command, &diff_command,   &flame_command, &html_command,
-    &tui_command,     &dump_command,     &info_command,   &live_command,  &stat_command,
-    &top_command,     &ctl_command,      &list_command,   &check_command, NULL,
+    &record_command,   &replay_command,
+    &report_command,   &graph_command,
+    &gprof_command,    &slowest_command,
+    &annotate_command, &diff_command,
+    &flame_command,    &html_command,
+    &tui_command,      &dump_command,
+    &info_command,     &live_command,
+    &stat_command,     &top_command,
+    &ctl_command,      &list_command,
+    &check_command,    &manual_command,
+    &complete_command, NULL,
 };
+
+const char commands_description[] =
+    "Traces the calls of a program built with -pg, or of any other with -P.";
+
+const struct command *command_named(const char *name)
+{
+    const struct command *const *command = commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
 
 static struct error *show_help(const struct command *command)
 {
@@ -24,10 +42,11 @@ static struct error *show_help(const struct command *command)
 struct error *commands_show_help(void)
 {
     struct out *out = terminal_open(&(struct terminal_options){0});
-    out_text(out, "Usage: ftrace-c COMMAND [OPTIONS]\n"
-                  "       ftrace-c [OPTIONS] PROGRAM [ARGS]   (the same as 'live')\n\n"
-                  "Traces the function calls of a program built with -pg or "
-                  "-finstrument-functions.\n\nCommands:\n");
+    out_format(
+        out,
+        "Usage: ftrace-c COMMAND [OPTIONS]\n"
+        "       ftrace-c [OPTIONS] PROGRAM [ARGS]   (the same as 'live')\n\n%s\n\nCommands:\n",
+        commands_description);
     for (const struct command *const *command = commands; *command; command++)
         out_format(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
     out_text(out, "\n'ftrace-c COMMAND --help' lists a command's options.\n");

@@ -24,8 +24,14 @@ struct command {
 // All of them, in the order of the help. Ends with NULL.
 extern const struct command *const commands[];
 
+extern const char commands_description[];
+
+// NULL if there is none.
+const struct command *command_named(const char *name);
+
 extern const struct command annotate_command;
 extern const struct command check_command;
+extern const struct command complete_command;
 extern const struct command ctl_command;
 extern const struct command diff_command;
 extern const struct command dump_command;
@@ -36,6 +42,7 @@ extern const struct command html_command;
 extern const struct command info_command;
 extern const struct command list_command;
 extern const struct command live_command;
+extern const struct command manual_command;
 extern const struct command record_command;
 extern const struct command replay_command;
 extern const struct command report_command;

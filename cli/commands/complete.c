@@ -1,0 +1,154 @@
+// What the shells' completion scripts call. It prints a candidate a line, with any description
+// after a tab. If it prints none, the shell offers files.
+#include "base/intern.h"
+#include "base/terminal.h"
+#include "base/text.h"
+#include "commands/reading.h"
+
+struct completion {
+    const struct command *command;
+    char *const *words; // After the command's name.
+    size_t count;       // The last is being typed.
+    const char *typed;  // Its part after `lead`.
+    int lead_size;      // Of a "--option=" that every candidate begins with.
+    struct out *out;
+};
+
+static void offer(const struct completion *it, const char *candidate, const char *description)
+{
+    if (strncmp(candidate, it->typed, strlen(it->typed)) == 0)
+        out_format(it->out, "%.*s%s%s%s\n", it->lead_size, it->words[it->count - 1], candidate,
+                   *description ? "\t" : "", description);
+}
+
+static const char *trace_named(const struct completion *it)
+{
+    for (size_t i = 0; i + 1 < it->count; i++) {
+        size_t size =
+            text_prefix_size(it->words[i], (const char *const[]){"--data=", "--data", "-d", NULL});
+        if (size)
+            return it->words[i][size] ? it->words[i] + size : it->words[i + 1];
+    }
+    return trace_path(NULL);
+}
+
+static void offer_functions(const struct completion *it)
+{
+    AUTO(trace_drop) struct trace *trace = NULL;
+    error_free(trace_open(trace_named(it), &trace));
+    AUTO(intern_fini) struct intern names = {0};
+    for (size_t id = 1; trace && id < trace->functions.count; id++) {
+        const struct function_record *function = &trace->functions.items[id];
+        AUTO(free_pointer)
+        char *name =
+            function_name(function, trace->modules.items[function->module].path, DEMANGLE_SIMPLE);
+        AUTO(free_pointer) char *printable = text_printable(name);
+        intern_add(&names, printable);
+    }
+    VEC_EACH(name, &names.strings)
+        offer(it, *name, "");
+}
+
+// A parser that takes one of a few words names them when it is given none of them.
+static void offer_values(const struct completion *it, const struct option_spec *spec, size_t offset)
+{
+    if (text_prefix_size(spec->value_name, (const char *const[]){"PATTERN", "FUNC", NULL})) {
+        offer_functions(it);
+        return;
+    }
+    AUTO(free_pointer) char *options = zeroed(1, it->command->options_size);
+    AUTO(error_drop) struct error *error = spec->parse ? spec->parse("?", options + offset) : NULL;
+    options_fini(it->command->options, options);
+    AUTO(strings_fini)
+    string_vec choices = strings_split(error && error->choices ? error->choices : "", ", ");
+    VEC_EACH(choice, &choices)
+        offer(it, *choice, "");
+}
+
+// The option that a word is, up to any '='. Its spec is NULL if there is none.
+static struct found_option option_in(const struct completion *it, const char *word)
+{
+    AUTO(free_pointer) char *name = string_slice(word, strcspn(word, "="));
+    if (strncmp(name, "--", 2) == 0)
+        return options_find(it->command->options, name + 2, 0);
+    return *name == '-' && strlen(name) == 2 ? options_find(it->command->options, NULL, name[1])
+                                             : (struct found_option){0};
+}
+
+static bool takes_next_word(struct found_option found, const char *word)
+{
+    return found.spec && found.spec->value_name && *found.spec->value_name != '[' &&
+           !strchr(word, '=');
+}
+
+static void offer_options(const struct completion *it)
+{
+    struct found_option found;
+    for (size_t i = 0; (found = options_at(it->command->options, i)).spec; i++) {
+        AUTO(free_pointer) char *form = string_format("--%s", found.spec->name);
+        offer(it, form, found.spec->help);
+    }
+}
+
+static void offer_operands(const struct completion *it)
+{
+    const char *operands = it->command->operands;
+    AUTO(strings_fini)
+    string_vec words = strings_split(strchr(operands, '|') ? operands : "", "[|]");
+    VEC_EACH(word, &words)
+        offer(it, *word, "");
+    if (strstr(operands, "FUNCTION"))
+        offer_functions(it);
+}
+
+static void complete(struct completion *it)
+{
+    for (size_t i = 0; i + 1 < it->count; i++) {
+        struct found_option found = option_in(it, it->words[i]);
+        if (takes_next_word(found, it->words[i]) && ++i == it->count - 1) {
+            offer_values(it, found.spec, found.offset);
+            return;
+        }
+        if (!found.spec && it->command->most_operands == SIZE_MAX &&
+            (*it->words[i] != '-' || strcmp(it->words[i], "--") == 0))
+            return; // The rest is the program's.
+    }
+    struct found_option found = option_in(it, it->typed);
+    if (found.spec && found.spec->value_name && strchr(it->typed, '=')) {
+        it->lead_size = (int)strcspn(it->typed, "=") + 1;
+        it->typed += it->lead_size;
+        offer_values(it, found.spec, found.offset);
+    } else if (*it->typed == '-') {
+        offer_options(it);
+    } else {
+        offer_operands(it);
+    }
+}
+
+static struct error *run(const void *unused, struct invocation *invocation)
+{
+    (void)unused;
+    char *const *words = invocation->operands;
+    size_t count = invocation->operand_count;
+    const struct command *named = count > 1 ? command_named(*words) : NULL;
+    struct completion it = {named ? named : &live_command, words + (named != NULL),
+                            count - (named != NULL), words[count - 1],
+                            .out = terminal_open(&(struct terminal_options){.no_pager = true})};
+    if (count > 1 || *it.typed == '-')
+        complete(&it);
+    else
+        for (const struct command *const *command = commands; *command; command++)
+            offer(&it, (*command)->name, (*command)->summary);
+    return terminal_close(it.out);
+}
+
+const struct command complete_command = {
+    .name = "complete",
+    .operands = "-- WORD...",
+    .summary = "List what the last word of a command line could become, for a shell",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .options = (const struct option_use[]){{0}},
+    .options_size = 1,
+    .run = run,
+};

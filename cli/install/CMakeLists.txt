@@ -1,0 +1,42 @@
+# Installing and packaging. Every path is relative to the prefix, which can therefore be moved.
+install(TARGETS runtime auditor DESTINATION lib/ftrace-c)
+install(TARGETS heap_runtime DESTINATION lib/ftrace-c/heap)
+install(FILES ${PROJECT_SOURCE_DIR}/include/ftrace-c/ftrace.h DESTINATION include/ftrace-c)
+
+add_library(api INTERFACE)
+target_include_directories(api INTERFACE $<INSTALL_INTERFACE:include>)
+install(TARGETS ftrace-c api EXPORT ftrace-c RUNTIME DESTINATION bin)
+install(EXPORT ftrace-c NAMESPACE ftrace-c:: FILE ftrace-c-config.cmake
+    DESTINATION share/cmake/ftrace-c)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(ftrace-c-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ftrace-c-config-version.cmake
+    DESTINATION share/cmake/ftrace-c)
+configure_file(ftrace-c.pc.in ftrace-c.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ftrace-c.pc DESTINATION share/pkgconfig)
+
+add_custom_command(OUTPUT man1/ftrace-c.1
+    COMMAND ${CMAKE_COMMAND} -DTOOL=$<TARGET_FILE:ftrace-c> -DDIRECTORY=man1
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/man-pages.cmake
+    DEPENDS ftrace-c man-pages.cmake VERBATIM)
+add_custom_target(man ALL DEPENDS man1/ftrace-c.1)
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man1 DESTINATION share/man)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/ftrace-c)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
+    DESTINATION share/doc/ftrace-c PATTERN demo EXCLUDE)
+
+install(FILES ftrace-c.bash DESTINATION share/bash-completion/completions RENAME ftrace-c)
+install(FILES _ftrace-c DESTINATION share/zsh/vendor-completions)
+install(FILES ftrace-c.fish DESTINATION share/fish/vendor_completions.d)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_VENDOR ftrace-c)
+set(CPACK_PACKAGE_CONTACT "The ftrace-c project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "function tracer with exact counts")
+set(CPACK_PACKAGE_DESCRIPTION "It records every call of a program, with its time and counters,
+and shows them as a timeline, a profile, a call graph or a flame graph.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libgcc-s1) # It is preloaded, so no file names it.
+include(CPack)

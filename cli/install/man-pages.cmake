@@ -1,0 +1,12 @@
+# Writes a man page for TOOL and for each of its commands into DIRECTORY.
+file(MAKE_DIRECTORY ${DIRECTORY})
+execute_process(COMMAND ${TOOL} manual OUTPUT_FILE ${DIRECTORY}/ftrace-c.1 RESULT_VARIABLE failure)
+if(failure)
+    message(FATAL_ERROR "${TOOL} could not write its man pages: ${failure}")
+endif()
+execute_process(COMMAND ${TOOL} --help OUTPUT_VARIABLE help)
+string(REGEX MATCHALL "\n  [a-z]+" names "${help}")
+foreach(name ${names})
+    string(STRIP ${name} name)
+    execute_process(COMMAND ${TOOL} manual ${name} OUTPUT_FILE ${DIRECTORY}/ftrace-c-${name}.1)
+endforeach()
