@@ -1,6 +1,7 @@
 """Installing from a clone and from the package, man pages and completion."""
 
 import os
+import re
 import shlex
 import shutil
 
@@ -64,16 +65,16 @@ class Helping(Case):
     def setUp(self):
         super().setUp()
         self.fake("0 >main >_ZN2ns5parseEv 1 < >print 2 < 3 <", "my.data")
-        self.env = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": str(self.dir)}
+        self.env = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": os.devnull}
 
     def test_each_man_page_has_every_option_of_the_help(self):
         self.need("groff")
         for line in self.out("complete", "--", "").splitlines():
             name = line.split("\t")[0]
-            page = self.run_command("groff", "-man", "-ww", "-Tascii", "-P-cbou",
+            page = self.run_command("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0",
                                     BUILD / f"cli/install/man1/ftrace-c-{name}.1")
             self.assertEqual(page.stderr, "")
-            options = [word for word in self.out(name, "--help").split() if word.startswith("--")]
+            options = re.findall(r"^ +((?:-., )?--\S+)", self.out(name, "--help"), re.M)
             self.assertEqual([word for word in options if word not in page.stdout], [])
 
     def test_candidates(self):
