@@ -27,7 +27,7 @@ static struct caller caller_of(struct caller callee)
     const uintptr_t *slot =
         (const uintptr_t *)((uintptr_t)(is_by_fp ? callee.fp : callee.slot + 1) + rule.offset);
     if ((uintptr_t)slot - (uintptr_t)callee.slot - 1 > LARGEST_FRAME_BYTES ||
-        stub_contains(*slot) || frames_have((uintptr_t)slot))
+        stub_contains(*slot) || frames_have((uintptr_t)slot, function.id))
         return none;
     return (struct caller){slot, is_by_fp ? (const uintptr_t *)*callee.fp : NULL, pc};
 }
@@ -37,7 +37,7 @@ static void open_caller(struct caller caller, uintptr_t parent)
     struct function function = modules_function(caller.pc - 1);
     struct site_key key = {caller.pc, *caller.slot,
                            function.has_exit_hook ? caller.pc - 1 - function.offset : 0};
-    const struct site *site = site_get(&key, function.has_exit_hook ? HOOK_ENTER : HOOK_FENTRY);
+    const struct site *site = site_get(&key, function.has_exit_hook ? HOOK_ENTER : HOOK_NONE);
     if (site && site->function)
         frames_reopen(site, (uintptr_t)caller.slot, parent);
 }

@@ -235,7 +235,7 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     }
     if (site->stub)
         *(uintptr_t *)frame->slot = site->stub;
-    else if (site->hook != HOOK_ENTER && !stub_contains(site->key.returns_to))
+    else if (site->hook <= HOOK_FENTRY && !stub_contains(site->key.returns_to))
         link_count_loss(RUNTIME_LOST_RETURN, 1);
     return true;
 }
@@ -299,6 +299,9 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
     frame.unrecorded = tally(&place, &frame) || !must_record(&place, &frame) ||
                        !record(&place, &frame, parent, saved);
 
+    if (site->hook == HOOK_NONE) // It may return unseen, so each of its calls must check.
+        frame.scope = 0;
+
     struct frame *below = place.below[1].site == FRAMES_END ? grow(place.below) : place.below;
     if (below)
         push(below, frame);
@@ -325,12 +328,15 @@ void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent, con
         enter_anyhow(site, slot, parent, saved, true);
 }
 
-bool frames_have(uintptr_t slot)
+bool frames_have(uintptr_t slot, uint32_t function)
 {
     const struct frame *frame = this_thread.top;
     while (frame->slot < slot || (frame->slot == slot && frame->unrecorded))
         frame--;
-    return frame->slot == slot;
+    const struct site *site = frame->site;
+    return frame->slot == slot &&
+           (site->hook != HOOK_NONE ||
+            (site->function == function && site->key.returns_to == *(const uintptr_t *)slot));
 }
 
 void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent)

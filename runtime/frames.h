@@ -38,8 +38,8 @@ struct frame *frames_bottom(struct frame *top);
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent,
                   const uintptr_t *saved);
 
-// Whether a call that the recorder knows has this slot.
-bool frames_have(uintptr_t slot);
+// Whether a call that the recorder knows has this slot, which must be a live frame's of `function`.
+bool frames_have(uintptr_t slot, uint32_t function);
 
 // Records a call that began earlier.
 void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent);

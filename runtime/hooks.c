@@ -34,7 +34,7 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
     if (link_page.session.is_disturbed) {
         settings.filtered = false; // The frames cannot be trusted with that.
-        if (site->parent.base != SLOT_UNKNOWN && !frames_have(parent))
+        if (site->parent.base != SLOT_UNKNOWN && !frames_have(parent, site->caller))
             callers_recover((const uintptr_t *)slot,
                             site->parent.base == SLOT_FROM_FP ? callers_fp : NULL);
     }

@@ -5,7 +5,9 @@
 #include "modules.h"
 #include "runtime.h"
 
-enum hook { HOOK_MCOUNT, HOOK_FENTRY, HOOK_ENTER, HOOK_EXIT };
+// HOOK_NONE is for a -pg call that is found on the stack. Its return address must be left alone: an
+// exception may be on its way to that frame.
+enum hook { HOOK_MCOUNT, HOOK_FENTRY, HOOK_ENTER, HOOK_EXIT, HOOK_NONE };
 
 struct site_key {
     uintptr_t pc;         // Where the hook returns to.

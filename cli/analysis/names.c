@@ -79,6 +79,13 @@ static void label_where_unique(const struct trace *trace, struct name *names, en
             names[id].label = string_copy(labels.strings.items[label_of[id]]);
 }
 
+static char *fit_to_line(const char *name, enum demangle_mode mode)
+{
+    enum { LONG_NAME_BYTES = 100 };
+    return mode == DEMANGLE_SIMPLE && strlen(name) > LONG_NAME_BYTES ? demangle_abridge(name)
+                                                                     : string_copy(name);
+}
+
 struct name *names_new(const struct trace *trace, enum demangle_mode mode)
 {
     struct name *names = NEW_ARRAY(struct name, trace->functions.count);
@@ -99,8 +106,11 @@ struct name *names_new(const struct trace *trace, enum demangle_mode mode)
     }
     for (enum label_form form = 0; form < LABEL_COUNT; form++)
         label_where_unique(trace, names, form);
-    for (size_t id = 0; id < trace->functions.count; id++)
+    for (size_t id = 0; id < trace->functions.count; id++) {
         names[id].brief = demangle_abridge(names[id].label);
+        names[id].line_text = fit_to_line(names[id].text, mode);
+        names[id].line_label = fit_to_line(names[id].label, mode);
+    }
     return names;
 }
 
@@ -113,6 +123,8 @@ struct name name_variant(const struct name *name, const char *suffix)
         .symbol = string_format("%s{%s}", name->symbol, suffix),
         .label = string_format("%s{%s}", name->label, suffix),
         .brief = string_format("%s{%s}", name->brief, suffix),
+        .line_text = string_format("%s{%s}", name->line_text, suffix),
+        .line_label = string_format("%s{%s}", name->line_label, suffix),
         .module = string_copy(name->module),
         .file = string_copy(name->file),
         .source = string_copy(name->source),
@@ -127,6 +139,8 @@ void names_free(struct name *names, size_t count)
         free(names[id].symbol);
         free(names[id].label);
         free(names[id].brief);
+        free(names[id].line_text);
+        free(names[id].line_label);
         free(names[id].module);
         free(names[id].file);
         free(names[id].source);

@@ -11,9 +11,11 @@ struct name {
     char *symbol;        // Not demangled.
     char *label;         // The shortest form that no other function in the trace has.
     char *brief;         // The label, abridged.
-    char *module;        // The file's name, without its directory.
-    char *file;          // The source file, or "".
-    char *source;        // "file:line", or "".
+    char *line_text;     // For lines of text: `text` and the label, abridged if they are very long.
+    char *line_label;
+    char *module; // The file's name, without its directory.
+    char *file;   // The source file, or "".
+    char *source; // "file:line", or "".
 };
 
 // One for each function id.

@@ -79,6 +79,15 @@ static void add_typed(string_vec *parts, const char *option, const string_vec *t
     }
 }
 
+static bool trigger_filters(const char *text)
+{
+    for (const char *at = text; (at = strpbrk(at, "@,")); at++)
+        if (text_prefix_size(at + 1, (const char *const[]){"depth=", "time=", "filter", "notrace",
+                                                           "hide", NULL}))
+            return true;
+    return false;
+}
+
 char *filter_options_text(const struct filter_options *options)
 {
     AUTO(strings_fini) string_vec parts = {0};
@@ -86,7 +95,11 @@ char *filter_options_text(const struct filter_options *options)
         return string_copy("");
     for (size_t i = 0; i < COUNT_OF(pattern_options); i++)
         add_typed(&parts, (char[]){'-', pattern_options[i].letter, 0}, texts_of(options, i));
-    add_typed(&parts, "-T", &options->triggers);
+    AUTO(vec_fini) string_vec filtering = {0};
+    VEC_EACH(text, &options->triggers)
+        if (trigger_filters(*text))
+            VEC_PUSH(&filtering, *text);
+    add_typed(&parts, "-T", &filtering);
     add_typed(&parts, "--where", &options->conditions);
     if (parts.count && options->match == MATCH_GLOB)
         VEC_PUSH(&parts, string_copy("--match=glob"));

@@ -32,6 +32,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
                           "single ones; --ring keeps those");
     else
         TRY(query_require_timeline(query));
+    if (query->trace->has_sums && query->spans.count)
+        query_warn(query, "the calls after the timeline's end are not among these; 'report -f "
+                          "p50,p99,max' covers all");
     AUTO(free_pointer) bool *focus = NULL;
     TRY(query_find(query, function, &focus));
     struct weight weight;

@@ -1,6 +1,7 @@
 #include "record/image.h"
 
 #include "base/heap.h"
+#include "record/waits.h"
 
 enum { BATCH_CELLS = 256, RELEASE_EVERY_BATCHES = 32 };
 
@@ -9,7 +10,7 @@ void image_refresh(struct image *image, struct pipeline *pipeline, struct arena 
     VEC_EACH(stream, &image->streams) {
         pipeline->garbled_cells += !stream_refresh(*stream, arena, image->exited_ns != 0);
         if ((*stream)->task)
-            task_collect_switches((*stream)->task, (*stream)->head == (*stream)->consumed);
+            waits_collect((*stream)->task, (*stream)->head == (*stream)->consumed);
     }
 }
 

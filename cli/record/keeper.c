@@ -85,7 +85,7 @@ static int write_all_kept(struct keeper *keeper, int fd, enum record_type type,
     struct writer writer;
     writer_init(&writer, fd, NULL);
     writer_copy_backlog(&writer, &keeper->backlog);
-    summary_write(&pipeline->summary, &writer, end.time_ns);
+    summary_write(&pipeline->summary, &writer, end.time_ns, false);
     end.whole_from_ns = keeper->backlog.whole_from_ns;
     end.dropped_calls = keeper->backlog.dropped_calls;
     writer_record(&writer, type, 0, &end);
@@ -120,20 +120,24 @@ static void append_sums(struct keeper *keeper, uint64_t now_ns)
                   pipeline->counts_heap ? ", and later leaks are missing" : "");
     }
     summary_prepare(&pipeline->summary, &pipeline->catalog);
-    summary_write(&pipeline->summary, &pipeline->writer, 0);
-    writer_flush_records(&pipeline->writer);
-    // They add up, and come ever more seldom, or they would fill the disk after all.
-    keeper->save_due_ns = now_ns + SECOND_NS + (now_ns - keeper->limit_reached_ns) / SUMS_AGE_SHARE;
+    summary_write(&pipeline->summary, &pipeline->writer, now_ns, true);
+    // They add up. Past the limit they come ever more seldom, or they would fill the disk after
+    // all.
+    if (pipeline->writer.size_bytes >= keeper->limit_bytes)
+        keeper->save_due_ns = now_ns + (now_ns - keeper->limit_reached_ns) / SUMS_AGE_SHARE;
 }
 
 void keeper_serve(struct keeper *keeper, uint64_t now_ns)
 {
-    const struct pipeline *pipeline = keeper->pipeline;
+    struct pipeline *pipeline = keeper->pipeline;
     if (now_ns < keeper->save_due_ns)
         return;
     if (!pipeline->writer.backlog) {
         if (pipeline->summary.threads.count)
             append_sums(keeper, now_ns);
+        writer_record(&pipeline->writer, RECORD_CHECKPOINT, 0,
+                      &(struct end_record){.time_ns = now_ns});
+        writer_flush_records(&pipeline->writer);
         return;
     }
     uint64_t start_ns = monotonic_ns();
@@ -145,12 +149,18 @@ void keeper_serve(struct keeper *keeper, uint64_t now_ns)
 
 bool keeper_admits_snapshot(struct keeper *keeper, uint64_t now_ns)
 {
-    bool admits =
-        now_ns >= keeper->snapshot_due_ns && keeper->automatic_count < MOST_AUTOMATIC_SNAPSHOTS;
-    keeper->skipped_count += !admits;
-    keeper->automatic_count += admits;
-    keeper->snapshot_due_ns = admits ? now_ns + SECOND_NS : keeper->snapshot_due_ns;
-    return admits;
+    if (now_ns < keeper->snapshot_due_ns)
+        return false;
+    if (keeper->automatic_count == MOST_AUTOMATIC_SNAPSHOTS) {
+        notes_add(keeper->pipeline->catalog.notes, 0,
+                  "the program asked for more than %d snapshots, and the rest were not taken",
+                  MOST_AUTOMATIC_SNAPSHOTS);
+        keeper->snapshot_due_ns = UINT64_MAX;
+        return false;
+    }
+    keeper->automatic_count++;
+    keeper->snapshot_due_ns = now_ns + SECOND_NS;
+    return true;
 }
 
 // An earlier run's snapshots keep their numbers.
@@ -176,11 +186,6 @@ struct error *keeper_snapshot(struct keeper *keeper, struct end_record end, char
 void keeper_finish(struct keeper *keeper, struct end_record end)
 {
     struct writer *writer = &keeper->pipeline->writer;
-    if (keeper->skipped_count)
-        notes_add(keeper->pipeline->catalog.notes, 0,
-                  "%s more snapshot%s not taken: there is at most one a second, and %d in all",
-                  text_count(keeper->skipped_count).text,
-                  keeper->skipped_count == 1 ? " was" : "s were", MOST_AUTOMATIC_SNAPSHOTS);
     if (writer->backlog) {
         save(keeper, RECORD_END, end);
         return;

@@ -23,7 +23,6 @@ struct keeper {
     uint64_t snapshot_due_ns;
     uint32_t snapshot_number; // The latest.
     uint32_t automatic_count;
-    uint64_t skipped_count;
     struct writer saved; // Only the figures of the latest saving.
 };
 
@@ -35,7 +34,7 @@ void keeper_fini(struct keeper *keeper);
 // Saves what is due. All events up to `now_ns` must have been flushed.
 void keeper_serve(struct keeper *keeper, uint64_t now_ns);
 
-// Whether a snapshot that the program has asked for may be taken now. If not, it is counted.
+// Whether a snapshot that the program has asked for may be taken now.
 bool keeper_admits_snapshot(struct keeper *keeper, uint64_t now_ns);
 
 // Writes FILE.N, whose name the caller frees. Likewise, events must have been flushed.

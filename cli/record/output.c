@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "trace/chunk.h"
+#include "trace/trace.h"
 
 // Refuses a path that holds anything but a trace or an empty file.
 static struct error *check_replaceable(const char *path, bool *holds_trace)
@@ -21,6 +21,10 @@ static struct error *check_replaceable(const char *path, bool *holds_trace)
         AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
         if (fd < 0)
             return error_errno("cannot tell whether '%s' is a trace", path);
+        if (trace_is_being_written(path))
+            return error_new(
+                "'%s' is still being recorded; choose another file with -d, such as -d trace.%%p",
+                path);
         *holds_trace = chunk_file_has_magic(fd);
         if (*holds_trace || status.st_size == 0)
             return NULL;
@@ -135,6 +139,15 @@ struct error *output_open_successor(const struct output *output, struct output *
 
 bool output_replace(struct output *output, struct output *successor)
 {
+    struct stat own;
+    struct stat named;
+    if (successor->temporary && fstat(output->fd, &own) == 0 && lstat(output->path, &named) == 0 &&
+        own.st_ino != named.st_ino) {
+        say("warning: another file has taken the name '%s', so the trace goes on in '%s'",
+            output->path, successor->temporary);
+        free(output->path);
+        output->path = TAKE(successor->temporary);
+    }
     if (successor->temporary && rename(successor->temporary, output->path) != 0)
         return false;
     free(TAKE(successor->temporary));

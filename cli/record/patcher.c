@@ -96,6 +96,7 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
     AUTO(branch_survey_fini) struct branch_survey survey = {0};
     AUTO(vec_fini) VEC(struct patch) all = {0};
     struct skipped skipped = {0};
+    patcher->has_planned = true;
     VEC_EACH(symbol, functions) {
         struct patch patch;
         if (!is_wanted(patcher, symbol, path))
@@ -132,9 +133,15 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
 
 void patcher_warnings(const struct patcher *patcher, string_vec *sentences)
 {
-    const struct selector *selectors[] = {patcher->anywhere, patcher->in_module,
-                                          patcher->unpatched};
-    for (size_t i = 0; i < COUNT_OF(selectors); i++)
-        if (selectors[i])
-            selector_warnings(selectors[i], sentences);
+    size_t count = sentences->count;
+    if (!patcher->has_planned)
+        return;
+    selector_warnings(patcher->anywhere, sentences);
+    if (sentences->count > count)
+        VEC_PUSH(
+            sentences,
+            string_copy("-P looks in a system library only if it is named, as in malloc@libc"));
+    if (patcher->in_module)
+        selector_warnings(patcher->in_module, sentences);
+    selector_warnings(patcher->unpatched, sentences);
 }

@@ -17,6 +17,7 @@ struct patcher {
     struct selector *anywhere; // Of the patterns without a module. NULL without -P.
     struct selector *in_module;
     struct selector *unpatched;
+    bool has_planned;
     char *program; // Its real path.
 };
 

@@ -1,25 +1,12 @@
 #include "record/recorder.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #include "base/files.h"
 #include "base/progress.h"
-#include "base/text.h"
-#include "record/cost.h"
-#include "record/counting.h"
-#include "record/door.h"
-#include "record/explain.h"
-#include "record/launch.h"
-#include "record/losses.h"
-#include "record/preload.h"
-#include "record/processes.h"
-#include "record/sampler.h"
-#include "record/steering.h"
+#include "record/outcome.h"
+#include "record/setup.h"
 
 enum {
     IDLE_ROUND_NS = 20000000,
@@ -49,58 +36,6 @@ const struct option_group record_option_group = {
         {0},
     },
 };
-
-struct recorder {
-    struct program program;
-    struct preload preload;
-    struct preload auditor; // Only for -P.
-    struct signals signals;
-    struct arena arena;
-    struct door door;
-    struct watch watch;
-    struct notes notes;
-    struct explainer explainer;
-    struct pipeline pipeline;
-    struct processes processes;
-    struct keeper keeper;
-    struct steering steering;
-    unsigned mode; // A set of enum run_mode.
-    bool needs_hooks;
-    pid_t program_pid;
-    pid_t child; // 0 once it has exited.
-    int wait_status;
-    bool has_descendants;
-    bool told_to_stop;
-    uint64_t deadline_ns; // For the descendants, once the child has exited.
-};
-
-static void recorder_fini(struct recorder *recorder)
-{
-    watch_stop(&recorder->watch);
-    fd_close(&recorder->door.fd);
-    arena_fini(&recorder->arena);
-    if (recorder->signals.fd >= 0)
-        signals_fini(&recorder->signals);
-    sampler_drop(&recorder->pipeline.sampler);
-    tails_fini(&recorder->pipeline.tails);
-    vec_fini(&recorder->pipeline.brevity.habits);
-    keeper_fini(&recorder->keeper);
-    summary_fini(&recorder->pipeline.summary);
-    probes_fini(&recorder->pipeline.probes);
-    libcalls_fini(&recorder->pipeline.libcalls);
-    vec_fini(&recorder->pipeline.turns.times_ns);
-    vec_fini(&recorder->pipeline.passed);
-    meters_fini(&recorder->pipeline.meters);
-    catalog_fini(&recorder->pipeline.catalog);
-    steering_fini(&recorder->steering);
-    writer_fini(&recorder->pipeline.writer);
-    vec_fini(&recorder->pipeline.kept);
-    explainer_fini(&recorder->explainer);
-    notes_fini(&recorder->notes);
-    preload_fini(&recorder->preload);
-    preload_fini(&recorder->auditor);
-    program_fini(&recorder->program);
-}
 
 static void reap(struct recorder *recorder)
 {
@@ -237,169 +172,6 @@ static void outlast_program(struct recorder *recorder)
     }
 }
 
-static void write_run(struct recorder *recorder, const char *filters, const string_vec *count_in)
-{
-    AUTO(free_pointer) char *patterns = strings_join(count_in, ", ");
-    AUTO(strings_fini) string_vec words = {0};
-    for (char *const *word = recorder->program.argv; *word; word++)
-        VEC_PUSH(&words, text_shell_word(*word));
-    struct utsname system = {0};
-    uname(&system);
-    AUTO(free_pointer) char *command = strings_join(&words, " ");
-    AUTO(free_pointer) char *directory = getcwd(NULL, 0);
-    AUTO(free_pointer)
-    char *kernel = string_format("%s %s %s", system.sysname, system.release, system.machine);
-    struct run_record run = {
-        .command = command,
-        .directory = directory,
-        .host = system.nodename,
-        .kernel = kernel,
-        .clock = (char *)clock_name(&recorder->pipeline.clock),
-        .filters = (char *)filters,
-        .count_in = patterns,
-        .start_ns = recorder->pipeline.clock.first.ns,
-        .start_unix_s = time(NULL),
-        .mode = recorder->mode,
-        .control = recorder->steering.control.name,
-    };
-    if (!counting_slows_hooks(&recorder->pipeline) && !(recorder->mode & MODE_COUNTED))
-        run.call_cost_ps = cost_measure(recorder->preload.path, recorder->pipeline.clock,
-                                        &recorder->arena.settings,
-                                        recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
-    recorder->pipeline.brevity.call_cost_ns = run.call_cost_ps / 1000;
-    writer_record(&recorder->pipeline.writer, RECORD_RUN, 0, &run);
-    writer_flush_records(&recorder->pipeline.writer);
-    keeper_serve(&recorder->keeper, run.start_ns);
-}
-
-static void conclude(struct recorder *recorder, const char *filters, struct recording *result)
-{
-    struct pipeline *pipeline = &recorder->pipeline;
-    struct writer *writer = &pipeline->writer;
-    losses_note(&recorder->processes, &recorder->notes);
-    counting_note_losses(pipeline, &recorder->notes);
-    if (pipeline->sampler)
-        result->sample_count = sampler_count(pipeline->sampler);
-    if (recorder->mode & MODE_ADAPTIVE && counting_slows_hooks(pipeline))
-        notes_add(&recorder->notes, 0,
-                  "reading these counters makes every call long, so --adaptive may find none "
-                  "brief; use --count-in");
-    bool saw_hooks = pipeline->sampler ? writer->call_count : pipeline->catalog.modules.count;
-    bool stayed_off = pipeline->turns.times_ns.count == 1 && !*pipeline->turns.times_ns.items;
-    if (!saw_hooks && recorder->needs_hooks && !writer->failure && !stayed_off)
-        explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path,
-                        pipeline->sampler);
-    else if (stayed_off)
-        notes_add(
-            &recorder->notes, 0,
-            "recording was never turned on; use -T FUNC@trace_on, --signal or ftrace_start()");
-    else if (!pipeline->thread_count && *filters)
-        notes_add(&recorder->notes, 0, "all calls were filtered out; loosen %s", filters);
-    outlast_program(recorder);
-    write_end(recorder);
-
-    writer = &recorder->keeper.saved;
-    int status = recorder->wait_status;
-    result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    result->was_killed = WIFSIGNALED(status);
-    result->call_count = writer->call_count;
-    result->thread_count = pipeline->thread_count;
-    result->size_bytes = writer->size_bytes;
-    if (recorder->keeper.backlog.dropped_calls)
-        VEC_PUSH(&result->warnings,
-                 string_format("%s earlier calls did not fit in the ring",
-                               text_count(recorder->keeper.backlog.dropped_calls).text));
-    VEC_EACH(text, &recorder->notes.texts.strings)
-        VEC_PUSH(&result->notes, string_copy(*text));
-    if (pipeline->catalog.modules.count) {
-        filter_rules_warnings(&pipeline->catalog.rules, &result->warnings);
-        patcher_warnings(&pipeline->catalog.patcher, &result->warnings);
-        wishes_warnings(&pipeline->catalog.wishes, &result->warnings);
-        selector_warnings(pipeline->catalog.count_in, &result->warnings);
-    }
-    if (writer->failure)
-        VEC_PUSH(&result->warnings,
-                 string_format("the trace is incomplete: writing failed (%s), and the program went "
-                               "on untraced; make room, or record less with -F, -D or -t",
-                               strerror(writer->failure)));
-}
-
-static struct session_settings choose_settings(struct pipeline *pipeline,
-                                               const struct extra_options *extras)
-{
-    const struct filter_rules *rules = &pipeline->catalog.rules;
-    const struct trigger *any = &rules->triggers.any;
-    pipeline->may_turn = any->turn || extras->starts_off || extras_catch_signals(extras);
-    turns_add(&pipeline->turns, extras->starts_off ? TURN_OFF : TURN_NONE, 0);
-    struct session_settings settings = {
-        // The runtime knows nothing of these triggers, so the recorder must then hear of every
-        // call.
-        .filtered = rules->looks_at_entry && !any->depth && !any->turn && !any->has_time &&
-                    !any->has_snapshot,
-        .rules = rules->scope,
-        .libcalls = extras->nested_libcalls ? LIBCALLS_ALL : extras->libcalls,
-    };
-    memcpy(settings.signal_turns, extras->signal_turns, sizeof settings.signal_turns);
-    return settings;
-}
-
-static struct error *prepare(struct recorder *recorder, const struct record_options *options,
-                             const struct filter_options *filters, struct output *output)
-{
-    struct pipeline *pipeline = &recorder->pipeline;
-    recorder->notes.writer = &pipeline->writer;
-    TRY(catalog_init(&pipeline->catalog, filters, &options->values, &options->count_in,
-                     &recorder->arena, &recorder->notes));
-    VEC_EACH(directory, &options->debug_directories)
-        binary_add_debug_directory(*directory);
-
-    pipeline->catalog.common_action = recorder->mode & MODE_COUNTED ? ACTION_TALLY : 0;
-    pipeline->brevity.limit_ns = options->modes.brief_ns;
-    struct session_settings settings = choose_settings(pipeline, &options->extras);
-    TRY(patcher_init(&pipeline->catalog.patcher, &options->patches, filters,
-                     recorder->program.path));
-    settings.patches = options->patches.patched.count > 0;
-    settings.may_sleep = !recorder->mode && !pipeline->catalog.rules.triggers.any.turn;
-    TRY(modes_check(recorder->mode, pipeline->catalog.rules.active || pipeline->may_turn,
-                    options->events.count || options->follows_switches || options->extras.heap ||
-                        wishes_exist(&pipeline->catalog.wishes)));
-    clock_init(&pipeline->clock, options->clock, &settings);
-    TRY(counting_check(pipeline, options, recorder->program.path));
-    TRY(signals_init(&recorder->signals));
-    TRY(preload_init(&recorder->preload, options->extras.heap ? HEAP_RUNTIME_NAME : RUNTIME_NAME));
-    if (settings.patches)
-        TRY(preload_init(&recorder->auditor, AUDITOR_NAME));
-    recorder->program.auditor = recorder->auditor.path;
-    TRY(arena_init(&recorder->arena, &settings));
-    TRY(probes_init(&pipeline->probes, &pipeline->catalog));
-    recorder->arena.session->is_asleep = recorder->arena.session->is_disturbed =
-        options->extras.starts_off && settings.may_sleep;
-    TRY(door_open(&recorder->door));
-    *recorder->door.key.joins_at_once = settings.libcalls || settings.patches ||
-                                                options->extras.starts_off ||
-                                                extras_catch_signals(&options->extras)
-                                            ? '1'
-                                            : '0';
-    TRY(watch_start(&recorder->watch, &recorder->arena));
-    watch_add(&recorder->watch, recorder->signals.fd, (struct watch_event){WATCH_SIGNALS, 0});
-    watch_add(&recorder->watch, recorder->door.fd, (struct watch_event){WATCH_DOOR, 0});
-    recorder->processes = (struct processes){pipeline, &recorder->arena, &recorder->watch,
-                                             .flushed_ns = pipeline->clock.first.ns};
-    pipeline->counts_heap = options->extras.heap;
-    TRY(keeper_init(&recorder->keeper, &options->keep, pipeline, output, &recorder->mode));
-    recorder->steering =
-        (struct steering){&recorder->processes, &recorder->keeper, recorder->mode, *filters,
-                          .control.fd = -1,     .stopper = -1};
-    TRY(control_open(&recorder->steering.control));
-    watch_add(&recorder->watch, recorder->steering.control.fd,
-              (struct watch_event){WATCH_CONTROL, 0});
-    TRY(counting_begin(pipeline, options, &recorder->arena));
-    if (recorder->mode & MODE_SAMPLED)
-        TRY(sampler_new(pipeline, &recorder->watch, &options->modes, &pipeline->sampler));
-    prctl(PR_SET_CHILD_SUBREAPER, 1); // Orphans stay descendants, to be known and waited for.
-    return NULL;
-}
-
 // What the recorder changes for itself, after the launch so that the program does not inherit it.
 static void settle_in(bool keeps_streams)
 {
@@ -423,19 +195,11 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     *filters = *given_filters;
     if (filters->no_libcall) // Here it is no filter: there are none to begin with.
         filters->no_libcall = options->extras.libcalls = options->extras.nested_libcalls = false;
-    AUTO(recorder_fini)
-    struct recorder recorder = {.signals.fd = -1,
-                                .arena.fd = -1,
-                                .door.fd = -1,
-                                .steering = {.control.fd = -1, .stopper = -1}};
+    AUTO(recorder_fini) struct recorder recorder = RECORDER_EMPTY;
     AUTO(free_pointer) char *filter_text = filter_options_text(filters);
-    recorder.mode = modes_of(&options->modes);
-    recorder.needs_hooks =
-        !(recorder.mode & MODE_SAMPLED) || options->modes.counts || options->modes.profiles;
 
-    TRY(program_find(&recorder.program, argv));
-    TRY(prepare(&recorder, options, filters, output));
-    write_run(&recorder, filter_text, &options->count_in);
+    TRY(recorder_init(&recorder, argv, options, filters, output));
+    recorder_write_run(&recorder, filter_text, &options->count_in);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =
             recorder.program.runs_bare ||
@@ -456,7 +220,10 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     run(&recorder);
     if (options->totals)
         run_totals_read(options->totals);
-    conclude(&recorder, filter_text, result);
+    outcome_note(&recorder, filter_text);
+    outlast_program(&recorder);
+    write_end(&recorder);
+    outcome_sum_up(&recorder, result);
     return NULL;
 }
 

@@ -50,3 +50,11 @@ void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32
 
 // Closes every frame, as the thread has ended. Those on other stacks may still be resumed.
 void stack_finish(struct stack *stack);
+
+// Moves the thread's clocks on. Of the time since its last cell, `paused_ns` was the tracer's.
+static inline void stack_advance(struct stack *stack, uint64_t time_ns, uint64_t paused_ns)
+{
+    uint64_t passed_ns = time_ns > stack->time_ns ? time_ns - stack->time_ns : 0;
+    stack->time_ns += passed_ns;
+    stack->run_ns += passed_ns - MIN(paused_ns, passed_ns);
+}

@@ -3,6 +3,8 @@
 #include "base/progress.h"
 #include "base/text.h"
 
+enum { NOTED_CHANGES = 5 };
+
 static struct error *take_snapshot(struct steering *steering, char **path)
 {
     struct processes *processes = steering->processes;
@@ -16,10 +18,9 @@ static struct error *take_snapshot(struct steering *steering, char **path)
 void steering_serve(struct steering *steering)
 {
     struct pipeline *pipeline = steering->processes->pipeline;
-    bool is_wanted = pipeline->wants_snapshot;
-    pipeline->wants_snapshot = false;
-    if (!is_wanted || !keeper_admits_snapshot(steering->keeper, monotonic_ns()))
+    if (!pipeline->wants_snapshot || !keeper_admits_snapshot(steering->keeper, monotonic_ns()))
         return;
+    pipeline->wants_snapshot = false;
     AUTO(free_pointer) char *path = NULL;
     AUTO(error_drop) struct error *error = take_snapshot(steering, &path);
     if (error)
@@ -58,8 +59,12 @@ static struct error *change_filters(struct steering *steering, struct order *ord
     *order = (struct order){0};
 
     AUTO(free_pointer) char *text = filter_options_text(&next);
-    notes_add(pipeline->catalog.notes, 0, "%s into the run, the filters became: %s",
-              text_duration(monotonic_ns() - pipeline->clock.first.ns).text, *text ? text : "none");
+    if (steering->orders.count <= NOTED_CHANGES)
+        notes_add(pipeline->catalog.notes, 0, "%s into the run, the filters became: %s",
+                  text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
+                  *text ? text : "none");
+    else
+        notes_add(pipeline->catalog.notes, 0, "the filters were changed again later");
     AUTO(strings_fini) string_vec lines = {0};
     VEC_PUSH(&lines, string_format("filters: %s", *text ? text : "none"));
     if (pipeline->catalog.modules.count)

@@ -129,13 +129,28 @@ static void put(struct tour *tour, struct event event)
     blobs_clear(&tour->blobs);
 }
 
+// An idle thread is given the time up to now. If some of that turns out to be the tracer's, it is
+// taken back, perhaps after it has been written.
+static uint64_t self_of(const struct node *node)
+{
+    return MAX((int64_t)node->self_ns, 0);
+}
+
+static void catch_up(struct sums *sums, uint64_t now_ns)
+{
+    uint64_t idle_ns = now_ns - MIN(sums->latest.time_ns, now_ns);
+    sums->tree.nodes.items[VEC_LAST(&sums->open).node].self_ns += idle_ns;
+    sums->latest.time_ns += idle_ns;
+    sums->latest.run_ns += idle_ns;
+}
+
 static void visit(struct tour *tour, const struct sums *sums, uint32_t index, uint32_t function)
 {
     const struct node *node = &sums->tree.nodes.items[index];
     uint32_t handle = blobs_add(&tour->blobs);
     put_varint(&blobs_at(&tour->blobs, handle)->bytes, node->calls);
     put(tour, (struct event){0, 0, function, EVENT_ENTER, handle});
-    tour->time_ns += node->self_ns;
+    tour->time_ns += self_of(node);
     for (size_t i = 0; i < sums->tree.width; i++) {
         uint64_t growth =
             sums->readings[i] == READING_LOST ? READING_LOST : tree_counts(&sums->tree, index)[i];
@@ -145,8 +160,9 @@ static void visit(struct tour *tour, const struct sums *sums, uint32_t index, ui
 }
 
 static void write_sums(const struct summary *summary, struct sums *sums, struct writer *writer,
-                       uint64_t now_ns)
+                       uint64_t now_ns, bool starts_afresh)
 {
+    catch_up(sums, now_ns);
     struct tour tour = {0};
     encoder_init(&tour.encoder, writer, sums->thread);
     tour.encoder.blobs = &tour.blobs;
@@ -161,16 +177,15 @@ static void write_sums(const struct summary *summary, struct sums *sums, struct 
             put(&tour, (struct event){.kind = EVENT_RETURN});
         visit(&tour, sums, *index,
               node->row == TREE_FOLDED_ROW ? summary->folded_function : node->row);
-        if (*index == VEC_LAST(&sums->open).node && now_ns > sums->latest.time_ns)
-            tour.time_ns += now_ns - sums->latest.time_ns;
-
         calls += node->calls;
-        if (!now_ns)
-            node->calls = node->self_ns = 0;
+        if (starts_afresh) {
+            node->calls = 0;
+            node->self_ns -= self_of(node);
+        }
     }
     while (tour.encoder.stack.count)
         put(&tour, (struct event){.kind = EVENT_RETURN});
-    if (!now_ns)
+    if (starts_afresh)
         memset(sums->tree.counts.items, 0, sums->tree.counts.count * sizeof(uint64_t));
     encoder_flush(&tour.encoder);
     encoder_fini(&tour.encoder);
@@ -186,10 +201,11 @@ static void clear_spreads(struct summary *summary)
     vec_fini(&summary->spreads);
 }
 
-void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns)
+void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns,
+                   bool starts_afresh)
 {
     VEC_EACH(sums, &summary->threads)
-        write_sums(summary, *sums, writer, now_ns);
+        write_sums(summary, *sums, writer, now_ns, starts_afresh);
     for (size_t id = 1; id < summary->spreads.count; id++) {
         const struct spreads *spreads = &summary->spreads.items[id];
         if (!spreads->total.count)
@@ -199,7 +215,7 @@ void summary_write(struct summary *summary, struct writer *writer, uint64_t now_
         writer_record(writer, RECORD_SPREAD, 0, &record);
         record_fini(RECORD_SPREAD, &record);
     }
-    if (!now_ns)
+    if (starts_afresh)
         clear_spreads(summary);
 }
 

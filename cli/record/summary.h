@@ -47,7 +47,8 @@ void summary_end_thread(struct summary *summary, struct sums *sums, struct write
 // Adds the functions that summary_write() will need.
 void summary_prepare(struct summary *summary, struct catalog *catalog);
 
-// Open calls count up to `now_ns`. If that is 0, what has been written starts afresh from nothing.
-void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns);
+// Open calls count up to `now_ns`. With `starts_afresh`, the next writing has only what is new.
+void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns,
+                   bool starts_afresh);
 
 void summary_fini(struct summary *summary);

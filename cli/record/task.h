@@ -99,14 +99,6 @@ void task_set_reading(struct task *task, size_t counter, uint64_t reading);
 // needs the image's cells in time order. Returns how many it took.
 size_t task_take(struct task *task, const struct cell *cells, size_t count, bool in_order);
 
-// Starts following its context switches, unless `cause` is an errno already. Returns a descriptor
-// that becomes readable when task_collect_switches() is due, or -1.
-int task_follow_switches(struct task *task, int cause);
-
-// Call it after looking at the thread's ring, so that all waits before those cells are known.
-// `is_idle` says that there are no new cells.
-void task_collect_switches(struct task *task, bool is_idle);
-
 // A new table for the thread to count calls in. Its size is 0 if there is no room.
 struct extent task_add_tally(struct task *task, uint32_t bits);
 

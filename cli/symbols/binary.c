@@ -202,9 +202,11 @@ static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
     }
 }
 
-// The vDSO's names must not be taken for libc's.
+// An old version's name is the last resort. The vDSO's names must not be taken for libc's.
 static size_t privacy_of(const char *name)
 {
+    if (strchr(name, '@') && !strstr(name, "@@"))
+        return SIZE_MAX;
     return strncmp(name, "__vdso_", strlen("__vdso_")) == 0 ? 0 : strspn(name, "_");
 }
 

@@ -13,6 +13,8 @@ struct merger {
     struct trace *all;
     struct intern modules; // These two number their keys as `all` does its entries.
     struct intern functions;
+    struct intern runs;
+    struct intern paths;
 };
 
 // Different builds of one file are one module, and the same name from the same source one function.
@@ -156,11 +158,33 @@ static struct error *open_one(const char *path, struct trace **out)
     return strcmp(path, "-") == 0 ? open_input(out) : trace_open(path, out);
 }
 
+// A glob also finds a run's snapshots, and the run before it.
+static bool repeats(struct merger *merger, const char *path, const struct trace *part)
+{
+    const char *dot = strrchr(path, '.');
+    AUTO(free_pointer)
+    char *newer = string_slice(path, dot && strcmp(dot, ".old") == 0 ? dot - path : 0);
+    bool is_old = intern_find(&merger->paths, newer, &(uint32_t){0});
+    bool is_part =
+        part->end.is_snapshot && intern_find(&merger->runs, part->run.control, &(uint32_t){0});
+    intern_add(&merger->paths, path);
+    intern_add(&merger->runs, part->run.control);
+    if (is_old || is_part)
+        VEC_PUSH(&merger->all->notes,
+                 {string_format("'%s' is left out, as it is %s", path,
+                                is_old ? "an earlier run's"
+                                       : "a snapshot of a run that is already there"),
+                  0});
+    return is_old || is_part;
+}
+
 static struct error *add_part(struct merger *merger, const char *path)
 {
     struct trace *all = merger->all;
     AUTO(trace_drop) struct trace *part = NULL;
     TRY(open_one(path, &part));
+    if (repeats(merger, path, part))
+        return NULL;
     if (!all->parts.count)
         begin_like(all, part);
     TRY(check_alike(all, part));
@@ -199,6 +223,8 @@ struct error *traces_open(const string_vec *names, struct trace **out)
     struct error *error = NULL;
     for (size_t i = 0; i < paths.count && !error; i++)
         error = add_part(&merger, paths.items[i]);
+    intern_fini(&merger.runs);
+    intern_fini(&merger.paths);
     intern_fini(&merger.modules);
     intern_fini(&merger.functions);
     if (error)

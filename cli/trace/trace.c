@@ -292,6 +292,9 @@ struct error *trace_open_fd(int fd, const char *name, struct trace **out)
 
 struct error *trace_open(const char *path, struct trace **out)
 {
+    if (strcmp(path, "-") == 0)
+        return error_new(
+            "this needs a file that it can read again; redirect the trace to one, and name that");
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A FIFO must not block.
     if (fd < 0 && errno == ENOENT)
         return error_new("cannot open '%s': %s; make a trace with 'ftrace-c record PROGRAM', or "

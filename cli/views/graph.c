@@ -231,7 +231,7 @@ static char *describe(void *context, struct outline_line line, struct table *jso
                        : name && is_marked_untimed(query, node.row) ? " " UNTIMED_MARK
                                                                     : "";
     AUTO(free_pointer) char *recursion = graph_describe_recursion(&node);
-    return string_format("%s%s%s", label, recursion, mark);
+    return string_format("%s%s%s", name ? name->line_label : label, recursion, mark);
 }
 
 static struct outline outline_of(struct section *section, const char *title)

@@ -211,7 +211,7 @@ static void write_callers(struct replay *replay, const struct step *step)
         write_fields(replay, step, NULL);
         write_indent(replay, step);
         out_format(replay->out, "/* caller %zu: %s */\n", i + 1,
-                   replay->query->names[step->texts->callers.items[i]].text);
+                   replay->query->names[step->texts->callers.items[i]].line_text);
     }
 }
 
@@ -222,9 +222,9 @@ static void write_call(struct replay *replay, const struct step *step)
     const char *color =
         out->color ? filter_trigger(&replay->query->rules, step->function)->color : NULL;
     if (color)
-        out_format(out, "%s%s" COLOR_OFF, color, name->text);
+        out_format(out, "%s%s" COLOR_OFF, color, name->line_text);
     else
-        out_text(out, name->text);
+        out_text(out, name->line_text);
     if (step_values(step))
         out_format(out, "(%s)", step_values(step));
     else if (!name->has_parameters)
@@ -258,7 +258,7 @@ static void write_line(struct replay *replay, const struct step *opening,
         if (replay->options->source_lines && *name->source)
             write_comment(out, name->source);
     } else if (!replay->options->no_comment) {
-        write_comment(out, name->text);
+        write_comment(out, name->line_text);
     }
     write_remark(replay, opening);
     write_remark(replay, closing);

@@ -194,6 +194,9 @@ void report_write(const struct report *report, struct out *out)
                           is_marked_untimed(report->query, subject->function);
         VEC_EACH(column, &report->columns) {
             struct value value = (*column)->get(subject, *column);
+            const struct name *name = &report->query->names[subject->function];
+            if (is_text && value.text == name->label)
+                value.text = name->line_label;
             if ((marked || is_untimed) && value.text && column == &VEC_LAST(&report->columns))
                 value = table_keep(&table, string_format("%s %s", value.text,
                                                          marked ? TRACER_MARK : UNTIMED_MARK));

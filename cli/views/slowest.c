@@ -89,7 +89,7 @@ static void write_path(const struct query *query, const id_vec *path, struct out
             out_format(out, "(%" PRIu32 " more) > ", starts.items[resumed] - starts.items[run]);
             run = resumed;
         }
-        out_text(out, query->names[path->items[starts.items[run]]].label);
+        out_text(out, query->names[path->items[starts.items[run]]].line_label);
         if (starts.items[run + 1] - starts.items[run] > 1)
             out_format(out, " x%" PRIu32, starts.items[run + 1] - starts.items[run]);
     }
@@ -98,7 +98,9 @@ static void write_path(const struct query *query, const id_vec *path, struct out
 static void write_part(const struct query *query, const struct part *part, struct out *out)
 {
     out_format(out, "+%s in %s: %s", text_duration(part->total_ns - part->usual_ns).text,
-               part_name(query, part), text_duration(part->total_ns).text);
+               part->function == PART_SELF ? part_name(query, part)
+                                           : query->names[part->function].line_label,
+               text_duration(part->total_ns).text);
     if (part->calls != part->usual_calls)
         out_format(out, " in %s call%s", text_count(part->calls).text, plural(part->calls));
     if (!part->usual_ns && !part->usual_calls && part->function != PART_SELF)
@@ -149,7 +151,7 @@ static void write_call(const struct query *query, const struct latency *latency,
     out_char(out, '\n');
     if (call->arguments || call->result)
         out_format(out, "    call:   %s(%s)%s%s\n",
-                   query->names[latency->paths.nodes.items[call->node].row].text,
+                   query->names[latency->paths.nodes.items[call->node].row].line_text,
                    call->arguments ? call->arguments : "", call->result ? " = " : "",
                    call->result ? call->result : "");
     for (size_t i = 0; i < MIN(call->parts.count, SHOWN_PARTS); i++) {

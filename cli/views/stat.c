@@ -103,7 +103,7 @@ static void write_top(const struct query *query, const struct profile *profile, 
         table_put(&table, "share", "Share", value_share(row->counts[ranking.column], known));
         table_put(&table, "calls", "Calls", value_number(row->calls));
         table_put(&table, "function", "Function",
-                  value_text(query->names[functions.items[i]].label));
+                  value_text(query->names[functions.items[i]].line_label));
     }
     out_text(out, functions.count ? "\n" : "");
     table_write_text(&table, out);

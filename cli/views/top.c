@@ -91,6 +91,8 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
         write_table(query, &profile, to_ns - from_ns, most_rows, out);
     strings_fini(notes);
     trace_losses(trace, notes);
+    if (trace->is_live) // The last says only that.
+        free(notes->items[--notes->count]);
     return NULL;
 }
 

@@ -131,11 +131,17 @@ class Ring(Bounded):
         self.assertIn("reload_from_disk", [part["label"] for part in call["longer"][:2]])
         self.assertIsNone(self.json("info", "-d", newest)["exit_status"])
 
-    def test_snapshots_have_a_limited_rate(self):
-        self.build("void f(void) {} int main(void) { for (int i = 9; i--;) f(), usleep(30000); }",
-                   "-pg", "-w")
+    def test_a_snapshot_that_comes_too_soon_waits(self):
+        self.build("void f(int us) { usleep(us); }"
+                   "int main(void) { for (int i = 9; i--;) f(25000); f(100000); usleep(2500000); }",
+                   "-g", "-pg", "-w")
         (self.dir / "ftrace.data.1").write_text("mine")
-        self.assertIn("not taken",
-                      self.tool("record", "--ring=1MB", "-T", "f@snapshot", "./app").stderr)
+        self.tool("record", "--ring=1MB", "-T", "f@snapshot", "./app")
         self.assertEqual((self.dir / "ftrace.data.1").read_text(), "mine")
-        self.assertIn("f", self.calls("-d", "ftrace.data.2"))
+        snapshots = sorted(self.dir.glob("ftrace.data.[2-9]"))
+        self.assertLess(len(snapshots), 5)
+        self.assertEqual(self.calls("-d", snapshots[-1])["f"], 10)
+        self.tool("record", "--ring=1MB", "true")
+        self.assertEqual(self.calls("ftrace.data.old", *snapshots)["f"], 10)
+        self.assertIn("an earlier run's",
+                      self.tool("report", "-d", "ftrace.data", "ftrace.data.old").stderr)

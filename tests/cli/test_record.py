@@ -175,6 +175,17 @@ class Names(Case):
         self.assertIn("n::g(char);", self.out("replay", "--demangle=full"))
         self.assertIn("_ZN1n1gEc();", self.out("replay", "--demangle=no"))
 
+    def test_very_long_names_are_abridged_in_text_alone(self):
+        long = "L" * 100
+        self.build(f"struct {long}; template <class> struct Box {{ static void open() {{}} }};"
+                   f"int main() {{ Box<{long}>::open(); Box<int>::open(); }}", cc="g++")
+        self.tool("record", "./app")
+        self.assertEqual(self.calls(), {"main": 1, f"Box<{long}>::open": 1, "Box<int>::open": 1})
+        for view in "report", "replay", "graph":
+            self.assertIn("Box::open", self.out(view))
+            self.assertIn("Box<int>::open", self.out(view))
+            self.assertIn(long, self.out(view, "--demangle=full"))
+
 
 class RealProgram(Case):
     def callgrind_calls(self):

@@ -28,7 +28,7 @@ class Running(Case):
 
 class Reading(Running):
     def test_views_keep_up_and_idle_threads_go_on(self):
-        for options in ([], ["--summary"]):
+        for options in ([], ["--summary"], ["--limit=1"]):
             with self.subTest(options=options):
                 self.begin(*options)
                 self.step("www")
@@ -106,6 +106,36 @@ class Steering(Running):
         self.assertEqual(self.busy_paths(), {"leaf": 1, "serve;work": 1, "main;serve;work": 1,
                                              "main;serve;work;leaf": 1})
         self.assertIn("the filters became: -D 2", self.tool("report").stderr)
+
+    def test_an_idle_thread_keeps_its_time_up_to_a_change(self):
+        self.begin()
+        self.wait_until(lambda: self.paths(weight="self").get("idle;rest", 0) > 1e8)
+        self.tool("ctl", "-N", "idle")
+        self.end()
+        self.assertGreater(self.paths(weight="self")["idle;rest"], 1e8)
+
+    def test_waking_in_the_middle_of_an_exception(self):
+        for options, *flags in (([], "-pg"), (["-P", "."], "-O0")):
+            self.build("""#include <ftrace-c/ftrace.h>
+                void leaf() {}
+                struct Guard { ~Guard() { ftrace_start(); leaf(); } };
+                void thrower() { Guard guard; throw 1; }
+                void middle() { thrower(); }
+                int main() { try { middle(); } catch (int) { leaf(); } }""",
+                       f"-I{ROOT / 'include'}", *flags, cc="g++")
+            self.tool("record", "--trace=off", *options, "./app")
+            self.assertEqual(self.paths(),
+                             {"main;middle;thrower;Guard::~Guard;leaf": 1, "main;leaf": 1})
+
+    def test_no_other_file_is_replaced(self):
+        self.begin("--summary")
+        self.assertIn("still being recorded", self.refused("record", "true"))
+        (self.dir / "mine").write_text("mine")
+        os.rename(self.dir / "mine", self.dir / "ftrace.data")
+        self.step("w")
+        self.end()
+        self.assertEqual((self.dir / "ftrace.data").read_text(), "mine")
+        self.assertEqual(self.calls("-d", self.process.stderr.read().split()[-1])["work"], 1)
 
     def test_stop_completes_the_trace_and_the_program_runs_on(self):
         self.begin()

@@ -1,0 +1,53 @@
+// The parts of one recording, and how they are put together before the program starts.
+#pragma once
+
+#include "record/door.h"
+#include "record/explain.h"
+#include "record/launch.h"
+#include "record/preload.h"
+#include "record/processes.h"
+#include "record/recorder.h"
+#include "record/steering.h"
+
+struct recorder {
+    struct program program;
+    struct preload preload;
+    struct preload auditor; // Only for -P.
+    struct signals signals;
+    struct arena arena;
+    struct door door;
+    struct watch watch;
+    struct notes notes;
+    struct explainer explainer;
+    struct pipeline pipeline;
+    struct processes processes;
+    struct keeper keeper;
+    struct steering steering;
+    unsigned mode; // A set of enum run_mode.
+    bool needs_hooks;
+    pid_t program_pid;
+    pid_t child; // 0 once it has exited.
+    int wait_status;
+    bool has_descendants;
+    bool told_to_stop;
+    uint64_t deadline_ns; // For the descendants, once the child has exited.
+};
+
+// A recorder that holds nothing yet.
+#define RECORDER_EMPTY                                                                             \
+    {                                                                                              \
+        .signals.fd = -1, .arena.fd = -1, .door.fd = -1, .steering = {                             \
+            .control.fd = -1,                                                                      \
+            .stopper = -1                                                                          \
+        }                                                                                          \
+    }
+
+// Gets everything ready to launch `argv`. Call recorder_fini() even if it fails.
+struct error *recorder_init(struct recorder *recorder, char *const *argv,
+                            const struct record_options *options,
+                            const struct filter_options *filters, struct output *output);
+
+// Begins the trace with what is known of the run.
+void recorder_write_run(struct recorder *recorder, const char *filters, const string_vec *count_in);
+
+void recorder_fini(struct recorder *recorder);
