@@ -133,7 +133,7 @@ static void load(struct pages *pages, const struct page *page)
         const event_vec *events;
         for (size_t i = 0; i < page->read_count && (events = walker_read(&walker)); i++)
             VEC_EACH(event, events)
-                VEC_PUSH(&kept.steps, timeline_take_step(&walker, event));
+                timeline_take_step(&walker, event, VEC_ADD(&kept.steps));
         VEC_RESIZE(&kept.steps,
                    MAX(kept.steps.count, page->step_count)); // The file may have changed.
     }

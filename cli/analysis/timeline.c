@@ -16,6 +16,7 @@ struct timeline {
     struct unpacker unpacker;
     struct lane **lanes; // By span. NULL before its first chunk is due and after its last step.
     struct heap due;     // Spans, by the time of their next step or of their first chunk.
+    struct lane *only;   // The last lane that is left, or NULL.
 };
 
 struct timeline *timeline_new(const struct query *query, bool fold, struct progress *progress)
@@ -75,30 +76,29 @@ static struct step_texts *texts_of(const struct walker *walker, const struct cal
     return texts;
 }
 
-inline struct step timeline_take_step(struct walker *walker, const struct event *event)
+inline __attribute__((always_inline)) void
+timeline_take_step(struct walker *walker, const struct event *event, struct step *step)
 {
-    if (event_is_mark(event->kind))
-        return (struct step){.time_ns = event->time_ns - event_amount(event),
-                             .total_ns = event_amount(event),
-                             .depth = walker_depth(walker),
-                             .thread = walker->decoder.span.thread,
-                             .kind = event->kind};
+    *step = (struct step){
+        .time_ns = event->time_ns, .thread = walker->decoder.span.thread, .kind = event->kind};
+    if (event_is_mark(event->kind)) {
+        step->total_ns = event_amount(event);
+        step->time_ns -= step->total_ns;
+        step->depth = walker_depth(walker);
+        return;
+    }
     bool opens = event_opens(event->kind);
     const struct call *call = opens ? walker_open(walker, event) : walker_close(walker, event);
-    uint64_t *counts = walker->gauge.width && !opens ? NEW_ARRAY(uint64_t, LIMIT_COUNTERS) : NULL;
-    if (counts)
-        gauge_known_totals(&walker->gauge, counts);
-    return (struct step){
-        .time_ns = event->time_ns,
-        .counts = counts,
-        .texts = event_values(event) ? texts_of(walker, call, event) : NULL,
-        .total_ns = call->total_ns,
-        .repeats = 1,
-        .function = call->function,
-        .depth = walker_depth(walker) - opens,
-        .thread = walker->decoder.span.thread,
-        .kind = event->kind,
-    };
+    step->total_ns = call->total_ns;
+    step->repeats = 1;
+    step->function = call->function;
+    step->depth = walker_depth(walker) - opens;
+    if (walker->gauge.width && !opens) {
+        step->counts = NEW_ARRAY(uint64_t, LIMIT_COUNTERS);
+        gauge_known_totals(&walker->gauge, step->counts);
+    }
+    if (event_values(event))
+        step->texts = texts_of(walker, call, event);
 }
 
 // False if the lane has no more steps.
@@ -106,12 +106,17 @@ static bool lane_refill(struct lane *lane, bool fold)
 {
     lane_clear(lane);
     for (const event_vec *events; !lane->steps.count && (events = walker_read(&lane->walker));) {
-        VEC_EACH(event, events) {
-            struct step step = timeline_take_step(&lane->walker, event);
-            if (fold)
+        if (fold) {
+            VEC_EACH(event, events) {
+                struct step step;
+                timeline_take_step(&lane->walker, event, &step);
                 fold_add(&lane->fold, &step, &lane->steps);
-            else
-                VEC_PUSH(&lane->steps, step);
+            }
+        } else {
+            VEC_RESERVE(&lane->steps, events->count);
+            for (size_t i = 0; i < events->count; i++)
+                timeline_take_step(&lane->walker, &events->items[i], &lane->steps.items[i]);
+            lane->steps.count = events->count;
         }
     }
     if (!lane->steps.count)
@@ -119,8 +124,10 @@ static bool lane_refill(struct lane *lane, bool fold)
     return lane->steps.count > 0;
 }
 
-struct step *timeline_next(struct timeline *timeline)
+// Finds the lane whose step is due first.
+static __attribute__((noinline)) struct step *merge_next(struct timeline *timeline)
 {
+    timeline->only = NULL;
     while (timeline->due.entries.count) {
         struct heap_entry first = timeline->due.entries.items[0];
         struct lane **lane = &timeline->lanes[first.item];
@@ -137,10 +144,18 @@ struct step *timeline_next(struct timeline *timeline)
         }
         struct step *step = &(*lane)->steps.items[(*lane)->next];
         if (timeline->due.entries.count == 1 || step->time_ns <= first.key) {
+            timeline->only = timeline->due.entries.count == 1 ? *lane : NULL;
             (*lane)->next++;
             return step;
         }
         heap_rekey_first(&timeline->due, step->time_ns);
     }
     return NULL;
+}
+
+struct step *timeline_next(struct timeline *timeline)
+{
+    struct lane *lane = timeline->only;
+    return lane && lane->next < lane->steps.count ? &lane->steps.items[lane->next++]
+                                                  : merge_next(timeline);
 }

@@ -15,4 +15,4 @@ DEFINE_DROP(timeline, timeline_free)
 struct step *timeline_next(struct timeline *timeline);
 
 // Passes an event to its walker. The caller owns the step.
-struct step timeline_take_step(struct walker *walker, const struct event *event);
+void timeline_take_step(struct walker *walker, const struct event *event, struct step *step);

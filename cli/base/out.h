@@ -30,13 +30,25 @@ void out_flush(struct out *out);
 // Flushes. A reader that went away, as `head` does, is not an error.
 struct error *out_finish(struct out *out);
 
-// Room for `size` bytes, at most a buffer. The caller must fill them.
-static inline char *out_claim(struct out *out, size_t size)
+// Room for `size` bytes, at most a buffer. out_fill_to() then says how much of it counts.
+static inline char *out_room(struct out *out, size_t size)
 {
     if (out->used + size > OUT_BUFFER_BYTES)
         out_flush(out);
+    return out->buffer + out->used;
+}
+
+static inline void out_fill_to(struct out *out, const char *end)
+{
+    out->used = end - out->buffer;
+}
+
+// Room that the caller must fill.
+static inline char *out_claim(struct out *out, size_t size)
+{
+    char *room = out_room(out, size);
     out->used += size;
-    return out->buffer + out->used - size;
+    return room;
 }
 
 static inline uint64_t out_size(const struct out *out)

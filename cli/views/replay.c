@@ -44,6 +44,7 @@ enum {
     COLUMN_OFFSET_LEVELS = 8,
     // Deeper calls show their depth as a number, or a deep recursion would take quadratic space.
     INDENT_LIMIT_LEVELS = 256,
+    USUAL_NAME_BYTES = 4096,
 };
 
 struct replay_thread {
@@ -61,6 +62,7 @@ struct replay {
     id_vec fields;
     struct replay_thread *threads;
     uint32_t column_count;
+    size_t *name_sizes;               // By function. NULL if an option changes the usual line.
     struct replay_progress *progress; // Or NULL.
 };
 
@@ -267,6 +269,49 @@ static void write_line(struct replay *replay, const struct step *opening,
     out_char(out, '\n');
 }
 
+static inline bool is_usual(const struct step *step)
+{
+    return !step || (step->kind <= EVENT_ENTER && !step->texts && !step->counts &&
+                     step->repeats == 1 && step->depth <= INDENT_LIMIT_LEVELS);
+}
+
+#define PUT(to, literal) mempcpy(to, literal, sizeof(literal) - 1)
+
+// Does what write_line() does, twice as fast, for lines that no option or remark changes.
+static inline void write_any_line(struct replay *replay, const struct step *opening,
+                                  const struct step *closing)
+{
+    enum { BLOCK_BYTES = 64 }; // Copies of a fixed size are quick. They overshoot, into spare room.
+    const struct step *step = opening ? opening : closing;
+    if (!replay->name_sizes || !is_usual(opening) || !is_usual(closing) ||
+        replay->name_sizes[step->function] > USUAL_NAME_BYTES) {
+        write_line(replay, opening, closing);
+        return;
+    }
+    const struct replay_thread *thread = &replay->threads[step->thread];
+    const struct name *name = &replay->query->names[step->function];
+    size_t name_size = replay->name_sizes[step->function];
+    size_t indent = 2 * (size_t)step->depth;
+    char *at = out_room(replay->out, indent + name_size + 2 * (size_t)BLOCK_BYTES);
+    memset(at, ' ', DURATION_WIDTH + 2);
+    if (closing)
+        text_put_duration(at + 1, closing->total_ns);
+    at += DURATION_WIDTH + 2;
+    memcpy(at, thread->tid, sizeof thread->tid);
+    at = PUT(at + thread->tid_size, " | ");
+    for (size_t done = 0; done < indent; done += BLOCK_BYTES)
+        memset(at + done, ' ', BLOCK_BYTES);
+    at += indent;
+    if (opening) {
+        at = mempcpy(at, name->line_text, name_size);
+        at = name->has_parameters ? at : PUT(at, "()");
+        at = closing ? PUT(at, ";\n") : PUT(at, " {\n");
+    } else {
+        at = PUT(mempcpy(PUT(at, "} /* "), name->line_text, name_size), " */\n");
+    }
+    out_fill_to(replay->out, at);
+}
+
 // False for a step that only comes of dividing the trace into stretches.
 static bool join_stretches(struct replay *replay, struct step *step)
 {
@@ -295,7 +340,7 @@ static void write_steps(struct replay *replay, struct timeline *timeline)
         bool merges = holding && !opens && !is_wait && step->thread == held.thread &&
                       !replay->options->no_merge;
         if (holding) {
-            write_line(replay, &held, merges ? step : NULL);
+            write_any_line(replay, &held, merges ? step : NULL);
             if (held.texts)
                 step_fini(&held);
         }
@@ -304,7 +349,7 @@ static void write_steps(struct replay *replay, struct timeline *timeline)
         else if (is_wait)
             write_wait(replay, step);
         else if (!merges)
-            write_line(replay, NULL, step);
+            write_any_line(replay, NULL, step);
         holding = opens;
     }
     if (holding) {
@@ -328,6 +373,19 @@ static struct replay_thread *describe_threads(const struct trace *trace)
     return threads;
 }
 
+static size_t *measure_names(const struct replay *replay)
+{
+    const struct replay_options *options = replay->options;
+    const id_vec *fields = &replay->fields;
+    if (fields->count != 2 || fields->items[0] != DURATION || fields->items[1] != TID ||
+        options->column_view || options->source_lines || options->no_comment || replay->out->color)
+        return NULL;
+    size_t *sizes = NEW_ARRAY(size_t, replay->query->trace->functions.count);
+    for (size_t id = 0; id < replay->query->trace->functions.count; id++)
+        sizes[id] = strlen(replay->query->names[id].line_text);
+    return sizes;
+}
+
 static void write_calls(struct replay *replay)
 {
     const struct query *query = replay->query;
@@ -335,6 +393,7 @@ static void write_calls(struct replay *replay)
     struct out *out = replay->out;
     replay->threads = describe_threads(query->trace);
     error_free(choose_fields(&options->fields, &replay->fields));
+    replay->name_sizes = measure_names(replay);
     if (!out_size(out))
         write_header(replay);
 
@@ -348,6 +407,7 @@ static void write_calls(struct replay *replay)
     for (size_t i = 0; i < query->trace->threads.count; i++)
         free(replay->threads[i].name);
     free(replay->threads);
+    free(replay->name_sizes);
     vec_fini(&replay->fields);
 }
 

@@ -182,7 +182,7 @@ class Names(Case):
         self.tool("record", "./app")
         self.assertEqual(self.calls(), {"main": 1, f"Box<{long}>::open": 1, "Box<int>::open": 1})
         for view in "report", "replay", "graph":
-            self.assertIn("Box::open", self.out(view))
+            self.assertIn("Box<…>::open", self.out(view))
             self.assertIn("Box<int>::open", self.out(view))
             self.assertIn(long, self.out(view, "--demangle=full"))
 

@@ -55,6 +55,13 @@ class Replay(WithTrace):
         self.assertEqual(shown("--srcline"), ["leaf(); /* /fake/src/l.c:4 */"] * 2)
         self.assertEqual(shown("--column-view"), ["leaf();", " " * 16 + "leaf();"])
 
+    def test_the_quick_way_to_write_a_line_agrees_with_the_general_one(self):
+        names = ["f" * size for size in (1, 63, 64, 65, 4096, 4097, 70000)] + ["_Z1gi"] * 300
+        self.fake("".join(f" >{name} >{name} <" for name in names) + " <" * len(names))
+        for options in [], ["--demangle=full"], ["--no-merge"]:
+            self.assertEqual(self.out("replay", *options),
+                             self.out("replay", "--column-view", *options))
+
     def test_fold_shows_identical_calls_once(self):
         self.fake(">main" + " >a >b < >b < <" * 3 + " >a >b < < >c < >c < <")
         self.assertEqual(self.lines("replay", "--fold", "-f", "none"), [
