@@ -43,7 +43,6 @@ class Manual(Case):
                     self.assertTrue(target.exists())
                     if anchor:
                         titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                        self.assertIn(anchor,
-                                      [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
-                                               for title in titles])
+                        self.assertIn(anchor, [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-")
+                                               for it in titles])
         self.assertEqual([page for page in PAGES[1:] if page.name not in PAGES[0].read_text()], [])

@@ -20,6 +20,8 @@ static const struct {
     {&graph_command, "--callers --format=json"},
     {&graph_command, "a"},
     {&graph_command, "--task"},
+    {&report_command, "-d /proc/self/fd/0 --by=trace"},
+    {&graph_command, "-d /proc/self/fd/0"},
     {&gprof_command, "-b"},
     {&gprof_command, "--format=json"},
     {&slowest_command, ". -r 5ns~900ns --no-outer"},
