@@ -28,8 +28,10 @@ struct error *patcher_init(struct patcher *patcher, const struct patch_options *
     patcher->program = realpath(program, NULL);
     AUTO(vec_fini) string_vec plain = {0};
     AUTO(vec_fini) string_vec placed = {0};
-    VEC_EACH(text, &options->patched)
-        VEC_PUSH(strchr(*text, '@') ? &placed : &plain, *text);
+    VEC_EACH(text, &options->patched) {
+        string_vec *kind = strchr(*text, '@') ? &placed : &plain;
+        VEC_PUSH(kind, *text);
+    }
     TRY(error_within(selector_new_for(filters, plain.items, plain.count, &patcher->anywhere),
                      "-P"));
     if (placed.count)

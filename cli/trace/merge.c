@@ -29,6 +29,7 @@ static id_vec take_functions(struct merger *merger, struct trace *part)
 {
     struct trace *all = merger->all;
     AUTO(vec_fini) id_vec modules = {0};
+    VEC_RESERVE(&modules, part->modules.count);
     VEC_EACH(module, &part->modules) {
         VEC_PUSH(&modules, intern_add(&merger->modules, path_base(module->path)));
         if (VEC_LAST(&modules) == all->modules.count) {
@@ -37,8 +38,9 @@ static id_vec take_functions(struct merger *merger, struct trace *part)
         }
     }
     id_vec ids = {0};
-    AUTO(map_fini)
-    struct map twins = {0}; // Static functions may look alike, and go by their order.
+    VEC_RESERVE(&ids, part->functions.count);
+    // Static functions may look alike, and go by their order.
+    AUTO(map_fini) struct map twins = {0};
     VEC_EACH(function, &part->functions) {
         function->module = modules.items[function->module];
         AUTO(free_pointer) char *first_key = function_key(function, 0);
