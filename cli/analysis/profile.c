@@ -147,8 +147,10 @@ void profile_init_plain(struct profile *profile, const struct query *query)
 
 void profile_fini(struct profile *profile)
 {
-    for (size_t row = 0; profile->spreads && row < profile->row_count; row++)
+    for (size_t row = 0; profile->spreads && row < profile->row_count; row++) {
         spread_fini(&profile->spreads[row].total);
+        spread_fini(&profile->spreads[row].self);
+    }
     free(profile->rows);
     free(profile->spreads);
     free(profile->threads);

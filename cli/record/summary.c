@@ -55,6 +55,8 @@ static void take_mark(struct sums *sums, uint32_t node, const struct event *mark
 void summary_take(struct summary *summary, struct sums *sums, const event_vec *events,
                   size_t first_state)
 {
+    if (!events->count)
+        return;
     struct summed_call *top = VEC_RESERVE(&sums->open, events->count) + sums->open.count - 1;
     uint64_t run_ns = sums->latest.run_ns;
     for (const struct event *event = events->items, *end = event + events->count; event < end;
@@ -78,7 +80,7 @@ void summary_take(struct summary *summary, struct sums *sums, const event_vec *e
         }
     }
     sums->open.count = top + 1 - sums->open.items;
-    sums->latest = events->count ? VEC_LAST(events) : sums->latest;
+    sums->latest = VEC_LAST(events);
 }
 
 void summary_end_thread(struct summary *summary, struct sums *sums, struct writer *writer,

@@ -62,14 +62,21 @@ class WhileRecording(Case):
         self.assert_finished_but_incomplete(
             self.tool("record", "./app", "5000000", preexec_fn=limit), "File too large")
 
-    def test_disk_full(self):
+    def record_on_a_disk(self, size, calls, *options):
         (self.dir / "disk").mkdir()
-        mount = "mount -t tmpfs -o size=100k none disk"
+        mount = f"mount -t tmpfs -o size={size} none disk"
         if self.run_command("unshare", "-Urm", *mount.split(), status=None).returncode:
             self.skipTest("this system does not let a user mount a small file system")
-        script = mount + ' && "$0" record -d disk/ftrace.data ./app 5000000 && cp disk/* .'
-        self.assert_finished_but_incomplete(
-            self.run_command("unshare", "-Urm", "sh", "-c", script, TOOL), "No space left")
+        script = mount + f' && "$0" record -d disk/ftrace.data "$@" ./app {calls} && cp disk/* .'
+        return self.run_command("unshare", "-Urm", "sh", "-c", script, TOOL, *options)
+
+    def test_disk_full(self):
+        self.assert_finished_but_incomplete(self.record_on_a_disk("100k", 5000000, "--limit=1GB"),
+                                            "No space left")
+
+    def test_the_default_limit_leaves_room_for_exact_counts(self):
+        self.assertIn("went on as a summary", self.record_on_a_disk("1m", 15000000).stderr)
+        self.assertEqual(self.calls()["leaf"], 30000000)
 
     def test_a_signal_leaves_a_complete_trace(self):
         for send, number in ((os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM),
