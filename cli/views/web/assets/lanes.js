@@ -61,7 +61,8 @@ export function makeRows(trace) {
       // The reading at a call's end comes just before it, and gives the one at its start.
       readings.forEach((series, i) => {
         const [count, last] = [item[7 + i], series.at(-1)];
-        if (typeof count === "number" && count && last) starts[i].push([i, item[2], last[2] - count]);
+        if (typeof count === "number" && count && last)
+          starts[i].push([i, item[2], last[2] - count]);
       });
     }
     readings.forEach((series, i) => {
