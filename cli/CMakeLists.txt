@@ -23,7 +23,8 @@ target_link_libraries(cli PUBLIC dw elf iberty zstd xxhash pcre2-8 jansson pfm z
     Zydis unwind-generic Threads::Threads m)
 
 if(FTRACE_SANITIZE OR FTRACE_FUZZ)
-    target_compile_options(cli PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(cli PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all
+        -O1 -g1) # Quicker to build, and enough for a sanitizer's report.
     target_link_options(cli PUBLIC -fsanitize=address,undefined)
 endif()
 if(FTRACE_FUZZ)

@@ -19,6 +19,8 @@ char *function_name(const struct function_record *function, const char *module_p
     }
     if (!*module_path)
         return string_copy("<unknown>");
+    if (!function->address) // Sampled code whose function has no known start.
+        return string_format("[%s]", path_base(module_path));
     return string_format("%s+0x%" PRIx64, path_base(module_path), function->address);
 }
 

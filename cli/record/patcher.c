@@ -57,7 +57,9 @@ static bool is_own(const struct patcher *patcher, const char *path)
 
 bool patcher_considers(const struct patcher *patcher, const char *path)
 {
-    return patcher->anywhere && strncmp(path_base(path), "ld-linux", strlen("ld-linux")) != 0 &&
+    const char *name = path_base(path);
+    return patcher->anywhere && strncmp(name, "ld-linux", strlen("ld-linux")) != 0 &&
+           strcmp(name, RUNTIME_NAME) != 0 &&
            (is_own(patcher, path) ||
             (patcher->in_module && selector_may_match(patcher->in_module, path)));
 }

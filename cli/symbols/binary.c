@@ -190,6 +190,24 @@ struct frame_index binary_frame_index(const struct binary *binary)
                                 MIN(header.count, (size - sizeof header) / (2 * sizeof(int32_t)))};
 }
 
+// How much code the frame table's entry at `address` covers from `start`. 0 if it is encoded oddly.
+static uint64_t size_by_frame_entry(const struct binary *binary, uint64_t address, uint64_t start)
+{
+    struct frame_entry {
+        uint32_t length, common;
+        int32_t start; // From this field.
+        uint32_t size_bytes;
+    } entry;
+
+    size_t size = 0;
+    const uint8_t *bytes = binary_bytes_at(binary, address, &size);
+    if (!bytes || size < sizeof entry)
+        return 0;
+    memcpy(&entry, bytes, sizeof entry);
+    return address + offsetof(struct frame_entry, start) + entry.start == start ? entry.size_bytes
+                                                                                : 0;
+}
+
 // The index lists where functions start, even in a stripped file.
 static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
 {
@@ -198,7 +216,9 @@ static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
     int32_t entry[2];
     for (size_t i = 0; bytes && i < index.count; i++) {
         memcpy(entry, bytes + i * sizeof entry, sizeof entry);
-        VEC_PUSH(symbols, {.address = index.base + entry[0], .rank = RANK_UNNAMED});
+        uint64_t start = index.base + entry[0];
+        VEC_PUSH(symbols, {start, size_by_frame_entry(binary, index.base + entry[1], start),
+                           .rank = RANK_UNNAMED});
     }
 }
 
@@ -225,6 +245,13 @@ static int compare_symbols(const void *left, const void *right, void *unused)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->name, b->name);
 }
 
+// A symbol without a size takes all the room there is.
+static void end_by(struct symbol *symbol, uint64_t end)
+{
+    uint64_t room = end - symbol->address;
+    symbol->size_bytes = symbol->size_bytes ? MIN(symbol->size_bytes, room) : room;
+}
+
 symbol_vec binary_functions(const struct binary *binary)
 {
     AUTO(vec_fini) symbol_vec all = {0};
@@ -237,14 +264,15 @@ symbol_vec binary_functions(const struct binary *binary)
     VEC_EACH(symbol, &all) {
         if (symbol->address < free_from || symbol->address >= binary->code_end)
             continue;
-        if (kept.count && !VEC_LAST(&kept).size_bytes)
-            VEC_LAST(&kept).size_bytes = symbol->address - VEC_LAST(&kept).address;
-        symbol->size_bytes = MIN(symbol->size_bytes, binary->code_end - symbol->address);
-        free_from = symbol->address + MAX(symbol->size_bytes, 1);
+        if (kept.count)
+            end_by(&VEC_LAST(&kept), symbol->address);
+        // An entry of the frame table may cover several named functions.
+        uint64_t claimed = symbol->name ? MAX(symbol->size_bytes, 1) : 1;
+        free_from = symbol->address + MIN(claimed, binary->code_end - symbol->address);
         VEC_PUSH(&kept, *symbol);
     }
-    if (kept.count && !VEC_LAST(&kept).size_bytes)
-        VEC_LAST(&kept).size_bytes = binary->code_end - VEC_LAST(&kept).address;
+    if (kept.count)
+        end_by(&VEC_LAST(&kept), binary->code_end);
     return kept;
 }
 

@@ -109,12 +109,16 @@ class Sampling(Recording):
         self.assertGreater(times["heavy", "spin"], 2 * times["light", "spin"])
 
     def test_the_tracer_is_taken_out(self):
-        self.run_command("gcc", "-O2", "-pg", SOURCES / "../../bench/calls.c", "-o", "app")
-        self.tool("record", FAST, "./app", "50000000")
-        report = self.json("report")
-        self.assertGreater(report["sampling"]["tracer_samples"], 0)
-        self.assertNotIn("libftrace-c.so", [row["module"] for row in report["functions"]])
-        self.assertRegex(self.out("report"), r"[\d.]+% of the samples were in the tracer")
+        for flags, options in ((["-pg"], []), ([], ["-P", "."])):
+            self.run_command("gcc", "-O2", *flags, SOURCES / "../../bench/calls.c", "-o", "app")
+            self.tool("record", FAST, *options, "./app", "50000000")
+            self.assertGreater(self.json("report")["sampling"]["tracer_samples"], 0)
+            self.assertNotIn("libftrace-c.so", self.out("info"))
+            self.assertRegex(self.out("report"), r"[\d.]+% of the samples were in the tracer")
+
+    def test_code_in_no_known_function(self):
+        self.stacks("arcs", "-s", "-fno-asynchronous-unwind-tables", "-g0")
+        self.assertEqual(self.json("report", "-s", "self")["functions"][0]["label"], "[app]")
 
     def test_another_event(self):
         self.build("busy.c", "-g", "-O2")

@@ -167,6 +167,16 @@ class Names(Case):
         self.assertIn("is stripped", self.tool("record", "./app").stderr)
         self.assertEqual(self.calls()[f"app+0x{leaf}"], 6)
 
+    def test_stripped_functions_without_frame_tables_stay_apart(self):
+        for hooks in ("-pg", "-finstrument-functions"):
+            self.build(NESTED, hooks, "-fno-asynchronous-unwind-tables")
+            self.tool("record", "./app")
+            named = sorted(self.calls().values())
+            self.run_command("strip", "app")
+            for mode in ([], ["--count"]):
+                self.tool("record", *mode, "./app")
+                self.assertEqual(sorted(self.calls().values()), named)
+
     def test_overloads_stay_apart(self):
         self.build("namespace n { void f(int) {} void f(double) {} void g(char) {} }"
                    "int main() { n::f(1); n::f(1.); n::f(2.); n::g(0); }", cc="g++")
