@@ -60,6 +60,8 @@ void out_number(struct out *out, uint64_t value)
     for (uint64_t power = 10; size < 20 && value >= power; power *= 10)
         size++;
     char *digits = out_claim(out, size);
+    if (out->fd < 0)
+        return;
     for (; size > 1; value /= 100) {
         unsigned pair = value % 100;
         digits[--size] = (char)('0' + pair % 10);

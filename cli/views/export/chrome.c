@@ -16,9 +16,11 @@ static void write_microseconds(struct out *out, uint64_t ns)
 {
     out_number(out, ns / 1000);
     char *fraction = out_claim(out, 4);
+    unsigned part = ns % 1000;
     fraction[0] = '.';
-    for (int i = 3; i > 0; i--, ns /= 10)
-        fraction[i] = (char)('0' + ns % 10);
+    fraction[1] = (char)('0' + part / 100);
+    fraction[2] = (char)('0' + part / 10 % 10);
+    fraction[3] = (char)('0' + part % 10);
 }
 
 static void begin(struct slicing *slicing)
@@ -61,8 +63,9 @@ static void write_arguments(struct slicing *slicing, const struct slice *slice)
     const struct chrome *chrome = slicing->context;
     struct out *out = slicing->out;
     const char *lead = ",\"args\":{";
-    if (slice_remark(slice)) {
-        out_format(out, "%s\"remark\":\"%s\"", lead, slice_remark(slice));
+    const char *remark = slice_remark(slice);
+    if (remark) {
+        out_format(out, "%s\"remark\":\"%s\"", lead, remark);
         lead = ",";
     }
     for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
