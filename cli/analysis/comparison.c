@@ -202,6 +202,11 @@ string_vec comparison_notes(const struct comparison *comparison)
             string_format(
                 "the two were recorded in different modes, %s and %s, so only their calls compare",
                 sides[SIDE_OLD].mode, sides[SIDE_NEW].mode));
+    if (comparison->paths.nodes.count > 1 &&
+        (sides[SIDE_OLD].query->untimed.count || sides[SIDE_NEW].query->untimed.count))
+        VEC_PUSH(&notes,
+                 string_copy("calls that were only counted are known by caller, not by path, and "
+                             "may seem to move between paths; compare without --graph"));
     if (strcmp(sides[SIDE_OLD].filters, sides[SIDE_NEW].filters) != 0)
         VEC_PUSH(&notes, string_format("the two were filtered differently: '%s' and '%s'",
                                        sides[SIDE_OLD].filters, sides[SIDE_NEW].filters));

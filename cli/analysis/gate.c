@@ -71,7 +71,7 @@ static struct error *choose(const struct comparison *comparison, const char *pat
 
 static struct error *check_figure(const struct tally *tally, size_t figure)
 {
-    bool has_counts = false;
+    bool has_counts = tally->query && tally->query->trace->call_count;
     VEC_EACH(row, &tally->rows)
         has_counts |= row->figures[FIGURE_CALLS] > 0;
     if (figure == FIGURE_CALLS && !has_counts && strcmp(tally->mode, "sample") == 0)

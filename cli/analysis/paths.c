@@ -1,7 +1,7 @@
 #include "analysis/paths.h"
 
+#include "analysis/graft.h"
 #include "analysis/parallel.h"
-#include "analysis/untimed.h"
 #include "base/text.h"
 
 enum { INVERSION_LIMIT_STEPS = 200000000 };
@@ -156,9 +156,9 @@ void paths_collect(struct query *query, const struct path_options *options, stru
         growth_finish(&workers[i].inside, tree);
         growth_finish(&workers[i].outside, approaches);
     }
-    untimed_attach(query, options, false, tree);
+    graft_untimed(query, options, false, tree);
     if (approaches && options->focus)
-        untimed_attach(query, options, true, approaches);
+        graft_untimed(query, options, true, approaches);
     warn_if_folded(query, tree);
     warn_if_folded(query, approaches);
 }

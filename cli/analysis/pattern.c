@@ -16,11 +16,19 @@ static bool names_operator(const char *text)
            strcspn(text, "\\^$.|?*+([{") >= (size_t)(keyword - text);
 }
 
+// So are "[kernel]" and "[libz.so.1]", unlike "[A-Z]".
+static bool names_place(const char *text)
+{
+    enum { WORD_LETTERS = 3 };
+    return *text == '[' && strspn(text + 1, "abcdefghijklmnopqrstuvwxyz") >= WORD_LETTERS &&
+           strchr(text, ']') == text + strlen(text) - 1;
+}
+
 static bool has_special(const char *text, const char *special, const char *also_plain)
 {
     for (const char *at = text; *at; at++)
         if (strchr(special, *at) && !strchr(also_plain, *at))
-            return !names_operator(text);
+            return !names_operator(text) && !names_place(text);
     return false;
 }
 

@@ -33,7 +33,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
     struct totals *rows = job->parts[worker].rows;
     struct spreads *spreads = walker->decoder.span.is_summed ? NULL : job->parts[worker].spreads;
     uint64_t thread_counts[2 * LIMIT_COUNTERS] = {0};
-    struct totals thread = {.counts = thread_counts, .counted = true};
+    struct totals thread = {.counts = thread_counts};
     walker->calls.items[0].row = job->rows->examples.count; // A spare one.
 
     WALK_EACH(event, walker) {
@@ -53,8 +53,10 @@ static void walk(void *context, size_t worker, struct walker *walker)
         struct totals *row = &rows[call->row];
         row->self_ns += call_self_ns(call);
         row->total_ns += --row->open ? 0 : call->total_ns;
-        if (walker->gauge.width)
+        if (walker->gauge.width) {
             add_counts(row, &walker->gauge);
+            thread.counted |= walker->gauge.counted;
+        }
         if (spreads && !call->node) {
             spread_add(&spreads[call->row].total, call->total_ns, true);
             spread_add(&spreads[call->row].self, call_self_ns(call), false);

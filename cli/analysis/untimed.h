@@ -1,13 +1,12 @@
-// Calls that were only counted. They are known by arc, and not by path or time, so filters and
-// trees can place them only roughly. Their sums for each function and arc stay exact.
+// Filters the calls that were only counted. They are known by arc, and not by path or time, so an
+// arc keeps all of its calls if any way through the call graph would let one pass.
 #pragma once
 
-#include "analysis/paths.h"
+#include "analysis/query.h"
 
 // Sets the query's `untimed` and `untimed_calls`. `threads` are the chosen ones, by id.
 struct error *untimed_select(struct query *query, const bool *threads);
 
-// Adds each arc's calls to the heaviest node with that arc, or to a new one under the heaviest node
-// of the caller. With a focus, `is_approach` says which of the two trees this is.
-void untimed_attach(const struct query *query, const struct path_options *options, bool is_approach,
-                    struct tree *tree);
+// A new array with the index of a caller's first arc, for each function and one more. The arcs must
+// be sorted by caller.
+uint32_t *untimed_index(const struct query *query, const untimed_vec *arcs);

@@ -46,14 +46,16 @@ void program_fini(struct program *program)
 bool program_may_call_hooks(const struct program *program)
 {
     const struct inspection *file = &program->inspection;
-    if (!file->is_elf || file->hooks || file->starts_programs)
+    if (!file->is_elf || file->hooks || file->starts_programs || file->loads_libraries)
         return true;
     AUTO(strings_fini) string_vec found = {0};
     AUTO(strings_fini) string_vec missing = {0};
     inspect_libraries(program->path, &found, &missing);
-    VEC_EACH(library, &found)
-        if (inspect_file(*library).hooks)
+    VEC_EACH(library, &found) {
+        struct inspection it = inspect_file(*library);
+        if (it.hooks || it.loads_libraries)
             return true;
+    }
     return false;
 }
 

@@ -20,7 +20,7 @@ struct program {
 struct error *program_find(struct program *program, char *const *argv);
 void program_fini(struct program *program);
 
-// Whether it has hooks, loads a library that has, or may start another program.
+// Whether it has hooks, links a library that has, or may load another or start a program.
 bool program_may_call_hooks(const struct program *program);
 
 // Returns once the exec has succeeded.

@@ -3,13 +3,27 @@
 #include "base/text.h"
 #include "symbols/instructions.h"
 
-// The id of the function that starts at an address, or 0. Without a name it may be a PLT entry.
+// Such an entry jumps through memory at once, or after an instruction or two.
+static bool is_plt_entry(const struct binary *binary, uint64_t address)
+{
+    enum { MOST_INSTRUCTIONS = 3 };
+    struct instruction it;
+    for (int i = 0;
+         i < MOST_INSTRUCTIONS && instruction_decode(binary, address, false, &it) && !it.is_call;
+         i++, address += it.size_bytes)
+        if (it.is_jump)
+            return it.operand_address != 0;
+    return false;
+}
+
+// The id of the function that starts at an address, or 0.
 static uint32_t function_from(const struct code_module *module, uint64_t address)
 {
     static const char *const thunks[] = {"__x86_indirect_thunk", "__llvm_retpoline", NULL};
     const struct symbol *symbol = symbols_find(&module->symbols, address);
-    if (!symbol || symbol->address != address || !symbol->name || symbol->imported ||
-        text_prefix_size(symbol->name, thunks))
+    if (!symbol || symbol->address != address || symbol->imported ||
+        (symbol->name ? text_prefix_size(symbol->name, thunks)
+                      : is_plt_entry(module->binary, address)))
         return 0;
     return module->first_id + (symbol - module->symbols.items);
 }

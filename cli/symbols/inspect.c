@@ -38,6 +38,7 @@ static void scan_symbols(Elf *elf, Elf_Data *data, size_t strings, struct inspec
             continue;
         *(symbol.st_shndx == SHN_UNDEF ? &result->hooks : &result->own_hooks) |= hook_named(name);
         result->starts_programs |= symbol.st_shndx == SHN_UNDEF && starts_a_program(name);
+        result->loads_libraries |= symbol.st_shndx == SHN_UNDEF && strcmp(name, "dlopen") == 0;
     }
 }
 

@@ -13,6 +13,7 @@ struct inspection {
     bool is_privileged; // Would run set-user-id, set-group-id or with file capabilities.
     bool needs_libunwind;
     bool starts_programs;
+    bool loads_libraries;
     unsigned hooks;     // The hook_kinds that it calls in a library.
     unsigned own_hooks; // Those that it defines itself.
 };

@@ -41,9 +41,12 @@ void crash_write_text(const struct query *query, const struct crash *crash, size
                       struct out *out)
 {
     const char *name = sigabbrev_np(crash->signal);
-    if (crash->threads.count)
-        out_format(out, "\nKilled by signal %d%s%s. Lines are where the functions are defined.\n",
-                   crash->signal, name ? ", SIG" : "", name ? name : "");
+    bool has_single_calls = trace_has_timeline(query->trace) && !query->trace->has_sums;
+    if (crash->threads.count || (crash->signal && !has_single_calls))
+        out_format(out, "\nKilled by signal %d%s%s. %s\n", crash->signal, name ? ", SIG" : "",
+                   name ? name : "",
+                   crash->threads.count ? "Lines are where the functions are defined."
+                                        : "To see where, record with --ring.");
     AUTO(free_pointer) char *filters = query_filters_text(query);
     if (crash->threads.count && *filters)
         out_format(out, "Calls that the filters left out are missing here: %s\n", filters);

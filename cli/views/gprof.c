@@ -97,7 +97,7 @@ static void write_flat(const struct page *page, const struct trace *trace)
     out_format(page->out, "Flat profile:\n\n%s",
                trace->run.mode ? "" : "Each call is counted and timed.\n");
     AUTO(strings_fini) string_vec remarks = {0};
-    modes_add_remarks(trace, &remarks);
+    modes_add_time_only_remarks(trace, &remarks);
     if (sampling_period_ns(trace))
         VEC_PUSH(&remarks,
                  string_format(

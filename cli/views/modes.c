@@ -80,17 +80,29 @@ void modes_add_remarks(const struct trace *trace, string_vec *sentences)
         describe_overhead(trace, sentences);
     if (trace_has_timeline(trace) && trace->untimed_count)
         VEC_PUSH(sentences,
-                 string_format("%s calls of brief functions, marked " UNTIMED_MARK
-                               ", were counted and not timed; their time is their callers'.",
-                               text_count(trace->untimed_count).text));
+                 string_format(
+                     "%s calls of brief functions, marked " UNTIMED_MARK
+                     ", were counted and not timed; their time, and any timed call that they made, "
+                     "show as their callers'.",
+                     text_count(trace->untimed_count).text));
+}
+
+void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentences)
+{
+    if (trace_is_sampled(trace) && !trace_has_times(trace))
+        VEC_PUSH(sentences,
+                 string_copy("The sampled event is not a time, and is left out here; use "
+                             "report, graph or flame."));
+    else
+        modes_add_remarks(trace, sentences);
 }
 
 const char *modes_tree_remark(const struct trace *trace)
 {
     if (!trace->untimed_count)
         return NULL;
-    return trace_is_sampled(trace) ? "Calls are counted by caller, not by path: each is the sum "
-                                     "over all paths through that caller."
+    return trace_is_sampled(trace) ? "Calls are counted by caller, not by path: a caller's sum "
+                                     "shows on one or more of its paths."
                                    : "Calls that were only counted are known by caller, not by "
                                      "path, and all show on one path.";
 }

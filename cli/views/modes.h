@@ -22,6 +22,9 @@ static inline bool is_marked_untimed(const struct query *query, uint32_t functio
 // Appends printable sentences on what the figures are, and on what the tracer cost.
 void modes_add_remarks(const struct trace *trace, string_vec *sentences);
 
+// Likewise, for a view that has no place for counters.
+void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentences);
+
 // A sentence on what a node's calls mean in a tree, or NULL if they are simply its own.
 const char *modes_tree_remark(const struct trace *trace);
 

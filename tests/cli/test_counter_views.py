@@ -117,6 +117,9 @@ class Views(Case):
                                                   "--fail-on=faults>1%"))
 
     def test_count_in(self):
+        self.fake("%faults *a >main >a =0:2 < < @2 >b =0:5 <")
+        self.assertEqual([row["faults_total"] for row in self.json("report", "--task")["threads"]],
+                         [2, None])
         self.fake("%faults *a *c >main =0:9 >a >b =0:11 >c =0:15 < < =0:16 < =0:99 <")
         self.assertEqual(self.column("faults_self"), {"main": None, "a": 3, "b": None, "c": 4})
         self.assertEqual(self.column("faults_total"), {"main": None, "a": 7, "b": None, "c": 4})

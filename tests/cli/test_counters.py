@@ -140,6 +140,12 @@ class KnownAnswers(WithEvents):
         self.build("char *getenv(); int main(void) { return !!getenv(\"LD_PRELOAD\"); }", "-O2")
         self.assertNotIn("tracer", self.tool("stat", "./app").stderr)
 
+    def test_stat_sees_a_library_that_is_loaded_later(self):
+        self.build("void late(void) {}", "-pg", "-shared", "-fPIC", output="lib.so")
+        self.build("#include <dlfcn.h>\nint main(void) {"
+                   "((void (*)(void))dlsym(dlopen(\"./lib.so\", RTLD_NOW), \"late\"))(); }", "-O2")
+        self.assertNotIn("not instrumented", self.tool("stat", "./app").stderr)
+
     def test_without_privileges(self):
         if os.getuid() or Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
             self.skipTest("this needs root, to become nobody, and perf_event_paranoid 2")

@@ -32,6 +32,8 @@ class Counted(Case):
         self.fake(COUNTED)
         self.assertIn("need times", self.refused("report", "-t", "1us"))
         self.assertIn("no times", self.refused("flame", "--weight=self"))
+        self.fake(SAMPLED)
+        self.assertIn("single calls", self.refused("report", "-t", "1us"))
 
     def test_filters_follow_the_arcs(self):
         self.fake(COUNTED)
@@ -41,6 +43,27 @@ class Counted(Case):
         self.assertEqual(self.calls("-D", "1"), {"main": 1, "b": 4})
         self.assertEqual(self.calls("-H", "a"), {"main": 1, "b": 6, "c": 60})
         self.assertIn("keeps all of its calls", self.tool("report", "-F", "a").stderr)
+
+    def test_filters_are_exact_where_each_function_has_one_caller(self):
+        for seed in range(25):
+            rng = random.Random(seed)
+            paths = [["a"]]
+            for name in "bcdefg":
+                paths.append(rng.choice(paths) + [name])
+
+            def calls_from(path):
+                inner = "".join(calls_from(it) for it in paths if it[:-1] == path)
+                return f" >{path[-1]}{inner} <"
+            arcs = "".join(f" ?{''.join(path[-2:-1])}>{path[-1]}:1" for path in paths)
+            sample = rng.choice(paths)
+            options = [word for flag in rng.sample(["-F", "-N", "-H", "-C", "-D"], 2)
+                       for word in (flag, rng.choice("123" if flag == "-D" else "abcdefg"))]
+            self.fake("0" + calls_from(["a"]))
+            expected = self.calls(*options)
+            for start in ("/1", f"/3 0 +{' +'.join(sample)} 1000000" + " <" * len(sample)):
+                with self.subTest(seed=seed, options=options, start=start):
+                    self.fake(start + arcs)
+                    self.assertEqual(self.calls(*options), expected)
 
     def test_a_hidden_function_passes_its_calls_up(self):
         self.fake("/1 ?>main:1 ?main>a:5 ?a>c:50 @2 ?>b:1 ?b>a:2 ?a>c:20")
@@ -53,6 +76,9 @@ class Counted(Case):
         for options in (["-F", "tiny"], ["-H", "main"]):
             self.assertEqual(self.calls(*options), {"tiny": 100})
         self.assertEqual(self.calls("-N", "main"), {})
+        self.assertEqual(self.calls("-C", "tiny"), {"main": 1, "tiny": 100})
+        self.assertEqual(self.calls("-t", "5ns"), {"main": 1, "tiny": 1})
+        self.assertIn("-t leaves them out", self.tool("report", "-t", "5ns").stderr)
 
     def test_the_gate_holds_calls_and_refuses_times(self):
         self.fake(COUNTED, "old")
@@ -113,10 +139,24 @@ class Sampled(Case):
         self.assertIn("cmp\ncalls: 9\ntotal: 4.000 ms = 4,000,000 ns (44.44%) \u00b1 3.920 ms",
                       self.out("flame", "-o", "-"))
 
+    def test_a_callback_is_inside_whoever_called_the_library(self):
+        self.assertEqual(self.calls("-N", "b"), {"main": 1, "a": 5, "c": 50})
+
+    def test_a_name_in_brackets_is_no_character_class(self):
+        self.fake("/3 0 +work +[kernel] 1000000 < 2000000 < ?>work:1")
+        self.assertEqual(self.calls("-N", "[kernel]"), {"work": 1})
+        self.assertEqual(self.calls("-N", "[j-k]"), {})
+
+    def test_a_diff_by_path_says_that_counts_have_none(self):
+        self.assertIn("seem to move",
+                      self.tool("diff", "--graph", "ftrace.data", "ftrace.data").stderr)
+
     def test_the_gate_refuses_counts_that_were_not_taken(self):
         self.fake("/3 0 +main 4000000 <", "bare")
         self.assertIn("no counts",
                       self.refused("diff", "bare", "ftrace.data", "--fail-on=calls>1%"))
+        self.tool("diff", "ftrace.data", "ftrace.data", "-F", "sort", "-D", "1",
+                  "--fail-on=calls>1%")
 
     def test_diff_has_the_error_of_a_change(self):
         (self.dir / "saved").write_text(self.out("report", "--format=json"))

@@ -30,6 +30,17 @@ class Counting(Recording):
                     self.tool("record", "--count", "./app", way)
                     self.assertEqual(self.arcs(), expected)
 
+    def test_tail_calls_in_a_stripped_program(self):
+        self.build("#include <stdlib.h>\nvolatile int n;"
+                   "__attribute__((noinline)) void leaf(void) { n++; }"
+                   "__attribute__((noinline)) void middle(void) { n++; leaf(); }"
+                   "int main(void) { for (int i = 0; i < 9; i++) middle(); exit(0); }",
+                   "-O2", "-pg", "-s")
+        self.tool("record", "./app")
+        expected = self.arcs()
+        self.tool("record", "--count", "./app")
+        self.assertEqual(self.arcs(), expected)
+
     def test_return_addresses_are_left_alone(self):
         self.build("void *where(void) { return __builtin_return_address(0); }"
                    "int main(void) { return (char *)where() - (char *)main > 99UL; }")
@@ -126,6 +137,8 @@ class Sampling(Recording):
         top = self.json("report", "-s", "page-faults:u")["functions"][0]
         self.assertEqual((top["label"], top["self_ns"]), ("touch", None))
         self.assertIn("Width is page-faults:u", self.out("flame", "-o", "-"))
+        for view in (["gprof"], ["dump", "--graphviz"]):
+            self.assertIn("is left out here", self.out(*view))
 
     def test_without_privileges(self):
         if os.geteuid() or SANITIZED:
@@ -243,6 +256,12 @@ class Crashing(Case):
         crash = self.json("info")["crash"]
         self.assertEqual([[call["function"] for call in thread["open"]]
                           for thread in crash["threads"]], [["fall", "main"], ["idle", "side"]])
+
+    def test_modes_without_single_calls_name_the_signal(self):
+        self.build(self.SOURCE)
+        for mode in ("--count", "--summary"):
+            self.assertIn("SIGSEGV. To see where, record with --ring",
+                          self.tool("record", mode, "./app", status=139).stderr)
 
     def test_nothing_is_said_of_an_exit(self):
         self.build("#include <stdlib.h>\nint main(void) { exit(139); }")

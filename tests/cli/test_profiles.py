@@ -72,6 +72,14 @@ class Profiles(Case):
                 self.assertAlmostEqual(found[row["label"]][0], 100 * row["self_ns"] / whole,
                                        delta=0.0051)
 
+    def test_gmon_of_counts_alone(self):
+        self.build("cycles.c")
+        self.tool("record", "--count", "./app")
+        self.tool("dump", "--format=gmon", "-o", "gmon.out")
+        text = self.run_command("gprof", "-b", "app", "gmon.out").stdout
+        self.assertIn("no time accumulated", text)
+        self.assertNotIn("nan", text)
+
     def test_gmon_says_what_it_cannot_hold(self):
         self.fake("0 >main 5 >f@lib 9000000000 < 9000000005 <")
         notes = self.tool("dump", "--format=gmon", "-o", "gmon.out").stderr

@@ -70,7 +70,7 @@ void diagram_init(struct diagram *diagram, struct query *query, struct percentag
     VEC_EACH(note, &notes)
         VEC_PUSH(&diagram->notes, text_printable(*note));
     if (query->trace->run.mode)
-        modes_add_remarks(query->trace, &diagram->notes);
+        modes_add_time_only_remarks(query->trace, &diagram->notes);
 }
 
 void diagram_fini(struct diagram *diagram)

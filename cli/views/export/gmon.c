@@ -34,12 +34,13 @@ static void write_histogram(struct out *out, uint64_t address, uint64_t ticks, u
     SET(header.high_pc, uint64_t, low + BIN_BYTES);
     SET(header.hist_size, uint32_t, 1);
     SET(header.prof_rate, uint32_t, SECOND_NS / tick_ns);
-    for (uint16_t bin; ticks && !out->failure; ticks -= bin) {
-        bin = MIN(ticks, UINT16_MAX);
+    do { // Even with no ticks, as gprof refuses a file without a histogram.
+        uint16_t bin = MIN(ticks, UINT16_MAX);
         out_char(out, GMON_TAG_TIME_HIST);
         out_bytes(out, &header, sizeof header);
         out_bytes(out, &bin, sizeof bin);
-    }
+        ticks -= bin;
+    } while (ticks && !out->failure);
 }
 
 static void write_arc(struct out *out, uint64_t caller, uint64_t callee, uint64_t calls)
