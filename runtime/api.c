@@ -100,7 +100,9 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
         turn(turns[request]);
         return;
     }
-    if (link_page.session.is_disturbed && !link_page.session.is_asleep)
+    // A span may outlast the sleep, and its callers cannot be put around it afterwards.
+    if (link_page.session.is_disturbed &&
+        (!link_page.session.is_asleep || request == FTRACE_SPAN_BEGIN_))
         callers_recover(frame + 1, (const uintptr_t *)*frame);
     struct function function = function_named(kinds[request], name);
     if (function.id)

@@ -1,11 +1,13 @@
 #include "callers.h"
 
 #include "counters.h"
+#include "emit.h"
 #include "frames.h"
+#include "link.h"
 #include "memory.h"
 #include "stubs.h"
 
-enum { MOST_CALLERS = 1 << 16, LARGEST_FRAME_BYTES = 1 << 26 };
+enum { FEW_CALLERS = 8, MOST_CALLERS = 1 << 16, LARGEST_FRAME_BYTES = 1 << 26 };
 
 struct caller {
     const uintptr_t *slot;
@@ -13,12 +15,24 @@ struct caller {
     uintptr_t pc;
 };
 
+static struct function function_at(uintptr_t address)
+{
+    struct function function = modules_function_if(address, false);
+    if (function.id)
+        return function;
+    UNCOUNTED;
+    uint64_t start = link_ticks();
+    function = modules_function(address);
+    emit_pause(start);
+    return function;
+}
+
 // Its slot is NULL if there is none to open.
 static struct caller caller_of(struct caller callee)
 {
     const struct caller none = {0};
     uintptr_t pc = *callee.slot;
-    struct function function = stub_contains(pc) ? (struct function){0} : modules_function(pc - 1);
+    struct function function = stub_contains(pc) ? (struct function){0} : function_at(pc - 1);
     struct slot_rule rule = modules_slot_rule(pc - 1);
     bool is_by_fp = rule.base == SLOT_FROM_FP && callee.fp && rule.offset == sizeof pc;
     if (!function.id || function.action & ACTION_ENTRY_ONLY ||
@@ -48,13 +62,18 @@ void callers_recover(const uintptr_t *slot, const uintptr_t *fp)
     if (!next.slot)
         return;
     UNCOUNTED;
-    struct caller *callers = memory_map(MOST_CALLERS * sizeof *callers);
-    if (!callers)
-        return;
+    struct caller few[FEW_CALLERS];
+    struct caller *callers = few;
     size_t count = 0;
-    for (; next.slot && count < MOST_CALLERS; next = caller_of(next))
+    for (; next.slot && count < MOST_CALLERS; next = caller_of(next)) {
+        if (count == FEW_CALLERS && !(callers = memory_map(MOST_CALLERS * sizeof *callers)))
+            return;
+        for (size_t i = 0; count == FEW_CALLERS && i < count; i++)
+            callers[i] = few[i];
         callers[count++] = next;
+    }
     for (uintptr_t parent = 0; count--; parent = (uintptr_t)callers[count].slot)
         open_caller(callers[count], parent);
-    SYS(munmap, callers, MOST_CALLERS * sizeof *callers);
+    if (callers != few)
+        SYS(munmap, callers, MOST_CALLERS * sizeof *callers);
 }

@@ -11,6 +11,9 @@
 // The scope of a frame whose callers are not known for sure.
 #define SCOPE_UNSURE (SCOPE_EXCLUDED - 1)
 
+// The recorder decides on these: a match of -F may be one of --where, whose test only it can make.
+#define ACTIONS_TOLD (ACTION_GOAL | ACTION_INCLUDE)
+
 enum {
     FIRST_CAPACITY = 128,
     CHECKED_FRAMES = 32,
@@ -210,7 +213,7 @@ static bool must_record(const struct placement *place, struct frame *frame)
                (frame->site->action & ~(ACTION_VALUES | ACTION_ENTRY_ONLY)) != ACTION_HIDE;
     bool shown = scope_enter(&settings.rules, frame->site->action, &frame->scope);
     return shown || frame->scope != outer || place->abandoned ||
-           (frame->site->action & ACTION_GOAL);
+           (frame->site->action & ACTIONS_TOLD);
 }
 
 // Returns whether the recorder has the call as open.
@@ -226,7 +229,7 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     if (site->probe && saved)
         values_emit(site, false, saved, (const uintptr_t *)frame->slot);
     if (!emit(place->kind, cell_place(frame->slot, site->function))) {
-        link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
+        link_count_loss(RUNTIME_LOST_NO_MEMORY, !link_closed);
         return false;
     }
     if (site->action & ACTION_ENTRY_ONLY) {
@@ -274,7 +277,7 @@ static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
         below--;
     uint32_t scope = below->scope;
     if (below->slot != parent || scope == SCOPE_UNSURE || below[1].site == FRAMES_END ||
-        (site->action & ACTION_GOAL) || this_thread.shared ||
+        (site->action & ACTIONS_TOLD) || this_thread.shared ||
         scope_enter(&settings.rules, site->action, &scope) || scope != below->scope)
         return false;
     // One word: reading back separate fields would stall for as long as the rest takes.

@@ -23,7 +23,9 @@ static void read_operand(struct condition *condition, const char *text)
     bool is_quoted = size >= 2 && strchr("\"'", *text) && text[size - 1] == *text;
     condition->operand = string_slice(text + is_quoted, size - 2 * (size_t)is_quoted);
     char *end;
-    condition->number = strtold(condition->operand, &end);
+    const char *digits = condition->operand;
+    bool is_octal = *digits == '0' && !digits[strspn(digits, "01234567")]; // As modes are shown.
+    condition->number = is_octal ? strtoull(digits, &end, 8) : strtold(digits, &end);
     condition->is_number = !is_quoted && size && !*end;
 }
 

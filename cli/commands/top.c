@@ -98,7 +98,8 @@ static void record_summary(const struct options *options, char *const *argv, con
         error = record_program(argv, &record, &options->query.filter, &output, false, &result);
     output_close(&output);
     if (error)
-        say("%s", error->message);
+        say("%s%s", strstr(error->message, "--summary") ? "top records with --summary: " : "",
+            error->message);
     say_each(&result.warnings);
     _exit(error ? error->status : result.status);
 }

@@ -82,6 +82,9 @@ static int compare_slots(const void *a, const void *b, void *unused)
     return COMPARE(((const struct branch *)a)->slot, ((const struct branch *)b)->slot);
 }
 
+// libgcc tests this function's address to learn whether there are threads, and calls nothing by it.
+#define THREADS_PROBE "__pthread_key_create"
+
 static void note_escaped(struct notes *notes, const char *path, const string_vec *symbols)
 {
     enum { MOST_NAMES = 4 };
@@ -110,7 +113,7 @@ static struct extent find(struct libcalls *libcalls, struct catalog *catalog,
                               symbols_find(&imports, it->slot)->name);
         if (id && !it->escapes)
             VEC_PUSH(&all, {it->operand, it->slot, id, catalog->rules.actions.items[id]});
-        else if (id)
+        else if (id && strcmp(catalog->functions.items[id].symbol, THREADS_PROBE) != 0)
             intern_add(&escaped, catalog->functions.items[id].symbol);
     }
     note_escaped(catalog->notes, module->path, &escaped.strings);

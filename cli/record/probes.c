@@ -1,5 +1,6 @@
 #include "record/probes.h"
 
+#include "base/text.h"
 #include "symbols/declaration.h"
 #include "symbols/instructions.h"
 #include "symbols/prototypes.h"
@@ -113,6 +114,13 @@ static void forget_spoilt(struct signature *signature, struct spoilt_registers s
     }
 }
 
+// gcc makes these up, and describes none. They take no arguments.
+static bool is_thread_local_helper(const char *symbol)
+{
+    return symbol &&
+           text_prefix_size(symbol, (const char *const[]){"_ZTW", "_ZTH", "__tls_init", NULL});
+}
+
 static uint32_t make_probe(struct probes *probes, struct catalog *catalog, uint32_t id)
 {
     const struct code_function *function = &catalog->functions.items[id];
@@ -123,10 +131,11 @@ static uint32_t make_probe(struct probes *probes, struct catalog *catalog, uint3
     struct function_record record = catalog_describe(function);
     wishes_grant(&catalog->wishes, &record, function->module->path, is_known ? &known : NULL,
                  &wanted, &refusals);
-    if (!is_known && catalog->wishes.wants_all && function->kind == FUNCTION_CODE)
+    if (!is_known && catalog->wishes.wants_all && function->kind == FUNCTION_CODE &&
+        !is_thread_local_helper(function->symbol))
         notes_add(catalog->notes, 0,
                   "functions in '%s' have no debug information, so -a finds no values for them; "
-                  "build with -g",
+                  "build all of its parts with -g",
                   function->module->path);
     VEC_EACH(sentence, &refusals)
         notes_add(catalog->notes, 0, "%s", *sentence);

@@ -77,6 +77,7 @@ class Reading(Running):
         self.assertIn("1,000,001 in all", result.stdout)
         self.assertEqual(os.listdir(self.dir), ["app"])
         self.assertIn("not found", self.refused("top", "./none", status=127))
+        self.assertIn("top records with --summary", self.refused("top", "-a", "./app"))
 
 
 class Steering(Running):

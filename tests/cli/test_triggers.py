@@ -182,6 +182,18 @@ spans() {
         self.build("told.c", INCLUDE, "-O2", "-DFTRACE_DISABLE")
         self.assertIn("no calls were recorded", self.tool("record", "./app").stderr)
 
+    def test_a_span_that_began_while_off_keeps_its_callers(self):
+        source = """#include <ftrace-c/ftrace.h>
+            void leaf(void) {}
+            void serve(int on) { FTRACE_SPAN("request"); if (on) ftrace_start(); leaf(); }
+            void dive(int n) { if (n) dive(n - 1); else serve(1); }
+            int main(void) { serve(0); dive(DEPTH); leaf(); }"""
+        for hooks, depth in (("-pg", 0), ("-pg", 20), ("-finstrument-functions", 0)):
+            self.build(source, INCLUDE, hooks, f"-DDEPTH={depth}")
+            self.tool("record", "--trace=off", "./app")
+            self.assertEqual(self.paths(), {
+                "main;" + "dive;" * (depth + 1) + "serve;request;leaf": 1, "main;leaf": 1})
+
     def test_start_and_stop_reach_all_threads(self):
         self.build("told.c", INCLUDE, "-pg")
         for options, outer in (([], {"main": 1, "main;pauses": 1}), (["--trace=off"], {})):

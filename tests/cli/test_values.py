@@ -113,6 +113,11 @@ class Automatic(Values):
         self.assertEqual([pair for pair in zip(found[0], wanted, strict=True)
                           if pair[0] != pair[1]][:5], [])
 
+    def test_a_thread_local_needs_no_warning(self):
+        self.build("int f() { return 0; } thread_local int n = f(); int main() { return n; }",
+                   cc="g++")
+        self.assertNotIn("warning", self.tool("record", "-a", "./app").stderr)
+
     def test_what_cannot_be_seen_is_said(self):
         for flags, options, message in (
             (["-g", "-finstrument-functions"], ["-a"], "hooks cannot see arguments"),
@@ -167,13 +172,19 @@ class Reading(Values):
         for tests, count in (
             (["work@arg1>100"], 99), (["work@size <= -1"], 2), (["work@name==odd"], 101),
             (["work@name~'ve'"], 101), (["work@fparg1=0.25"], 1), (["work@size!=0x10"], 201),
-            (["work@size>=10", "work@size<20", "work@name!=odd"], 5),
+            (["work@size>0277"], 8), (["work@size>=10", "work@size<20", "work@name!=odd"], 5),
         ):
             with self.subTest(tests=tests):
                 options = [f"--where={test}" for test in tests]
                 self.assertEqual(self.calls(*options), {"work": count, "leaf": count})
                 self.tool("record", "-d", "less", *options, "./app")
                 self.assertEqual(self.calls("-d", "less"), {"work": count, "leaf": count})
+
+    def test_where_finds_a_hidden_call_inside_another(self):
+        self.build("void leaf(void) {} void f(int n) { if (n == 3) f(2); else leaf(); }"
+                   "int main(void) { f(3); f(1); }")
+        self.tool("record", "--where", "f@n==2", "-H", "f", "./app")
+        self.assertEqual(self.calls(), {"leaf": 1})
 
     def test_where_keeps_the_rest_of_what_a_filter_asks_for(self):
         self.assertEqual(self.calls("-F", "main", "--where", "leaf@n<0"),
