@@ -31,10 +31,11 @@ static bool has_range(const struct query *query)
 // Every arc, sorted. Marks the functions that are timed or sampled within -r as `seen`.
 static untimed_vec whole_graph(const struct query *query, bool *seen)
 {
+    _Atomic bool found = false;
     struct query unfiltered = *query;
     unfiltered.rules.active = false;
     unfiltered.untimed = (untimed_vec){0};
-    unfiltered.found = &(_Atomic bool){false};
+    unfiltered.found = &found;
     AUTO(arcs_fini) struct arcs timed = {0};
     arcs_collect(&timed, &unfiltered);
 
