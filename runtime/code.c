@@ -9,6 +9,8 @@
 
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 
+typedef void changer(const struct segment *segment, const void *changes);
+
 static void *map_near(const struct segment *segment, size_t size)
 {
     enum { REACH_BYTES = 1 << 30 };
@@ -62,17 +64,30 @@ static struct reply ask_about(const struct dl_phdr_info *module, enum request_ki
     return (struct reply){0};
 }
 
-static void change(const struct dl_phdr_info *module, enum request_kind kind,
-                   void (*apply)(const struct segment *segment, const void *changes))
+// The auditor and code_adapt() can reach one module together. A lock that holds another process's
+// id was inherited from a thread that the fork left behind.
+static void apply_in_turn(const struct dl_phdr_info *module, const void *changes, changer *apply)
 {
-    struct reply reply = ask_about(module, kind);
-    void *changes = link_map_part(&reply, PROT_READ);
-    for (size_t i = 0; changes && i < module->dlpi_phnum; i++) {
+    static _Atomic long holder;
+    uint64_t mask = signals_block();
+    for (long pid = SYS(getpid); atomic_exchange(&holder, pid) == pid;)
+        SYS(sched_yield);
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
         struct segment segment = segment_of(module, i);
         apply(&segment, changes);
     }
-    if (changes)
-        SYS(munmap, changes, reply.size_bytes);
+    holder = 0;
+    signals_restore(mask);
+}
+
+static void change(const struct dl_phdr_info *module, enum request_kind kind, changer *apply)
+{
+    struct reply reply = ask_about(module, kind);
+    void *changes = link_map_part(&reply, PROT_READ);
+    if (!changes)
+        return;
+    apply_in_turn(module, changes, apply);
+    SYS(munmap, changes, reply.size_bytes);
 }
 
 static int announce_module(struct dl_phdr_info *module, size_t size, void *index)
@@ -102,20 +117,28 @@ static int change_module(struct dl_phdr_info *module, size_t size, void *counter
     return 0;
 }
 
+// Threads take turns by the lock in dl_iterate_phdr(). A fork leaves that locked for good, if
+// another thread was in here.
 void code_adapt(void)
 {
-    static _Atomic bool is_busy;
-    static unsigned long long known_loads;
+    static _Atomic uint32_t inside_count;
+    static _Atomic uint32_t inside_pid;
+    static _Atomic unsigned long long known_loads;
     bool lists_modules = settings.libcalls == LIBCALLS_ALL || (settings.libcalls && !known_loads);
-    if ((!lists_modules && !settings.patches) || atomic_exchange(&is_busy, true))
+    if ((!lists_modules && !settings.patches) || (inside_count && inside_pid != link_pid()))
         return;
+    inside_pid = link_pid();
+    inside_count++;
     unsigned long long loads = modules_load_count();
-    if (loads != known_loads && lists_modules)
-        dl_iterate_phdr(announce_module, &(size_t){0});
-    if (loads != known_loads)
+    if (loads != known_loads) {
+        uint64_t mask = signals_block();
+        if (lists_modules)
+            dl_iterate_phdr(announce_module, &(size_t){0});
         dl_iterate_phdr(change_module, &(size_t){0});
-    known_loads = loads;
-    is_busy = false;
+        known_loads = loads;
+        signals_restore(mask);
+    }
+    inside_count--;
 }
 
 // A library nearly always has its header at its offset. If not, code_adapt() patches it later.

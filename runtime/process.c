@@ -7,13 +7,13 @@
 #include "emit.h"
 #include "join.h"
 #include "link.h"
-#include "shims.h"
+#include "real.h"
 #include "thread.h"
 
 __attribute__((constructor)) static void process_starts(void)
 {
     join_read_key();
-    shims_resolve();
+    reals_resolve();
     thread_watch_exits();
     if (early_calls_waiting())
         thread_attach();

@@ -1,14 +1,26 @@
-// Finds the functions that the runtime's own definitions hide.
+// Finds the functions that the runtime's own definitions hide. Not for hooks: it calls libc.
 #pragma once
 
 #include "runtime.h"
 
-// The next definition of `name`, looked up once and kept in `cache`. Not for hooks: it calls libc.
-void *real_function(void *_Atomic *cache, const char *name);
+struct real {
+    const char *name;
+    void *_Atomic function;
+};
 
-// The same for a name that is known here, with its type.
+// Makes a static struct real, or an array of them, known to reals_resolve().
+#define REAL_LISTED __attribute__((section("real_list"), used, aligned(sizeof(struct real))))
+
+// The next definition of its name, looked up once.
+void *real_function(struct real *real);
+
+// Looks all up, which must be done early: a lookup frees the text that dlerror() would give, and is
+// not safe in a vfork child or a signal handler.
+void reals_resolve(void);
+
+// The next definition of a name that is known here, with its type.
 #define REAL(name)                                                                                 \
     ({                                                                                             \
-        static void *_Atomic cache_;                                                               \
-        (__typeof__(&(name)))real_function(&cache_, #name);                                        \
+        REAL_LISTED static struct real real_ = {#name, NULL};                                      \
+        (__typeof__(&(name)))real_function(&real_);                                                \
     })

@@ -153,28 +153,24 @@ static void before_shell(const struct shimmed_call *call)
 }
 
 static const struct {
-    const char *name;
     void (*before)(const struct shimmed_call *);
     int argument;
 } shims[] = {
-#define SHIM(name, before, argument) {#name, before, argument},
+#define SHIM(name, before, argument) {before, argument},
 #include "shims.def"
+#undef SHIM
 };
 
-enum { SHIM_COUNT = sizeof shims / sizeof *shims };
-
-static void *_Atomic reals[SHIM_COUNT];
-
-void shims_resolve(void)
-{
-    for (size_t i = 0; i < SHIM_COUNT; i++)
-        real_function(&reals[i], shims[i].name);
-}
+REAL_LISTED static struct real reals[] = {
+#define SHIM(name, before, argument) {#name, NULL},
+#include "shims.def"
+};
 
 void *shim_before(unsigned index, const uintptr_t *registers, uintptr_t *slot)
 {
     emit_readings();
     UNCOUNTED;
+    reals_resolve(); // A library's constructor may run before the runtime's.
     shims[index].before(&(struct shimmed_call){registers, slot, shims[index].argument});
-    return real_function(&reals[index], shims[index].name);
+    return reals[index].function;
 }

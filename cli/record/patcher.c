@@ -3,6 +3,7 @@
 #include "analysis/names.h"
 #include "base/text.h"
 #include "record/special.h"
+#include "symbols/imports.h"
 #include "symbols/prologue.h"
 
 const struct option_group patch_option_group = {
@@ -75,6 +76,18 @@ static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, cons
     return !selector_action(patcher->unpatched, &function, path) && action;
 }
 
+// Such an instruction would be redirected where it was, and not where it runs.
+static bool moves_import(const struct patch *patch, const symbol_vec *imports)
+{
+    for (size_t i = 0; i < sizeof patch->fixups && patch->fixups[i]; i++) {
+        int32_t distance = 0;
+        memcpy(&distance, patch->code + patch->fixups[i], sizeof distance);
+        if (symbols_find(imports, patch->fixups[i] + sizeof distance + distance))
+            return true;
+    }
+    return false;
+}
+
 struct skipped {
     size_t count;
     string_vec examples;
@@ -99,6 +112,8 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
 {
     AUTO(branch_survey_fini) struct branch_survey survey = {0};
     AUTO(vec_fini) VEC(struct patch) all = {0};
+    AUTO(vec_fini)
+    symbol_vec imports = arena->settings.libcalls ? imports_collect(binary) : (symbol_vec){0};
     struct skipped skipped = {0};
     patcher->has_planned = true;
     VEC_EACH(symbol, functions) {
@@ -112,6 +127,8 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
             has_padding ? NULL
                         : prologue_patch_code(binary, symbol, &survey,
                                               survey.is_opaque[symbol - functions->items], &patch);
+        if (!reason && moves_import(&patch, &imports))
+            reason = "a library call in the prologue";
         if (reason)
             skip(&skipped, symbol, path, reason, notes->writer);
         else

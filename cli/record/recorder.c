@@ -89,6 +89,8 @@ static void handle(void *context, struct watch_event event)
         for (int number; (number = signals_next(&recorder->signals, &to_group));) {
             if (number == SIGCHLD)
                 reap(recorder);
+            else if (number < SIGNAL_LIMIT && recorder->arena.settings.signal_turns[number])
+                steering_turn(&recorder->steering, recorder->arena.settings.signal_turns[number]);
             else
                 pass_on_signal(recorder, number, to_group);
         }
@@ -224,6 +226,9 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     outlast_program(&recorder);
     write_end(&recorder);
     outcome_sum_up(&recorder, result);
+    for (int number = 1; number < SIGNAL_LIMIT; number++)
+        if (options->extras.signal_turns[number]) // A late one must not replace the exit status.
+            signal(number, SIG_IGN);
     return NULL;
 }
 

@@ -129,6 +129,14 @@ void steering_obey(struct steering *steering, int caller)
     control_answer(caller, error, answer);
 }
 
+void steering_turn(struct steering *steering, enum turn which)
+{
+    if (steering->processes->pipeline->turns.is_finished)
+        return;
+    processes_serve(steering->processes);
+    turn(steering, which);
+}
+
 void steering_close(struct steering *steering)
 {
     if (steering->stopper >= 0)

@@ -20,6 +20,9 @@ struct steering {
 // Reads a caller's order, carries it out and answers.
 void steering_obey(struct steering *steering, int caller);
 
+// Turns recording, after all that has happened so far.
+void steering_turn(struct steering *steering, enum turn which);
+
 // Takes a snapshot, if the program has asked for one. Call it after each round.
 void steering_serve(struct steering *steering);
 

@@ -157,6 +157,21 @@ class Heap(Case):
         self.tool("record", "--heap", "./app")
         self.assertEqual(self.totals("leak_total"), {"leaky": 11, "regrow": 300})
 
+    def test_a_pending_dlerror_is_kept(self):
+        self.build("""
+            #include <dlfcn.h>
+            #include <stdio.h>
+            #include <stdlib.h>
+            #include <sys/prctl.h>
+            int main(void) {
+                dlopen("absent.so", RTLD_NOW);
+                free(realloc(calloc(1, 1), 2));
+                prctl(PR_SET_NAME, "renamed");
+                printf("%s", dlerror() ?: "lost");
+            }""")
+        for options in ([], ["--heap"]):
+            self.assertRegex(self.out("record", *options, "./app"), "^absent.so: cannot open")
+
     def test_without_the_option_the_weight_says_how(self):
         self.tool("record", "./app")
         self.assertIn("record with --heap", self.refused("flame", "--weight=leak"))

@@ -70,6 +70,48 @@ class Patching(Case):
             "restarting": "a branch into the prologue",
             "tabled": "an indirect jump that might lead into the prologue"})
 
+    def test_a_library_call_is_not_lost_by_moving_it(self):
+        self.build("#include <unistd.h>\n"
+                   "__attribute__((noipa)) int tail(void) { return getppid(); }"
+                   "__attribute__((noipa)) int call(void) { return getuid() + 1; }"
+                   "int main(void) { for (int i = 0; i < 9; i++) tail(), call(); }",
+                   "-O2", "-fno-plt")
+        self.assertIn("tail (a library call in the prologue)",
+                      self.tool("record", "-P", ".", "--libcall", "./app").stderr)
+        self.assertEqual(self.calls(), {"main": 1, "getppid": 9, "getuid": 9})
+
+    def test_libcs_dlopen_still_knows_its_caller(self):
+        (self.dir / "sub").mkdir()
+        self.build("void late(void) {}", "-shared", "-fPIC", output="sub/lib.so")
+        self.build(PLAIN, "-Wl,-rpath,$ORIGIN/sub")
+        self.tool("record", "-P", "^dl(open|sym)@libc", "./app", "lib.so")
+        self.assertEqual(self.calls()["dlopen"], 1)
+
+    def test_threads_that_load_and_look_up_together(self):
+        self.build("volatile int n; void late(void) { n++; }", "-shared", "-fPIC", output="a.so")
+        self.run_command("cp", "a.so", "b.so")
+        self.build("""
+            #include <dlfcn.h>
+            #include <pthread.h>
+            void *load(void *name) {
+                for (int i = 0; i < 200; i++) {
+                    void *library = dlopen(name, RTLD_LAZY);
+                    ((void (*)(void))dlsym(library, "late"))();
+                    dlclose(library);
+                }
+                return 0;
+            }
+            int main(void) {
+                pthread_t threads[3];
+                for (int i = 0; i < 3; i++)
+                    pthread_create(threads + i, 0, load, i ? "./a.so" : "./b.so");
+                for (int i = 0; i < 3; i++) pthread_join(threads[i], 0);
+            }""")
+        for _ in range(5):
+            self.tool("record", "-P", ".", "./app")
+            self.assertEqual(sum(row["calls"] for row in self.json("report")["functions"]
+                                 if row["function"] == "late"), 600)
+
     def test_rust_panics_and_catches(self):
         self.need("rustc")
         (self.dir / "app.rs").write_text(RUST)

@@ -90,6 +90,25 @@ class Triggers(Case):
             self.assertIn(message, self.refused("record", "--signal", text, "./app"))
         self.assertIn("counts every call", self.refused("record", "--count", "--disable", "./app"))
 
+    def test_a_signal_to_record_does_not_reach_the_program(self):
+        self.build("""
+            #include <stdio.h>
+            #include <signal.h>
+            void handle(void) {}
+            int main(void) {
+                signal(SIGUSR1, SIG_DFL);
+                for (setbuf(stdout, 0); putchar('.') && getchar() != EOF;) handle();
+                return 5;
+            }""")
+        process = self.start("record", "--trace=off", "--signal", "SIGUSR1@trace_on", "./app")
+        process.stdout.read(1)
+        process.send_signal(signal.SIGUSR1)
+        self.wait_until(lambda: "recording: on" in self.out("ctl", "status"))
+        process.stdin.write("xx")
+        process.stdin.close()
+        self.wait_until(lambda: process.send_signal(signal.SIGUSR1) or process.poll() is not None)
+        self.assertEqual((process.returncode, self.calls()["handle"]), (5, 2))
+
     def test_signals(self):
         self.build("""
             #include <stdio.h>
