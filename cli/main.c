@@ -48,6 +48,10 @@ static struct error *dispatch(char *const *words, int *status)
     const struct command *command = command_named(first);
     if (command)
         return command_run(command, words + 1, status);
+    if (strcmp(first, "script") == 0) // It is uftrace's command, and also a program in PATH.
+        return error_new(
+            "no scripts run inside ftrace-c; feed one with 'dump --format=jsonl', or write "
+            "'live script' to trace that program");
     AUTO(free_pointer) char *program = path_search(first);
     if (program || first[0] == '-' || strchr(first, '/'))
         return command_run(&live_command, words, status);

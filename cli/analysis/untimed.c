@@ -97,7 +97,7 @@ static bool *find_wanted(const struct query *query, const untimed_vec *graph)
     for (size_t next = 0; next < due.count; next++) {
         uint32_t id = due.items[next];
         for (size_t i = starts[id]; !wanted[id] && i < starts[id + 1]; i++)
-            VEC_PUSH(&due, reversed.items[i].callee);
+            VEC_PUSH(&due, VEC_AT(&reversed, i)->callee);
         wanted[id] = true;
     }
     return wanted;

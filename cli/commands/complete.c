@@ -1,5 +1,8 @@
 // What the shells' completion scripts call. It prints a candidate a line, with any description
 // after a tab. If it prints none, the shell offers files.
+#include <fcntl.h>
+
+#include "base/files.h"
 #include "base/intern.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -23,11 +26,14 @@ static void offer(const struct completion *it, const char *candidate, const char
 
 static const char *trace_named(const struct completion *it)
 {
-    for (size_t i = 0; i + 1 < it->count; i++) {
+    for (size_t i = it->count - 1; i-- > 0;) {
         size_t size =
             text_prefix_size(it->words[i], (const char *const[]){"--data=", "--data", "-d", NULL});
         if (size)
             return it->words[i][size] ? it->words[i] + size : it->words[i + 1];
+        AUTO(fd_close) int fd = open(it->words[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (fd >= 0 && chunk_file_has_magic(fd))
+            return it->words[i];
     }
     return trace_path(NULL);
 }

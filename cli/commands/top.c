@@ -26,7 +26,7 @@ static const struct option_group top_option_group = {
         {"interval", 0, parse_duration, offsetof(struct options, interval_ns), "TIME",
          "Show a table this often; the default is 1s"},
         {"count", 'n', parse_positive, offsetof(struct options, table_count), "N",
-         "Stop after this many"},
+         "Show only this many; a program that top started still runs to its end"},
         {0},
     },
 };
@@ -124,6 +124,8 @@ static struct error *watch_program(const struct options *options, struct invocat
     struct query_options rest = options->query;
     rest.filter.are_applied = true;
     struct error *error = access(path, F_OK) == 0 ? watch(options, path, &rest) : NULL;
+    if (!ended && trace_is_being_written(path))
+        say("no more tables; waiting for the program to end");
     if (!ended)
         waitpid(recorder_pid, &status, 0);
     invocation->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

@@ -85,6 +85,7 @@ static int write_all_kept(struct keeper *keeper, int fd, enum record_type type,
     struct writer writer;
     writer_init(&writer, fd, NULL);
     writer_copy_backlog(&writer, &keeper->backlog);
+    end.time_ns = summary_end_ns(&pipeline->summary, end.time_ns);
     summary_write(&pipeline->summary, &writer, end.time_ns, false);
     end.whole_from_ns = keeper->backlog.whole_from_ns;
     end.dropped_calls = keeper->backlog.dropped_calls;

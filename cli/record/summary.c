@@ -203,6 +203,13 @@ static void clear_spreads(struct summary *summary)
     vec_fini(&summary->spreads);
 }
 
+uint64_t summary_end_ns(const struct summary *summary, uint64_t now_ns)
+{
+    VEC_EACH(sums, &summary->threads)
+        now_ns = MAX(now_ns, (*sums)->latest.time_ns);
+    return now_ns;
+}
+
 void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns,
                    bool starts_afresh)
 {

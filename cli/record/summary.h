@@ -51,4 +51,7 @@ void summary_prepare(struct summary *summary, struct catalog *catalog);
 void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns,
                    bool starts_afresh);
 
+// `now_ns`, or the time of the latest event if that is later.
+uint64_t summary_end_ns(const struct summary *summary, uint64_t now_ns);
+
 void summary_fini(struct summary *summary);

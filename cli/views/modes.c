@@ -70,6 +70,8 @@ static void describe_overhead(const struct trace *trace, string_vec *sentences)
 
 void modes_add_remarks(const struct trace *trace, string_vec *sentences)
 {
+    if (trace->parts.count > 1)
+        VEC_PUSH(sentences, string_format("The figures come from %zu traces.", trace->parts.count));
     if (trace_is_sampled(trace))
         describe_sampling(&trace->sampling, sentences);
     else if (!trace_has_timeline(trace))

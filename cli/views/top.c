@@ -1,6 +1,7 @@
 #include "views/top.h"
 
 #include "analysis/profile.h"
+#include "views/modes.h"
 #include "views/table.h"
 
 static int compare_rows(const void *left, const void *right, void *rows)
@@ -22,6 +23,7 @@ static void subtract_shown(struct top *top, struct profile *profile)
     for (size_t id = 0; id < profile->row_count; id++) {
         struct top_row *before = VEC_AT(&top->sums, id);
         take_growth(&profile->rows[id].calls, &before->calls);
+        take_growth(&profile->rows[id].untimed_calls, &before->untimed_calls);
         take_growth(&profile->rows[id].total_ns, &before->total_ns);
         take_growth(&profile->rows[id].self_ns, &before->self_ns);
     }
@@ -48,17 +50,22 @@ static void write_table(const struct query *query, const struct profile *profile
     out_format(out, "%s: %s calls a second over %s; %s in all. 100%% is one thread.\n", command,
                text_count(a_second(calls, span_ns)).text, text_duration(span_ns).text,
                text_count(trace->call_count).text);
+    AUTO(strings_fini) string_vec names = {0};
     AUTO(table_fini) struct table table = {0};
     for (size_t i = 0; i < MIN(order.count, most_rows); i++) {
         const struct totals *row = &profile->rows[order.items[i]];
+        uint64_t timed_calls = row->calls - (trace_is_sampled(trace) ? 0 : row->untimed_calls);
         if (trace_has_times(trace)) {
             table_put(&table, "self", "Self %", value_share(row->self_ns, span_ns));
             table_put(&table, "total", "Total %", value_share(row->total_ns, span_ns));
             table_put(&table, "each", "Each call",
-                      row->calls ? value_time(row->total_ns / row->calls) : value_none(""));
+                      timed_calls ? value_time(row->total_ns / timed_calls) : value_none(""));
         }
         table_put(&table, "calls", "Calls/s", value_number(a_second(row->calls, span_ns)));
-        table_put(&table, "function", "Function", value_text(query->names[order.items[i]].brief));
+        VEC_PUSH(&names,
+                 string_format("%s%s", query->names[order.items[i]].brief,
+                               is_marked_untimed(query, order.items[i]) ? " " UNTIMED_MARK : ""));
+        table_put(&table, "function", "Function", value_text(VEC_LAST(&names)));
     }
     table_write_text(&table, out);
 }
@@ -80,6 +87,9 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
     if (trace->run.mode & MODE_RING && !trace->ended)
         return error_new("a ring is saved only at the end; use 'ftrace-c ctl snapshot', or record "
                          "with --summary");
+    if (trace_is_sampled(trace) && !trace_has_times(trace))
+        return error_new(
+            "top shows times and calls, and these samples are of another event; use report");
     if (to_ns <= from_ns)
         return NULL;
     AUTO(profile_fini) struct profile profile;

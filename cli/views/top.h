@@ -10,6 +10,7 @@ struct top {
         uint64_t calls;
         uint64_t total_ns;
         uint64_t self_ns;
+        uint64_t untimed_calls;
     }) sums; // By function, up to then. Only where the trace has to be read whole.
 };
 

@@ -11,6 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __cplusplus
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wold-style-cast"
+#endif
+
 /* Names that end in '_' are private. These numbers never change. */
 enum ftrace_request_ {
     FTRACE_START_ = 1,
@@ -111,6 +116,10 @@ FTRACE_FUNCTION_ void ftrace_scope_end_(const char **name)
 {
     ftrace_span_end(*name);
 }
+
+#ifdef __cplusplus
+#pragma GCC diagnostic pop
+#endif
 
 #define FTRACE_JOIN_(a, b) a##b
 #define FTRACE_SCOPE_NAME_(line) FTRACE_JOIN_(ftrace_scope_, line)

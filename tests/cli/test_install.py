@@ -65,6 +65,7 @@ class Helping(Case):
     def setUp(self):
         super().setUp()
         self.fake("0 >main >_ZN2ns5parseEv 1 < >print 2 < 3 <", "my.data")
+        self.fake("0 >_ZN2ns1fIiEEvv 1 <", "two.data")
         self.env = {"PATH": f"{BUILD}:{os.environ['PATH']}", "HOME": os.devnull}
 
     def test_each_man_page_has_every_option_of_the_help(self):
@@ -77,6 +78,9 @@ class Helping(Case):
             options = re.findall(r"^ +((?:-., )?--\S+)", self.out(name, "--help"), re.M)
             self.assertEqual([word for word in options if word not in page.stdout], [])
 
+    def test_uftraces_script_command_is_not_run_as_a_program(self):
+        self.assertIn("dump --format=jsonl", self.refused("script"))
+
     def test_candidates(self):
         for words, expected in (
             (["rep"], ["replay", "report"]), (["report", "--by"], ["--by", "--by-arg"]),
@@ -84,6 +88,7 @@ class Helping(Case):
             (["dump", "--format", "p"], ["perfetto", "pprof"]),
             (["ctl", "s"], ["snapshot", "stop", "status"]), (["record", "./app", "--s"], []),
             (["graph", "-d", "my.data", "ns"], ["ns::parse"]), (["graph", "ns"], []),
+            (["report", "my.data", "-F", "n"], ["ns::parse"]),
             (["replay", "--data=my.data", "-F", ""], ["main", "ns::parse", "print"]),
         ):
             lines = self.out("complete", "--", *words).splitlines()
@@ -109,6 +114,7 @@ class Helping(Case):
                 tmux("send-keys", f"{setup}; echo rea''dy", "Enter")
                 self.wait_until(lambda: "ready" in tmux("capture-pane", "-p"))
                 for typed, whole in (("ftrace-c repo", "report"), ("-d my.d", "my.data"),
-                                     ("--by=mo", "--by=module"), ("-F ns::p", "-F ns::parse")):
+                                     ("--by=mo", "--by=module"), ("-F ns::p", "-F ns::parse"),
+                                     ("-d two.data -N ns::f\\<i", "-N ns::f\\<int\\>")):
                     tmux("send-keys", "--", typed, "Tab")
                     self.wait_until(lambda: whole in tmux("capture-pane", "-p"))

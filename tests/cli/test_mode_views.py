@@ -80,6 +80,10 @@ class Counted(Case):
         self.assertEqual(self.calls("-t", "5ns"), {"main": 1, "tiny": 1})
         self.assertIn("-t leaves them out", self.tool("report", "-t", "5ns").stderr)
 
+    def test_top_averages_over_the_timed_calls(self):
+        self.fake("/4 0 >main >tiny 50 < 90 < ?main>tiny:99")
+        self.assertRegex(self.out("top"), r"0.050 us +\d+  tiny ~\n")
+
     def test_the_gate_holds_calls_and_refuses_times(self):
         self.fake(COUNTED, "old")
         (self.dir / "saved").write_text(self.out("report", "-d", "old", "--format=json"))

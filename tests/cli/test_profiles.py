@@ -46,6 +46,15 @@ class Profiles(Case):
                     self.assertEqual(self.pprof(kind)[:len(keys)],
                                      [self.column(key, *options) for key in keys])
 
+    def test_pprof_names_the_program_and_its_bytes(self):
+        self.need("go")
+        self.build("#include <stdlib.h>\nint main(void) { return !malloc(77); }")
+        self.tool("record", "--libcall", "--heap", "./app")
+        self.tool("dump", "--format=pprof", "-o", "profile")
+        text = self.run_command("go", "tool", "pprof", "-top", "-sample_index=leak", "profile",
+                                env={"HOME": str(self.dir), "PPROF_TMPDIR": str(self.dir)}).stdout
+        self.assertRegex(text, r"(?s)^File: app\n.* 77B ")
+
     def test_callgrind(self):
         for seed, script, options, _ in model.random_cases(15, with_counters=True):
             with self.subTest(seed=seed, options=options):

@@ -56,6 +56,7 @@ class Adding(Case):
                 [("a", 1, 10, 5), ("b", 1, 1, 0), ("b", 2, 80, 102), ("c", 1, 5, 0),
                  ("main", 2, 14, 0)])
         self.assertEqual(self.paths("one.data", "two.data", "-F", "c"), {"c": 1})
+        self.assertIn("from 2 traces", self.out("flame", "one.data", "two.data", "-o", "-"))
         for view in (["graph", "main"], ["gprof"], ["flame"], ["html"], ["report", "--task"]):
             self.tool(*view, "one.data", "two.data")
 

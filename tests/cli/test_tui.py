@@ -64,6 +64,17 @@ class Tui(Case):
         self.see("[2 graph]", keys="Escape")
         self.quit()
 
+    def test_graph_has_the_columns_that_the_trace_has(self):
+        self.fake("%faults 0 >main >a 90 < >b =0:77 100 < <")
+        self.open()
+        self.see("by Total time", "0.010 us 10.00% 0.010 us 77 1 b", keys="2")
+        self.assertEqual(self.see("by faults total", keys="s s"), ["- main", "b", "a"])
+
+    def test_graph_of_counts_alone(self):
+        self.fake("/1 ?>main:1 ?main>a:5")
+        self.open()
+        self.see("by Calls", "Calls Function 1 - main 5 a", keys="2")
+
     def test_replay_folds_and_finds_the_slowest_call(self):
         self.fake(TRACE)
         self.open()

@@ -60,11 +60,11 @@ static void put_text(struct pprof *pprof, unsigned field, const char *text)
     proto_number(&pprof->bytes, field, intern_add(&pprof->strings, printable));
 }
 
-static void put_sample_type(struct pprof *pprof, const char *name, bool is_time)
+static void put_sample_type(struct pprof *pprof, const char *name, const char *unit)
 {
     size_t start = proto_open(&pprof->bytes, PROFILE_SAMPLE_TYPE);
     put_text(pprof, TYPE_NAME, name);
-    put_text(pprof, TYPE_UNIT, is_time ? "nanoseconds" : "count");
+    put_text(pprof, TYPE_UNIT, unit);
     proto_close(&pprof->bytes, start);
 }
 
@@ -130,20 +130,43 @@ static void put_mapping(struct pprof *pprof, uint64_t id)
     proto_close(&pprof->bytes, start);
 }
 
+// pprof takes the first for the program.
+static void put_mappings(struct pprof *pprof)
+{
+    const struct trace *trace = pprof->query->trace;
+    uint64_t first = 0;
+    VEC_EACH(function, &trace->functions)
+        if (!first && function->module && strcmp(function->symbol, "main") == 0)
+            first = function->module;
+    if (first)
+        put_mapping(pprof, first);
+    for (size_t id = 1; id < trace->modules.count; id++)
+        if (id != first)
+            put_mapping(pprof, id);
+}
+
+static const char *unit_of(const struct query *query, size_t measure)
+{
+    const struct counter_record *counter = &query->trace->counters[measure];
+    if (counter->kind == COUNTER_LEAK || strcmp(counter->name, "alloc") == 0)
+        return "bytes";
+    return query->measures.items[measure].is_time ? "nanoseconds" : "count";
+}
+
 static void put_profile(struct pprof *pprof, const struct tree *tree)
 {
     const struct query *query = pprof->query;
     const struct trace *trace = query->trace;
     uint64_t from_ns = MAX(query->from_ns, trace->first_ns);
     intern_add(&pprof->strings, "");
-    put_sample_type(pprof, "calls", false);
+    put_sample_type(pprof, "calls", "count");
     const char *time_name = trace_is_sampled(trace) ? "cpu" : "wall";
     if (trace_has_times(trace)) {
-        put_sample_type(pprof, time_name, true);
+        put_sample_type(pprof, time_name, "nanoseconds");
         put_text(pprof, PROFILE_DEFAULT_TYPE, time_name);
     }
     for (size_t i = 0; i < query->measures.count; i++)
-        put_sample_type(pprof, query->measures.items[i].name, query->measures.items[i].is_time);
+        put_sample_type(pprof, query->measures.items[i].name, unit_of(query, i));
     proto_number(&pprof->bytes, PROFILE_TIME, trace->run.start_unix_s * 1000000000);
     proto_number(&pprof->bytes, PROFILE_DURATION,
                  MAX(MIN(query->to_ns, trace->last_ns), from_ns) - from_ns);
@@ -151,8 +174,7 @@ static void put_profile(struct pprof *pprof, const struct tree *tree)
         put_sample(pprof, tree, node);
         compress_bytes(pprof, Z_NO_FLUSH);
     }
-    for (size_t id = 1; id < trace->modules.count; id++)
-        put_mapping(pprof, id);
+    put_mappings(pprof);
     for (size_t id = 0; id < trace->functions.count; id++)
         put_function(pprof, id);
     put_function(pprof, TREE_FOLDED_ROW);

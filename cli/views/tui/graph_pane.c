@@ -1,11 +1,19 @@
 // A tree of callees or of callers, with recursion collapsed. A line's number is its node.
 #include "analysis/paths.h"
+#include "views/counts.h"
 #include "views/graph.h"
 #include "views/modes.h"
 #include "views/table.h"
 #include "views/tui/pane.h"
 
-enum sort_key { BY_TOTAL, BY_SELF, BY_CALLS, BY_LABEL, SORT_KEY_COUNT };
+// Total and self time, each measure's total, and calls.
+enum { COLUMN_LIMIT = 2 + LIMIT_COUNTERS + 1, COLUMN_WIDTH = 11 };
+
+struct node_column {
+    const char *title;
+    struct weight weight;
+    uint64_t *values; // By node.
+};
 
 // At first, the branches that take this share of the time are open.
 enum { OPEN_PERCENT = 10, INDENT_LIMIT_LEVELS = 200 };
@@ -15,9 +23,10 @@ struct graph_pane {
     uint32_t focus; // Whose callers these are, or NO_FUNCTION.
     struct tree tree;
     struct tree_order order;
-    enum sort_key key;
-    uint64_t *totals_ns; // These go by node.
-    uint32_t *places;
+    struct node_column columns[COLUMN_LIMIT];
+    size_t column_count;
+    size_t key;       // The column to sort by; past the last, the label.
+    uint32_t *places; // These go by node.
     bool *is_open;
 };
 
@@ -51,24 +60,49 @@ static uint64_t step(struct pane *pane, uint64_t line, bool forward)
                                                     : NO_LINE;
 }
 
+static struct value cell_value(const struct query *query, const struct node_column *column,
+                               uint32_t function, uint32_t node)
+{
+    uint64_t value = column->values[node];
+    if (column->weight.is_calls)
+        return calls_value(query, function, value);
+    if (!column->weight.measure_count)
+        return value_time(value);
+    const struct measure *measure = &query->measures.items[column->weight.first_measure];
+    return count_value(measure, measure->is_state || measures_cover(&query->measures, function)
+                                    ? value
+                                    : COUNT_UNKNOWN);
+}
+
+// The share follows the first column, unless there are only calls.
+static void add_cell(const struct graph_pane *graph, size_t column, const char *text,
+                     const char *share, string_vec *parts)
+{
+    VEC_PUSH(parts, string_format(
+                        "%*s", MAX(COLUMN_WIDTH, (int)strlen(graph->columns[column].title)), text));
+    if (!column && graph->column_count > 1)
+        VEC_PUSH(parts, string_format("%7s", share));
+}
+
 static char *text(struct pane *pane, uint64_t line)
 {
     const struct graph_pane *graph = (struct graph_pane *)pane;
     const struct node *node = &graph->tree.nodes.items[line];
-    uint64_t total_ns = graph->totals_ns[line];
     const char *sign = graph->order.sizes[line] == 1 ? " " : graph->is_open[line] ? "-" : "+";
-    const struct query *query = pane->query;
     uint32_t function = node->row == TREE_FOLDED_ROW ? 0 : node->row;
+    const uint64_t *totals = graph->columns->values;
+    AUTO(strings_fini) string_vec parts = {0};
+    for (size_t i = 0; i < graph->column_count; i++)
+        add_cell(graph, i,
+                 value_display(cell_value(pane->query, &graph->columns[i], function, line)).text,
+                 value_display(value_share(totals[line], totals[TREE_ROOT])).text, &parts);
     AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
-    bool has_times = trace_has_times(query->trace);
-    return string_format(
-        "%11s %7s %11s %11s  %*s%s %s%s%s", has_times ? text_duration(total_ns).text : "",
-        value_display(time_share_value(query->trace, total_ns, graph->totals_ns[TREE_ROOT])).text,
-        has_times && graph->focus == NO_FUNCTION ? text_duration(node->self_ns).text : "",
-        value_display(calls_value(query, function, node->calls)).text,
-        2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "", sign,
-        label_of(graph, line), recursion,
-        is_marked_untimed(query, function) ? " " UNTIMED_MARK : "");
+    VEC_PUSH(&parts,
+             string_format(" %*s%s %s%s%s",
+                           2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "",
+                           sign, label_of(graph, line), recursion,
+                           is_marked_untimed(pane->query, function) ? " " UNTIMED_MARK : ""));
+    return strings_join(&parts, " ");
 }
 
 static uint32_t function_at(struct pane *pane, uint64_t line)
@@ -112,37 +146,36 @@ static int compare_nodes(const void *left, const void *right, void *opaque)
     const struct graph_pane *graph = opaque;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
-    const struct node *nodes = graph->tree.nodes.items;
-    int orders[] = {COMPARE(graph->totals_ns[b], graph->totals_ns[a]),
-                    COMPARE(nodes[b].self_ns, nodes[a].self_ns),
-                    COMPARE(nodes[b].calls, nodes[a].calls), 0};
-    return orders[graph->key] ? orders[graph->key] : strcmp(label_of(graph, a), label_of(graph, b));
+    const uint64_t *values =
+        graph->key < graph->column_count ? graph->columns[graph->key].values : NULL;
+    return values && values[a] != values[b] ? COMPARE(values[b], values[a])
+                                            : strcmp(label_of(graph, a), label_of(graph, b));
 }
 
 static void arrange(struct graph_pane *graph)
 {
-    static const char *const keys[] = {"Total time", "Self time", "Calls", "Function"};
     struct pane *pane = &graph->pane;
     tree_order_fini(&graph->order);
     tree_order_init(&graph->order, &graph->tree, compare_nodes, graph);
     for (size_t place = 0; place < graph->tree.nodes.count; place++)
         graph->places[graph->order.nodes[place]] = place;
-    bool of_callees = graph->focus == NO_FUNCTION;
-    pane_set_text(&pane->title, of_callees ? string_format("by %s", keys[graph->key])
-                                           : string_format("callers of %s, by %s",
-                                                           pane->query->names[graph->focus].brief,
-                                                           keys[graph->key]));
-    pane_set_text(&pane->heading,
-                  string_format("%11s %7s %11s %11s  %s", keys[BY_TOTAL], "Share",
-                                of_callees ? keys[BY_SELF] : "", keys[BY_CALLS], keys[BY_LABEL]));
+    const char *key =
+        graph->key < graph->column_count ? graph->columns[graph->key].title : "Function";
+    pane_set_text(&pane->title, graph->focus == NO_FUNCTION
+                                    ? string_format("by %s", key)
+                                    : string_format("callers of %s, by %s",
+                                                    pane->query->names[graph->focus].brief, key));
+    AUTO(strings_fini) string_vec parts = {0};
+    for (size_t i = 0; i < graph->column_count; i++)
+        add_cell(graph, i, graph->columns[i].title, "Share", &parts);
+    VEC_PUSH(&parts, string_copy(" Function"));
+    pane_set_text(&pane->heading, strings_join(&parts, " "));
 }
 
 static void sort(struct pane *pane, bool forward)
 {
     struct graph_pane *graph = (struct graph_pane *)pane;
-    do
-        graph->key = (graph->key + (forward ? 1 : SORT_KEY_COUNT - 1)) % SORT_KEY_COUNT;
-    while (graph->key == BY_SELF && graph->focus != NO_FUNCTION);
+    graph->key = (graph->key + (forward ? 1 : graph->column_count)) % (graph->column_count + 1);
     arrange(graph);
     pane->top = edge(pane, false);
 }
@@ -152,7 +185,8 @@ static void release(struct pane *pane)
     struct graph_pane *graph = (struct graph_pane *)pane;
     tree_fini(&graph->tree);
     tree_order_fini(&graph->order);
-    free(graph->totals_ns);
+    for (size_t i = 0; i < graph->column_count; i++)
+        free(graph->columns[i].values);
     free(graph->places);
     free(graph->is_open);
     free(graph);
@@ -180,13 +214,33 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
     return paths_invert(query, &approaches, tree);
 }
 
+static void add_column(struct graph_pane *graph, const char *title, struct weight weight,
+                       bool is_total)
+{
+    graph->columns[graph->column_count++] = (struct node_column){
+        title, weight, (is_total ? tree_totals : tree_weights)(&graph->tree, weight)};
+}
+
+static void add_columns(struct graph_pane *graph)
+{
+    const struct query *query = graph->pane.query;
+    if (trace_has_times(query->trace))
+        add_column(graph, "Total time", (struct weight){0}, true);
+    if (trace_has_times(query->trace) && graph->focus == NO_FUNCTION)
+        add_column(graph, "Self time", (struct weight){0}, false);
+    for (size_t i = 0; i < query->measures.count; i++)
+        add_column(graph, query->measures.items[i].titles[OF_TOTAL], (struct weight){false, i, 1},
+                   true);
+    add_column(graph, "Calls", (struct weight){.is_calls = true}, false);
+}
+
 struct error *graph_pane_new(struct query *query, uint32_t function, struct pane **out)
 {
     static const struct pane_type type = {edge, step,    text,         function_at,
                                           find, release, .fold = fold, .sort = sort};
     AUTO(tree_fini) struct tree tree;
     TRY(collect(query, function, &tree));
-    struct weight weight; // Without times, it still orders and opens the branches.
+    struct weight weight; // Without times, it still opens the branches.
     TRY(weight_parse(&query->measures, NULL, &weight));
     size_t count = tree.nodes.count;
     struct graph_pane *graph = NEW(struct graph_pane);
@@ -194,14 +248,14 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
         .pane = {.type = &type, .query = query},
         .focus = function,
         .tree = tree,
-        .totals_ns = tree_totals(&tree, weight),
         .places = NEW_ARRAY(uint32_t, count),
         .is_open = NEW_ARRAY(bool, count),
     };
     tree = (struct tree){0};
+    AUTO(free_pointer) uint64_t *totals = tree_totals(&graph->tree, weight);
     for (size_t node = 0; node < count; node++)
-        graph->is_open[node] =
-            graph->totals_ns[node] >= graph->totals_ns[TREE_ROOT] / 100 * OPEN_PERCENT;
+        graph->is_open[node] = totals[node] >= totals[TREE_ROOT] / 100 * OPEN_PERCENT;
+    add_columns(graph);
     arrange(graph);
     graph->pane.top = graph->pane.cursor = edge(&graph->pane, false);
     *out = &graph->pane;
