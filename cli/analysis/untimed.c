@@ -67,7 +67,7 @@ static int64_t *find_scopes(const struct query *query, const untimed_vec *graph)
     AUTO(free_pointer) uint32_t *starts = untimed_index(query, graph);
     for (size_t next = 0; next < due.count; next++) {
         uint32_t caller = due.items[next];
-        for (size_t i = starts[caller]; i < starts[caller + 1]; i++) {
+        for (size_t i = starts[caller]; i < graph->count && graph->items[i].caller == caller; i++) {
             uint32_t callee = graph->items[i].callee;
             uint32_t scope = scopes[caller];
             scope_enter(&query->rules.scope, query->rules.actions.items[callee], &scope);
@@ -96,8 +96,9 @@ static bool *find_wanted(const struct query *query, const untimed_vec *graph)
                  !query->rules.has_goals || query->rules.actions.items[id] & ACTION_GOAL ? id : 0);
     for (size_t next = 0; next < due.count; next++) {
         uint32_t id = due.items[next];
-        for (size_t i = starts[id]; !wanted[id] && i < starts[id + 1]; i++)
-            VEC_PUSH(&due, VEC_AT(&reversed, i)->callee);
+        for (size_t i = starts[id];
+             !wanted[id] && i < reversed.count && reversed.items[i].caller == id; i++)
+            VEC_PUSH(&due, reversed.items[i].callee);
         wanted[id] = true;
     }
     return wanted;
