@@ -66,10 +66,12 @@ void callers_recover(const uintptr_t *slot, const uintptr_t *fp)
     struct caller *callers = few;
     size_t count = 0;
     for (; next.slot && count < MOST_CALLERS; next = caller_of(next)) {
-        if (count == FEW_CALLERS && !(callers = memory_map(MOST_CALLERS * sizeof *callers)))
-            return;
-        for (size_t i = 0; count == FEW_CALLERS && i < count; i++)
-            callers[i] = few[i];
+        if (count == FEW_CALLERS) {
+            callers = memory_map(MOST_CALLERS * sizeof *callers);
+            if (!callers)
+                return;
+            copy_bytes(callers, few, sizeof few);
+        }
         callers[count++] = next;
     }
     for (uintptr_t parent = 0; count--; parent = (uintptr_t)callers[count].slot)

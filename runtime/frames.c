@@ -229,7 +229,7 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     if (site->probe && saved)
         values_emit(site, false, saved, (const uintptr_t *)frame->slot);
     if (!emit(place->kind, cell_place(frame->slot, site->function))) {
-        link_count_loss(RUNTIME_LOST_NO_MEMORY, !link_closed);
+        link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
         return false;
     }
     if (site->action & ACTION_ENTRY_ONLY) {

@@ -18,7 +18,7 @@ static const struct site *prepare(struct site_key key, enum hook hook)
     const struct site *site = thread_attach() ? site_get(&key, hook) : NULL;
     if (site && site->function)
         return site;
-    if (hook != HOOK_EXIT && !link_closed)
+    if (hook != HOOK_EXIT)
         link_count_loss(site ? RUNTIME_LOST_NO_MODULE : RUNTIME_LOST_NO_MEMORY, 1);
     return NULL;
 }

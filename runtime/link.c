@@ -221,6 +221,6 @@ uint32_t link_revision(void)
 
 void link_count_loss(enum runtime_loss cause, uint64_t calls)
 {
-    if (session)
+    if (session && !link_closed)
         atomic_fetch_add_explicit(&session->lost[cause], calls, memory_order_relaxed);
 }

@@ -41,6 +41,7 @@ bool link_wait(_Atomic uint32_t *word, uint32_t value);
 // See `revision` in struct session.
 uint32_t link_revision(void);
 
+// Nothing counts as lost once the recording is over.
 void link_count_loss(enum runtime_loss cause, uint64_t calls);
 
 // The session's clock.

@@ -129,6 +129,5 @@ void tally_add(const struct site *site, uint32_t caller, bool is_called)
             return;
         }
     }
-    if (!link_closed)
-        link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
+    link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
 }

@@ -114,15 +114,14 @@ static struct error *check_conditions(const struct query *query)
 
 static bool needs_single_calls(const struct query *query)
 {
-    return query->from_ns || query->to_ns != UINT64_MAX || query->rules.min_time_ns ||
+    return query_has_range(query) || query->rules.min_time_ns ||
            query->rules.triggers.any.has_time || query_goes_by_values(query);
 }
 
 static struct error *check_sums(struct query *query)
 {
     const struct trace *trace = query->trace;
-    if (trace->parts.count &&
-        (query->from_ns || query->to_ns != UINT64_MAX || query_goes_by_values(query)))
+    if (trace->parts.count && (query_has_range(query) || query_goes_by_values(query)))
         return error_new("-r, --where and --by-arg take one trace at a time");
     if (trace->has_sums && query->rules.has_goals)
         query_warn(query,

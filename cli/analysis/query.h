@@ -93,6 +93,12 @@ static inline bool query_counts_calls(const struct query *query, uint32_t functi
 struct error *query_require_timeline(const struct query *query);
 void query_warn_of_untimed_calls(struct query *query);
 
+// Whether -r was given.
+static inline bool query_has_range(const struct query *query)
+{
+    return query->from_ns || query->to_ns != UINT64_MAX;
+}
+
 // Whether events can have blobs.
 static inline bool query_has_values(const struct query *query)
 {

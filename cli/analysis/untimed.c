@@ -23,11 +23,6 @@ uint32_t *untimed_index(const struct query *query, const untimed_vec *arcs)
     return starts;
 }
 
-static bool has_range(const struct query *query)
-{
-    return query->from_ns || query->to_ns != UINT64_MAX;
-}
-
 // Every arc, sorted. Marks the functions that are timed or sampled within -r as `seen`.
 static untimed_vec whole_graph(const struct query *query, bool *seen)
 {
@@ -80,7 +75,7 @@ static int64_t *find_scopes(const struct query *query, const untimed_vec *graph)
     return scopes;
 }
 
-// Whether each function is a goal of -C or leads to one. Without -C, all are.
+// Whether each function is a goal of -C or leads to one.
 static bool *find_wanted(const struct query *query, const untimed_vec *graph)
 {
     AUTO(vec_fini) untimed_vec reversed = {0};
@@ -92,8 +87,8 @@ static bool *find_wanted(const struct query *query, const untimed_vec *graph)
     bool *wanted = NEW_ARRAY(bool, query->trace->functions.count);
     AUTO(vec_fini) id_vec due = {0};
     for (size_t id = 0; id < query->trace->functions.count; id++)
-        VEC_PUSH(&due,
-                 !query->rules.has_goals || query->rules.actions.items[id] & ACTION_GOAL ? id : 0);
+        if (query->rules.actions.items[id] & ACTION_GOAL)
+            VEC_PUSH(&due, id);
     for (size_t next = 0; next < due.count; next++) {
         uint32_t id = due.items[next];
         for (size_t i = starts[id];
@@ -134,15 +129,15 @@ static void apply_filters(struct query *query)
     AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->trace->functions.count);
     AUTO(vec_fini) untimed_vec graph = whole_graph(query, seen);
     AUTO(free_pointer) int64_t *scopes = find_scopes(query, &graph);
-    AUTO(free_pointer) bool *wanted = find_wanted(query, &graph);
+    AUTO(free_pointer) bool *wanted = query->rules.has_goals ? find_wanted(query, &graph) : NULL;
     AUTO(vec_fini) untimed_vec all = query->untimed;
     query->untimed = (untimed_vec){0};
     VEC_EACH(arc, &all) {
         uint32_t scope = scopes[arc->caller] < 0 ? SCOPE_EXCLUDED : scopes[arc->caller];
         bool is_in_range =
-            !has_range(query) ||
+            !query_has_range(query) ||
             (seen[arc->callee] && (seen[arc->caller] || !query->untimed_calls[arc->caller]));
-        if (is_in_range && wanted[arc->callee] &&
+        if (is_in_range && (!wanted || wanted[arc->callee]) &&
             scope_enter(&query->rules.scope, query->rules.actions.items[arc->callee], &scope))
             VEC_PUSH(&query->untimed, *arc);
     }
@@ -155,7 +150,7 @@ static struct error *check_filters(struct query *query)
     const struct filter_options *filter = &query->options->filter;
     bool goes_by_length = query->rules.min_time_ns || query->rules.triggers.any.has_time;
     if (!trace_has_timeline(trace) && !trace_is_sampled(trace) &&
-        (goes_by_length || has_range(query)))
+        (goes_by_length || query_has_range(query)))
         return error_new(
             "-r and -t need times, and '%s' has only counts; record it without --count",
             trace->path);
@@ -167,7 +162,7 @@ static struct error *check_filters(struct query *query)
         return NULL;
     if (query->rules.min_time_ns)
         query_warn(query, "calls that were only counted have no time, so -t leaves them out");
-    else if (has_range(query) || goes_by_length || query->rules.has_goals ||
+    else if (query_has_range(query) || goes_by_length || query->rules.has_goals ||
              filter->include.count || filter->exclude.count || filter->max_depth)
         query_warn(query, "calls that were only counted have no path or time, so an arc that the "
                           "filters reach keeps all of its calls");
@@ -188,7 +183,7 @@ struct error *untimed_select(struct query *query, const bool *threads)
             VEC_PUSH(&query->untimed, {it->thread, it->caller, it->callee, it->calls});
     }
     VEC_SORT(&query->untimed, compare_arcs, NULL);
-    if (query->untimed.count && (query->rules.active || has_range(query)))
+    if (query->untimed.count && (query->rules.active || query_has_range(query)))
         apply_filters(query);
     *query->found |= query->untimed.count > 0;
     return NULL;

@@ -77,7 +77,7 @@ const event_vec *walker_read(struct walker *walker)
         return NULL;
     if (query_has_values(query))
         follow_values(blobs, &query->rules, &walker->events[at]);
-    if (query->from_ns > 0 || query->to_ns < UINT64_MAX) {
+    if (query_has_range(query)) {
         window_apply(&walker->window, &walker->events[at], &walker->events[!at]);
         at = !at;
     }

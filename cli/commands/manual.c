@@ -77,10 +77,8 @@ static void write_first_man_page(struct out *out)
     }
     write_roff(out, ".SH EXIT STATUS",
                "That of the program, for a command that runs one: 128+N if signal N killed it, 126 "
-               "if it is not "
-               "executable and 127 if it is not found. Otherwise 0; 1 if diff finds a regression "
-               "or check an "
-               "obstacle; and 2 for an error.");
+               "if it is not executable and 127 if it is not found. Otherwise 0; 1 if diff finds a "
+               "regression or check an obstacle; and 2 for an error.");
     write_roff(out, ".SH SEE ALSO", "The manual, in share/doc/ftrace-c beside these pages.");
 }
 

@@ -351,8 +351,7 @@ static uint32_t *number_functions(const struct query *query)
 {
     uint32_t *numbers = NEW_ARRAY(uint32_t, query->trace->functions.count);
     AUTO(profile_fini) struct profile profile = {0};
-    if (query->rules.active || query->from_ns || query->to_ns != UINT64_MAX ||
-        query->options->tids.count)
+    if (query->rules.active || query_has_range(query) || query->options->tids.count)
         profile_init_plain(&profile, query);
     for (size_t id = 0, count = 0; id < query->trace->functions.count; id++)
         numbers[id] = !profile.rows || profile.rows[id].seen ? ++count : 0;

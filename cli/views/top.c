@@ -50,7 +50,6 @@ static void write_table(const struct query *query, const struct profile *profile
     out_format(out, "%s: %s calls a second over %s; %s in all. 100%% is one thread.\n", command,
                text_count(a_second(calls, span_ns)).text, text_duration(span_ns).text,
                text_count(trace->call_count).text);
-    AUTO(strings_fini) string_vec names = {0};
     AUTO(table_fini) struct table table = {0};
     for (size_t i = 0; i < MIN(order.count, most_rows); i++) {
         const struct totals *row = &profile->rows[order.items[i]];
@@ -62,10 +61,10 @@ static void write_table(const struct query *query, const struct profile *profile
                       timed_calls ? value_time(row->total_ns / timed_calls) : value_none(""));
         }
         table_put(&table, "calls", "Calls/s", value_number(a_second(row->calls, span_ns)));
-        VEC_PUSH(&names,
-                 string_format("%s%s", query->names[order.items[i]].brief,
-                               is_marked_untimed(query, order.items[i]) ? " " UNTIMED_MARK : ""));
-        table_put(&table, "function", "Function", value_text(VEC_LAST(&names)));
+        char *name =
+            string_format("%s%s", query->names[order.items[i]].brief,
+                          is_marked_untimed(query, order.items[i]) ? " " UNTIMED_MARK : "");
+        table_put(&table, "function", "Function", table_keep(&table, name));
     }
     table_write_text(&table, out);
 }
