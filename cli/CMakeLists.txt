@@ -16,7 +16,7 @@ find_package(Threads REQUIRED)
 include(views/web/assets.cmake)
 
 # Everything but main, so that tests and fuzzers can link it.
-file(GLOB sources CONFIGURE_DEPENDS */*.c views/*/*.c */arch/${FTRACE_ARCH}/*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */arch/${FTRACE_ARCH}/*.c)
 add_library(cli STATIC ${sources} ${assets_source})
 target_include_directories(cli PUBLIC .)
 target_link_libraries(cli PUBLIC dw elf iberty zstd xxhash pcre2-8 jansson pfm z sqlite3 ncursesw

@@ -1,8 +1,9 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
+file(GLOB sources CONFIGURE_DEPENDS */*.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
+list(FILTER sources EXCLUDE REGEX "/(heap|audit)\\.c$") # Each is in one library only.
 add_library(hooks OBJECT ${sources})
 # CMake does not follow the assembler's includes.
 file(GLOB assembly arch/${FTRACE_ARCH}/*.S)
-file(GLOB assembly_includes shims.def arch/${FTRACE_ARCH}/layout.h arch/${FTRACE_ARCH}/*.inc)
+file(GLOB assembly_includes libc/shims.def arch/${FTRACE_ARCH}/layout.h arch/${FTRACE_ARCH}/*.inc)
 set_source_files_properties(${assembly} PROPERTIES OBJECT_DEPENDS "${assembly_includes}")
 target_include_directories(hooks PUBLIC arch/${FTRACE_ARCH})
 
@@ -26,9 +27,9 @@ function(add_runtime name directory)
 endfunction()
 
 add_runtime(runtime ${PROJECT_BINARY_DIR})
-add_runtime(heap_runtime ${PROJECT_BINARY_DIR}/heap heap/heap.c)
+add_runtime(heap_runtime ${PROJECT_BINARY_DIR}/heap libc/heap.c)
 
-add_library(auditor SHARED audit/audit.c)
+add_library(auditor SHARED patch/audit.c)
 target_include_directories(auditor PRIVATE arch/${FTRACE_ARCH})
 target_compile_options(auditor PRIVATE
     -iquote${CMAKE_CURRENT_SOURCE_DIR} -O2 -ffreestanding -fno-stack-protector)

@@ -1,6 +1,6 @@
 #include "analysis/arcs.h"
 
-#include "analysis/parallel.h"
+#include "query/parallel.h"
 
 static inline uint32_t arc_between(struct arcs *arcs, uint32_t caller, uint32_t callee)
 {

@@ -1,8 +1,8 @@
 // The call graph: who calls whom, how often and for how long. It is exact at any number of paths.
 #pragma once
 
-#include "analysis/query.h"
 #include "base/map.h"
+#include "query/query.h"
 
 // The caller of a thread's outermost calls.
 #define ARC_NO_CALLER UINT32_MAX

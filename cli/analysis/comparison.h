@@ -4,7 +4,7 @@
 // source file and module are added, in that order, only where a side has namesakes.
 #pragma once
 
-#include "analysis/tally.h"
+#include "analysis/diff_side.h"
 #include "analysis/tree.h"
 
 enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };

@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "analysis/walker.h"
+#include "query/walker.h"
 
 // The closing of a deep stack fills whole chunks. Before it, one more has the last calls.
 static struct span last_stretch(const struct trace *trace, struct span span)

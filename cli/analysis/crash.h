@@ -1,7 +1,7 @@
 // What each thread was doing when a signal killed the program.
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 enum { CRASH_FINISHED_CALLS = 5 };
 

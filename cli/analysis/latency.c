@@ -1,7 +1,7 @@
 #include "analysis/latency.h"
 
-#include "analysis/parallel.h"
 #include "base/heap.h"
+#include "query/parallel.h"
 
 // One function, as a callee.
 struct callee {

@@ -2,9 +2,9 @@
 // call is looked at.
 #pragma once
 
-#include "analysis/query.h"
-#include "analysis/spread.h"
+#include "analysis/histogram.h"
 #include "analysis/tree.h"
+#include "query/query.h"
 
 // Stands for the time of a call that no callee has.
 #define PART_SELF UINT32_MAX

@@ -1,8 +1,8 @@
 #include "analysis/paths.h"
 
-#include "analysis/graft.h"
-#include "analysis/parallel.h"
+#include "analysis/attribute_counts.h"
 #include "base/text.h"
+#include "query/parallel.h"
 
 enum { INVERSION_LIMIT_STEPS = 200000000 };
 

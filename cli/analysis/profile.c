@@ -1,6 +1,6 @@
 #include "analysis/profile.h"
 
-#include "analysis/parallel.h"
+#include "query/parallel.h"
 
 struct job {
     const struct rows *rows;

@@ -1,8 +1,8 @@
 // Calls and times for each row and each thread, in memory that does not grow with the trace.
 #pragma once
 
+#include "analysis/histogram.h"
 #include "analysis/rows.h"
-#include "analysis/spread.h"
 
 struct totals {
     uint64_t calls;

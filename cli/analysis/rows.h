@@ -1,8 +1,8 @@
 // Groups functions into the rows that an aggregate view adds up.
 #pragma once
 
-#include "analysis/query.h"
 #include "base/intern.h"
+#include "query/query.h"
 
 enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_NAME, BY_TRACE };
 

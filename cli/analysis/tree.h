@@ -4,9 +4,9 @@
 // TREE_FOLDED_ROW. Calls and self times for each row stay exact.
 #pragma once
 
-#include "analysis/measures.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "query/metrics.h"
 
 enum { TREE_ROOT = 0, TREE_NODE_LIMIT = 1 << 22 };
 

@@ -1,6 +1,6 @@
 #include "views/annotate.h"
-#include "commands/reading.h"
-#include "views/frame.h"
+#include "commands/options/reading.h"
+#include "views/common/frame.h"
 
 enum { FUNCTION_LIMIT = 20 };
 

@@ -1,7 +1,7 @@
 #include "views/check.h"
-#include "base/terminal.h"
-#include "commands/command.h"
-#include "record/launch.h"
+#include "commands/options/command.h"
+#include "console/terminal.h"
+#include "record/target/launch.h"
 
 static struct error *run(const void *terminal, struct invocation *invocation)
 {

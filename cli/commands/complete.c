@@ -4,9 +4,9 @@
 
 #include "base/files.h"
 #include "base/intern.h"
-#include "base/terminal.h"
 #include "base/text.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
+#include "console/terminal.h"
 
 struct completion {
     const struct command *command;

@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "commands/reading.h"
-#include "record/control.h"
+#include "commands/options/reading.h"
+#include "record/control_socket.h"
 
 struct options {
     char *path;

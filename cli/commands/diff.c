@@ -1,4 +1,4 @@
-#include "commands/comparing.h"
+#include "commands/options/comparing.h"
 
 struct options {
     struct reading_options reading;

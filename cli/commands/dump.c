@@ -1,4 +1,4 @@
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "views/export/export.h"
 
 enum { DEFAULT_MAX_SIZE_BYTES = 256000000 };

@@ -1,4 +1,4 @@
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "views/web/svg.h"
 
 struct options {

@@ -1,5 +1,5 @@
 #include "views/gprof.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 
 struct options {
     struct reading_options reading;

@@ -1,5 +1,5 @@
 #include "views/graph.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "views/family.h"
 
 struct options {

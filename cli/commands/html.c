@@ -1,5 +1,5 @@
 #include "views/web/html.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "views/web/svg.h"
 
 struct options {

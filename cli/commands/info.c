@@ -1,6 +1,6 @@
 #include "views/info.h"
-#include "commands/reading.h"
-#include "views/table.h"
+#include "commands/options/reading.h"
+#include "views/common/table.h"
 
 struct options {
     char *path;

@@ -1,5 +1,5 @@
-#include "base/terminal.h"
-#include "commands/command.h"
+#include "commands/options/command.h"
+#include "console/terminal.h"
 #include "views/events.h"
 
 struct options {

@@ -1,4 +1,4 @@
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "record/recorder.h"
 #include "views/replay.h"
 

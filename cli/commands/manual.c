@@ -1,6 +1,6 @@
 // The man pages and the command reference, from the commands' own tables.
-#include "base/terminal.h"
-#include "commands/command.h"
+#include "commands/options/command.h"
+#include "console/terminal.h"
 
 enum { FORMAT_MAN, FORMAT_MARKDOWN };
 

@@ -1,7 +1,7 @@
 #include <signal.h>
 
 #include "base/text.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "record/recorder.h"
 #include "views/crash.h"
 

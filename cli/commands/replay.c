@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 
 struct options {
     struct reading_options reading;

@@ -1,5 +1,5 @@
 #include "views/report.h"
-#include "commands/comparing.h"
+#include "commands/options/comparing.h"
 #include "views/across.h"
 
 struct options {

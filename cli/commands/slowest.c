@@ -1,5 +1,5 @@
 #include "views/slowest.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 
 enum { DEFAULT_CALLS = 5 };
 

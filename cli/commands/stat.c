@@ -1,5 +1,5 @@
 #include "views/stat.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "record/recorder.h"
 
 struct options {

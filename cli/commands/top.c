@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/progress.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 #include "record/recorder.h"
 
 enum { DEFAULT_ROWS = 20, HEADER_ROWS = 4, SECOND_NS = 1000000000, GLANCE_NS = 50000000 };

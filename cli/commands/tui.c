@@ -1,5 +1,5 @@
 #include "views/tui/tui.h"
-#include "commands/reading.h"
+#include "commands/options/reading.h"
 
 static struct error *run(const void *opaque, struct invocation *invocation)
 {

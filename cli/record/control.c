@@ -1,132 +1,154 @@
 #include "record/control.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
+#include "base/progress.h"
+#include "base/text.h"
 
-#include "record/door.h"
-#include "trace/wire.h"
+enum { NOTED_CHANGES = 5 };
 
-enum { LARGEST_MESSAGE_BYTES = 1 << 16 };
-
-#define FIELD(name) offsetof(struct order, name)
-
-const struct option_group order_option_group = {
-    "Filters (each takes the place of the one in force)",
-    (const struct option_spec[]){
-        {"filter", 'F', parse_strings, FIELD(filters.include), "PATTERN",
-         "Keep only these functions and their callees"},
-        {"notrace", 'N', parse_strings, FIELD(filters.exclude), "PATTERN",
-         "Leave out these functions and their callees"},
-        {"depth", 'D', parse_positive, FIELD(filters.max_depth), "N",
-         "Leave out calls nested deeper than N"},
-        {"time-filter", 't', parse_duration, FIELD(filters.min_time_ns), "TIME",
-         "Leave out calls shorter than TIME"},
-        {"clear", 0, parse_flag, FIELD(clears), NULL, "First take away all four"},
-        {0},
-    },
-};
-
-void order_fini(struct order *order)
+static struct error *take_snapshot(struct steering *steering, char **path)
 {
-    strings_fini(&order->filters.include);
-    strings_fini(&order->filters.exclude);
+    struct processes *processes = steering->processes;
+    uint64_t now_ns = processes_flush(processes, true);
+    return keeper_snapshot(steering->keeper,
+                           (struct end_record){now_ns, processes->pipeline->writer.paused_ns,
+                                               .pid = steering->program_pid},
+                           path);
 }
 
-struct error *control_open(struct control *control)
+void steering_serve(struct steering *steering)
 {
-    TRY(random_digits(control->name, sizeof control->name - 1));
-    return socket_listen(control->name, sizeof control->name - 1, &control->fd);
+    struct pipeline *pipeline = steering->processes->pipeline;
+    if (!pipeline->wants_snapshot || !keeper_admits_snapshot(steering->keeper, monotonic_ns()))
+        return;
+    pipeline->wants_snapshot = false;
+    AUTO(free_pointer) char *path = NULL;
+    AUTO(error_drop) struct error *error = take_snapshot(steering, &path);
+    if (error)
+        notes_add(pipeline->catalog.notes, 0, "%s", error->message);
+    else
+        say("a snapshot is in %s", path);
 }
 
-static bool is_same_user(int fd)
+static void turn(struct steering *steering, enum turn which)
 {
-    struct ucred peer = {0};
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+    struct arena *arena = steering->processes->arena;
+    struct pipeline *pipeline = steering->processes->pipeline;
+    if (which == TURN_ON)
+        arena->session->is_asleep = 0;
+    pipeline->may_turn = !pipeline->catalog.common_action;
+    turns_add(&pipeline->turns, which, monotonic_ns());
+    if (which != TURN_ON && arena->settings.may_sleep)
+        arena->session->is_asleep = arena->session->is_disturbed = 1;
 }
 
-int control_accept(const struct control *control)
+static struct error *change_filters(struct steering *steering, struct order *order, char **answer)
 {
-    int caller = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (caller < 0 || is_same_user(caller))
-        return caller;
-    close(caller);
-    return -1;
-}
+    struct pipeline *pipeline = steering->processes->pipeline;
+    const struct filter_options *given = &order->filters;
+    struct filter_options next = steering->filters;
+    next.include = given->include.count || order->clears ? given->include : next.include;
+    next.exclude = given->exclude.count || order->clears ? given->exclude : next.exclude;
+    next.max_depth = given->max_depth || order->clears ? given->max_depth : next.max_depth;
+    next.min_time_ns = given->min_time_ns || order->clears ? given->min_time_ns : next.min_time_ns;
+    AUTO(filter_rules_fini) struct filter_rules rules;
+    TRY(filter_rules_init(&rules, &next));
+    steering->processes->arena->session->is_disturbed = 1;
+    processes_change_rules(steering->processes, &rules);
+    steering->filters = next;
+    VEC_PUSH(&steering->orders, *order);
+    *order = (struct order){0};
 
-static bool receive(int fd, byte_vec *bytes)
-{
-    ssize_t size = recv(fd, VEC_RESERVE(bytes, LARGEST_MESSAGE_BYTES), LARGEST_MESSAGE_BYTES, 0);
-    bytes->count = MAX(size, 0);
-    return size > 0;
-}
-
-static void put_texts(byte_vec *bytes, const string_vec *texts)
-{
-    put_varint(bytes, texts->count);
-    VEC_EACH(text, texts)
-        put_string(bytes, *text);
-}
-
-static void get_texts(struct cursor *cursor, string_vec *texts)
-{
-    for (uint64_t count = cursor_varint(cursor); count && !cursor->failed; count--)
-        VEC_PUSH(texts, cursor_string(cursor));
-}
-
-bool control_hear(int caller, struct order *order)
-{
-    AUTO(vec_fini) byte_vec bytes = {0};
-    receive(caller, &bytes);
-    struct cursor cursor = cursor_over(&bytes);
-    *order = (struct order){.kind = (int)cursor_varint(&cursor)};
-    order->clears = cursor_varint(&cursor);
-    order->filters.max_depth = cursor_varint(&cursor);
-    order->filters.min_time_ns = cursor_varint(&cursor);
-    get_texts(&cursor, &order->filters.include);
-    get_texts(&cursor, &order->filters.exclude);
-    return !cursor.failed;
-}
-
-void control_answer(int caller, struct error *error, const char *text)
-{
-    AUTO(free_pointer)
-    char *message = string_format("%c%s", error ? '-' : '+',
-                                  error  ? error->message
-                                  : text ? text
-                                         : "");
-    send(caller, message, MIN(strlen(message), LARGEST_MESSAGE_BYTES), MSG_NOSIGNAL);
-    error_free(error);
-    close(caller);
-}
-
-struct error *control_send(const char *name, const struct order *order, char **answer)
-{
-    AUTO(vec_fini) byte_vec bytes = {0};
-    const uint64_t numbers[] = {order->kind, order->clears, order->filters.max_depth,
-                                order->filters.min_time_ns};
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        put_varint(&bytes, numbers[i]);
-    put_texts(&bytes, &order->filters.include);
-    put_texts(&bytes, &order->filters.exclude);
-    if (bytes.count > LARGEST_MESSAGE_BYTES)
-        return error_new("the patterns take more than 64 kB; give fewer");
-
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t size = strspn(name, "0123456789abcdef");
-    bool is_name = size == sizeof((struct control){0}).name - 1 && !name[size];
-    memcpy(address.sun_path + 1, name, is_name ? size : 0);
-    AUTO(fd_close) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (!is_name || connect(fd, (struct sockaddr *)&address,
-                            offsetof(struct sockaddr_un, sun_path) + 1 + size) != 0)
-        return error_new("its recording is over, or is on another machine");
-    if (!is_same_user(fd))
-        return error_new("it is being recorded by another user, and only that user may control it");
-    if (send(fd, bytes.items, bytes.count, MSG_NOSIGNAL) < 0 || !receive(fd, &bytes))
-        return error_new("its recording ended before the recorder could answer");
-    AUTO(free_pointer) char *text = bytes_take_string(&bytes);
-    if (*text != '+')
-        return error_new("%s", text + 1);
-    *answer = string_copy(text + 1);
+    AUTO(free_pointer) char *text = filter_options_text(&next);
+    if (steering->orders.count <= NOTED_CHANGES)
+        notes_add(pipeline->catalog.notes, 0, "%s into the run, the filters became: %s",
+                  text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
+                  *text ? text : "none");
+    else
+        notes_add(pipeline->catalog.notes, 0, "the filters were changed again later");
+    AUTO(strings_fini) string_vec lines = {0};
+    VEC_PUSH(&lines, string_format("filters: %s", *text ? text : "none"));
+    if (pipeline->catalog.modules.count)
+        filter_rules_warnings(&pipeline->catalog.rules, &lines);
+    *answer = strings_join(&lines, "\n");
     return NULL;
+}
+
+static char *describe(const struct steering *steering)
+{
+    const struct pipeline *pipeline = steering->processes->pipeline;
+    const struct keeper *keeper = steering->keeper;
+    const struct backlog *backlog = &keeper->backlog;
+    AUTO(free_pointer) char *filters = filter_options_text(&steering->filters);
+    bool is_ring = steering->mode & MODE_RING;
+    const struct writer *written = keeper->is_summary ? &keeper->saved : &pipeline->writer;
+    return string_format(
+        "recording: %s\npid: %d\nprocesses: %zu\nelapsed: %s\ncalls: %s\nsize: %s%s\nfilters: %s",
+        pipeline->turns.times_ns.count % 2 ? "off" : "on", steering->program_pid,
+        steering->processes->images.count,
+        text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
+        text_count(written->call_count).text,
+        text_size(is_ring ? backlog->records.count + backlog->event_bytes : written->size_bytes)
+            .text,
+        is_ring                                          ? ", in the ring"
+        : keeper->is_summary || keeper->limit_reached_ns ? ", as a summary"
+                                                         : "",
+        *filters ? filters : "none");
+}
+
+static struct error *carry_out(struct steering *steering, struct order *order, char **answer)
+{
+    if (order->kind == ORDER_SNAPSHOT)
+        return take_snapshot(steering, answer);
+    if (order->kind == ORDER_STATUS) {
+        *answer = describe(steering);
+        return NULL;
+    }
+    if (steering->mode & (MODE_COUNTED | MODE_ADAPTIVE))
+        return error_new("its mode counts every call, so it takes only stop and status");
+    if (order->kind == ORDER_FILTER)
+        return change_filters(steering, order, answer);
+    turn(steering, order->kind == ORDER_ON ? TURN_ON : TURN_OFF);
+    return NULL;
+}
+
+void steering_obey(struct steering *steering, int caller)
+{
+    AUTO(order_fini) struct order order;
+    AUTO(free_pointer) char *answer = NULL;
+    if (!control_hear(caller, &order) || steering->stopper >= 0 || steering->control.fd < 0) {
+        close(caller);
+        return;
+    }
+    processes_serve(steering->processes); // The order comes after all that has happened so far.
+    if (order.kind == ORDER_STOP) {
+        turn(steering, TURN_FINISH);
+        steering->stopper = caller;
+        return;
+    }
+    struct error *error = carry_out(steering, &order, &answer);
+    control_answer(caller, error, answer);
+}
+
+void steering_turn(struct steering *steering, enum turn which)
+{
+    if (steering->processes->pipeline->turns.is_finished)
+        return;
+    processes_serve(steering->processes);
+    turn(steering, which);
+}
+
+void steering_close(struct steering *steering)
+{
+    if (steering->stopper >= 0)
+        control_answer(steering->stopper, NULL, NULL);
+    fd_close(&steering->control.fd);
+    steering->stopper = steering->control.fd = -1;
+}
+
+void steering_fini(struct steering *steering)
+{
+    steering_close(steering);
+    VEC_EACH(order, &steering->orders)
+        order_fini(order);
+    vec_fini(&steering->orders);
 }

@@ -1,37 +1,31 @@
-// How `ftrace-c ctl` reaches a recorder: an abstract socket, whose name is in the trace. Each end
-// makes sure that the other is the same user.
+// What is done to a recording while it runs: the orders of `ftrace-c ctl`, and snapshots.
 #pragma once
 
-#include "analysis/selector.h"
+#include "record/control_socket.h"
+#include "record/processes.h"
+#include "record/store/retention.h"
 
-enum order_kind { ORDER_FILTER, ORDER_ON, ORDER_OFF, ORDER_SNAPSHOT, ORDER_STOP, ORDER_STATUS };
-
-// Only -F, -N, -D and -t of its filters count.
-struct order {
-    int kind;    // An enum order_kind.
-    bool clears; // Those four start from nothing.
-    struct filter_options filters;
+// Set the first five, and zero the rest but for `control.fd` and `stopper`, which start at -1.
+struct steering {
+    struct processes *processes;
+    struct keeper *keeper;
+    unsigned mode;
+    struct filter_options filters; // Those in force.
+    pid_t program_pid;
+    struct control control;
+    int stopper;              // A caller who waits for the trace to be complete.
+    VEC(struct order) orders; // They own patterns that are in force.
 };
 
-extern const struct option_group order_option_group;
+// Reads a caller's order, carries it out and answers.
+void steering_obey(struct steering *steering, int caller);
 
-void order_fini(struct order *order);
+// Turns recording, after all that has happened so far.
+void steering_turn(struct steering *steering, enum turn which);
 
-struct control {
-    int fd;
-    char name[33];
-};
+// Takes a snapshot, if the program has asked for one. Call it after each round.
+void steering_serve(struct steering *steering);
 
-struct error *control_open(struct control *control);
-
-// The next connection from the same user, or -1. Others are turned away.
-int control_accept(const struct control *control);
-
-// False if the message is none.
-bool control_hear(int caller, struct order *order);
-
-// Sends the error, which it frees, or else the text; and hangs up.
-void control_answer(int caller, struct error *error, const char *text);
-
-// The other end. The caller frees the answer.
-struct error *control_send(const char *name, const struct order *order, char **answer);
+// Takes no more orders. Call it once the trace is complete.
+void steering_close(struct steering *steering);
+void steering_fini(struct steering *steering);

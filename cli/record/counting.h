@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/recorder.h"
-#include "record/task.h"
+#include "record/thread.h"
 
 // Fails, with the cause and the fix, unless all that was asked for can be counted.
 struct error *counting_check(struct pipeline *pipeline, const struct record_options *options,

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "analysis/triggers.h"
+#include "filter/triggers.h"
 
 static struct error *parse_start(const char *text, void *field)
 {

@@ -3,7 +3,7 @@
 
 #include <ftrace-c/session.h>
 
-#include "base/options.h"
+#include "console/options.h"
 
 struct extra_options {
     bool libcalls;

@@ -3,7 +3,7 @@
 
 #include <ftrace-c/format.h>
 
-#include "base/options.h"
+#include "console/options.h"
 
 struct mode_options {
     bool counts;

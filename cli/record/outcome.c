@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "record/counting.h"
 #include "record/losses.h"
-#include "record/sampler.h"
+#include "record/sample/sampler.h"
 
 void outcome_note(struct recorder *recorder, const char *filters)
 {

@@ -6,7 +6,7 @@
 
 #include "base/progress.h"
 #include "record/requests.h"
-#include "record/sampler.h"
+#include "record/sample/sampler.h"
 
 enum {
     FLUSH_EVERY_NS = 500000000,

@@ -1,8 +1,8 @@
 // The live process images of a recording, and the rounds in which they are served.
 #pragma once
 
-#include "record/image.h"
-#include "record/watch.h"
+#include "record/process.h"
+#include "record/shm/poller.h"
 
 struct processes {
     struct pipeline *pipeline; // Set these three, and zero the rest.

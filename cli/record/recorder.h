@@ -1,14 +1,14 @@
 // One recording, from starting the program to the last byte of the trace.
 #pragma once
 
-#include "analysis/selector.h"
+#include "filter/selector.h"
+#include "perf/totals.h"
+#include "record/code/argspecs.h"
+#include "record/code/patcher.h"
 #include "record/extras.h"
-#include "record/keeper.h"
 #include "record/modes.h"
-#include "record/output.h"
-#include "record/patcher.h"
-#include "record/totals.h"
-#include "record/wishes.h"
+#include "record/store/output.h"
+#include "record/store/retention.h"
 
 struct record_options {
     int clock; // 1 for CLOCK_MONOTONIC even where CPU ticks could be used.

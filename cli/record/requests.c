@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "record/waits.h"
+#include "record/decode/waits.h"
 
 static struct extent add_ring(struct processes *processes, struct image *image, uint64_t full)
 {

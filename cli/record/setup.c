@@ -6,9 +6,9 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "record/cost.h"
 #include "record/counting.h"
-#include "record/sampler.h"
+#include "record/sample/sampler.h"
+#include "record/shm/cost.h"
 
 static struct session_settings choose_settings(struct pipeline *pipeline,
                                                const struct extra_options *extras)

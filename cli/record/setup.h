@@ -1,13 +1,13 @@
 // The parts of one recording, and how they are put together before the program starts.
 #pragma once
 
-#include "record/door.h"
-#include "record/explain.h"
-#include "record/launch.h"
-#include "record/preload.h"
+#include "record/control.h"
 #include "record/processes.h"
 #include "record/recorder.h"
-#include "record/steering.h"
+#include "record/shm/listener.h"
+#include "record/target/explain.h"
+#include "record/target/launch.h"
+#include "record/target/preload.h"
 
 struct recorder {
     struct program program;

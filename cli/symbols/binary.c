@@ -5,8 +5,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "base/out.h"
-#include "symbols/demangle.h"
+#include "base/demangle.h"
+#include "console/out.h"
 
 static char *debug_path = ":.debug:/usr/lib/debug";
 

@@ -3,9 +3,9 @@
 // Then only what DWARF says of the entry point is believed.
 #include "symbols/declaration.h"
 
+#include "base/demangle.h"
 #include "base/text.h"
 #include "symbols/convention.h"
-#include "symbols/demangle.h"
 #include "symbols/dies.h"
 
 typedef VEC(Dwarf_Die) die_vec;

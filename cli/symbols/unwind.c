@@ -3,7 +3,7 @@
 #include <libunwind.h>
 
 #include "base/map.h"
-#include "symbols/slots.h"
+#include "symbols/return_slots.h"
 
 // libunwind exports this for remote unwinders, but declares it in no header.
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/progress.h"
-#include "trace/blobs.h"
+#include "trace/payloads.h"
 #include "trace/trace.h"
 
 // Chunks `first` up to `end` of one thread.

@@ -1,7 +1,7 @@
 // Turns one thread's events into chunks.
 #pragma once
 
-#include "trace/blobs.h"
+#include "trace/payloads.h"
 #include "trace/writer.h"
 
 struct encoder {

@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/intern.h"
-#include "base/out.h"
 #include "base/text.h"
+#include "console/out.h"
 
 struct merger {
     struct trace *all;

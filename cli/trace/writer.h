@@ -1,7 +1,7 @@
 // Appends to a trace file. After a write fails, the file keeps its whole chunks and gets no more.
 #pragma once
 
-#include "trace/backlog.h"
+#include "trace/chunk_buffer.h"
 #include "trace/records.h"
 
 struct writer {

@@ -1,9 +1,9 @@
 #include "views/across.h"
 
 #include "analysis/profile.h"
-#include "views/counts.h"
-#include "views/frame.h"
-#include "views/modes.h"
+#include "views/common/counts.h"
+#include "views/common/frame.h"
+#include "views/common/modes.h"
 
 static void profile_part(struct profile *profile, const struct query *query, size_t part)
 {

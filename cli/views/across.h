@@ -1,7 +1,7 @@
 // report --by=trace: each function's figures in each of several traces.
 #pragma once
 
-#include "analysis/query.h"
-#include "views/table.h"
+#include "query/query.h"
+#include "views/common/table.h"
 
 void across_write(struct query *query, enum output_format format, struct out *out);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
-#include "views/source.h"
+#include "views/common/source.h"
 
 enum { HOT_LINES = 10, HOT_PERCENT = 5 };
 

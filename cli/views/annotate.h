@@ -1,8 +1,8 @@
 // A function's source lines and instructions, with their shares of its samples.
 #pragma once
 
-#include "analysis/listing.h"
-#include "views/table.h"
+#include "views/common/table.h"
+#include "views/listing.h"
 
 void annotate_write_text(const struct query *query, const struct listing *listing, struct out *out);
 

@@ -7,10 +7,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "counters/sources.h"
-#include "record/clock.h"
-#include "record/explain.h"
-#include "record/preload.h"
+#include "perf/sources.h"
+#include "record/shm/clock.h"
+#include "record/target/explain.h"
+#include "record/target/preload.h"
 
 static bool check_runtime(struct out *out)
 {

@@ -1,7 +1,7 @@
 // What this machine allows, and what is instrumented in a program, without running it.
 #pragma once
 
-#include "base/out.h"
+#include "console/out.h"
 
 // Both return whether tracing would work.
 bool check_machine(struct out *out);

@@ -1,6 +1,6 @@
 #include "views/crash.h"
 
-#include "views/counts.h"
+#include "views/common/counts.h"
 
 // Of a longer stack, the text has only the two ends.
 enum { INNER_LINES = 24, OUTER_LINES = 8 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/crash.h"
-#include "base/json.h"
+#include "console/json.h"
 
 // Writes nothing if no thread had open calls.
 void crash_write_text(const struct query *query, const struct crash *crash, size_t most_threads,

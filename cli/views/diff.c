@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "analysis/overhead.h"
-#include "views/counts.h"
-#include "views/outline.h"
+#include "views/common/counts.h"
+#include "views/common/outline.h"
 
 // A figure's columns: old, new, the change, and that as a share.
 enum { FIGURE_COLUMNS = 4 };

@@ -1,7 +1,7 @@
 // Two runs side by side.
 #pragma once
 
-#include "analysis/gate.h"
+#include "analysis/threshold.h"
 #include "views/graph.h"
 
 struct diff_options {

@@ -2,8 +2,8 @@
 
 #include <fnmatch.h>
 
-#include "analysis/pattern.h"
-#include "counters/probe.h"
+#include "filter/pattern.h"
+#include "perf/open.h"
 
 struct listing {
     const char *typed;

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "views/counts.h"
-#include "views/frame.h"
-#include "views/modes.h"
-#include "views/outline.h"
+#include "views/common/counts.h"
+#include "views/common/frame.h"
+#include "views/common/modes.h"
+#include "views/common/outline.h"
 
 // A node's row is a process's id, or a thread's with this bit set.
 #define THREAD_BIT 0x80000000U

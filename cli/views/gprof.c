@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/overhead.h"
-#include "views/modes.h"
+#include "views/common/modes.h"
 
 const struct option_group gprof_option_group = {
     "As in gprof",

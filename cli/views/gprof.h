@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/callgraph.h"
-#include "views/table.h"
+#include "views/common/table.h"
 
 struct gprof_options {
     bool brief;

@@ -1,8 +1,8 @@
 // The call graph for programs. Functions are named by their labels, which are unique.
 #include "analysis/overhead.h"
-#include "views/frame.h"
+#include "views/common/frame.h"
+#include "views/common/modes.h"
 #include "views/gprof.h"
-#include "views/modes.h"
 
 static void write_figures(struct json *json, const struct trace *trace, struct value calls,
                           uint64_t total_ns, uint64_t self_ns)

@@ -4,10 +4,10 @@
 
 #include "analysis/overhead.h"
 #include "analysis/paths.h"
-#include "views/counts.h"
-#include "views/frame.h"
-#include "views/modes.h"
-#include "views/outline.h"
+#include "views/common/counts.h"
+#include "views/common/frame.h"
+#include "views/common/modes.h"
+#include "views/common/outline.h"
 
 const struct option_group tree_option_group = {
     "Call tree",

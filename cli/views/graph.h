@@ -1,9 +1,9 @@
 // The call tree.
 #pragma once
 
-#include "analysis/query.h"
 #include "analysis/tree.h"
-#include "views/table.h"
+#include "query/query.h"
+#include "views/common/table.h"
 
 // What `graph` and `diff --graph` share.
 struct tree_options {

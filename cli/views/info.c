@@ -5,9 +5,9 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "views/counts.h"
+#include "views/common/counts.h"
+#include "views/common/modes.h"
 #include "views/crash.h"
-#include "views/modes.h"
 
 static struct short_text start_time(const struct trace *trace)
 {

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "analysis/timeline.h"
 #include "base/text.h"
-#include "views/counts.h"
+#include "query/timeline.h"
+#include "views/common/counts.h"
 
 #define FIELD(name) offsetof(struct replay_options, name)
 

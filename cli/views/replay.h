@@ -1,8 +1,8 @@
 // Calls in time order, laid out like a C program.
 #pragma once
 
-#include "analysis/query.h"
-#include "base/out.h"
+#include "console/out.h"
+#include "query/query.h"
 
 struct replay_options {
     string_vec fields;

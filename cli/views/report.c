@@ -1,9 +1,9 @@
 #include "views/report.h"
 
 #include "base/text.h"
-#include "views/columns.h"
-#include "views/frame.h"
-#include "views/modes.h"
+#include "views/common/columns.h"
+#include "views/common/frame.h"
+#include "views/common/modes.h"
 
 static struct error *parse_grouping(const char *text, void *field)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/profile.h"
-#include "base/terminal.h"
-#include "views/table.h"
+#include "console/terminal.h"
+#include "views/common/table.h"
 
 struct report_options {
     string_vec fields;

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "views/counts.h"
-#include "views/frame.h"
+#include "views/common/counts.h"
+#include "views/common/frame.h"
 
 enum { BAR_WIDTH = 40, SHOWN_PARTS = 5, SHOWN_PATH_STEPS = 24 };
 

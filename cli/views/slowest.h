@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/latency.h"
-#include "views/table.h"
+#include "views/common/table.h"
 
 void slowest_write_text(const struct query *query, const struct latency *latency,
                         const char *function, struct out *out);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/profile.h"
-#include "views/counts.h"
+#include "views/common/counts.h"
 
 enum { TOP_FUNCTIONS = 5 };
 

@@ -1,8 +1,8 @@
 #include "views/top.h"
 
 #include "analysis/profile.h"
-#include "views/modes.h"
-#include "views/table.h"
+#include "views/common/modes.h"
+#include "views/common/table.h"
 
 static int compare_rows(const void *left, const void *right, void *rows)
 {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "base/out.h"
 #include "base/text.h"
+#include "console/out.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 // Any text, as the words of each command and as an option file. No command is run.
-#include "commands/command.h"
+#include "commands/options/command.h"
 #include "fuzz.h"
 
 static void parse(const struct command *command, char *const *words)

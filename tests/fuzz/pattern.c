@@ -1,6 +1,6 @@
 // Any pattern, trigger, test or specifier on the first line, against any symbol on the second.
 #include "fuzz.h"
-#include "record/wishes.h"
+#include "record/code/argspecs.h"
 #include "symbols/prototypes.h"
 
 static void match(char *pattern, char *symbol, int mode, bool as_location)

@@ -1,5 +1,5 @@
 // Any file, through every command that reads one.
-#include "commands/command.h"
+#include "commands/options/command.h"
 #include "fuzz.h"
 
 static const struct {

@@ -8,8 +8,8 @@
 #include "analysis/callgraph.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "views/common/modes.h"
 #include "views/export/export.h"
-#include "views/modes.h"
 
 enum name_kind { NAME_OBJECT, NAME_FILE, NAME_FUNCTION, NAME_KIND_COUNT };
 

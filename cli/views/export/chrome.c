@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "views/common/table.h"
 #include "views/export/export.h"
-#include "views/table.h"
 
 struct chrome {
     char place[64]; // The members that name the thread.

@@ -1,7 +1,7 @@
 #include "views/export/diagram.h"
 
 #include "analysis/overhead.h"
-#include "views/modes.h"
+#include "views/common/modes.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/values.h"
-#include "views/slices.h"
+#include "views/common/slices.h"
 
 struct export_options {
     char *weight;

@@ -1,6 +1,6 @@
 // The call graph in the DOT language. A node's id is its function's label.
+#include "views/common/modes.h"
 #include "views/export/diagram.h"
-#include "views/modes.h"
 
 // In a label, '&' would start an entity.
 static void write_escaped(struct out *out, const char *text, bool is_label)

@@ -1,5 +1,5 @@
 // A JSON object a line for each call, in the order in which the calls of each thread end.
-#include "base/json.h"
+#include "console/json.h"
 #include "views/export/export.h"
 
 static inline void write_number(struct out *out, const char *lead, uint64_t number)

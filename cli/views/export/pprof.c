@@ -3,9 +3,9 @@
 
 #include "analysis/paths.h"
 #include "base/text.h"
+#include "views/common/modes.h"
 #include "views/export/export.h"
 #include "views/export/protobuf.h"
-#include "views/modes.h"
 
 // Field numbers from profile.proto, a message a line.
 enum {

@@ -1,8 +1,8 @@
 // speedscope's own JSON, with an "evented" profile for each thread.
 #include <inttypes.h>
 
+#include "views/common/table.h"
 #include "views/export/export.h"
-#include "views/table.h"
 
 static void begin(struct slicing *slicing)
 {

@@ -1,9 +1,9 @@
 // A tree of callees or of callers, with recursion collapsed. A line's number is its node.
 #include "analysis/paths.h"
-#include "views/counts.h"
+#include "views/common/counts.h"
+#include "views/common/modes.h"
+#include "views/common/table.h"
 #include "views/graph.h"
-#include "views/modes.h"
-#include "views/table.h"
 #include "views/tui/pane.h"
 
 // Total and self time, each measure's total, and calls.

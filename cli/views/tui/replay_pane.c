@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "analysis/latency.h"
-#include "analysis/pages.h"
-#include "views/counts.h"
+#include "query/step_cache.h"
+#include "views/common/counts.h"
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
 

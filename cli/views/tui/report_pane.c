@@ -1,7 +1,7 @@
 // The functions, as `report` lists them. A line's number is its place.
-#include "views/columns.h"
-#include "views/frame.h"
-#include "views/modes.h"
+#include "views/common/columns.h"
+#include "views/common/frame.h"
+#include "views/common/modes.h"
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
 

@@ -1,6 +1,6 @@
 #include "views/tui/tui.h"
 
-#include "views/frame.h"
+#include "views/common/frame.h"
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
 

@@ -1,7 +1,7 @@
 // The terminal view: report, graph and replay.
 #pragma once
 
-#include "analysis/query.h"
+#include "query/query.h"
 
 // Runs until the user quits. Fails if there is no terminal that it can use.
 struct error *tui_run(struct query *query, bool color);

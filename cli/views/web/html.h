@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/flame.h"
-#include "base/out.h"
+#include "console/out.h"
 
 struct html_options {
     struct flame_options flame;

@@ -4,9 +4,9 @@
 #include <xxhash.h>
 
 #include "analysis/overhead.h"
+#include "views/common/modes.h"
+#include "views/common/table.h"
 #include "views/graph.h"
-#include "views/modes.h"
-#include "views/table.h"
 #include "views/web/markup.h"
 
 // The two ends of a range of colours. Dark text is legible on all of them.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/flame.h"
-#include "base/out.h"
+#include "console/out.h"
 
 // One of a function's own, as 0xRRGGBB, so that it looks the same in every picture.
 uint32_t paint_name(const char *name);

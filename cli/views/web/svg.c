@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "views/frame.h"
-#include "views/modes.h"
+#include "views/common/frame.h"
+#include "views/common/modes.h"
 #include "views/web/assets.h"
 #include "views/web/markup.h"
 #include "views/web/paint.h"

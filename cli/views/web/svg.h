@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/flame.h"
-#include "base/options.h"
+#include "console/options.h"
 
 extern const struct option_group flame_option_group;
 

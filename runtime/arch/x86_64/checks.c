@@ -1,6 +1,6 @@
 #include <sys/rseq.h>
 
-#include "frames.h"
+#include "hooks/frames.h"
 
 #define SAME(number, value) _Static_assert((number) == (value), #number " is out of date")
 

@@ -15,7 +15,7 @@ END \name
 .endm
 
 #define SHIM(name, before, argument) SHIM name;
-#include "shims.def"
+#include "libc/shims.def"
 
 // shim_before(index, argument registers, slot)
     .hidden shim_common

@@ -1,4 +1,4 @@
-#include "runtime.h"
+#include "base/runtime.h"
 
 void arch_return_entry(void);
 

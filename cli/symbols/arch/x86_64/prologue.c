@@ -3,7 +3,7 @@
 #include "symbols/prologue.h"
 
 #include "symbols/arch/x86_64/decoded.h"
-#include "symbols/slots.h"
+#include "symbols/return_slots.h"
 
 enum {
     OPCODE_JUMP = 0xe9,

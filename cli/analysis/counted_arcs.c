@@ -1,0 +1,190 @@
+#include "analysis/counted_arcs.h"
+
+#include "analysis/arcs.h"
+
+static int compare_arcs(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct untimed_arc *a = left;
+    const struct untimed_arc *b = right;
+    int order = COMPARE(a->caller, b->caller);
+    order = order ? order : COMPARE(b->calls, a->calls);
+    return order ? order : COMPARE(map_pair(a->callee, a->thread), map_pair(b->callee, b->thread));
+}
+
+uint32_t *untimed_index(const struct query *query, const untimed_vec *arcs)
+{
+    size_t count = query->trace->functions.count;
+    uint32_t *starts = NEW_ARRAY(uint32_t, count + 1);
+    VEC_EACH(arc, arcs)
+        starts[arc->caller + 1]++;
+    for (size_t id = 0; id < count; id++)
+        starts[id + 1] += starts[id];
+    return starts;
+}
+
+// Every arc, sorted. Marks the functions that are timed or sampled within -r as `seen`.
+static untimed_vec whole_graph(const struct query *query, bool *seen)
+{
+    _Atomic bool found = false;
+    struct query unfiltered = *query;
+    unfiltered.rules.active = false;
+    unfiltered.untimed = (untimed_vec){0};
+    unfiltered.found = &found;
+    AUTO(arcs_fini) struct arcs timed = {0};
+    arcs_collect(&timed, &unfiltered);
+
+    untimed_vec graph = {0};
+    VEC_EACH(arc, &timed.all) {
+        seen[arc->callee] = true;
+        VEC_PUSH(&graph, {0, arc->caller == ARC_NO_CALLER ? 0 : arc->caller, arc->callee, 0});
+    }
+    VEC_EACH(it, &query->trace->untimed)
+        VEC_PUSH(&graph, {0, it->caller, it->callee, 0});
+    VEC_SORT(&graph, compare_arcs, NULL);
+    return graph;
+}
+
+// The widest scope that each function's callees could have, by any path. -1 if none reaches it.
+static int64_t *find_scopes(const struct query *query, const untimed_vec *graph)
+{
+    size_t count = query->trace->functions.count;
+    int64_t *scopes = NEW_ARRAY(int64_t, count);
+    VEC_EACH(arc, graph)
+        scopes[arc->callee] = -1;
+    AUTO(vec_fini) id_vec due = {0};
+    for (size_t id = 0; id < count; id++) {
+        if (!scopes[id]) {
+            scopes[id] = query->rules.scope.root;
+            VEC_PUSH(&due, id);
+        }
+    }
+    AUTO(free_pointer) uint32_t *starts = untimed_index(query, graph);
+    for (size_t next = 0; next < due.count; next++) {
+        uint32_t caller = due.items[next];
+        for (size_t i = starts[caller]; i < graph->count && graph->items[i].caller == caller; i++) {
+            uint32_t callee = graph->items[i].callee;
+            uint32_t scope = scopes[caller];
+            scope_enter(&query->rules.scope, query->rules.actions.items[callee], &scope);
+            if (scope != SCOPE_EXCLUDED && scope > scopes[callee]) {
+                scopes[callee] = scope;
+                VEC_PUSH(&due, callee);
+            }
+        }
+    }
+    return scopes;
+}
+
+// Whether each function is a goal of -C or leads to one.
+static bool *find_wanted(const struct query *query, const untimed_vec *graph)
+{
+    AUTO(vec_fini) untimed_vec reversed = {0};
+    VEC_EACH(arc, graph)
+        VEC_PUSH(&reversed, {0, arc->callee, arc->caller, 0});
+    VEC_SORT(&reversed, compare_arcs, NULL);
+    AUTO(free_pointer) uint32_t *starts = untimed_index(query, &reversed);
+
+    bool *wanted = NEW_ARRAY(bool, query->trace->functions.count);
+    AUTO(vec_fini) id_vec due = {0};
+    for (size_t id = 0; id < query->trace->functions.count; id++)
+        if (query->rules.actions.items[id] & ACTION_GOAL)
+            VEC_PUSH(&due, id);
+    for (size_t next = 0; next < due.count; next++) {
+        uint32_t id = due.items[next];
+        for (size_t i = starts[id];
+             !wanted[id] && i < reversed.count && reversed.items[i].caller == id; i++)
+            VEC_PUSH(&due, reversed.items[i].callee);
+        wanted[id] = true;
+    }
+    return wanted;
+}
+
+// A hidden function's calls go to its caller, in each thread where it has just one.
+static void pass_over_hidden(struct query *query, const untimed_vec *all)
+{
+    enum { SEVERAL = UINT32_MAX, MOST_STEPS = 64 };
+    AUTO(map_fini) struct map callers = {0}; // Each plus one.
+    VEC_EACH(arc, all) {
+        uint64_t key = map_pair(arc->thread, arc->callee);
+        uint32_t known = map_get(&callers, key);
+        if (query->rules.actions.items[arc->callee] & ACTION_HIDE && arc->caller != arc->callee)
+            map_put(&callers, key, !known || known == arc->caller + 1 ? arc->caller + 1 : SEVERAL);
+    }
+    VEC_EACH(arc, &query->untimed) {
+        for (int i = 0; i < MOST_STEPS; i++) {
+            uint32_t known = map_get(&callers, map_pair(arc->thread, arc->caller));
+            if (known == SEVERAL)
+                query_warn(query, "a hidden function has several callers, so the calls that it "
+                                  "made and that were only counted are shown with none");
+            if (!known || known == SEVERAL)
+                break;
+            arc->caller = known - 1;
+        }
+    }
+    VEC_SORT(&query->untimed, compare_arcs, NULL);
+}
+
+static void apply_filters(struct query *query)
+{
+    AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->trace->functions.count);
+    AUTO(vec_fini) untimed_vec graph = whole_graph(query, seen);
+    AUTO(free_pointer) int64_t *scopes = find_scopes(query, &graph);
+    AUTO(free_pointer) bool *wanted = query->rules.has_goals ? find_wanted(query, &graph) : NULL;
+    AUTO(vec_fini) untimed_vec all = query->untimed;
+    query->untimed = (untimed_vec){0};
+    VEC_EACH(arc, &all) {
+        uint32_t scope = scopes[arc->caller] < 0 ? SCOPE_EXCLUDED : scopes[arc->caller];
+        bool is_in_range =
+            !query_has_range(query) ||
+            (seen[arc->callee] && (seen[arc->caller] || !query->untimed_calls[arc->caller]));
+        if (is_in_range && (!wanted || wanted[arc->callee]) &&
+            scope_enter(&query->rules.scope, query->rules.actions.items[arc->callee], &scope))
+            VEC_PUSH(&query->untimed, *arc);
+    }
+    pass_over_hidden(query, &all);
+}
+
+static struct error *check_filters(struct query *query)
+{
+    const struct trace *trace = query->trace;
+    const struct filter_options *filter = &query->options->filter;
+    bool goes_by_length = query->rules.min_time_ns || query->rules.triggers.any.has_time;
+    if (!trace_has_timeline(trace) && !trace_is_sampled(trace) &&
+        (goes_by_length || query_has_range(query)))
+        return error_new(
+            "-r and -t need times, and '%s' has only counts; record it without --count",
+            trace->path);
+    if (!trace_has_timeline(trace) && goes_by_length)
+        return error_new(
+            "-t needs single calls, and '%s' has samples; record plainly or with --adaptive",
+            trace->path);
+    if (!trace->untimed.count)
+        return NULL;
+    if (query->rules.min_time_ns)
+        query_warn(query, "calls that were only counted have no time, so -t leaves them out");
+    else if (query_has_range(query) || goes_by_length || query->rules.has_goals ||
+             filter->include.count || filter->exclude.count || filter->max_depth)
+        query_warn(query, "calls that were only counted have no path or time, so an arc that the "
+                          "filters reach keeps all of its calls");
+    if (query->rules.has_goals && trace_has_timeline(trace))
+        query_warn(query,
+                   "-C cannot tell which timed calls led to calls that were only counted, and "
+                   "leaves those out; use 'graph FUNCTION'");
+    return NULL;
+}
+
+struct error *untimed_select(struct query *query, const bool *threads)
+{
+    TRY(check_filters(query));
+    query->untimed_calls = NEW_ARRAY(uint64_t, query->trace->functions.count);
+    VEC_EACH(it, &query->trace->untimed) {
+        query->untimed_calls[it->callee] += it->calls;
+        if (threads[it->thread] && !query->rules.min_time_ns)
+            VEC_PUSH(&query->untimed, {it->thread, it->caller, it->callee, it->calls});
+    }
+    VEC_SORT(&query->untimed, compare_arcs, NULL);
+    if (query->untimed.count && (query->rules.active || query_has_range(query)))
+        apply_filters(query);
+    *query->found |= query->untimed.count > 0;
+    return NULL;
+}

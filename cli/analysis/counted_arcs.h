@@ -1,0 +1,12 @@
+// Filters the calls that were only counted. They are known by arc, and not by path or time, so an
+// arc keeps all of its calls if any way through the call graph would let one pass.
+#pragma once
+
+#include "query/query.h"
+
+// Sets the query's `untimed` and `untimed_calls`. `threads` are the chosen ones, by id.
+struct error *untimed_select(struct query *query, const bool *threads);
+
+// A new array with the index of a caller's first arc, for each function and one more. The arcs must
+// be sorted by caller.
+uint32_t *untimed_index(const struct query *query, const untimed_vec *arcs);

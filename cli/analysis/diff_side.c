@@ -1,0 +1,179 @@
+#include "analysis/diff_side.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <math.h>
+#include <sys/stat.h>
+
+#include "analysis/overhead.h"
+#include "analysis/profile.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "trace/merge.h"
+
+enum { SAVED_LIMIT_BYTES = 256000000 };
+
+// Its name is its key without the unit.
+static void add_figure(struct tally *tally, const char *key, bool is_time)
+{
+    size_t size = strlen(key);
+    size -= size > 3 && strcmp(key + size - 3, "_ns") == 0 ? 3 : 0;
+    VEC_PUSH(&tally->figures, {string_slice(key, size), string_copy(key), is_time});
+}
+
+static struct error *load_trace(struct tally *tally, const struct query_options *options)
+{
+    struct trace *trace = NULL;
+    TRY(traces_open(&(string_vec){&tally->path, 1, 1}, &trace));
+    TRY(query_new(trace, options, &tally->query));
+    const struct query *query = tally->query;
+    AUTO(profile_fini) struct profile profile;
+    profile_init_plain(&profile, query);
+    const struct measures *measures = &query->measures;
+    tally->mode = string_copy(trace_mode_name(trace));
+    tally->lacks_times = !trace_has_times(trace);
+    tally->sample_period_ns = sampling_period_ns(trace);
+    uint64_t unknown = tally->lacks_times ? COUNT_UNKNOWN : 0;
+    for (size_t i = 0; i < 2 * measures->count; i++)
+        add_figure(tally, measures->items[i / 2].keys[i % 2], measures->items[i / 2].is_time);
+    for (size_t id = 0; id < profile.row_count; id++) {
+        const struct name *name = &query->names[id];
+        const struct totals *totals = &profile.rows[id];
+        VEC_PUSH(&tally->rows,
+                 {string_copy(name->symbol),
+                  string_copy(name->file),
+                  string_copy(name->module),
+                  {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
+                  totals->seen});
+        for (size_t i = 0; i < 2 * measures->count && totals->seen; i++)
+            VEC_LAST(&tally->rows).figures[FIRST_COUNT_FIGURE + i] =
+                totals_count(totals, measures, i / 2, i % 2);
+    }
+    tally->command = text_printable(trace->run.command);
+    tally->filters = query_filters_text(query);
+    tally->whole = trace_is_whole(trace);
+    tally->notes = query_notes(query);
+    return NULL;
+}
+
+// A missing member is empty.
+static char *text_member(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text_printable(text ? text : "");
+}
+
+static struct error *add_saved_row(struct tally *tally, const json_t *saved)
+{
+    struct tally_row row = {.seen = true};
+    for (size_t i = 0; i < tally->figures.count; i++) {
+        const char *key = tally->figures.items[i].key;
+        const json_t *value = json_object_get(saved, key);
+        double real = json_real_value(value);
+        if (json_is_null(value) && (i >= FIRST_COUNT_FIGURE || strcmp(tally->mode, "full") != 0))
+            row.figures[i] = i == FIGURE_CALLS ? 0 : COUNT_UNKNOWN;
+        else if (json_is_integer(value) && json_integer_value(value) >= 0)
+            row.figures[i] = json_integer_value(value);
+        else if (json_is_real(value) && real >= 0 && real < 0x1p63 && real == floor(real))
+            row.figures[i] = (uint64_t)real; // As some tools rewrite it.
+        else
+            return error_new("\"%s\" is not a whole number", key);
+    }
+    const char *name_key = json_object_get(saved, "symbol") ? "symbol" : "function";
+    if (!json_string_length(json_object_get(saved, name_key)))
+        return error_new("it has no name");
+    row.symbol = text_member(saved, name_key);
+    row.module = text_member(saved, "module");
+    row.file = text_member(saved, "source");
+    if (strrchr(row.file, ':'))
+        *strrchr(row.file, ':') = 0;
+    VEC_PUSH(&tally->rows, row);
+    return NULL;
+}
+
+static struct error *read_saved(struct tally *tally, const char *text)
+{
+    json_error_t failure;
+    json_auto_t *saved = json_loads(text, JSON_REJECT_DUPLICATES, &failure);
+    if (!saved)
+        return error_new("line %d: %s", failure.line, failure.text);
+    const json_t *functions = json_object_get(saved, "functions");
+    if (!json_is_array(functions))
+        return error_new("it has no \"functions\"");
+    tally->mode = json_object_get(saved, "mode") ? text_member(saved, "mode") : string_copy("full");
+    tally->lacks_times = json_is_null(json_object_get(saved, "total_ns"));
+    double rate_hz =
+        json_number_value(json_object_get(json_object_get(saved, "sampling"), "rate_hz"));
+    tally->sample_period_ns = rate_hz >= 1 && !tally->lacks_times ? (uint64_t)(1e9 / rate_hz) : 0;
+    const json_t *counters = json_object_get(saved, "counters");
+    for (size_t i = 0; i < 2 * MIN(json_array_size(counters), LIMIT_COUNTERS); i++) {
+        const json_t *counter = json_array_get(counters, i / 2);
+        AUTO(free_pointer) char *key = text_member(counter, i % 2 ? "self_key" : "total_key");
+        AUTO(free_pointer) char *unit = text_member(counter, "unit");
+        add_figure(tally, key, strcmp(unit, "ns") == 0);
+    }
+    for (size_t i = 0; i < json_array_size(functions); i++)
+        TRY(error_within(add_saved_row(tally, json_array_get(functions, i)), "function %zu",
+                         i + 1));
+    tally->command = text_member(saved, "command");
+    tally->filters = text_member(saved, "filters");
+    tally->whole = !json_is_false(json_object_get(saved, "complete"));
+    const json_t *notes = json_object_get(saved, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (json_is_string(json_array_get(notes, i)))
+            VEC_PUSH(&tally->notes, string_copy(json_string_value(json_array_get(notes, i))));
+    return NULL;
+}
+
+static struct error *load_saved(struct tally *tally)
+{
+    AUTO(free_pointer) char *text = NULL;
+    AUTO(error_drop) struct error *error = file_read_typed(tally->path, SAVED_LIMIT_BYTES, &text);
+    if (text && !error)
+        error = read_saved(tally, text);
+    if (!error)
+        return NULL;
+    return error_new(
+        "'%s' is not a trace, or a report saved by 'ftrace-c report --format=json' (%s)",
+        tally->path, error->message);
+}
+
+// A pipe can only be a saved report, and must not be opened twice.
+static bool may_be_saved_report(const char *path)
+{
+    struct stat status = {0};
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return S_ISFIFO(status.st_mode);
+    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && !chunk_file_has_magic(fd);
+}
+
+struct error *tally_load(struct tally *tally, const char *path, const struct query_options *options)
+{
+    *tally = (struct tally){.path = string_copy(path)};
+    add_figure(tally, "calls", false);
+    add_figure(tally, "total_ns", true);
+    add_figure(tally, "self_ns", true);
+    return may_be_saved_report(path) ? load_saved(tally) : load_trace(tally, options);
+}
+
+void tally_fini(struct tally *tally)
+{
+    VEC_EACH(row, &tally->rows) {
+        free(row->symbol);
+        free(row->file);
+        free(row->module);
+    }
+    VEC_EACH(figure, &tally->figures) {
+        free(figure->name);
+        free(figure->key);
+    }
+    vec_fini(&tally->figures);
+    vec_fini(&tally->rows);
+    query_drop(&tally->query);
+    strings_fini(&tally->notes);
+    free(tally->path);
+    free(tally->command);
+    free(tally->filters);
+    free(tally->mode);
+}

@@ -1,0 +1,44 @@
+// One side of a comparison: figures for each function, from a trace or from a saved report.
+#pragma once
+
+#include "query/query.h"
+
+// After these, each measure has a total and then a self count.
+enum { FIGURE_CALLS, FIGURE_TOTAL, FIGURE_SELF, FIRST_COUNT_FIGURE };
+enum { FIGURE_LIMIT = FIRST_COUNT_FIGURE + 2 * LIMIT_COUNTERS };
+
+struct figure {
+    char *name; // As it is typed.
+    char *key;  // In JSON.
+    bool is_time;
+};
+
+typedef VEC(struct figure) figure_vec;
+
+// Its strings are printable.
+struct tally_row {
+    char *symbol;
+    char *file;
+    char *module;
+    uint64_t figures[FIGURE_LIMIT];
+    bool seen;
+};
+
+struct tally {
+    char *path;
+    char *command;
+    char *filters;
+    bool whole;
+    char *mode;
+    bool lacks_times;
+    uint64_t sample_period_ns; // 0 unless its times are sampled.
+    figure_vec figures;
+    struct query *query;        // NULL for a saved report.
+    VEC(struct tally_row) rows; // For a trace, by function.
+    string_vec notes;
+};
+
+// Reads a trace with these options, or a `report --format=json` as it is.
+struct error *tally_load(struct tally *tally, const char *path,
+                         const struct query_options *options);
+void tally_fini(struct tally *tally);

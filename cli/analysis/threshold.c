@@ -1,0 +1,131 @@
+#include "analysis/threshold.h"
+
+struct rule {
+    size_t figure;
+    struct percentage share; // Of the old figure. Unless it is given, `amount` is the limit.
+    uint64_t amount;
+    const char *pattern; // Or NULL.
+};
+
+static char *trimmed(const char *text, size_t size)
+{
+    while (size && text[size - 1] == ' ')
+        size--;
+    size_t blanks = MIN(strspn(text, " "), size);
+    return string_slice(text + blanks, size - blanks);
+}
+
+static struct error *rule_parse(const struct comparison *comparison, const char *text,
+                                struct rule *rule)
+{
+    const char *sign = strchr(text, '>');
+    if (!sign)
+        return error_new("write a rule as in 'calls>10%%' or 'total>5ms@parse', in quotes");
+    const char *at = strchr(sign, '@');
+    AUTO(free_pointer) char *figure = trimmed(text, sign - text);
+    AUTO(free_pointer) char *limit = trimmed(sign + 1, strcspn(sign + 1, "@"));
+    rule->pattern = at ? at + 1 : NULL;
+    TRY(comparison_find_figure(comparison, figure, &rule->figure));
+    if (strchr(limit, '%'))
+        return parse_percentage(limit, &rule->share);
+    return (comparison->figures.items[rule->figure].is_time ? parse_duration
+                                                            : parse_count)(limit, &rule->amount);
+}
+
+static bool breaks(const struct match *match, const struct rule *rule)
+{
+    unsigned __int128 old = match->figures[SIDE_OLD][rule->figure];
+    unsigned __int128 new = match->figures[SIDE_NEW][rule->figure];
+    if (new <= old)
+        return false;
+    return rule->share.given ? (new - old) * 1000000 > old * rule->share.millionths
+                             : new - old > rule->amount;
+}
+
+// Sets `chosen`, by match. A pattern may fit a function on either side, or its label.
+static struct error *choose(const struct comparison *comparison, const char *pattern,
+                            const struct filter_options *options, bool *chosen)
+{
+    AUTO(selector_drop) struct selector *selector = NULL;
+    AUTO(error_drop)
+    struct error *bad = selector_new_for(options, (char *const *)&pattern, 1, &selector);
+    bool is_label = false;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < comparison->sides[side].rows.count; i++) {
+            const struct tally_row *row = &comparison->sides[side].rows.items[i];
+            uint32_t match = comparison->match_of[side][i];
+            if (!row->seen)
+                continue;
+            if (strcmp(comparison->matches.items[match].label, pattern) == 0)
+                is_label = chosen[match] = true;
+            if (selector &&
+                selector_action(selector, &(struct function_record){.symbol = row->symbol},
+                                row->module))
+                chosen[match] = true;
+        }
+    }
+    if (is_label)
+        return NULL;
+    return selector ? selector_require_match(selector) : TAKE(bad);
+}
+
+static struct error *check_figure(const struct tally *tally, size_t figure)
+{
+    bool has_counts = tally->query && tally->query->trace->call_count;
+    VEC_EACH(row, &tally->rows)
+        has_counts |= row->figures[FIGURE_CALLS] > 0;
+    if (figure == FIGURE_CALLS && !has_counts && strcmp(tally->mode, "sample") == 0)
+        return error_new(
+            "'%s' has samples but no counts; build with -pg, and record with --profile",
+            tally->path);
+    if (figure != FIGURE_CALLS && figure < FIRST_COUNT_FIGURE && tally->lacks_times)
+        return error_new("'%s' has no times; test calls, or record with --profile", tally->path);
+    return NULL;
+}
+
+static struct error *check_rule(const struct comparison *comparison, const char *text,
+                                const struct filter_options *options, regression_vec *regressions)
+{
+    struct rule rule = {0};
+    TRY(rule_parse(comparison, text, &rule));
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        TRY(check_figure(&comparison->sides[side], rule.figure));
+    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
+    if (rule.pattern)
+        TRY(choose(comparison, rule.pattern, options, chosen));
+    VEC_EACH(match, &comparison->matches) {
+        if (rule.pattern && !chosen[match - comparison->matches.items])
+            continue;
+        if (MAX(match->figures[SIDE_OLD][rule.figure], match->figures[SIDE_NEW][rule.figure]) ==
+            COUNT_UNKNOWN)
+            return error_new(
+                "that count is unavailable for %s; record it again, or leave it out with @PATTERN",
+                match->label);
+        if (breaks(match, &rule))
+            VEC_PUSH(regressions, {text, match, rule.figure});
+    }
+    return NULL;
+}
+
+static struct error *check_usable(const struct tally *tally)
+{
+    bool has_calls = false;
+    VEC_EACH(row, &tally->rows)
+        has_calls |= row->seen;
+    if (has_calls && tally->whole)
+        return NULL;
+    return error_new("--fail-on cannot judge '%s', which %s; %s", tally->path,
+                     has_calls ? "is incomplete" : "has no calls",
+                     tally->notes.count ? VEC_LAST(&tally->notes) : "record it again");
+}
+
+struct error *gate_check(const struct comparison *comparison, const string_vec *rules,
+                         const struct filter_options *options, regression_vec *regressions)
+{
+    for (enum side side = 0; side < SIDE_COUNT && rules->count; side++)
+        TRY(check_usable(&comparison->sides[side]));
+    VEC_EACH(text, rules)
+        TRY(error_within(check_rule(comparison, *text, options, regressions), "--fail-on '%s'",
+                         *text));
+    return NULL;
+}

@@ -1,0 +1,110 @@
+#include "commands/options/command.h"
+
+#include <fcntl.h>
+
+#include "commands/options/reading.h"
+#include "console/terminal.h"
+
+const struct command *const commands[] = {
+    &record_command,   &replay_command,
+    &report_command,   &graph_command,
+    &gprof_command,    &slowest_command,
+    &annotate_command, &diff_command,
+    &flame_command,    &html_command,
+    &tui_command,      &dump_command,
+    &info_command,     &live_command,
+    &stat_command,     &top_command,
+    &ctl_command,      &list_command,
+    &check_command,    &manual_command,
+    &complete_command, NULL,
+};
+
+const char commands_description[] =
+    "Traces the calls of a program built with -pg, or of any other with -P.";
+
+const struct command *command_named(const char *name)
+{
+    const struct command *const *command = commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
+static struct error *show_help(const struct command *command)
+{
+    struct out *out = terminal_open(&(struct terminal_options){0});
+    out_format(out, "Usage: ftrace-c %s [OPTIONS]%s%s\n\n%s.\n", command->name,
+               *command->operands ? " " : "", command->operands, command->summary);
+    options_write_help(command->options, out);
+    return terminal_close(out);
+}
+
+struct error *commands_show_help(void)
+{
+    struct out *out = terminal_open(&(struct terminal_options){0});
+    out_format(
+        out,
+        "Usage: ftrace-c COMMAND [OPTIONS]\n"
+        "       ftrace-c [OPTIONS] PROGRAM [ARGS]   (the same as 'live')\n\n%s\n\nCommands:\n",
+        commands_description);
+    for (const struct command *const *command = commands; *command; command++)
+        out_format(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+    out_text(out, "\n'ftrace-c COMMAND --help' lists a command's options.\n");
+    return terminal_close(out);
+}
+
+static struct error *check_operands(const struct command *command, const string_vec *operands)
+{
+    if (operands->count < command->least_operands)
+        return error_new("too few arguments; usage: ftrace-c %s [OPTIONS] %s", command->name,
+                         command->operands);
+    if (operands->count > command->most_operands)
+        return error_new("unexpected argument '%s'; usage: ftrace-c %s [OPTIONS]%s%s",
+                         operands->items[command->most_operands], command->name,
+                         *command->operands ? " " : "; name a trace with -d FILE",
+                         command->operands);
+    return NULL;
+}
+
+// So that a shell's glob can name several.
+static void take_traces(const struct command *command, void *options, string_vec *operands)
+{
+    const struct option_use *use = command->options;
+    while (use->group && use->group != &files_option_group)
+        use++;
+    size_t kept = 0;
+    VEC_EACH(operand, operands) {
+        AUTO(fd_close) int fd = use->group ? open(*operand, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+        if (fd >= 0 && chunk_file_has_magic(fd))
+            VEC_PUSH((string_vec *)((char *)options + use->offset), *operand);
+        else
+            operands->items[kept++] = *operand;
+    }
+    operands->count = kept;
+}
+
+static struct error *parse_and_run(const struct command *command, char *const *words, void *options,
+                                   struct arguments *arguments, int *status)
+{
+    TRY(options_parse(command->options, words, command->most_operands == SIZE_MAX, options,
+                      arguments));
+    if (arguments->wants_help)
+        return show_help(command);
+    take_traces(command, options, &arguments->operands);
+    TRY(check_operands(command, &arguments->operands));
+    VEC_PUSH(&arguments->operands, NULL);
+    struct invocation invocation = {arguments->operands.items, arguments->operands.count - 1, 0};
+    TRY(command->run(options, &invocation));
+    *status = invocation.status;
+    return NULL;
+}
+
+struct error *command_run(const struct command *command, char *const *words, int *status)
+{
+    AUTO(free_pointer) void *options = zeroed(1, command->options_size);
+    struct arguments arguments = {0};
+    struct error *error = parse_and_run(command, words, options, &arguments, status);
+    options_fini(command->options, options);
+    strings_fini(&arguments.operands);
+    return error;
+}

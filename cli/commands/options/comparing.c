@@ -1,0 +1,39 @@
+#include "commands/options/comparing.h"
+
+const struct option_group gate_option_group = {
+    "Gate (the status is 1 if a rule is broken)",
+    (const struct option_spec[]){
+        {"fail-on", 0, parse_strings, 0, "RULE",
+         "Fail if any function's calls, total, self or a counter grow by more than a limit, as in "
+         "'calls>10%' "
+         "or 'total>5ms'; 'total>20%@PATTERN' looks only at matching functions"},
+        {0},
+    },
+};
+
+struct error *comparing_run(struct comparing comparing, int *status)
+{
+    if (comparing.diff.by_path && comparing.diff.format == FORMAT_CSV)
+        return error_new("--graph has no CSV form; use --format=json");
+    const struct query_options *query = &comparing.reading->query;
+    AUTO(comparison_fini) struct comparison comparison = {0};
+    TRY(comparison_load(&comparison, comparing.old, comparing.new, query));
+    const char *sort_key = comparing.sort_keys->count ? comparing.sort_keys->items[0] : "total";
+    TRY(error_within(comparison_find_figure(&comparison, sort_key, &comparing.diff.sort), "-s"));
+    if (comparing.diff.by_path)
+        TRY(comparison_add_paths(&comparison, !comparing.diff.tree.no_collapse));
+    AUTO(vec_fini) regression_vec regressions = {0};
+    TRY(gate_check(&comparison, comparing.rules, &query->filter, &regressions));
+
+    struct out *out = terminal_open(&comparing.reading->terminal);
+    diff_write(&comparison, &regressions, &comparing.diff, out);
+    TRY(terminal_close(out));
+    AUTO(strings_fini) string_vec notes = comparison_notes(&comparison);
+    say_each(&notes);
+    VEC_EACH(regression, &regressions) {
+        AUTO(free_pointer) char *sentence = diff_describe(&comparison, regression);
+        say("regression: %s", sentence);
+    }
+    *status = regressions.count > 0;
+    return NULL;
+}

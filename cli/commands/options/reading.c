@@ -1,0 +1,93 @@
+#include "commands/options/reading.h"
+
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "console/destination.h"
+#include "trace/merge.h"
+
+const struct option_group file_option_group = {
+    "File",
+    (const struct option_spec[]){
+        {"data", 'd', parse_string, 0, "FILE",
+         "The trace; the default is ftrace.data. For record, %p, %h and %r are the pid, host and "
+         "rank, and - is standard output"},
+        {0},
+    },
+};
+
+const struct option_group files_option_group = {
+    "File",
+    (const struct option_spec[]){
+        {"data", 'd', parse_strings, 0, "FILE",
+         "The trace; the default is ftrace.data, and - is standard input. Several, or a glob, are "
+         "added up"},
+        {0},
+    },
+};
+
+const char *trace_path(const char *option)
+{
+    return option ? option : "ftrace.data";
+}
+
+struct error *reading_open(const struct reading_options *options, struct query **query)
+{
+    struct trace *trace = NULL;
+    char *usual = (char *)trace_path(NULL);
+    TRY(traces_open(options->paths.count ? &options->paths : &(string_vec){&usual, 1, 1}, &trace));
+    return query_new(trace, &options->query, query);
+}
+
+struct error *reading_one_path(const struct reading_options *options, const char **path)
+{
+    *path = trace_path(options->paths.count ? *options->paths.items : NULL);
+    return options->paths.count > 1 ? error_new("this takes one trace; give -d once") : NULL;
+}
+
+struct error *reading_open_output(const struct output *output, const struct query_options *options,
+                                  struct query **query)
+{
+    struct trace *trace = NULL;
+    TRY(trace_open_fd(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "the trace", &trace));
+    return query_new(trace, options, query);
+}
+
+void say_each(const string_vec *sentences)
+{
+    VEC_EACH(sentence, sentences)
+        say("warning: %s", *sentence);
+}
+
+void reading_say_notes(const struct query *query)
+{
+    AUTO(strings_fini) string_vec notes = query_notes(query);
+    say_each(&notes);
+}
+
+struct error *reading_finish(const struct query *query, struct out *out)
+{
+    struct error *error = terminal_close(out);
+    reading_say_notes(query);
+    return error;
+}
+
+struct error *
+reading_write(const struct reading_options *options, const char *path, struct query *query,
+              struct error *(*write)(struct query *query, const void *context, struct out *out),
+              const void *context)
+{
+    if (is_standard_output(path)) {
+        struct out *out = terminal_open(&options->terminal);
+        AUTO(error_drop) struct error *refusal = write(query, context, out);
+        TRY(reading_finish(query, out));
+        return TAKE(refusal);
+    }
+    AUTO(destination_drop) struct destination *file = NULL;
+    TRY(destination_open(path, chunk_file_has_magic, &file));
+    TRY(write(query, context, &file->out));
+    TRY(destination_commit(file));
+    reading_say_notes(query);
+    say("%s in %s", text_size(out_size(&file->out)).text, path);
+    return NULL;
+}

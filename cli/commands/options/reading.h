@@ -1,0 +1,61 @@
+// What the commands that read a trace have in common.
+#pragma once
+
+#include "commands/options/command.h"
+#include "console/terminal.h"
+#include "query/query.h"
+#include "record/store/output.h"
+
+// -d, for a `char *`.
+extern const struct option_group file_option_group;
+
+// The same for a string_vec.
+extern const struct option_group files_option_group;
+
+// The file that -d names, or the default.
+const char *trace_path(const char *option);
+
+struct reading_options {
+    string_vec paths;
+    struct query_options query;
+    struct terminal_options terminal;
+};
+
+// The option uses for a struct that begins with a struct reading_options.
+// clang-format off
+#define VIEWING_OPTION_USES                                                                        \
+    {&filter_option_group, offsetof(struct reading_options, query.filter)},                        \
+    {&query_option_group, offsetof(struct reading_options, query)},                                \
+    {&terminal_option_group, offsetof(struct reading_options, terminal)}
+#define READING_OPTION_USES                                                                        \
+    {&files_option_group, offsetof(struct reading_options, paths)}, VIEWING_OPTION_USES
+// clang-format on
+
+struct error *reading_open(const struct reading_options *options, struct query **query);
+
+// For a side of a comparison, which may still be a glob.
+struct error *reading_one_path(const struct reading_options *options, const char **path);
+
+// For a recording that has just been made.
+struct error *reading_open_output(const struct output *output, const struct query_options *options,
+                                  struct query **query);
+
+// Says on stderr what a view left out.
+void reading_say_notes(const struct query *query);
+
+// Closes the output, and then does that.
+struct error *reading_finish(const struct query *query, struct out *out);
+
+// Writes to the file at `path`, which is replaced only by a whole result; or, if that is NULL or
+// "-", to standard output. Then says what was left out. It never replaces a trace.
+struct error *
+reading_write(const struct reading_options *options, const char *path, struct query *query,
+              struct error *(*write)(struct query *query, const void *context, struct out *out),
+              const void *context);
+
+static inline bool is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+void say_each(const string_vec *sentences);

@@ -1,0 +1,105 @@
+#include "console/terminal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "base/progress.h"
+
+struct terminal {
+    struct out out;
+    pid_t pager;
+};
+
+static struct error *parse_color(const char *text, void *field)
+{
+    static const char *const words[] = {"auto", "always", "never", "",    "yes",
+                                        "no",   "",       "on",    "off", NULL};
+    int index = 0;
+    TRY(parse_choice(text ? text : "always", words, &index));
+    *(int *)field = index % 3;
+    return NULL;
+}
+
+const struct option_group terminal_option_group = {
+    "Terminal",
+    (const struct option_spec[]){
+        {"color", 0, parse_color, offsetof(struct terminal_options, color), "[WHEN]",
+         "Use colour: auto (on a terminal, unless NO_COLOR is set), always or never"},
+        {"no-pager", 0, parse_flag, offsetof(struct terminal_options, no_pager), NULL,
+         "Do not page the output on a terminal"},
+        {0},
+    },
+};
+
+// The pager's command line, or NULL if there is none that can be run.
+static const char *find_pager(void)
+{
+    const char *pager = getenv("PAGER");
+    if (!pager)
+        pager = "less";
+    AUTO(strings_fini) string_vec words = strings_split(pager, " \t");
+    AUTO(free_pointer) char *path = words.count ? path_search(words.items[0]) : NULL;
+    return path && access(path, X_OK) == 0 ? pager : NULL;
+}
+
+static void start_pager(struct terminal *terminal)
+{
+    const char *pager = find_pager();
+    int ends[2];
+    if (!pager || pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    setenv("LESS", "FRSX", false);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+    char *argv[] = {"sh", "-c", (char *)pager, NULL};
+    if (posix_spawn(&terminal->pager, "/bin/sh", &actions, NULL, argv, environ) == 0) {
+        terminal->out.fd = ends[1];
+        signal(SIGINT, SIG_IGN); // Ctrl-C is for the pager, which must not be left behind.
+    } else {
+        terminal->pager = 0;
+        close(ends[1]);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[0]);
+}
+
+static bool is_capable(void)
+{
+    const char *type = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(type && strcmp(type, "dumb") == 0);
+}
+
+bool terminal_has_color(const struct terminal_options *options)
+{
+    const char *no_color = getenv("NO_COLOR");
+    return options->color == COLOR_ALWAYS ||
+           (options->color == COLOR_AUTO && is_capable() && !(no_color && *no_color));
+}
+
+struct out *terminal_open(const struct terminal_options *options)
+{
+    struct terminal *terminal = NEW(struct terminal);
+    terminal->out.fd = STDOUT_FILENO;
+    terminal->out.color = terminal_has_color(options);
+    if (is_capable() && !options->no_pager) {
+        start_pager(terminal);
+        progress_hide();
+    }
+    signal(SIGPIPE, SIG_IGN);
+    return &terminal->out;
+}
+
+struct error *terminal_close(struct out *out)
+{
+    AUTO(free_pointer) struct terminal *terminal = (struct terminal *)out;
+    struct error *error = out_finish(out);
+    if (terminal->pager) {
+        close(out->fd);
+        waitpid(terminal->pager, NULL, 0);
+    }
+    return error;
+}

@@ -1,0 +1,49 @@
+#include "filter/rules.h"
+
+struct error *filter_rules_init(struct filter_rules *rules, const struct filter_options *given)
+{
+    static const struct filter_options no_filters;
+    const struct filter_options *options = given->are_applied ? &no_filters : given;
+    *rules = (struct filter_rules){.min_time_ns = options->min_time_ns,
+                                   .has_goals = options->goals.count > 0};
+    TRY(selector_new(options, &rules->selector));
+    TRY(triggers_init(&rules->triggers, given));
+    const struct trigger *any = &rules->triggers.any;
+    uint32_t depth =
+        options->max_depth ? MIN(options->max_depth, SCOPE_UNLIMITED) : SCOPE_UNLIMITED;
+    bool includes = options->include.count || any->action & ACTION_INCLUDE;
+    rules->scope = (struct scope_rules){.root = includes ? 0 : depth, .max_depth = depth};
+    rules->looks_at_entry = includes || options->exclude.count || options->hide.count ||
+                            options->locations.count || options->max_depth ||
+                            options->min_size_bytes || options->no_libcall || any->depth ||
+                            any->action & (ACTION_EXCLUDE | ACTION_HIDE);
+    rules->active = rules->looks_at_entry || filter_looks_ahead(rules);
+    VEC_RESIZE(&rules->actions, 1);
+    VEC_RESIZE(&rules->function_triggers, rules->triggers.rules.count > 0);
+    return NULL;
+}
+
+void filter_rules_fini(struct filter_rules *rules)
+{
+    selector_drop(&rules->selector);
+    triggers_fini(&rules->triggers);
+    vec_fini(&rules->actions);
+    vec_fini(&rules->function_triggers);
+}
+
+void filter_rules_add(struct filter_rules *rules, const struct function_record *function,
+                      const char *module_path)
+{
+    struct trigger trigger = triggers_for(&rules->triggers, function, module_path);
+    if (rules->function_triggers.count)
+        VEC_PUSH(&rules->function_triggers, trigger);
+    VEC_PUSH(&rules->actions,
+             trigger.action | selector_action(rules->selector, function, module_path));
+}
+
+void filter_rules_warnings(const struct filter_rules *rules, string_vec *sentences)
+{
+    selector_warnings(rules->selector, sentences);
+    VEC_EACH(rule, &rules->triggers.rules)
+        selector_warnings(rule->selector, sentences);
+}

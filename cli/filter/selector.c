@@ -1,0 +1,310 @@
+#include "filter/selector.h"
+
+#include <inttypes.h>
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "filter/pattern.h"
+#include "trace/names.h"
+
+static struct error *parse_match(const char *text, void *field)
+{
+    return parse_choice(text, (const char *const[]){"regex", "glob", NULL}, field);
+}
+
+static struct error *parse_demangle(const char *text, void *field)
+{
+    return parse_choice(text, (const char *const[]){"simple", "full", "no", NULL}, field);
+}
+
+#define FIELD(name) offsetof(struct filter_options, name)
+
+const struct option_group filter_option_group = {
+    "Filters (a PATTERN is a name or a regular expression, with an optional @MODULE)",
+    (const struct option_spec[]){
+        {"filter", 'F', parse_strings, FIELD(include), "PATTERN",
+         "Keep only these functions and their callees"},
+        {"notrace", 'N', parse_strings, FIELD(exclude), "PATTERN",
+         "Leave out these functions and their callees"},
+        {"hide", 'H', parse_strings, FIELD(hide), "PATTERN",
+         "Leave out these functions but keep their callees"},
+        {"caller-filter", 'C', parse_strings, FIELD(goals), "PATTERN",
+         "Keep only the paths that lead to these functions"},
+        {"depth", 'D', parse_positive, FIELD(max_depth), "N",
+         "Leave out calls nested deeper than N"},
+        {"time-filter", 't', parse_duration, FIELD(min_time_ns), "TIME",
+         "Leave out calls shorter than TIME, such as 5us"},
+        {"loc-filter", 'L', parse_strings, FIELD(locations), "PATH",
+         "Keep only functions from this source file or directory; PATH@hide leaves them out"},
+        {"size-filter", 'Z', parse_count, FIELD(min_size_bytes), "BYTES",
+         "Leave out functions with less code than this"},
+        {"where", 0, parse_strings, FIELD(conditions), "FUNC@ARG>N",
+         "Keep only the calls whose argument passes this test, and their callees; the tests are == "
+         "!= < <= > >= and ~ (contains)"},
+        {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
+         "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
+         "trace_on, trace_off, finish, entry_only, snapshot>TIME; in replay, backtrace, "
+         "color=COLOR"},
+        {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
+        {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
+        {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
+         "Show and match C++ and Rust names as simple (default), full or no"},
+        {0},
+    },
+};
+
+// The options that take patterns.
+static const struct pattern_option {
+    char letter;
+    unsigned action;
+    size_t offset;
+} pattern_options[] = {
+    {'F', ACTION_INCLUDE, FIELD(include)},
+    {'N', ACTION_EXCLUDE, FIELD(exclude)},
+    {'H', ACTION_HIDE, FIELD(hide)},
+    {'C', ACTION_GOAL, FIELD(goals)},
+    {'L', 0, FIELD(locations)},
+};
+
+static const string_vec *texts_of(const struct filter_options *options, size_t index)
+{
+    return (const string_vec *)((const char *)options + pattern_options[index].offset);
+}
+
+static void add_typed(string_vec *parts, const char *option, const string_vec *texts)
+{
+    VEC_EACH(text, texts) {
+        AUTO(free_pointer) char *word = text_shell_word(*text);
+        VEC_PUSH(parts, string_format("%s %s", option, word));
+    }
+}
+
+static bool trigger_filters(const char *text)
+{
+    for (const char *at = text; (at = strpbrk(at, "@,")); at++)
+        if (text_prefix_size(at + 1, (const char *const[]){"depth=", "time=", "filter", "notrace",
+                                                           "hide", NULL}))
+            return true;
+    return false;
+}
+
+char *filter_options_text(const struct filter_options *options)
+{
+    AUTO(strings_fini) string_vec parts = {0};
+    if (options->are_applied)
+        return string_copy("");
+    for (size_t i = 0; i < COUNT_OF(pattern_options); i++)
+        add_typed(&parts, (char[]){'-', pattern_options[i].letter, 0}, texts_of(options, i));
+    AUTO(vec_fini) string_vec filtering = {0};
+    VEC_EACH(text, &options->triggers)
+        if (trigger_filters(*text))
+            VEC_PUSH(&filtering, *text);
+    add_typed(&parts, "-T", &filtering);
+    add_typed(&parts, "--where", &options->conditions);
+    if (parts.count && options->match == MATCH_GLOB)
+        VEC_PUSH(&parts, string_copy("--match=glob"));
+    if (options->max_depth)
+        VEC_PUSH(&parts, string_format("-D %" PRIu64, options->max_depth));
+    if (options->min_time_ns)
+        VEC_PUSH(&parts, string_format("-t %" PRIu64 "ns", options->min_time_ns));
+    if (options->min_size_bytes)
+        VEC_PUSH(&parts, string_format("-Z %" PRIu64, options->min_size_bytes));
+    if (options->no_libcall)
+        VEC_PUSH(&parts, string_copy("--no-libcall"));
+    return strings_join(&parts, " ");
+}
+
+struct rule {
+    const char *typed;
+    char letter;     // 0 for an operand.
+    unsigned action; // For -L, ACTION_HIDE or 0.
+    struct pattern subject;
+    struct pattern module; // Its text is NULL for any module.
+    struct suggester near;
+    bool matched;
+};
+
+struct selector {
+    uint64_t min_size_bytes;
+    enum demangle_mode demangle;
+    VEC(struct rule) rules;
+    bool hides_imports;
+    bool matches_clones;
+    bool keeps_by_location;
+    bool saw_source;
+};
+
+static struct error *rule_compile(struct rule *rule, enum match_mode mode)
+{
+    const char *at = strrchr(rule->typed, '@');
+    if (rule->letter == 'L') {
+        at = at && strcmp(at, "@hide") == 0 ? at : NULL;
+        rule->action = at ? ACTION_HIDE : 0;
+    } else if (at) {
+        TRY(error_within(pattern_init(&rule->module, at + 1, mode, ".+"), "after '@'"));
+    }
+    AUTO(free_pointer)
+    char *text = string_slice(rule->typed, at ? (size_t)(at - rule->typed) : SIZE_MAX);
+    TRY(pattern_init(&rule->subject, text, mode, rule->letter == 'L' ? ".+" : ""));
+    rule->near.typed = rule->subject.text;
+    return NULL;
+}
+
+struct error *selector_new(const struct filter_options *options, struct selector **out)
+{
+    AUTO(selector_drop) struct selector *selector = NEW(struct selector);
+    selector->min_size_bytes = options->min_size_bytes;
+    selector->hides_imports = options->no_libcall;
+    selector->demangle = options->demangle;
+    for (size_t i = 0; i < COUNT_OF(pattern_options); i++) {
+        VEC_EACH(text, texts_of(options, i)) {
+            VEC_PUSH(&selector->rules, {.typed = *text,
+                                        .letter = pattern_options[i].letter,
+                                        .action = pattern_options[i].action});
+            struct rule *rule = &VEC_LAST(&selector->rules);
+            TRY(error_within(rule_compile(rule, options->match), "-%c '%.80s'", rule->letter,
+                             *text));
+            selector->keeps_by_location |= !rule->action;
+        }
+    }
+    *out = TAKE(selector);
+    return NULL;
+}
+
+struct error *selector_new_for(const struct filter_options *options, char *const *patterns,
+                               size_t count, struct selector **out)
+{
+    AUTO(selector_drop) struct selector *selector = NEW(struct selector);
+    selector->demangle = options->demangle;
+    for (size_t i = 0; i < count; i++) {
+        VEC_PUSH(&selector->rules, {.typed = patterns[i], .action = ACTION_INCLUDE});
+        TRY(error_within(rule_compile(&VEC_LAST(&selector->rules), options->match), "'%.80s'",
+                         patterns[i]));
+    }
+    *out = TAKE(selector);
+    return NULL;
+}
+
+void selector_match_clones(struct selector *selector)
+{
+    selector->matches_clones = true;
+}
+
+void selector_free(struct selector *selector)
+{
+    VEC_EACH(rule, &selector->rules) {
+        pattern_fini(&rule->subject);
+        pattern_fini(&rule->module);
+        suggester_fini(&rule->near);
+    }
+    vec_fini(&selector->rules);
+    free(selector);
+}
+
+// A plain name may leave off the file's extensions: "libfoo" is libfoo.so.1.
+static bool module_matches(const struct pattern *pattern, const char *path)
+{
+    if (!pattern->text)
+        return true;
+    const char *base = path_base(path);
+    size_t size = strlen(pattern->text);
+    return pattern_matches(pattern, strchr(pattern->text, '/') ? path : base) ||
+           (strncmp(base, pattern->text, size) == 0 && base[size] == '.');
+}
+
+bool selector_may_match(const struct selector *selector, const char *module_path)
+{
+    VEC_EACH(rule, &selector->rules)
+        if (module_matches(&rule->module, module_path))
+            return true;
+    return false;
+}
+
+// A plain path or a glob matches any run of whole components.
+static bool location_matches(const struct pattern *pattern, const char *file)
+{
+    if (pattern->regex)
+        return *file &&
+               (pattern_matches(pattern, file) || pattern_matches(pattern, path_base(file)));
+    const char *wanted = pattern->text + (strncmp(pattern->text, "./", 2) == 0 ? 2 : 0);
+    size_t size = strlen(wanted);
+    for (const char *at = file; *at; at++) {
+        if (at != file && at[-1] != '/')
+            continue;
+        if (pattern_matches(pattern, at) || (size && strncmp(at, wanted, size) == 0 &&
+                                             (!at[size] || at[size] == '/' || at[size - 1] == '/')))
+            return true;
+    }
+    return false;
+}
+
+// The spellings of one function's name. Patterns apply to the first; any may be typed exactly.
+enum { SPELLING_COUNT = 5 };
+
+static bool name_matches(const struct pattern *pattern, char *const spellings[SPELLING_COUNT])
+{
+    for (size_t i = 1; i < SPELLING_COUNT; i++)
+        if (strcmp(pattern->text, spellings[i]) == 0)
+            return true;
+    return pattern_matches(pattern, spellings[0]);
+}
+
+unsigned selector_action(struct selector *selector, const struct function_record *function,
+                         const char *module_path)
+{
+    bool is_hidden = function->kind == FUNCTION_CODE
+                         ? function->size_bytes < selector->min_size_bytes
+                         : function->kind == FUNCTION_IMPORTED && selector->hides_imports;
+    unsigned action = is_hidden ? ACTION_HIDE : 0;
+    if (!selector->rules.count)
+        return action;
+    AUTO(strings_fini) string_vec spellings = {0};
+    VEC_PUSH(&spellings, function_name(function, module_path, selector->demangle));
+    for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
+        VEC_PUSH(&spellings, function_name(function, module_path, mode));
+    VEC_PUSH(&spellings, demangle_strip_templates(spellings.items[1 + DEMANGLE_SIMPLE]));
+    if (selector->matches_clones && function->symbol && !strstr(function->symbol, ".cold"))
+        *strchrnul(VEC_LAST(&spellings), '.') = 0;
+    const char *file = function->file ? function->file : "";
+    selector->saw_source |= *file != 0;
+
+    bool located = !selector->keeps_by_location;
+    VEC_EACH(rule, &selector->rules) {
+        if (!module_matches(&rule->module, module_path))
+            continue;
+        bool by_location = rule->letter == 'L';
+        if (by_location ? location_matches(&rule->subject, file)
+                        : name_matches(&rule->subject, spellings.items)) {
+            rule->matched = true;
+            action |= rule->action;
+            located |= !rule->action;
+        } else if (!rule->matched) {
+            suggester_offer(&rule->near, by_location ? path_base(file) : spellings.items[0]);
+        }
+    }
+    return located ? action : action | ACTION_HIDE;
+}
+
+void selector_warnings(const struct selector *selector, string_vec *sentences)
+{
+    VEC_EACH(rule, &selector->rules) {
+        if (rule->matched)
+            continue;
+        AUTO(free_pointer) char *suggestion = suggester_text(&rule->near, "");
+        const char *advice = suggestion;
+        if (rule->letter == 'L' && !selector->saw_source)
+            advice = "; there are no source locations, so build with -g";
+        else if (!*suggestion && rule->module.text)
+            advice = " in such a module; 'ftrace-c info' lists the modules";
+        const char option[] = {'-', rule->letter, ' ', 0};
+        VEC_PUSH(sentences, string_format("%s'%s' matches no function%s",
+                                          rule->letter ? option : "", rule->typed, advice));
+    }
+}
+
+struct error *selector_require_match(const struct selector *selector)
+{
+    AUTO(strings_fini) string_vec sentences = {0};
+    selector_warnings(selector, &sentences);
+    return sentences.count ? error_new("%s", sentences.items[0]) : NULL;
+}

@@ -1,0 +1,57 @@
+// The filter options, and what they say about each function. Recording and reading share them.
+#pragma once
+
+#include <ftrace-c/scope.h>
+
+#include "console/options.h"
+#include "trace/records.h"
+
+struct filter_options {
+    string_vec include;
+    string_vec exclude;
+    string_vec hide;
+    string_vec goals;
+    string_vec locations;
+    string_vec triggers;
+    string_vec conditions;
+    bool no_libcall;
+    bool are_applied;   // By the recorder, so only what they say about the display is left.
+    uint64_t max_depth; // 0 for no limit.
+    uint64_t min_time_ns;
+    uint64_t min_size_bytes;
+    int match;    // An enum match_mode.
+    int demangle; // An enum demangle_mode.
+};
+
+extern const struct option_group filter_option_group;
+
+// The options that leave calls out, as they would be typed. Empty if there are none.
+char *filter_options_text(const struct filter_options *options);
+
+struct selector;
+
+// Borrows the patterns.
+struct error *selector_new(const struct filter_options *options, struct selector **out);
+
+// For bare patterns, read as `options` say. Their matches get ACTION_INCLUDE. Borrows the texts.
+struct error *selector_new_for(const struct filter_options *options, char *const *patterns,
+                               size_t count, struct selector **out);
+
+// Lets the name "f" match "f.isra.0" too.
+void selector_match_clones(struct selector *selector);
+
+void selector_free(struct selector *selector);
+DEFINE_DROP(selector, selector_free)
+
+// A set of enum action. The function's `file` matters only with -L.
+unsigned selector_action(struct selector *selector, const struct function_record *function,
+                         const char *module_path);
+
+// Whether any pattern is for that module, or for all.
+bool selector_may_match(const struct selector *selector, const char *module_path);
+
+// Appends a sentence for each pattern that has matched nothing so far.
+void selector_warnings(const struct selector *selector, string_vec *sentences);
+
+// The first of those sentences, as an error.
+struct error *selector_require_match(const struct selector *selector);

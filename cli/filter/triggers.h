@@ -1,0 +1,41 @@
+// -T and --where: what they say about each function.
+#pragma once
+
+#include <ftrace-c/session.h>
+
+#include "filter/condition.h"
+#include "filter/selector.h"
+
+enum { CONDITION_LIMIT = 64 };
+
+struct trigger {
+    uint64_t conditions; // A bit for each that its calls must meet.
+    uint64_t min_time_ns;
+    uint64_t snapshot_ns; // A call that lasts longer asks for one.
+    uint32_t depth;       // Or 0.
+    uint8_t action;       // A set of enum action.
+    uint8_t turn;         // An enum turn.
+    bool has_time;
+    bool has_snapshot;
+    bool has_backtrace;
+    const char *color; // A terminal's code, or NULL.
+};
+
+struct triggers {
+    VEC(struct trigger_rule {
+        char *pattern;
+        struct selector *selector;
+        struct trigger trigger;
+    }) rules;
+    VEC(struct condition) conditions;
+    struct trigger any; // All of them in one, to tell what kinds there are.
+};
+
+struct error *triggers_init(struct triggers *triggers, const struct filter_options *options);
+void triggers_fini(struct triggers *triggers);
+
+struct trigger triggers_for(const struct triggers *triggers, const struct function_record *function,
+                            const char *module_path);
+
+// "trace_on", "trace_off" or "finish".
+struct error *turn_parse(const char *text, uint8_t *turn);

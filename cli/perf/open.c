@@ -1,0 +1,104 @@
+#include "perf/open.h"
+
+#include <errno.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/syscall.h>
+
+#include "base/files.h"
+#include "perf/sources.h"
+
+enum { PARANOID_KERNEL = 1, PARANOID_USER = 2 };
+
+static int open_event(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
+{
+    struct perf_event_attr sized = *attr;
+    sized.size = sizeof sized;
+    return (int)syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+int probe_open(const struct perf_event_attr *attr, pid_t tid, int leader)
+{
+    return open_event(attr, tid, -1, leader);
+}
+
+int probe_open_on(const struct perf_event_attr *attr, int cpu)
+{
+    return open_event(attr, 0, cpu, -1);
+}
+
+struct error *probe_denial(int level, const char *alternative)
+{
+    AUTO(free_pointer) char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
+    if (!paranoid || strtol(paranoid, NULL, 10) <= level || geteuid() == 0)
+        return error_new(
+            "the system forbids perf_event_open; in a container, allow that call or add "
+            "CAP_PERFMON%s",
+            alternative);
+    return error_new(
+        "perf_event_paranoid is %s; run 'sysctl kernel.perf_event_paranoid=%d' as root%s", paranoid,
+        level, alternative);
+}
+
+static bool is_denied(int cause)
+{
+    return cause == EACCES || cause == EPERM;
+}
+
+static struct error *explain(const struct event_spec *event, const struct perf_event_attr *attr,
+                             int cause)
+{
+    if (event->uses_pmc && !pmu_has_cores() && cause != ENOSYS)
+        return error_new("this machine has no hardware counters (no PMU), as is usual in a virtual "
+                         "one; software events work, such as task-clock and page-faults");
+    if (is_denied(cause) && attr->exclude_kernel)
+        return probe_denial(PARANOID_USER, "");
+    if (is_denied(cause))
+        return probe_denial(PARANOID_KERNEL, event->in_kernel_only
+                                                 ? "; --sched shows context switches without that"
+                                                 : ", or count user mode only, with :u");
+    if (cause == ENOSYS)
+        return error_new("this kernel has no perf events");
+    if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type == HW_BREAKPOINT_R)
+        return error_new("this CPU cannot watch reads alone; use :rw");
+    if (attr->type == PERF_TYPE_BREAKPOINT && cause == EINVAL)
+        return error_new(
+            "the address must be a multiple of the size; give a smaller one, as in /1");
+    if (event->uses_pmc)
+        return error_new("this CPU does not count it (%s); 'ftrace-c list' shows what it does",
+                         strerror(cause));
+    return error_new("the kernel does not count it for one thread, or with these modifiers (%s); "
+                     "'ftrace-c list' shows what it does",
+                     strerror(cause));
+}
+
+struct error *probe_event(struct event_spec *event, bool *narrowed, id_vec *fds)
+{
+    VEC_EACH(attr, &event->attrs) {
+        struct perf_event_attr tried = *attr;
+        tried.disabled = true;
+        if (event->variable && !tried.bp_len)
+            tried.bp_len = 1;
+        int fd = probe_open(&tried, 0, -1);
+        if (fd < 0 && is_denied(errno) && !event->has_privileges && !event->in_kernel_only) {
+            tried.exclude_kernel = tried.exclude_hv = true;
+            fd = probe_open(&tried, 0, -1);
+            if (fd < 0 && errno == EINVAL && !event->uses_pmc && !event->adds_one)
+                return probe_denial(PARANOID_KERNEL, ""); // Its PMU cannot tell the modes apart.
+            attr->exclude_kernel = attr->exclude_hv = *narrowed = true;
+        }
+        if (fd < 0)
+            return explain(event, attr, errno);
+        if (event->uses_pmc || attr->type == PERF_TYPE_BREAKPOINT) // These hold a register.
+            close(fd);
+        else
+            VEC_PUSH(fds, fd);
+    }
+    return NULL;
+}
+
+void probe_close_all(id_vec *fds)
+{
+    VEC_EACH(fd, fds)
+        close((int)*fd);
+    vec_fini(fds);
+}

@@ -1,0 +1,43 @@
+// The kernel's side of sampling: a perf event on each CPU, which the program and all that it starts
+// inherit, and their records in time order.
+#pragma once
+
+#include "perf/event.h"
+#include "record/shm/poller.h"
+#include "symbols/unwind.h"
+
+// A zeroed one is closed.
+struct sample_rings {
+    VEC(struct sample_ring {
+        int fd;
+        struct perf_event_mmap_page *page;
+        uint64_t head;
+    }) all;
+    size_t size_bytes;
+    size_t sample_bytes; // At least.
+    bool has_overflowed; // The kernel tells of a loss only with a later record, which may never
+                         // come.
+    byte_vec record;     // For one that wraps round.
+};
+
+// Samples begin at the exec of the next child. The event has passed probe_event().
+struct error *rings_open(struct sample_rings *rings, const struct event_spec *event,
+                         uint64_t rate_hz, struct watch *watch);
+void rings_close(struct sample_rings *rings);
+
+// What every record has.
+struct record_origin {
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t time_ns;
+};
+
+// Calls `take` for each record that is from before `until_ns`. Its fields follow its header.
+void rings_drain(struct sample_rings *rings, uint64_t until_ns,
+                 void (*take)(void *context, const struct perf_event_header *record,
+                              struct record_origin origin),
+                 void *context);
+
+// Reads a PERF_RECORD_SAMPLE, and gives its period. 0 if it has no user registers of this CPU's
+// kind.
+uint64_t rings_read_sample(const struct perf_event_header *record, struct snapshot *snapshot);

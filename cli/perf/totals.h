@@ -1,0 +1,39 @@
+// Counts over a whole run: every thread of every process, from the program's exec.
+#pragma once
+
+#include "perf/event.h"
+
+struct run_total {
+    const struct event_spec *event;
+    id_vec fds;
+    uint64_t count;
+    double counted_share; // Under 1 if it had to take turns with others, and `count` is scaled up.
+    bool supported;
+    bool denied;   // By perf_event_paranoid.
+    bool narrowed; // To user mode.
+    bool known;
+};
+
+// A zeroed one is ready.
+struct run_totals {
+    event_spec_vec events;
+    VEC(struct run_total) all;
+    string_vec per_call; // The events to record for each call too.
+    id_vec tried;        // Descriptors that keep the kernel set up.
+    bool include_runtime;
+    uint64_t start_ns;
+    uint64_t elapsed_ns;
+    uint64_t user_ns;
+    uint64_t system_ns;
+};
+
+// With no `lists`, the events are perf stat's usual ones, as far as they open.
+struct error *run_totals_choose(struct run_totals *totals, const string_vec *lists);
+
+// Arms the counters for the next program that this process starts.
+void run_totals_arm(struct run_totals *totals);
+
+// Call it once the program has been waited for.
+void run_totals_read(struct run_totals *totals);
+
+void run_totals_fini(struct run_totals *totals);

@@ -1,0 +1,127 @@
+#include "query/metrics.h"
+
+#include "base/text.h"
+#include "base/values.h"
+
+static size_t find_states(const struct trace *trace)
+{
+    for (size_t i = 0; i + 2 < trace->counter_count; i++)
+        if (trace->counters[i].kind == COUNTER_RUNNING &&
+            trace->counters[i + 1].kind == COUNTER_BLOCKED &&
+            trace->counters[i + 2].kind == COUNTER_PREEMPTED)
+            return i;
+    return trace->counter_count;
+}
+
+static struct measure describe(const struct counter_record *counter, bool is_state)
+{
+    static const char *const state_titles[] = {"Running", "Blocked", "Pre-empted"};
+    char *name = text_printable(*counter->name ? counter->name : "<unknown>");
+    const char *title = is_state ? state_titles[counter->kind - COUNTER_RUNNING] : name;
+    return (struct measure){
+        .name = name,
+        .remark = text_printable(counter->remark),
+        .keys = {string_format(is_state ? "%s_total_ns" : "%s_total", name),
+                 string_format(is_state ? "%s_ns" : "%s_self", name)},
+        .titles = {string_format("%s total", title),
+                   string_format(is_state ? "%s" : "%s self", title)},
+        .is_time = counter->kind != COUNTER_EVENTS && counter->kind != COUNTER_LEAK,
+        .is_state = is_state,
+    };
+}
+
+char *measures_base_role(const char *role)
+{
+    static const char *const pairs[][2] = {
+        {"instructions", "cycles"},    {"cache-misses", "cache-references"},
+        {"branch-misses", "branches"}, {"-load-misses", "-loads"},
+        {"-store-misses", "-stores"},  {"-prefetch-misses", "-prefetches"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        const char *found = strstr(role, pairs[i][0]);
+        if (found)
+            return string_format("%.*s%s%s", (int)(found - role), role, pairs[i][1],
+                                 found + strlen(pairs[i][0]));
+    }
+    return NULL;
+}
+
+static void add_ratio(struct measures *measures, size_t above)
+{
+    const struct counter_record *counters = measures->trace->counters;
+    AUTO(free_pointer) char *role = text_printable(counters[above].role);
+    AUTO(free_pointer) char *base = measures_base_role(role);
+    size_t below = 0;
+    while (base && below < measures->count && strcmp(counters[below].role, base) != 0)
+        below++;
+    if (!base || below == measures->count)
+        return;
+    const char *modifiers = strchrnul(role, ':');
+    const char *misses = strstr(role, "-misses");
+    int stem = misses ? (int)(misses - role) : 0;
+    VEC_PUSH(&measures->ratios,
+             {string_format("%.*s%s%s", stem, role, misses ? "-miss-percent" : "ipc", modifiers),
+              string_format("%.*s%s%s", stem, role, misses ? " miss %" : "IPC", modifiers), above,
+              below, misses != NULL});
+}
+
+void measures_init(struct measures *measures, const struct trace *trace)
+{
+    *measures =
+        (struct measures){trace, .count = trace->counter_count, .first_state = find_states(trace)};
+    for (size_t i = 0; i < measures->count; i++) {
+        measures->items[i] = describe(&trace->counters[i], i - measures->first_state < 3);
+        add_ratio(measures, i);
+    }
+}
+
+void measures_fini(struct measures *measures)
+{
+    for (struct measure *it = measures->items; it < measures->items + measures->count; it++) {
+        free(it->name);
+        free(it->remark);
+        for (int extent = OF_TOTAL; extent <= OF_SELF; extent++) {
+            free(it->keys[extent]);
+            free(it->titles[extent]);
+        }
+    }
+    VEC_EACH(ratio, &measures->ratios) {
+        free(ratio->key);
+        free(ratio->title);
+    }
+    vec_fini(&measures->ratios);
+}
+
+const char *measures_advice(const struct measures *measures, const char *name)
+{
+    static const char *const states[] = {"cpu", "off-cpu", "blocked", "preempted"};
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        if (strcmp(name, states[i]) == 0 && measures->first_state == measures->count)
+            return "; record with --sched to have it";
+    if (strcmp(name, "alloc") == 0 || strcmp(name, "allocs") == 0 || strcmp(name, "leak") == 0)
+        return "; record with --heap to have it";
+    return measures->count ? "" : "; for a counter, record with -e";
+}
+
+struct error *weight_parse(const struct measures *measures, const char *text, struct weight *weight)
+{
+    enum { SELF, CALLS, OFF_CPU, FIRST_MEASURE };
+    const char *names[FIRST_MEASURE + LIMIT_COUNTERS + 1] = {
+        "self", "calls", measures->first_state < measures->count ? "off-cpu" : ""};
+    for (size_t i = 0; i < measures->count; i++)
+        names[FIRST_MEASURE + i] = measures->items[i].name;
+    const struct trace *trace = measures->trace;
+    int index = trace_has_times(trace) ? SELF : measures->count ? FIRST_MEASURE : CALLS;
+    AUTO(error_drop) struct error *error = text ? parse_choice(text, names, &index) : NULL;
+    if (text && error)
+        return error_new("--weight: %s%s", error->message, measures_advice(measures, text));
+    if (index == SELF && !trace_has_times(trace))
+        return error_new(
+            "--weight: the trace has no times; leave the option out, or record with --profile");
+    *weight = (struct weight){.is_calls = index == CALLS};
+    if (index == OFF_CPU)
+        *weight = (struct weight){false, measures->first_state + 1, 2};
+    if (index >= FIRST_MEASURE)
+        *weight = (struct weight){false, index - FIRST_MEASURE, 1};
+    return NULL;
+}

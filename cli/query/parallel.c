@@ -1,0 +1,67 @@
+#include "query/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+// Several pieces a worker even out their speeds. Each piece pays for reopening its stack.
+enum { PIECES_PER_WORKER = 8, LEAST_PIECE_CHUNKS = 2 };
+
+struct job {
+    const struct query *query;
+    void (*walk)(void *context, size_t worker, struct walker *walker);
+    void *context;
+    span_vec pieces;
+    _Atomic size_t next_piece;
+    _Atomic size_t next_worker;
+    struct progress progress;
+};
+
+size_t parallel_worker_count(const struct query *query)
+{
+    cpu_set_t allowed;
+    size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    size_t useful = query_chunk_count(query) / LEAST_PIECE_CHUNKS;
+    return MAX(MIN(cores, useful), 1);
+}
+
+static void *work(void *opaque)
+{
+    struct job *job = opaque;
+    size_t worker = job->next_worker++;
+    AUTO(unpacker_fini) struct unpacker unpacker = {.progress = &job->progress};
+    for (size_t i; (i = job->next_piece++) < job->pieces.count;) {
+        AUTO(walker_fini) struct walker walker;
+        walker_init(&walker, job->query, job->pieces.items[i], &unpacker);
+        job->walk(job->context, worker, &walker);
+    }
+    return NULL;
+}
+
+void parallel_walk(const struct query *query, enum walk_style style,
+                   void (*walk)(void *context, size_t worker, struct walker *walker), void *context)
+{
+    struct job job = {.query = query, .walk = walk, .context = context};
+    size_t workers = style == WALK_IN_TURN ? 1 : parallel_worker_count(query);
+    uint64_t step =
+        MAX(query_chunk_count(query) / (workers * PIECES_PER_WORKER), LEAST_PIECE_CHUNKS);
+    if (style != WALK_PIECES || query->options->no_outer || workers == 1 ||
+        filter_looks_ahead(&query->rules) || query_goes_by_values(query))
+        step = UINT32_MAX;
+    VEC_EACH(span, &query->spans)
+        for (uint64_t first = span->first; first < span->end; first += step)
+            VEC_PUSH(&job.pieces, {span->thread, first, MIN(first + step, span->end), false});
+    for (size_t i = 0; style != WALK_IN_TURN && i < query->summed.count; i++)
+        VEC_PUSH(&job.pieces, query->summed.items[i]);
+
+    progress_init(&job.progress, query_chunk_count(query));
+    AUTO(vec_fini) VEC(pthread_t) helpers = {0};
+    pthread_t helper;
+    while (helpers.count + 1 < MIN(workers, job.pieces.count) &&
+           pthread_create(&helper, NULL, work, &job) == 0)
+        VEC_PUSH(&helpers, helper);
+    work(&job);
+    VEC_EACH(started, &helpers)
+        pthread_join(*started, NULL);
+    progress_fini(&job.progress);
+    vec_fini(&job.pieces);
+}

@@ -1,0 +1,327 @@
+#include "query/query.h"
+
+#include <inttypes.h>
+
+#include "analysis/counted_arcs.h"
+#include "base/text.h"
+#include "query/by_arg.h"
+
+// With a unit it counts from the first event; without one it is a timestamp in seconds.
+static struct error *parse_moment(const char *text, struct moment *moment)
+{
+    const char *at = text;
+    if (!*text)
+        moment->kind = MOMENT_OPEN;
+    else if (scan_decimal(&at, 1000000000, &moment->ns) && !*at)
+        moment->kind = moment->ns ? MOMENT_TIMESTAMP : MOMENT_ELAPSED;
+    else
+        moment->kind = MOMENT_ELAPSED;
+    return *at ? parse_duration(text, &moment->ns) : NULL;
+}
+
+static struct error *parse_range(const char *text, void *field)
+{
+    struct moment *range = field;
+    const char *tilde = strchr(text, '~');
+    if (!tilde)
+        return error_new("'%s' is not a range; write FROM~TO, FROM~ or ~TO, as in 1ms~2.5ms", text);
+    AUTO(free_pointer) char *from = string_slice(text, tilde - text);
+    TRY(parse_moment(from, &range[0]));
+    TRY(parse_moment(tilde + 1, &range[1]));
+    if (range[0].kind && range[0].kind == range[1].kind && range[0].ns > range[1].ns)
+        return error_new("'%s' ends before it starts", text);
+    return NULL;
+}
+
+const struct option_group query_option_group = {
+    "Filters for reading only",
+    (const struct option_spec[]){
+        {"time-range", 'r', parse_range, offsetof(struct query_options, range), "FROM~TO",
+         "Keep only this stretch: elapsed times such as 1ms~2ms, or timestamps in seconds"},
+        {"no-outer", 0, parse_flag, offsetof(struct query_options, no_outer), NULL,
+         "With -r, leave out the calls that began before the stretch"},
+        {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
+         "Keep only these threads"},
+        {"by-arg", 0, parse_strings, offsetof(struct query_options, splits), "FUNC@ARG",
+         "Treat each value of this argument as a function of its own"},
+        {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
+         "Leave out arguments and return values"},
+        {0},
+    },
+};
+
+static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_t if_open)
+{
+    if (moment.kind == MOMENT_ELAPSED)
+        return trace->first_ns + MIN(moment.ns, UINT64_MAX - trace->first_ns);
+    return moment.kind == MOMENT_OPEN ? if_open : moment.ns;
+}
+
+static struct error *choose_functions(struct query *query, const struct filter_options *options)
+{
+    const struct trace *trace = query->trace;
+    TRY(filter_rules_init(&query->rules, options));
+    if (query->rules.triggers.any.turn || query->rules.triggers.any.has_snapshot ||
+        query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
+        return error_new(
+            "-T: trace_on, trace_off, finish, snapshot and entry_only act while the program "
+            "runs; give them to record, or choose calls here with -F or -r");
+    query->rules.counter_count = query->measures.count;
+    query->rules.first_state = query->measures.first_state;
+    query->rules.parameters = &trace->parameters;
+    for (size_t id = 1; id < trace->functions.count; id++) {
+        const struct function_record *function = &trace->functions.items[id];
+        filter_rules_add(&query->rules, function, trace->modules.items[function->module].path);
+    }
+    if (!options->are_applied)
+        filter_rules_warnings(&query->rules, &query->warnings);
+    return NULL;
+}
+
+struct error *query_require_argument(const struct query *query, const bool *chosen,
+                                     const char *pattern, const char *name)
+{
+    AUTO(strings_fini) string_vec others = {0};
+    for (size_t id = 0; id < query->trace->functions.count; id++) {
+        const parameter_vec *parameters =
+            parameters_of(&query->trace->parameters, chosen[id] ? id : 0);
+        if (parameters_find(parameters, name))
+            return NULL;
+        for (size_t i = others.count ? parameters->count : 0; i < parameters->count; i++) {
+            const struct parameter_record *it = &parameters->items[i];
+            if (!it->is_result && (*it->name || *it->alias))
+                VEC_PUSH(&others, string_copy(*it->name ? it->name : it->alias));
+        }
+    }
+    AUTO(free_pointer) char *list = strings_join(&others, ", ");
+    if (others.count)
+        return error_new("'%s' is not among the arguments in the trace, which are %s", name, list);
+    return error_new("the trace has no arguments of '%s'; record it with -A '%s@%s'", pattern,
+                     pattern, name);
+}
+
+static struct error *check_conditions(const struct query *query)
+{
+    if (!query->rules.triggers.any.conditions)
+        return NULL;
+    VEC_EACH(condition, &query->rules.triggers.conditions) {
+        AUTO(free_pointer) bool *chosen = NULL;
+        TRY(query_find(query, condition->function, &chosen));
+        TRY(query_require_argument(query, chosen, condition->function, condition->parameter));
+    }
+    return NULL;
+}
+
+static bool needs_single_calls(const struct query *query)
+{
+    return query_has_range(query) || query->rules.min_time_ns ||
+           query->rules.triggers.any.has_time || query_goes_by_values(query);
+}
+
+static struct error *check_sums(struct query *query)
+{
+    const struct trace *trace = query->trace;
+    if (trace->parts.count && (query_has_range(query) || query_goes_by_values(query)))
+        return error_new("-r, --where and --by-arg take one trace at a time");
+    if (trace->has_sums && query->rules.has_goals)
+        query_warn(query,
+                   "in a summary, a path that leads to a function of -C keeps all of its calls");
+    if (!trace->has_sums || !needs_single_calls(query))
+        return NULL;
+    if (trace->run.mode & MODE_SUMMARY)
+        return error_new("-r, -t, --where and --by-arg need single calls, and '%s' is a summary; "
+                         "give -t and --where to record",
+                         trace->path);
+    query_warn(query, "these filters need single calls, so the part that is a summary is left out");
+    return NULL;
+}
+
+static void add_span(struct query *query, uint32_t id)
+{
+    const struct trace_thread *thread = &query->trace->threads.items[id];
+    struct span span = {id, 0, thread->chunks.count, false};
+    bool is_open = span.end && VEC_LAST(&thread->chunks).summary.end_depth &&
+                   trace_part_of(query->trace, thread).open_until_ns >= query->from_ns;
+    if (thread->sums.count && !needs_single_calls(query))
+        VEC_PUSH(&query->summed, {id, 0, thread->sums.count, true});
+    while (span.first + is_open < span.end && !query_goes_by_values(query) &&
+           thread->chunks.items[span.first].summary.end_ns < query->from_ns)
+        span.first++;
+    while (span.first < span.end &&
+           thread->chunks.items[span.end - 1].summary.start_ns > query->to_ns)
+        span.end--;
+    if (span.first < span.end && query->from_ns <= query->to_ns)
+        VEC_PUSH(&query->spans, span);
+}
+
+static struct error *choose_threads(struct query *query, const string_vec *tids)
+{
+    size_t count = query->trace->threads.count;
+    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, count);
+    VEC_EACH(text, tids) {
+        uint64_t tid = 0;
+        TRY(error_within(parse_positive(*text, &tid), "--tid"));
+        bool found = false;
+        for (size_t id = 0; id < count; id++)
+            if (query_thread(query, id)->tid == tid)
+                found = chosen[id] = true;
+        if (!found)
+            query_warn(query, "--tid %" PRIu64 " matches no thread; 'ftrace-c info' lists them",
+                       tid);
+    }
+    for (size_t id = 0; id < count; id++)
+        if ((chosen[id] |= !tids->count))
+            add_span(query, id);
+    return untimed_select(query, chosen);
+}
+
+struct error *query_new(struct trace *trace, const struct query_options *options,
+                        struct query **out)
+{
+    AUTO(query_drop) struct query *query = NEW(struct query);
+    query->trace = trace;
+    query->options = options;
+    measures_init(&query->measures, trace);
+    query->found = zeroed(1, sizeof *query->found);
+    query->from_ns = resolve(trace, options->range[0], 0);
+    query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
+    if ((trace->call_count || trace->sampling.samples) &&
+        (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
+        query_warn(query,
+                   "-r lies outside the trace, which lasts %s; a time without a unit "
+                   "is a timestamp",
+                   text_duration(trace->last_ns - trace->first_ns).text);
+    bool is_cut = query->from_ns > trace->first_ns || query->to_ns < trace->last_ns;
+    if (is_cut && trace_has_timeline(trace) && query->measures.first_state && !options->no_outer)
+        query_warn(query,
+                   "counters are read only at calls and returns, so where -r cuts a call, its "
+                   "counts are those from the next of them on, and up to the next");
+    TRY(choose_functions(query, &options->filter));
+    TRY(check_sums(query));
+    TRY(choose_threads(query, &options->tids));
+    query->names = names_new(trace, options->filter.demangle);
+    TRY(error_within(check_conditions(query), "--where"));
+    if (options->splits.count)
+        TRY(split_new(query, &options->splits));
+    *out = TAKE(query);
+    return NULL;
+}
+
+void query_free(struct query *query)
+{
+    names_free(query->names, query->trace->functions.count);
+    measures_fini(&query->measures);
+    trace_close(query->trace);
+    filter_rules_fini(&query->rules);
+    if (query->split)
+        split_free(query->split);
+    vec_fini(&query->spans);
+    vec_fini(&query->summed);
+    vec_fini(&query->untimed);
+    free(query->untimed_calls);
+    strings_fini(&query->warnings);
+    free((void *)query->found);
+    free(query);
+}
+
+struct error *query_find(const struct query *query, const char *pattern, bool **chosen)
+{
+    const struct trace *trace = query->trace;
+    AUTO(free_pointer) bool *found = NEW_ARRAY(bool, trace->functions.count);
+    for (size_t id = 1; id < trace->functions.count; id++) {
+        if (strcmp(query->names[id].label, pattern) == 0 &&
+            strcmp(query->names[id].text, pattern) != 0) {
+            found[id] = true;
+            *chosen = TAKE(found);
+            return NULL;
+        }
+    }
+    AUTO(selector_drop) struct selector *selector = NULL;
+    TRY(selector_new_for(&query->options->filter, (char *const *)&pattern, 1, &selector));
+    bool any = false;
+    for (int round = 0; round < 2 && !any; round++, selector_match_clones(selector)) {
+        for (size_t id = 1; id < trace->functions.count; id++) {
+            const struct function_record *function = &trace->functions.items[id];
+            any |= found[id] =
+                selector_action(selector, function, trace->modules.items[function->module].path);
+        }
+    }
+    TRY(selector_require_match(selector));
+    *chosen = TAKE(found);
+    return NULL;
+}
+
+void query_warn(struct query *query, const char *format, ...)
+{
+    AUTO(free_pointer) char *text = FORMATTED(format);
+    if (!query->warnings.count || strcmp(VEC_LAST(&query->warnings), text) != 0)
+        VEC_PUSH(&query->warnings, TAKE(text));
+}
+
+void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (counts[i] == COUNT_UNKNOWN)
+            query_warn(query,
+                       "some counts are unavailable, and are written as 0; report shows which");
+}
+
+string_vec query_notes(const struct query *query)
+{
+    string_vec notes = {0};
+    VEC_EACH(warning, &query->warnings)
+        VEC_PUSH(&notes, string_copy(*warning));
+    if (!notes.count && query->rules.active &&
+        (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
+        VEC_PUSH(&notes, string_copy("all calls were filtered out; loosen the filters"));
+    trace_losses(query->trace, &notes);
+    return notes;
+}
+
+char *query_filters_text(const struct query *query)
+{
+    const char *recorded = query->trace->run.filters;
+    AUTO(free_pointer) char *own = filter_options_text(&query->options->filter);
+    AUTO(free_pointer)
+    char *both = string_format("%s%s%s", recorded, *recorded && *own ? " " : "", own);
+    return text_printable(both);
+}
+
+uint64_t query_chunk_count(const struct query *query)
+{
+    uint64_t count = 0;
+    VEC_EACH(span, &query->spans)
+        count += span->end - span->first;
+    VEC_EACH(span, &query->summed)
+        count += span->end;
+    return count;
+}
+
+char *query_thread_label(const struct query *query, uint32_t thread)
+{
+    AUTO(free_pointer) char *name = text_printable(query_thread(query, thread)->name);
+    return string_format("%s (%" PRIu64 ")", name, query_thread(query, thread)->tid);
+}
+
+struct error *query_require_timeline(const struct query *query)
+{
+    if (query->trace->parts.count)
+        return error_new("traces are only added up, and have no common timeline; give one of them");
+    if (query->trace->run.mode & MODE_SUMMARY)
+        return error_new("'%s' is a summary, which has no single calls; use report, graph or "
+                         "flame, or record with --ring",
+                         query->trace->path);
+    if (trace_has_timeline(query->trace))
+        return NULL;
+    return error_new("'%s' has %s, and no single calls; use report, graph or flame, or record "
+                     "plainly or with --adaptive",
+                     query->trace->path, trace_is_sampled(query->trace) ? "samples" : "counts");
+}
+
+void query_warn_of_untimed_calls(struct query *query)
+{
+    if (query->trace->untimed_count)
+        query_warn(query,
+                   "%s brief calls were only counted, and are not in the timeline; report has them",
+                   text_count(query->trace->untimed_count).text);
+}

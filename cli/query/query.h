@@ -1,0 +1,118 @@
+// A trace together with the user's choice of what to see in it. Every view starts from one.
+#pragma once
+
+#include "filter/filter.h"
+#include "query/metrics.h"
+#include "trace/decoder.h"
+#include "trace/names.h"
+
+// A bound of -r.
+struct moment {
+    enum { MOMENT_OPEN, MOMENT_ELAPSED, MOMENT_TIMESTAMP } kind;
+    uint64_t ns;
+};
+
+struct query_options {
+    struct filter_options filter;
+    struct moment range[2];
+    string_vec tids;
+    string_vec splits;
+    bool no_outer;
+    bool no_values;
+};
+
+// -r and --tid. The filter options are a group of their own.
+extern const struct option_group query_option_group;
+
+// Calls that were only counted. `caller` may be 0, or a function without hooks.
+struct untimed_arc {
+    uint32_t thread;
+    uint32_t caller;
+    uint32_t callee;
+    uint64_t calls;
+};
+
+typedef VEC(struct untimed_arc) untimed_vec;
+
+struct query {
+    struct trace *trace;
+    struct name *names;
+    struct measures measures;
+    struct filter_rules rules;
+    struct split *split; // Or NULL.
+    uint64_t from_ns;
+    uint64_t to_ns;
+    const struct query_options *options;
+    span_vec summed;         // For the aggregate views only.
+    span_vec spans;          // One for each thread that may have something to show.
+    untimed_vec untimed;     // Those that pass the filters, by caller.
+    uint64_t *untimed_calls; // By function, whatever the filters.
+    _Atomic bool *found;     // Set by a walker once any call passes the filters.
+    string_vec warnings;     // About the options and the view, not the trace.
+};
+
+// Takes over the trace, also on failure. Borrows `options`.
+struct error *query_new(struct trace *trace, const struct query_options *options,
+                        struct query **out);
+void query_free(struct query *query);
+DEFINE_DROP(query, query_free)
+
+// Sets `chosen`, a new array by function, to those that a pattern or a label names. It is an error
+// if there are none.
+struct error *query_find(const struct query *query, const char *pattern, bool **chosen);
+
+// A warning that repeats the last one is dropped.
+PRINTF(2) void query_warn(struct query *query, const char *format, ...);
+
+// For output that has no way to mark an unavailable count: warns if any of these is.
+void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, size_t size);
+
+// The warnings, and what the trace lacks. Call it after reading.
+string_vec query_notes(const struct query *query);
+
+// The filters of the recording and then those of the query, as they would be typed.
+char *query_filters_text(const struct query *query);
+
+uint64_t query_chunk_count(const struct query *query);
+
+static inline const struct thread_record *query_thread(const struct query *query, uint32_t thread)
+{
+    return &query->trace->threads.items[thread].record;
+}
+
+// "name (tid)", printable.
+char *query_thread_label(const struct query *query, uint32_t thread);
+
+// Whether a function's calls were counted. Samples also find functions that have no hook.
+static inline bool query_counts_calls(const struct query *query, uint32_t function)
+{
+    return !trace_is_sampled(query->trace) || query->untimed_calls[function];
+}
+
+// For a view of single calls.
+struct error *query_require_timeline(const struct query *query);
+void query_warn_of_untimed_calls(struct query *query);
+
+// Whether -r was given.
+static inline bool query_has_range(const struct query *query)
+{
+    return query->from_ns || query->to_ns != UINT64_MAX;
+}
+
+// Whether events can have blobs.
+static inline bool query_has_values(const struct query *query)
+{
+    return query->trace->parameters.count || query->trace->has_sums ||
+           query->rules.triggers.any.has_backtrace;
+}
+
+// A chunk does not repeat the arguments of the calls that it starts in, so then a thread must be
+// read from its start.
+static inline bool query_goes_by_values(const struct query *query)
+{
+    return query->rules.triggers.any.conditions || query->options->splits.count;
+}
+
+// An error unless one of the `chosen` functions, which `pattern` names, has this argument.
+struct error *query_require_argument(const struct query *query, const bool *chosen,
+                                     const char *pattern, const char *name);

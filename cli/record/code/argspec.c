@@ -1,0 +1,149 @@
+#include "record/code/argspec.h"
+
+#include "base/text.h"
+#include "base/values.h"
+#include "symbols/convention.h"
+
+enum { MOST_ARGUMENTS = 100, WORD_BITS = 64 };
+
+static struct error *parse_format(struct specifier *it, const char *text)
+{
+    if (*text && strchr("diuxcsSpf", *text))
+        it->format = *text++;
+    it->is_float |= it->format == 'f';
+    uint64_t bits = 0;
+    bool is_sized = scan_number(text, &bits) &&
+                    (bits == 32 || bits == 64 ||
+                     (it->is_float ? bits == EXTENDED_BITS : bits == 8 || bits == 16));
+    if ((*text || !it->format) && !is_sized)
+        return error_new("a format is one of d i u x c s S p, then perhaps 8, 16, 32 or 64; or for "
+                         "a float 32, 64 or 80");
+    it->size_bits = bits;
+    return NULL;
+}
+
+// The first word above the return address is "stack+1".
+static struct error *parse_place(struct specifier *it, const char *text)
+{
+    uint64_t word = 0;
+    size_t size = text_prefix_size(text, (const char *const[]){"stack+", "stack", NULL});
+    it->has_own_place = true;
+    it->place.kind = size ? PLACE_MEMORY : PLACE_REGISTERS;
+    if (size && scan_number(text + size, &word) && word - 1 < MOST_ARGUMENTS)
+        it->place.words[0] = (struct fetch){FETCH_STACK, (word - 1) * sizeof(uint64_t)};
+    else if (size || !convention_register_named(text, &it->place.words[0]))
+        return error_new(
+            "'%s' holds no argument; name a register that does, or stack+1 to stack+%d", text,
+            MOST_ARGUMENTS);
+    return NULL;
+}
+
+struct error *specifier_parse(struct specifier *it, const char *text)
+{
+    *it = (struct specifier){.name = string_slice(text, strcspn(text, "/%"))};
+    const char *rest = text + strlen(it->name);
+    size_t prefix = text_prefix_size(it->name, (const char *const[]){"arg", "fparg", NULL});
+    uint64_t number = 0;
+    bool is_numbered = prefix && scan_number(it->name + prefix, &number);
+    if (is_numbered && number - 1 >= MOST_ARGUMENTS)
+        return error_new("arguments count from 1 to %d", MOST_ARGUMENTS);
+    if (!*it->name)
+        return error_new("'%s' names no value; begin it with arg1, or a name", text);
+    it->is_result = strcmp(it->name, "retval") == 0;
+    it->is_float = is_numbered && *it->name == 'f';
+    if (*rest == '/') {
+        AUTO(free_pointer) char *format = string_slice(rest + 1, strcspn(rest + 1, "%"));
+        TRY(error_within(parse_format(it, format), "'%s'", text));
+    }
+    if (it->is_result)
+        it->place = convention_plain_result(it->is_float, it->size_bits);
+    else if (it->size_bits == EXTENDED_BITS) // It is never in a register.
+        it->place = (struct place){PLACE_MEMORY, .words = {{FETCH_STACK, 0}}};
+    else if (is_numbered)
+        it->place = convention_plain(number - 1, it->is_float);
+    return strchr(rest, '%') && !it->is_result ? parse_place(it, strchr(rest, '%') + 1) : NULL;
+}
+
+static enum value_form form_of(const struct specifier *it)
+{
+    static const char letters[] = "uxcsSp";
+    static const uint8_t forms[] = {FORM_UNSIGNED, FORM_HEX,    FORM_CHAR,
+                                    FORM_STRING,   FORM_STRING, FORM_FUNCTION};
+    if (it->is_float)
+        return it->size_bits == 32 ? FORM_FLOAT : FORM_DOUBLE;
+    const char *letter = it->format ? strchr(letters, it->format) : NULL;
+    return letter ? forms[letter - letters] : FORM_SIGNED;
+}
+
+// `recipe` has the fetch of its word, and perhaps a size.
+static void add_formatted(const struct specifier *it, struct parameter_record parameter,
+                          struct recipe recipe, struct signature *wanted)
+{
+    parameter.form = form_of(it);
+    parameter.before = (char *)signature_separator(wanted, it->is_result);
+    parameter.after = NULL;
+    if (it->size_bits || it->is_float || (!recipe.size_bits && it->format && it->format != 'd'))
+        recipe.size_bits = it->size_bits ? it->size_bits : WORD_BITS;
+    if (recipe.size_bits == EXTENDED_BITS)
+        recipe_add_word(&recipe, &it->place, sizeof(uint64_t));
+    if (parameter.form == FORM_STRING)
+        recipe_add(&recipe,
+                   (struct fetch){.kind = it->format == 's' ? FETCH_STRING : FETCH_STRING_OBJECT});
+    signature_add(wanted, parameter, recipe);
+}
+
+static bool is_within(const char *path, const char *name)
+{
+    size_t size = strlen(name);
+    return strncmp(path, name, size) == 0 && (!path[size] || path[size] == '.');
+}
+
+static bool matches(const struct specifier *it, const struct parameter_record *parameter)
+{
+    return parameter->is_result == it->is_result &&
+           (is_within(parameter->name, it->name) || is_within(parameter->alias, it->name));
+}
+
+// All the values of a whole argument keep their braces. Those of a part of one are only listed.
+static bool add_known(const struct specifier *it, const struct signature *known,
+                      struct signature *wanted)
+{
+    bool found = false;
+    for (size_t i = 0; i < known->parameters.count; i++) {
+        struct parameter_record parameter = known->parameters.items[i];
+        struct recipe recipe = known->recipes.items[i];
+        if (!matches(it, &parameter))
+            continue;
+        bool is_part = strchr(it->name, '.');
+        const char *own =
+            is_part ? "" : parameter.before + (found ? 0 : strspn(parameter.before, ", "));
+        AUTO(free_pointer)
+        char *before = string_format(
+            "%s%s", found && !is_part ? "" : signature_separator(wanted, it->is_result), own);
+        parameter.before = before;
+        parameter.after = is_part ? NULL : parameter.after;
+        if ((it->format || it->size_bits) && recipe.fetch_count && it->size_bits != EXTENDED_BITS) {
+            recipe.fetch_count = 1;
+            add_formatted(it, parameter, recipe, wanted);
+        } else {
+            signature_add(wanted, parameter, recipe);
+        }
+        found = true;
+    }
+    return found;
+}
+
+bool specifier_add(const struct specifier *it, const struct signature *known,
+                   struct signature *wanted)
+{
+    bool is_by_hand = it->has_own_place || (it->place.kind && (it->format || it->size_bits));
+    if (!is_by_hand && known && add_known(it, known, wanted))
+        return true;
+    if (!it->place.kind)
+        return false;
+    struct recipe recipe = {0};
+    recipe_add_word(&recipe, &it->place, 0);
+    add_formatted(it, (struct parameter_record){.is_result = it->is_result, .alias = it->name},
+                  recipe, wanted);
+    return true;
+}

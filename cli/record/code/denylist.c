@@ -1,0 +1,45 @@
+#include "record/code/denylist.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+static bool is_among(const char *symbol, const char *const *patterns)
+{
+    AUTO(free_pointer) char *name = string_slice(symbol, strcspn(symbol, "@")); // No version.
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, name, 0) == 0)
+            return true;
+    return false;
+}
+
+// clang-format off
+bool special_is_ignored(const char *symbol)
+{
+    return is_among(symbol, (const char *const[]){
+        "mcount", "_mcount", "__fentry__", "__return__", "__cyg_profile_func_*", "__monstartup",
+        "_mcleanup", "__gmon_start__", "__libc_start_main", "__cxa_finalize", "__tls_get_addr",
+        "__asan_*", "__sanitizer_*", "_start", "_init", "_fini", "frame_dummy", "register_tm_clones",
+        "deregister_tm_clones", "__do_global_dtors_aux", "_dl_relocate_static_pie",
+        "__x86_*_thunk*", "__llvm_retpoline_*", "__morestack*", "__rust_probestack", "*$plt",
+        "*$pltgot", NULL});
+}
+
+bool special_is_entered_only(const char *symbol)
+{
+    return is_among(symbol, (const char *const[]){
+        "setjmp", "_setjmp", "__sigsetjmp", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
+        "vfork", "__vfork", "[gs]etcontext", "swapcontext", "clone", "__clone*", "syscall", "dlopen",
+        "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "backtrace", "_Unwind_*", "_U*x86_64_*",
+        "unw_*", "uw_init_context*", "__cxa_throw", "__cxa_rethrow", NULL});
+}
+// clang-format on
+
+bool path_is_systems(const char *path)
+{
+    return text_prefix_size(path,
+                            (const char *const[]){"/usr/lib", "/lib/", "/lib64/", "/usr/bin/",
+                                                  "/usr/sbin/", "/bin/", "/sbin/", "[", NULL});
+}

@@ -1,0 +1,137 @@
+#include "record/code/libcalls.h"
+
+#include "base/demangle.h"
+#include "base/text.h"
+#include "record/code/denylist.h"
+#include "symbols/imports.h"
+#include "symbols/instructions.h"
+
+struct export_table {
+    struct code_module *module;
+    symbol_vec symbols;
+    struct intern names;
+    id_vec indexes; // Of each name's symbol.
+};
+
+// Each image of one program, among the same libraries, gets the same answer.
+struct finding {
+    const struct code_module *module;
+    module_vec loaded;
+    struct extent extent;
+};
+
+void libcalls_fini(struct libcalls *libcalls)
+{
+    VEC_EACH(table, &libcalls->exports) {
+        vec_fini(&table->symbols);
+        vec_fini(&table->indexes);
+        intern_fini(&table->names);
+    }
+    VEC_EACH(finding, &libcalls->findings)
+        vec_fini(&finding->loaded);
+    vec_fini(&libcalls->exports);
+    vec_fini(&libcalls->findings);
+    map_fini(&libcalls->functions);
+}
+
+static const struct export_table *exports_of(struct libcalls *libcalls, struct code_module *module)
+{
+    VEC_EACH(table, &libcalls->exports)
+        if (table->module == module)
+            return table;
+    struct export_table table = {module, .symbols = exports_collect(module->binary)};
+    VEC_EACH(symbol, &table.symbols)
+        if (intern_add(&table.names, symbol->name) == table.indexes.count)
+            VEC_PUSH(&table.indexes, symbol - table.symbols.items);
+    VEC_PUSH(&libcalls->exports, table);
+    return &VEC_LAST(&libcalls->exports);
+}
+
+// 0 if calls of it are not to be redirected: a library with hooks reports its own functions.
+static uint32_t function_for(struct libcalls *libcalls, struct catalog *catalog,
+                             const module_vec *loaded, const struct code_module *caller,
+                             const char *name)
+{
+    if (special_is_ignored(name))
+        return 0;
+    VEC_EACH(module, loaded) {
+        const struct export_table *table = exports_of(libcalls, *module);
+        uint32_t number = 0;
+        if (!intern_find(&table->names, name, &number))
+            continue;
+        if (*module == caller || (*module)->hooks)
+            return 0;
+        const struct symbol *symbol = &table->symbols.items[table->indexes.items[number]];
+        uint64_t key = map_pair(table - libcalls->exports.items, number);
+        uint32_t id = map_get(&libcalls->functions, key);
+        if (!id)
+            id = catalog_add(catalog,
+                             (struct code_function){*module, symbol->address, symbol->size_bytes,
+                                                    symbol->name, FUNCTION_IMPORTED});
+
+        if (id)
+            map_put(&libcalls->functions, key, id);
+        return id;
+    }
+    return 0;
+}
+
+static int compare_slots(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return COMPARE(((const struct branch *)a)->slot, ((const struct branch *)b)->slot);
+}
+
+// libgcc tests this function's address to learn whether there are threads, and calls nothing by it.
+#define THREADS_PROBE "__pthread_key_create"
+
+static void note_escaped(struct notes *notes, const char *path, const string_vec *symbols)
+{
+    enum { MOST_NAMES = 4 };
+    AUTO(strings_fini) string_vec names = {0};
+    for (size_t i = 0; i < MIN(symbols->count, MOST_NAMES); i++)
+        VEC_PUSH(&names, demangle(symbols->items[i], DEMANGLE_SIMPLE));
+    AUTO(free_pointer) char *list = strings_join(&names, ", ");
+    if (names.count)
+        notes_add(notes, 0,
+                  "'%s' takes the address of %s%s; calls through those pointers are not traced",
+                  path_base(path), list, symbols->count > MOST_NAMES ? " and more" : "");
+}
+
+static struct extent find(struct libcalls *libcalls, struct catalog *catalog,
+                          const module_vec *loaded, const struct code_module *module)
+{
+    AUTO(vec_fini) symbol_vec imports = imports_collect(module->binary);
+    AUTO(vec_fini) branch_vec branches = instructions_through(module->binary, &imports);
+    VEC_SORT(&branches, compare_slots, NULL);
+    AUTO(vec_fini) VEC(struct redirection) all = {0};
+    AUTO(intern_fini) struct intern escaped = {0};
+    uint32_t id = 0;
+    VEC_EACH(it, &branches) {
+        if (it == branches.items || it->slot != it[-1].slot)
+            id = function_for(libcalls, catalog, loaded, module,
+                              symbols_find(&imports, it->slot)->name);
+        if (id && !it->escapes)
+            VEC_PUSH(&all, {it->operand, it->slot, id, catalog->rules.actions.items[id]});
+        else if (id && strcmp(catalog->functions.items[id].symbol, THREADS_PROBE) != 0)
+            intern_add(&escaped, catalog->functions.items[id].symbol);
+    }
+    note_escaped(catalog->notes, module->path, &escaped.strings);
+    struct extent extent = arena_put_list(catalog->arena, all.items, all.count, sizeof *all.items);
+    if (!extent.size_bytes)
+        catalog->arena->session->lost[RUNTIME_LOST_LIBCALLS] += all.count;
+    return extent;
+}
+
+struct extent libcalls_find(struct libcalls *libcalls, struct catalog *catalog,
+                            const module_vec *loaded, const struct code_module *module)
+{
+    VEC_EACH(it, &libcalls->findings)
+        if (it->module == module && it->loaded.count == loaded->count && loaded->count &&
+            memcmp(it->loaded.items, loaded->items, loaded->count * VEC_ITEM_SIZE(loaded)) == 0)
+            return it->extent;
+    struct finding finding = {module, *loaded, find(libcalls, catalog, loaded, module)};
+    VEC_UNSHARE(&finding.loaded);
+    VEC_PUSH(&libcalls->findings, finding);
+    return finding.extent;
+}

@@ -1,0 +1,38 @@
+// -P and -U: which functions get a hook as they are loaded, and how.
+#pragma once
+
+#include "filter/selector.h"
+#include "record/shm/shm.h"
+#include "symbols/binary.h"
+#include "trace/notes.h"
+
+struct patch_options {
+    string_vec patched;
+    string_vec unpatched;
+};
+
+extern const struct option_group patch_option_group;
+
+struct patcher {
+    struct selector *anywhere; // Of the patterns without a module. NULL without -P.
+    struct selector *in_module;
+    struct selector *unpatched;
+    bool has_planned;
+    char *program; // Its real path.
+};
+
+// Borrows the options.
+struct error *patcher_init(struct patcher *patcher, const struct patch_options *options,
+                           const struct filter_options *filters, const char *program);
+void patcher_fini(struct patcher *patcher);
+
+// Whether -P may apply to a file at all.
+bool patcher_considers(const struct patcher *patcher, const char *path);
+
+// A struct patches in the arena, of size 0 if there are none. Writes a record for each function
+// that was asked for and is skipped.
+struct extent patcher_plan(struct patcher *patcher, const struct binary *binary, const char *path,
+                           const symbol_vec *functions, struct arena *arena, struct notes *notes);
+
+// Appends a sentence for each pattern that has matched nothing so far.
+void patcher_warnings(const struct patcher *patcher, string_vec *sentences);

@@ -1,0 +1,109 @@
+#include "record/code/tailcall.h"
+
+#include "base/text.h"
+#include "symbols/instructions.h"
+
+// Such an entry jumps through memory at once, or after an instruction or two.
+static bool is_plt_entry(const struct binary *binary, uint64_t address)
+{
+    enum { MOST_INSTRUCTIONS = 3 };
+    struct instruction it;
+    for (int i = 0;
+         i < MOST_INSTRUCTIONS && instruction_decode(binary, address, false, &it) && !it.is_call;
+         i++, address += it.size_bytes)
+        if (it.is_jump)
+            return it.operand_address != 0;
+    return false;
+}
+
+// The id of the function that starts at an address, or 0.
+static uint32_t function_from(const struct code_module *module, uint64_t address)
+{
+    static const char *const thunks[] = {"__x86_indirect_thunk", "__llvm_retpoline", NULL};
+    const struct symbol *symbol = symbols_find(&module->symbols, address);
+    if (!symbol || symbol->address != address || symbol->imported ||
+        (symbol->name ? text_prefix_size(symbol->name, thunks)
+                      : is_plt_entry(module->binary, address)))
+        return 0;
+    return module->first_id + (symbol - module->symbols.items);
+}
+
+static id_vec jumps_of(struct tails *tails, const struct catalog *catalog, uint32_t id)
+{
+    uint32_t found = map_get(&tails->by_function, id);
+    if (found)
+        return tails->jumps.items[found - 1];
+    const struct code_function *function = &catalog->functions.items[id];
+    id_vec jumps = {0};
+    struct instruction it;
+    for (uint64_t offset = 0;
+         offset < function->size_bytes &&
+         instruction_decode(function->module->binary, function->address + offset, false, &it);
+         offset += it.size_bytes) {
+        uint32_t target = it.is_jump ? function_from(function->module, it.target) : 0;
+        if (target && target != id && target < catalog->functions.count)
+            VEC_PUSH(&jumps, target);
+    }
+    VEC_PUSH(&tails->jumps, jumps);
+    map_put(&tails->by_function, id, tails->jumps.count);
+    return jumps;
+}
+
+struct tail_chain tails_between(struct tails *tails, const struct catalog *catalog, uint32_t holder,
+                                uint64_t offset, uint32_t callee)
+{
+    enum { SEARCH_LIMIT = 64 };
+    const struct code_function *function = &catalog->functions.items[holder];
+    const struct code_module *module = function->module;
+    uint32_t first =
+        holder && module->binary
+            ? function_from(module,
+                            instruction_call_target(module->binary, function->address + offset))
+            : 0;
+    if (!first || first == callee || first >= catalog->functions.count)
+        return (struct tail_chain){0};
+
+    struct tail_chain chains[SEARCH_LIMIT];
+    chains[0] = (struct tail_chain){{first}, 1};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        const struct tail_chain *chain = &chains[next];
+        id_vec jumps = jumps_of(tails, catalog, chain->functions[chain->count - 1]);
+        VEC_EACH(target, &jumps) {
+            if (*target == callee)
+                return *chain;
+            if (count < SEARCH_LIMIT && chain->count < TAIL_LIMIT) {
+                chains[count] = *chain;
+                chains[count].functions[chains[count].count++] = *target;
+                count++;
+            }
+        }
+    }
+    return chains[0]; // It jumps through a pointer, or to another module.
+}
+
+uint32_t tails_owner(struct tails *tails, const struct catalog *catalog, uint32_t id)
+{
+    const struct code_function *part = &catalog->functions.items[id];
+    const char *suffix = part->symbol ? strstr(part->symbol, ".cold") : NULL;
+    uint32_t owner = suffix ? map_get(&tails->owners, id) : id;
+    if (owner || !suffix)
+        return owner;
+    size_t size = suffix - part->symbol;
+    VEC_EACH(symbol, &part->module->symbols)
+        if (symbol->name && strncmp(symbol->name, part->symbol, size) == 0 && !symbol->name[size])
+            owner =
+                owner ? id
+                      : function_from(part->module, symbol->address); // Namesakes leave it unknown.
+    owner = owner && owner < catalog->functions.count ? owner : id;
+    map_put(&tails->owners, id, owner);
+    return owner;
+}
+
+void tails_fini(struct tails *tails)
+{
+    VEC_EACH(jumps, &tails->jumps)
+        vec_fini(jumps);
+    vec_fini(&tails->jumps);
+    map_fini(&tails->by_function);
+    map_fini(&tails->owners);
+}

@@ -1,0 +1,132 @@
+#include "record/control_socket.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "record/shm/listener.h"
+#include "trace/wire.h"
+
+enum { LARGEST_MESSAGE_BYTES = 1 << 16 };
+
+#define FIELD(name) offsetof(struct order, name)
+
+const struct option_group order_option_group = {
+    "Filters (each takes the place of the one in force)",
+    (const struct option_spec[]){
+        {"filter", 'F', parse_strings, FIELD(filters.include), "PATTERN",
+         "Keep only these functions and their callees"},
+        {"notrace", 'N', parse_strings, FIELD(filters.exclude), "PATTERN",
+         "Leave out these functions and their callees"},
+        {"depth", 'D', parse_positive, FIELD(filters.max_depth), "N",
+         "Leave out calls nested deeper than N"},
+        {"time-filter", 't', parse_duration, FIELD(filters.min_time_ns), "TIME",
+         "Leave out calls shorter than TIME"},
+        {"clear", 0, parse_flag, FIELD(clears), NULL, "First take away all four"},
+        {0},
+    },
+};
+
+void order_fini(struct order *order)
+{
+    strings_fini(&order->filters.include);
+    strings_fini(&order->filters.exclude);
+}
+
+struct error *control_open(struct control *control)
+{
+    TRY(random_digits(control->name, sizeof control->name - 1));
+    return socket_listen(control->name, sizeof control->name - 1, &control->fd);
+}
+
+static bool is_same_user(int fd)
+{
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+int control_accept(const struct control *control)
+{
+    int caller = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (caller < 0 || is_same_user(caller))
+        return caller;
+    close(caller);
+    return -1;
+}
+
+static bool receive(int fd, byte_vec *bytes)
+{
+    ssize_t size = recv(fd, VEC_RESERVE(bytes, LARGEST_MESSAGE_BYTES), LARGEST_MESSAGE_BYTES, 0);
+    bytes->count = MAX(size, 0);
+    return size > 0;
+}
+
+static void put_texts(byte_vec *bytes, const string_vec *texts)
+{
+    put_varint(bytes, texts->count);
+    VEC_EACH(text, texts)
+        put_string(bytes, *text);
+}
+
+static void get_texts(struct cursor *cursor, string_vec *texts)
+{
+    for (uint64_t count = cursor_varint(cursor); count && !cursor->failed; count--)
+        VEC_PUSH(texts, cursor_string(cursor));
+}
+
+bool control_hear(int caller, struct order *order)
+{
+    AUTO(vec_fini) byte_vec bytes = {0};
+    receive(caller, &bytes);
+    struct cursor cursor = cursor_over(&bytes);
+    *order = (struct order){.kind = (int)cursor_varint(&cursor)};
+    order->clears = cursor_varint(&cursor);
+    order->filters.max_depth = cursor_varint(&cursor);
+    order->filters.min_time_ns = cursor_varint(&cursor);
+    get_texts(&cursor, &order->filters.include);
+    get_texts(&cursor, &order->filters.exclude);
+    return !cursor.failed;
+}
+
+void control_answer(int caller, struct error *error, const char *text)
+{
+    AUTO(free_pointer)
+    char *message = string_format("%c%s", error ? '-' : '+',
+                                  error  ? error->message
+                                  : text ? text
+                                         : "");
+    send(caller, message, MIN(strlen(message), LARGEST_MESSAGE_BYTES), MSG_NOSIGNAL);
+    error_free(error);
+    close(caller);
+}
+
+struct error *control_send(const char *name, const struct order *order, char **answer)
+{
+    AUTO(vec_fini) byte_vec bytes = {0};
+    const uint64_t numbers[] = {order->kind, order->clears, order->filters.max_depth,
+                                order->filters.min_time_ns};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        put_varint(&bytes, numbers[i]);
+    put_texts(&bytes, &order->filters.include);
+    put_texts(&bytes, &order->filters.exclude);
+    if (bytes.count > LARGEST_MESSAGE_BYTES)
+        return error_new("the patterns take more than 64 kB; give fewer");
+
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t size = strspn(name, "0123456789abcdef");
+    bool is_name = size == sizeof((struct control){0}).name - 1 && !name[size];
+    memcpy(address.sun_path + 1, name, is_name ? size : 0);
+    AUTO(fd_close) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (!is_name || connect(fd, (struct sockaddr *)&address,
+                            offsetof(struct sockaddr_un, sun_path) + 1 + size) != 0)
+        return error_new("its recording is over, or is on another machine");
+    if (!is_same_user(fd))
+        return error_new("it is being recorded by another user, and only that user may control it");
+    if (send(fd, bytes.items, bytes.count, MSG_NOSIGNAL) < 0 || !receive(fd, &bytes))
+        return error_new("its recording ended before the recorder could answer");
+    AUTO(free_pointer) char *text = bytes_take_string(&bytes);
+    if (*text != '+')
+        return error_new("%s", text + 1);
+    *answer = string_copy(text + 1);
+    return NULL;
+}

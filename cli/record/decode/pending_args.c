@@ -1,0 +1,120 @@
+#include "record/decode/pending_args.h"
+
+#include "symbols/shape.h"
+
+enum {
+    // A handler's calls and returns are fewer than this, or the call that it cut into loses its
+    // values.
+    OLDEST_AGE = 1 << 18,
+    // A chain of tail calls returns all at once.
+    MOST_GROUPS = 2 * SLOT_CHAIN_LIMIT,
+    MOST_WORDS = 1 << 20,
+};
+
+static void drop_groups(struct fetched *fetched, size_t kept)
+{
+    fetched->words.count = fetched->groups.items[kept].start;
+    fetched->groups.count = kept;
+}
+
+void fetched_add(struct fetched *fetched, struct cell cell)
+{
+    uint32_t label = cell.head >> CELL_TICKS_SHIFT;
+    if (fetched->groups.count == MOST_GROUPS || fetched->words.count == MOST_WORDS)
+        drop_groups(fetched, 0);
+    const struct word_group *last = fetched->groups.count ? &VEC_LAST(&fetched->groups) : NULL;
+    // A hook that could not finish the fast way fetches the arguments again.
+    if (last && last->label == label && !last->age && label == value_label(label >> 2, false, true))
+        drop_groups(fetched, fetched->groups.count - 1);
+    if (label & 1)
+        VEC_PUSH(&fetched->groups, {label, fetched->words.count, 0});
+    else if (!last || last->label != (label | 1))
+        return;
+    VEC_PUSH(&fetched->words, cell.body);
+}
+
+static bool is_waiting(const struct fetched *fetched, uint64_t label)
+{
+    return fetched->groups.count && VEC_LAST(&fetched->groups).label == label;
+}
+
+uint64_t fetched_take_size(struct fetched *fetched)
+{
+    if (!is_waiting(fetched, value_label(0, false, true)))
+        return 0;
+    uint64_t size = VEC_LAST(&fetched->words);
+    drop_groups(fetched, fetched->groups.count - 1);
+    return size;
+}
+
+struct words_left {
+    const uint64_t *at;
+    const uint64_t *end;
+};
+
+static uint64_t next_word(struct words_left *left)
+{
+    return left->at < left->end ? *left->at++ : 0;
+}
+
+static struct datum read_text(struct words_left *left, uint64_t address)
+{
+    uint64_t lead = next_word(left);
+    uint64_t word_count = (lead / 2 + sizeof lead - 1) / sizeof lead;
+    if (lead / 2 > TEXT_LIMIT_BYTES || word_count > (uint64_t)(left->end - left->at))
+        return (struct datum){FORM_POINTER, .number = address};
+    left->at += word_count;
+    return (struct datum){FORM_STRING, lead / 2, (const char *)(left->at - word_count), lead % 2};
+}
+
+static struct datum read_datum(const struct interpreter *interpreter, enum value_form form,
+                               const struct recipe *recipe, struct words_left *left)
+{
+    uint64_t words[2] = {recipe->constant};
+    for (size_t i = 0; i + (form == FORM_STRING) < recipe->fetch_count; i++)
+        words[i % 2] = next_word(left);
+    if (form == FORM_STRING)
+        return read_text(left, words[0]);
+    if (form == FORM_FUNCTION) {
+        uint32_t id = space_function_at(interpreter->space, interpreter->catalog, words[0]);
+        return id ? (struct datum){form, .number = catalog_trace_id(interpreter->catalog, id)}
+                  : (struct datum){FORM_POINTER, .number = words[0]};
+    }
+    if (recipe->size_bits != EXTENDED_BITS)
+        return (struct datum){
+            form, .number = fetched_cut(words[0] >> recipe->shift_bits, recipe->size_bits, form)};
+    long double extended = 0;
+    memcpy(&extended, words, EXTENDED_BITS / 8);
+    memcpy(words, &(double){(double)extended}, sizeof *words);
+    return (struct datum){form, .number = words[0]};
+}
+
+void fetched_attach(struct fetched *fetched, const struct interpreter *interpreter,
+                    struct event *event)
+{
+    uint32_t function = event->function;
+    bool of_result = event->kind == EVENT_RETURN;
+    if (!function || !is_waiting(fetched, value_label(function, of_result, true))) {
+        if (fetched->groups.count && ++VEC_LAST(&fetched->groups).age == OLDEST_AGE)
+            drop_groups(fetched, fetched->groups.count - 1);
+        return;
+    }
+    struct words_left left = {fetched->words.items + VEC_LAST(&fetched->groups).start,
+                              fetched->words.items + fetched->words.count};
+    const parameter_vec *parameters = parameters_of(&interpreter->probes->parameters, function);
+    event->stack = parameters->count ? blobs_add(interpreter->blobs) : 0;
+    for (size_t i = 0; event->stack && i < parameters->count; i++) {
+        const struct parameter_record *it = &parameters->items[i];
+        if (it->is_result == of_result)
+            datum_put(&blobs_at(interpreter->blobs, event->stack)->bytes, it->form,
+                      read_datum(interpreter, it->form,
+                                 &interpreter->probes->recipes.items[function].items[i], &left));
+    }
+    drop_groups(fetched, fetched->groups.count - 1);
+}
+
+void fetched_fini(struct fetched *fetched)
+{
+    vec_fini(&fetched->words);
+    vec_fini(&fetched->groups);
+}

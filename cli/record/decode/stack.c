@@ -1,0 +1,352 @@
+#include "record/decode/stack.h"
+
+// Only signal handlers nest segments, so more than a few means that the cells are garbage.
+enum { SEGMENT_SEARCH_LIMIT = 16 };
+
+void stack_init(struct stack *stack, struct stack_group *group)
+{
+    stack->group = group;
+    VEC_PUSH(&group->members, stack);
+}
+
+void stack_fini(struct stack *stack)
+{
+    struct stack_group *group = stack->group;
+    for (size_t i = 0; i < group->members.count; i++)
+        if (group->members.items[i] == stack)
+            group->members.items[i] = group->members.items[--group->members.count];
+    vec_fini(&stack->frames);
+    vec_fini(&stack->events);
+}
+
+static void put_event(struct stack *stack, enum event_kind kind, uint32_t function, uint32_t id)
+{
+    VEC_PUSH(&stack->events, {stack->time_ns, stack->run_ns, function, kind, id});
+}
+
+// Slots fall within a segment, whatever the cells say.
+static void push(struct stack *stack, uint64_t slot, uint32_t function, bool new_segment)
+{
+    struct frame frame = {slot, function, 0, stack->frames.count};
+    if (!stack->frames.count) {
+        stack->starts_on_own = stack_owns(stack, slot);
+    } else if (!new_segment && VEC_LAST(&stack->frames).slot >= slot) {
+        const struct frame *top = &VEC_LAST(&stack->frames);
+        frame.base = top->base;
+        frame.chain = top->slot == slot ? top->chain + 1 : 0;
+    }
+    VEC_PUSH(&stack->frames, frame);
+}
+
+static void pop(struct stack *stack, enum event_kind kind, uint32_t id)
+{
+    put_event(stack, kind, stack->frames.items[--stack->frames.count].function, id);
+}
+
+// Closes and parks the frames from `depth` up.
+static void cut(struct stack *stack, size_t depth)
+{
+    while (stack->frames.count > depth) {
+        size_t base = VEC_LAST(&stack->frames).base;
+        size_t from = MAX(base, depth);
+        bool whole = from == base && (base > 0 || !stack->starts_on_own);
+        uint32_t id = parking_add(&stack->group->parking, stack->frames.items + from,
+                                  stack->frames.count - from, whole)
+                          ->id;
+        while (stack->frames.count > from)
+            pop(stack, EVENT_UNWIND, id);
+    }
+}
+
+static size_t own_depth(const struct stack *stack)
+{
+    if (!stack->starts_on_own)
+        return 0;
+    size_t low = 0;
+    for (size_t high = stack->frames.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (stack->frames.items[middle].base == 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool stack_owns(const struct stack *stack, uint64_t slot)
+{
+    size_t depth = own_depth(stack);
+    uint64_t deepest = depth ? stack->frames.items[depth - 1].slot : stack->own_top;
+    return slot <= stack->own_top && slot + STACK_OWN_GAP_BYTES >= deepest;
+}
+
+// The end of the frames in [base, end) whose slots are not below `slot`.
+static size_t depth_at(const struct stack *stack, size_t base, size_t end, uint64_t slot)
+{
+    while (base < end) {
+        size_t middle = (base + end) / 2;
+        if (stack->frames.items[middle].slot >= slot)
+            base = middle + 1;
+        else
+            end = middle;
+    }
+    return base;
+}
+
+// The open frame nearest to a slot.
+struct fit {
+    size_t depth;      // What remains if the frames below the slot are cut.
+    uint64_t distance; // UINT64_MAX if there are no frames.
+    bool has_caller;   // Some of that segment remains.
+};
+
+static struct fit nearest_open(const struct stack *stack, uint64_t slot)
+{
+    struct fit best = {.distance = UINT64_MAX};
+    const struct frame *frames = stack->frames.items;
+    size_t end = stack->frames.count;
+    for (int i = 0; end > 0 && best.distance > 0 && i < SEGMENT_SEARCH_LIMIT; i++) {
+        size_t base = frames[end - 1].base;
+        size_t depth = depth_at(stack, base, end, slot);
+        uint64_t above = depth > base ? frames[depth - 1].slot - slot : UINT64_MAX;
+        uint64_t below = depth < end ? slot - frames[depth].slot : UINT64_MAX;
+        if (MIN(above, below) < best.distance)
+            best = (struct fit){depth, MIN(above, below), depth > base};
+        end = base;
+    }
+    return best;
+}
+
+// A coroutine can leave a thread with no cell to say so. If another thread still shows the stack
+// that holds `slot`, park it.
+static void take_from_others(struct stack *stack, uint64_t slot, uint64_t reach)
+{
+    VEC_EACH(member, &stack->group->members) {
+        struct stack *other = *member;
+        if (other == stack || !other->frames.count ||
+            (other->starts_on_own && VEC_LAST(&other->frames).base == 0))
+            continue;
+        struct fit fit = nearest_open(other, slot);
+        if (!fit.has_caller || fit.depth <= own_depth(other) ||
+            other->frames.items[fit.depth - 1].slot - slot > reach)
+            continue;
+        other->run_ns += MAX(stack->time_ns, other->time_ns) - other->time_ns;
+        other->time_ns = MAX(stack->time_ns, other->time_ns);
+        cut(other, other->frames.items[fit.depth - 1].base);
+    }
+}
+
+// The nearest parked frame at most `reach` above a slot, or NULL.
+static const struct parked_frame *find_parked(struct stack *stack, uint64_t slot, uint64_t reach)
+{
+    const struct parked_frame *frame = parking_find(&stack->group->parking, slot);
+    if ((!frame || frame->slot != slot) && !stack_owns(stack, slot)) {
+        take_from_others(stack, slot, reach);
+        frame = parking_find(&stack->group->parking, slot);
+    }
+    return frame && frame->slot - slot <= reach ? frame : NULL;
+}
+
+// Opens a parked stack again, down to `frame`, in place of any other coroutine's.
+static void resume(struct stack *stack, const struct parked_frame *frame)
+{
+    AUTO(free_pointer)
+    struct parked_stack *parked = parking_remove(&stack->group->parking, frame->stack);
+    cut(stack, own_depth(stack));
+    for (const struct parked_frame *at = parked->frames; at <= frame; at++) {
+        push(stack, at->slot, at->function, at == parked->frames);
+        put_event(stack, EVENT_RESUME, at->function, parked->id);
+    }
+}
+
+static bool holds_function(const struct parked_frame *frame, uint32_t function)
+{
+    for (const struct parked_frame *at = frame + 1; at-- > frame->stack->frames;)
+        if (at->slot != frame->slot || at->function == function)
+            return at->slot == frame->slot;
+    return false;
+}
+
+// Makes the frame with this slot the top one, if it is known. With `function`, the slot may be an
+// untraced frame's, so a parked frame that could be dead must be of that function.
+static bool reach_frame(struct stack *stack, uint64_t slot, const uint32_t *function)
+{
+    struct fit fit = nearest_open(stack, slot);
+    if (fit.distance == 0) {
+        cut(stack, fit.depth);
+        return true;
+    }
+    const struct parked_frame *parked = find_parked(stack, slot, 0);
+    if (!parked || (function && !parked->stack->whole && !holds_function(parked, *function)))
+        return false;
+    resume(stack, parked);
+    return true;
+}
+
+// Goes to where a new frame with this slot belongs, by distance alone. Returns whether that is on
+// a stack with no known frames.
+static bool reach_place(struct stack *stack, uint64_t slot)
+{
+    uint64_t above = slot + sizeof slot; // A frame with this very slot is dead.
+    struct fit fit = nearest_open(stack, above);
+    bool near = fit.distance <= SLOT_FAR_BYTES;
+    if (fit.distance > SLOT_NEAR_BYTES) {
+        const struct parked_frame *parked =
+            find_parked(stack, above, MIN(fit.distance, SLOT_FAR_BYTES));
+        if (parked && parked->stack->whole) {
+            resume(stack, parked);
+            return false;
+        }
+    }
+    if (!near && stack_owns(stack, slot)) {
+        cut(stack, depth_at(stack, 0, own_depth(stack), above));
+        return false;
+    }
+    cut(stack, near ? fit.depth : own_depth(stack));
+    return !near || !fit.has_caller;
+}
+
+static void enter(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32_t function)
+{
+    bool new_segment = kind == CELL_SIGNAL || stack->place == PLACE_NEW_SEGMENT;
+    bool placed = new_segment || (stack->place == PLACE_ON_TOP && stack->frames.count &&
+                                  VEC_LAST(&stack->frames).slot > slot);
+    if (kind == CELL_NEST && reach_frame(stack, slot, NULL)) {
+        new_segment = false;
+        if (VEC_LAST(&stack->frames).chain >= SLOT_CHAIN_LIMIT)
+            pop(stack, EVENT_RETURN, 0);
+    } else if (!placed) {
+        new_segment = reach_place(stack, slot);
+    }
+    push(stack, slot, function, new_segment);
+    put_event(stack, kind == CELL_OPEN ? EVENT_CARRY : EVENT_ENTER, function, 0);
+}
+
+static void inherit(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    bool apart = stack->frames.count && VEC_LAST(&stack->frames).slot - slot > SLOT_FAR_BYTES;
+    push(stack, slot, function, apart && !stack_owns(stack, slot));
+    put_event(stack, EVENT_RESUME, function, 0);
+}
+
+static void return_all(struct stack *stack, uint64_t slot)
+{
+    if (!reach_frame(stack, slot, NULL)) {
+        stack->group->unmatched_returns++;
+        return;
+    }
+    for (size_t count = VEC_LAST(&stack->frames).chain + 1; count > 0; count--)
+        pop(stack, EVENT_RETURN, 0);
+}
+
+// The depth of a function's frame among those that end at `depth` and share a slot; or 0.
+static size_t depth_in_chain(const struct stack *stack, size_t depth, uint32_t function)
+{
+    for (size_t first = depth - stack->frames.items[depth - 1].chain; depth >= first; depth--)
+        if (stack->frames.items[depth - 1].function == function)
+            return depth;
+    return 0;
+}
+
+static void return_one(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    // Without an exact slot, only the top frame can be meant.
+    if (!reach_frame(stack, slot, &function) &&
+        (!stack->frames.count ||
+         VEC_LAST(&stack->frames).slot - slot + SLOT_NEAR_BYTES > 2 * (uint64_t)SLOT_NEAR_BYTES))
+        return;
+    size_t depth = depth_in_chain(stack, stack->frames.count, function);
+    while (depth && stack->frames.count >= depth)
+        pop(stack, stack->frames.count == depth ? EVENT_RETURN : EVENT_UNWIND, 0);
+}
+
+static void drop_dead(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    struct fit fit = nearest_open(stack, slot);
+    if (fit.distance != 0)
+        return;
+    size_t depth = function ? depth_in_chain(stack, fit.depth, function)
+                            : fit.depth - stack->frames.items[fit.depth - 1].chain;
+    if (depth)
+        cut(stack, depth - 1);
+}
+
+// In a coroutine, which the runtime's own frames have forgotten.
+static bool is_parked(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    const struct parked_frame *parked = find_parked(stack, slot, 0);
+    return parked && parked->stack->whole && holds_function(parked, function);
+}
+
+// A span shares the slot of the frame that it is in, and so ends with that one at the latest.
+static void begin_span(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    bool is_alone = reach_place(stack, slot) || !stack->frames.count;
+    if (is_alone)
+        slot = stack_owns(stack, slot) ? stack->own_top : slot + SLOT_NEAR_BYTES;
+    push(stack, is_alone ? slot : VEC_LAST(&stack->frames).slot, function, is_alone);
+    put_event(stack, EVENT_ENTER, function, 0);
+}
+
+// What began inside the span and is still open is cut, and goes on after it.
+static void end_span(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    enum { MOST_INSIDE = 64 };
+    reach_place(stack, slot);
+    const struct frame *frames = stack->frames.items;
+    size_t end = stack->frames.count;
+    size_t depth = end;
+    while (depth && end - depth < MOST_INSIDE && frames[depth - 1].function != function)
+        depth--;
+    if (!depth || frames[depth - 1].function != function) {
+        stack->group->unmatched_span_ends++;
+        return;
+    }
+    while (stack->frames.count >= depth)
+        pop(stack, stack->frames.count == depth ? EVENT_RETURN : EVENT_CUT, 0);
+    for (; depth < end; depth++) {
+        push(stack, frames[depth].slot, frames[depth].function, frames[depth].base == depth);
+        put_event(stack, EVENT_CARRY, frames[depth].function, 0);
+    }
+}
+
+static void mark(struct stack *stack, uint64_t slot, uint32_t function)
+{
+    reach_place(stack, slot);
+    put_event(stack, EVENT_ENTER, function, 0);
+    put_event(stack, EVENT_RETURN, function, 0);
+}
+
+void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32_t function)
+{
+    if (kind == CELL_PARENT) {
+        bool known = reach_frame(stack, slot, &function);
+        stack->place = known || !reach_place(stack, slot) ? PLACE_ON_TOP : PLACE_NEW_SEGMENT;
+        return;
+    }
+    if (kind == CELL_RETURN)
+        return_all(stack, slot);
+    else if (kind == CELL_EXIT)
+        return_one(stack, slot, function);
+    else if (kind == CELL_DEAD)
+        drop_dead(stack, slot, function);
+    else if (kind == CELL_INHERIT)
+        inherit(stack, slot, function);
+    else if (kind == CELL_SPAN)
+        begin_span(stack, slot, function);
+    else if (kind == CELL_SPAN_END)
+        end_span(stack, slot, function);
+    else if (kind == CELL_MARK)
+        mark(stack, slot, function);
+    else if (kind != CELL_OPEN || !is_parked(stack, slot, function) ||
+             !reach_frame(stack, slot, &function))
+        enter(stack, kind, slot, function);
+    stack->place = PLACE_UNKNOWN;
+}
+
+void stack_finish(struct stack *stack)
+{
+    cut(stack, own_depth(stack));
+    while (stack->frames.count)
+        pop(stack, EVENT_UNFINISHED, 0);
+}

@@ -1,0 +1,60 @@
+// Rebuilds a thread's call stack from the slots in its cells, and gives events that nest.
+//
+// A frame is known by its slot, the address of its return address. The frames of a thread form
+// segments, each on one machine stack and with falling slots: the thread's own stack first, then
+// perhaps a coroutine's or the signal stack. So a coroutine shows under whoever resumed it.
+//
+// A cell that does not fit the top frame means a jump, an exception or a switch of stacks. The
+// frames above its place are closed and parked. When a cell fits a parked frame, or one that
+// another thread left on a coroutine's stack, those frames are opened again without counting as
+// calls.
+#pragma once
+
+#include <ftrace-c/session.h>
+
+#include "record/decode/suspended.h"
+#include "trace/event.h"
+
+// Untraced frames between two traced ones on a thread's own stack take less than this.
+enum { STACK_OWN_GAP_BYTES = 1 << 20 };
+
+// What the threads of one process image share.
+struct stack_group {
+    struct parking parking;
+    VEC(struct stack *) members;
+    uint64_t unmatched_returns;
+    uint64_t unmatched_span_ends;
+};
+
+// Zero it, then call stack_init().
+struct stack {
+    struct stack_group *group;
+    VEC(struct frame) frames;
+    event_vec events; // The output. The owner empties it.
+    uint64_t time_ns; // The owner sets both before each cell.
+    uint64_t run_ns;
+    uint64_t own_top;
+    bool starts_on_own; // The first segment is the thread's own stack.
+    enum { PLACE_UNKNOWN, PLACE_ON_TOP, PLACE_NEW_SEGMENT } place; // Of the next call.
+};
+
+void stack_init(struct stack *stack, struct stack_group *group);
+void stack_fini(struct stack *stack);
+
+// Whether a slot is on the thread's own stack. Other stacks can move between threads, so from the
+// first cell on one, the group's cells must be applied in time order.
+bool stack_owns(const struct stack *stack, uint64_t slot);
+
+// For the kinds of cell that carry a slot.
+void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32_t function);
+
+// Closes every frame, as the thread has ended. Those on other stacks may still be resumed.
+void stack_finish(struct stack *stack);
+
+// Moves the thread's clocks on. Of the time since its last cell, `paused_ns` was the tracer's.
+static inline void stack_advance(struct stack *stack, uint64_t time_ns, uint64_t paused_ns)
+{
+    uint64_t passed_ns = time_ns > stack->time_ns ? time_ns - stack->time_ns : 0;
+    stack->time_ns += passed_ns;
+    stack->run_ns += passed_ns - MIN(paused_ns, passed_ns);
+}

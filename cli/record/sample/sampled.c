@@ -1,0 +1,49 @@
+#include "record/sample/sampled.h"
+
+static void close_down_to(struct sampled_thread *thread, size_t depth)
+{
+    for (; thread->open.count > depth; thread->open.count--)
+        VEC_PUSH(&thread->events, {thread->time_ns, thread->run_ns, 0, EVENT_RETURN, 0});
+}
+
+static void pass_on(struct sampled_thread *thread)
+{
+    encoder_add(&thread->encoder, thread->events.items, thread->events.count);
+    thread->events.count = 0;
+}
+
+void sampled_add(struct sampled_thread *thread, struct catalog *catalog, const id_vec *functions,
+                 struct sample_weight weight)
+{
+    const uint32_t *outermost = &VEC_LAST(functions);
+    size_t kept = 0;
+    while (kept < MIN(thread->open.count, functions->count - 1) &&
+           thread->open.items[kept] == *(outermost - kept))
+        kept++;
+    close_down_to(thread, kept);
+    thread->time_ns = MAX(thread->time_ns, weight.end_ns - weight.ns);
+    for (size_t depth = kept; depth < functions->count; depth++) {
+        VEC_PUSH(&thread->open, *(outermost - depth));
+        // A stack id tells it from a forked child's copy of a call.
+        VEC_PUSH(&thread->events,
+                 {thread->time_ns, thread->run_ns, *(outermost - depth), EVENT_RESUME, 1});
+    }
+    thread->time_ns += weight.ns;
+    thread->run_ns += weight.ns;
+    if (weight.count)
+        VEC_PUSH(&thread->events, event_mark(thread->time_ns, thread->run_ns, EVENT_READING,
+                                             thread->reading += weight.count));
+    close_down_to(thread, functions->count - 1);
+    catalog_renumber(catalog, &thread->events);
+    pass_on(thread);
+}
+
+void sampled_finish(struct sampled_thread *thread)
+{
+    close_down_to(thread, 0);
+    pass_on(thread);
+    encoder_flush(&thread->encoder);
+    encoder_fini(&thread->encoder);
+    vec_fini(&thread->open);
+    vec_fini(&thread->events);
+}

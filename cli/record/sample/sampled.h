@@ -1,0 +1,29 @@
+// A sampled thread in the trace. Its stacks become calls that open without counting, and each
+// sample adds its weight to the innermost. The time between samples is a pause.
+#pragma once
+
+#include "record/code/code_map.h"
+#include "trace/encoder.h"
+
+// Zero it, then call encoder_init().
+struct sampled_thread {
+    struct encoder encoder;
+    id_vec open; // The runtime's ids, outermost first.
+    uint64_t time_ns;
+    uint64_t run_ns;
+    uint64_t reading;
+    event_vec events;
+};
+
+struct sample_weight {
+    uint64_t end_ns;
+    uint64_t ns;
+    uint64_t count; // For the trace's counter, if it has one.
+};
+
+// `functions` are innermost first, and there is at least one.
+void sampled_add(struct sampled_thread *thread, struct catalog *catalog, const id_vec *functions,
+                 struct sample_weight weight);
+
+// Writes it out, and frees what it holds.
+void sampled_finish(struct sampled_thread *thread);

@@ -1,0 +1,387 @@
+#include "record/sample/sampler.h"
+
+#include <sys/resource.h>
+#include <sys/sysmacros.h>
+#include <sys/time.h>
+
+#include "base/progress.h"
+#include "base/text.h"
+#include "perf/open.h"
+#include "perf/sampling.h"
+#include "record/code/maps.h"
+#include "record/sample/sampled.h"
+
+struct process {
+    uint32_t id;
+    uint32_t thread_count;
+    uint32_t parent_pid;
+    char *command;
+    struct space space;
+};
+
+struct thread {
+    struct process *process;
+    uint32_t tid;
+    char name[THREAD_NAME_BYTES];
+    uint64_t previous_ns;          // Of its latest sample, or its start.
+    struct sampled_thread sampled; // Has no writer until the thread is enrolled.
+};
+
+struct sampler {
+    struct pipeline *pipeline;
+    event_spec_vec events;
+    struct sample_rings rings;
+    struct sampling_record totals;
+    uint64_t lost_records;
+    bool was_throttled;
+    struct map by_tid;            // To an index in `threads`, plus one.
+    VEC(struct thread *) threads; // NULL once one has ended.
+    uint32_t process_count;
+    struct namer namer;
+    struct named_stack stack;
+    uint32_t kernel; // These two are functions, made when they are first needed.
+    uint32_t cut;
+    struct map hits_by_place;     // To an index in `hits`, plus one.
+    VEC(struct hits_record) hits; // Since they were last written.
+};
+
+// The fields of the kernel's records, from linux/perf_event.h.
+struct task_fields {
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct name_fields {
+    uint32_t pid, tid;
+    char name[];
+};
+
+struct mapping_fields {
+    uint32_t pid, tid;
+    uint64_t start, size_bytes, file_offset;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+    char path[];
+};
+
+static struct error *open_event(struct sampler *sampler, const char *name, struct watch *watch)
+{
+    events_fini(&sampler->events);
+    TRY(event_parse_sampled(name, &sampler->events));
+    struct event_spec *event = sampler->events.items;
+    unsigned precision = event->attrs.items->precise_ip; // Only a sampled event may have it.
+    VEC_EACH(attr, &event->attrs)
+        attr->precise_ip = 0;
+    TRY(error_within(probe_event(event, &(bool){0}, &sampler->pipeline->meters.fds), "%s", name));
+    VEC_EACH(attr, &event->attrs)
+        attr->precise_ip = precision;
+    TRY(error_within(rings_open(&sampler->rings, event, sampler->totals.rate_hz, watch), "%s",
+                     name));
+    sampler->totals.event = event->name;
+    sampler->totals.is_time =
+        event->is_time || (event->role && strcspn(event->role, ":") == strlen("cycles") &&
+                           strncmp(event->role, "cycles", strlen("cycles")) == 0);
+    sampler->totals.sees_kernel = !event->attrs.items->exclude_kernel;
+    return NULL;
+}
+
+struct error *sampler_new(struct pipeline *pipeline, struct watch *watch,
+                          const struct mode_options *options, struct sampler **out)
+{
+    AUTO(sampler_drop) struct sampler *sampler = NEW(struct sampler);
+    sampler->pipeline = pipeline;
+    sampler->namer =
+        (struct namer){&pipeline->catalog, &pipeline->tails, .unwinder = unwinder_new()};
+    sampler->totals.rate_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
+    struct error *error =
+        open_event(sampler, options->sample_event ? options->sample_event : "cycles", watch);
+    if (error && !options->sample_event) {
+        error_free(error);
+        error = open_event(sampler, "cpu-clock", watch);
+    }
+    TRY(error_within(error, "cannot sample"));
+    if (!sampler->totals.is_time)
+        writer_record(&pipeline->writer, RECORD_COUNTER, 1,
+                      &(struct counter_record){.name = sampler->totals.event});
+    writer_record(&pipeline->writer, RECORD_SAMPLING, 0, &sampler->totals);
+    *out = TAKE(sampler);
+    return NULL;
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    rings_close(&sampler->rings);
+    events_fini(&sampler->events);
+    map_fini(&sampler->by_tid);
+    vec_fini(&sampler->threads);
+    unwinder_free(sampler->namer.unwinder);
+    vec_fini(&sampler->namer.frames);
+    vec_fini(&sampler->stack.functions);
+    map_fini(&sampler->hits_by_place);
+    vec_fini(&sampler->hits);
+    free(sampler);
+}
+
+static struct thread *find_thread(const struct sampler *sampler, uint32_t tid)
+{
+    uint32_t found = map_get(&sampler->by_tid, tid);
+    return found ? sampler->threads.items[found - 1] : NULL;
+}
+
+static void end_thread(struct sampler *sampler, struct thread *thread)
+{
+    if (!thread)
+        return;
+    sampler->threads.items[map_get(&sampler->by_tid, thread->tid) - 1] = NULL;
+    sampled_finish(&thread->sampled);
+    if (--thread->process->thread_count == 0) {
+        space_fini(&thread->process->space);
+        free(thread->process->command);
+        free(thread->process);
+    }
+    free(thread);
+}
+
+// Takes over `command`.
+static struct process *add_process(struct sampler *sampler, uint32_t pid, uint32_t parent_pid,
+                                   const struct process *origin, char *command)
+{
+    struct process *process = NEW(struct process);
+    *process =
+        (struct process){++sampler->process_count, 0, parent_pid, command, {.pid = (pid_t)pid}};
+    writer_record(&sampler->pipeline->writer, RECORD_PROCESS, process->id,
+                  &(struct process_record){pid, origin ? origin->id : 0, command, parent_pid});
+    return process;
+}
+
+static struct thread *add_thread(struct sampler *sampler, struct process *process, uint32_t tid,
+                                 uint64_t time_ns)
+{
+    struct thread *thread = NEW(struct thread);
+    *thread = (struct thread){process, tid, .previous_ns = time_ns};
+    process->thread_count++;
+    end_thread(sampler, find_thread(sampler, tid));
+    VEC_PUSH(&sampler->threads, thread);
+    map_put(&sampler->by_tid, tid, sampler->threads.count);
+    return thread;
+}
+
+// The record of its start may have been lost.
+static struct thread *thread_of(struct sampler *sampler, struct record_origin origin)
+{
+    struct thread *thread = find_thread(sampler, origin.tid);
+    const struct thread *leader = find_thread(sampler, origin.pid);
+    if (thread)
+        return thread;
+    return add_thread(sampler,
+                      leader ? leader->process
+                             : add_process(sampler, origin.pid, 0, NULL, string_copy("")),
+                      origin.tid, 0);
+}
+
+static void write_thread(const struct sampler *sampler, struct thread *thread)
+{
+    writer_record(&sampler->pipeline->writer, RECORD_THREAD, thread->sampled.encoder.summary.thread,
+                  &(struct thread_record){thread->process->id, thread->tid, thread->name});
+}
+
+static uint32_t enrol(struct sampler *sampler, struct thread *thread)
+{
+    if (!thread->sampled.encoder.writer) {
+        encoder_init(&thread->sampled.encoder, &sampler->pipeline->writer,
+                     ++sampler->pipeline->thread_count);
+        write_thread(sampler, thread);
+    }
+    return thread->sampled.encoder.summary.thread;
+}
+
+uint32_t sampler_enrol(struct sampler *sampler, uint32_t tid)
+{
+    return enrol(sampler, thread_of(sampler, (struct record_origin){tid, tid, 0}));
+}
+
+static void take_fork(struct sampler *sampler, const struct task_fields *fields, uint64_t time_ns)
+{
+    const struct thread *parent =
+        thread_of(sampler, (struct record_origin){fields->parent_pid, fields->parent_tid, 0});
+    struct process *process = parent->process;
+    char name[THREAD_NAME_BYTES];
+    memcpy(name, parent->name, sizeof name);
+    if (fields->pid != fields->parent_pid) {
+        process = add_process(sampler, fields->pid, fields->parent_pid, process,
+                              string_copy(process->command));
+        space_copy(&process->space, &parent->process->space);
+    }
+    memcpy(add_thread(sampler, process, fields->tid, time_ns)->name, name, sizeof name);
+}
+
+static void take_name(struct sampler *sampler, const struct name_fields *fields, bool is_exec,
+                      uint64_t time_ns)
+{
+    struct thread *thread = find_thread(sampler, fields->tid);
+    if (is_exec) {
+        AUTO(free_pointer) char *command = proc_command((pid_t)fields->pid);
+        const struct process *old = thread ? thread->process : NULL;
+        struct process *process = add_process(sampler, fields->pid, old ? old->parent_pid : 0, old,
+                                              string_copy(*command ? command : fields->name));
+        thread = add_thread(sampler, process, fields->tid, time_ns);
+    }
+    if (!thread)
+        return;
+    memcpy(thread->name, fields->name, MIN(strlen(fields->name) + 1, THREAD_NAME_BYTES - 1));
+    if (thread->sampled.encoder.writer)
+        write_thread(sampler, thread);
+}
+
+static void take_mapping(struct thread *thread, const struct mapping_fields *fields)
+{
+    static const char mark[] = " (deleted)";
+    size_t size = strlen(fields->path);
+    bool deleted = size > strlen(mark) && strcmp(fields->path + size - strlen(mark), mark) == 0;
+    AUTO(free_pointer) char *path = string_slice(fields->path, size - (deleted ? strlen(mark) : 0));
+    space_map(&thread->process->space,
+              (struct mapping){fields->start, fields->start + fields->size_bytes,
+                               fields->file_offset, makedev(fields->major, fields->minor),
+                               fields->inode, deleted, .path = path});
+}
+
+static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
+{
+    uint32_t found = map_get(&sampler->hits_by_place, map_pair(function, offset));
+    if (!found) {
+        VEC_PUSH(&sampler->hits,
+                 {catalog_trace_id(&sampler->pipeline->catalog, function), offset, 0});
+        map_put(&sampler->hits_by_place, map_pair(function, offset), found = sampler->hits.count);
+    }
+    sampler->hits.items[found - 1].samples++;
+}
+
+static uint32_t pseudo_function(struct sampler *sampler, uint32_t *id, const char *name)
+{
+    return *id ? *id : (*id = catalog_pseudo_function(&sampler->pipeline->catalog, name));
+}
+
+static void take_sample(struct sampler *sampler, const struct perf_event_header *record,
+                        struct record_origin origin)
+{
+    struct snapshot snapshot;
+    uint64_t period = rings_read_sample(record, &snapshot);
+    struct thread *thread = find_thread(sampler, origin.tid);
+    if (!period || !thread ||
+        !thread->process->space.regions.count) // In the middle of an exec or an exit.
+        return;
+    // The kernel varies the period of an event other than a clock until it finds the rate.
+    uint64_t since_ns = origin.time_ns - MIN(thread->previous_ns, origin.time_ns);
+    uint64_t ns = sampler->events.items->is_time
+                      ? period
+                      : MIN(since_ns, 1000000000 / sampler->totals.rate_hz);
+    thread->previous_ns = origin.time_ns;
+
+    struct named_stack *stack = &sampler->stack;
+    id_vec *functions = &stack->functions;
+    space_name_stack(&thread->process->space, &sampler->namer, &snapshot, stack);
+    if (stack->is_tracers) {
+        sampler->totals.tracer_samples++;
+        return;
+    }
+    if (!stack->is_whole)
+        VEC_PUSH(functions, pseudo_function(sampler, &sampler->cut, "[unknown callers]"));
+    if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
+        add_hit(sampler, stack->leaf, stack->leaf_offset);
+    } else {
+        VEC_PUSH(functions, 0);
+        memmove(functions->items + 1, functions->items,
+                (functions->count - 1) * sizeof *functions->items);
+        functions->items[0] = pseudo_function(sampler, &sampler->kernel, "[kernel]");
+    }
+    sampler->totals.samples++;
+    sampler->totals.cut_samples += !stack->is_whole;
+    enrol(sampler, thread);
+    sampled_add(&thread->sampled, &sampler->pipeline->catalog, functions,
+                (struct sample_weight){origin.time_ns, ns, sampler->totals.is_time ? 0 : period});
+}
+
+static void take(void *context, const struct perf_event_header *record, struct record_origin origin)
+{
+    struct sampler *sampler = context;
+    const void *fields = record + 1;
+    if (record->type == PERF_RECORD_SAMPLE)
+        take_sample(sampler, record, origin);
+    else if (record->type == PERF_RECORD_MMAP2)
+        take_mapping(thread_of(sampler, origin), fields);
+    else if (record->type == PERF_RECORD_COMM)
+        take_name(sampler, fields, record->misc & PERF_RECORD_MISC_COMM_EXEC, origin.time_ns);
+    else if (record->type == PERF_RECORD_FORK)
+        take_fork(sampler, fields, origin.time_ns);
+    else if (record->type == PERF_RECORD_EXIT)
+        end_thread(sampler, find_thread(sampler, ((const struct task_fields *)fields)->tid));
+    else if (record->type == PERF_RECORD_LOST)
+        sampler->lost_records += ((const uint64_t *)fields)[1];
+    sampler->was_throttled |= record->type == PERF_RECORD_THROTTLE;
+}
+
+void sampler_drain(struct sampler *sampler)
+{
+    rings_drain(&sampler->rings, monotonic_ns(), take, sampler);
+}
+
+void sampler_flush(struct sampler *sampler, bool with_sums)
+{
+    struct writer *writer = &sampler->pipeline->writer;
+    VEC_EACH(thread, &sampler->threads)
+        if (*thread)
+            encoder_flush(&(*thread)->sampled.encoder);
+    writer_record(writer, RECORD_SAMPLING, 0, &sampler->totals);
+    if (!with_sums)
+        return;
+    VEC_EACH(hit, &sampler->hits) {
+        if (hit->samples)
+            writer_record(writer, RECORD_HITS, 0, hit);
+        hit->samples = 0;
+    }
+}
+
+// A thread's clock starts anew, so one that ends within a period is never sampled.
+static void note_missed_time(const struct sampler *sampler, struct notes *notes)
+{
+    enum { LEAST_SAMPLES = 100 };
+    const struct sampling_record *totals = &sampler->totals;
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    if (totals->sees_kernel)
+        timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+    uint64_t used_us = usage.ru_utime.tv_sec * 1000000ULL + usage.ru_utime.tv_usec;
+    uint64_t due = used_us * totals->rate_hz / 1000000;
+    uint64_t taken = totals->samples + totals->tracer_samples + sampler->lost_records;
+    if (totals->is_time && due >= LEAST_SAMPLES && taken < due / 2)
+        notes_add(notes, 0,
+                  "the samples cover only %d%% of the CPU time, as short threads and processes get "
+                  "too few; raise the rate with --sample=HZ",
+                  (int)(100 * taken / due));
+}
+
+void sampler_finish(struct sampler *sampler)
+{
+    VEC_EACH(thread, &sampler->threads)
+        end_thread(sampler, *thread);
+    sampler_flush(sampler, true);
+    struct notes *notes = sampler->pipeline->catalog.notes;
+    if (sampler->lost_records || sampler->rings.has_overflowed)
+        notes_add(notes, 0,
+                  "at least %s samples were lost, as the recorder fell behind, so times are too "
+                  "low; lower "
+                  "the rate, or raise 'ulimit -l'",
+                  text_count(MAX(sampler->lost_records, 1)).text);
+    note_missed_time(sampler, notes);
+    if (sampler->was_throttled)
+        notes_add(notes, 0,
+                  "the kernel held the sampling back, so times are too low; lower the rate");
+    if (!sampler->totals.samples)
+        notes_add(notes, 0,
+                  "no samples were taken; run for longer, or raise the rate with --sample=HZ");
+}
+
+uint64_t sampler_count(const struct sampler *sampler)
+{
+    return sampler->totals.samples;
+}

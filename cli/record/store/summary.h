@@ -1,0 +1,57 @@
+// What is kept in place of events: each thread's call tree, and how long each function's calls
+// take.
+//
+// A tree is written as the events of one walk round it, each call standing for all of its path. So
+// the readers' filters and aggregate views treat it as they do any other events.
+#pragma once
+
+#include "analysis/profile.h"
+#include "analysis/tree.h"
+#include "record/code/code_map.h"
+#include "trace/encoder.h"
+
+// One thread's.
+struct sums {
+    uint32_t thread;
+    struct tree tree; // Its rows are the trace's functions.
+    VEC(struct summed_call {
+        uint64_t start_run_ns;
+        uint64_t callees_ns;
+        uint32_t node;
+        uint32_t function; // 0 unless it began with a call.
+    }) open;               // The first stands for the thread.
+    struct event latest;
+    uint64_t readings[LIMIT_COUNTERS];
+};
+
+// A zeroed one is empty.
+struct summary {
+    VEC(struct sums *) threads;
+    struct sums *others; // Of the threads that end after many have.
+    size_t ended_count;
+    VEC(struct spreads) spreads; // By function.
+    uint32_t folded_function;
+};
+
+// Takes over from an encoder, and cuts the calls that are open there.
+struct sums *summary_add_thread(struct summary *summary, struct encoder *encoder,
+                                size_t counter_count);
+
+void summary_take(struct summary *summary, struct sums *sums, const event_vec *events,
+                  size_t first_state);
+
+// `thread_count` is the trace's, which may need one more.
+void summary_end_thread(struct summary *summary, struct sums *sums, struct writer *writer,
+                        uint32_t *thread_count);
+
+// Adds the functions that summary_write() will need.
+void summary_prepare(struct summary *summary, struct catalog *catalog);
+
+// Open calls count up to `now_ns`. With `starts_afresh`, the next writing has only what is new.
+void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns,
+                   bool starts_afresh);
+
+// `now_ns`, or the time of the latest event if that is later.
+uint64_t summary_end_ns(const struct summary *summary, uint64_t now_ns);
+
+void summary_fini(struct summary *summary);

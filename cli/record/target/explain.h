@@ -1,0 +1,33 @@
+// Says why a trace is empty or partial, and what to do about it.
+#pragma once
+
+#include <ftrace-c/session.h>
+#include <sys/types.h>
+
+#include "symbols/inspect.h"
+#include "trace/notes.h"
+
+#define INSTRUMENT_ADVICE "build it with -pg or -finstrument-functions"
+
+// What keeps a program from being traced however it is instrumented, with the fix; or NULL.
+char *explain_obstacle(const char *path, const struct inspection *inspection);
+
+// What is known of the programs that a recording has run. A zeroed one is ready.
+struct explainer {
+    struct intern seen;
+    char *obstacle; // The first, in a program that may or may not be instrumented.
+    bool saw_hooks;
+};
+
+// A program is about to run. Notes an obstacle at once if it costs calls.
+void explainer_program(struct explainer *explainer, struct notes *notes, const char *path);
+
+// For every hello but HELLO_JOIN.
+void explainer_hello(struct explainer *explainer, struct notes *notes, const struct hello *hello,
+                     pid_t pid);
+
+// Notes why there were no calls at all.
+void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path,
+                     bool is_sampled);
+
+void explainer_fini(struct explainer *explainer);

@@ -1,0 +1,183 @@
+#include "record/target/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+pid_t proc_parent(pid_t pid)
+{
+    AUTO(free_pointer) char *path = string_format("/proc/%d/stat", pid);
+    AUTO(free_pointer) char *line = file_text(path);
+    const char *name_end = line ? strrchr(line, ')') : NULL;
+    size_t skipped = strlen(") S ");
+    return name_end && strlen(name_end) > skipped ? (pid_t)strtol(name_end + skipped, NULL, 10) : 0;
+}
+
+bool proc_is_descendant(pid_t pid)
+{
+    // An ancestor may exit during the climb. Its children then move up, so start again.
+    enum { TRIES = 8 };
+    for (int i = 0; i < TRIES && pid > 0; i++) {
+        pid_t at = pid;
+        do
+            at = proc_parent(at);
+        while (at > 1 && at != getpid());
+        if (at)
+            return at == getpid();
+    }
+    return false;
+}
+
+char *proc_command(pid_t pid)
+{
+    enum { LONGEST_BYTES = 4096 };
+    AUTO(free_pointer) char *path = string_format("/proc/%d/cmdline", pid);
+    AUTO(vec_fini) byte_vec bytes = {0};
+    error_free(file_read(path, LONGEST_BYTES, &bytes));
+    size_t size = MIN(bytes.count, LONGEST_BYTES);
+    AUTO(strings_fini) string_vec words = {0};
+    for (size_t at = 0; at < size; at += strnlen((char *)bytes.items + at, size - at) + 1) {
+        AUTO(free_pointer) char *word = string_slice((char *)bytes.items + at, size - at);
+        VEC_PUSH(&words, text_shell_word(word));
+    }
+    if (bytes.count > size)
+        VEC_PUSH(&words, string_copy("..."));
+    return strings_join(&words, " ");
+}
+
+int proc_open_maps(pid_t pid)
+{
+    AUTO(free_pointer) char *path = string_format("/proc/%d/maps", pid);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+// The kernel writes a newline as \012, and marks a file that has been deleted.
+static char *unescape_path(const char *text, bool *is_deleted)
+{
+    static const char deleted[] = " (deleted)";
+    size_t size = strcspn(text, "\n");
+    size_t kept = size - MIN(size, strlen(deleted));
+    *is_deleted = strncmp(text + kept, deleted, strlen(deleted)) == 0;
+    size = *is_deleted ? kept : size;
+    byte_vec path = {0};
+    for (size_t i = 0; i < size; i++) {
+        bool newline = strncmp(text + i, "\\012", 4) == 0;
+        VEC_PUSH(&path, newline ? '\n' : text[i]);
+        i += newline ? 3 : 0;
+    }
+    return bytes_take_string(&path);
+}
+
+// Reads "start-end perms offset major:minor inode", and returns the path that follows.
+static const char *parse_mapping(char *line, struct mapping *mapping)
+{
+    mapping->start = strtoull(line, &line, 16);
+    mapping->end = strtoull(line + 1, &line, 16);
+    mapping->is_code = line[strlen(" r-")] == 'x';
+    mapping->file_offset = strtoull(line + strlen(" r-xp "), &line, 16);
+    unsigned major_number = strtoul(line, &line, 16);
+    mapping->device = makedev(major_number, strtoul(line + 1, &line, 16));
+    mapping->inode = strtoull(line, &line, 10);
+    return line + strspn(line, " ");
+}
+
+bool proc_search_maps(int maps_fd, bool (*wanted)(const struct mapping *mapping, void *context),
+                      void *context, struct mapping *mapping)
+{
+    if (lseek(maps_fd, 0, SEEK_SET) != 0)
+        return false;
+    FILE *maps = fdopen(fcntl(maps_fd, F_DUPFD_CLOEXEC, 0), "r");
+    if (!maps)
+        return false;
+    AUTO(free_pointer) char *line = NULL;
+    size_t capacity = 0;
+    bool found = false;
+    while (!found && getline(&line, &capacity, maps) > 0) {
+        mapping->path = unescape_path(parse_mapping(line, mapping), &mapping->deleted);
+        found = wanted(mapping, context);
+        if (!found)
+            free(TAKE(mapping->path));
+    }
+    fclose(maps);
+    return found;
+}
+
+static bool holds_address(const struct mapping *mapping, void *address)
+{
+    return *(uint64_t *)address >= mapping->start && *(uint64_t *)address < mapping->end;
+}
+
+bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping)
+{
+    return proc_search_maps(maps_fd, holds_address, &address, mapping);
+}
+
+static bool has_inode(const struct mapping *mapping, void *inode)
+{
+    return mapping->inode == *(uint64_t *)inode;
+}
+
+uint64_t proc_find_file(int maps_fd, uint64_t inode)
+{
+    struct mapping mapping;
+    if (!proc_search_maps(maps_fd, has_inode, &inode, &mapping))
+        return 0;
+    free(mapping.path);
+    return mapping.start;
+}
+
+bool proc_has_thread(pid_t pid, pid_t tid)
+{
+    AUTO(free_pointer) char *path = string_format("/proc/%d/task/%d", pid, tid);
+    return access(path, F_OK) == 0;
+}
+
+// An `inode` of 0 takes any regular file.
+static int open_if_same(const char *path, uint64_t inode)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || (inode && status.st_ino != inode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+// A library loaded from a memfd has no name but its descriptor's.
+static int open_among_descriptors(pid_t pid, uint64_t inode)
+{
+    AUTO(free_pointer) char *path = string_format("/proc/%d/fd", pid);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return -1;
+    int fd = -1;
+    for (struct dirent *entry; fd < 0 && (entry = readdir(directory));) {
+        AUTO(free_pointer) char *link = string_format("%s/%s", path, entry->d_name);
+        fd = open_if_same(link, inode);
+    }
+    closedir(directory);
+    return fd;
+}
+
+int proc_open_mapped(pid_t pid, const struct mapping *mapping)
+{
+    if (!mapping->inode)
+        return -1;
+    AUTO(strings_fini) string_vec paths = {0};
+    VEC_PUSH(&paths, string_copy(mapping->path));
+    VEC_PUSH(&paths, string_format("/proc/%d/root%s", pid, mapping->path));
+    VEC_PUSH(&paths, string_format("/proc/%d/exe", pid));
+    VEC_PUSH(&paths, string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+                                   mapping->end));
+    int fd = -1;
+    VEC_EACH(path, &paths)
+        if ((fd = open_if_same(*path, mapping->inode)) >= 0)
+            return fd;
+    fd = open_among_descriptors(pid, mapping->inode);
+    // Some overlay file systems show different inode numbers in the two places.
+    return fd >= 0 || mapping->deleted ? fd : open_if_same(mapping->path, 0);
+}

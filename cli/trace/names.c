@@ -1,0 +1,151 @@
+#include "trace/names.h"
+
+#include <inttypes.h>
+
+#include "base/intern.h"
+#include "base/text.h"
+
+char *function_name(const struct function_record *function, const char *module_path,
+                    enum demangle_mode mode)
+{
+    if (function->kind >= FUNCTION_SPAN)
+        return string_copy(*function->symbol ? function->symbol : "<unnamed>");
+    if (function->symbol && *function->symbol) {
+        const char *version = mode == DEMANGLE_NO ? NULL : strstr(function->symbol + 1, "@@");
+        AUTO(free_pointer)
+        char *bare = string_slice(function->symbol,
+                                  version ? (size_t)(version - function->symbol) : SIZE_MAX);
+        return demangle(bare, mode);
+    }
+    if (!*module_path)
+        return string_copy("<unknown>");
+    if (!function->address) // Sampled code whose function has no known start.
+        return string_format("[%s]", path_base(module_path));
+    return string_format("%s+0x%" PRIx64, path_base(module_path), function->address);
+}
+
+static char *printable_from(char *text)
+{
+    char *printable = text_printable(text);
+    free(text);
+    return printable;
+}
+
+enum label_form {
+    LABEL_TEXT,
+    LABEL_SIGNATURE,
+    LABEL_SOURCE,
+    LABEL_MODULE,
+    LABEL_ADDRESS,
+    LABEL_ID,
+    LABEL_COUNT
+};
+
+static char *label_in_form(const struct trace *trace, const struct name *names, size_t id,
+                           enum label_form form)
+{
+    const struct name *name = &names[id];
+    switch (form) {
+    case LABEL_TEXT:
+        return string_copy(name->text);
+    case LABEL_SIGNATURE:
+        return string_copy(name->signature);
+    case LABEL_SOURCE:
+        return string_format("%s [%s]", name->signature,
+                             *name->source ? path_base(name->source) : name->module);
+    case LABEL_MODULE:
+        return string_format("%s [%s]", name->signature, name->module);
+    case LABEL_ADDRESS:
+        return string_format("%s [%s+0x%" PRIx64 "]", name->signature, name->module,
+                             trace->functions.items[id].address);
+    default:
+        return string_format("%s [#%zu]", name->signature, id);
+    }
+}
+
+// Gives this form of label to each function that it tells from all the others still unlabelled.
+static void label_where_unique(const struct trace *trace, struct name *names, enum label_form form)
+{
+    AUTO(intern_fini) struct intern labels = {0};
+    AUTO(vec_fini) id_vec users = {0};
+    AUTO(free_pointer) uint32_t *label_of = NEW_ARRAY(uint32_t, trace->functions.count);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        if (names[id].label)
+            continue;
+        AUTO(free_pointer) char *label = label_in_form(trace, names, id, form);
+        label_of[id] = intern_add(&labels, label);
+        ++*VEC_AT(&users, label_of[id]);
+    }
+    for (size_t id = 0; id < trace->functions.count; id++)
+        if (!names[id].label && *VEC_AT(&users, label_of[id]) == 1)
+            names[id].label = string_copy(labels.strings.items[label_of[id]]);
+}
+
+static char *fit_to_line(const char *name, enum demangle_mode mode)
+{
+    enum { LONG_NAME_BYTES = 100 };
+    return mode == DEMANGLE_SIMPLE && strlen(name) > LONG_NAME_BYTES ? demangle_abridge(name)
+                                                                     : string_copy(name);
+}
+
+struct name *names_new(const struct trace *trace, enum demangle_mode mode)
+{
+    struct name *names = NEW_ARRAY(struct name, trace->functions.count);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        const struct function_record *function = &trace->functions.items[id];
+        const char *path = trace->modules.items[function->module].path;
+        struct name *name = &names[id];
+        name->text = printable_from(function_name(function, path, mode));
+        name->signature = printable_from(
+            function_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL));
+        name->symbol = printable_from(function_name(function, path, DEMANGLE_NO));
+        name->has_parameters =
+            mode == DEMANGLE_FULL && *function->symbol == '_' && strchr(name->text, ')');
+        name->module = text_printable(path_base(path));
+        name->file = text_printable(function->file);
+        name->source = *name->file ? string_format("%s:%" PRIu64, name->file, function->line)
+                                   : string_copy("");
+    }
+    for (enum label_form form = 0; form < LABEL_COUNT; form++)
+        label_where_unique(trace, names, form);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        names[id].brief = demangle_abridge(names[id].label);
+        names[id].line_text = fit_to_line(names[id].text, mode);
+        names[id].line_label = fit_to_line(names[id].label, mode);
+    }
+    return names;
+}
+
+struct name name_variant(const struct name *name, const char *suffix)
+{
+    return (struct name){
+        .text = string_format("%s{%s}", name->text, suffix),
+        .has_parameters = name->has_parameters,
+        .signature = string_format("%s{%s}", name->signature, suffix),
+        .symbol = string_format("%s{%s}", name->symbol, suffix),
+        .label = string_format("%s{%s}", name->label, suffix),
+        .brief = string_format("%s{%s}", name->brief, suffix),
+        .line_text = string_format("%s{%s}", name->line_text, suffix),
+        .line_label = string_format("%s{%s}", name->line_label, suffix),
+        .module = string_copy(name->module),
+        .file = string_copy(name->file),
+        .source = string_copy(name->source),
+    };
+}
+
+void names_free(struct name *names, size_t count)
+{
+    for (size_t id = 0; names && id < count; id++) {
+        free(names[id].text);
+        free(names[id].signature);
+        free(names[id].symbol);
+        free(names[id].label);
+        free(names[id].brief);
+        free(names[id].line_text);
+        free(names[id].line_label);
+        free(names[id].module);
+        free(names[id].file);
+        free(names[id].source);
+    }
+    free(names);
+}

@@ -1,0 +1,30 @@
+// What views call the functions of a trace. Every string here is printable.
+#pragma once
+
+#include "base/demangle.h"
+#include "trace/trace.h"
+
+struct name {
+    char *text;          // Overloads share it.
+    bool has_parameters; // `text` has its list.
+    char *signature;     // Fully demangled.
+    char *symbol;        // Not demangled.
+    char *label;         // The shortest form that no other function in the trace has.
+    char *brief;         // The label, abridged.
+    char *line_text;     // For lines of text: `text` and the label, abridged if they are very long.
+    char *line_label;
+    char *module; // The file's name, without its directory.
+    char *file;   // The source file, or "".
+    char *source; // "file:line", or "".
+};
+
+// One for each function id.
+struct name *names_new(const struct trace *trace, enum demangle_mode mode);
+// For the calls of a function that have something in common, which `suffix` says.
+struct name name_variant(const struct name *name, const char *suffix);
+
+void names_free(struct name *names, size_t count);
+
+// The name as patterns see it, not yet made printable. "module+0x1234" if there is no symbol.
+char *function_name(const struct function_record *function, const char *module_path,
+                    enum demangle_mode mode);

@@ -1,0 +1,13 @@
+// Values as a program would spell them. Every result is a new, printable string.
+#pragma once
+
+#include "trace/datum.h"
+#include "trace/names.h"
+
+// `names` are the trace's; without them, a function shows as '?'.
+char *spell_datum(const struct parameter_record *parameter, struct datum datum,
+                  const struct name *names, size_t name_count);
+
+// A call's arguments, without the parentheses; or its result.
+char *spell_values(const struct trace *trace, const struct name *names, uint32_t function,
+                   bool of_result, const byte_vec *bytes);

@@ -1,0 +1,278 @@
+#include "views/common/columns.h"
+
+#include "analysis/overhead.h"
+#include "views/common/counts.h"
+#include "views/common/modes.h"
+
+// Defines a column's getter as one expression of the subject `it`.
+#define GETTER(name, expression)                                                                   \
+    static struct value get_##name(const struct subject *it,                                       \
+                                   __attribute__((unused)) const struct column *column)            \
+    {                                                                                              \
+        return expression;                                                                         \
+    }
+
+static const struct name *name_of(const struct subject *it)
+{
+    return &it->query->names[it->function];
+}
+
+static const struct function_record *function_of(const struct subject *it)
+{
+    return &it->query->trace->functions.items[it->function];
+}
+
+static const struct thread_record *thread_of(const struct subject *it)
+{
+    return query_thread(it->query, it->thread);
+}
+
+uint64_t subject_tracer_ns(const struct subject *it)
+{
+    return overhead_in_self_ns(it->query->trace, it->totals->calls, it->totals->calls_made,
+                               it->totals->self_ns);
+}
+
+static struct value if_cost_known(const struct subject *it, struct value value)
+{
+    return it->query->trace->run.call_cost_ps && !it->query->trace->untimed_count
+               ? value
+               : value_none("unknown");
+}
+
+static struct value error_of(const struct subject *it, uint64_t ns)
+{
+    return value_time(sampling_error_ns(sampling_period_ns(it->query->trace), ns));
+}
+
+// A function may show only as a forked child's copy of a call.
+static struct value if_measured(const struct subject *it, uint64_t ns)
+{
+    return it->spreads->total.count ? value_time(ns) : value_none("-");
+}
+
+GETTER(total, time_value(it->query->trace, it->totals->total_ns))
+GETTER(self, time_value(it->query->trace, it->totals->self_ns))
+GETTER(total_error, error_of(it, it->totals->total_ns))
+GETTER(self_error, error_of(it, it->totals->self_ns))
+GETTER(samples,
+       value_number((2 * it->totals->self_ns / sampling_period_ns(it->query->trace) + 1) / 2))
+GETTER(untimed, value_number(it->totals->untimed_calls))
+GETTER(calls, calls_value(it->query, it->function, it->totals->calls))
+GETTER(total_share,
+       time_share_value(it->query->trace, it->totals->total_ns, it->profile->all.total_ns))
+GETTER(self_share,
+       time_share_value(it->query->trace, it->totals->self_ns, it->profile->all.total_ns))
+GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
+GETTER(mean, if_measured(it, spread_mean_ns(&it->spreads->total)))
+GETTER(min, if_measured(it, it->spreads->total.min_ns))
+GETTER(max, if_measured(it, it->spreads->total.max_ns))
+GETTER(p50, if_measured(it, spread_percentile_ns(&it->spreads->total, 50)))
+GETTER(p90, if_measured(it, spread_percentile_ns(&it->spreads->total, 90)))
+GETTER(p99, if_measured(it, spread_percentile_ns(&it->spreads->total, 99)))
+GETTER(deviation, if_measured(it, spread_deviation_ns(&it->spreads->total)))
+GETTER(tracer, if_cost_known(it, value_time(subject_tracer_ns(it))))
+GETTER(tracer_share, if_cost_known(it, value_share(subject_tracer_ns(it), it->totals->self_ns)))
+GETTER(symbol, value_text(name_of(it)->symbol))
+GETTER(self_mean, if_measured(it, spread_mean_ns(&it->spreads->self)))
+GETTER(self_min, if_measured(it, it->spreads->self.min_ns))
+GETTER(self_max, if_measured(it, it->spreads->self.max_ns))
+GETTER(function, value_text(name_of(it)->text))
+GETTER(label, value_text(name_of(it)->label))
+GETTER(module, value_text(name_of(it)->module))
+GETTER(file, value_text(*name_of(it)->file ? name_of(it)->file : "<unknown>"))
+GETTER(source, value_text(name_of(it)->source))
+GETTER(size, value_number(function_of(it)->size_bytes))
+GETTER(tid, value_number(thread_of(it)->tid))
+GETTER(pid, value_number(it->query->trace->processes.items[thread_of(it)->process].pid))
+GETTER(task, value_text(it->thread_name))
+
+static struct value get_count(const struct subject *it, const struct column *column)
+{
+    const struct measures *measures = &it->query->measures;
+    size_t index = column->index % measures->count;
+    return count_value(&measures->items[index],
+                       totals_count(it->totals, measures, index, column->index / measures->count));
+}
+
+GETTER(ratio, ratio_value(&it->query->measures.ratios.items[column->index],
+                          it->totals->counts + it->query->measures.count))
+
+enum { FOR_CODE = FOR_FUNCTIONS | FOR_MODULES | FOR_FILES, FOR_ALL = FOR_CODE | FOR_THREADS };
+
+static const struct column fixed_columns[] = {
+    {"total", NULL, {"total_ns", "Total time"}, FOR_ALL, false, get_total, 0},
+    {"self", NULL, {"self_ns", "Self time"}, FOR_ALL, false, get_self, 0},
+    {"calls", "call", {"calls", "Calls"}, FOR_ALL, false, get_calls, 0},
+    {"total-error", NULL, {"total_error_ns", "Total error"}, FOR_ALL, false, get_total_error, 0},
+    {"error", "self-error", {"self_error_ns", "Self error"}, FOR_ALL, false, get_self_error, 0},
+    {"samples", NULL, {"samples", "Samples"}, FOR_ALL, false, get_samples, 0},
+    {"untimed", NULL, {"untimed_calls", "Untimed"}, FOR_ALL, false, get_untimed, 0},
+    {"total%", "total-percent", {"total_percent", "Total %"}, FOR_ALL, false, get_total_share, 0},
+    {"self%", "self-percent", {"self_percent", "Self %"}, FOR_ALL, false, get_self_share, 0},
+    {"calls%", "calls-percent", {"calls_percent", "Calls %"}, FOR_ALL, false, get_calls_share, 0},
+    {"avg", "total-avg", {"avg_ns", "Avg"}, FOR_CODE, true, get_mean, 0},
+    {"min", "total-min", {"min_ns", "Min"}, FOR_CODE, true, get_min, 0},
+    {"max", "total-max", {"max_ns", "Max"}, FOR_CODE, true, get_max, 0},
+    {"p50", "median", {"p50_ns", "p50"}, FOR_CODE, true, get_p50, 0},
+    {"p90", NULL, {"p90_ns", "p90"}, FOR_CODE, true, get_p90, 0},
+    {"p99", NULL, {"p99_ns", "p99"}, FOR_CODE, true, get_p99, 0},
+    {"stddev", "total-stdv", {"stddev_ns", "Std dev"}, FOR_CODE, true, get_deviation, 0},
+    {"self-avg", NULL, {"self_avg_ns", "Self avg"}, FOR_CODE, true, get_self_mean, 0},
+    {"self-min", NULL, {"self_min_ns", "Self min"}, FOR_CODE, true, get_self_min, 0},
+    {"self-max", NULL, {"self_max_ns", "Self max"}, FOR_CODE, true, get_self_max, 0},
+    {"tracer", NULL, {"tracer_ns", "Tracer"}, FOR_ALL, false, get_tracer, 0},
+    {"tracer%", NULL, {"tracer_percent", "Tracer %"}, FOR_ALL, false, get_tracer_share, 0},
+    {"size", NULL, {"size_bytes", "Size"}, FOR_FUNCTIONS, false, get_size, 0},
+    {"module", NULL, {"module", "Module"}, FOR_FUNCTIONS | FOR_MODULES, false, get_module, 0},
+    {"file", NULL, {"file", "File"}, FOR_FILES, false, get_file, 0},
+    {"source", "srcline", {"source", "Source"}, FOR_FUNCTIONS, false, get_source, 0},
+    {"symbol", NULL, {"symbol", "Symbol"}, FOR_FUNCTIONS, false, get_symbol, 0},
+    {"function", "func", {"function", "Name"}, FOR_FUNCTIONS, false, get_function, 0},
+    {"label", NULL, {"label", "Function"}, FOR_FUNCTIONS, false, get_label, 0},
+    {"tid", NULL, {"tid", "TID"}, FOR_THREADS, false, get_tid, 0},
+    {"pid", NULL, {"pid", "PID"}, FOR_THREADS, false, get_pid, 0},
+    {"task", "name", {"task", "Task name"}, FOR_THREADS, false, get_task, 0},
+};
+
+static bool is_offered(const struct column *column, const struct trace *trace)
+{
+    if (column->get == get_total_error || column->get == get_self_error ||
+        column->get == get_samples)
+        return sampling_period_ns(trace);
+    if (column->get == get_untimed)
+        return trace->run.mode & MODE_ADAPTIVE;
+    return trace_has_timeline(trace) ||
+           !(column->needs_spreads || column->get == get_tracer || column->get == get_tracer_share);
+}
+
+void column_set_init(struct column_set *set, const struct measures *measures, unsigned report)
+{
+    *set = (struct column_set){.measures = measures, .report = report};
+    for (size_t i = 0; i < COUNT_OF(fixed_columns); i++)
+        if (fixed_columns[i].reports & report && is_offered(&fixed_columns[i], measures->trace))
+            VEC_PUSH(&set->all, fixed_columns[i]);
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *it = &measures->items[i];
+        for (int extent = OF_SELF; extent >= OF_TOTAL; extent--)
+            VEC_PUSH(&set->all, {it->name,
+                                 NULL,
+                                 {it->keys[extent], it->titles[extent]},
+                                 FOR_ALL,
+                                 false,
+                                 get_count,
+                                 extent * measures->count + i});
+    }
+    VEC_EACH(ratio, &measures->ratios)
+        VEC_PUSH(&set->all, {ratio->key,
+                             NULL,
+                             {ratio->key, ratio->title},
+                             FOR_ALL,
+                             false,
+                             get_ratio,
+                             ratio - measures->ratios.items});
+}
+
+void column_set_fini(struct column_set *set)
+{
+    vec_fini(&set->all);
+}
+
+static void add_once(column_vec *columns, const struct column *column)
+{
+    VEC_EACH(present, columns)
+        if (*present == column)
+            return;
+    VEC_PUSH(columns, column);
+}
+
+static bool is_called(const struct column *column, const char *name)
+{
+    if (strcmp(name, "all") == 0)
+        return column->get != get_function && column->get != get_label && column->get != get_symbol;
+    if (strcmp(name, "percent") == 0)
+        return column->get == get_total_share || column->get == get_self_share;
+    return strcmp(name, column->name) == 0 || strcmp(name, column->heading.key) == 0 ||
+           (column->alias && strcmp(name, column->alias) == 0);
+}
+
+static struct error *add_named(column_vec *columns, const char *name, const struct column_set *set)
+{
+    AUTO(vec_fini) VEC(const char *) choices = {0};
+    bool found = strcmp(name, "none") == 0;
+    VEC_EACH(column, &set->all) {
+        VEC_PUSH(&choices, column->get == get_count ? column->heading.key : column->name);
+        if (is_called(column, name)) {
+            add_once(columns, column);
+            found = true;
+        }
+    }
+    VEC_PUSH(&choices, "percent");
+    VEC_PUSH(&choices, "all");
+    VEC_PUSH(&choices, NULL);
+    AUTO(error_drop)
+    struct error *error = found ? NULL : parse_choice(name, choices.items, &(int){0});
+    if (!error || strchr(error->message, '?'))
+        return TAKE(error);
+    if (!trace_has_timeline(set->measures->trace))
+        return error_new("%s; others need a recording of single calls", error->message);
+    return error_new("%s%s", error->message, measures_advice(set->measures, name));
+}
+
+struct error *columns_add(column_vec *columns, const string_vec *names,
+                          const struct column_set *set)
+{
+    VEC_EACH(name, names)
+        TRY(add_named(columns, *name + (**name == '+'), set));
+    return NULL;
+}
+
+void columns_add_known(column_vec *columns, const char *names, const struct column_set *set)
+{
+    AUTO(strings_fini) string_vec list = strings_split(names, ",");
+    VEC_EACH(name, &list)
+        error_free(add_named(columns, *name, set));
+}
+
+void columns_add_usual(column_vec *columns, const char *names, const struct column_set *set)
+{
+    const struct trace *trace = set->measures->trace;
+    AUTO(vec_fini) column_vec all = {0};
+    columns_add_known(&all, names, set);
+    VEC_EACH(it, &all) {
+        bool is_time =
+            (*it)->get == get_total || (*it)->get == get_self || (*it)->get == get_self_share;
+        if (is_time ? trace_has_times(trace)
+                    : (*it)->get != get_calls || trace->call_count || !trace_is_sampled(trace))
+            add_once(columns, *it);
+        if ((*it)->get == get_self && trace_is_sampled(trace) && trace_has_times(trace))
+            columns_add_known(columns, "error,self%", set);
+    }
+    if (!trace_has_times(trace) && !trace_is_sampled(trace))
+        columns_add_known(columns, "calls%", set);
+}
+
+const struct column *columns_usual_order(const struct column_set *set)
+{
+    AUTO(vec_fini) column_vec found = {0};
+    const struct measures *measures = set->measures;
+    columns_add_known(&found, trace_has_times(measures->trace) ? "total" : "calls", set);
+    VEC_EACH(column, &set->all)
+        if (!trace_has_times(measures->trace) && column->get == get_count && !column->index)
+            return column;
+    return found.count ? *found.items : NULL;
+}
+
+// A thread's self counts are its totals, and people want to know where the waiting itself is.
+void columns_add_measures(column_vec *columns, const struct column_set *set, bool all)
+{
+    size_t width = set->measures->count;
+    VEC_EACH(column, &set->all) {
+        if (column->get != get_count && column->get != get_ratio)
+            continue;
+        bool is_total = column->get == get_count && column->index < width;
+        if (all || !is_total ||
+            (set->report != FOR_THREADS && !set->measures->items[column->index].is_state))
+            add_once(columns, column);
+    }
+}

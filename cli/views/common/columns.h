@@ -1,0 +1,60 @@
+// The columns that a report can have.
+#pragma once
+
+#include "analysis/profile.h"
+#include "views/common/table.h"
+
+// What one line of a report is about.
+struct subject {
+    const struct query *query;
+    const struct profile *profile;
+    const struct totals *totals;
+    const struct spreads *spreads; // NULL unless a column needs them.
+    uint32_t function;             // For a group, one of its functions.
+    uint32_t thread;
+    char *thread_name;
+};
+
+// The estimate of how much of its self time is the tracer's.
+uint64_t subject_tracer_ns(const struct subject *subject);
+
+// The kinds of report.
+enum { FOR_FUNCTIONS = 1, FOR_MODULES = 2, FOR_FILES = 4, FOR_THREADS = 8 };
+
+struct column {
+    const char *name;  // For -f and -s.
+    const char *alias; // uftrace's spelling, or NULL.
+    struct heading heading;
+    unsigned reports;
+    bool needs_spreads;
+    struct value (*get)(const struct subject *subject, const struct column *column);
+    size_t index; // Of its count, or its ratio.
+};
+
+typedef VEC(const struct column *) column_vec;
+
+// All that a report on this query can have.
+struct column_set {
+    const struct measures *measures;
+    VEC(struct column) all;
+    unsigned report;
+};
+
+void column_set_init(struct column_set *set, const struct measures *measures, unsigned report);
+void column_set_fini(struct column_set *set);
+
+// Appends the columns in a list of names, each once.
+struct error *columns_add(column_vec *columns, const string_vec *names,
+                          const struct column_set *set);
+
+// The same for a list with commas between the names. Those that this trace lacks are skipped.
+void columns_add_known(column_vec *columns, const char *names, const struct column_set *set);
+
+// Likewise for a text's default, which leaves out what the mode has not got, and adds what it has.
+void columns_add_usual(column_vec *columns, const char *names, const struct column_set *set);
+
+// Total time, or without times what there is.
+const struct column *columns_usual_order(const struct column_set *set);
+
+// Appends those of the measures and their ratios. Without `all`, only what a text has room for.
+void columns_add_measures(column_vec *columns, const struct column_set *set, bool all);

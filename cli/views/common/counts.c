@@ -1,0 +1,78 @@
+#include "views/common/counts.h"
+
+static const char unavailable[] = "n/a";
+
+struct value count_value(const struct measure *measure, uint64_t count)
+{
+    if (count == COUNT_UNKNOWN)
+        return value_none(unavailable);
+    return measure->is_time ? value_time(count) : value_number(count);
+}
+
+struct value ratio_value(const struct ratio *ratio, const uint64_t *counts)
+{
+    uint64_t above = counts[ratio->above];
+    uint64_t below = counts[ratio->below];
+    if (above == COUNT_UNKNOWN || below == COUNT_UNKNOWN || !below)
+        return value_none(unavailable);
+    struct value value = value_share(above, below);
+    if (!ratio->is_share)
+        value = (struct value){.kind = VALUE_RATIO, .number = (value.number + 50) / 100};
+    return value;
+}
+
+char *counts_describe(const struct measures *measures, uint32_t function, const uint64_t *counts)
+{
+    bool was_read = measures_cover(measures, function);
+    AUTO(strings_fini) string_vec parts = {0};
+    for (size_t i = 0; i < measures->count; i++) {
+        const struct measure *measure = &measures->items[i];
+        struct value value = count_value(measure, counts[i]);
+        if (counts[i] && i != measures->first_state && (was_read || measure->is_state))
+            VEC_PUSH(&parts, string_format("%s=%s", measure->name,
+                                           value.text ? value.text : value_display(value).text));
+    }
+    VEC_EACH(ratio, &measures->ratios) {
+        struct value value = ratio_value(ratio, counts);
+        if (value.kind != VALUE_NONE)
+            VEC_PUSH(&parts, string_format("%s=%s", ratio->key, value_display(value).text));
+    }
+    return parts.count ? strings_join(&parts, ", ") : NULL;
+}
+
+void counts_add_remarks(const struct measures *measures, string_vec *sentences)
+{
+    for (const struct measure *it = measures->items; it < measures->items + measures->count; it++)
+        if (*it->remark)
+            VEC_PUSH(sentences, string_format("%s: %s.", it->name, it->remark));
+    AUTO(free_pointer) char *patterns = text_printable(measures->trace->run.count_in);
+    if (*patterns)
+        VEC_PUSH(
+            sentences,
+            string_format("Counters were read only in %s; its self counts include other callees.",
+                          patterns));
+}
+
+void counts_write_remarks(const struct measures *measures, struct out *out)
+{
+    AUTO(strings_fini) string_vec sentences = {0};
+    counts_add_remarks(measures, &sentences);
+    VEC_EACH(sentence, &sentences)
+        out_format(out, "# %s\n", *sentence);
+}
+
+void counts_write_json(const struct measures *measures, struct json *json)
+{
+    json_open(json, "counters", '[');
+    for (const struct measure *it = measures->items; it < measures->items + measures->count; it++) {
+        json_open_compact(json, NULL, '{');
+        json_string(json, "name", it->name);
+        json_string(json, "unit", it->is_time ? "ns" : "events");
+        json_string(json, "total_key", it->keys[OF_TOTAL]);
+        json_string(json, "self_key", it->keys[OF_SELF]);
+        json_string(json, "remark", it->remark);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_string(json, "count_in", measures->trace->run.count_in);
+}

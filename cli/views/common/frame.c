@@ -1,0 +1,68 @@
+#include "views/common/frame.h"
+
+#include "analysis/overhead.h"
+#include "views/common/counts.h"
+#include "views/common/modes.h"
+
+void frame_write_footer(const struct query *query, bool has_marks, struct out *out)
+{
+    AUTO(strings_fini) string_vec sentences = {0};
+    modes_add_remarks(query->trace, &sentences);
+    VEC_EACH(sentence, &sentences)
+        out_format(out, "%s# %s\n", sentence == sentences.items ? "\n" : "", *sentence);
+    counts_write_remarks(&query->measures, out);
+    if (has_marks)
+        out_text(out, "# " TRACER_MARK " Most of this row's self time is the tracer's.\n");
+}
+
+string_vec frame_remarks(const struct query *query)
+{
+    string_vec sentences = {0};
+    AUTO(strings_fini) string_vec notes = query_notes(query);
+    VEC_EACH(note, &notes) {
+        AUTO(free_pointer) char *printable = text_printable(*note);
+        VEC_PUSH(&sentences, string_format("Warning: %s.", printable));
+    }
+    AUTO(free_pointer) char *filters = query_filters_text(query);
+    if (*filters)
+        VEC_PUSH(&sentences, string_format("Filtered with %s.", filters));
+    const struct trace *trace = query->trace;
+    uint64_t from_ns = MIN(MAX(query->from_ns, trace->first_ns), trace->last_ns);
+    uint64_t to_ns = MAX(MIN(query->to_ns, trace->last_ns), from_ns);
+    if (from_ns > trace->first_ns || to_ns < trace->last_ns)
+        VEC_PUSH(&sentences, string_format("Only the stretch from %s to %s is shown.",
+                                           text_duration(from_ns - trace->first_ns).text,
+                                           text_duration(to_ns - trace->first_ns).text));
+    if (query->options->tids.count)
+        VEC_PUSH(&sentences, string_copy("Only the threads chosen with --tid are shown."));
+    modes_add_remarks(trace, &sentences);
+    counts_add_remarks(&query->measures, &sentences);
+    return sentences;
+}
+
+struct json frame_open_json(const struct query *query, struct out *out)
+{
+    const struct trace *trace = query->trace;
+    struct overhead overhead = overhead_of_run(trace);
+    bool known = trace->run.call_cost_ps;
+    AUTO(free_pointer) char *filters = query_filters_text(query);
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_string(&json, "command", trace->run.command);
+    json_string(&json, "filters", filters);
+    json_raw(&json, "complete", trace_is_whole(trace) ? "true" : "false");
+    value_write_json(&json, "call_cost_ns",
+                     known ? value_time(overhead_call_ns(trace)) : value_none(""));
+    value_write_json(&json, "tracer_percent",
+                     known ? value_share(overhead.tracer_ns, overhead.run_ns) : value_none(""));
+    modes_write_json(trace, &json);
+    counts_write_json(&query->measures, &json);
+    return json;
+}
+
+void frame_close_json(const struct query *query, struct json *json)
+{
+    AUTO(strings_fini) string_vec notes = query_notes(query);
+    json_write_notes(json, &notes);
+    json_close(json, '}');
+}

@@ -1,0 +1,126 @@
+#include "views/common/modes.h"
+
+#include <inttypes.h>
+
+#include "analysis/overhead.h"
+
+struct value time_value(const struct trace *trace, uint64_t ns)
+{
+    return trace_has_times(trace) ? value_time(ns) : value_none("-");
+}
+
+struct value time_share_value(const struct trace *trace, uint64_t ns, uint64_t whole_ns)
+{
+    return trace_has_times(trace) ? value_share(ns, whole_ns) : value_none("-");
+}
+
+struct value calls_value(const struct query *query, uint32_t function, uint64_t calls)
+{
+    return calls || query_counts_calls(query, function) ? value_number(calls) : value_none("-");
+}
+
+static void describe_sampling(const struct sampling_record *sampling, string_vec *sentences)
+{
+    AUTO(free_pointer) char *event = text_printable(sampling->event);
+    VEC_PUSH(sentences,
+             string_format("%s from %s samples of %s at %" PRIu64 " Hz, %s.",
+                           sampling->is_time ? "Times are CPU times," : "Figures are",
+                           text_count(sampling->samples).text, event, sampling->rate_hz,
+                           sampling->sees_kernel ? "with the kernel" : "in user mode only"));
+    VEC_PUSH(
+        sentences,
+        string_copy(sampling->is_time
+                        ? "A time lies within its error 95 times in 100. Any call counts are exact."
+                        : "A figure that rests on N samples may be off by 200/sqrt(N) percent. "
+                          "Any call counts are exact."));
+    if (sampling->tracer_samples)
+        VEC_PUSH(sentences, string_format("%s of the samples were in the tracer, and are left out.",
+                                          value_display(value_share(sampling->tracer_samples,
+                                                                    sampling->samples +
+                                                                        sampling->tracer_samples))
+                                              .text));
+    if (sampling->cut_samples)
+        VEC_PUSH(sentences,
+                 string_format(
+                     "%s of the stacks were too deep or could not be followed, and lack their "
+                     "outer calls.",
+                     value_display(value_share(sampling->cut_samples, sampling->samples)).text));
+}
+
+static void describe_overhead(const struct trace *trace, string_vec *sentences)
+{
+    enum { LARGE_PERCENT = 20 };
+    struct overhead overhead = overhead_of_run(trace);
+    if (!trace->run.call_cost_ps && trace->counter_count)
+        VEC_PUSH(sentences, string_copy("Reading these counters slows every call, by an amount "
+                                        "that is not measured; times include it."));
+    if (!trace->run.call_cost_ps || !overhead.run_ns)
+        return;
+    double percent = 100 * (double)overhead.tracer_ns / (double)overhead.run_ns;
+    VEC_PUSH(
+        sentences,
+        string_format(
+            "The tracer took an estimated %.1f%% of the run, at %s ns a call; times include it.",
+            percent, text_count(overhead_call_ns(trace)).text));
+    if (percent >= LARGE_PERCENT)
+        VEC_PUSH(sentences,
+                 string_format("That distorts them. For true shares record with --profile%s.",
+                               trace->run.mode ? "" : "; for a lighter timeline, with --adaptive"));
+}
+
+void modes_add_remarks(const struct trace *trace, string_vec *sentences)
+{
+    if (trace->parts.count > 1)
+        VEC_PUSH(sentences, string_format("The figures come from %zu traces.", trace->parts.count));
+    if (trace_is_sampled(trace))
+        describe_sampling(&trace->sampling, sentences);
+    else if (!trace_has_timeline(trace))
+        VEC_PUSH(
+            sentences,
+            string_copy("Calls were counted, not timed; for times too, record with --profile."));
+    else
+        describe_overhead(trace, sentences);
+    if (trace_has_timeline(trace) && trace->untimed_count)
+        VEC_PUSH(sentences,
+                 string_format(
+                     "%s calls of brief functions, marked " UNTIMED_MARK
+                     ", were counted and not timed; their time, and any timed call that they made, "
+                     "show as their callers'.",
+                     text_count(trace->untimed_count).text));
+}
+
+void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentences)
+{
+    if (trace_is_sampled(trace) && !trace_has_times(trace))
+        VEC_PUSH(sentences,
+                 string_copy("The sampled event is not a time, and is left out here; use "
+                             "report, graph or flame."));
+    else
+        modes_add_remarks(trace, sentences);
+}
+
+const char *modes_tree_remark(const struct trace *trace)
+{
+    if (!trace->untimed_count)
+        return NULL;
+    return trace_is_sampled(trace) ? "Calls are counted by caller, not by path: a caller's sum "
+                                     "shows on one or more of its paths."
+                                   : "Calls that were only counted are known by caller, not by "
+                                     "path, and all show on one path.";
+}
+
+void modes_write_json(const struct trace *trace, struct json *json)
+{
+    const struct sampling_record *sampling = &trace->sampling;
+    json_string(json, "mode", trace_mode_name(trace));
+    if (!trace_is_sampled(trace))
+        return;
+    json_open_compact(json, "sampling", '{');
+    json_string(json, "event", sampling->event);
+    json_number(json, "rate_hz", sampling->rate_hz);
+    json_raw(json, "with_kernel", sampling->sees_kernel ? "true" : "false");
+    json_number(json, "samples", sampling->samples);
+    json_number(json, "tracer_samples", sampling->tracer_samples);
+    json_number(json, "cut_samples", sampling->cut_samples);
+    json_close(json, '}');
+}

@@ -1,0 +1,32 @@
+// How views show what a cheaper mode of recording knows, and what it does not.
+#pragma once
+
+#include "query/query.h"
+#include "views/common/table.h"
+
+// Follows the name of a function that --adaptive stopped timing.
+#define UNTIMED_MARK "~"
+
+// None if the trace has no times.
+struct value time_value(const struct trace *trace, uint64_t ns);
+struct value time_share_value(const struct trace *trace, uint64_t ns, uint64_t whole_ns);
+
+// None for a sampled function that has no hook.
+struct value calls_value(const struct query *query, uint32_t function, uint64_t calls);
+
+static inline bool is_marked_untimed(const struct query *query, uint32_t function)
+{
+    return trace_has_timeline(query->trace) && query->untimed_calls[function];
+}
+
+// Appends printable sentences on what the figures are, and on what the tracer cost.
+void modes_add_remarks(const struct trace *trace, string_vec *sentences);
+
+// Likewise, for a view that has no place for counters.
+void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentences);
+
+// A sentence on what a node's calls mean in a tree, or NULL if they are simply its own.
+const char *modes_tree_remark(const struct trace *trace);
+
+// The "mode" and "sampling" members.
+void modes_write_json(const struct trace *trace, struct json *json);

@@ -1,0 +1,78 @@
+// Streams calls to a timeline format, thread after thread, within a limit on the output's size.
+//
+// With a limit, the output is first rehearsed without being written, to learn how many bytes the
+// calls of each length take. Then the shortest are left out. A call is never shorter than its
+// callees, so what remains still nests.
+#pragma once
+
+#include "console/out.h"
+#include "query/counter_deltas.h"
+#include "query/query.h"
+
+// A call or a wait. Times count from the trace's first event.
+struct slice {
+    uint64_t id; // From 1, in the order in which the slices that are kept begin.
+    uint64_t parent_id;
+    uint64_t start_ns;
+    uint32_t function;
+    uint32_t depth;
+    uint32_t opened; // An enum event_kind. For a wait, so is `closed`, and both are its mark.
+    // The rest is known once it closes.
+    uint32_t closed;
+    uint64_t end_ns;
+    uint64_t total_ns; // These are as in `report`, whatever callees are left out.
+    uint64_t self_ns;
+    const struct gauge *gauge; // NULL for a wait.
+    const char *values[2];     // Printable: the arguments and the result. Either may be NULL.
+};
+
+// What formats call those.
+extern const char *const slice_value_keys[2];
+
+// What each of a format's functions is given.
+struct slicing {
+    const struct query *query;
+    void *context;
+    struct out *out;
+    bool is_rehearsal;
+    char **quoted_labels; // By function, as JSON strings.
+    const uint32_t
+        *numbers; // By function, if the format `lists_names`: from 1, or 0 if it has no call.
+    uint32_t thread;
+    size_t thread_count; // How many came before it.
+    uint64_t item_count; // For the format's own use. Each thread starts at 0.
+};
+
+// Only `close` is needed. Counts and the opening of a slice may come late, but in order.
+struct slice_format {
+    bool has_waits;
+    bool lists_names;
+    bool has_own_durations; // It gives `total_ns`, so its times need not add up to it.
+    void (*begin)(struct slicing *slicing);
+    void (*begin_thread)(struct slicing *slicing);
+    void (*open)(struct slicing *slicing, const struct slice *slice);
+    void (*close)(struct slicing *slicing, const struct slice *slice);
+    // What a measure has counted in the thread so far.
+    void (*count)(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count);
+    void (*end_thread)(struct slicing *slicing);
+    void (*end)(struct slicing *slicing); // The query's notes are complete by now.
+};
+
+struct slice_options {
+    uint64_t max_size_bytes; // UINT64_MAX for no limit.
+    bool
+        wall_clock; // Leave the tracer's pauses in, though slices are then longer than in `report`.
+};
+
+// Refuses, before writing anything, if the limit is too small even for no calls.
+struct error *slices_write(struct query *query, const struct slice_format *format, void *context,
+                           struct slice_options options, struct out *out);
+
+// What is unusual about a call, or NULL. Its end matters more than its start.
+const char *slice_remark(const struct slice *slice);
+
+// A count of a call that has closed, or COUNT_UNKNOWN.
+uint64_t slice_count(const struct slice *slice, size_t measure, enum extent_kind extent);
+
+// Whether it is a finite number from ftrace_value(). Its arguments are then that number, as JSON.
+bool slice_is_number(const struct query *query, const struct slice *slice);

@@ -1,7 +1,0 @@
-// What the program says itself: through <ftrace-c/ftrace.h>, or by the signals of --signal.
-#pragma once
-
-#include "runtime.h"
-
-// Call it once the image has joined.
-void api_catch_signals(void);

@@ -1,0 +1,65 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+
+enum { BLOCK_BYTES = 1 << 16, LINE_BYTES = 64 };
+
+void *memory_map(size_t size)
+{
+    long address = SYS(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    return address < 0 ? NULL : (void *)address;
+}
+
+// A cursor holds a block's page number above the count of its used bytes.
+static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
+{
+    enum { USED_BITS = 20, USED_MASK = (1 << USED_BITS) - 1 };
+    size = (size + LINE_BYTES - 1) & -(size_t)LINE_BYTES;
+
+    uint64_t seen = atomic_load(cursor);
+    while (seen && (seen & USED_MASK) + size <= BLOCK_BYTES)
+        if (atomic_compare_exchange_weak(cursor, &seen, seen + size))
+            return (void *)((seen >> USED_BITS) * SESSION_PAGE_BYTES + (seen & USED_MASK));
+
+    void *block = memory_map(BLOCK_BYTES);
+    if (!block)
+        return NULL;
+    if (wiped)
+        SYS(madvise, block, BLOCK_BYTES, MADV_WIPEONFORK);
+    // If two threads get here at once, the rest of one block goes unused.
+    atomic_store(cursor, (uintptr_t)block / SESSION_PAGE_BYTES << USED_BITS | size);
+    return block;
+}
+
+void *memory_take(size_t size)
+{
+    static _Atomic uint64_t cursor;
+    return take(&cursor, size, false);
+}
+
+void *memory_take_wiped(size_t size)
+{
+    static _Atomic uint64_t cursor;
+    return take(&cursor, size, true);
+}
+
+void memory_touch(const void *start, size_t size, bool for_writing)
+{
+    size_t before = (uintptr_t)start % SESSION_PAGE_BYTES;
+    SYS(madvise, (uintptr_t)start - before, size + before,
+        for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+}
+
+// Compilers call these for large structs. libc's use vector registers, and may not be bound yet.
+__attribute__((visibility("hidden"))) void *memset(void *to, int byte, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = (char)byte;
+    return to;
+}
+
+__attribute__((visibility("hidden"))) void *memcpy(void *to, const void *from, size_t size)
+{
+    copy_bytes(to, from, size);
+    return to;
+}

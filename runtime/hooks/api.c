@@ -1,0 +1,123 @@
+#define FTRACE_DISABLE // Only its numbers are needed.
+#include <ftrace-c/ftrace.h>
+#include <signal.h>
+
+#include "hooks/api.h"
+
+#include "hooks/arc_counts.h"
+#include "hooks/callers.h"
+#include "hooks/emit.h"
+#include "session/connection.h"
+
+enum { KNOWN_NAMES = 4096, NAME_PROBES = 8, HASH_SHIFT = 32 };
+
+// Names go by a 96-bit hash, as the program's text may change or go.
+static struct known_name {
+    _Atomic uint64_t hash;
+    _Atomic uint64_t answer; // More of the hash, above the action and the id.
+} known_names[KNOWN_NAMES];
+
+static struct function function_named(enum function_kind kind, const char *name)
+{
+    struct request request = {REQUEST_NAME, .named = {.kind = kind}};
+    uint64_t hash = 0xcbf29ce484222325 + kind;
+    uint32_t check = 0;
+    for (size_t i = 0; name && name[i] && i < sizeof request.named.text - 1; i++) {
+        request.named.text[i] = name[i];
+        hash = (hash ^ (uint8_t)name[i]) * 0x100000001b3;
+        check = check * 31 + (uint8_t)name[i];
+    }
+    hash |= 1;
+    for (size_t i = 0; i <= NAME_PROBES; i++) {
+        struct known_name *known = &known_names[((hash >> HASH_SHIFT) + i) % KNOWN_NAMES];
+        uint64_t answer = known->answer;
+        if (known->hash == hash && answer && answer >> HASH_SHIFT == check)
+            return (struct function){.id = answer & CELL_FUNCTION_MASK,
+                                     .action = answer >> CELL_FUNCTION_BITS};
+        if (known->hash && i < NAME_PROBES)
+            continue;
+        uint64_t start = link_ticks();
+        struct reply reply = link_ask(request);
+        emit_pause(start);
+        if (reply.id && atomic_compare_exchange_strong(&known->hash, &(uint64_t){0}, hash))
+            known->answer =
+                (uint64_t)check << HASH_SHIFT | reply.action << CELL_FUNCTION_BITS | reply.id;
+        return (struct function){.id = reply.id, .action = reply.action};
+    }
+    return (struct function){0};
+}
+
+// Hooks are awake from before recording is turned on until after it is turned off.
+static void turn(enum turn which)
+{
+    struct session *session = &link_page.session;
+    if (which != TURN_SNAPSHOT)
+        session->has_turned = 1;
+    if (which == TURN_ON && !link_closed)
+        session->is_asleep = 0;
+    emit_readings();
+    if (!emit(CELL_TURN, which))
+        return;
+    if ((which == TURN_OFF || which == TURN_FINISH) && settings.may_sleep)
+        session->is_asleep = session->is_disturbed = 1;
+    link_wake();
+}
+
+static void take_named(int request, struct function function, uint64_t number, uintptr_t slot)
+{
+    if (function.action & ACTION_TALLY) {
+        if (request != FTRACE_SPAN_END_)
+            tally_add(&(struct site){.key = {function.id, function.id, 0}, .function = function.id},
+                      0, false);
+        return;
+    }
+    // The runtime's frames know nothing of spans, so only the recorder can tell what is inside one.
+    if (function.action & ACTION_INCLUDE)
+        settings.filtered = false;
+    if (request >= FTRACE_VALUE_)
+        emit_value(value_label(function.id, false, true), number);
+    if (request != FTRACE_SPAN_END_)
+        emit(request == FTRACE_SPAN_BEGIN_ ? CELL_SPAN : CELL_MARK, cell_place(slot, function.id));
+    else
+        emit(CELL_SPAN_END, cell_place(slot, function.id));
+}
+
+EXPORT void ftrace_c_hear(int request, const char *name, uint64_t number);
+
+void ftrace_c_hear(int request, const char *name, uint64_t number)
+{
+    static const uint8_t kinds[] = {
+        [FTRACE_SPAN_BEGIN_] = FUNCTION_SPAN, [FTRACE_SPAN_END_] = FUNCTION_SPAN,
+        [FTRACE_MARK_] = FUNCTION_MARK,       [FTRACE_VALUE_] = FUNCTION_VALUE,
+        [FTRACE_REAL_] = FUNCTION_REAL,
+    };
+    static const uint8_t turns[] = {
+        [FTRACE_START_] = TURN_ON, [FTRACE_STOP_] = TURN_OFF, [FTRACE_SNAPSHOT_] = TURN_SNAPSHOT};
+    const uintptr_t *frame = __builtin_frame_address(0);
+    if (request < FTRACE_START_ || request > FTRACE_SNAPSHOT_ || !thread_attach())
+        return;
+    if (turns[request]) {
+        turn(turns[request]);
+        return;
+    }
+    // A span may outlast the sleep, and its callers cannot be put around it afterwards.
+    if (link_page.session.is_disturbed &&
+        (!link_page.session.is_asleep || request == FTRACE_SPAN_BEGIN_))
+        callers_recover(frame + 1, (const uintptr_t *)*frame);
+    struct function function = function_named(kinds[request], name);
+    if (function.id)
+        take_named(request, function, number, (uintptr_t)(frame + 1));
+}
+
+static void take_signal(int number)
+{
+    turn(settings.signal_turns[number]);
+}
+
+void api_catch_signals(void)
+{
+    for (int number = 1; number < SIGNAL_LIMIT; number++)
+        if (settings.signal_turns[number])
+            sigaction(number,
+                      &(struct sigaction){.sa_handler = take_signal, .sa_flags = SA_RESTART}, NULL);
+}

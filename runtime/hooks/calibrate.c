@@ -1,0 +1,93 @@
+// Measures what a call costs. The recorder loads the runtime for this, so no traced program runs
+// it.
+#include <sys/mman.h>
+
+#include "base/memory.h"
+#include "hooks/frames.h"
+#include "session/connection.h"
+
+enum { BATCHES = 9, BATCH_CALLS = 100, RING_CELLS_USED = 4 * RING_MIN_CELLS };
+
+// The probes call the real hooks. Asking for its frame address gives a function a frame pointer.
+#define PROBE __attribute__((noinline, section("ftrace_probes")))
+#define KEEP_FRAME() __asm__ volatile("" : : "r"(__builtin_frame_address(0)) : "memory")
+
+extern const char __start_ftrace_probes[] __attribute__((visibility("hidden")));
+extern const char __stop_ftrace_probes[] __attribute__((visibility("hidden")));
+
+PROBE static void empty_pg(void)
+{
+    arch_hook_mcount();
+    KEEP_FRAME();
+}
+
+PROBE static void empty_instrumented(void)
+{
+    arch_hook_enter(empty_instrumented, __builtin_return_address(0));
+    arch_hook_exit(empty_instrumented, __builtin_return_address(0));
+    KEEP_FRAME();
+}
+
+PROBE static uint64_t time_batch(bool instrumented)
+{
+    arch_hook_mcount();
+    uint64_t start = link_ticks();
+    for (int i = 0; i < BATCH_CALLS; i++)
+        (instrumented ? empty_instrumented : empty_pg)();
+    KEEP_FRAME();
+    return link_ticks() - start;
+}
+
+// The plan that a recorder would give: one function, whose frames all have a frame pointer.
+static bool add_probes(void)
+{
+    uint32_t size = __stop_ftrace_probes - __start_ftrace_probes;
+    struct plan *plan = memory_take(sizeof *plan + 2 * sizeof *plan->rows);
+    if (!plan)
+        return false;
+    plan->function_count = plan->slot_rule_count = 1;
+    plan->rows[0] = (struct plan_row){0, size, .function.id = 1};
+    plan->rows[1] = (struct plan_row){0, size, .slot = {sizeof(uintptr_t), SLOT_FROM_FP}};
+    return modules_add((uintptr_t)__start_ftrace_probes, size, plan, UINT64_MAX);
+}
+
+static uint64_t median_batch(bool instrumented)
+{
+    uint64_t sorted[BATCHES];
+    for (int count = 0; count < BATCHES; count++) {
+        uint64_t ticks = time_batch(instrumented);
+        int at = count;
+        for (; at > 0 && sorted[at - 1] > ticks; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = ticks;
+    }
+    return sorted[BATCHES / 2];
+}
+
+EXPORT session_calibrate ftrace_c_calibrate;
+
+uint64_t ftrace_c_calibrate(const struct session_settings *wanted, bool instrumented)
+{
+    size_t size = sizeof(struct ring) + RING_CELLS_USED * sizeof(struct cell);
+    struct lane lane = {.ring = memory_map(size), .mask = RING_CELLS_USED - 1, .may_grow = true};
+    struct thread saved = this_thread;
+    struct session_settings saved_settings = settings;
+    link_use_settings(&(struct session_settings){.use_cpu_ticks = wanted->use_cpu_ticks,
+                                                 .vdso_clock_offset = wanted->vdso_clock_offset,
+                                                 .rules = {SCOPE_UNLIMITED, SCOPE_UNLIMITED}});
+    struct frame *frames = frames_new();
+    uint64_t ticks = 0;
+    if (lane.ring && frames && add_probes()) {
+        for (size_t i = 0; i < RING_CELLS_USED; i++) // Page faults are no part of a call's cost.
+            ONCE(lane.ring->cells[i].head) = 0;
+        this_thread = (struct thread){.top = frames, .lane = &lane, .rseq_offset = __rseq_offset};
+        ticks = median_batch(instrumented) * CALIBRATION_CALLS / BATCH_CALLS;
+    }
+    if (__rseq_size) // The kernel must not follow this into a library that is unloaded.
+        ONCE(rseq_area()->rseq_cs) = 0;
+    this_thread = saved;
+    settings = saved_settings;
+    if (lane.ring)
+        SYS(munmap, lane.ring, size);
+    return ticks;
+}

@@ -1,0 +1,81 @@
+#include "hooks/callers.h"
+
+#include "base/memory.h"
+#include "counters/counters.h"
+#include "hooks/emit.h"
+#include "hooks/frames.h"
+#include "hooks/stubs.h"
+#include "session/connection.h"
+
+enum { FEW_CALLERS = 8, MOST_CALLERS = 1 << 16, LARGEST_FRAME_BYTES = 1 << 26 };
+
+struct caller {
+    const uintptr_t *slot;
+    const uintptr_t *fp; // Of its own caller, or NULL.
+    uintptr_t pc;
+};
+
+static struct function function_at(uintptr_t address)
+{
+    struct function function = modules_function_if(address, false);
+    if (function.id)
+        return function;
+    UNCOUNTED;
+    uint64_t start = link_ticks();
+    function = modules_function(address);
+    emit_pause(start);
+    return function;
+}
+
+// Its slot is NULL if there is none to open.
+static struct caller caller_of(struct caller callee)
+{
+    const struct caller none = {0};
+    uintptr_t pc = *callee.slot;
+    struct function function = stub_contains(pc) ? (struct function){0} : function_at(pc - 1);
+    struct slot_rule rule = modules_slot_rule(pc - 1);
+    bool is_by_fp = rule.base == SLOT_FROM_FP && callee.fp && rule.offset == sizeof pc;
+    if (!function.id || function.action & ACTION_ENTRY_ONLY ||
+        (rule.base != SLOT_FROM_SP && !is_by_fp))
+        return none;
+    const uintptr_t *slot =
+        (const uintptr_t *)((uintptr_t)(is_by_fp ? callee.fp : callee.slot + 1) + rule.offset);
+    if ((uintptr_t)slot - (uintptr_t)callee.slot - 1 > LARGEST_FRAME_BYTES ||
+        stub_contains(*slot) || frames_have((uintptr_t)slot, function.id))
+        return none;
+    return (struct caller){slot, is_by_fp ? (const uintptr_t *)*callee.fp : NULL, pc};
+}
+
+static void open_caller(struct caller caller, uintptr_t parent)
+{
+    struct function function = modules_function(caller.pc - 1);
+    struct site_key key = {caller.pc, *caller.slot,
+                           function.has_exit_hook ? caller.pc - 1 - function.offset : 0};
+    const struct site *site = site_get(&key, function.has_exit_hook ? HOOK_ENTER : HOOK_NONE);
+    if (site && site->function)
+        frames_reopen(site, (uintptr_t)caller.slot, parent);
+}
+
+void callers_recover(const uintptr_t *slot, const uintptr_t *fp)
+{
+    struct caller next = caller_of((struct caller){slot, fp, 0});
+    if (!next.slot)
+        return;
+    UNCOUNTED;
+    struct caller few[FEW_CALLERS];
+    struct caller *callers = few;
+    size_t count = 0;
+    for (; next.slot && count < MOST_CALLERS; next = caller_of(next)) {
+        if (count == FEW_CALLERS) {
+            callers = memory_map(MOST_CALLERS * sizeof *callers);
+            if (!callers)
+                return;
+            copy_bytes(callers, few, sizeof few);
+        }
+        callers[count++] = next;
+    }
+    for (uintptr_t parent = 0; count--; parent = (uintptr_t)callers[count].slot)
+        open_caller(callers[count], parent);
+    if (callers != few)
+        SYS(munmap, callers, MOST_CALLERS * sizeof *callers);
+}

@@ -1,0 +1,42 @@
+#include "hooks/early.h"
+
+#include "hooks/arc_counts.h"
+#include "hooks/emit.h"
+#include "patch/patches.h"
+#include "session/connection.h"
+#include "session/modules.h"
+
+enum { EARLY_CALL_LIMIT = 256 };
+
+// No other thread exists yet when these are written.
+static uintptr_t addresses[EARLY_CALL_LIMIT];
+static _Atomic size_t count;
+
+void early_call_keep(uintptr_t pc, uintptr_t target)
+{
+    size_t index = count++;
+    if (index < EARLY_CALL_LIMIT)
+        addresses[index] = target ? target : pc - 1;
+}
+
+bool early_calls_waiting(void)
+{
+    return count != 0;
+}
+
+void early_calls_emit(void)
+{
+    size_t total = atomic_exchange(&count, 0);
+    size_t emitted = 0;
+    uintptr_t slot = (uintptr_t)__builtin_frame_address(0);
+    for (size_t i = 0; i < total && i < EARLY_CALL_LIMIT; i++) {
+        struct function function = modules_function(patches_origin(addresses[i]));
+        if (function.action & ACTION_TALLY) {
+            tally_add(&(struct site){.key.pc = addresses[i], .function = function.id}, 0, false);
+            emitted++;
+        } else if (function.id && emit(CELL_CALL, cell_place(slot, function.id))) {
+            emitted += emit(CELL_RETURN, cell_place(slot, 0));
+        }
+    }
+    link_count_loss(RUNTIME_LOST_EARLY, total - emitted);
+}

@@ -1,0 +1,437 @@
+#include "hooks/frames.h"
+
+#include "base/memory.h"
+#include "counters/counters.h"
+#include "hooks/arc_counts.h"
+#include "hooks/emit.h"
+#include "hooks/stubs.h"
+#include "hooks/values.h"
+#include "session/connection.h"
+
+// The scope of a frame whose callers are not known for sure.
+#define SCOPE_UNSURE (SCOPE_EXCLUDED - 1)
+
+// The recorder decides on these: a match of -F may be one of --where, whose test only it can make.
+#define ACTIONS_TOLD (ACTION_GOAL | ACTION_INCLUDE)
+
+enum {
+    FIRST_CAPACITY = 128,
+    CHECKED_FRAMES = 32,
+    // Memory this close above a live stack address is safe to read, if it ever was a stack.
+    READABLE_BYTES = 4096,
+};
+
+// Where a new call belongs.
+struct placement {
+    struct frame *below;
+    enum cell_kind kind;
+    bool direct;    // `below` made the call.
+    bool sure;      // `below` is its nearest traced caller.
+    bool abandoned; // Recorded frames were dropped to get there.
+};
+
+static bool is_bottom(const struct frame *frame)
+{
+    return frame->slot == UINTPTR_MAX;
+}
+
+static struct frame *frames_init(struct frame *frames, size_t capacity)
+{
+    if (frames) {
+        frames[0] = (struct frame){.slot = UINTPTR_MAX, .scope = settings.rules.root};
+        frames[capacity - 1].site = FRAMES_END;
+    }
+    return frames;
+}
+
+struct frame *frames_new(void)
+{
+    return frames_init(memory_take(FIRST_CAPACITY * sizeof(struct frame)), FIRST_CAPACITY);
+}
+
+struct frame *frames_bottom(struct frame *top)
+{
+    while (!is_bottom(top))
+        top--;
+    return top;
+}
+
+// Returns the copy of `top`, or NULL. The old array stays: an interrupted hook may be using it.
+static struct frame *grow(struct frame *top)
+{
+    UNCOUNTED;
+    uint64_t start = link_ticks();
+    struct frame *old = frames_bottom(top);
+    size_t depth = top - old;
+    size_t capacity = 4 * (depth + 2);
+    struct frame *frames = frames_init(memory_map(capacity * sizeof *frames), capacity);
+    if (!frames)
+        return NULL;
+    for (size_t i = 1; i <= depth; i++)
+        frames[i] = old[i];
+    if (this_thread.counters)
+        memory_touch(frames, capacity * sizeof *frames, true);
+    emit_pause(start);
+    return frames + depth;
+}
+
+// Puts a frame above `below`, which must have room.
+static void push(struct frame *below, struct frame value)
+{
+    struct frame *frame = below + 1;
+    do { // A signal handler that runs in between takes the same place.
+        ONCE(frame->slot) = value.slot;
+        ONCE(frame->site) = value.site;
+        ONCE(frame->details) = value.details;
+        ONCE(this_thread.top) = frame;
+    } while (ONCE(frame->slot) != value.slot);
+}
+
+static bool on_signal_stack(uintptr_t slot)
+{
+    return slot - this_thread.signal_stack < this_thread.signal_stack_size;
+}
+
+static void drop(struct placement *place)
+{
+    place->abandoned |= !place->below->unrecorded;
+    place->below--;
+}
+
+// Drops the frames that cannot be live if one with `slot` is.
+static void drop_deeper(struct placement *place, uintptr_t slot)
+{
+    while (on_signal_stack(place->below->slot) && !on_signal_stack(slot))
+        drop(place);
+    if (on_signal_stack(slot) && !on_signal_stack(place->below->slot))
+        return;
+    uintptr_t last = slot;
+    while (place->below->slot < slot) {
+        last = place->below->slot;
+        drop(place);
+    }
+    if (slot - last > SLOT_FAR_BYTES && place->below->slot != slot)
+        this_thread.strayed = true;
+}
+
+// For -finstrument-functions: frames that already have this slot either hold the new call inline,
+// or were left by a jump. Drops those that were left, and returns whether the call is inlined.
+static bool settle_inlined(struct placement *place, const struct site *site, uintptr_t slot)
+{
+    bool is_whole = site->function == site->container;
+    if (place->below->slot != slot)
+        return !is_whole || stub_contains(site->key.returns_to);
+    const struct site *holder = place->below->site;
+    if (!stub_contains(site->key.returns_to) &&
+        (holder->key.returns_to != site->key.returns_to ||
+         (is_whole && holder->container != site->container)))
+        return false;
+    for (struct frame *frame = place->below; frame->slot == slot; frame--) {
+        if (frame->site->key.pc != site->key.pc || frame->site->function != site->function)
+            continue;
+        if (frame[-1].slot != slot)
+            return false;
+        while (place->below >= frame) // The same inlined call again: the last one never ended.
+            drop(place);
+        emit(CELL_DEAD, cell_place(slot, site->function));
+        break;
+    }
+    return true;
+}
+
+static bool is_overwritten(const struct frame *frame)
+{
+    const struct site *site = frame->site;
+    if (frame->unrecorded || site->slot.base == SLOT_UNKNOWN)
+        return false;
+    uintptr_t held = *(const uintptr_t *)frame->slot;
+    return !stub_contains(held) && (site->stub || held != site->key.returns_to);
+}
+
+// After a longjmp or an exception, a call that comes through untraced code can lie deeper than the
+// frames that were left. The slot of the outermost of them has almost always been reused by then.
+static void drop_overwritten(struct placement *place, uintptr_t position)
+{
+    struct frame *dead = NULL;
+    struct frame *frame = place->below;
+    for (int i = 0; i < CHECKED_FRAMES && frame->slot - position < READABLE_BYTES; i++) {
+        if (is_overwritten(frame))
+            dead = frame;
+        else if (frame->callback && !frame->unrecorded)
+            break; // Those below were checked when it was entered.
+        position = frame->slot;
+        frame--;
+    }
+    if (dead && !this_thread.shared) {
+        emit(CELL_DEAD, cell_place(dead->slot, 0));
+        while (place->below >= dead || place->below->slot == dead->slot)
+            drop(place);
+    }
+}
+
+static struct placement place_call(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    struct placement place = {.below = this_thread.top, .kind = CELL_CALL};
+    drop_deeper(&place, slot);
+    if (on_signal_stack(slot) && !on_signal_stack(place.below->slot)) {
+        place.kind = CELL_SIGNAL;
+        return place;
+    }
+    if (site->hook == HOOK_ENTER ? settle_inlined(&place, site, slot)
+                                 : stub_contains(site->key.returns_to)) {
+        place.kind = CELL_NEST;
+        place.direct = place.sure = place.below->slot == slot;
+        if (place.direct)
+            return place;
+    }
+    while (place.below->slot == slot)
+        drop(&place);
+    if (parent)
+        drop_deeper(&place, parent);
+    place.direct = place.sure = place.below->slot == parent;
+    if (place.direct)
+        return place;
+
+    uintptr_t position = parent ? parent : slot;
+    drop_overwritten(&place, position);
+    place.sure = is_bottom(place.below) ? !parent && !this_thread.strayed
+                                        : place.below->slot - position <= SLOT_FAR_BYTES;
+    return place;
+}
+
+// Sets the frame's scope. Returns false if the call is sure to be left out and to change nothing
+// for its callees, so that the recorder need not hear of it.
+static bool must_record(const struct placement *place, struct frame *frame)
+{
+    frame->scope = SCOPE_UNLIMITED;
+    if (!settings.filtered)
+        return true;
+    uint32_t outer = place->sure && !this_thread.shared ? place->below->scope : SCOPE_UNSURE;
+    frame->scope = outer;
+    if (outer == SCOPE_UNSURE)
+        return place->abandoned ||
+               (frame->site->action & ~(ACTION_VALUES | ACTION_ENTRY_ONLY)) != ACTION_HIDE;
+    bool shown = scope_enter(&settings.rules, frame->site->action, &frame->scope);
+    return shown || frame->scope != outer || place->abandoned ||
+           (frame->site->action & ACTIONS_TOLD);
+}
+
+// Returns whether the recorder has the call as open.
+static bool record(const struct placement *place, const struct frame *frame, uintptr_t parent,
+                   const uintptr_t *saved)
+{
+    const struct site *site = frame->site;
+    bool obvious = place->direct && !place->abandoned && parent - frame->slot <= SLOT_NEAR_BYTES;
+    bool joins = place->kind == CELL_NEST && place->below->slot == frame->slot;
+    // In a shared ring, the other task's call might come next and take the parent for its own.
+    if (parent && !obvious && !joins && place->kind == CELL_CALL && !this_thread.shared)
+        emit(CELL_PARENT, cell_place(parent, site->caller));
+    if (site->probe && saved)
+        values_emit(site, false, saved, (const uintptr_t *)frame->slot);
+    if (!emit(place->kind, cell_place(frame->slot, site->function))) {
+        link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
+        return false;
+    }
+    if (site->action & ACTION_ENTRY_ONLY) {
+        emit(CELL_EXIT, cell_place(frame->slot, site->function));
+        return false;
+    }
+    if (site->stub)
+        *(uintptr_t *)frame->slot = site->stub;
+    else if (site->hook <= HOOK_FENTRY && !stub_contains(site->key.returns_to))
+        link_count_loss(RUNTIME_LOST_RETURN, 1);
+    return true;
+}
+
+// Counts a call that is not to be timed. False if the recorder must hear of it all the same.
+static bool tally(const struct placement *place, struct frame *frame)
+{
+    const struct site *site = frame->site;
+    if (!(site->action & ACTION_TALLY) || place->abandoned)
+        return false;
+    frame->scope = SCOPE_UNLIMITED;
+    bool knows_caller = (place->sure || place->kind == CELL_SIGNAL) && !is_bottom(place->below);
+    tally_add(site, knows_caller ? place->below->site->function : 0, place->kind != CELL_NEST);
+    return true;
+}
+
+// Nothing will say when such a -pg call returns, so it gets no frame.
+static void tally_frameless(const struct site *site, uintptr_t slot)
+{
+    const struct frame *top = this_thread.top;
+    bool is_tail_call = stub_contains(site->key.returns_to);
+    bool is_callback =
+        !is_tail_call && site->parent.base == SLOT_UNKNOWN && top->slot > slot && !is_bottom(top);
+    tally_add(site, (is_tail_call && top->slot == slot) || is_callback ? top->site->function : 0,
+              !is_tail_call);
+}
+
+// What enter_anyhow() would do for most calls that are left out. False if this is not one.
+static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    static const struct frame unrecorded = {.unrecorded = true};
+    struct frame *below = this_thread.top;
+    if (site->hook == HOOK_ENTER && (below->slot == slot || site->function != site->container))
+        return false; // It may be inlined.
+    while (below->unrecorded && below->slot < parent)
+        below--;
+    uint32_t scope = below->scope;
+    if (below->slot != parent || scope == SCOPE_UNSURE || below[1].site == FRAMES_END ||
+        (site->action & ACTIONS_TOLD) || this_thread.shared ||
+        scope_enter(&settings.rules, site->action, &scope) || scope != below->scope)
+        return false;
+    // One word: reading back separate fields would stall for as long as the rest takes.
+    push(below, (struct frame){slot, site, .details = unrecorded.details | scope});
+    return true;
+}
+
+__attribute__((noinline)) static void enter_anyhow(const struct site *site, uintptr_t slot,
+                                                   uintptr_t parent, const uintptr_t *saved,
+                                                   bool is_new)
+{
+    struct placement place = place_call(site, slot, parent);
+    place.kind = is_new ? place.kind : CELL_OPEN;
+    struct frame frame = {.slot = slot, .site = site, .callback = !place.direct};
+    if (place.below->slot == slot) {
+        if (place.below->chain == SLOT_CHAIN_LIMIT)
+            place.below--;
+        frame.chain = place.below->chain + 1;
+        frame.counted = place.below->counted;
+    }
+    frame.counted |= site->action & ACTION_COUNT || (site->probe && site->probe->counts[1]);
+    frame.unrecorded = tally(&place, &frame) || !must_record(&place, &frame) ||
+                       !record(&place, &frame, parent, saved);
+
+    if (site->hook == HOOK_NONE) // It may return unseen, so each of its calls must check.
+        frame.scope = 0;
+
+    struct frame *below = place.below[1].site == FRAMES_END ? grow(place.below) : place.below;
+    if (below)
+        push(below, frame);
+}
+
+// Likewise for a call with no traced caller, such as each library call of a program without hooks.
+static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    struct frame *below = this_thread.top;
+    if (!is_bottom(below) || parent || site->action || !site->stub || on_signal_stack(slot) ||
+        !emit(CELL_CALL, cell_place(slot, site->function)))
+        return false;
+    *(uintptr_t *)slot = site->stub;
+    static const struct frame outermost = {.scope = SCOPE_UNLIMITED, .callback = true};
+    push(below, (struct frame){slot, site, .details = outermost.details});
+    return true;
+}
+
+void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent, const uintptr_t *saved)
+{
+    if (site->action & ACTION_TALLY && site->hook != HOOK_ENTER)
+        tally_frameless(site, slot);
+    else if (settings.filtered ? !skip(site, slot, parent) : !enter_outermost(site, slot, parent))
+        enter_anyhow(site, slot, parent, saved, true);
+}
+
+bool frames_have(uintptr_t slot, uint32_t function)
+{
+    const struct frame *frame = this_thread.top;
+    while (frame->slot < slot || (frame->slot == slot && frame->unrecorded))
+        frame--;
+    const struct site *site = frame->site;
+    return frame->slot == slot &&
+           (site->hook != HOOK_NONE ||
+            (site->function == function && site->key.returns_to == *(const uintptr_t *)slot));
+}
+
+void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent)
+{
+    while (this_thread.top->unrecorded && this_thread.top->slot <= slot)
+        this_thread.top--;
+    enter_anyhow(site, slot, parent, NULL, false);
+}
+
+void frames_take_back(uintptr_t *slot)
+{
+    *slot = *stub_destination(*slot);
+    struct frame *top = this_thread.top;
+    if (top->slot == (uintptr_t)slot)
+        this_thread.top = top - 1;
+}
+
+void frames_return(uintptr_t slot)
+{
+    emit(CELL_RETURN, cell_place(slot, 0));
+    struct placement place = {.below = this_thread.top};
+    if (!place.below)
+        return;
+    drop_deeper(&place, slot);
+    while (place.below->slot == slot)
+        place.below--;
+    this_thread.top = place.below;
+}
+
+// The recorder takes the last values first, and closes the innermost call first.
+void frames_return_through_stub(uintptr_t slot)
+{
+    struct placement place = {.below = this_thread.top};
+    if (place.below && settings.probes_offset) {
+        drop_deeper(&place, slot);
+        struct frame *first = place.below + 1;
+        while (first[-1].slot == slot)
+            first--;
+        for (struct frame *frame = first; frame <= place.below; frame++)
+            if (!frame->unrecorded && frame->site->probe)
+                values_emit(frame->site, true, (const uintptr_t *)slot, (const uintptr_t *)slot);
+    }
+    frames_return(slot);
+}
+
+// The exit hook may be in a split-off part of the function, with a slot of its own, or the slots
+// may be guesses. So the function decides, and the slot only bounds the search.
+static struct frame *find_exiting(const struct site *site, uintptr_t slot)
+{
+    struct placement place = {.below = this_thread.top};
+    drop_deeper(&place, slot);
+    struct frame *frame = place.below;
+    for (uintptr_t nearest = frame->slot; frame->slot == nearest; frame--) {
+        if (nearest - slot > SLOT_NEAR_BYTES)
+            break;
+        if (frame->site->key.target == site->key.target)
+            return frame;
+    }
+    frame = place.below + 1;
+    bool guessed = frame <= this_thread.top && frame->site->slot.base == SLOT_UNKNOWN;
+    if (guessed && frame->site->key.target == site->key.target)
+        return frame;
+    this_thread.top = place.below;
+    return NULL;
+}
+
+void frames_exit(const struct site *site, uintptr_t slot)
+{
+    struct frame *frame = find_exiting(site, slot);
+    if (!frame) {
+        emit(CELL_EXIT, cell_place(slot, site->function));
+        return;
+    }
+    if (!frame->unrecorded)
+        emit(CELL_EXIT, cell_place(frame->slot, frame->site->function));
+    else if (frame != this_thread.top)
+        emit(CELL_PARENT, cell_place(frame->slot + sizeof slot, 0)); // Recorded ones may be above.
+    this_thread.top = frame - 1;
+}
+
+void frames_touch(void)
+{
+    struct frame *bottom = frames_bottom(this_thread.top);
+    struct frame *end = this_thread.top;
+    while (end->site != FRAMES_END)
+        end++;
+    memory_touch(bottom, (char *)end - (char *)bottom, true);
+}
+
+void frames_emit_inherited(void)
+{
+    for (struct frame *frame = frames_bottom(this_thread.top); frame++ < this_thread.top;)
+        if (!frame->unrecorded)
+            emit(CELL_INHERIT, cell_place(frame->slot, frame->site->function));
+}

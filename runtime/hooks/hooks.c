@@ -1,0 +1,81 @@
+#include "hooks/hooks.h"
+
+#include "hooks/callers.h"
+#include "hooks/frames.h"
+#include "hooks/sites.h"
+#include "session/connection.h"
+
+static uintptr_t apply(struct slot_rule rule, const uintptr_t *sp, const uintptr_t *fp)
+{
+    if (rule.base == SLOT_THROUGH_FP)
+        return *(const uintptr_t *)((uintptr_t)fp + rule.offset) - sizeof *fp;
+    // With no rule, the stack pointer stands in for the slot.
+    return (uintptr_t)(rule.base == SLOT_FROM_FP ? fp : sp) + rule.offset;
+}
+
+static const struct site *prepare(struct site_key key, enum hook hook)
+{
+    const struct site *site = thread_attach() ? site_get(&key, hook) : NULL;
+    if (site && site->function)
+        return site;
+    if (hook != HOOK_EXIT)
+        link_count_loss(site ? RUNTIME_LOST_NO_MODULE : RUNTIME_LOST_NO_MEMORY, 1);
+    return NULL;
+}
+
+static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t *fp,
+                  const uintptr_t *saved)
+{
+    if (!site)
+        return;
+    uintptr_t slot = apply(site->slot, sp, fp);
+    bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
+    const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
+    uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
+    if (link_page.session.is_disturbed) {
+        settings.filtered = false; // The frames cannot be trusted with that.
+        if (site->parent.base != SLOT_UNKNOWN && !frames_have(parent, site->caller))
+            callers_recover((const uintptr_t *)slot,
+                            site->parent.base == SLOT_FROM_FP ? callers_fp : NULL);
+    }
+    frames_enter(site, slot, site->parent.base != SLOT_UNKNOWN && parent > slot ? parent : 0,
+                 saved);
+}
+
+static bool is_ready(const struct site *found)
+{
+    return found && found->function && this_thread.lane->ring;
+}
+
+void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
+{
+    if (!is_ready(found))
+        found = prepare((struct site_key){sp[-1], fp[1], 0}, HOOK_MCOUNT);
+    enter(found, sp, fp, sp - 1);
+}
+
+void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
+{
+    uintptr_t pc = sp[-1];
+    size_t pushed = arch_words_pushed_before_fentry(pc);
+    if (pushed || !is_ready(found))
+        found = prepare((struct site_key){pc, sp[pushed], 0}, HOOK_FENTRY);
+    enter(found, sp + pushed, fp, sp - 1);
+}
+
+void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
+                         const uintptr_t *fp)
+{
+    enter(prepare((struct site_key){sp[-1], returns_to, target}, HOOK_ENTER), sp, fp, NULL);
+}
+
+void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
+                        const uintptr_t *fp)
+{
+    // The function may have dropped its frame and jumped to the hook.
+    bool jumped = sp[-1] == returns_to;
+    const struct site *site =
+        prepare((struct site_key){jumped ? target + 1 : sp[-1], 0, target}, HOOK_EXIT);
+    if (site)
+        frames_exit(site, jumped ? (uintptr_t)&sp[-1] : apply(site->slot, sp, fp));
+}

@@ -1,0 +1,168 @@
+#include "hooks/sites.h"
+
+#include "base/memory.h"
+#include "counters/counters.h"
+#include "hooks/emit.h"
+#include "hooks/stubs.h"
+#include "hooks/values.h"
+#include "patch/libcalls.h"
+#include "patch/patches.h"
+#include "session/connection.h"
+
+// Set in the pc of a forgotten site. The site is kept, so that loading and unloading a library in
+// a loop does not use up stubs.
+#define FORGOTTEN ((uintptr_t)1 << 63)
+
+struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS];
+
+// The entry points compute the same.
+static struct site *_Atomic *site_bucket(const struct site_key *key)
+{
+    uint32_t mixed = (uint32_t)(key->pc * 8 + key->returns_to) * SITE_HASH_FACTOR;
+    return &site_buckets[mixed >> SITE_HASH_SHIFT];
+}
+
+static struct site *find(const struct site_key *key, uintptr_t pc)
+{
+    struct site *site = *site_bucket(key);
+    while (site && (site->key.pc != pc || site->key.returns_to != key->returns_to ||
+                    site->key.target != key->target))
+        site = site->next;
+    return site;
+}
+
+static struct function identify(const struct site_key *key, struct function container)
+{
+    if (!key->target)
+        return container;
+    // A position-dependent executable makes a PLT entry the address of a library's function.
+    // The library's own hook then names that entry.
+    struct function named = modules_function(key->target);
+    bool from_outside = key->pc - key->target + INT32_MAX > UINT32_MAX;
+    return !named.id || (named.imported && from_outside) ? container : named;
+}
+
+// The caller's frame pointer is at hand only if the callee has not reused the register.
+static struct slot_rule parent_rule(const struct site *site)
+{
+    struct slot_rule rule = modules_slot_rule(site->key.returns_to - 1);
+    bool have_fp = site->hook != HOOK_ENTER || site->slot.base == SLOT_FROM_FP;
+    bool usable = rule.base == SLOT_FROM_SP || (rule.base == SLOT_FROM_FP && have_fp);
+    return usable && site->slot.base != SLOT_UNKNOWN ? rule : (struct slot_rule){0};
+}
+
+static struct slot_rule own_rule(const struct site *site)
+{
+    if (site->hook == HOOK_FENTRY)
+        return (struct slot_rule){0, SLOT_FROM_SP};
+    struct slot_rule rule = modules_slot_rule(site->key.pc - 1);
+    if (site->hook == HOOK_MCOUNT && rule.base != SLOT_THROUGH_FP)
+        return (struct slot_rule){sizeof(uintptr_t), SLOT_FROM_FP};
+    return rule;
+}
+
+static void describe(struct site *site, const struct site_key *key)
+{
+    struct site fresh = {.key = *key, .hook = site->hook};
+    bool is_pg = site->hook == HOOK_MCOUNT || site->hook == HOOK_FENTRY;
+    struct function container = libcalls_function(key->pc);
+    if (!container.id)
+        container = modules_function(patches_origin(key->pc - 1));
+    struct function function = identify(key, container);
+
+    site->function = function.id;
+    site->action = function.action;
+    site->row = function.row;
+    site->probe = is_pg ? values_probe(function) : NULL;
+    site->container = container.id;
+    // A count has only this to tell its caller by, so that is worth asking for.
+    struct function caller = modules_function_if(
+        key->returns_to - 1,
+        function.action & ACTION_TALLY && key->returns_to && !stub_contains(key->returns_to));
+    site->caller = caller.id;
+    site->return_offset = caller.offset + 1;
+    site->slot = fresh.slot = own_rule(&fresh);
+    site->parent = parent_rule(&fresh);
+    if (is_pg && !site->stub && function.id &&
+        !(function.action & (ACTION_TALLY | ACTION_ENTRY_ONLY)) && !stub_contains(key->returns_to))
+        site->stub = stub_new(key->returns_to);
+    bool is_simple = function.id && (site->stub || !is_pg) && site->parent.base != SLOT_UNKNOWN &&
+                     (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
+    unsigned action = function.action & ~ACTION_VALUES;
+    site->plain = is_simple && !action && !site->probe;
+    site->quick = is_simple && (is_pg ? !action && site->probe && !settings.filtered &&
+                                            values_are_quick(site->probe)
+                                      : action == ACTION_TALLY);
+}
+
+static struct site *revive(const struct site_key *key, enum hook hook)
+{
+    struct site *site = find(key, key->pc | FORGOTTEN);
+    if (!site || site->hook != hook)
+        return NULL;
+    describe(site, key);
+    __atomic_store_n(&site->key.pc, key->pc, __ATOMIC_RELEASE);
+    return site;
+}
+
+// If threads race, the bucket gets equal sites, and any of them will do.
+static struct site *create(const struct site_key *key, enum hook hook)
+{
+    struct site *site = memory_take(sizeof *site);
+    if (!site)
+        return NULL;
+    site->key = *key;
+    site->hook = hook;
+    describe(site, key);
+    struct site *_Atomic *bucket = site_bucket(key);
+    site->next = *bucket;
+    while (!atomic_compare_exchange_weak(bucket, &site->next, site)) {
+    }
+    return site;
+}
+
+const struct site *site_get(const struct site_key *key, enum hook hook)
+{
+    struct site *site = find(key, key->pc);
+    if (site)
+        return site;
+    UNCOUNTED;
+    uint64_t start = link_ticks();
+    site = revive(key, hook);
+    if (!site)
+        site = create(key, hook);
+    emit_pause(start);
+    return site;
+}
+
+void sites_forget(uintptr_t start, size_t size)
+{
+    for (size_t i = 0; i < 1 << SITE_BUCKET_BITS; i++) {
+        for (struct site *site = site_buckets[i]; site; site = site->next) {
+            const struct site_key *key = &site->key;
+            if (key->pc - start < size || key->returns_to - start < size ||
+                key->target - start < size)
+                __atomic_fetch_or(&site->key.pc, FORGOTTEN, __ATOMIC_RELAXED);
+        }
+    }
+}
+
+void sites_revise(void)
+{
+    static _Atomic uint32_t known;
+    uint32_t revision = link_revision();
+    if (known == revision)
+        return;
+    known = revision;
+    uint64_t start = link_ticks();
+    for (size_t i = 0; i < 1 << SITE_BUCKET_BITS; i++) {
+        for (struct site *site = site_buckets[i]; site; site = site->next) {
+            if (site->row && site->row->function.action & ~site->action & ACTION_TALLY) {
+                site->action |= ACTION_TALLY;
+                site->quick = site->plain && site->hook == HOOK_ENTER;
+                site->plain = false;
+            }
+        }
+    }
+    emit_pause(start);
+}

@@ -1,0 +1,48 @@
+// A site is one way into a function: a call to a hook, together with the address that the function
+// will return to. One lookup of that pair gives a hook all that it needs.
+#pragma once
+
+#include "base/runtime.h"
+#include "session/modules.h"
+
+// HOOK_NONE is for a -pg call that is found on the stack. Its return address must be left alone: an
+// exception may be on its way to that frame.
+enum hook { HOOK_MCOUNT, HOOK_FENTRY, HOOK_ENTER, HOOK_EXIT, HOOK_NONE };
+
+struct site_key {
+    uintptr_t pc;         // Where the hook returns to.
+    uintptr_t returns_to; // Where the function returns to; 0 for HOOK_EXIT.
+    uintptr_t target;     // The function's address as the hook gave it; 0 for -pg.
+};
+
+struct site {
+    struct site_key key;
+    struct site *next;
+    uintptr_t stub;          // Replaces the return address, or 0.
+    struct slot_rule slot;   // Finds the function's slot.
+    struct slot_rule parent; // Finds its caller's.
+    uint32_t function;       // 0 if it cannot be named.
+    bool plain;              // The fast path may take it.
+    uint8_t action;
+    uint8_t hook;
+    bool quick; // So may it, to write the arguments first or, with HOOK_ENTER, only to count.
+    uint32_t container;         // The function whose code holds the hook. Differs after inlining.
+    uint32_t caller;            // The function that holds the return address.
+    uint32_t return_offset;     // In that.
+    const struct plan_row *row; // Or NULL.
+    const struct probe *probe;  // Or NULL.
+};
+
+enum { SITE_BUCKET_BITS = 15 };
+
+extern struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS]
+    __attribute__((visibility("hidden")));
+
+// Finds the site or makes it. NULL if there is no memory. The thread must be attached.
+const struct site *site_get(const struct site_key *key, enum hook hook);
+
+// Makes the sites in a range of unloaded code unfindable.
+void sites_forget(uintptr_t start, size_t size);
+
+// Takes over the actions that the recorder has changed, if there are any.
+void sites_revise(void);

@@ -1,0 +1,120 @@
+#include "hooks/values.h"
+
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+#include "counters/counters.h"
+#include "hooks/emit.h"
+#include "session/connection.h"
+
+const struct probe *values_probe(struct function function)
+{
+    static const char *_Atomic probes;
+    if (!(function.action & ACTION_VALUES))
+        return NULL;
+    uint32_t place = function.row ? ONCE(function.row->function.probe) : 0;
+    if (!place)
+        place = link_ask((struct request){REQUEST_PROBE, .number = function.id}).id;
+    if (place && !probes)
+        probes = link_map_part(&(struct reply){settings.probes_offset, .size_bytes = PROBES_BYTES},
+                               PROT_READ);
+    const struct probe *probe =
+        place && probes ? (const struct probe *)(probes + place * PROBE_UNIT_BYTES) : NULL;
+    return probe && (probe->counts[0] || probe->counts[1]) ? probe : NULL;
+}
+
+bool values_are_quick(const struct probe *probe)
+{
+    for (size_t i = 0; i < probe->counts[0]; i++)
+        if (probe->fetches[i].kind != FETCH_REGISTER)
+            return false;
+    return !probe->counts[1];
+}
+
+void values_emit_quickly(const struct site *site, const uintptr_t *saved)
+{
+    const struct probe *probe = site->probe;
+    for (size_t i = 0; i < probe->counts[0]; i++)
+        emit_value(value_label(site->function, false, i == 0),
+                   arch_saved_register(saved, probe->fetches[i].number));
+}
+
+// The kernel does the reading, so a bad address cannot fault. Gives how many bytes there were.
+static size_t read_safely(void *to, uintptr_t from, size_t size)
+{
+    size_t first =
+        SESSION_PAGE_BYTES - from % SESSION_PAGE_BYTES; // A part is read whole or not at all.
+    first = first < size ? first : size;
+    struct iovec parts[] = {{(void *)from, first}, {(void *)(from + first), size - first}};
+    long result =
+        from ? SYS(process_vm_readv, this_thread.tid, (&(struct iovec){to, size}), 1, parts, 2) : 0;
+    return result < 0 ? 0 : result;
+}
+
+// `length` is SIZE_MAX for a string that ends with a NUL.
+static void emit_text(uint64_t label, uintptr_t address, size_t length)
+{
+    uint64_t words[TEXT_LIMIT_BYTES / sizeof(uint64_t) + 1] = {0};
+    size_t wanted = length <= TEXT_LIMIT_BYTES ? length : TEXT_LIMIT_BYTES + 1;
+    size_t found = wanted ? read_safely(words, address, wanted) : 0;
+    size_t size = length == SIZE_MAX ? 0 : found;
+    while (size < found && ((const char *)words)[size])
+        size++;
+    bool is_cut = size > TEXT_LIMIT_BYTES || (length == SIZE_MAX ? size == found : size < length);
+    size -= size > TEXT_LIMIT_BYTES;
+    emit_value(label, wanted && !found ? TEXT_UNREADABLE : size << 1 | is_cut);
+    for (size_t i = 0; i * sizeof *words < size; i++)
+        emit_value(label, words[i]);
+}
+
+static void emit_string_object(uint64_t label, uintptr_t address)
+{
+    struct {
+        uintptr_t text;
+        size_t length;
+    } object = {0};
+    if (read_safely(&object, address, sizeof object) == sizeof object && object.length != SIZE_MAX)
+        emit_text(label, object.text, object.length);
+    else
+        emit_value(label, TEXT_UNREADABLE);
+}
+
+static uint64_t fetch_word(struct fetch fetch, const uintptr_t *saved, const uintptr_t *slot)
+{
+    uint64_t word = 0;
+    if (fetch.kind == FETCH_REGISTER)
+        return arch_saved_register(saved, fetch.number);
+    if (fetch.kind == FETCH_FLOAT)
+        return arch_float_word(fetch.number);
+    // What was asked for by hand may lie past the top of a small stack.
+    uintptr_t address = fetch.number + (fetch.kind == FETCH_STACK
+                                            ? (uintptr_t)(slot + 1)
+                                            : arch_saved_register(saved, CPU_RESULT_REGISTER));
+    if (fetch.kind == FETCH_STACK &&
+        (address + sizeof word - 1) / SESSION_PAGE_BYTES == (uintptr_t)slot / SESSION_PAGE_BYTES)
+        return *(const uint64_t *)address;
+    read_safely(&word, address, sizeof word);
+    return word;
+}
+
+void values_emit(const struct site *site, bool of_result, const uintptr_t *saved,
+                 const uintptr_t *slot)
+{
+    UNCOUNTED;
+    const struct probe *probe = site->probe;
+    const struct fetch *fetches = probe->fetches + (of_result ? probe->counts[0] : 0);
+    uint64_t latest[2] = {0};
+    for (size_t i = 0; i < probe->counts[of_result]; i++) {
+        uint64_t label = value_label(site->function, of_result, i == 0);
+        if (fetches[i].kind == FETCH_STRING) {
+            emit_text(label, latest[0], SIZE_MAX);
+        } else if (fetches[i].kind == FETCH_STRING_VIEW) {
+            emit_text(label, latest[1], latest[0] - (latest[0] == SIZE_MAX));
+        } else if (fetches[i].kind == FETCH_STRING_OBJECT) {
+            emit_string_object(label, latest[0]);
+        } else {
+            latest[1] = latest[0];
+            emit_value(label, latest[0] = fetch_word(fetches[i], saved, slot));
+        }
+    }
+}

@@ -1,0 +1,32 @@
+#include <dlfcn.h>
+
+#include "libc/real.h"
+
+// dlsym and today's dlvsym are shims in this library. The old dlvsym is the way to libc's own.
+void *libc_dlvsym(void *handle, const char *name, const char *version);
+__asm__(".symver libc_dlvsym, dlvsym@" ARCH_LIBC_BASE_VERSION);
+
+// The linker gives these to the section of REAL_LISTED.
+extern struct real __start_real_list[] __attribute__((visibility("hidden")));
+extern struct real __stop_real_list[] __attribute__((visibility("hidden")));
+
+void *real_function(struct real *real)
+{
+    static void *(*_Atomic libc_dlsym)(void *, const char *);
+    if (!real->function) {
+        if (!libc_dlsym)
+            libc_dlsym = libc_dlvsym(RTLD_NEXT, "dlsym", ARCH_LIBC_BASE_VERSION);
+        real->function = libc_dlsym(RTLD_NEXT, real->name);
+    }
+    return real->function;
+}
+
+void reals_resolve(void)
+{
+    static _Atomic bool is_done;
+    if (is_done)
+        return;
+    for (struct real *real = __start_real_list; real < __stop_real_list; real++)
+        real_function(real);
+    is_done = true;
+}

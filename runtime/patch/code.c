@@ -1,0 +1,158 @@
+#include "patch/code.h"
+
+#include <sys/mman.h>
+
+#include "patch/libcalls.h"
+#include "patch/patches.h"
+#include "session/connection.h"
+#include "session/join.h"
+
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+
+typedef void changer(const struct segment *segment, const void *changes);
+
+static void *map_near(const struct segment *segment, size_t size)
+{
+    enum { REACH_BYTES = 1 << 30 };
+    uintptr_t start = segment->start;
+    size = (size | (SESSION_PAGE_BYTES - 1)) + 1;
+    for (uintptr_t gap = size; gap < start && gap + (segment->end - start) < REACH_BYTES;
+         gap += gap / 2) {
+        long address = SYS(mmap, (start - gap) & -(uintptr_t)SESSION_PAGE_BYTES, size,
+                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        if (address > 0 && segment->end - address + REACH_BYTES < 2 * (uintptr_t)REACH_BYTES)
+            return (void *)address;
+        if (address > 0)
+            SYS(munmap, address, size);
+    }
+    return NULL;
+}
+
+static bool protect(const struct segment *segment, int protection)
+{
+    uintptr_t page = segment->start & -(uintptr_t)SESSION_PAGE_BYTES;
+    return SYS(mprotect, page, segment->end - page, protection) == 0;
+}
+
+void *segment_open(const struct segment *segment, size_t near_bytes)
+{
+    void *near = map_near(segment, near_bytes);
+    return near && protect(segment, segment->protection | PROT_WRITE) ? near : NULL;
+}
+
+void segment_close(const struct segment *segment)
+{
+    protect(segment, segment->protection);
+}
+
+static struct segment segment_of(const struct dl_phdr_info *module, size_t index)
+{
+    const ElfW(Phdr) *header = &module->dlpi_phdr[index];
+    if (header->p_type != PT_LOAD || (header->p_flags & (PF_X | PF_R)) != (PF_X | PF_R))
+        return (struct segment){0};
+    uintptr_t start = module->dlpi_addr + header->p_vaddr;
+    return (struct segment){module->dlpi_addr, start, start + header->p_filesz,
+                            PROT_READ | PROT_EXEC | (header->p_flags & PF_W ? PROT_WRITE : 0)};
+}
+
+// The runtime is not asked about.
+static struct reply ask_about(const struct dl_phdr_info *module, enum request_kind kind)
+{
+    for (size_t i = 0; module->dlpi_addr != (uintptr_t)__ehdr_start && i < module->dlpi_phnum; i++)
+        if (segment_of(module, i).start)
+            return link_ask((struct request){kind, .address = segment_of(module, i).start});
+    return (struct reply){0};
+}
+
+// The auditor and code_adapt() can reach one module together. A lock that holds another process's
+// id was inherited from a thread that the fork left behind.
+static void apply_in_turn(const struct dl_phdr_info *module, const void *changes, changer *apply)
+{
+    static _Atomic long holder;
+    uint64_t mask = signals_block();
+    for (long pid = SYS(getpid); atomic_exchange(&holder, pid) == pid;)
+        SYS(sched_yield);
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        struct segment segment = segment_of(module, i);
+        apply(&segment, changes);
+    }
+    holder = 0;
+    signals_restore(mask);
+}
+
+static void change(const struct dl_phdr_info *module, enum request_kind kind, changer *apply)
+{
+    struct reply reply = ask_about(module, kind);
+    void *changes = link_map_part(&reply, PROT_READ);
+    if (!changes)
+        return;
+    apply_in_turn(module, changes, apply);
+    SYS(munmap, changes, reply.size_bytes);
+}
+
+static int announce_module(struct dl_phdr_info *module, size_t size, void *index)
+{
+    (void)size;
+    ask_about(module, (*(size_t *)index)++ ? REQUEST_LIBRARY : REQUEST_EXECUTABLE);
+    return 0;
+}
+
+// The executable comes first, and new modules last.
+static int change_module(struct dl_phdr_info *module, size_t size, void *counter)
+{
+    (void)size;
+    static unsigned long long known_unloads;
+    static size_t changed_count;
+    size_t index = (*(size_t *)counter)++;
+    if (module->dlpi_subs != known_unloads)
+        changed_count = 0;
+    known_unloads = module->dlpi_subs;
+    if (index < changed_count)
+        return 0;
+    changed_count++;
+    if (settings.patches)
+        change(module, REQUEST_PATCHES, patches_apply);
+    if (settings.libcalls == LIBCALLS_ALL || (settings.libcalls && !index))
+        change(module, REQUEST_REDIRECTIONS, libcalls_redirect);
+    return 0;
+}
+
+// Threads take turns by the lock in dl_iterate_phdr(). A fork leaves that locked for good, if
+// another thread was in here.
+void code_adapt(void)
+{
+    static _Atomic uint32_t inside_count;
+    static _Atomic uint32_t inside_pid;
+    static _Atomic unsigned long long known_loads;
+    bool lists_modules = settings.libcalls == LIBCALLS_ALL || (settings.libcalls && !known_loads);
+    if ((!lists_modules && !settings.patches) || (inside_count && inside_pid != link_pid()))
+        return;
+    inside_pid = link_pid();
+    inside_count++;
+    unsigned long long loads = modules_load_count();
+    if (loads != known_loads) {
+        uint64_t mask = signals_block();
+        if (lists_modules)
+            dl_iterate_phdr(announce_module, &(size_t){0});
+        dl_iterate_phdr(change_module, &(size_t){0});
+        known_loads = loads;
+        signals_restore(mask);
+    }
+    inside_count--;
+}
+
+// A library nearly always has its header at its offset. If not, code_adapt() patches it later.
+void code_patch_early(const struct link_map *map, void *first_stack)
+{
+    join_read_key_from(first_stack);
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)map->l_addr;
+    struct dl_phdr_info module = {.dlpi_addr = map->l_addr};
+    if (SYS(msync, header, 1, MS_ASYNC) == 0 && same_bytes((const char *)header, ELFMAG, SELFMAG)) {
+        module.dlpi_phdr = (const ElfW(Phdr) *)(map->l_addr + header->e_phoff);
+        module.dlpi_phnum = header->e_phnum;
+    } else if (!map->l_prev) {
+        module.dlpi_phdr = (const ElfW(Phdr) *)join_auxiliary(AT_PHDR);
+        module.dlpi_phnum = join_auxiliary(AT_PHNUM);
+    }
+    change(&module, REQUEST_PATCHES, patches_apply);
+}

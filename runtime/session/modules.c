@@ -1,0 +1,133 @@
+#include <link.h>
+#include <sys/mman.h>
+
+#include "session/modules.h"
+
+#include "base/memory.h"
+#include "session/connection.h"
+
+struct module {
+    struct module *next;
+    uintptr_t start;
+    size_t size;
+    const struct plan *plan; // NULL for code that the recorder cannot read.
+    uint64_t plan_offset;
+    _Atomic bool loaded;
+};
+
+// Entries are never removed. A module that is loaded again at the same place reuses its own.
+static struct module *_Atomic modules;
+
+static const struct module *find_module(uintptr_t address)
+{
+    for (const struct module *module = modules; module; module = module->next)
+        if (module->loaded && address - module->start < module->size)
+            return module;
+    return NULL;
+}
+
+const struct module *modules_add(uintptr_t start, size_t size, const struct plan *plan,
+                                 uint64_t plan_offset)
+{
+    struct module *module = memory_take(sizeof *module);
+    if (!module)
+        return NULL;
+    *module = (struct module){modules, start, size, plan, plan_offset, true};
+    while (!atomic_compare_exchange_weak(&modules, &module->next, module)) {
+    }
+    return module;
+}
+
+static const struct module *ask_for_module(uintptr_t address)
+{
+    struct reply reply = link_ask((struct request){REQUEST_MODULE, .address = address});
+    if (address - reply.start >= reply.end - reply.start)
+        return NULL;
+
+    const struct plan *plan = NULL;
+    for (struct module *known = modules; known; known = known->next) {
+        if (known->plan_offset != reply.offset)
+            continue;
+        if (known->start == reply.start && known->size == reply.end - reply.start) {
+            known->loaded = true;
+            return known;
+        }
+        plan = known->plan;
+    }
+    return modules_add(reply.start, reply.end - reply.start,
+                       plan ? plan : link_map_part(&reply, PROT_READ), reply.offset);
+}
+
+static const struct plan_row *find_row(const struct plan_row *rows, size_t count, uint64_t offset)
+{
+    while (count > 1) {
+        size_t half = count / 2;
+        if (rows[half].start <= offset)
+            rows += half;
+        count -= half;
+    }
+    return count && offset - rows->start < rows->size ? rows : NULL;
+}
+
+static const struct plan_row *find_function(const struct module *module, uintptr_t address)
+{
+    if (!module || !module->plan)
+        return NULL;
+    return find_row(module->plan->rows, module->plan->function_count, address - module->start);
+}
+
+struct function modules_function_if(uintptr_t address, bool may_ask)
+{
+    const struct module *module = find_module(address);
+    if (!module && may_ask)
+        module = ask_for_module(address);
+    if (!module)
+        return (struct function){0};
+    const struct plan_row *row = find_function(module, address);
+    if (row)
+        return (struct function){row->function.id,
+                                 row->function.action,
+                                 row->function.imported,
+                                 address - module->start - row->start,
+                                 module->plan->has_exit_hooks,
+                                 row};
+    if (!may_ask)
+        return (struct function){0};
+    struct reply reply = link_ask((struct request){REQUEST_FUNCTION, .address = address});
+    return (struct function){.id = reply.id, .action = reply.action};
+}
+
+struct slot_rule modules_slot_rule(uintptr_t address)
+{
+    const struct module *module = find_module(address);
+    if (!module || !module->plan)
+        return (struct slot_rule){0};
+    const struct plan *plan = module->plan;
+    const struct plan_row *row =
+        find_row(plan->rows + plan->function_count, plan->slot_rule_count, address - module->start);
+    return row ? (struct slot_rule){row->slot.offset, row->slot.base} : (struct slot_rule){0};
+}
+
+void modules_sweep(bool (*is_gone)(uintptr_t start), void (*forget)(uintptr_t start, size_t size))
+{
+    for (struct module *module = modules; module; module = module->next) {
+        if (module->loaded && is_gone(module->start)) {
+            module->loaded = false;
+            forget(module->start, module->size);
+        }
+    }
+}
+
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(unsigned long long *)count = info->dlpi_adds;
+    return 1;
+}
+
+unsigned long long modules_load_count(void)
+{
+    unsigned long long count = 0;
+    dl_iterate_phdr(read_load_count, &count);
+    return count;
+}

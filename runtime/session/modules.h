@@ -1,0 +1,39 @@
+// What the recorder has said about the code in this process. The runtime reads no ELF itself.
+#pragma once
+
+#include "base/runtime.h"
+
+struct function {
+    uint32_t id; // 0 if unknown.
+    uint8_t action;
+    bool imported;
+    uint32_t offset; // Of the address that was asked about.
+    bool has_exit_hook;
+    const struct plan_row *row; // Which the recorder may change. NULL if it is in no plan.
+};
+
+struct slot_rule {
+    int32_t offset;
+    uint8_t base; // An enum slot_base.
+};
+
+// NULL if there is no memory. `plan_offset` tells one plan from another.
+const struct module *modules_add(uintptr_t start, size_t size, const struct plan *plan,
+                                 uint64_t plan_offset);
+
+// The function at an address. With `may_ask`, the recorder is asked about code that is new.
+struct function modules_function_if(uintptr_t address, bool may_ask);
+
+static inline struct function modules_function(uintptr_t address)
+{
+    return modules_function_if(address, true);
+}
+
+// It looks only in modules that have been met.
+struct slot_rule modules_slot_rule(uintptr_t address);
+
+// Forgets each module for which `is_gone` is true, and passes its range to `forget`.
+void modules_sweep(bool (*is_gone)(uintptr_t start), void (*forget)(uintptr_t start, size_t size));
+
+// How many the loader has ever loaded. It calls libc, so it is not for hooks.
+unsigned long long modules_load_count(void);
