@@ -46,9 +46,10 @@ static void walk(void *workers, size_t index, struct walker *walker)
         arc->self_ns += call_self_ns(call);
         arc->total_ns += --arc->open ? 0 : call->total_ns;
         arc->outermost_ns += --open[call->function] ? 0 : call->total_ns;
-        const struct gauge *gauge = &walker->gauge;
-        if (gauge->width)
-            add_counts(arc, open[call->function] ? NULL : gauge->total, gauge->self, gauge->width);
+        const struct counter_deltas *deltas = &walker->deltas;
+        if (deltas->width)
+            add_counts(arc, open[call->function] ? NULL : deltas->total, deltas->self,
+                       deltas->width);
     }
 }
 
@@ -58,15 +59,15 @@ static void add_untimed(struct arcs *arcs, const struct query *query)
     AUTO(free_pointer) bool *is_called = NEW_ARRAY(bool, query->trace->functions.count);
     VEC_EACH(arc, &arcs->all)
         is_called[arc->callee] = true;
-    VEC_EACH(it, &query->untimed)
+    VEC_EACH(it, &query->counted_arcs)
         is_called[it->callee] = true;
-    VEC_EACH(it, &query->untimed) {
+    VEC_EACH(it, &query->counted_arcs) {
         uint32_t index = arc_between(
             arcs, it->caller && is_called[it->caller] ? it->caller : ARC_NO_CALLER, it->callee);
         arcs->all.items[index].calls += it->calls;
-        if (query->measures.count)
+        if (query->metrics.count)
             add_counts(&arcs->all.items[index], NULL, (const uint64_t[LIMIT_COUNTERS]){0},
-                       query->measures.count);
+                       query->metrics.count);
     }
 }
 
@@ -86,8 +87,8 @@ void arcs_collect(struct arcs *arcs, const struct query *query)
             arc->total_ns += part->total_ns;
             arc->outermost_ns += part->outermost_ns;
             if (part->counts)
-                add_counts(arc, part->counts, part->counts + query->measures.count,
-                           query->measures.count);
+                add_counts(arc, part->counts, part->counts + query->metrics.count,
+                           query->metrics.count);
         }
         arcs_fini(&workers[i].arcs);
         free(workers[i].open);

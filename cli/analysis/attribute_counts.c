@@ -59,7 +59,7 @@ static uint32_t open_ancestor(const struct tree *tree, uint32_t node, uint32_t r
     return node;
 }
 
-static void place(struct attaching *it, const struct untimed_arc *arc, uint32_t parent)
+static void place(struct attaching *it, const struct counted_arc *arc, uint32_t parent)
 {
     const bool *focus = it->options->focus;
     uint32_t row = it->options->rows->of_function[arc->callee];
@@ -72,7 +72,7 @@ static void place(struct attaching *it, const struct untimed_arc *arc, uint32_t 
         it->tree->nodes.items[node].calls += arc->calls;
         it->tree->nodes.items[node].recursive_calls += outer ? arc->calls : 0;
     }
-    it->is_placed[arc - it->query->untimed.items] = true;
+    it->is_placed[arc - it->query->counted_arcs.items] = true;
     uint32_t base = base_of(it, arc->thread);
     if (!map_get(&it->homes, map_pair(base, row)))
         map_put(&it->homes, map_pair(base, row), node);
@@ -89,7 +89,7 @@ static void place_what_is_due(struct attaching *it)
         uint32_t caller = it->due.items[next];
         uint32_t row = it->options->rows->of_function[caller];
         for (size_t i = it->starts[caller]; caller && i < it->starts[caller + 1]; i++) {
-            const struct untimed_arc *arc = &it->query->untimed.items[i];
+            const struct counted_arc *arc = &it->query->counted_arcs.items[i];
             uint32_t home =
                 it->is_placed[i] ? 0 : map_get(&it->homes, map_pair(base_of(it, arc->thread), row));
             it->is_placed[i] |= home && it->is_approach && focus[caller];
@@ -106,27 +106,27 @@ static void place_roots(struct attaching *it)
     const struct query *query = it->query;
     const bool *focus = it->is_approach ? NULL : it->options->focus;
     for (int round = 0; round < 2; round++) {
-        VEC_EACH(arc, &query->untimed) {
+        VEC_EACH(arc, &query->counted_arcs) {
             bool is_due = focus ? focus[arc->callee] && (round || !focus[arc->caller])
                                 : round || !query->untimed_calls[arc->caller];
-            if (is_due && !it->is_placed[arc - query->untimed.items])
+            if (is_due && !it->is_placed[arc - query->counted_arcs.items])
                 place(it, arc, base_of(it, arc->thread));
         }
         place_what_is_due(it);
     }
 }
 
-void graft_untimed(const struct query *query, const struct path_options *options, bool is_approach,
-                   struct tree *tree)
+void attribute_counts(const struct query *query, const struct path_options *options,
+                      bool is_approach, struct tree *tree)
 {
-    if (!query->untimed.count)
+    if (!query->counted_arcs.count)
         return;
     struct attaching it = {query,
                            options,
                            is_approach,
                            tree,
-                           untimed_index(query, &query->untimed),
-                           .is_placed = NEW_ARRAY(bool, query->untimed.count)};
+                           counted_arcs_index(query, &query->counted_arcs),
+                           .is_placed = NEW_ARRAY(bool, query->counted_arcs.count)};
     size_t known_count = tree->nodes.count;
     AUTO(free_pointer) uint64_t *keys = find_homes(&it);
     for (size_t id = 0; id < query->trace->functions.count; id++)

@@ -13,7 +13,7 @@ struct keys {
     byte_vec shared[KEY_COUNT]; // By text: whether a side has different functions under it.
 };
 
-static void add_keys(struct keys *keys, enum side side, const struct tally_row *row,
+static void add_keys(struct keys *keys, enum side side, const struct diff_row *row,
                      enum demangle_mode mode)
 {
     AUTO(free_pointer) char *symbol = demangle_strip_clone(row->symbol);
@@ -54,10 +54,10 @@ static const char *shortest_key(const struct keys *keys, enum side side, size_t 
 static void add_side(struct comparison *comparison, const struct keys *keys, enum side side,
                      struct intern *labels)
 {
-    const struct tally *tally = &comparison->sides[side];
-    comparison->match_of[side] = NEW_ARRAY(uint32_t, tally->rows.count);
-    for (size_t i = 0; i < tally->rows.count; i++) {
-        const struct tally_row *row = &tally->rows.items[i];
+    const struct diff_side *data = &comparison->sides[side];
+    comparison->match_of[side] = NEW_ARRAY(uint32_t, data->rows.count);
+    for (size_t i = 0; i < data->rows.count; i++) {
+        const struct diff_row *row = &data->rows.items[i];
         const char *key = shortest_key(keys, side, i);
         uint32_t index = comparison->match_of[side][i] = intern_add(labels, key);
         if (index == comparison->matches.count)
@@ -109,8 +109,8 @@ struct error *comparison_find_figure(const struct comparison *comparison, const 
 struct error *comparison_load(struct comparison *comparison, const char *old, const char *new,
                               const struct query_options *options)
 {
-    TRY(tally_load(&comparison->sides[SIDE_OLD], old, options));
-    TRY(tally_load(&comparison->sides[SIDE_NEW], new, options));
+    TRY(diff_side_load(&comparison->sides[SIDE_OLD], old, options));
+    TRY(diff_side_load(&comparison->sides[SIDE_NEW], new, options));
     match_figures(comparison);
     struct keys keys = {0};
     AUTO(intern_fini) struct intern labels = {0};
@@ -135,12 +135,12 @@ struct error *comparison_load(struct comparison *comparison, const char *old, co
 static void collect_side(struct comparison *comparison, enum side side, bool collapse,
                          struct tree *tree)
 {
-    struct tally *tally = &comparison->sides[side];
+    struct diff_side *data = &comparison->sides[side];
     struct rows rows = {comparison->match_of[side], .examples.count = comparison->matches.count};
-    tree_init(tree, TREE_NODE_LIMIT, tally->query->measures.count);
-    paths_collect(tally->query, &(struct path_options){&rows, .collapse = collapse}, tree, NULL);
-    strings_fini(&tally->notes);
-    tally->notes = query_notes(tally->query);
+    tree_init(tree, TREE_NODE_LIMIT, data->query->metrics.count);
+    paths_collect(data->query, &(struct path_options){&rows, .collapse = collapse}, tree, NULL);
+    strings_fini(&data->notes);
+    data->notes = query_notes(data->query);
 }
 
 // One side's figure, by node of the common tree. Totals are at the odd places.
@@ -176,7 +176,7 @@ struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
     tree_init(&comparison->paths, SIZE_MAX, 0);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         collect_side(comparison, side, collapse, &trees[side]);
-        moved[side] = tree_graft(&comparison->paths, &trees[side]);
+        moved[side] = tree_merge_nodes(&comparison->paths, &trees[side]);
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t figure = 0; figure < comparison->figures.count; figure++)
@@ -191,7 +191,7 @@ struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
 
 string_vec comparison_notes(const struct comparison *comparison)
 {
-    const struct tally *sides = comparison->sides;
+    const struct diff_side *sides = comparison->sides;
     string_vec notes = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
         VEC_EACH(note, &sides[side].notes)
@@ -203,7 +203,7 @@ string_vec comparison_notes(const struct comparison *comparison)
                 "the two were recorded in different modes, %s and %s, so only their calls compare",
                 sides[SIDE_OLD].mode, sides[SIDE_NEW].mode));
     if (comparison->paths.nodes.count > 1 &&
-        (sides[SIDE_OLD].query->untimed.count || sides[SIDE_NEW].query->untimed.count))
+        (sides[SIDE_OLD].query->counted_arcs.count || sides[SIDE_NEW].query->counted_arcs.count))
         VEC_PUSH(&notes,
                  string_copy("calls that were only counted are known by caller, not by path, and "
                              "may seem to move between paths; compare without --graph"));
@@ -227,7 +227,7 @@ string_vec comparison_notes(const struct comparison *comparison)
 void comparison_fini(struct comparison *comparison)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        tally_fini(&comparison->sides[side]);
+        diff_side_fini(&comparison->sides[side]);
         free(comparison->match_of[side]);
         for (int figure = 0; figure < FIGURE_LIMIT; figure++)
             free(comparison->path_figures[side][figure]);

@@ -11,13 +11,13 @@ enum side { SIDE_OLD, SIDE_NEW, SIDE_COUNT };
 
 struct match {
     char *label;
-    const struct tally_row *example;
+    const struct diff_row *example;
     uint64_t figures[SIDE_COUNT][FIGURE_LIMIT];
     bool seen[SIDE_COUNT];
 };
 
 struct comparison {
-    struct tally sides[SIDE_COUNT];
+    struct diff_side sides[SIDE_COUNT];
     figure_vec figures; // Those that both sides have. Their strings are borrowed.
     size_t places[SIDE_COUNT][FIGURE_LIMIT]; // Where each side has them.
     VEC(struct match) matches;

@@ -5,14 +5,14 @@
 static int compare_arcs(const void *left, const void *right, void *unused)
 {
     (void)unused;
-    const struct untimed_arc *a = left;
-    const struct untimed_arc *b = right;
+    const struct counted_arc *a = left;
+    const struct counted_arc *b = right;
     int order = COMPARE(a->caller, b->caller);
     order = order ? order : COMPARE(b->calls, a->calls);
     return order ? order : COMPARE(map_pair(a->callee, a->thread), map_pair(b->callee, b->thread));
 }
 
-uint32_t *untimed_index(const struct query *query, const untimed_vec *arcs)
+uint32_t *counted_arcs_index(const struct query *query, const counted_arc_vec *arcs)
 {
     size_t count = query->trace->functions.count;
     uint32_t *starts = NEW_ARRAY(uint32_t, count + 1);
@@ -24,29 +24,29 @@ uint32_t *untimed_index(const struct query *query, const untimed_vec *arcs)
 }
 
 // Every arc, sorted. Marks the functions that are timed or sampled within -r as `seen`.
-static untimed_vec whole_graph(const struct query *query, bool *seen)
+static counted_arc_vec whole_graph(const struct query *query, bool *seen)
 {
     _Atomic bool found = false;
     struct query unfiltered = *query;
     unfiltered.rules.active = false;
-    unfiltered.untimed = (untimed_vec){0};
+    unfiltered.counted_arcs = (counted_arc_vec){0};
     unfiltered.found = &found;
     AUTO(arcs_fini) struct arcs timed = {0};
     arcs_collect(&timed, &unfiltered);
 
-    untimed_vec graph = {0};
+    counted_arc_vec graph = {0};
     VEC_EACH(arc, &timed.all) {
         seen[arc->callee] = true;
         VEC_PUSH(&graph, {0, arc->caller == ARC_NO_CALLER ? 0 : arc->caller, arc->callee, 0});
     }
-    VEC_EACH(it, &query->trace->untimed)
+    VEC_EACH(it, &query->trace->counted_arcs)
         VEC_PUSH(&graph, {0, it->caller, it->callee, 0});
     VEC_SORT(&graph, compare_arcs, NULL);
     return graph;
 }
 
 // The widest scope that each function's callees could have, by any path. -1 if none reaches it.
-static int64_t *find_scopes(const struct query *query, const untimed_vec *graph)
+static int64_t *find_scopes(const struct query *query, const counted_arc_vec *graph)
 {
     size_t count = query->trace->functions.count;
     int64_t *scopes = NEW_ARRAY(int64_t, count);
@@ -59,7 +59,7 @@ static int64_t *find_scopes(const struct query *query, const untimed_vec *graph)
             VEC_PUSH(&due, id);
         }
     }
-    AUTO(free_pointer) uint32_t *starts = untimed_index(query, graph);
+    AUTO(free_pointer) uint32_t *starts = counted_arcs_index(query, graph);
     for (size_t next = 0; next < due.count; next++) {
         uint32_t caller = due.items[next];
         for (size_t i = starts[caller]; i < graph->count && graph->items[i].caller == caller; i++) {
@@ -76,13 +76,13 @@ static int64_t *find_scopes(const struct query *query, const untimed_vec *graph)
 }
 
 // Whether each function is a goal of -C or leads to one.
-static bool *find_wanted(const struct query *query, const untimed_vec *graph)
+static bool *find_wanted(const struct query *query, const counted_arc_vec *graph)
 {
-    AUTO(vec_fini) untimed_vec reversed = {0};
+    AUTO(vec_fini) counted_arc_vec reversed = {0};
     VEC_EACH(arc, graph)
         VEC_PUSH(&reversed, {0, arc->callee, arc->caller, 0});
     VEC_SORT(&reversed, compare_arcs, NULL);
-    AUTO(free_pointer) uint32_t *starts = untimed_index(query, &reversed);
+    AUTO(free_pointer) uint32_t *starts = counted_arcs_index(query, &reversed);
 
     bool *wanted = NEW_ARRAY(bool, query->trace->functions.count);
     AUTO(vec_fini) id_vec due = {0};
@@ -100,7 +100,7 @@ static bool *find_wanted(const struct query *query, const untimed_vec *graph)
 }
 
 // A hidden function's calls go to its caller, in each thread where it has just one.
-static void pass_over_hidden(struct query *query, const untimed_vec *all)
+static void pass_over_hidden(struct query *query, const counted_arc_vec *all)
 {
     enum { SEVERAL = UINT32_MAX, MOST_STEPS = 64 };
     AUTO(map_fini) struct map callers = {0}; // Each plus one.
@@ -110,7 +110,7 @@ static void pass_over_hidden(struct query *query, const untimed_vec *all)
         if (query->rules.actions.items[arc->callee] & ACTION_HIDE && arc->caller != arc->callee)
             map_put(&callers, key, !known || known == arc->caller + 1 ? arc->caller + 1 : SEVERAL);
     }
-    VEC_EACH(arc, &query->untimed) {
+    VEC_EACH(arc, &query->counted_arcs) {
         for (int i = 0; i < MOST_STEPS; i++) {
             uint32_t known = map_get(&callers, map_pair(arc->thread, arc->caller));
             if (known == SEVERAL)
@@ -121,17 +121,17 @@ static void pass_over_hidden(struct query *query, const untimed_vec *all)
             arc->caller = known - 1;
         }
     }
-    VEC_SORT(&query->untimed, compare_arcs, NULL);
+    VEC_SORT(&query->counted_arcs, compare_arcs, NULL);
 }
 
 static void apply_filters(struct query *query)
 {
     AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->trace->functions.count);
-    AUTO(vec_fini) untimed_vec graph = whole_graph(query, seen);
+    AUTO(vec_fini) counted_arc_vec graph = whole_graph(query, seen);
     AUTO(free_pointer) int64_t *scopes = find_scopes(query, &graph);
     AUTO(free_pointer) bool *wanted = query->rules.has_goals ? find_wanted(query, &graph) : NULL;
-    AUTO(vec_fini) untimed_vec all = query->untimed;
-    query->untimed = (untimed_vec){0};
+    AUTO(vec_fini) counted_arc_vec all = query->counted_arcs;
+    query->counted_arcs = (counted_arc_vec){0};
     VEC_EACH(arc, &all) {
         uint32_t scope = scopes[arc->caller] < 0 ? SCOPE_EXCLUDED : scopes[arc->caller];
         bool is_in_range =
@@ -139,7 +139,7 @@ static void apply_filters(struct query *query)
             (seen[arc->callee] && (seen[arc->caller] || !query->untimed_calls[arc->caller]));
         if (is_in_range && (!wanted || wanted[arc->callee]) &&
             scope_enter(&query->rules.scope, query->rules.actions.items[arc->callee], &scope))
-            VEC_PUSH(&query->untimed, *arc);
+            VEC_PUSH(&query->counted_arcs, *arc);
     }
     pass_over_hidden(query, &all);
 }
@@ -158,7 +158,7 @@ static struct error *check_filters(struct query *query)
         return error_new(
             "-t needs single calls, and '%s' has samples; record plainly or with --adaptive",
             trace->path);
-    if (!trace->untimed.count)
+    if (!trace->counted_arcs.count)
         return NULL;
     if (query->rules.min_time_ns)
         query_warn(query, "calls that were only counted have no time, so -t leaves them out");
@@ -173,18 +173,18 @@ static struct error *check_filters(struct query *query)
     return NULL;
 }
 
-struct error *untimed_select(struct query *query, const bool *threads)
+struct error *counted_arcs_select(struct query *query, const bool *threads)
 {
     TRY(check_filters(query));
     query->untimed_calls = NEW_ARRAY(uint64_t, query->trace->functions.count);
-    VEC_EACH(it, &query->trace->untimed) {
+    VEC_EACH(it, &query->trace->counted_arcs) {
         query->untimed_calls[it->callee] += it->calls;
         if (threads[it->thread] && !query->rules.min_time_ns)
-            VEC_PUSH(&query->untimed, {it->thread, it->caller, it->callee, it->calls});
+            VEC_PUSH(&query->counted_arcs, {it->thread, it->caller, it->callee, it->calls});
     }
-    VEC_SORT(&query->untimed, compare_arcs, NULL);
-    if (query->untimed.count && (query->rules.active || query_has_range(query)))
+    VEC_SORT(&query->counted_arcs, compare_arcs, NULL);
+    if (query->counted_arcs.count && (query->rules.active || query_has_range(query)))
         apply_filters(query);
-    *query->found |= query->untimed.count > 0;
+    *query->found |= query->counted_arcs.count > 0;
     return NULL;
 }

@@ -4,9 +4,9 @@
 
 #include "query/query.h"
 
-// Sets the query's `untimed` and `untimed_calls`. `threads` are the chosen ones, by id.
-struct error *untimed_select(struct query *query, const bool *threads);
+// Sets the query's `counted_arcs` and `untimed_calls`. `threads` are the chosen ones, by id.
+struct error *counted_arcs_select(struct query *query, const bool *threads);
 
 // A new array with the index of a caller's first arc, for each function and one more. The arcs must
 // be sorted by caller.
-uint32_t *untimed_index(const struct query *query, const untimed_vec *arcs);
+uint32_t *counted_arcs_index(const struct query *query, const counted_arc_vec *arcs);

@@ -5,17 +5,16 @@
 #include "query/walker.h"
 
 // The closing of a deep stack fills whole chunks. Before it, one more has the last calls.
-static struct span last_stretch(const struct trace *trace, struct span span)
+static struct chunk_range last_stretch(const struct trace *trace, struct chunk_range range)
 {
-    const struct chunk *chunks = trace->threads.items[span.thread].chunks.items;
-    uint32_t first = span.end - 1;
-    while (first > span.first &&
-           chunks[first].summary.start_ns == chunks[span.end - 1].summary.end_ns)
+    const struct chunk *chunks = trace->threads.items[range.thread].chunks.items;
+    uint32_t first = range.end - 1;
+    while (first > range.first && chunks[first].info.start_ns == chunks[range.end - 1].info.end_ns)
         first--;
-    for (uint64_t calls = 0; first > span.first && (calls += chunks[first].summary.call_count) <
-                                                       2 * CRASH_FINISHED_CALLS;)
+    for (uint64_t calls = 0; first > range.first &&
+                             (calls += chunks[first].info.call_count) < 2 * CRASH_FINISHED_CALLS;)
         first--;
-    return (struct span){span.thread, first - (first > span.first), span.end, false};
+    return (struct chunk_range){range.thread, first - (first > range.first), range.end, false};
 }
 
 static void take_closed(struct crash_thread *thread, const struct call *call, enum event_kind kind)
@@ -34,12 +33,12 @@ static void take_closed(struct crash_thread *thread, const struct call *call, en
     }
 }
 
-static struct crash_thread read_thread(const struct query *query, struct span span,
+static struct crash_thread read_thread(const struct query *query, struct chunk_range range,
                                        struct unpacker *unpacker, uint64_t end_ns)
 {
-    struct crash_thread thread = {.thread = span.thread};
+    struct crash_thread thread = {.thread = range.thread};
     AUTO(walker_fini) struct walker walker;
-    walker_init(&walker, query, last_stretch(query->trace, span), unpacker);
+    walker_init(&walker, query, last_stretch(query->trace, range), unpacker);
     WALK_EACH(event, &walker) {
         // A coroutine's calls are closed as left, in the same instant.
         bool is_final = event->kind == EVENT_UNFINISHED ||
@@ -66,9 +65,9 @@ static int compare_threads(const void *left, const void *right, void *unused)
                                       : COMPARE(a->thread, b->thread);
 }
 
-static uint64_t end_of(const struct trace *trace, const struct span *span)
+static uint64_t end_of(const struct trace *trace, const struct chunk_range *range)
 {
-    return trace->threads.items[span->thread].chunks.items[span->end - 1].summary.end_ns;
+    return trace->threads.items[range->thread].chunks.items[range->end - 1].info.end_ns;
 }
 
 void crash_init(struct crash *crash, const struct query *query)
@@ -82,15 +81,16 @@ void crash_init(struct crash *crash, const struct query *query)
     while (process && trace->processes.items[process].pid != trace->end.pid)
         process--;
     uint64_t end_ns = 0; // All threads that were alive end together.
-    VEC_EACH(span, &query->spans)
-        if (process && query_thread(query, span->thread)->process == process)
-            end_ns = MAX(end_ns, end_of(trace, span));
+    VEC_EACH(range, &query->ranges)
+        if (process && query_thread(query, range->thread)->process == process)
+            end_ns = MAX(end_ns, end_of(trace, range));
 
     AUTO(unpacker_fini) struct unpacker unpacker = {0};
-    VEC_EACH(span, &query->spans) {
-        if (query_thread(query, span->thread)->process != process || end_of(trace, span) != end_ns)
+    VEC_EACH(range, &query->ranges) {
+        if (query_thread(query, range->thread)->process != process ||
+            end_of(trace, range) != end_ns)
             continue;
-        struct crash_thread thread = read_thread(query, *span, &unpacker, end_ns);
+        struct crash_thread thread = read_thread(query, *range, &unpacker, end_ns);
         if (thread.open.count) {
             VEC_PUSH(&crash->threads, thread);
         } else {

@@ -14,45 +14,45 @@
 enum { SAVED_LIMIT_BYTES = 256000000 };
 
 // Its name is its key without the unit.
-static void add_figure(struct tally *tally, const char *key, bool is_time)
+static void add_figure(struct diff_side *side, const char *key, bool is_time)
 {
     size_t size = strlen(key);
     size -= size > 3 && strcmp(key + size - 3, "_ns") == 0 ? 3 : 0;
-    VEC_PUSH(&tally->figures, {string_slice(key, size), string_copy(key), is_time});
+    VEC_PUSH(&side->figures, {string_slice(key, size), string_copy(key), is_time});
 }
 
-static struct error *load_trace(struct tally *tally, const struct query_options *options)
+static struct error *load_trace(struct diff_side *side, const struct query_options *options)
 {
     struct trace *trace = NULL;
-    TRY(traces_open(&(string_vec){&tally->path, 1, 1}, &trace));
-    TRY(query_new(trace, options, &tally->query));
-    const struct query *query = tally->query;
+    TRY(traces_open(&(string_vec){&side->path, 1, 1}, &trace));
+    TRY(query_new(trace, options, &side->query));
+    const struct query *query = side->query;
     AUTO(profile_fini) struct profile profile;
     profile_init_plain(&profile, query);
-    const struct measures *measures = &query->measures;
-    tally->mode = string_copy(trace_mode_name(trace));
-    tally->lacks_times = !trace_has_times(trace);
-    tally->sample_period_ns = sampling_period_ns(trace);
-    uint64_t unknown = tally->lacks_times ? COUNT_UNKNOWN : 0;
-    for (size_t i = 0; i < 2 * measures->count; i++)
-        add_figure(tally, measures->items[i / 2].keys[i % 2], measures->items[i / 2].is_time);
+    const struct metrics *metrics = &query->metrics;
+    side->mode = string_copy(trace_mode_name(trace));
+    side->lacks_times = !trace_has_times(trace);
+    side->sample_period_ns = sampling_period_ns(trace);
+    uint64_t unknown = side->lacks_times ? COUNT_UNKNOWN : 0;
+    for (size_t i = 0; i < 2 * metrics->count; i++)
+        add_figure(side, metrics->items[i / 2].keys[i % 2], metrics->items[i / 2].is_time);
     for (size_t id = 0; id < profile.row_count; id++) {
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
-        VEC_PUSH(&tally->rows,
+        VEC_PUSH(&side->rows,
                  {string_copy(name->symbol),
                   string_copy(name->file),
                   string_copy(name->module),
                   {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
                   totals->seen});
-        for (size_t i = 0; i < 2 * measures->count && totals->seen; i++)
-            VEC_LAST(&tally->rows).figures[FIRST_COUNT_FIGURE + i] =
-                totals_count(totals, measures, i / 2, i % 2);
+        for (size_t i = 0; i < 2 * metrics->count && totals->seen; i++)
+            VEC_LAST(&side->rows).figures[FIRST_COUNT_FIGURE + i] =
+                totals_count(totals, metrics, i / 2, i % 2);
     }
-    tally->command = text_printable(trace->run.command);
-    tally->filters = query_filters_text(query);
-    tally->whole = trace_is_whole(trace);
-    tally->notes = query_notes(query);
+    side->command = text_printable(trace->run.command);
+    side->filters = query_filters_text(query);
+    side->whole = trace_is_whole(trace);
+    side->notes = query_notes(query);
     return NULL;
 }
 
@@ -63,14 +63,14 @@ static char *text_member(const json_t *object, const char *key)
     return text_printable(text ? text : "");
 }
 
-static struct error *add_saved_row(struct tally *tally, const json_t *saved)
+static struct error *add_saved_row(struct diff_side *side, const json_t *saved)
 {
-    struct tally_row row = {.seen = true};
-    for (size_t i = 0; i < tally->figures.count; i++) {
-        const char *key = tally->figures.items[i].key;
+    struct diff_row row = {.seen = true};
+    for (size_t i = 0; i < side->figures.count; i++) {
+        const char *key = side->figures.items[i].key;
         const json_t *value = json_object_get(saved, key);
         double real = json_real_value(value);
-        if (json_is_null(value) && (i >= FIRST_COUNT_FIGURE || strcmp(tally->mode, "full") != 0))
+        if (json_is_null(value) && (i >= FIRST_COUNT_FIGURE || strcmp(side->mode, "full") != 0))
             row.figures[i] = i == FIGURE_CALLS ? 0 : COUNT_UNKNOWN;
         else if (json_is_integer(value) && json_integer_value(value) >= 0)
             row.figures[i] = json_integer_value(value);
@@ -87,11 +87,11 @@ static struct error *add_saved_row(struct tally *tally, const json_t *saved)
     row.file = text_member(saved, "source");
     if (strrchr(row.file, ':'))
         *strrchr(row.file, ':') = 0;
-    VEC_PUSH(&tally->rows, row);
+    VEC_PUSH(&side->rows, row);
     return NULL;
 }
 
-static struct error *read_saved(struct tally *tally, const char *text)
+static struct error *read_saved(struct diff_side *side, const char *text)
 {
     json_error_t failure;
     json_auto_t *saved = json_loads(text, JSON_REJECT_DUPLICATES, &failure);
@@ -100,42 +100,41 @@ static struct error *read_saved(struct tally *tally, const char *text)
     const json_t *functions = json_object_get(saved, "functions");
     if (!json_is_array(functions))
         return error_new("it has no \"functions\"");
-    tally->mode = json_object_get(saved, "mode") ? text_member(saved, "mode") : string_copy("full");
-    tally->lacks_times = json_is_null(json_object_get(saved, "total_ns"));
+    side->mode = json_object_get(saved, "mode") ? text_member(saved, "mode") : string_copy("full");
+    side->lacks_times = json_is_null(json_object_get(saved, "total_ns"));
     double rate_hz =
         json_number_value(json_object_get(json_object_get(saved, "sampling"), "rate_hz"));
-    tally->sample_period_ns = rate_hz >= 1 && !tally->lacks_times ? (uint64_t)(1e9 / rate_hz) : 0;
+    side->sample_period_ns = rate_hz >= 1 && !side->lacks_times ? (uint64_t)(1e9 / rate_hz) : 0;
     const json_t *counters = json_object_get(saved, "counters");
     for (size_t i = 0; i < 2 * MIN(json_array_size(counters), LIMIT_COUNTERS); i++) {
         const json_t *counter = json_array_get(counters, i / 2);
         AUTO(free_pointer) char *key = text_member(counter, i % 2 ? "self_key" : "total_key");
         AUTO(free_pointer) char *unit = text_member(counter, "unit");
-        add_figure(tally, key, strcmp(unit, "ns") == 0);
+        add_figure(side, key, strcmp(unit, "ns") == 0);
     }
     for (size_t i = 0; i < json_array_size(functions); i++)
-        TRY(error_within(add_saved_row(tally, json_array_get(functions, i)), "function %zu",
-                         i + 1));
-    tally->command = text_member(saved, "command");
-    tally->filters = text_member(saved, "filters");
-    tally->whole = !json_is_false(json_object_get(saved, "complete"));
+        TRY(error_within(add_saved_row(side, json_array_get(functions, i)), "function %zu", i + 1));
+    side->command = text_member(saved, "command");
+    side->filters = text_member(saved, "filters");
+    side->whole = !json_is_false(json_object_get(saved, "complete"));
     const json_t *notes = json_object_get(saved, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)
         if (json_is_string(json_array_get(notes, i)))
-            VEC_PUSH(&tally->notes, string_copy(json_string_value(json_array_get(notes, i))));
+            VEC_PUSH(&side->notes, string_copy(json_string_value(json_array_get(notes, i))));
     return NULL;
 }
 
-static struct error *load_saved(struct tally *tally)
+static struct error *load_saved(struct diff_side *side)
 {
     AUTO(free_pointer) char *text = NULL;
-    AUTO(error_drop) struct error *error = file_read_typed(tally->path, SAVED_LIMIT_BYTES, &text);
+    AUTO(error_drop) struct error *error = file_read_typed(side->path, SAVED_LIMIT_BYTES, &text);
     if (text && !error)
-        error = read_saved(tally, text);
+        error = read_saved(side, text);
     if (!error)
         return NULL;
     return error_new(
         "'%s' is not a trace, or a report saved by 'ftrace-c report --format=json' (%s)",
-        tally->path, error->message);
+        side->path, error->message);
 }
 
 // A pipe can only be a saved report, and must not be opened twice.
@@ -148,32 +147,33 @@ static bool may_be_saved_report(const char *path)
     return fd >= 0 && !chunk_file_has_magic(fd);
 }
 
-struct error *tally_load(struct tally *tally, const char *path, const struct query_options *options)
+struct error *diff_side_load(struct diff_side *side, const char *path,
+                             const struct query_options *options)
 {
-    *tally = (struct tally){.path = string_copy(path)};
-    add_figure(tally, "calls", false);
-    add_figure(tally, "total_ns", true);
-    add_figure(tally, "self_ns", true);
-    return may_be_saved_report(path) ? load_saved(tally) : load_trace(tally, options);
+    *side = (struct diff_side){.path = string_copy(path)};
+    add_figure(side, "calls", false);
+    add_figure(side, "total_ns", true);
+    add_figure(side, "self_ns", true);
+    return may_be_saved_report(path) ? load_saved(side) : load_trace(side, options);
 }
 
-void tally_fini(struct tally *tally)
+void diff_side_fini(struct diff_side *side)
 {
-    VEC_EACH(row, &tally->rows) {
+    VEC_EACH(row, &side->rows) {
         free(row->symbol);
         free(row->file);
         free(row->module);
     }
-    VEC_EACH(figure, &tally->figures) {
+    VEC_EACH(figure, &side->figures) {
         free(figure->name);
         free(figure->key);
     }
-    vec_fini(&tally->figures);
-    vec_fini(&tally->rows);
-    query_drop(&tally->query);
-    strings_fini(&tally->notes);
-    free(tally->path);
-    free(tally->command);
-    free(tally->filters);
-    free(tally->mode);
+    vec_fini(&side->figures);
+    vec_fini(&side->rows);
+    query_drop(&side->query);
+    strings_fini(&side->notes);
+    free(side->path);
+    free(side->command);
+    free(side->filters);
+    free(side->mode);
 }

@@ -3,7 +3,7 @@
 
 #include "query/query.h"
 
-// After these, each measure has a total and then a self count.
+// After these, each metric has a total and then a self count.
 enum { FIGURE_CALLS, FIGURE_TOTAL, FIGURE_SELF, FIRST_COUNT_FIGURE };
 enum { FIGURE_LIMIT = FIRST_COUNT_FIGURE + 2 * LIMIT_COUNTERS };
 
@@ -16,7 +16,7 @@ struct figure {
 typedef VEC(struct figure) figure_vec;
 
 // Its strings are printable.
-struct tally_row {
+struct diff_row {
     char *symbol;
     char *file;
     char *module;
@@ -24,7 +24,7 @@ struct tally_row {
     bool seen;
 };
 
-struct tally {
+struct diff_side {
     char *path;
     char *command;
     char *filters;
@@ -33,12 +33,12 @@ struct tally {
     bool lacks_times;
     uint64_t sample_period_ns; // 0 unless its times are sampled.
     figure_vec figures;
-    struct query *query;        // NULL for a saved report.
-    VEC(struct tally_row) rows; // For a trace, by function.
+    struct query *query;       // NULL for a saved report.
+    VEC(struct diff_row) rows; // For a trace, by function.
     string_vec notes;
 };
 
 // Reads a trace with these options, or a `report --format=json` as it is.
-struct error *tally_load(struct tally *tally, const char *path,
-                         const struct query_options *options);
-void tally_fini(struct tally *tally);
+struct error *diff_side_load(struct diff_side *side, const char *path,
+                             const struct query_options *options);
+void diff_side_fini(struct diff_side *side);

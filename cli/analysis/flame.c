@@ -18,7 +18,7 @@ static uint32_t *add_thread_rows(struct flame *flame, const struct query *query,
 {
     uint32_t *rows = NEW_ARRAY(uint32_t, query->trace->threads.count);
     size_t first = flame->rows.count - names->strings.count;
-    VEC_EACH(span, &query->spans) {
+    VEC_EACH(span, &query->ranges) {
         AUTO(free_pointer)
         char *name = flame->old_path ? text_printable(query_thread(query, span->thread)->name)
                                      : query_thread_label(query, span->thread);
@@ -33,7 +33,7 @@ static uint32_t *add_thread_rows(struct flame *flame, const struct query *query,
 static void split_waits(struct flame *flame)
 {
     struct tree *tree = &flame->tree;
-    size_t blocked = flame->query->measures.first_state + 1;
+    size_t blocked = flame->query->metrics.first_state + 1;
     size_t first_row = flame->rows.count;
     VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_BLOCKED)), FRAME_BLOCKED});
     VEC_PUSH(&flame->rows, {string_copy(wait_name(EVENT_PREEMPTED)), FRAME_PREEMPTED});
@@ -57,7 +57,7 @@ static struct error *collect(struct flame *flame, struct query *query, const str
     AUTO(free_pointer)
     uint32_t *thread_rows =
         options->per_thread ? add_thread_rows(flame, query, thread_names) : NULL;
-    tree_init(tree, TREE_NODE_LIMIT, query->measures.count);
+    tree_init(tree, TREE_NODE_LIMIT, query->metrics.count);
     paths_collect(query,
                   &(struct path_options){rows, options->collapse, NULL, thread_rows,
                                          !options->reverse && !flame->weight.is_calls},
@@ -67,7 +67,7 @@ static struct error *collect(struct flame *flame, struct query *query, const str
     if (!options->reverse)
         return NULL;
     AUTO(tree_fini) struct tree forward = *tree;
-    tree_init(tree, TREE_NODE_LIMIT, query->measures.count);
+    tree_init(tree, TREE_NODE_LIMIT, query->metrics.count);
     return paths_invert(query, &forward, tree);
 }
 
@@ -106,10 +106,10 @@ struct error *flame_load(struct flame *flame, struct query *query,
     *flame = (struct flame){.query = query, .options = options};
     if (options->hot_cold && options->weight)
         return error_new("--hot-cold shows all the time, running or waiting; leave out --weight");
-    if (options->hot_cold && query->measures.first_state == query->measures.count)
+    if (options->hot_cold && query->metrics.first_state == query->metrics.count)
         return error_new(
             "--hot-cold: the trace does not tell waiting from running; record with --sched");
-    TRY(weight_parse(&query->measures, options->weight, &flame->weight));
+    TRY(weight_parse(&query->metrics, options->weight, &flame->weight));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
     VEC_EACH(function, &rows.examples)
@@ -118,7 +118,7 @@ struct error *flame_load(struct flame *flame, struct query *query,
     TRY(collect(flame, query, &rows, &thread_names, &flame->tree));
     if (options->hot_cold)
         flame->waits = weigh(flame, query, &flame->tree,
-                             (struct weight){false, query->measures.first_state + 1, 2});
+                             (struct weight){false, query->metrics.first_state + 1, 2});
     weigh_all(flame);
     return NULL;
 }
@@ -127,7 +127,7 @@ static void add_old_side(struct flame *flame, struct query *query, const struct 
                          struct weight weight)
 {
     flame->tree.node_limit = SIZE_MAX;
-    AUTO(free_pointer) uint32_t *moved = tree_graft(&flame->tree, tree);
+    AUTO(free_pointer) uint32_t *moved = tree_merge_nodes(&flame->tree, tree);
     AUTO(values_fini) struct flame_values values = weigh(flame, query, tree, weight);
     size_t count = flame->tree.nodes.count;
     flame->old_widths =
@@ -141,7 +141,7 @@ static void add_old_side(struct flame *flame, struct query *query, const struct 
 struct error *flame_load_diff(struct flame *flame, struct comparison *comparison,
                               const struct flame_options *options)
 {
-    struct tally *sides = comparison->sides;
+    struct diff_side *sides = comparison->sides;
     *flame = (struct flame){sides[SIDE_NEW].query, options, .old_path = sides[SIDE_OLD].path};
     if (options->hot_cold)
         return error_new(
@@ -157,13 +157,13 @@ struct error *flame_load_diff(struct flame *flame, struct comparison *comparison
         struct query *query = sides[side].query;
         struct rows rows = {comparison->match_of[side],
                             .examples.count = comparison->matches.count};
-        TRY(error_within(weight_parse(&query->measures, options->weight, &weights[side]), "%s",
+        TRY(error_within(weight_parse(&query->metrics, options->weight, &weights[side]), "%s",
                          sides[side].path));
         flame->weight = weights[side];
         TRY(collect(flame, query, &rows, &thread_names, trees[side]));
     }
     if (weights[SIDE_OLD].is_calls != weights[SIDE_NEW].is_calls ||
-        !weights[SIDE_OLD].measure_count != !weights[SIDE_NEW].measure_count)
+        !weights[SIDE_OLD].metric_count != !weights[SIDE_NEW].metric_count)
         return error_new("--diff: only one of the two has times; add --weight=calls");
     add_old_side(flame, sides[SIDE_OLD].query, &old_tree, weights[SIDE_OLD]);
     weigh_all(flame);

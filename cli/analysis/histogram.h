@@ -5,21 +5,21 @@
 #include <stdint.h>
 
 // Each power of two is split into 64 buckets, so the middle of one is within 0.8% of all in it.
-enum { SPREAD_STEP_BITS = 6, SPREAD_OCTAVES = 64 - SPREAD_STEP_BITS + 1 };
+enum { HISTOGRAM_STEP_BITS = 6, HISTOGRAM_OCTAVES = 64 - HISTOGRAM_STEP_BITS + 1 };
 
-enum { SPREAD_BUCKETS = SPREAD_OCTAVES << SPREAD_STEP_BITS };
+enum { HISTOGRAM_BUCKETS = HISTOGRAM_OCTAVES << HISTOGRAM_STEP_BITS };
 
 // Buckets are numbered through all octaves. The first holds each short duration apart.
-static inline unsigned spread_bucket(uint64_t ns)
+static inline unsigned histogram_bucket(uint64_t ns)
 {
-    unsigned shift = 63 - SPREAD_STEP_BITS - __builtin_clzll(ns | 1 << SPREAD_STEP_BITS);
-    return (shift << SPREAD_STEP_BITS) + (ns >> shift);
+    unsigned shift = 63 - HISTOGRAM_STEP_BITS - __builtin_clzll(ns | 1 << HISTOGRAM_STEP_BITS);
+    return (shift << HISTOGRAM_STEP_BITS) + (ns >> shift);
 }
 
-uint64_t spread_bucket_start(unsigned bucket);
+uint64_t histogram_bucket_start(unsigned bucket);
 
 // A zeroed one is empty.
-struct spread {
+struct histogram {
     uint64_t count;
     uint64_t min_ns;
     uint64_t max_ns;
@@ -29,24 +29,24 @@ struct spread {
 };
 
 // Without `with_buckets`, there are no percentiles.
-void spread_add(struct spread *spread, uint64_t ns, bool with_buckets);
-void spread_merge(struct spread *into, const struct spread *from);
-void spread_fini(struct spread *spread);
+void histogram_add(struct histogram *histogram, uint64_t ns, bool with_buckets);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+void histogram_fini(struct histogram *histogram);
 
-uint64_t spread_mean_ns(const struct spread *spread);
-uint64_t spread_deviation_ns(const struct spread *spread);
+uint64_t histogram_mean_ns(const struct histogram *histogram);
+uint64_t histogram_deviation_ns(const struct histogram *histogram);
 
 // The duration that has `rank` others below it in order.
-uint64_t spread_at_rank(const struct spread *spread, uint64_t rank);
+uint64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
 
 // The least duration that this percentage of all do not exceed.
-uint64_t spread_percentile_ns(const struct spread *spread, unsigned percent);
+uint64_t histogram_percentile_ns(const struct histogram *histogram, unsigned percent);
 
 // How many durations lie in [2^power, 2^(power + 1)), exactly. Power 0 includes zero.
-uint64_t spread_count_in_power(const struct spread *spread, unsigned power);
+uint64_t histogram_count_in_power(const struct histogram *histogram, unsigned power);
 
 // Its figures, then each bucket that is not empty and its count, as numbers with blanks between.
-char *spread_text(const struct spread *spread);
+char *histogram_text(const struct histogram *histogram);
 
 // Adds one that is given so.
-void spread_merge_text(struct spread *into, const char *text);
+void histogram_merge_text(struct histogram *into, const char *text);

@@ -9,8 +9,8 @@ struct callee {
     uint64_t total_ns;
     uint32_t open;
     bool touched;
-    struct spread all_calls; // Over the calls that had any of it.
-    struct spread all_times;
+    struct histogram all_calls; // Over the calls that had any of it.
+    struct histogram all_times;
 };
 
 struct job {
@@ -18,10 +18,10 @@ struct job {
     const bool *focus;
     size_t most_calls;
     struct weight weight;
-    struct spread counts[LIMIT_COUNTERS];
+    struct histogram counts[LIMIT_COUNTERS];
     struct callee *callees;
     id_vec touched;
-    struct spread self_times;
+    struct histogram self_times;
     struct heap kept; // Indexes into `slowest`, the fastest first.
 };
 
@@ -63,16 +63,16 @@ static struct slow_call *make_room(struct job *job, uint64_t key)
 static void finish_call(struct job *job, struct walker *walker, struct call *call,
                         const struct event *event, uint64_t self_ns)
 {
-    spread_add(&job->latency->spread, call->total_ns, true);
-    spread_add(&job->self_times, self_ns, true);
+    histogram_add(&job->latency->histogram, call->total_ns, true);
+    histogram_add(&job->self_times, self_ns, true);
     uint64_t counts[LIMIT_COUNTERS] = {0};
-    gauge_known_totals(&walker->gauge, counts);
-    for (size_t i = 0; i < walker->gauge.width; i++)
+    counter_deltas_known_totals(&walker->deltas, counts);
+    for (size_t i = 0; i < walker->deltas.width; i++)
         if (counts[i] != COUNT_UNKNOWN)
-            spread_add(&job->counts[i], counts[i], true);
-    uint64_t key = job->weight.measure_count ? 0 : call->total_ns;
-    for (size_t i = 0; i < job->weight.measure_count; i++)
-        counts_add(&key, &counts[job->weight.first_measure + i], 1);
+            histogram_add(&job->counts[i], counts[i], true);
+    uint64_t key = job->weight.metric_count ? 0 : call->total_ns;
+    for (size_t i = 0; i < job->weight.metric_count; i++)
+        counts_add(&key, &counts[job->weight.first_metric + i], 1);
     key = key == COUNT_UNKNOWN ? 0 : key;
     struct slow_call *slow = make_room(job, key);
     if (slow) {
@@ -81,23 +81,23 @@ static void finish_call(struct job *job, struct walker *walker, struct call *cal
             .end_ns = event->time_ns,
             .total_ns = call->total_ns,
             .rank_key = key,
-            .thread = walker->decoder.span.thread,
+            .thread = walker->decoder.range.thread,
             .node = path_of(&job->latency->paths, call, walker->calls.items),
             .opened = call->opened,
             .closed = event->kind,
             .arguments = walker_arguments(walker, call),
             .result = walker_result(walker, call, event),
         };
-        for (size_t i = 0; i < walker->gauge.width; i++) {
+        for (size_t i = 0; i < walker->deltas.width; i++) {
             slow->counts[i] = counts[i];
-            slow->self_counts[i] = counts[i] == COUNT_UNKNOWN ? counts[i] : walker->gauge.self[i];
+            slow->self_counts[i] = counts[i] == COUNT_UNKNOWN ? counts[i] : walker->deltas.self[i];
         }
         VEC_PUSH(&slow->parts, {.function = PART_SELF, .total_ns = self_ns});
     }
     VEC_EACH(function, &job->touched) {
         struct callee *callee = &job->callees[*function];
-        spread_add(&callee->all_calls, callee->calls, true);
-        spread_add(&callee->all_times, callee->total_ns, true);
+        histogram_add(&callee->all_calls, callee->calls, true);
+        histogram_add(&callee->all_times, callee->total_ns, true);
         if (slow)
             VEC_PUSH(&slow->parts,
                      {.function = *function, .calls = callee->calls, .total_ns = callee->total_ns});
@@ -141,11 +141,11 @@ static void walk(void *context, size_t worker, struct walker *walker)
 }
 
 // Of `count` values, where those that the spread lacks are zero.
-static uint64_t median(const struct spread *spread, uint64_t count)
+static uint64_t median(const struct histogram *histogram, uint64_t count)
 {
     uint64_t rank = (count - 1) / 2;
-    uint64_t zeros = count - spread->count;
-    return rank < zeros ? 0 : spread_at_rank(spread, rank - zeros);
+    uint64_t zeros = count - histogram->count;
+    return rank < zeros ? 0 : histogram_at_rank(histogram, rank - zeros);
 }
 
 static int compare_parts(const void *left, const void *right, void *unused)
@@ -159,7 +159,7 @@ static int compare_parts(const void *left, const void *right, void *unused)
 
 static void keep_unusual_parts(const struct job *job, struct slow_call *call)
 {
-    uint64_t count = job->latency->spread.count;
+    uint64_t count = job->latency->histogram.count;
     size_t kept = 0;
     VEC_EACH(part, &call->parts) {
         const struct callee *callee =
@@ -191,26 +191,26 @@ void latency_init(struct latency *latency, const struct query *query, const bool
     struct job job = {latency, focus, most_calls, weight,
                       .callees = NEW_ARRAY(struct callee, function_count)};
     parallel_walk(query, WALK_IN_TURN, walk, &job);
-    for (size_t i = 0; query->trace->run.mode & MODE_SUMMARY && i < query->trace->spreads.count;
+    for (size_t i = 0; query->trace->run.mode & MODE_SUMMARY && i < query->trace->histograms.count;
          i++)
-        if (focus[query->trace->spreads.items[i].function])
-            spread_merge_text(&latency->spread, query->trace->spreads.items[i].total);
+        if (focus[query->trace->histograms.items[i].function])
+            histogram_merge_text(&latency->histogram, query->trace->histograms.items[i].total);
     VEC_EACH(call, &latency->slowest)
         keep_unusual_parts(&job, call);
     VEC_SORT(&latency->slowest, compare_calls, NULL);
 
     for (size_t id = 0; id < function_count; id++) {
-        spread_fini(&job.callees[id].all_calls);
-        spread_fini(&job.callees[id].all_times);
+        histogram_fini(&job.callees[id].all_calls);
+        histogram_fini(&job.callees[id].all_times);
     }
-    for (size_t i = 0; i < query->measures.count; i++) {
+    for (size_t i = 0; i < query->metrics.count; i++) {
         latency->usual_counts[i] =
-            job.counts[i].count ? spread_percentile_ns(&job.counts[i], 50) : COUNT_UNKNOWN;
-        spread_fini(&job.counts[i]);
+            job.counts[i].count ? histogram_percentile_ns(&job.counts[i], 50) : COUNT_UNKNOWN;
+        histogram_fini(&job.counts[i]);
     }
     free(job.callees);
     vec_fini(&job.touched);
-    spread_fini(&job.self_times);
+    histogram_fini(&job.self_times);
     heap_fini(&job.kept);
 }
 
@@ -220,5 +220,5 @@ void latency_fini(struct latency *latency)
         slow_call_fini(call);
     vec_fini(&latency->slowest);
     tree_fini(&latency->paths);
-    spread_fini(&latency->spread);
+    histogram_fini(&latency->histogram);
 }

@@ -35,7 +35,7 @@ struct slow_call {
 };
 
 struct latency {
-    struct spread spread;
+    struct histogram histogram;
     uint64_t recursive_calls;
     uint64_t usual_counts[LIMIT_COUNTERS]; // Medians.
     struct tree paths;

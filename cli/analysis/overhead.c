@@ -20,7 +20,7 @@ struct overhead overhead_of_run(const struct trace *trace)
     VEC_EACH(thread, &trace->threads)
         for (int is_summed = 0; is_summed < 2; is_summed++)
             VEC_EACH(chunk, is_summed ? &thread->sums : &thread->chunks)
-                run_ns += chunk->summary.end_ns - chunk->summary.start_ns;
+                run_ns += chunk->info.end_ns - chunk->info.start_ns;
     run_ns -= MIN(trace->end.paused_ns, run_ns);
     return (struct overhead){
         cost_of_halves(trace, 2 * (trace->call_count - trace->untimed_count), run_ns), run_ns};

@@ -51,10 +51,10 @@ static inline void open_inside(struct growth *growth, struct call *call, uint32_
 }
 
 static inline void close_inside(struct growth *growth, const struct call *call,
-                                const struct gauge *gauge)
+                                const struct counter_deltas *deltas)
 {
-    if (gauge->width)
-        counts_add(tree_counts(&growth->tree, call->node), gauge->self, gauge->width);
+    if (deltas->width)
+        counts_add(tree_counts(&growth->tree, call->node), deltas->self, deltas->width);
     growth->open[call->row].count--;
     growth->tree.nodes.items[call->node].self_ns += call_self_ns(call);
 }
@@ -67,14 +67,14 @@ static void walk_all(void *context, size_t index, struct walker *walker)
     struct growth *growth = &job->workers[index].inside;
     if (job->options->thread_rows)
         walker->calls.items[0].node = tree_child_anyhow(
-            &growth->tree, TREE_ROOT, job->options->thread_rows[walker->decoder.span.thread]);
+            &growth->tree, TREE_ROOT, job->options->thread_rows[walker->decoder.range.thread]);
     WALK_EACH(event, walker) {
         if (event_opens(event->kind)) {
             struct call *call = walker_open(walker, event);
             call->row = row_of[event->function];
             open_inside(growth, call, call[-1].node, collapse, walker_calls(walker, call));
         } else {
-            close_inside(growth, walker_close(walker, event), &walker->gauge);
+            close_inside(growth, walker_close(walker, event), &walker->deltas);
         }
     }
 }
@@ -82,11 +82,11 @@ static void walk_all(void *context, size_t index, struct walker *walker)
 static void reach_focus(struct tree *approaches, const struct call *call,
                         const struct walker *walker)
 {
-    const struct gauge *gauge = &walker->gauge;
+    const struct counter_deltas *deltas = &walker->deltas;
     uint32_t index = tree_child(approaches, call[-1].node, call->row);
     approaches->nodes.items[index].calls += walker_calls(walker, call);
     approaches->nodes.items[index].self_ns += call->total_ns;
-    counts_add(tree_counts(approaches, index), gauge->total, gauge->width);
+    counts_add(tree_counts(approaches, index), deltas->total, deltas->width);
 }
 
 static void walk_focused(void *context, size_t index, struct walker *walker)
@@ -112,7 +112,7 @@ static void walk_focused(void *context, size_t index, struct walker *walker)
             worker->outside.open[call->row].count--;
             continue;
         }
-        close_inside(&worker->inside, call, &walker->gauge);
+        close_inside(&worker->inside, call, &walker->deltas);
         if (--depth == 0)
             reach_focus(&worker->outside.tree, call, walker);
     }
@@ -156,9 +156,9 @@ void paths_collect(struct query *query, const struct path_options *options, stru
         growth_finish(&workers[i].inside, tree);
         growth_finish(&workers[i].outside, approaches);
     }
-    graft_untimed(query, options, false, tree);
+    attribute_counts(query, options, false, tree);
     if (approaches && options->focus)
-        graft_untimed(query, options, true, approaches);
+        attribute_counts(query, options, true, approaches);
     warn_if_folded(query, tree);
     warn_if_folded(query, approaches);
 }

@@ -18,12 +18,12 @@ static void totals_merge(struct totals *into, const struct totals *from, size_t 
     into->seen |= from->seen;
 }
 
-static void add_counts(struct totals *row, const struct gauge *gauge)
+static void add_counts(struct totals *row, const struct counter_deltas *deltas)
 {
     if (!row->open)
-        counts_add(row->counts, gauge->total, gauge->width);
-    counts_add(row->counts + gauge->width, gauge->self, gauge->width);
-    row->counted |= gauge->counted;
+        counts_add(row->counts, deltas->total, deltas->width);
+    counts_add(row->counts + deltas->width, deltas->self, deltas->width);
+    row->counted |= deltas->counted;
 }
 
 static void walk(void *context, size_t worker, struct walker *walker)
@@ -31,7 +31,8 @@ static void walk(void *context, size_t worker, struct walker *walker)
     const struct job *job = context;
     const uint32_t *row_of = job->rows->of_function;
     struct totals *rows = job->parts[worker].rows;
-    struct spreads *spreads = walker->decoder.span.is_summed ? NULL : job->parts[worker].spreads;
+    struct histograms *histograms =
+        walker->decoder.range.is_summed ? NULL : job->parts[worker].histograms;
     uint64_t thread_counts[2 * LIMIT_COUNTERS] = {0};
     struct totals thread = {.counts = thread_counts};
     walker->calls.items[0].row = job->rows->examples.count; // A spare one.
@@ -53,33 +54,33 @@ static void walk(void *context, size_t worker, struct walker *walker)
         struct totals *row = &rows[call->row];
         row->self_ns += call_self_ns(call);
         row->total_ns += --row->open ? 0 : call->total_ns;
-        if (walker->gauge.width) {
-            add_counts(row, &walker->gauge);
-            thread.counted |= walker->gauge.counted;
+        if (walker->deltas.width) {
+            add_counts(row, &walker->deltas);
+            thread.counted |= walker->deltas.counted;
         }
-        if (spreads && !call->node) {
-            spread_add(&spreads[call->row].total, call->total_ns, true);
-            spread_add(&spreads[call->row].self, call_self_ns(call), false);
+        if (histograms && !call->node) {
+            histogram_add(&histograms[call->row].total, call->total_ns, true);
+            histogram_add(&histograms[call->row].self, call_self_ns(call), false);
         }
     }
     thread.calls_made = thread.calls;
     thread.total_ns = thread.self_ns = walker->calls.items[0].callees_ns;
-    size_t width = walker->gauge.width;
-    counts_add(thread_counts, gauge_of_thread(&walker->gauge), width);
+    size_t width = walker->deltas.width;
+    counts_add(thread_counts, counter_deltas_of_thread(&walker->deltas), width);
     counts_add(thread_counts + width, thread_counts, width);
-    totals_merge(&job->parts[worker].threads[walker->decoder.span.thread], &thread, width);
+    totals_merge(&job->parts[worker].threads[walker->decoder.range.thread], &thread, width);
 }
 
 static void allocate(struct profile *profile, const struct query *query, size_t row_count,
-                     bool with_spreads)
+                     bool with_histograms)
 {
     *profile = (struct profile){
         .row_count = row_count,
         .rows = NEW_ARRAY(struct totals, row_count + 1),
-        .spreads = with_spreads ? NEW_ARRAY(struct spreads, row_count) : NULL,
+        .histograms = with_histograms ? NEW_ARRAY(struct histograms, row_count) : NULL,
         .threads = NEW_ARRAY(struct totals, query->trace->threads.count),
     };
-    size_t size = 2 * query->measures.count;
+    size_t size = 2 * query->metrics.count;
     size_t thread_count = query->trace->threads.count;
     if (!size)
         return;
@@ -92,12 +93,12 @@ static void allocate(struct profile *profile, const struct query *query, size_t 
 
 static void merge(struct profile *into, const struct profile *from, const struct query *query)
 {
-    size_t width = query->measures.count;
+    size_t width = query->metrics.count;
     for (size_t row = 0; row < into->row_count; row++) {
         totals_merge(&into->rows[row], &from->rows[row], width);
-        if (into->spreads && from->spreads) {
-            spread_merge(&into->spreads[row].total, &from->spreads[row].total);
-            spread_merge(&into->spreads[row].self, &from->spreads[row].self);
+        if (into->histograms && from->histograms) {
+            histogram_merge(&into->histograms[row].total, &from->histograms[row].total);
+            histogram_merge(&into->histograms[row].self, &from->histograms[row].self);
         }
     }
     for (size_t thread = 0; thread < query->trace->threads.count; thread++) {
@@ -107,27 +108,28 @@ static void merge(struct profile *into, const struct profile *from, const struct
 }
 
 void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
-                  bool with_spreads)
+                  bool with_histograms)
 {
     size_t workers = parallel_worker_count(query);
     AUTO(free_pointer) struct profile *parts = NEW_ARRAY(struct profile, workers);
     for (size_t i = 0; i < workers; i++)
-        allocate(&parts[i], query, rows->examples.count, with_spreads);
-    parallel_walk(query, with_spreads ? WALK_THREADS : WALK_PIECES, walk,
+        allocate(&parts[i], query, rows->examples.count, with_histograms);
+    parallel_walk(query, with_histograms ? WALK_THREADS : WALK_PIECES, walk,
                   &(struct job){rows, parts});
 
-    allocate(profile, query, rows->examples.count, with_spreads);
+    allocate(profile, query, rows->examples.count, with_histograms);
     for (size_t i = 0; i < workers; i++) {
         merge(profile, &parts[i], query);
         profile_fini(&parts[i]);
     }
-    for (size_t i = 0; with_spreads && query->summed.count && i < query->trace->spreads.count;
+    for (size_t i = 0; with_histograms && query->summed.count && i < query->trace->histograms.count;
          i++) {
-        const struct spread_record *it = &query->trace->spreads.items[i];
-        spread_merge_text(&profile->spreads[rows->of_function[it->function]].total, it->total);
-        spread_merge_text(&profile->spreads[rows->of_function[it->function]].self, it->self);
+        const struct histogram_record *it = &query->trace->histograms.items[i];
+        histogram_merge_text(&profile->histograms[rows->of_function[it->function]].total,
+                             it->total);
+        histogram_merge_text(&profile->histograms[rows->of_function[it->function]].self, it->self);
     }
-    VEC_EACH(arc, &query->untimed) {
+    VEC_EACH(arc, &query->counted_arcs) {
         enum { SUM_COUNT = 3 };
         struct totals *sums[SUM_COUNT] = {&profile->rows[rows->of_function[arc->callee]],
                                           &profile->threads[arc->thread], &profile->all};
@@ -149,12 +151,12 @@ void profile_init_plain(struct profile *profile, const struct query *query)
 
 void profile_fini(struct profile *profile)
 {
-    for (size_t row = 0; profile->spreads && row < profile->row_count; row++) {
-        spread_fini(&profile->spreads[row].total);
-        spread_fini(&profile->spreads[row].self);
+    for (size_t row = 0; profile->histograms && row < profile->row_count; row++) {
+        histogram_fini(&profile->histograms[row].total);
+        histogram_fini(&profile->histograms[row].self);
     }
     free(profile->rows);
-    free(profile->spreads);
+    free(profile->histograms);
     free(profile->threads);
     free(profile->counts);
 }

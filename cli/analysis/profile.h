@@ -17,29 +17,29 @@ struct totals {
 };
 
 // COUNT_UNKNOWN also for a counter that was not read there.
-static inline uint64_t totals_count(const struct totals *totals, const struct measures *measures,
-                                    size_t measure, enum extent_kind extent)
+static inline uint64_t totals_count(const struct totals *totals, const struct metrics *metrics,
+                                    size_t metric, enum extent_kind extent)
 {
-    bool was_read = totals->counted || measures->items[measure].is_state;
-    return was_read ? totals->counts[extent * measures->count + measure] : COUNT_UNKNOWN;
+    bool was_read = totals->counted || metrics->items[metric].is_state;
+    return was_read ? totals->counts[extent * metrics->count + metric] : COUNT_UNKNOWN;
 }
 
-struct spreads {
-    struct spread total;
-    struct spread self;
+struct histograms {
+    struct histogram total;
+    struct histogram self;
 };
 
 struct profile {
     size_t row_count;
     struct totals *rows;
-    struct spreads *spreads; // By row, if they were asked for.
-    struct totals *threads;  // By thread id.
+    struct histograms *histograms; // By row, if they were asked for.
+    struct totals *threads;        // By thread id.
     struct totals all;
     uint64_t *counts; // Those of all the above.
 };
 
 void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
-                  bool with_spreads);
+                  bool with_histograms);
 // With a row for each function, and no spreads.
 void profile_init_plain(struct profile *profile, const struct query *query);
 void profile_fini(struct profile *profile);

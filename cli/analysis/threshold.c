@@ -52,7 +52,7 @@ static struct error *choose(const struct comparison *comparison, const char *pat
     bool is_label = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < comparison->sides[side].rows.count; i++) {
-            const struct tally_row *row = &comparison->sides[side].rows.items[i];
+            const struct diff_row *row = &comparison->sides[side].rows.items[i];
             uint32_t match = comparison->match_of[side][i];
             if (!row->seen)
                 continue;
@@ -69,17 +69,17 @@ static struct error *choose(const struct comparison *comparison, const char *pat
     return selector ? selector_require_match(selector) : TAKE(bad);
 }
 
-static struct error *check_figure(const struct tally *tally, size_t figure)
+static struct error *check_figure(const struct diff_side *side, size_t figure)
 {
-    bool has_counts = tally->query && tally->query->trace->call_count;
-    VEC_EACH(row, &tally->rows)
+    bool has_counts = side->query && side->query->trace->call_count;
+    VEC_EACH(row, &side->rows)
         has_counts |= row->figures[FIGURE_CALLS] > 0;
-    if (figure == FIGURE_CALLS && !has_counts && strcmp(tally->mode, "sample") == 0)
+    if (figure == FIGURE_CALLS && !has_counts && strcmp(side->mode, "sample") == 0)
         return error_new(
             "'%s' has samples but no counts; build with -pg, and record with --profile",
-            tally->path);
-    if (figure != FIGURE_CALLS && figure < FIRST_COUNT_FIGURE && tally->lacks_times)
-        return error_new("'%s' has no times; test calls, or record with --profile", tally->path);
+            side->path);
+    if (figure != FIGURE_CALLS && figure < FIRST_COUNT_FIGURE && side->lacks_times)
+        return error_new("'%s' has no times; test calls, or record with --profile", side->path);
     return NULL;
 }
 
@@ -107,20 +107,20 @@ static struct error *check_rule(const struct comparison *comparison, const char 
     return NULL;
 }
 
-static struct error *check_usable(const struct tally *tally)
+static struct error *check_usable(const struct diff_side *side)
 {
     bool has_calls = false;
-    VEC_EACH(row, &tally->rows)
+    VEC_EACH(row, &side->rows)
         has_calls |= row->seen;
-    if (has_calls && tally->whole)
+    if (has_calls && side->whole)
         return NULL;
-    return error_new("--fail-on cannot judge '%s', which %s; %s", tally->path,
+    return error_new("--fail-on cannot judge '%s', which %s; %s", side->path,
                      has_calls ? "is incomplete" : "has no calls",
-                     tally->notes.count ? VEC_LAST(&tally->notes) : "record it again");
+                     side->notes.count ? VEC_LAST(&side->notes) : "record it again");
 }
 
-struct error *gate_check(const struct comparison *comparison, const string_vec *rules,
-                         const struct filter_options *options, regression_vec *regressions)
+struct error *threshold_check(const struct comparison *comparison, const string_vec *rules,
+                              const struct filter_options *options, regression_vec *regressions)
 {
     for (enum side side = 0; side < SIDE_COUNT && rules->count; side++)
         TRY(check_usable(&comparison->sides[side]));

@@ -13,5 +13,5 @@ typedef VEC(struct regression) regression_vec;
 
 // Appends what breaks each rule. It is an error if a rule could not fail: its pattern matches
 // nothing, or a side lacks calls or a count.
-struct error *gate_check(const struct comparison *comparison, const string_vec *rules,
-                         const struct filter_options *options, regression_vec *regressions);
+struct error *threshold_check(const struct comparison *comparison, const string_vec *rules,
+                              const struct filter_options *options, regression_vec *regressions);

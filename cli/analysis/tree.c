@@ -34,7 +34,7 @@ uint32_t tree_add_child(struct tree *tree, uint32_t parent, uint32_t row)
     return row == TREE_FOLDED_ROW ? parent : tree_child_anyhow(tree, parent, row);
 }
 
-uint32_t *tree_graft(struct tree *into, const struct tree *from)
+uint32_t *tree_merge_nodes(struct tree *into, const struct tree *from)
 {
     uint32_t *moved = NEW_ARRAY(uint32_t, from->nodes.count);
     for (size_t i = 1; i < from->nodes.count; i++) {
@@ -51,7 +51,7 @@ void tree_absorb(struct tree *into, struct tree *from)
         *into = *from;
         *from = empty;
     }
-    AUTO(free_pointer) uint32_t *moved = tree_graft(into, from);
+    AUTO(free_pointer) uint32_t *moved = tree_merge_nodes(into, from);
     for (size_t i = 1; i < from->nodes.count; i++) {
         const struct node *part = &from->nodes.items[i];
         struct node *node = &into->nodes.items[moved[i]];
@@ -74,10 +74,10 @@ uint64_t *tree_weights(const struct tree *tree, struct weight weight)
     uint64_t *weights = NEW_ARRAY(uint64_t, tree->nodes.count);
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct node *node = &tree->nodes.items[i];
-        if (!weight.measure_count)
+        if (!weight.metric_count)
             weights[i] = weight.is_calls ? node->calls : node->self_ns;
-        for (size_t k = 0; k < weight.measure_count; k++)
-            counts_add(&weights[i], tree_counts(tree, i) + weight.first_measure + k, 1);
+        for (size_t k = 0; k < weight.metric_count; k++)
+            counts_add(&weights[i], tree_counts(tree, i) + weight.first_metric + k, 1);
     }
     return weights;
 }

@@ -25,8 +25,8 @@ struct node {
 struct tree {
     VEC(struct node) nodes;
     struct map children; // From (parent, row).
-    size_t width;        // How many measures there are.
-    count_vec counts;    // By node, each measure's self count. Use tree_counts().
+    size_t width;        // How many metrics there are.
+    count_vec counts;    // By node, each metric's self count. Use tree_counts().
     size_t node_limit;
     uint32_t folded; // The node that holds the folded paths, or 0.
 };
@@ -44,7 +44,7 @@ static inline uint64_t *tree_counts(const struct tree *tree, uint32_t node)
 void tree_absorb(struct tree *into, struct tree *from);
 
 // Finds or makes a node for each node of `from`, and returns their indexes.
-uint32_t *tree_graft(struct tree *into, const struct tree *from);
+uint32_t *tree_merge_nodes(struct tree *into, const struct tree *from);
 
 // A child, or 0.
 static inline uint32_t tree_find(const struct tree *tree, uint32_t parent, uint32_t row)

@@ -4,14 +4,15 @@
 
 struct options {
     char *path;
-    struct order order;
+    struct control_request request;
 };
 
-static struct error *send_order(const struct trace *trace, const struct order *order,
-                                struct out *out)
+static struct error *send_request(const struct trace *trace, const struct control_request *request,
+                                  struct out *out)
 {
     AUTO(free_pointer) char *answer = NULL;
-    TRY(error_within(control_send(trace->run.control, order, &answer), "'%s'", trace->path));
+    TRY(error_within(control_socket_send(trace->run.control, request, &answer), "'%s'",
+                     trace->path));
     AUTO(strings_fini) string_vec lines = strings_split(answer ? answer : "", "\n");
     VEC_EACH(line, &lines) {
         AUTO(free_pointer) char *printable = text_printable(*line);
@@ -23,11 +24,11 @@ static struct error *send_order(const struct trace *trace, const struct order *o
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
-    struct order order = options->order;
-    const struct filter_options *filters = &order.filters;
-    bool has_filters = order.clears || filters->include.count || filters->exclude.count ||
+    struct control_request request = options->request;
+    const struct filter_options *filters = &request.filters;
+    bool has_filters = request.clears || filters->include.count || filters->exclude.count ||
                        filters->max_depth || filters->min_time_ns;
-    int kind = has_filters ? ORDER_FILTER : ORDER_STATUS;
+    int kind = has_filters ? CONTROL_FILTER : CONTROL_STATUS;
     if (invocation->operand_count)
         TRY(parse_choice(*invocation->operands,
                          (const char *const[]){"", "on", "off", "snapshot", "stop", "status", NULL},
@@ -37,8 +38,10 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     AUTO(free_pointer) struct out *out = NEW(struct out);
     out->fd = STDOUT_FILENO;
     if (has_filters)
-        TRY(send_order(trace, &order, out));
-    return kind == ORDER_FILTER ? NULL : send_order(trace, &(struct order){.kind = kind}, out);
+        TRY(send_request(trace, &request, out));
+    return kind == CONTROL_FILTER
+               ? NULL
+               : send_request(trace, &(struct control_request){.kind = kind}, out);
 }
 
 const struct command ctl_command = {
@@ -49,7 +52,7 @@ const struct command ctl_command = {
     .options =
         (const struct option_use[]){
             {&file_option_group, offsetof(struct options, path)},
-            {&order_option_group, offsetof(struct options, order)},
+            {&control_option_group, offsetof(struct options, request)},
             {0},
         },
     .options_size = sizeof(struct options),

@@ -38,7 +38,7 @@ const struct command diff_command = {
     .options =
         (const struct option_use[]){
             {&diff_option_group, 0},
-            {&gate_option_group, offsetof(struct options, rules)},
+            {&threshold_option_group, offsetof(struct options, rules)},
             {&tree_option_group, offsetof(struct options, diff.tree)},
             VIEWING_OPTION_USES,
             {0},

@@ -70,7 +70,7 @@ const struct command report_command = {
         (const struct option_use[]){
             {&report_option_group, offsetof(struct options, report)},
             {&other_option_group, 0},
-            {&gate_option_group, offsetof(struct options, rules)},
+            {&threshold_option_group, offsetof(struct options, rules)},
             READING_OPTION_USES,
             {0},
         },

@@ -32,19 +32,18 @@ static struct error *run(const void *opaque, struct invocation *invocation)
                           "single ones; --ring keeps those");
     else
         TRY(query_require_timeline(query));
-    if (query->trace->has_sums && query->spans.count)
+    if (query->trace->has_sums && query->ranges.count)
         query_warn(query, "the calls after the timeline's end are not among these; 'report -f "
                           "p50,p99,max' covers all");
     AUTO(free_pointer) bool *focus = NULL;
     TRY(query_find(query, function, &focus));
     struct weight weight;
-    TRY(weight_parse(&query->measures, options->weight, &weight));
+    TRY(weight_parse(&query->metrics, options->weight, &weight));
     if (weight.is_calls)
         return error_new("--weight: each of these is one call; choose a counter");
     for (size_t id = 0; id < query->trace->functions.count; id++)
-        if (focus[id] && weight.measure_count &&
-            weight.first_measure < query->measures.first_state &&
-            !measures_cover(&query->measures, id))
+        if (focus[id] && weight.metric_count && weight.first_metric < query->metrics.first_state &&
+            !metrics_cover(&query->metrics, id))
             return error_new("--weight: counters were not read in %s; add it to --count-in",
                              query->names[id].label);
     for (size_t id = 0; id < query->trace->functions.count; id++)

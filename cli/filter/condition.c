@@ -80,7 +80,7 @@ static unsigned compare(const struct condition *condition, const struct paramete
     if (!condition->is_number || condition->accepted == CONTAINS) {
         if (form == FORM_CHAR)
             return compare_texts(&(char){(char)datum.number}, 1, false, condition->operand);
-        AUTO(free_pointer) char *text = spell_datum(parameter, datum, NULL, 0);
+        AUTO(free_pointer) char *text = format_datum(parameter, datum, NULL, 0);
         return compare_texts(text, strlen(text), false, condition->operand);
     }
     if (form == FORM_FLOAT || form == FORM_DOUBLE)

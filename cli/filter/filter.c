@@ -2,14 +2,14 @@
 
 // Passes an event on, after the readings that go with it.
 static void keep(struct filter *filter, const struct filter_rules *rules, const struct event *event,
-                 const uint64_t *readings, event_vec *kept)
+                 const uint64_t *counter_values, event_vec *kept)
 {
     // A wait ends at its event's time, and nothing may lie inside it.
     uint64_t before_ns = event_is_mark(event->kind) ? event_amount(event) : 0;
     for (size_t i = 0; i < rules->counter_count; i++)
-        if (readings[i] != filter->told[i])
+        if (counter_values[i] != filter->told[i])
             VEC_PUSH(kept, event_mark(event->time_ns - before_ns, event->run_ns - before_ns,
-                                      EVENT_READING + i, filter->told[i] = readings[i]));
+                                      EVENT_COUNTER + i, filter->told[i] = counter_values[i]));
     VEC_PUSH(kept, *event);
 }
 
@@ -19,17 +19,17 @@ static void keep_open_calls(struct filter *filter, const struct filter_rules *ru
     for (size_t depth = filter->kept_depth; depth < filter->frames.count; depth++)
         if (filter->frames.items[depth].shown)
             keep(filter, rules, &filter->frames.items[depth].opening,
-                 rules->counter_count
-                     ? &filter->opening_readings.items[depth * rules->counter_count]
-                     : NULL,
+                 rules->counter_count ? &filter->opening_values.items[depth * rules->counter_count]
+                                      : NULL,
                  kept);
     filter->kept_depth = filter->frames.count;
 }
 
-static bool meets_conditions(const struct filter_rules *rules, const struct blobs *blobs,
+static bool meets_conditions(const struct filter_rules *rules, const struct payloads *payloads,
                              const struct event *event, uint64_t conditions)
 {
-    const byte_vec *bytes = event_values(event) ? &blobs_at(blobs, event->stack)->bytes : NULL;
+    const byte_vec *bytes =
+        event_values(event) ? &payloads_at(payloads, event->stack)->bytes : NULL;
     for (; conditions; conditions &= conditions - 1)
         if (!condition_holds(&rules->triggers.conditions.items[__builtin_ctzll(conditions)],
                              parameters_of(rules->parameters, event->function), bytes))
@@ -38,11 +38,11 @@ static bool meets_conditions(const struct filter_rules *rules, const struct blob
 }
 
 static void open_call(struct filter *filter, const struct filter_rules *rules,
-                      const struct blobs *blobs, const struct event *event, event_vec *kept)
+                      const struct payloads *payloads, const struct event *event, event_vec *kept)
 {
     const struct trigger *trigger = filter_trigger(rules, event->function);
     unsigned action = rules->actions.items[event->function];
-    if (!meets_conditions(rules, blobs, event, trigger->conditions))
+    if (!meets_conditions(rules, payloads, event, trigger->conditions))
         action = (action & ~ACTION_INCLUDE) | ACTION_HIDE;
     struct filter_frame frame = filter->frames.count
                                     ? VEC_LAST(&filter->frames)
@@ -61,7 +61,7 @@ static void open_call(struct filter *filter, const struct filter_rules *rules,
         frame.shown = scope_enter(&rules->scope, action, &frame.scope);
     VEC_PUSH(&filter->frames, frame);
     for (size_t i = 0; i < rules->counter_count; i++)
-        VEC_PUSH(&filter->opening_readings, filter->readings[i]);
+        VEC_PUSH(&filter->opening_values, filter->counter_values[i]);
     if (frame.wanted && !frame.min_time_ns)
         keep_open_calls(filter, rules, kept);
 }
@@ -75,18 +75,18 @@ static void close_call(struct filter *filter, const struct filter_rules *rules,
     if (filter->kept_depth == filter->frames.count--) {
         filter->kept_depth--;
         if (frame->shown)
-            keep(filter, rules, event, filter->readings, kept);
+            keep(filter, rules, event, filter->counter_values, kept);
     }
-    filter->opening_readings.count -= rules->counter_count;
+    filter->opening_values.count -= rules->counter_count;
 }
 
 static void take_mark(struct filter *filter, const struct filter_rules *rules,
                       const struct event *mark, event_vec *kept)
 {
     uint64_t amount = event_amount(mark);
-    if (mark->kind >= EVENT_READING) {
-        size_t counter = mark->kind - EVENT_READING;
-        filter->readings[counter] = reading_add(amount, filter->dropped[counter]);
+    if (mark->kind >= EVENT_COUNTER) {
+        size_t counter = mark->kind - EVENT_COUNTER;
+        filter->counter_values[counter] = counter_value_add(amount, filter->dropped[counter]);
         return;
     }
     size_t counter = rules->first_state + 1 + (mark->kind == EVENT_PREEMPTED);
@@ -94,22 +94,23 @@ static void take_mark(struct filter *filter, const struct filter_rules *rules,
     if (!rules->has_goals && scope_enter(&rules->scope, 0, &scope) &&
         amount >= VEC_LAST(&filter->frames).min_time_ns) {
         keep_open_calls(filter, rules, kept);
-        keep(filter, rules, mark, filter->readings, kept);
+        keep(filter, rules, mark, filter->counter_values, kept);
     } else if (counter < rules->counter_count) {
-        filter->dropped[counter] = reading_add(filter->dropped[counter], amount);
-        filter->readings[counter] = reading_add(filter->readings[counter], amount);
+        filter->dropped[counter] = counter_value_add(filter->dropped[counter], amount);
+        filter->counter_values[counter] =
+            counter_value_add(filter->counter_values[counter], amount);
     }
 }
 
 void filter_apply(struct filter *filter, const struct filter_rules *rules,
-                  const struct blobs *blobs, const event_vec *events, event_vec *kept)
+                  const struct payloads *payloads, const event_vec *events, event_vec *kept)
 {
     kept->count = 0;
     VEC_EACH(event, events) {
         if (event_is_mark(event->kind))
             take_mark(filter, rules, event, kept);
         else if (event_opens(event->kind))
-            open_call(filter, rules, blobs, event, kept);
+            open_call(filter, rules, payloads, event, kept);
         else
             close_call(filter, rules, event, kept);
     }
@@ -118,5 +119,5 @@ void filter_apply(struct filter *filter, const struct filter_rules *rules,
 void filter_fini(struct filter *filter)
 {
     vec_fini(&filter->frames);
-    vec_fini(&filter->opening_readings);
+    vec_fini(&filter->opening_values);
 }

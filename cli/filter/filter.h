@@ -21,14 +21,14 @@ struct filter_frame {
 struct filter {
     VEC(struct filter_frame) frames;
     size_t kept_depth; // The frames below this are known to be kept.
-    uint64_t readings[LIMIT_COUNTERS];
+    uint64_t counter_values[LIMIT_COUNTERS];
     uint64_t told[LIMIT_COUNTERS];    // The readings that have been passed on.
     uint64_t dropped[LIMIT_COUNTERS]; // The time of the waits that were left out.
-    count_vec opening_readings;       // For each frame, one for each counter.
+    count_vec opening_values;         // For each frame, one for each counter.
 };
 
 // Replaces `kept` with the events that pass.
 void filter_apply(struct filter *filter, const struct filter_rules *rules,
-                  const struct blobs *blobs, const event_vec *events, event_vec *kept);
+                  const struct payloads *payloads, const event_vec *events, event_vec *kept);
 
 void filter_fini(struct filter *filter);

@@ -2,15 +2,15 @@
 
 #include "base/text.h"
 
-struct error *turn_parse(const char *text, uint8_t *turn)
+struct error *toggle_parse(const char *text, uint8_t *toggle)
 {
-    int index = TURN_NONE;
+    int index = TOGGLE_NONE;
     if (strcmp(text, "traceon") == 0 || strcmp(text, "traceoff") == 0)
-        index = strcmp(text, "traceon") == 0 ? TURN_ON : TURN_OFF;
+        index = strcmp(text, "traceon") == 0 ? TOGGLE_ON : TOGGLE_OFF;
     else
         TRY(parse_choice(text, (const char *const[]){"", "trace_on", "trace_off", "finish", NULL},
                          &index));
-    *turn = index;
+    *toggle = index;
     return NULL;
 }
 
@@ -29,7 +29,7 @@ static struct error *parse_color(const char *text, struct trigger *trigger)
 
 static struct error *parse_action(const char *text, struct trigger *trigger)
 {
-    enum { DEPTH, TIME, COLOR, BACKTRACE, FILTER, NOTRACE, HIDE, ENTRY_ONLY, FIRST_TURN };
+    enum { DEPTH, TIME, COLOR, BACKTRACE, FILTER, NOTRACE, HIDE, ENTRY_ONLY, FIRST_TOGGLE };
     static const char *const names[] = {"depth",    "time",      "color",  "backtrace",
                                         "filter",   "notrace",   "hide",   "entry_only",
                                         "trace_on", "trace_off", "finish", NULL};
@@ -37,8 +37,8 @@ static struct error *parse_action(const char *text, struct trigger *trigger)
                                       [NOTRACE] = ACTION_EXCLUDE,
                                       [HIDE] = ACTION_HIDE,
                                       [ENTRY_ONLY] = ACTION_ENTRY_ONLY};
-    AUTO(error_drop) struct error *is_no_turn = turn_parse(text, &trigger->turn);
-    if (!is_no_turn)
+    AUTO(error_drop) struct error *is_no_toggle = toggle_parse(text, &trigger->toggle);
+    if (!is_no_toggle)
         return NULL;
     const char *rest = text + text_prefix_size(text, (const char *const[]){"snapshot", NULL});
     if (rest != text && (!*rest || *rest == '>')) {
@@ -74,7 +74,7 @@ static void merge(struct trigger *into, const struct trigger *from)
     into->has_time |= from->has_time;
     into->min_time_ns = from->has_time ? from->min_time_ns : into->min_time_ns;
     into->depth = from->depth ? from->depth : into->depth;
-    into->turn = from->turn ? from->turn : into->turn;
+    into->toggle = from->toggle ? from->toggle : into->toggle;
     into->color = from->color ? from->color : into->color;
 }
 

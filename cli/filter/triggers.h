@@ -14,7 +14,7 @@ struct trigger {
     uint64_t snapshot_ns; // A call that lasts longer asks for one.
     uint32_t depth;       // Or 0.
     uint8_t action;       // A set of enum action.
-    uint8_t turn;         // An enum turn.
+    uint8_t toggle;       // An enum toggle.
     bool has_time;
     bool has_snapshot;
     bool has_backtrace;
@@ -38,4 +38,4 @@ struct trigger triggers_for(const struct triggers *triggers, const struct functi
                             const char *module_path);
 
 // "trace_on", "trace_off" or "finish".
-struct error *turn_parse(const char *text, uint8_t *turn);
+struct error *toggle_parse(const char *text, uint8_t *toggle);

@@ -16,17 +16,17 @@ static int open_event(const struct perf_event_attr *attr, pid_t tid, int cpu, in
     return (int)syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
-int probe_open(const struct perf_event_attr *attr, pid_t tid, int leader)
+int perf_open(const struct perf_event_attr *attr, pid_t tid, int leader)
 {
     return open_event(attr, tid, -1, leader);
 }
 
-int probe_open_on(const struct perf_event_attr *attr, int cpu)
+int perf_open_on(const struct perf_event_attr *attr, int cpu)
 {
     return open_event(attr, 0, cpu, -1);
 }
 
-struct error *probe_denial(int level, const char *alternative)
+struct error *perf_denial(int level, const char *alternative)
 {
     AUTO(free_pointer) char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
     if (!paranoid || strtol(paranoid, NULL, 10) <= level || geteuid() == 0)
@@ -51,11 +51,11 @@ static struct error *explain(const struct event_spec *event, const struct perf_e
         return error_new("this machine has no hardware counters (no PMU), as is usual in a virtual "
                          "one; software events work, such as task-clock and page-faults");
     if (is_denied(cause) && attr->exclude_kernel)
-        return probe_denial(PARANOID_USER, "");
+        return perf_denial(PARANOID_USER, "");
     if (is_denied(cause))
-        return probe_denial(PARANOID_KERNEL, event->in_kernel_only
-                                                 ? "; --sched shows context switches without that"
-                                                 : ", or count user mode only, with :u");
+        return perf_denial(PARANOID_KERNEL, event->in_kernel_only
+                                                ? "; --sched shows context switches without that"
+                                                : ", or count user mode only, with :u");
     if (cause == ENOSYS)
         return error_new("this kernel has no perf events");
     if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type == HW_BREAKPOINT_R)
@@ -71,19 +71,19 @@ static struct error *explain(const struct event_spec *event, const struct perf_e
                      strerror(cause));
 }
 
-struct error *probe_event(struct event_spec *event, bool *narrowed, id_vec *fds)
+struct error *perf_try_event(struct event_spec *event, bool *narrowed, id_vec *fds)
 {
     VEC_EACH(attr, &event->attrs) {
         struct perf_event_attr tried = *attr;
         tried.disabled = true;
         if (event->variable && !tried.bp_len)
             tried.bp_len = 1;
-        int fd = probe_open(&tried, 0, -1);
+        int fd = perf_open(&tried, 0, -1);
         if (fd < 0 && is_denied(errno) && !event->has_privileges && !event->in_kernel_only) {
             tried.exclude_kernel = tried.exclude_hv = true;
-            fd = probe_open(&tried, 0, -1);
+            fd = perf_open(&tried, 0, -1);
             if (fd < 0 && errno == EINVAL && !event->uses_pmc && !event->adds_one)
-                return probe_denial(PARANOID_KERNEL, ""); // Its PMU cannot tell the modes apart.
+                return perf_denial(PARANOID_KERNEL, ""); // Its PMU cannot tell the modes apart.
             attr->exclude_kernel = attr->exclude_hv = *narrowed = true;
         }
         if (fd < 0)
@@ -96,7 +96,7 @@ struct error *probe_event(struct event_spec *event, bool *narrowed, id_vec *fds)
     return NULL;
 }
 
-void probe_close_all(id_vec *fds)
+void perf_close_all(id_vec *fds)
 {
     VEC_EACH(fd, fds)
         close((int)*fd);

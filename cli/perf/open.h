@@ -6,17 +6,17 @@
 #include "perf/event.h"
 
 // perf_event_open, for one thread on any CPU. `tid` is 0 for the caller.
-int probe_open(const struct perf_event_attr *attr, pid_t tid, int leader);
+int perf_open(const struct perf_event_attr *attr, pid_t tid, int leader);
 
 // The same for the caller, on one CPU.
-int probe_open_on(const struct perf_event_attr *attr, int cpu);
+int perf_open_on(const struct perf_event_attr *attr, int cpu);
 
 // Tries an event on its own. If this user may not count in the kernel and did not ask to, the event
 // is narrowed to user mode and `narrowed` is set. Appends descriptors, which the caller closes:
 // while one is open, the kernel need not set that kind of event up again.
-struct error *probe_event(struct event_spec *event, bool *narrowed, id_vec *fds);
+struct error *perf_try_event(struct event_spec *event, bool *narrowed, id_vec *fds);
 
 // The cause and the fix for EACCES and EPERM. `level` is the perf_event_paranoid that would do.
-struct error *probe_denial(int level, const char *alternative);
+struct error *perf_denial(int level, const char *alternative);
 
-void probe_close_all(id_vec *fds);
+void perf_close_all(id_vec *fds);

@@ -19,7 +19,7 @@ enum {
     STALL_SHARE_OF_SECOND = 16, // A ring should hold the samples of this part of a second.
 };
 
-void rings_close(struct sample_rings *rings)
+void sampling_close(struct sample_rings *rings)
 {
     VEC_EACH(ring, &rings->all) {
         if (ring->page != MAP_FAILED)
@@ -54,7 +54,7 @@ static int open_on(const struct event_spec *event, uint64_t rate_hz, size_t ring
     int fd = -1;
     for (size_t i = 0; fd < 0 && i < event->attrs.count; i++) {
         struct perf_event_attr attr = for_sampling(event->attrs.items[i], rate_hz, ring_bytes);
-        while ((fd = probe_open_on(&attr, cpu)) < 0 && event->takes_less_precision &&
+        while ((fd = perf_open_on(&attr, cpu)) < 0 && event->takes_less_precision &&
                attr.precise_ip)
             attr.precise_ip--;
     }
@@ -81,8 +81,8 @@ static int open_all(struct sample_rings *rings, const struct event_spec *event, 
     return rings->all.count ? 0 : ENODEV;
 }
 
-struct error *rings_open(struct sample_rings *rings, const struct event_spec *event,
-                         uint64_t rate_hz, struct watch *watch)
+struct error *sampling_open(struct sample_rings *rings, const struct event_spec *event,
+                            uint64_t rate_hz, struct poller *poller)
 {
     AUTO(free_pointer) char *most = file_text("/proc/sys/kernel/perf_event_max_sample_rate");
     uint64_t most_hz = 0;
@@ -95,7 +95,7 @@ struct error *rings_open(struct sample_rings *rings, const struct event_spec *ev
         ring_bytes /= 2;
     int cause;
     while ((cause = open_all(rings, event, rate_hz, ring_bytes))) {
-        rings_close(rings);
+        sampling_close(rings);
         if (cause != ENOMEM)
             return error_new("the kernel cannot sample it here (%s); %s", strerror(cause),
                              event->attrs.items->precise_ip ? "try fewer :p levels"
@@ -104,7 +104,7 @@ struct error *rings_open(struct sample_rings *rings, const struct event_spec *ev
             return error_new("there is no memory to lock for samples; raise 'ulimit -l'");
     }
     VEC_EACH(ring, &rings->all)
-        watch_add(watch, ring->fd, (struct watch_event){WATCH_PERF_RING, 0});
+        poller_add(poller, ring->fd, (struct poller_event){POLLER_PERF_RING, 0});
     return NULL;
 }
 
@@ -130,10 +130,10 @@ static struct record_origin first_origin(const struct perf_event_mmap_page *page
     return origin;
 }
 
-void rings_drain(struct sample_rings *rings, uint64_t until_ns,
-                 void (*take)(void *context, const struct perf_event_header *record,
-                              struct record_origin origin),
-                 void *context)
+void sampling_drain(struct sample_rings *rings, uint64_t until_ns,
+                    void (*take)(void *context, const struct perf_event_header *record,
+                                 struct record_origin origin),
+                    void *context)
 {
     AUTO(heap_fini) struct heap due = {0};
     struct perf_event_header header;
@@ -164,22 +164,22 @@ void rings_drain(struct sample_rings *rings, uint64_t until_ns,
     }
 }
 
-uint64_t rings_read_sample(const struct perf_event_header *record, struct snapshot *snapshot)
+uint64_t sampling_read_sample(const struct perf_event_header *record, struct stack_sample *sample)
 {
     static const uint8_t order[CPU_REGISTER_COUNT] = CPU_SAMPLED_ORDER;
     enum { BEFORE_RETURNS = 2 }; // The chain starts with PERF_CONTEXT_USER and the instruction.
     const uint64_t *word = (const uint64_t *)((const struct record_origin *)(record + 1) + 1);
     uint64_t period = *word++;
     uint64_t chain_count = *word++;
-    snapshot->chain = word + MIN(chain_count, BEFORE_RETURNS);
+    sample->chain = word + MIN(chain_count, BEFORE_RETURNS);
     word += chain_count;
-    snapshot->chain_count = word - snapshot->chain;
+    sample->chain_count = word - sample->chain;
     if (*word++ != PERF_SAMPLE_REGS_ABI_64)
         return 0;
     for (size_t i = 0; i < CPU_REGISTER_COUNT; i++)
-        snapshot->registers[order[i]] = *word++;
+        sample->registers[order[i]] = *word++;
     uint64_t room_bytes = *word++;
-    snapshot->stack = (const uint8_t *)word;
-    snapshot->stack_bytes = room_bytes ? word[room_bytes / sizeof *word] : 0;
+    sample->stack = (const uint8_t *)word;
+    sample->stack_bytes = room_bytes ? word[room_bytes / sizeof *word] : 0;
     return MAX(period, 1);
 }

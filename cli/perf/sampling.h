@@ -20,10 +20,10 @@ struct sample_rings {
     byte_vec record;     // For one that wraps round.
 };
 
-// Samples begin at the exec of the next child. The event has passed probe_event().
-struct error *rings_open(struct sample_rings *rings, const struct event_spec *event,
-                         uint64_t rate_hz, struct watch *watch);
-void rings_close(struct sample_rings *rings);
+// Samples begin at the exec of the next child. The event has passed perf_try_event().
+struct error *sampling_open(struct sample_rings *rings, const struct event_spec *event,
+                            uint64_t rate_hz, struct poller *poller);
+void sampling_close(struct sample_rings *rings);
 
 // What every record has.
 struct record_origin {
@@ -33,11 +33,11 @@ struct record_origin {
 };
 
 // Calls `take` for each record that is from before `until_ns`. Its fields follow its header.
-void rings_drain(struct sample_rings *rings, uint64_t until_ns,
-                 void (*take)(void *context, const struct perf_event_header *record,
-                              struct record_origin origin),
-                 void *context);
+void sampling_drain(struct sample_rings *rings, uint64_t until_ns,
+                    void (*take)(void *context, const struct perf_event_header *record,
+                                 struct record_origin origin),
+                    void *context);
 
 // Reads a PERF_RECORD_SAMPLE, and gives its period. 0 if it has no user registers of this CPU's
 // kind.
-uint64_t rings_read_sample(const struct perf_event_header *record, struct snapshot *snapshot);
+uint64_t sampling_read_sample(const struct perf_event_header *record, struct stack_sample *sample);

@@ -23,9 +23,9 @@ struct error *switches_probe(id_vec *fds)
 {
     struct perf_event_attr idle = following;
     idle.disabled = true;
-    int fd = probe_open(&idle, 0, -1);
+    int fd = perf_open(&idle, 0, -1);
     if (fd < 0)
-        return errno == EACCES || errno == EPERM ? probe_denial(2, "")
+        return errno == EACCES || errno == EPERM ? perf_denial(2, "")
                                                  : error_errno("cannot follow context switches");
     VEC_PUSH(fds, fd);
     return NULL;
@@ -35,7 +35,7 @@ struct error *switches_probe(id_vec *fds)
 int switches_open(struct switches *switches, pid_t tid, size_t followed)
 {
     enum { LARGE_PAGES = 64, LARGE_RINGS = 8, MEDIUM_PAGES = 8, MEDIUM_RINGS = 64 };
-    int fd = probe_open(&following, tid, -1);
+    int fd = perf_open(&following, tid, -1);
     if (fd < 0)
         return errno;
     size_t pages = followed < LARGE_RINGS    ? LARGE_PAGES

@@ -18,7 +18,7 @@ struct error *run_totals_choose(struct run_totals *totals, const string_vec *lis
             &totals->events));
     VEC_EACH(event, &totals->events) {
         bool narrowed = false;
-        AUTO(error_drop) struct error *error = probe_event(event, &narrowed, &totals->tried);
+        AUTO(error_drop) struct error *error = perf_try_event(event, &narrowed, &totals->tried);
         VEC_PUSH(&totals->all, {.event = event,
                                 .supported = !error,
                                 .denied = error && strstr(error->message, "paranoid"),
@@ -40,7 +40,7 @@ void run_totals_arm(struct run_totals *totals)
             struct perf_event_attr attr = *part;
             attr.disabled = attr.inherit = attr.enable_on_exec = true;
             attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-            VEC_PUSH(&total->fds, probe_open(&attr, 0, -1));
+            VEC_PUSH(&total->fds, perf_open(&attr, 0, -1));
         }
     }
     totals->start_ns = monotonic_ns();
@@ -87,8 +87,8 @@ void run_totals_read(struct run_totals *totals)
 void run_totals_fini(struct run_totals *totals)
 {
     VEC_EACH(total, &totals->all)
-        probe_close_all(&total->fds);
-    probe_close_all(&totals->tried);
+        perf_close_all(&total->fds);
+    perf_close_all(&totals->tried);
     vec_fini(&totals->all);
     strings_fini(&totals->per_call);
     events_fini(&totals->events);

@@ -6,11 +6,11 @@
 #include "trace/payloads.h"
 
 // Of one function. The values that come later are one row together.
-enum { SPLIT_VALUE_LIMIT = 10000 };
+enum { BY_ARG_VALUE_LIMIT = 10000 };
 
 // Reads the trace once, to add those functions to it and to the query. Each text is FUNC@ARGUMENT.
-struct error *split_new(struct query *query, const string_vec *texts);
-void split_free(struct split *split);
+struct error *by_arg_new(struct query *query, const string_vec *texts);
+void by_arg_free(struct by_arg *by_arg);
 
 // Replaces the functions of the events that open calls.
-void split_apply(const struct split *split, const struct blobs *blobs, event_vec *events);
+void by_arg_apply(const struct by_arg *by_arg, const struct payloads *payloads, event_vec *events);

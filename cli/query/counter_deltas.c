@@ -1,56 +1,56 @@
 #include "query/counter_deltas.h"
 
-void gauge_init(struct gauge *gauge, const struct measures *measures)
+void counter_deltas_init(struct counter_deltas *deltas, const struct metrics *metrics)
 {
-    *gauge = (struct gauge){.width = measures->count, .measures = measures};
-    VEC_RESIZE(&gauge->frames, 2 * gauge->width);
+    *deltas = (struct counter_deltas){.width = metrics->count, .metrics = metrics};
+    VEC_RESIZE(&deltas->frames, 2 * deltas->width);
 }
 
-void gauge_fini(struct gauge *gauge)
+void counter_deltas_fini(struct counter_deltas *deltas)
 {
-    vec_fini(&gauge->rows);
-    vec_fini(&gauge->frames);
+    vec_fini(&deltas->rows);
+    vec_fini(&deltas->frames);
 }
 
-void gauge_take_marks(struct gauge *gauge, event_vec *events)
+void counter_deltas_take_marks(struct counter_deltas *deltas, event_vec *events)
 {
-    size_t blocked = gauge->measures->first_state + 1;
-    uint64_t *row = VEC_RESERVE(&gauge->rows, events->count * gauge->width);
+    size_t blocked = deltas->metrics->first_state + 1;
+    uint64_t *row = VEC_RESERVE(&deltas->rows, events->count * deltas->width);
     size_t kept = 0;
     VEC_EACH(event, events) {
-        if (event->kind >= EVENT_READING) {
-            gauge->readings[event->kind - EVENT_READING] = event_amount(event);
+        if (event->kind >= EVENT_COUNTER) {
+            deltas->counter_values[event->kind - EVENT_COUNTER] = event_amount(event);
             continue;
         }
         if (event_is_mark(event->kind)) {
-            gauge->waited_ns[event->kind - EVENT_BLOCKED] += event_amount(event);
-            if (!gauge->keeps_waits)
+            deltas->waited_ns[event->kind - EVENT_BLOCKED] += event_amount(event);
+            if (!deltas->keeps_waits)
                 continue;
         }
-        for (size_t i = 0; i < gauge->width; i++)
-            *row++ = i - blocked < 2
-                         ? reading_add(gauge->readings[i], gauge->waited_ns[i - blocked])
-                         : gauge->readings[i];
+        for (size_t i = 0; i < deltas->width; i++)
+            *row++ = i - blocked < 2 ? counter_value_add(deltas->counter_values[i],
+                                                         deltas->waited_ns[i - blocked])
+                                     : deltas->counter_values[i];
         events->items[kept++] = *event;
     }
     events->count = kept;
-    gauge->batch = events->items;
+    deltas->batch = events->items;
 }
 
-void gauge_open(struct gauge *gauge, const struct event *event)
+void counter_deltas_open(struct counter_deltas *deltas, const struct event *event)
 {
-    size_t width = gauge->width;
-    uint64_t *frame = VEC_RESERVE(&gauge->frames, 2 * width) + gauge->frames.count;
-    const uint64_t *row = gauge_readings(gauge, event);
+    size_t width = deltas->width;
+    uint64_t *frame = VEC_RESERVE(&deltas->frames, 2 * width) + deltas->frames.count;
+    const uint64_t *row = counter_deltas_values(deltas, event);
     for (size_t i = 0; i < width; i++) {
         frame[i] = row[i];
         frame[width + i] = 0;
     }
-    gauge->frames.count += 2 * width;
+    deltas->frames.count += 2 * width;
 }
 
-// Running is what the waits leave. A wait that a filter turned into a reading cannot be cut by -r,
-// so it is held to what fits.
+// Running is what the waits leave. A wait that a filter turned into a counter value cannot be cut
+// by -r, so it is held to what fits.
 static void settle_states(uint64_t *total, const uint64_t *callees, uint64_t total_ns)
 {
     enum { RUNNING, BLOCKED, PREEMPTED };
@@ -67,35 +67,36 @@ static void settle_states(uint64_t *total, const uint64_t *callees, uint64_t tot
     total[RUNNING] = callees[RUNNING] + left_ns;
 }
 
-void gauge_close(struct gauge *gauge, const struct event *event, uint32_t function,
-                 uint64_t total_ns)
+void counter_deltas_close(struct counter_deltas *deltas, const struct event *event,
+                          uint32_t function, uint64_t total_ns)
 {
-    const struct measures *measures = gauge->measures;
-    size_t width = gauge->width;
-    gauge->frames.count -= 2 * width;
-    uint64_t *start = gauge->frames.items + gauge->frames.count;
+    const struct metrics *metrics = deltas->metrics;
+    size_t width = deltas->width;
+    deltas->frames.count -= 2 * width;
+    uint64_t *start = deltas->frames.items + deltas->frames.count;
     const uint64_t *callees = start + width;
-    const uint64_t *end = gauge_readings(gauge, event);
-    gauge->counted = measures_cover(measures, function);
+    const uint64_t *end = counter_deltas_values(deltas, event);
+    deltas->counted = metrics_cover(metrics, function);
     for (size_t i = 0; i < width; i++) {
-        gauge->total[i] = end[i] == READING_LOST ? COUNT_UNKNOWN : end[i] - start[i];
-        if (!gauge->counted && !measures->items[i].is_state)
-            gauge->total[i] = callees[i];
+        deltas->total[i] = end[i] == COUNTER_LOST ? COUNT_UNKNOWN : end[i] - start[i];
+        if (!deltas->counted && !metrics->items[i].is_state)
+            deltas->total[i] = callees[i];
     }
-    if (measures->first_state < width)
-        settle_states(gauge->total + measures->first_state, callees + measures->first_state,
+    if (metrics->first_state < width)
+        settle_states(deltas->total + metrics->first_state, callees + metrics->first_state,
                       total_ns);
     for (size_t i = 0; i < width; i++) {
-        bool has_own = gauge->counted || measures->items[i].is_state;
-        gauge->self[i] = has_own && gauge->total[i] == COUNT_UNKNOWN ? COUNT_UNKNOWN
-                                                                     : gauge->total[i] - callees[i];
+        bool has_own = deltas->counted || metrics->items[i].is_state;
+        deltas->self[i] = has_own && deltas->total[i] == COUNT_UNKNOWN
+                              ? COUNT_UNKNOWN
+                              : deltas->total[i] - callees[i];
     }
-    counts_add(start - width, gauge->total, width);
+    counts_add(start - width, deltas->total, width);
 }
 
-void gauge_known_totals(const struct gauge *gauge, uint64_t *totals)
+void counter_deltas_known_totals(const struct counter_deltas *deltas, uint64_t *totals)
 {
-    for (size_t i = 0; i < gauge->width; i++)
-        totals[i] =
-            gauge->counted || gauge->measures->items[i].is_state ? gauge->total[i] : COUNT_UNKNOWN;
+    for (size_t i = 0; i < deltas->width; i++)
+        totals[i] = deltas->counted || deltas->metrics->items[i].is_state ? deltas->total[i]
+                                                                          : COUNT_UNKNOWN;
 }

@@ -13,12 +13,12 @@ static size_t find_states(const struct trace *trace)
     return trace->counter_count;
 }
 
-static struct measure describe(const struct counter_record *counter, bool is_state)
+static struct metric describe(const struct counter_record *counter, bool is_state)
 {
     static const char *const state_titles[] = {"Running", "Blocked", "Pre-empted"};
     char *name = text_printable(*counter->name ? counter->name : "<unknown>");
     const char *title = is_state ? state_titles[counter->kind - COUNTER_RUNNING] : name;
-    return (struct measure){
+    return (struct metric){
         .name = name,
         .remark = text_printable(counter->remark),
         .keys = {string_format(is_state ? "%s_total_ns" : "%s_total", name),
@@ -30,7 +30,7 @@ static struct measure describe(const struct counter_record *counter, bool is_sta
     };
 }
 
-char *measures_base_role(const char *role)
+char *metrics_base_role(const char *role)
 {
     static const char *const pairs[][2] = {
         {"instructions", "cycles"},    {"cache-misses", "cache-references"},
@@ -46,38 +46,38 @@ char *measures_base_role(const char *role)
     return NULL;
 }
 
-static void add_ratio(struct measures *measures, size_t above)
+static void add_ratio(struct metrics *metrics, size_t above)
 {
-    const struct counter_record *counters = measures->trace->counters;
+    const struct counter_record *counters = metrics->trace->counters;
     AUTO(free_pointer) char *role = text_printable(counters[above].role);
-    AUTO(free_pointer) char *base = measures_base_role(role);
+    AUTO(free_pointer) char *base = metrics_base_role(role);
     size_t below = 0;
-    while (base && below < measures->count && strcmp(counters[below].role, base) != 0)
+    while (base && below < metrics->count && strcmp(counters[below].role, base) != 0)
         below++;
-    if (!base || below == measures->count)
+    if (!base || below == metrics->count)
         return;
     const char *modifiers = strchrnul(role, ':');
     const char *misses = strstr(role, "-misses");
     int stem = misses ? (int)(misses - role) : 0;
-    VEC_PUSH(&measures->ratios,
+    VEC_PUSH(&metrics->ratios,
              {string_format("%.*s%s%s", stem, role, misses ? "-miss-percent" : "ipc", modifiers),
               string_format("%.*s%s%s", stem, role, misses ? " miss %" : "IPC", modifiers), above,
               below, misses != NULL});
 }
 
-void measures_init(struct measures *measures, const struct trace *trace)
+void metrics_init(struct metrics *metrics, const struct trace *trace)
 {
-    *measures =
-        (struct measures){trace, .count = trace->counter_count, .first_state = find_states(trace)};
-    for (size_t i = 0; i < measures->count; i++) {
-        measures->items[i] = describe(&trace->counters[i], i - measures->first_state < 3);
-        add_ratio(measures, i);
+    *metrics =
+        (struct metrics){trace, .count = trace->counter_count, .first_state = find_states(trace)};
+    for (size_t i = 0; i < metrics->count; i++) {
+        metrics->items[i] = describe(&trace->counters[i], i - metrics->first_state < 3);
+        add_ratio(metrics, i);
     }
 }
 
-void measures_fini(struct measures *measures)
+void metrics_fini(struct metrics *metrics)
 {
-    for (struct measure *it = measures->items; it < measures->items + measures->count; it++) {
+    for (struct metric *it = metrics->items; it < metrics->items + metrics->count; it++) {
         free(it->name);
         free(it->remark);
         for (int extent = OF_TOTAL; extent <= OF_SELF; extent++) {
@@ -85,43 +85,43 @@ void measures_fini(struct measures *measures)
             free(it->titles[extent]);
         }
     }
-    VEC_EACH(ratio, &measures->ratios) {
+    VEC_EACH(ratio, &metrics->ratios) {
         free(ratio->key);
         free(ratio->title);
     }
-    vec_fini(&measures->ratios);
+    vec_fini(&metrics->ratios);
 }
 
-const char *measures_advice(const struct measures *measures, const char *name)
+const char *metrics_advice(const struct metrics *metrics, const char *name)
 {
     static const char *const states[] = {"cpu", "off-cpu", "blocked", "preempted"};
     for (size_t i = 0; i < COUNT_OF(states); i++)
-        if (strcmp(name, states[i]) == 0 && measures->first_state == measures->count)
+        if (strcmp(name, states[i]) == 0 && metrics->first_state == metrics->count)
             return "; record with --sched to have it";
     if (strcmp(name, "alloc") == 0 || strcmp(name, "allocs") == 0 || strcmp(name, "leak") == 0)
         return "; record with --heap to have it";
-    return measures->count ? "" : "; for a counter, record with -e";
+    return metrics->count ? "" : "; for a counter, record with -e";
 }
 
-struct error *weight_parse(const struct measures *measures, const char *text, struct weight *weight)
+struct error *weight_parse(const struct metrics *metrics, const char *text, struct weight *weight)
 {
-    enum { SELF, CALLS, OFF_CPU, FIRST_MEASURE };
-    const char *names[FIRST_MEASURE + LIMIT_COUNTERS + 1] = {
-        "self", "calls", measures->first_state < measures->count ? "off-cpu" : ""};
-    for (size_t i = 0; i < measures->count; i++)
-        names[FIRST_MEASURE + i] = measures->items[i].name;
-    const struct trace *trace = measures->trace;
-    int index = trace_has_times(trace) ? SELF : measures->count ? FIRST_MEASURE : CALLS;
+    enum { SELF, CALLS, OFF_CPU, FIRST_METRIC };
+    const char *names[FIRST_METRIC + LIMIT_COUNTERS + 1] = {
+        "self", "calls", metrics->first_state < metrics->count ? "off-cpu" : ""};
+    for (size_t i = 0; i < metrics->count; i++)
+        names[FIRST_METRIC + i] = metrics->items[i].name;
+    const struct trace *trace = metrics->trace;
+    int index = trace_has_times(trace) ? SELF : metrics->count ? FIRST_METRIC : CALLS;
     AUTO(error_drop) struct error *error = text ? parse_choice(text, names, &index) : NULL;
     if (text && error)
-        return error_new("--weight: %s%s", error->message, measures_advice(measures, text));
+        return error_new("--weight: %s%s", error->message, metrics_advice(metrics, text));
     if (index == SELF && !trace_has_times(trace))
         return error_new(
             "--weight: the trace has no times; leave the option out, or record with --profile");
     *weight = (struct weight){.is_calls = index == CALLS};
     if (index == OFF_CPU)
-        *weight = (struct weight){false, measures->first_state + 1, 2};
-    if (index >= FIRST_MEASURE)
-        *weight = (struct weight){false, index - FIRST_MEASURE, 1};
+        *weight = (struct weight){false, metrics->first_state + 1, 2};
+    if (index >= FIRST_METRIC)
+        *weight = (struct weight){false, index - FIRST_METRIC, 1};
     return NULL;
 }

@@ -15,7 +15,7 @@ static inline void counts_add(uint64_t *sums, const uint64_t *counts, size_t wid
 
 enum extent_kind { OF_TOTAL, OF_SELF };
 
-struct measure {
+struct metric {
     char *name;
     char *remark;    // What it does not count, or "".
     char *keys[2];   // For CSV and JSON, by enum extent_kind.
@@ -24,7 +24,7 @@ struct measure {
     bool is_state;
 };
 
-// One measure divided by another.
+// One metric divided by another.
 struct ratio {
     char *key;
     char *title;
@@ -33,36 +33,35 @@ struct ratio {
     bool is_share;
 };
 
-struct measures {
+struct metrics {
     const struct trace *trace;
-    struct measure items[LIMIT_COUNTERS];
+    struct metric items[LIMIT_COUNTERS];
     size_t count;
     size_t first_state; // Running, then blocked and pre-empted. `count` if there are no states.
     VEC(struct ratio) ratios;
 };
 
-void measures_init(struct measures *measures, const struct trace *trace);
-void measures_fini(struct measures *measures);
+void metrics_init(struct metrics *metrics, const struct trace *trace);
+void metrics_fini(struct metrics *metrics);
 
 // The generic event that this one is divided by to make a ratio, with its modifiers; or NULL.
-char *measures_base_role(const char *role);
+char *metrics_base_role(const char *role);
 
 // Whether the counters were read in a function's calls. The states are known in all.
-static inline bool measures_cover(const struct measures *measures, uint32_t function)
+static inline bool metrics_cover(const struct metrics *metrics, uint32_t function)
 {
-    return !*measures->trace->run.count_in || measures->trace->functions.items[function].counted;
+    return !*metrics->trace->run.count_in || metrics->trace->functions.items[function].counted;
 }
 
-// What a view goes by: time, calls, or the sum of some measures. A zeroed one is time.
+// What a view goes by: time, calls, or the sum of some metrics. A zeroed one is time.
 struct weight {
     bool is_calls;
-    size_t first_measure;
-    size_t measure_count;
+    size_t first_metric;
+    size_t metric_count;
 };
 
-// "self", "calls", "off-cpu" or a measure's name. NULL is "self", or without times what there is.
-struct error *weight_parse(const struct measures *measures, const char *text,
-                           struct weight *weight);
+// "self", "calls", "off-cpu" or a metric's name. NULL is "self", or without times what there is.
+struct error *weight_parse(const struct metrics *metrics, const char *text, struct weight *weight);
 
-// Advice for a name that would be a measure if it had been recorded, or "".
-const char *measures_advice(const struct measures *measures, const char *name);
+// Advice for a name that would be a metric if it had been recorded, or "".
+const char *metrics_advice(const struct metrics *metrics, const char *name);

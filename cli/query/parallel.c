@@ -10,7 +10,7 @@ struct job {
     const struct query *query;
     void (*walk)(void *context, size_t worker, struct walker *walker);
     void *context;
-    span_vec pieces;
+    chunk_range_vec pieces;
     _Atomic size_t next_piece;
     _Atomic size_t next_worker;
     struct progress progress;
@@ -47,9 +47,9 @@ void parallel_walk(const struct query *query, enum walk_style style,
     if (style != WALK_PIECES || query->options->no_outer || workers == 1 ||
         filter_looks_ahead(&query->rules) || query_goes_by_values(query))
         step = UINT32_MAX;
-    VEC_EACH(span, &query->spans)
-        for (uint64_t first = span->first; first < span->end; first += step)
-            VEC_PUSH(&job.pieces, {span->thread, first, MIN(first + step, span->end), false});
+    VEC_EACH(range, &query->ranges)
+        for (uint64_t first = range->first; first < range->end; first += step)
+            VEC_PUSH(&job.pieces, {range->thread, first, MIN(first + step, range->end), false});
     for (size_t i = 0; style != WALK_IN_TURN && i < query->summed.count; i++)
         VEC_PUSH(&job.pieces, query->summed.items[i]);
 

@@ -42,7 +42,7 @@ const struct option_group query_option_group = {
          "With -r, leave out the calls that began before the stretch"},
         {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
          "Keep only these threads"},
-        {"by-arg", 0, parse_strings, offsetof(struct query_options, splits), "FUNC@ARG",
+        {"by-arg", 0, parse_strings, offsetof(struct query_options, functions), "FUNC@ARG",
          "Treat each value of this argument as a function of its own"},
         {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
          "Leave out arguments and return values"},
@@ -61,13 +61,13 @@ static struct error *choose_functions(struct query *query, const struct filter_o
 {
     const struct trace *trace = query->trace;
     TRY(filter_rules_init(&query->rules, options));
-    if (query->rules.triggers.any.turn || query->rules.triggers.any.has_snapshot ||
+    if (query->rules.triggers.any.toggle || query->rules.triggers.any.has_snapshot ||
         query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
         return error_new(
             "-T: trace_on, trace_off, finish, snapshot and entry_only act while the program "
             "runs; give them to record, or choose calls here with -F or -r");
-    query->rules.counter_count = query->measures.count;
-    query->rules.first_state = query->measures.first_state;
+    query->rules.counter_count = query->metrics.count;
+    query->rules.first_state = query->metrics.first_state;
     query->rules.parameters = &trace->parameters;
     for (size_t id = 1; id < trace->functions.count; id++) {
         const struct function_record *function = &trace->functions.items[id];
@@ -136,22 +136,22 @@ static struct error *check_sums(struct query *query)
     return NULL;
 }
 
-static void add_span(struct query *query, uint32_t id)
+static void add_range(struct query *query, uint32_t id)
 {
     const struct trace_thread *thread = &query->trace->threads.items[id];
-    struct span span = {id, 0, thread->chunks.count, false};
-    bool is_open = span.end && VEC_LAST(&thread->chunks).summary.end_depth &&
+    struct chunk_range range = {id, 0, thread->chunks.count, false};
+    bool is_open = range.end && VEC_LAST(&thread->chunks).info.end_depth &&
                    trace_part_of(query->trace, thread).open_until_ns >= query->from_ns;
     if (thread->sums.count && !needs_single_calls(query))
         VEC_PUSH(&query->summed, {id, 0, thread->sums.count, true});
-    while (span.first + is_open < span.end && !query_goes_by_values(query) &&
-           thread->chunks.items[span.first].summary.end_ns < query->from_ns)
-        span.first++;
-    while (span.first < span.end &&
-           thread->chunks.items[span.end - 1].summary.start_ns > query->to_ns)
-        span.end--;
-    if (span.first < span.end && query->from_ns <= query->to_ns)
-        VEC_PUSH(&query->spans, span);
+    while (range.first + is_open < range.end && !query_goes_by_values(query) &&
+           thread->chunks.items[range.first].info.end_ns < query->from_ns)
+        range.first++;
+    while (range.first < range.end &&
+           thread->chunks.items[range.end - 1].info.start_ns > query->to_ns)
+        range.end--;
+    if (range.first < range.end && query->from_ns <= query->to_ns)
+        VEC_PUSH(&query->ranges, range);
 }
 
 static struct error *choose_threads(struct query *query, const string_vec *tids)
@@ -171,8 +171,8 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
     }
     for (size_t id = 0; id < count; id++)
         if ((chosen[id] |= !tids->count))
-            add_span(query, id);
-    return untimed_select(query, chosen);
+            add_range(query, id);
+    return counted_arcs_select(query, chosen);
 }
 
 struct error *query_new(struct trace *trace, const struct query_options *options,
@@ -181,7 +181,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     AUTO(query_drop) struct query *query = NEW(struct query);
     query->trace = trace;
     query->options = options;
-    measures_init(&query->measures, trace);
+    metrics_init(&query->metrics, trace);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
@@ -192,7 +192,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
                    "is a timestamp",
                    text_duration(trace->last_ns - trace->first_ns).text);
     bool is_cut = query->from_ns > trace->first_ns || query->to_ns < trace->last_ns;
-    if (is_cut && trace_has_timeline(trace) && query->measures.first_state && !options->no_outer)
+    if (is_cut && trace_has_timeline(trace) && query->metrics.first_state && !options->no_outer)
         query_warn(query,
                    "counters are read only at calls and returns, so where -r cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
@@ -201,8 +201,8 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     TRY(choose_threads(query, &options->tids));
     query->names = names_new(trace, options->filter.demangle);
     TRY(error_within(check_conditions(query), "--where"));
-    if (options->splits.count)
-        TRY(split_new(query, &options->splits));
+    if (options->functions.count)
+        TRY(by_arg_new(query, &options->functions));
     *out = TAKE(query);
     return NULL;
 }
@@ -210,14 +210,14 @@ struct error *query_new(struct trace *trace, const struct query_options *options
 void query_free(struct query *query)
 {
     names_free(query->names, query->trace->functions.count);
-    measures_fini(&query->measures);
+    metrics_fini(&query->metrics);
     trace_close(query->trace);
     filter_rules_fini(&query->rules);
-    if (query->split)
-        split_free(query->split);
-    vec_fini(&query->spans);
+    if (query->by_arg)
+        by_arg_free(query->by_arg);
+    vec_fini(&query->ranges);
     vec_fini(&query->summed);
-    vec_fini(&query->untimed);
+    vec_fini(&query->counted_arcs);
     free(query->untimed_calls);
     strings_fini(&query->warnings);
     free((void *)query->found);
@@ -290,10 +290,10 @@ char *query_filters_text(const struct query *query)
 uint64_t query_chunk_count(const struct query *query)
 {
     uint64_t count = 0;
-    VEC_EACH(span, &query->spans)
-        count += span->end - span->first;
-    VEC_EACH(span, &query->summed)
-        count += span->end;
+    VEC_EACH(range, &query->ranges)
+        count += range->end - range->first;
+    VEC_EACH(range, &query->summed)
+        count += range->end;
     return count;
 }
 

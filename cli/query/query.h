@@ -16,7 +16,7 @@ struct query_options {
     struct filter_options filter;
     struct moment range[2];
     string_vec tids;
-    string_vec splits;
+    string_vec functions;
     bool no_outer;
     bool no_values;
 };
@@ -25,30 +25,30 @@ struct query_options {
 extern const struct option_group query_option_group;
 
 // Calls that were only counted. `caller` may be 0, or a function without hooks.
-struct untimed_arc {
+struct counted_arc {
     uint32_t thread;
     uint32_t caller;
     uint32_t callee;
     uint64_t calls;
 };
 
-typedef VEC(struct untimed_arc) untimed_vec;
+typedef VEC(struct counted_arc) counted_arc_vec;
 
 struct query {
     struct trace *trace;
     struct name *names;
-    struct measures measures;
+    struct metrics metrics;
     struct filter_rules rules;
-    struct split *split; // Or NULL.
+    struct by_arg *by_arg; // Or NULL.
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
-    span_vec summed;         // For the aggregate views only.
-    span_vec spans;          // One for each thread that may have something to show.
-    untimed_vec untimed;     // Those that pass the filters, by caller.
-    uint64_t *untimed_calls; // By function, whatever the filters.
-    _Atomic bool *found;     // Set by a walker once any call passes the filters.
-    string_vec warnings;     // About the options and the view, not the trace.
+    chunk_range_vec summed;       // For the aggregate views only.
+    chunk_range_vec ranges;       // One for each thread that may have something to show.
+    counted_arc_vec counted_arcs; // Those that pass the filters, by caller.
+    uint64_t *untimed_calls;      // By function, whatever the filters.
+    _Atomic bool *found;          // Set by a walker once any call passes the filters.
+    string_vec warnings;          // About the options and the view, not the trace.
 };
 
 // Takes over the trace, also on failure. Borrows `options`.
@@ -99,7 +99,7 @@ static inline bool query_has_range(const struct query *query)
     return query->from_ns || query->to_ns != UINT64_MAX;
 }
 
-// Whether events can have blobs.
+// Whether events can have payloads.
 static inline bool query_has_values(const struct query *query)
 {
     return query->trace->parameters.count || query->trace->has_sums ||
@@ -110,7 +110,7 @@ static inline bool query_has_values(const struct query *query)
 // read from its start.
 static inline bool query_goes_by_values(const struct query *query)
 {
-    return query->rules.triggers.any.conditions || query->options->splits.count;
+    return query->rules.triggers.any.conditions || query->options->functions.count;
 }
 
 // An error unless one of the `chosen` functions, which `pattern` names, has this argument.

@@ -19,7 +19,7 @@ struct kept_page {
     step_vec steps;
 };
 
-struct pages {
+struct step_cache {
     struct unpacker unpacker;
     struct walker scout; // At the end of the last page.
     bool has_ended;
@@ -28,11 +28,11 @@ struct pages {
     struct kept_page kept[KEPT_PAGES]; // The latest first.
 };
 
-struct pages *pages_new(const struct query *query, struct span span)
+struct step_cache *step_cache_new(const struct query *query, struct chunk_range range)
 {
-    struct pages *pages = NEW(struct pages);
-    walker_init(&pages->scout, query, span, &pages->unpacker);
-    pages->scout.gauge.keeps_waits = true;
+    struct step_cache *pages = NEW(struct step_cache);
+    walker_init(&pages->scout, query, range, &pages->unpacker);
+    pages->scout.deltas.keeps_waits = true;
     return pages;
 }
 
@@ -43,7 +43,7 @@ static void forget(struct kept_page *kept)
     kept->steps.count = 0;
 }
 
-void pages_free(struct pages *pages)
+void step_cache_free(struct step_cache *pages)
 {
     VEC_EACH(page, &pages->pages) {
         walker_fini(&(*page)->start);
@@ -75,7 +75,7 @@ static void note_events(struct page *page, struct walker *walker, const event_ve
 }
 
 // False if there are no more.
-static bool add_page(struct pages *pages)
+static bool add_page(struct step_cache *pages)
 {
     if (pages->has_ended)
         return false;
@@ -105,7 +105,7 @@ static bool add_page(struct pages *pages)
 }
 
 // The number of the page that has a step, or the count of pages if it is past the end.
-static size_t find_page(struct pages *pages, uint64_t index)
+static size_t find_page(struct step_cache *pages, uint64_t index)
 {
     while (index >= pages->step_count)
         if (!add_page(pages))
@@ -118,7 +118,7 @@ static size_t find_page(struct pages *pages, uint64_t index)
     return low;
 }
 
-static void load(struct pages *pages, const struct page *page)
+static void load(struct step_cache *pages, const struct page *page)
 {
     size_t place = 0;
     while (place < KEPT_PAGES - 1 && pages->kept[place].page != page)
@@ -140,7 +140,7 @@ static void load(struct pages *pages, const struct page *page)
     pages->kept[0] = kept;
 }
 
-const struct step *pages_step(struct pages *pages, uint64_t index)
+const struct step *step_cache_at(struct step_cache *pages, uint64_t index)
 {
     const struct page *page = pages->kept[0].page;
     if (!page || index - page->first >= page->step_count) {
@@ -152,13 +152,14 @@ const struct step *pages_step(struct pages *pages, uint64_t index)
     return &pages->kept[0].steps.items[index - page->first];
 }
 
-uint64_t pages_count(struct pages *pages)
+uint64_t step_cache_count(struct step_cache *pages)
 {
     find_page(pages, NO_STEP);
     return pages->step_count;
 }
 
-uint64_t pages_find_depth(struct pages *pages, uint64_t index, bool forward, uint32_t depth)
+uint64_t step_cache_find_depth(struct step_cache *pages, uint64_t index, bool forward,
+                               uint32_t depth)
 {
     uint64_t step = forward ? 1 : (uint64_t)-1;
     for (index += step; index != NO_STEP;) {
@@ -169,13 +170,13 @@ uint64_t pages_find_depth(struct pages *pages, uint64_t index, bool forward, uin
         if (page->least_depth > depth)
             index = forward ? page->first + page->step_count : page->first - 1;
         for (; index - page->first < page->step_count; index += step)
-            if (pages_step(pages, index)->depth <= depth)
+            if (step_cache_at(pages, index)->depth <= depth)
                 return index;
     }
     return NO_STEP;
 }
 
-uint64_t pages_before(struct pages *pages, uint64_t time_ns)
+uint64_t step_cache_before(struct step_cache *pages, uint64_t time_ns)
 {
     while ((!pages->pages.count || VEC_LAST(&pages->pages)->first_ns < time_ns) &&
            add_page(pages)) {

@@ -9,19 +9,20 @@
 
 #define NO_STEP UINT64_MAX
 
-struct pages;
+struct step_cache;
 
-struct pages *pages_new(const struct query *query, struct span span);
-void pages_free(struct pages *pages);
+struct step_cache *step_cache_new(const struct query *query, struct chunk_range range);
+void step_cache_free(struct step_cache *pages);
 
 // NULL past the end. It is valid until the next call of any of these.
-const struct step *pages_step(struct pages *pages, uint64_t index);
+const struct step *step_cache_at(struct step_cache *pages, uint64_t index);
 
 // How many steps there are. This walks the whole thread once.
-uint64_t pages_count(struct pages *pages);
+uint64_t step_cache_count(struct step_cache *pages);
 
 // The first step after `index`, or the last before it, that is no deeper than `depth`; or NO_STEP.
-uint64_t pages_find_depth(struct pages *pages, uint64_t index, bool forward, uint32_t depth);
+uint64_t step_cache_find_depth(struct step_cache *pages, uint64_t index, bool forward,
+                               uint32_t depth);
 
 // A step shortly before this time, to search from.
-uint64_t pages_before(struct pages *pages, uint64_t time_ns);
+uint64_t step_cache_before(struct step_cache *pages, uint64_t time_ns);

@@ -14,8 +14,8 @@ struct timeline {
     const struct query *query;
     bool fold;
     struct unpacker unpacker;
-    struct lane **lanes; // By span. NULL before its first chunk is due and after its last step.
-    struct heap due;     // Spans, by the time of their next step or of their first chunk.
+    struct lane **lanes; // By range. NULL before its first chunk is due and after its last step.
+    struct heap due;     // Ranges, by the time of their next step or of their first chunk.
     struct lane *only;   // The last lane that is left, or NULL.
 };
 
@@ -25,18 +25,18 @@ struct timeline *timeline_new(const struct query *query, bool fold, struct progr
     timeline->query = query;
     timeline->fold = fold;
     timeline->unpacker.progress = progress;
-    timeline->lanes = NEW_ARRAY(struct lane *, query->spans.count);
-    for (size_t i = 0; i < query->spans.count; i++) {
-        struct span span = query->spans.items[i];
-        const struct trace_thread *thread = &query->trace->threads.items[span.thread];
-        heap_push(&timeline->due, thread->chunks.items[span.first].summary.start_ns, i);
+    timeline->lanes = NEW_ARRAY(struct lane *, query->ranges.count);
+    for (size_t i = 0; i < query->ranges.count; i++) {
+        struct chunk_range range = query->ranges.items[i];
+        const struct trace_thread *thread = &query->trace->threads.items[range.thread];
+        heap_push(&timeline->due, thread->chunks.items[range.first].info.start_ns, i);
     }
     return timeline;
 }
 
 static void lane_clear(struct lane *lane)
 {
-    bool own_memory = lane->walker.gauge.width || query_has_values(lane->walker.query);
+    bool own_memory = lane->walker.deltas.width || query_has_values(lane->walker.query);
     for (size_t i = 0; own_memory && i < lane->steps.count; i++)
         step_fini(&lane->steps.items[i]);
     lane->steps.count = lane->next = 0;
@@ -55,7 +55,7 @@ static void lane_free(struct lane *lane)
 
 void timeline_free(struct timeline *timeline)
 {
-    for (size_t i = 0; i < timeline->query->spans.count; i++)
+    for (size_t i = 0; i < timeline->query->ranges.count; i++)
         lane_free(timeline->lanes[i]);
     free(timeline->lanes);
     heap_fini(&timeline->due);
@@ -80,7 +80,7 @@ inline __attribute__((always_inline)) void
 timeline_take_step(struct walker *walker, const struct event *event, struct step *step)
 {
     *step = (struct step){
-        .time_ns = event->time_ns, .thread = walker->decoder.span.thread, .kind = event->kind};
+        .time_ns = event->time_ns, .thread = walker->decoder.range.thread, .kind = event->kind};
     if (event_is_mark(event->kind)) {
         step->total_ns = event_amount(event);
         step->time_ns -= step->total_ns;
@@ -93,9 +93,9 @@ timeline_take_step(struct walker *walker, const struct event *event, struct step
     step->repeats = 1;
     step->function = call->function;
     step->depth = walker_depth(walker) - opens;
-    if (walker->gauge.width && !opens) {
+    if (walker->deltas.width && !opens) {
         step->counts = NEW_ARRAY(uint64_t, LIMIT_COUNTERS);
-        gauge_known_totals(&walker->gauge, step->counts);
+        counter_deltas_known_totals(&walker->deltas, step->counts);
     }
     if (event_values(event))
         step->texts = texts_of(walker, call, event);
@@ -133,9 +133,9 @@ static __attribute__((noinline)) struct step *merge_next(struct timeline *timeli
         struct lane **lane = &timeline->lanes[first.item];
         if (!*lane) {
             *lane = NEW(struct lane);
-            walker_init(&(*lane)->walker, timeline->query, timeline->query->spans.items[first.item],
-                        &timeline->unpacker);
-            (*lane)->walker.gauge.keeps_waits = !timeline->fold;
+            walker_init(&(*lane)->walker, timeline->query,
+                        timeline->query->ranges.items[first.item], &timeline->unpacker);
+            (*lane)->walker.deltas.keeps_waits = !timeline->fold;
         }
         if ((*lane)->next == (*lane)->steps.count && !lane_refill(*lane, timeline->fold)) {
             lane_free(TAKE(*lane));

@@ -1,4 +1,4 @@
-// The one walker: decodes a span, clips and filters it, and pairs its events into calls.
+// The one walker: decodes a range, clips and filters it, and pairs its events into calls.
 //
 //     WALK_EACH(event, walker)
 //         use(event_opens(event->kind) ? walker_open(walker, event) : walker_close(walker, event));
@@ -29,14 +29,14 @@ static inline uint64_t call_self_ns(const struct call *call)
 struct walker {
     const struct query *query;
     struct decoder decoder;
-    struct window window;
+    struct time_range clip;
     struct filter filter;
-    struct gauge gauge; // Has the counts of the call that closed last.
+    struct counter_deltas deltas; // Has the counts of the call that closed last.
     event_vec events[2];
     VEC(struct call) calls; // The first stands for the thread, so every call has a caller at -1.
 };
 
-void walker_init(struct walker *walker, const struct query *query, struct span span,
+void walker_init(struct walker *walker, const struct query *query, struct chunk_range range,
                  struct unpacker *unpacker);
 void walker_fini(struct walker *walker);
 
@@ -69,8 +69,8 @@ static inline struct call *walker_open(struct walker *walker, const struct event
         .opened = event->kind,
         .stack = event->stack,
     };
-    if (__builtin_expect(walker->gauge.width, 0))
-        gauge_open(&walker->gauge, event);
+    if (__builtin_expect(walker->deltas.width, 0))
+        counter_deltas_open(&walker->deltas, event);
     return call;
 }
 
@@ -79,18 +79,18 @@ static inline struct call *walker_close(struct walker *walker, const struct even
     struct call *call = &walker->calls.items[--walker->calls.count];
     call->total_ns = event->run_ns - call->start_run_ns;
     call[-1].callees_ns += call->total_ns;
-    if (__builtin_expect(walker->gauge.width, 0))
-        gauge_close(&walker->gauge, event, call->function, call->total_ns);
+    if (__builtin_expect(walker->deltas.width, 0))
+        counter_deltas_close(&walker->deltas, event, call->function, call->total_ns);
     return call;
 }
 
 // How many calls one stands for: none if it only goes on, and in a summary any number.
 static inline uint64_t walker_calls(const struct walker *walker, const struct call *call)
 {
-    if (__builtin_expect(!walker->decoder.span.is_summed, 1) || !call->stack ||
+    if (__builtin_expect(!walker->decoder.range.is_summed, 1) || !call->stack ||
         call->opened != EVENT_ENTER)
         return call->opened == EVENT_ENTER;
-    struct cursor cursor = cursor_over(&blobs_at(&walker->decoder.blobs, call->stack)->bytes);
+    struct cursor cursor = cursor_over(&payloads_at(&walker->decoder.payloads, call->stack)->bytes);
     return cursor_varint(&cursor);
 }
 

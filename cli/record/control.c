@@ -5,150 +5,155 @@
 
 enum { NOTED_CHANGES = 5 };
 
-static struct error *take_snapshot(struct steering *steering, char **path)
+static struct error *take_snapshot(struct control *control, char **path)
 {
-    struct processes *processes = steering->processes;
+    struct processes *processes = control->processes;
     uint64_t now_ns = processes_flush(processes, true);
-    return keeper_snapshot(steering->keeper,
-                           (struct end_record){now_ns, processes->pipeline->writer.paused_ns,
-                                               .pid = steering->program_pid},
-                           path);
+    return retention_snapshot(control->retention,
+                              (struct end_record){now_ns, processes->pipeline->writer.paused_ns,
+                                                  .pid = control->program_pid},
+                              path);
 }
 
-void steering_serve(struct steering *steering)
+void control_serve(struct control *control)
 {
-    struct pipeline *pipeline = steering->processes->pipeline;
-    if (!pipeline->wants_snapshot || !keeper_admits_snapshot(steering->keeper, monotonic_ns()))
+    struct pipeline *pipeline = control->processes->pipeline;
+    if (!pipeline->wants_snapshot || !retention_admits_snapshot(control->retention, monotonic_ns()))
         return;
     pipeline->wants_snapshot = false;
     AUTO(free_pointer) char *path = NULL;
-    AUTO(error_drop) struct error *error = take_snapshot(steering, &path);
+    AUTO(error_drop) struct error *error = take_snapshot(control, &path);
     if (error)
-        notes_add(pipeline->catalog.notes, 0, "%s", error->message);
+        notes_add(pipeline->code_map.notes, 0, "%s", error->message);
     else
         say("a snapshot is in %s", path);
 }
 
-static void turn(struct steering *steering, enum turn which)
+static void toggle(struct control *control, enum toggle which)
 {
-    struct arena *arena = steering->processes->arena;
-    struct pipeline *pipeline = steering->processes->pipeline;
-    if (which == TURN_ON)
-        arena->session->is_asleep = 0;
-    pipeline->may_turn = !pipeline->catalog.common_action;
-    turns_add(&pipeline->turns, which, monotonic_ns());
-    if (which != TURN_ON && arena->settings.may_sleep)
-        arena->session->is_asleep = arena->session->is_disturbed = 1;
+    struct shm *shm = control->processes->shm;
+    struct pipeline *pipeline = control->processes->pipeline;
+    if (which == TOGGLE_ON)
+        shm->session->is_disabled = 0;
+    pipeline->allows_toggles = !pipeline->code_map.common_action;
+    toggles_add(&pipeline->toggles, which, monotonic_ns());
+    if (which != TOGGLE_ON && shm->settings.may_disable)
+        shm->session->is_disabled = shm->session->needs_resync = 1;
 }
 
-static struct error *change_filters(struct steering *steering, struct order *order, char **answer)
+static struct error *change_filters(struct control *control, struct control_request *request,
+                                    char **answer)
 {
-    struct pipeline *pipeline = steering->processes->pipeline;
-    const struct filter_options *given = &order->filters;
-    struct filter_options next = steering->filters;
-    next.include = given->include.count || order->clears ? given->include : next.include;
-    next.exclude = given->exclude.count || order->clears ? given->exclude : next.exclude;
-    next.max_depth = given->max_depth || order->clears ? given->max_depth : next.max_depth;
-    next.min_time_ns = given->min_time_ns || order->clears ? given->min_time_ns : next.min_time_ns;
+    struct pipeline *pipeline = control->processes->pipeline;
+    const struct filter_options *given = &request->filters;
+    struct filter_options next = control->filters;
+    next.include = given->include.count || request->clears ? given->include : next.include;
+    next.exclude = given->exclude.count || request->clears ? given->exclude : next.exclude;
+    next.max_depth = given->max_depth || request->clears ? given->max_depth : next.max_depth;
+    next.min_time_ns =
+        given->min_time_ns || request->clears ? given->min_time_ns : next.min_time_ns;
     AUTO(filter_rules_fini) struct filter_rules rules;
     TRY(filter_rules_init(&rules, &next));
-    steering->processes->arena->session->is_disturbed = 1;
-    processes_change_rules(steering->processes, &rules);
-    steering->filters = next;
-    VEC_PUSH(&steering->orders, *order);
-    *order = (struct order){0};
+    control->processes->shm->session->needs_resync = 1;
+    processes_change_rules(control->processes, &rules);
+    control->filters = next;
+    VEC_PUSH(&control->requests, *request);
+    *request = (struct control_request){0};
 
     AUTO(free_pointer) char *text = filter_options_text(&next);
-    if (steering->orders.count <= NOTED_CHANGES)
-        notes_add(pipeline->catalog.notes, 0, "%s into the run, the filters became: %s",
+    if (control->requests.count <= NOTED_CHANGES)
+        notes_add(pipeline->code_map.notes, 0, "%s into the run, the filters became: %s",
                   text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
                   *text ? text : "none");
     else
-        notes_add(pipeline->catalog.notes, 0, "the filters were changed again later");
+        notes_add(pipeline->code_map.notes, 0, "the filters were changed again later");
     AUTO(strings_fini) string_vec lines = {0};
     VEC_PUSH(&lines, string_format("filters: %s", *text ? text : "none"));
-    if (pipeline->catalog.modules.count)
-        filter_rules_warnings(&pipeline->catalog.rules, &lines);
+    if (pipeline->code_map.modules.count)
+        filter_rules_warnings(&pipeline->code_map.rules, &lines);
     *answer = strings_join(&lines, "\n");
     return NULL;
 }
 
-static char *describe(const struct steering *steering)
+static char *describe(const struct control *control)
 {
-    const struct pipeline *pipeline = steering->processes->pipeline;
-    const struct keeper *keeper = steering->keeper;
-    const struct backlog *backlog = &keeper->backlog;
-    AUTO(free_pointer) char *filters = filter_options_text(&steering->filters);
-    bool is_ring = steering->mode & MODE_RING;
-    const struct writer *written = keeper->is_summary ? &keeper->saved : &pipeline->writer;
+    const struct pipeline *pipeline = control->processes->pipeline;
+    const struct retention *retention = control->retention;
+    const struct chunk_buffer *chunk_buffer = &retention->chunk_buffer;
+    AUTO(free_pointer) char *filters = filter_options_text(&control->filters);
+    bool is_ring = control->mode & MODE_RING;
+    const struct writer *written = retention->is_summary ? &retention->saved : &pipeline->writer;
     return string_format(
         "recording: %s\npid: %d\nprocesses: %zu\nelapsed: %s\ncalls: %s\nsize: %s%s\nfilters: %s",
-        pipeline->turns.times_ns.count % 2 ? "off" : "on", steering->program_pid,
-        steering->processes->images.count,
+        pipeline->toggles.times_ns.count % 2 ? "off" : "on", control->program_pid,
+        control->processes->items.count,
         text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
         text_count(written->call_count).text,
-        text_size(is_ring ? backlog->records.count + backlog->event_bytes : written->size_bytes)
+        text_size(is_ring ? chunk_buffer->records.count + chunk_buffer->event_bytes
+                          : written->size_bytes)
             .text,
-        is_ring                                          ? ", in the ring"
-        : keeper->is_summary || keeper->limit_reached_ns ? ", as a summary"
-                                                         : "",
+        is_ring                                                ? ", in the ring"
+        : retention->is_summary || retention->limit_reached_ns ? ", as a summary"
+                                                               : "",
         *filters ? filters : "none");
 }
 
-static struct error *carry_out(struct steering *steering, struct order *order, char **answer)
+static struct error *carry_out(struct control *control, struct control_request *request,
+                               char **answer)
 {
-    if (order->kind == ORDER_SNAPSHOT)
-        return take_snapshot(steering, answer);
-    if (order->kind == ORDER_STATUS) {
-        *answer = describe(steering);
+    if (request->kind == CONTROL_SNAPSHOT)
+        return take_snapshot(control, answer);
+    if (request->kind == CONTROL_STATUS) {
+        *answer = describe(control);
         return NULL;
     }
-    if (steering->mode & (MODE_COUNTED | MODE_ADAPTIVE))
+    if (control->mode & (MODE_COUNTED | MODE_ADAPTIVE))
         return error_new("its mode counts every call, so it takes only stop and status");
-    if (order->kind == ORDER_FILTER)
-        return change_filters(steering, order, answer);
-    turn(steering, order->kind == ORDER_ON ? TURN_ON : TURN_OFF);
+    if (request->kind == CONTROL_FILTER)
+        return change_filters(control, request, answer);
+    toggle(control, request->kind == CONTROL_ON ? TOGGLE_ON : TOGGLE_OFF);
     return NULL;
 }
 
-void steering_obey(struct steering *steering, int caller)
+void control_serve_request(struct control *control, int caller)
 {
-    AUTO(order_fini) struct order order;
+    AUTO(control_request_fini) struct control_request request;
     AUTO(free_pointer) char *answer = NULL;
-    if (!control_hear(caller, &order) || steering->stopper >= 0 || steering->control.fd < 0) {
+    if (!control_socket_receive(caller, &request) || control->stopper >= 0 ||
+        control->socket.fd < 0) {
         close(caller);
         return;
     }
-    processes_serve(steering->processes); // The order comes after all that has happened so far.
-    if (order.kind == ORDER_STOP) {
-        turn(steering, TURN_FINISH);
-        steering->stopper = caller;
+    processes_serve(control->processes); // The order comes after all that has happened so far.
+    if (request.kind == CONTROL_STOP) {
+        toggle(control, TOGGLE_FINISH);
+        control->stopper = caller;
         return;
     }
-    struct error *error = carry_out(steering, &order, &answer);
-    control_answer(caller, error, answer);
+    struct error *error = carry_out(control, &request, &answer);
+    control_socket_answer(caller, error, answer);
 }
 
-void steering_turn(struct steering *steering, enum turn which)
+void control_toggle(struct control *control, enum toggle which)
 {
-    if (steering->processes->pipeline->turns.is_finished)
+    if (control->processes->pipeline->toggles.is_finished)
         return;
-    processes_serve(steering->processes);
-    turn(steering, which);
+    processes_serve(control->processes);
+    toggle(control, which);
 }
 
-void steering_close(struct steering *steering)
+void control_close(struct control *control)
 {
-    if (steering->stopper >= 0)
-        control_answer(steering->stopper, NULL, NULL);
-    fd_close(&steering->control.fd);
-    steering->stopper = steering->control.fd = -1;
+    if (control->stopper >= 0)
+        control_socket_answer(control->stopper, NULL, NULL);
+    fd_close(&control->socket.fd);
+    control->stopper = control->socket.fd = -1;
 }
 
-void steering_fini(struct steering *steering)
+void control_fini(struct control *control)
 {
-    steering_close(steering);
-    VEC_EACH(order, &steering->orders)
-        order_fini(order);
-    vec_fini(&steering->orders);
+    control_close(control);
+    VEC_EACH(request, &control->requests)
+        control_request_fini(request);
+    vec_fini(&control->requests);
 }

@@ -1,4 +1,4 @@
-// What is done to a recording while it runs: the orders of `ftrace-c ctl`, and snapshots.
+// What is done to a recording while it runs: the requests of `ftrace-c ctl`, and snapshots.
 #pragma once
 
 #include "record/control_socket.h"
@@ -6,26 +6,26 @@
 #include "record/store/retention.h"
 
 // Set the first five, and zero the rest but for `control.fd` and `stopper`, which start at -1.
-struct steering {
+struct control {
     struct processes *processes;
-    struct keeper *keeper;
+    struct retention *retention;
     unsigned mode;
     struct filter_options filters; // Those in force.
     pid_t program_pid;
-    struct control control;
-    int stopper;              // A caller who waits for the trace to be complete.
-    VEC(struct order) orders; // They own patterns that are in force.
+    struct control_socket socket;
+    int stopper;                          // A caller who waits for the trace to be complete.
+    VEC(struct control_request) requests; // They own patterns that are in force.
 };
 
 // Reads a caller's order, carries it out and answers.
-void steering_obey(struct steering *steering, int caller);
+void control_serve_request(struct control *control, int caller);
 
 // Turns recording, after all that has happened so far.
-void steering_turn(struct steering *steering, enum turn which);
+void control_toggle(struct control *control, enum toggle which);
 
 // Takes a snapshot, if the program has asked for one. Call it after each round.
-void steering_serve(struct steering *steering);
+void control_serve(struct control *control);
 
-// Takes no more orders. Call it once the trace is complete.
-void steering_close(struct steering *steering);
-void steering_fini(struct steering *steering);
+// Takes no more requests. Call it once the trace is complete.
+void control_close(struct control *control);
+void control_fini(struct control *control);

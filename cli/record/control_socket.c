@@ -8,9 +8,9 @@
 
 enum { LARGEST_MESSAGE_BYTES = 1 << 16 };
 
-#define FIELD(name) offsetof(struct order, name)
+#define FIELD(name) offsetof(struct control_request, name)
 
-const struct option_group order_option_group = {
+const struct option_group control_option_group = {
     "Filters (each takes the place of the one in force)",
     (const struct option_spec[]){
         {"filter", 'F', parse_strings, FIELD(filters.include), "PATTERN",
@@ -26,16 +26,16 @@ const struct option_group order_option_group = {
     },
 };
 
-void order_fini(struct order *order)
+void control_request_fini(struct control_request *request)
 {
-    strings_fini(&order->filters.include);
-    strings_fini(&order->filters.exclude);
+    strings_fini(&request->filters.include);
+    strings_fini(&request->filters.exclude);
 }
 
-struct error *control_open(struct control *control)
+struct error *control_socket_open(struct control_socket *socket)
 {
-    TRY(random_digits(control->name, sizeof control->name - 1));
-    return socket_listen(control->name, sizeof control->name - 1, &control->fd);
+    TRY(random_digits(socket->name, sizeof socket->name - 1));
+    return socket_listen(socket->name, sizeof socket->name - 1, &socket->fd);
 }
 
 static bool is_same_user(int fd)
@@ -45,9 +45,9 @@ static bool is_same_user(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-int control_accept(const struct control *control)
+int control_socket_accept(const struct control_socket *socket)
 {
-    int caller = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int caller = accept4(socket->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (caller < 0 || is_same_user(caller))
         return caller;
     close(caller);
@@ -74,21 +74,21 @@ static void get_texts(struct cursor *cursor, string_vec *texts)
         VEC_PUSH(texts, cursor_string(cursor));
 }
 
-bool control_hear(int caller, struct order *order)
+bool control_socket_receive(int caller, struct control_request *request)
 {
     AUTO(vec_fini) byte_vec bytes = {0};
     receive(caller, &bytes);
     struct cursor cursor = cursor_over(&bytes);
-    *order = (struct order){.kind = (int)cursor_varint(&cursor)};
-    order->clears = cursor_varint(&cursor);
-    order->filters.max_depth = cursor_varint(&cursor);
-    order->filters.min_time_ns = cursor_varint(&cursor);
-    get_texts(&cursor, &order->filters.include);
-    get_texts(&cursor, &order->filters.exclude);
+    *request = (struct control_request){.kind = (int)cursor_varint(&cursor)};
+    request->clears = cursor_varint(&cursor);
+    request->filters.max_depth = cursor_varint(&cursor);
+    request->filters.min_time_ns = cursor_varint(&cursor);
+    get_texts(&cursor, &request->filters.include);
+    get_texts(&cursor, &request->filters.exclude);
     return !cursor.failed;
 }
 
-void control_answer(int caller, struct error *error, const char *text)
+void control_socket_answer(int caller, struct error *error, const char *text)
 {
     AUTO(free_pointer)
     char *message = string_format("%c%s", error ? '-' : '+',
@@ -100,21 +100,22 @@ void control_answer(int caller, struct error *error, const char *text)
     close(caller);
 }
 
-struct error *control_send(const char *name, const struct order *order, char **answer)
+struct error *control_socket_send(const char *name, const struct control_request *request,
+                                  char **answer)
 {
     AUTO(vec_fini) byte_vec bytes = {0};
-    const uint64_t numbers[] = {order->kind, order->clears, order->filters.max_depth,
-                                order->filters.min_time_ns};
+    const uint64_t numbers[] = {request->kind, request->clears, request->filters.max_depth,
+                                request->filters.min_time_ns};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         put_varint(&bytes, numbers[i]);
-    put_texts(&bytes, &order->filters.include);
-    put_texts(&bytes, &order->filters.exclude);
+    put_texts(&bytes, &request->filters.include);
+    put_texts(&bytes, &request->filters.exclude);
     if (bytes.count > LARGEST_MESSAGE_BYTES)
         return error_new("the patterns take more than 64 kB; give fewer");
 
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     size_t size = strspn(name, "0123456789abcdef");
-    bool is_name = size == sizeof((struct control){0}).name - 1 && !name[size];
+    bool is_name = size == sizeof((struct control_socket){0}).name - 1 && !name[size];
     memcpy(address.sun_path + 1, name, is_name ? size : 0);
     AUTO(fd_close) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (!is_name || connect(fd, (struct sockaddr *)&address,

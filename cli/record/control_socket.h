@@ -4,34 +4,42 @@
 
 #include "filter/selector.h"
 
-enum order_kind { ORDER_FILTER, ORDER_ON, ORDER_OFF, ORDER_SNAPSHOT, ORDER_STOP, ORDER_STATUS };
+enum control_kind {
+    CONTROL_FILTER,
+    CONTROL_ON,
+    CONTROL_OFF,
+    CONTROL_SNAPSHOT,
+    CONTROL_STOP,
+    CONTROL_STATUS
+};
 
 // Only -F, -N, -D and -t of its filters count.
-struct order {
-    int kind;    // An enum order_kind.
+struct control_request {
+    int kind;    // An enum control_kind.
     bool clears; // Those four start from nothing.
     struct filter_options filters;
 };
 
-extern const struct option_group order_option_group;
+extern const struct option_group control_option_group;
 
-void order_fini(struct order *order);
+void control_request_fini(struct control_request *request);
 
-struct control {
+struct control_socket {
     int fd;
     char name[33];
 };
 
-struct error *control_open(struct control *control);
+struct error *control_socket_open(struct control_socket *socket);
 
 // The next connection from the same user, or -1. Others are turned away.
-int control_accept(const struct control *control);
+int control_socket_accept(const struct control_socket *socket);
 
 // False if the message is none.
-bool control_hear(int caller, struct order *order);
+bool control_socket_receive(int caller, struct control_request *request);
 
 // Sends the error, which it frees, or else the text; and hangs up.
-void control_answer(int caller, struct error *error, const char *text);
+void control_socket_answer(int caller, struct error *error, const char *text);
 
 // The other end. The caller frees the answer.
-struct error *control_send(const char *name, const struct order *order, char **answer);
+struct error *control_socket_send(const char *name, const struct control_request *request,
+                                  char **answer);

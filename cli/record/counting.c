@@ -12,51 +12,51 @@ struct error *counting_check(struct pipeline *pipeline, const struct record_opti
     const string_vec *events = options->totals ? &options->totals->per_call : &options->events;
     if (options->count_in.count && !events->count && !options->extras.heap)
         return error_new("--count-in needs something to count; add -e EVENT");
-    TRY(meters_init(&pipeline->meters, events, program));
-    pipeline->meters.plans.everywhere = !options->count_in.count;
+    TRY(perf_counters_init(&pipeline->perf_counters, events, program));
+    pipeline->perf_counters.specs.everywhere = !options->count_in.count;
     return options->follows_switches
-               ? error_within(switches_probe(&pipeline->meters.fds), "--sched")
+               ? error_within(switches_probe(&pipeline->perf_counters.fds), "--sched")
                : NULL;
 }
 
 static void add_counter(struct pipeline *pipeline, struct counter_record record)
 {
-    writer_record(&pipeline->writer, RECORD_COUNTER, ++pipeline->catalog.rules.counter_count,
+    writer_record(&pipeline->writer, RECORD_COUNTER, ++pipeline->code_map.rules.counter_count,
                   &record);
 }
 
 struct error *counting_begin(struct pipeline *pipeline, const struct record_options *options,
-                             struct arena *arena)
+                             struct shm *shm)
 {
-    const struct meters *meters = &pipeline->meters;
-    for (size_t i = 0; i < meters->events.count; i++) {
-        const struct event_spec *event = &meters->events.items[i];
-        add_counter(pipeline,
-                    (struct counter_record){event->name, event->role, meters->remarks.items[i],
-                                            event->is_time ? COUNTER_NANOSECONDS : COUNTER_EVENTS});
+    const struct perf_counters *perf_counters = &pipeline->perf_counters;
+    for (size_t i = 0; i < perf_counters->events.count; i++) {
+        const struct event_spec *event = &perf_counters->events.items[i];
+        add_counter(pipeline, (struct counter_record){
+                                  event->name, event->role, perf_counters->remarks.items[i],
+                                  event->is_time ? COUNTER_NANOSECONDS : COUNTER_EVENTS});
     }
-    pipeline->first_heap_counter = meters->events.count;
+    pipeline->first_heap_counter = perf_counters->events.count;
     if (options->extras.heap) { // In the order of allocations.h.
         add_counter(pipeline, (struct counter_record){.name = "alloc"});
         add_counter(pipeline, (struct counter_record){.name = "allocs"});
         add_counter(pipeline, (struct counter_record){.name = "leak", .kind = COUNTER_LEAK});
     }
-    pipeline->catalog.rules.first_state = pipeline->catalog.rules.counter_count;
+    pipeline->code_map.rules.first_state = pipeline->code_map.rules.counter_count;
     if (options->follows_switches) {
         add_counter(pipeline, (struct counter_record){.name = "cpu", .kind = COUNTER_RUNNING});
         add_counter(pipeline, (struct counter_record){.name = "blocked", .kind = COUNTER_BLOCKED});
         add_counter(pipeline,
                     (struct counter_record){.name = "preempted", .kind = COUNTER_PREEMPTED});
     }
-    arena->settings.follows_switches = options->follows_switches;
-    if (meters->events.count) {
-        struct extent extent = arena_take(arena, sizeof meters->plans);
+    shm->settings.follows_switches = options->follows_switches;
+    if (perf_counters->events.count) {
+        struct extent extent = shm_take(shm, sizeof perf_counters->specs);
         if (!extent.size_bytes)
             return error_new("there is no room for counters; raise the limit with 'ulimit -f'");
-        memcpy(arena->base + extent.offset, &meters->plans, sizeof meters->plans);
-        arena->settings.meters_offset = extent.offset;
+        memcpy(shm->base + extent.offset, &perf_counters->specs, sizeof perf_counters->specs);
+        shm->settings.perf_counters_offset = extent.offset;
     }
-    arena_restore(arena);
+    shm_restore(shm);
     return NULL;
 }
 
@@ -100,15 +100,15 @@ void counting_note_losses(const struct pipeline *pipeline, struct notes *notes)
             notes_add(notes, 0,
                       "%s was lost in some threads, and is unavailable for their calls from "
                       "then on: %s",
-                      i < COUNTER_LIMIT ? pipeline->meters.events.items[i].name : "--sched",
+                      i < COUNTER_LIMIT ? pipeline->perf_counters.events.items[i].name : "--sched",
                       describe_cause(pipeline->loss_causes[i]));
 }
 
 bool counting_slows_hooks(const struct pipeline *pipeline)
 {
-    const struct meter_plans *plans = &pipeline->meters.plans;
-    for (uint32_t i = 0; i < plans->count; i++)
-        if (plans->items[i].method != METER_RING && plans->everywhere)
+    const struct perf_counter_specs *specs = &pipeline->perf_counters.specs;
+    for (uint32_t i = 0; i < specs->count; i++)
+        if (specs->items[i].method != PERF_COUNTER_RING && specs->everywhere)
             return true;
     return false;
 }

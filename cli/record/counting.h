@@ -10,7 +10,7 @@ struct error *counting_check(struct pipeline *pipeline, const struct record_opti
 
 // Tells the runtime and the trace about the counters.
 struct error *counting_begin(struct pipeline *pipeline, const struct record_options *options,
-                             struct arena *arena);
+                             struct shm *shm);
 
 void counting_note_losses(const struct pipeline *pipeline, struct notes *notes);
 

@@ -39,7 +39,7 @@ static struct error *parse_signal(const char *list, void *field)
         uint64_t number = signal_named(*text);
         if (!number || number >= SIGNAL_LIMIT || number == SIGKILL || number == SIGSTOP)
             return error_new("'%s' is no signal that can be caught; try SIGUSR1", *text);
-        TRY(turn_parse(at + 1, (uint8_t *)field + number));
+        TRY(toggle_parse(at + 1, (uint8_t *)field + number));
     }
     return NULL;
 }
@@ -58,7 +58,7 @@ const struct option_group extra_option_group = {
         {"trace", 0, parse_start, FIELD(starts_off), "on|off",
          "With off, record nothing until a trigger, a signal or ftrace_start() turns it on"},
         {"disable", 0, parse_flag, FIELD(starts_off), NULL, "The same as --trace=off"},
-        {"signal", 0, parse_signal, FIELD(signal_turns), "SIGNAL@ACTION",
+        {"signal", 0, parse_signal, FIELD(signal_toggles), "SIGNAL@ACTION",
          "Let this signal do trace_on, trace_off or finish"},
         {0},
     },
@@ -67,7 +67,7 @@ const struct option_group extra_option_group = {
 bool extras_catch_signals(const struct extra_options *options)
 {
     for (int number = 0; number < SIGNAL_LIMIT; number++)
-        if (options->signal_turns[number])
+        if (options->signal_toggles[number])
             return true;
     return false;
 }

@@ -10,7 +10,7 @@ struct extra_options {
     bool nested_libcalls;
     bool heap;
     bool starts_off;
-    uint8_t signal_turns[SIGNAL_LIMIT]; // An enum turn for each.
+    uint8_t signal_toggles[SIGNAL_LIMIT]; // An enum toggle for each.
 };
 
 extern const struct option_group extra_option_group;

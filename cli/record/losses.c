@@ -35,12 +35,12 @@ static void note_runtime_losses(const struct session *session, struct notes *not
 
 void losses_note(const struct processes *processes, struct notes *notes)
 {
-    if (processes->pipeline->garbled_cells)
+    if (processes->pipeline->garbled_count)
         notes_add(
             notes, 0,
             "the program overwrote the tracer's buffers, so calls are lost or wrong; look for "
             "a wild write in it");
-    note_runtime_losses(processes->arena->session, notes);
+    note_runtime_losses(processes->shm->session, notes);
     uint64_t unmatched = processes->unmatched_returns;
     if (unmatched)
         notes_add(
@@ -54,7 +54,7 @@ void losses_note(const struct processes *processes, struct notes *notes)
                   "%s span end%s found no open span of that name; a span ends at the latest with "
                   "the function that began it",
                   text_count(ends).text, plural(ends));
-    const count_vec *turns = &processes->pipeline->turns.times_ns;
-    if (turns->count && processes->pipeline->thread_count)
+    const count_vec *toggles = &processes->pipeline->toggles.times_ns;
+    if (toggles->count && processes->pipeline->thread_count)
         notes_add(notes, 0, "recording was off for part of the run, and those calls are left out");
 }

@@ -18,8 +18,8 @@ void outcome_note(struct recorder *recorder, const char *filters)
         notes_add(&recorder->notes, 0,
                   "reading these counters makes every call long, so --adaptive may find none "
                   "brief; use --count-in");
-    bool saw_hooks = pipeline->sampler ? writer->call_count : pipeline->catalog.modules.count;
-    bool stayed_off = pipeline->turns.times_ns.count == 1 && !*pipeline->turns.times_ns.items;
+    bool saw_hooks = pipeline->sampler ? writer->call_count : pipeline->code_map.modules.count;
+    bool stayed_off = pipeline->toggles.times_ns.count == 1 && !*pipeline->toggles.times_ns.items;
     if (!saw_hooks && recorder->needs_hooks && !writer->failure && !stayed_off)
         explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path,
                         pipeline->sampler);
@@ -34,7 +34,7 @@ void outcome_note(struct recorder *recorder, const char *filters)
 void outcome_sum_up(struct recorder *recorder, struct recording *result)
 {
     struct pipeline *pipeline = &recorder->pipeline;
-    const struct writer *writer = &recorder->keeper.saved;
+    const struct writer *writer = &recorder->retention.saved;
     int status = recorder->wait_status;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     result->was_killed = WIFSIGNALED(status);
@@ -42,17 +42,17 @@ void outcome_sum_up(struct recorder *recorder, struct recording *result)
     result->sample_count = pipeline->sampler ? sampler_count(pipeline->sampler) : 0;
     result->thread_count = pipeline->thread_count;
     result->size_bytes = writer->size_bytes;
-    if (recorder->keeper.backlog.dropped_calls)
+    if (recorder->retention.chunk_buffer.dropped_calls)
         VEC_PUSH(&result->warnings,
                  string_format("%s earlier calls did not fit in the ring",
-                               text_count(recorder->keeper.backlog.dropped_calls).text));
+                               text_count(recorder->retention.chunk_buffer.dropped_calls).text));
     VEC_EACH(text, &recorder->notes.texts.strings)
         VEC_PUSH(&result->notes, string_copy(*text));
-    if (pipeline->catalog.modules.count) {
-        filter_rules_warnings(&pipeline->catalog.rules, &result->warnings);
-        patcher_warnings(&pipeline->catalog.patcher, &result->warnings);
-        wishes_warnings(&pipeline->catalog.wishes, &result->warnings);
-        selector_warnings(pipeline->catalog.count_in, &result->warnings);
+    if (pipeline->code_map.modules.count) {
+        filter_rules_warnings(&pipeline->code_map.rules, &result->warnings);
+        patcher_warnings(&pipeline->code_map.patcher, &result->warnings);
+        argspecs_warnings(&pipeline->code_map.argspecs, &result->warnings);
+        selector_warnings(pipeline->code_map.count_in, &result->warnings);
     }
     if (writer->failure)
         VEC_PUSH(&result->warnings,

@@ -15,30 +15,30 @@ enum {
     SUMS_AGE_SHARE = 8
 };
 
-static struct image *find_image(const struct processes *processes, uint32_t id)
+static struct process *find_process(const struct processes *processes, uint32_t id)
 {
-    VEC_EACH(image, &processes->images)
-        if ((*image)->id == id)
-            return *image;
+    VEC_EACH(process, &processes->items)
+        if ((*process)->id == id)
+            return *process;
     return NULL;
 }
 
 void processes_note_exit(struct processes *processes, uint32_t id)
 {
-    struct image *image = find_image(processes, id);
-    if (image && !image->exited_ns)
-        image->exited_ns = monotonic_ns();
+    struct process *process = find_process(processes, id);
+    if (process && !process->exited_ns)
+        process->exited_ns = monotonic_ns();
 }
 
 // A process in a pid namespace of its own gives an id that means nothing here. It is still traced,
 // but is taken to live until the recording ends.
-static uint32_t add_image(struct processes *processes, const struct request *request)
+static uint32_t add_process(struct processes *processes, const struct request *request)
 {
     pid_t pid = (pid_t)request->join.pid;
     bool confirmed = proc_is_descendant(pid);
-    uint32_t parent = request->image <= processes->last_id ? request->image : 0;
-    VEC_EACH(entry, &processes->images) {
-        struct image *old = *entry;
+    uint32_t parent = request->process <= processes->last_id ? request->process : 0;
+    VEC_EACH(entry, &processes->items) {
+        struct process *old = *entry;
         if (old->pid == pid && old->identity == request->join.identity)
             return old->id;
         if (old->pid == pid && confirmed && !old->exited_ns) { // exec has replaced it.
@@ -48,46 +48,47 @@ static uint32_t add_image(struct processes *processes, const struct request *req
     }
     if (processes->last_id == LIMIT_ID)
         return 0;
-    struct image *image = NEW(struct image);
-    *image = (struct image){
+    struct process *process = NEW(struct process);
+    *process = (struct process){
         .id = ++processes->last_id,
         .pid = pid,
         .identity = request->join.identity,
         .pidfd = confirmed ? (int)syscall(SYS_pidfd_open, pid, 0) : -1,
         .maps_fd = confirmed ? proc_open_maps(pid) : -1,
     };
-    if (image->pidfd >= 0)
-        watch_add(processes->watch, image->pidfd, (struct watch_event){WATCH_EXIT, image->id});
-    const struct image *forker = find_image(processes, request->image);
-    if (image->maps_fd < 0 && forker) // Its modules are most likely still its parent's.
-        image->maps_fd = fcntl(forker->maps_fd, F_DUPFD_CLOEXEC, 0);
-    image->commons.space.pid = pid;
-    if (processes->pipeline->probes.extent.size_bytes)
-        space_read_maps(&image->commons.space, image->maps_fd);
-    VEC_PUSH(&processes->images, image);
+    if (process->pidfd >= 0)
+        poller_add(processes->poller, process->pidfd,
+                   (struct poller_event){POLLER_EXIT, process->id});
+    const struct process *forker = find_process(processes, request->process);
+    if (process->maps_fd < 0 && forker) // Its modules are most likely still its parent's.
+        process->maps_fd = fcntl(forker->maps_fd, F_DUPFD_CLOEXEC, 0);
+    process->state.maps.pid = pid;
+    if (processes->pipeline->fetch_lists.extent.size_bytes)
+        maps_read(&process->state.maps, process->maps_fd);
+    VEC_PUSH(&processes->items, process);
 
     if (processes->pipeline->sampler)
-        return image->id;
+        return process->id;
     AUTO(free_pointer) char *command = confirmed ? proc_command(pid) : NULL;
     uint64_t parent_pid = confirmed ? proc_parent(pid) : 0;
-    writer_record(&processes->pipeline->writer, RECORD_PROCESS, image->id,
+    writer_record(&processes->pipeline->writer, RECORD_PROCESS, process->id,
                   &(struct process_record){pid, parent, command, parent_pid});
-    return image->id;
+    return process->id;
 }
 
 static struct reply answer(struct processes *processes, const struct request *request)
 {
-    if (request->kind == REQUEST_IMAGE)
-        return (struct reply){.id = add_image(processes, request)};
-    struct image *image = find_image(processes, request->image);
-    return image ? requests_answer(processes, image, request) : (struct reply){0};
+    if (request->kind == REQUEST_PROCESS)
+        return (struct reply){.id = add_process(processes, request)};
+    struct process *process = find_process(processes, request->process);
+    return process ? requests_answer(processes, process, request) : (struct reply){0};
 }
 
 // A process can be killed while it holds a mailbox. A live one holds it for microseconds.
 static void free_stuck_mailboxes(struct processes *processes)
 {
     for (size_t i = 0; i < MAILBOX_COUNT; i++) {
-        struct mailbox *box = &processes->arena->session->mailboxes[i];
+        struct mailbox *box = &processes->shm->session->mailboxes[i];
         uint32_t state = box->state;
         if (state == MAILBOX_FREE)
             processes->stuck_flushes[i] = 0;
@@ -96,46 +97,46 @@ static void free_stuck_mailboxes(struct processes *processes)
     }
 }
 
-static void heed_turns(struct pipeline *pipeline)
+static void heed_toggles(struct pipeline *pipeline)
 {
-    pipeline->may_turn = !pipeline->catalog.common_action && !pipeline->brevity.limit_ns;
-    if (!pipeline->may_turn)
-        notes_add(pipeline->catalog.notes, 0,
+    pipeline->allows_toggles = !pipeline->code_map.common_action && !pipeline->throttle.limit_ns;
+    if (!pipeline->allows_toggles)
+        notes_add(pipeline->code_map.notes, 0,
                   "this mode counts every call, so ftrace_start() and ftrace_stop() did nothing");
 }
 
 static void drain(struct processes *processes)
 {
     struct pipeline *pipeline = processes->pipeline;
-    struct session *session = processes->arena->session;
-    bool was_asleep = session->is_asleep;
+    struct session *session = processes->shm->session;
+    bool was_disabled = session->is_disabled;
     uint64_t horizon_ticks = clock_ticks(&pipeline->clock);
-    VEC_EACH(image, &processes->images)
-        image_refresh(*image, pipeline, processes->arena);
-    // Read after the rings: any cell there that follows a turn was written after this was set.
-    if (session->has_turned && !pipeline->may_turn)
-        heed_turns(pipeline);
+    VEC_EACH(process, &processes->items)
+        process_refresh(*process, pipeline, processes->shm);
+    // Read after the rings: any raw event there that follows a turn was written after this was set.
+    if (session->has_toggled && !pipeline->allows_toggles)
+        heed_toggles(pipeline);
     clock_update(&pipeline->clock);
     if (pipeline->sampler)
         sampler_drain(pipeline->sampler);
-    for (size_t i = 0; i < processes->images.count;) {
-        struct image *image = processes->images.items[i];
-        image_drain(image, pipeline, horizon_ticks);
-        if (!image->exited_ns) {
+    for (size_t i = 0; i < processes->items.count;) {
+        struct process *process = processes->items.items[i];
+        process_drain(process, pipeline, horizon_ticks);
+        if (!process->exited_ns) {
             i++;
             continue;
         }
-        processes->unmatched_returns += image->commons.stacks.unmatched_returns;
-        processes->unmatched_span_ends += image->commons.stacks.unmatched_span_ends;
-        processes->images.items[i] = processes->images.items[--processes->images.count];
-        image_finish(image, pipeline, image->exited_ns);
+        processes->unmatched_returns += process->state.stacks.unmatched_returns;
+        processes->unmatched_span_ends += process->state.stacks.unmatched_span_ends;
+        processes->items.items[i] = processes->items.items[--processes->items.count];
+        process_finish(process, pipeline, process->exited_ns);
     }
     // Two threads may have raced to turn, or the program may have overwritten the flag.
-    if (was_asleep && pipeline->turns.times_ns.count % 2 == 0 && !pipeline->writer.failure &&
-        !pipeline->turns.is_finished) {
-        session->is_asleep = 0;
-        session->is_disturbed = 1;
-        pipeline->garbled_cells += !pipeline->may_turn;
+    if (was_disabled && pipeline->toggles.times_ns.count % 2 == 0 && !pipeline->writer.failure &&
+        !pipeline->toggles.is_finished) {
+        session->is_disabled = 0;
+        session->needs_resync = 1;
+        pipeline->garbled_count += !pipeline->allows_toggles;
     }
 }
 
@@ -150,9 +151,9 @@ uint64_t processes_flush(struct processes *processes, bool with_stacks)
         processes->sums_due_ns = now_ns + (now_ns - pipeline->clock.first.ns) / SUMS_AGE_SHARE;
     if (pipeline->sampler)
         sampler_flush(pipeline->sampler, pipeline->sums_are_due);
-    VEC_EACH(image, &processes->images)
-        image_flush(*image, with_stacks);
-    locator_write(&pipeline->catalog.locator, &pipeline->writer);
+    VEC_EACH(process, &processes->items)
+        process_flush(*process, with_stacks);
+    srcline_write(&pipeline->code_map.srcline, &pipeline->writer);
     return now_ns;
 }
 
@@ -160,8 +161,8 @@ uint64_t processes_flush(struct processes *processes, bool with_stacks)
 static void flush_if_due(struct processes *processes)
 {
     size_t unflushed = 0;
-    VEC_EACH(image, &processes->images)
-        unflushed += image_unflushed_bytes(*image);
+    VEC_EACH(process, &processes->items)
+        unflushed += process_unflushed_bytes(*process);
     if (processes->pipeline->clock.previous.ns - processes->flushed_ns < FLUSH_EVERY_NS &&
         unflushed < UNFLUSHED_LIMIT_BYTES)
         return;
@@ -172,17 +173,17 @@ static void flush_if_due(struct processes *processes)
 // The open calls end under the old rules, and go on under the new.
 void processes_change_rules(struct processes *processes, struct filter_rules *rules)
 {
-    VEC_EACH(image, &processes->images)
-        image_restate(*image, false);
-    catalog_swap_rules(&processes->pipeline->catalog, rules);
-    VEC_EACH(image, &processes->images)
-        image_restate(*image, true);
+    VEC_EACH(process, &processes->items)
+        process_restate(*process, false);
+    code_map_swap_rules(&processes->pipeline->code_map, rules);
+    VEC_EACH(process, &processes->items)
+        process_restate(*process, true);
 }
 
 // Requests are picked up before the drain, so each is answered after all that its asker wrote.
 void processes_serve(struct processes *processes)
 {
-    struct mailbox *boxes = processes->arena->session->mailboxes;
+    struct mailbox *boxes = processes->shm->session->mailboxes;
     bool asked[MAILBOX_COUNT];
     for (size_t i = 0; i < MAILBOX_COUNT; i++)
         asked[i] = boxes[i].state == MAILBOX_ASKED;
@@ -201,18 +202,18 @@ void processes_serve(struct processes *processes)
 
 void processes_signal(const struct processes *processes, int number, pid_t except)
 {
-    VEC_EACH(image, &processes->images)
-        if ((*image)->pidfd >= 0 && getpgid((*image)->pid) != except)
-            syscall(SYS_pidfd_send_signal, (*image)->pidfd, number, NULL, 0);
+    VEC_EACH(process, &processes->items)
+        if ((*process)->pidfd >= 0 && getpgid((*process)->pid) != except)
+            syscall(SYS_pidfd_send_signal, (*process)->pidfd, number, NULL, 0);
 }
 
 void processes_finish(struct processes *processes)
 {
-    VEC_EACH(image, &processes->images)
-        processes_note_exit(processes, (*image)->id);
+    VEC_EACH(process, &processes->items)
+        processes_note_exit(processes, (*process)->id);
     drain(processes);
-    vec_fini(&processes->images);
+    vec_fini(&processes->items);
     if (processes->pipeline->sampler)
         sampler_finish(processes->pipeline->sampler);
-    locator_finish(&processes->pipeline->catalog.locator, &processes->pipeline->writer);
+    srcline_finish(&processes->pipeline->code_map.srcline, &processes->pipeline->writer);
 }

@@ -6,9 +6,9 @@
 
 struct processes {
     struct pipeline *pipeline; // Set these three, and zero the rest.
-    struct arena *arena;
-    struct watch *watch;
-    VEC(struct image *) images;
+    struct shm *shm;
+    struct poller *poller;
+    VEC(struct process *) items;
     uint32_t last_id;
     uint64_t unmatched_returns;
     uint64_t unmatched_span_ends;
@@ -32,5 +32,5 @@ void processes_finish(struct processes *processes);
 // `with_stacks` has even idle threads write their open calls.
 uint64_t processes_flush(struct processes *processes, bool with_stacks);
 
-// Swaps the catalog's rules with these, which are new.
+// Swaps the code map's rules with these, which are new.
 void processes_change_rules(struct processes *processes, struct filter_rules *rules);

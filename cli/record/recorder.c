@@ -67,47 +67,47 @@ static void hear_caller(struct recorder *recorder, int caller)
 {
     struct hello hello;
     pid_t pid;
-    if (!door_hear(&recorder->door, caller, &hello, &pid))
+    if (!listener_receive(&recorder->listener, caller, &hello, &pid))
         return;
     if (hello.version != SESSION_VERSION) {
         notes_add(&recorder->notes, 0,
                   "'%s' is from another version of ftrace-c; install both anew",
                   recorder->preload.path);
     } else if (hello.kind == HELLO_JOIN) {
-        AUTO(fd_close) int memfd = arena_share(&recorder->arena);
-        door_welcome(&recorder->door, caller, pid, memfd >= 0 ? memfd : recorder->arena.fd);
+        AUTO(fd_close) int memfd = shm_share(&recorder->shm);
+        listener_welcome(&recorder->listener, caller, pid, memfd >= 0 ? memfd : recorder->shm.fd);
     } else if (recorder->needs_hooks || hello.kind != HELLO_ENVIRONMENT_CLEARED) {
         explainer_hello(&recorder->explainer, &recorder->notes, &hello, pid);
     }
 }
 
-static void handle(void *context, struct watch_event event)
+static void handle(void *context, struct poller_event event)
 {
     struct recorder *recorder = context;
     bool to_group;
-    if (event.kind == WATCH_SIGNALS) {
+    if (event.kind == POLLER_SIGNALS) {
         for (int number; (number = signals_next(&recorder->signals, &to_group));) {
             if (number == SIGCHLD)
                 reap(recorder);
-            else if (number < SIGNAL_LIMIT && recorder->arena.settings.signal_turns[number])
-                steering_turn(&recorder->steering, recorder->arena.settings.signal_turns[number]);
+            else if (number < SIGNAL_LIMIT && recorder->shm.settings.signal_toggles[number])
+                control_toggle(&recorder->control, recorder->shm.settings.signal_toggles[number]);
             else
                 pass_on_signal(recorder, number, to_group);
         }
-    } else if (event.kind == WATCH_DOOR) {
-        int caller = door_accept(&recorder->door);
+    } else if (event.kind == POLLER_LISTENER) {
+        int caller = listener_accept(&recorder->listener);
         if (caller >= 0)
-            watch_add(&recorder->watch, caller, (struct watch_event){WATCH_CALLER, caller});
-    } else if (event.kind == WATCH_CALLER) {
+            poller_add(&recorder->poller, caller, (struct poller_event){POLLER_CALLER, caller});
+    } else if (event.kind == POLLER_CALLER) {
         hear_caller(recorder, (int)event.value);
         close((int)event.value);
-    } else if (event.kind == WATCH_CONTROL) {
-        int caller = control_accept(&recorder->steering.control);
+    } else if (event.kind == POLLER_CONTROL) {
+        int caller = control_socket_accept(&recorder->control.socket);
         if (caller >= 0)
-            watch_add(&recorder->watch, caller, (struct watch_event){WATCH_CONTROLLER, caller});
-    } else if (event.kind == WATCH_CONTROLLER) {
-        steering_obey(&recorder->steering, (int)event.value);
-    } else if (event.kind == WATCH_EXIT) {
+            poller_add(&recorder->poller, caller, (struct poller_event){POLLER_CONTROLLER, caller});
+    } else if (event.kind == POLLER_CONTROLLER) {
+        control_serve_request(&recorder->control, (int)event.value);
+    } else if (event.kind == POLLER_EXIT) {
         processes_note_exit(&recorder->processes, event.value);
     }
 }
@@ -118,7 +118,7 @@ static bool is_over(struct recorder *recorder)
         return false;
     if (!recorder->has_descendants)
         return true;
-    if (!recorder->told_to_stop && arena_is_mapped(&recorder->arena))
+    if (!recorder->told_to_stop && shm_is_mapped(&recorder->shm))
         recorder->deadline_ns = monotonic_ns() + GRACE_NS;
     return monotonic_ns() >= recorder->deadline_ns;
 }
@@ -126,34 +126,34 @@ static bool is_over(struct recorder *recorder)
 static void run(struct recorder *recorder)
 {
     uint64_t flushed_ns = recorder->processes.flushed_ns;
-    while (!is_over(recorder) && !recorder->pipeline.turns.is_finished) {
-        arena_wait(&recorder->arena, IDLE_ROUND_NS);
-        watch_dispatch(&recorder->watch, handle, recorder);
+    while (!is_over(recorder) && !recorder->pipeline.toggles.is_finished) {
+        shm_wait(&recorder->shm, IDLE_ROUND_NS);
+        poller_dispatch(&recorder->poller, handle, recorder);
         processes_serve(&recorder->processes);
-        steering_serve(&recorder->steering);
+        control_serve(&recorder->control);
         if (recorder->processes.flushed_ns != flushed_ns)
-            keeper_serve(&recorder->keeper, flushed_ns = recorder->processes.flushed_ns);
-        recorder->pipeline.garbled_cells += !arena_restore(&recorder->arena);
+            retention_serve(&recorder->retention, flushed_ns = recorder->processes.flushed_ns);
+        recorder->pipeline.garbled_count += !shm_restore(&recorder->shm);
         if (recorder->pipeline.writer.failure)
-            arena_abandon(&recorder->arena);
+            shm_abandon(&recorder->shm);
     }
-    if (recorder->pipeline.turns.is_finished)
-        arena_abandon(&recorder->arena);
+    if (recorder->pipeline.toggles.is_finished)
+        shm_abandon(&recorder->shm);
     else if (recorder->has_descendants)
         notes_add(&recorder->notes, 0,
                   "processes that the program started were still running when the recording ended; "
                   "what they did afterwards is not traced");
     processes_finish(&recorder->processes);
-    steering_serve(&recorder->steering);
+    control_serve(&recorder->control);
 }
 
 static void write_end(struct recorder *recorder)
 {
-    keeper_finish(&recorder->keeper,
-                  (struct end_record){monotonic_ns(), recorder->pipeline.writer.paused_ns,
-                                      recorder->wait_status, recorder->program_pid,
-                                      .is_snapshot = recorder->child != 0});
-    steering_close(&recorder->steering);
+    retention_finish(&recorder->retention,
+                     (struct end_record){monotonic_ns(), recorder->pipeline.writer.paused_ns,
+                                         recorder->wait_status, recorder->program_pid,
+                                         .is_snapshot = recorder->child != 0});
+    control_close(&recorder->control);
 }
 
 // After a `finish` the trace is complete, but the program's status is still to be passed on.
@@ -161,12 +161,12 @@ static void outlast_program(struct recorder *recorder)
 {
     if (!recorder->child)
         return;
-    if (!recorder->keeper.output->is_stream)
+    if (!recorder->retention.output->is_stream)
         write_end(recorder);
-    steering_close(&recorder->steering);
+    control_close(&recorder->control);
     for (uint64_t due_ns = monotonic_ns() + GRACE_NS; recorder->child;) {
-        arena_wait(&recorder->arena, IDLE_ROUND_NS);
-        watch_dispatch(&recorder->watch, handle, recorder);
+        shm_wait(&recorder->shm, IDLE_ROUND_NS);
+        poller_dispatch(&recorder->poller, handle, recorder);
         if (monotonic_ns() >= due_ns) {
             say("the trace is complete and can be read; the program goes on untraced");
             due_ns = UINT64_MAX;
@@ -204,15 +204,15 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     recorder_write_run(&recorder, filter_text, &options->count_in);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =
-            recorder.program.runs_bare ||
-            (*recorder.door.key.joins_at_once != '1' && !program_may_call_hooks(&recorder.program));
+            recorder.program.runs_bare || (*recorder.listener.key.joins_at_once != '1' &&
+                                           !program_may_call_hooks(&recorder.program));
         options->totals->include_runtime = !recorder.program.runs_bare;
         run_totals_arm(options->totals);
     }
-    TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.door.key,
+    TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.listener.key,
                        &recorder.signals, &recorder.child));
 
-    recorder.program_pid = recorder.steering.program_pid = recorder.child;
+    recorder.program_pid = recorder.control.program_pid = recorder.child;
     output_name_pid(output, recorder.child);
     AUTO(error_drop) struct error *misplaced = output_commit(output);
     if (misplaced)
@@ -227,7 +227,7 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     write_end(&recorder);
     outcome_sum_up(&recorder, result);
     for (int number = 1; number < SIGNAL_LIMIT; number++)
-        if (options->extras.signal_turns[number]) // A late one must not replace the exit status.
+        if (options->extras.signal_toggles[number]) // A late one must not replace the exit status.
             signal(number, SIG_IGN);
     return NULL;
 }

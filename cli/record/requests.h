@@ -3,5 +3,5 @@
 
 #include "record/processes.h"
 
-struct reply requests_answer(struct processes *processes, struct image *image,
+struct reply requests_answer(struct processes *processes, struct process *process,
                              const struct request *request);

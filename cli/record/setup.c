@@ -13,42 +13,42 @@
 static struct session_settings choose_settings(struct pipeline *pipeline,
                                                const struct extra_options *extras)
 {
-    const struct filter_rules *rules = &pipeline->catalog.rules;
+    const struct filter_rules *rules = &pipeline->code_map.rules;
     const struct trigger *any = &rules->triggers.any;
-    pipeline->may_turn = any->turn || extras->starts_off || extras_catch_signals(extras);
-    turns_add(&pipeline->turns, extras->starts_off ? TURN_OFF : TURN_NONE, 0);
+    pipeline->allows_toggles = any->toggle || extras->starts_off || extras_catch_signals(extras);
+    toggles_add(&pipeline->toggles, extras->starts_off ? TOGGLE_OFF : TOGGLE_NONE, 0);
     struct session_settings settings = {
         // The runtime knows nothing of these triggers, so the recorder must then hear of every
         // call.
-        .filtered = rules->looks_at_entry && !any->depth && !any->turn && !any->has_time &&
+        .filtered = rules->looks_at_entry && !any->depth && !any->toggle && !any->has_time &&
                     !any->has_snapshot,
         .rules = rules->scope,
         .libcalls = extras->nested_libcalls ? LIBCALLS_ALL : extras->libcalls,
     };
-    memcpy(settings.signal_turns, extras->signal_turns, sizeof settings.signal_turns);
+    memcpy(settings.signal_toggles, extras->signal_toggles, sizeof settings.signal_toggles);
     return settings;
 }
 
 // Checks the options, and works out what the runtime is to do.
-static struct error *plan(struct recorder *recorder, const struct record_options *options,
+static struct error *spec(struct recorder *recorder, const struct record_options *options,
                           const struct filter_options *filters, struct session_settings *settings)
 {
     struct pipeline *pipeline = &recorder->pipeline;
-    TRY(catalog_init(&pipeline->catalog, filters, &options->values, &options->count_in,
-                     &recorder->arena, &recorder->notes));
+    TRY(code_map_init(&pipeline->code_map, filters, &options->values, &options->count_in,
+                      &recorder->shm, &recorder->notes));
     VEC_EACH(directory, &options->debug_directories)
         binary_add_debug_directory(*directory);
 
-    pipeline->catalog.common_action = recorder->mode & MODE_COUNTED ? ACTION_TALLY : 0;
-    pipeline->brevity.limit_ns = options->modes.brief_ns;
+    pipeline->code_map.common_action = recorder->mode & MODE_COUNTED ? ACTION_COUNT_ARC : 0;
+    pipeline->throttle.limit_ns = options->modes.brief_ns;
     *settings = choose_settings(pipeline, &options->extras);
-    TRY(patcher_init(&pipeline->catalog.patcher, &options->patches, filters,
+    TRY(patcher_init(&pipeline->code_map.patcher, &options->patches, filters,
                      recorder->program.path));
     settings->patches = options->patches.patched.count > 0;
-    settings->may_sleep = !recorder->mode && !pipeline->catalog.rules.triggers.any.turn;
-    TRY(modes_check(recorder->mode, pipeline->catalog.rules.active || pipeline->may_turn,
+    settings->may_disable = !recorder->mode && !pipeline->code_map.rules.triggers.any.toggle;
+    TRY(modes_check(recorder->mode, pipeline->code_map.rules.active || pipeline->allows_toggles,
                     options->events.count || options->follows_switches || options->extras.heap ||
-                        wishes_exist(&pipeline->catalog.wishes)));
+                        argspecs_exist(&pipeline->code_map.argspecs)));
     clock_init(&pipeline->clock, options->clock, settings);
     TRY(counting_check(pipeline, options, recorder->program.path));
     return NULL;
@@ -65,17 +65,17 @@ static struct error *open_to_program(struct recorder *recorder,
     if (settings->patches)
         TRY(preload_init(&recorder->auditor, AUDITOR_NAME));
     recorder->program.auditor = recorder->auditor.path;
-    TRY(arena_init(&recorder->arena, settings));
-    TRY(probes_init(&pipeline->probes, &pipeline->catalog));
-    recorder->arena.session->is_asleep = recorder->arena.session->is_disturbed =
-        options->extras.starts_off && settings->may_sleep;
-    TRY(door_open(&recorder->door));
+    TRY(shm_init(&recorder->shm, settings));
+    TRY(fetch_lists_init(&pipeline->fetch_lists, &pipeline->code_map));
+    recorder->shm.session->is_disabled = recorder->shm.session->needs_resync =
+        options->extras.starts_off && settings->may_disable;
+    TRY(listener_open(&recorder->listener));
     bool joins_at_once = settings->libcalls || settings->patches || options->extras.starts_off ||
                          extras_catch_signals(&options->extras);
-    *recorder->door.key.joins_at_once = joins_at_once ? '1' : '0';
-    TRY(watch_start(&recorder->watch, &recorder->arena));
-    watch_add(&recorder->watch, recorder->signals.fd, (struct watch_event){WATCH_SIGNALS, 0});
-    watch_add(&recorder->watch, recorder->door.fd, (struct watch_event){WATCH_DOOR, 0});
+    *recorder->listener.key.joins_at_once = joins_at_once ? '1' : '0';
+    TRY(poller_start(&recorder->poller, &recorder->shm));
+    poller_add(&recorder->poller, recorder->signals.fd, (struct poller_event){POLLER_SIGNALS, 0});
+    poller_add(&recorder->poller, recorder->listener.fd, (struct poller_event){POLLER_LISTENER, 0});
     return NULL;
 }
 
@@ -90,21 +90,21 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
     recorder->needs_hooks =
         !(recorder->mode & MODE_SAMPLED) || options->modes.counts || options->modes.profiles;
     TRY(program_find(&recorder->program, argv));
-    TRY(plan(recorder, options, filters, &settings));
+    TRY(spec(recorder, options, filters, &settings));
     TRY(open_to_program(recorder, options, &settings));
-    recorder->processes = (struct processes){pipeline, &recorder->arena, &recorder->watch,
+    recorder->processes = (struct processes){pipeline, &recorder->shm, &recorder->poller,
                                              .flushed_ns = pipeline->clock.first.ns};
     pipeline->counts_heap = options->extras.heap;
-    TRY(keeper_init(&recorder->keeper, &options->keep, pipeline, output, &recorder->mode));
-    recorder->steering =
-        (struct steering){&recorder->processes, &recorder->keeper, recorder->mode, *filters,
-                          .control.fd = -1,     .stopper = -1};
-    TRY(control_open(&recorder->steering.control));
-    watch_add(&recorder->watch, recorder->steering.control.fd,
-              (struct watch_event){WATCH_CONTROL, 0});
-    TRY(counting_begin(pipeline, options, &recorder->arena));
+    TRY(retention_init(&recorder->retention, &options->keep, pipeline, output, &recorder->mode));
+    recorder->control =
+        (struct control){&recorder->processes, &recorder->retention, recorder->mode, *filters,
+                         .socket.fd = -1,      .stopper = -1};
+    TRY(control_socket_open(&recorder->control.socket));
+    poller_add(&recorder->poller, recorder->control.socket.fd,
+               (struct poller_event){POLLER_CONTROL, 0});
+    TRY(counting_begin(pipeline, options, &recorder->shm));
     if (recorder->mode & MODE_SAMPLED)
-        TRY(sampler_new(pipeline, &recorder->watch, &options->modes, &pipeline->sampler));
+        TRY(sampler_new(pipeline, &recorder->poller, &options->modes, &pipeline->sampler));
     prctl(PR_SET_CHILD_SUBREAPER, 1); // Orphans stay descendants, to be known and waited for.
     return NULL;
 }
@@ -132,37 +132,37 @@ void recorder_write_run(struct recorder *recorder, const char *filters, const st
         .start_ns = recorder->pipeline.clock.first.ns,
         .start_unix_s = time(NULL),
         .mode = recorder->mode,
-        .control = recorder->steering.control.name,
+        .control = recorder->control.socket.name,
     };
     if (!counting_slows_hooks(&recorder->pipeline) && !(recorder->mode & MODE_COUNTED))
-        run.call_cost_ps = cost_measure(recorder->preload.path, recorder->pipeline.clock,
-                                        &recorder->arena.settings,
-                                        recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
-    recorder->pipeline.brevity.call_cost_ns = run.call_cost_ps / 1000;
+        run.call_cost_ps =
+            cost_measure(recorder->preload.path, recorder->pipeline.clock, &recorder->shm.settings,
+                         recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
+    recorder->pipeline.throttle.call_cost_ns = run.call_cost_ps / 1000;
     writer_record(&recorder->pipeline.writer, RECORD_RUN, 0, &run);
     writer_flush_records(&recorder->pipeline.writer);
-    keeper_serve(&recorder->keeper, run.start_ns);
+    retention_serve(&recorder->retention, run.start_ns);
 }
 
 void recorder_fini(struct recorder *recorder)
 {
-    watch_stop(&recorder->watch);
-    fd_close(&recorder->door.fd);
-    arena_fini(&recorder->arena);
+    poller_stop(&recorder->poller);
+    fd_close(&recorder->listener.fd);
+    shm_fini(&recorder->shm);
     if (recorder->signals.fd >= 0)
         signals_fini(&recorder->signals);
     sampler_drop(&recorder->pipeline.sampler);
-    tails_fini(&recorder->pipeline.tails);
-    vec_fini(&recorder->pipeline.brevity.habits);
-    keeper_fini(&recorder->keeper);
+    tailcalls_fini(&recorder->pipeline.tailcalls);
+    vec_fini(&recorder->pipeline.throttle.stats);
+    retention_fini(&recorder->retention);
     summary_fini(&recorder->pipeline.summary);
-    probes_fini(&recorder->pipeline.probes);
+    fetch_lists_fini(&recorder->pipeline.fetch_lists);
     libcalls_fini(&recorder->pipeline.libcalls);
-    vec_fini(&recorder->pipeline.turns.times_ns);
+    vec_fini(&recorder->pipeline.toggles.times_ns);
     vec_fini(&recorder->pipeline.passed);
-    meters_fini(&recorder->pipeline.meters);
-    catalog_fini(&recorder->pipeline.catalog);
-    steering_fini(&recorder->steering);
+    perf_counters_fini(&recorder->pipeline.perf_counters);
+    code_map_fini(&recorder->pipeline.code_map);
+    control_fini(&recorder->control);
     writer_fini(&recorder->pipeline.writer);
     vec_fini(&recorder->pipeline.kept);
     explainer_fini(&recorder->explainer);

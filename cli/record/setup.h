@@ -14,15 +14,15 @@ struct recorder {
     struct preload preload;
     struct preload auditor; // Only for -P.
     struct signals signals;
-    struct arena arena;
-    struct door door;
-    struct watch watch;
+    struct shm shm;
+    struct listener listener;
+    struct poller poller;
     struct notes notes;
     struct explainer explainer;
     struct pipeline pipeline;
     struct processes processes;
-    struct keeper keeper;
-    struct steering steering;
+    struct retention retention;
+    struct control control;
     unsigned mode; // A set of enum run_mode.
     bool needs_hooks;
     pid_t program_pid;
@@ -36,8 +36,8 @@ struct recorder {
 // A recorder that holds nothing yet.
 #define RECORDER_EMPTY                                                                             \
     {                                                                                              \
-        .signals.fd = -1, .arena.fd = -1, .door.fd = -1, .steering = {                             \
-            .control.fd = -1,                                                                      \
+        .signals.fd = -1, .shm.fd = -1, .listener.fd = -1, .control = {                            \
+            .socket.fd = -1,                                                                       \
             .stopper = -1                                                                          \
         }                                                                                          \
     }

@@ -6,215 +6,219 @@
 #include "record/pipeline/pipeline.h"
 #include "record/sample/sampler.h"
 
-struct task *task_new(struct pipeline *pipeline, struct commons *commons, uint32_t process,
-                      uint32_t tid)
+struct thread *thread_new(struct pipeline *pipeline, struct process_state *state, uint32_t process,
+                          uint32_t tid)
 {
-    struct task *task = NEW(struct task);
-    task->pipeline = pipeline;
-    task->process = process;
-    task->tid = tid;
-    task->commons = commons;
-    stack_init(&task->stack, &commons->stacks);
-    return task;
+    struct thread *thread = NEW(struct thread);
+    thread->pipeline = pipeline;
+    thread->process = process;
+    thread->tid = tid;
+    thread->state = state;
+    stack_init(&thread->stack, &state->stacks);
+    return thread;
 }
 
-static void write_thread(struct task *task)
+static void write_thread(struct thread *thread)
 {
-    writer_record(&task->pipeline->writer, RECORD_THREAD, task->encoder.summary.thread,
-                  &(struct thread_record){task->process, task->tid, task->name});
+    writer_record(&thread->pipeline->writer, RECORD_THREAD, thread->encoder.info.thread,
+                  &(struct thread_record){thread->process, thread->tid, thread->name});
 }
 
-void task_set_name(struct task *task, const char name[THREAD_NAME_BYTES])
+void thread_set_name(struct thread *thread, const char name[THREAD_NAME_BYTES])
 {
-    if (strncmp(task->name, name, THREAD_NAME_BYTES - 1) == 0)
+    if (strncmp(thread->name, name, THREAD_NAME_BYTES - 1) == 0)
         return;
-    memcpy(task->name, name, THREAD_NAME_BYTES - 1);
-    if (task->encoder.writer)
-        write_thread(task);
+    memcpy(thread->name, name, THREAD_NAME_BYTES - 1);
+    if (thread->encoder.writer)
+        write_thread(thread);
 }
 
-uint32_t task_enrol(struct task *task)
+uint32_t thread_register(struct thread *thread)
 {
-    if (!task->encoder.writer) {
-        encoder_init(&task->encoder, &task->pipeline->writer, ++task->pipeline->thread_count);
-        task->encoder.blobs = &task->blobs;
-        write_thread(task);
+    if (!thread->encoder.writer) {
+        encoder_init(&thread->encoder, &thread->pipeline->writer, ++thread->pipeline->thread_count);
+        thread->encoder.payloads = &thread->payloads;
+        write_thread(thread);
     }
-    return task->encoder.summary.thread;
+    return thread->encoder.info.thread;
 }
 
-struct extent task_add_tally(struct task *task, uint32_t bits)
+struct extent thread_add_arc_table(struct thread *thread, uint32_t bits)
 {
-    struct pipeline *pipeline = task->pipeline;
-    task->tallies.is_sampled = pipeline->sampler;
-    if (!task->tallies.thread)
-        task->tallies.thread =
-            pipeline->sampler ? sampler_enrol(pipeline->sampler, task->tid) : task_enrol(task);
-    return tallies_add(&task->tallies, pipeline->catalog.arena, bits);
+    struct pipeline *pipeline = thread->pipeline;
+    thread->arc_counts.is_sampled = pipeline->sampler;
+    if (!thread->arc_counts.thread)
+        thread->arc_counts.thread = pipeline->sampler
+                                        ? sampler_register(pipeline->sampler, thread->tid)
+                                        : thread_register(thread);
+    return arc_counts_add(&thread->arc_counts, pipeline->code_map.shm, bits);
 }
 
-static void write_tallies(struct task *task)
+static void write_arc_counts(struct thread *thread)
 {
-    struct pipeline *pipeline = task->pipeline;
-    pipeline->garbled_cells += !tallies_write(&task->tallies, &pipeline->catalog, &pipeline->tails);
+    struct pipeline *pipeline = thread->pipeline;
+    pipeline->garbled_count +=
+        !arc_counts_write(&thread->arc_counts, &pipeline->code_map, &pipeline->tailcalls);
 }
 
-void task_set_reading(struct task *task, size_t counter, uint64_t reading)
+void thread_set_counter(struct thread *thread, size_t counter, uint64_t value)
 {
-    struct stack *stack = &task->stack;
-    if (reading > task->readings[counter])
-        VEC_PUSH(&stack->events, event_mark(stack->time_ns, stack->run_ns, EVENT_READING + counter,
-                                            task->readings[counter] = reading));
+    struct stack *stack = &thread->stack;
+    if (value > thread->counter_values[counter])
+        VEC_PUSH(&stack->events, event_mark(stack->time_ns, stack->run_ns, EVENT_COUNTER + counter,
+                                            thread->counter_values[counter] = value));
 }
 
-static void take_reading(struct task *task, struct cell cell)
+static void take_counter_value(struct thread *thread, struct raw_event raw)
 {
-    size_t counter = cell.body >> CELL_READING_BITS;
-    uint64_t number = cell.body % (1ULL << CELL_READING_BITS);
-    if (counter >= task->pipeline->meters.events.count)
+    size_t counter = raw.body >> RAW_COUNTER_BITS;
+    uint64_t number = raw.body % (1ULL << RAW_COUNTER_BITS);
+    if (counter >= thread->pipeline->perf_counters.events.count)
         return;
-    bool lost = cell_kind(cell) == CELL_COUNTER_LOST;
+    bool lost = raw_kind(raw) == RAW_COUNTER_LOST;
     if (lost)
-        task->pipeline->loss_causes[counter] = (uint8_t)number;
-    task_set_reading(task, counter, lost ? READING_LOST : number);
+        thread->pipeline->loss_causes[counter] = (uint8_t)number;
+    thread_set_counter(thread, counter, lost ? COUNTER_LOST : number);
 }
 
-static void take_notice(struct task *task, struct cell cell)
+static void take_notice(struct thread *thread, struct raw_event raw)
 {
-    switch (cell_kind(cell)) {
-    case CELL_STACK:
-        task->stack.own_top = cell_slot(cell);
+    switch (raw_kind(raw)) {
+    case RAW_STACK:
+        thread->stack.own_top = raw_return_slot(raw);
         break;
-    case CELL_NAME:
-        task->name_start = cell.body;
+    case RAW_NAME:
+        thread->name_start = raw.body;
         break;
-    case CELL_NAME_TAIL:
-        task_set_name(task, (const char *)(uint64_t[]){task->name_start, cell.body});
+    case RAW_NAME_TAIL:
+        thread_set_name(thread, (const char *)(uint64_t[]){thread->name_start, raw.body});
         break;
-    case CELL_THREAD_END:
-        stack_finish(&task->stack);
+    case RAW_THREAD_END:
+        stack_finish(&thread->stack);
         break;
-    case CELL_LEAVING:
-        task->leaves_by_exec = cell.body;
+    case RAW_LEAVING:
+        thread->leaves_by_exec = raw.body;
         break;
-    case CELL_TURN:
-        task->pipeline->wants_snapshot |= cell.body == TURN_SNAPSHOT;
-        if (task->has_shutter && cell.body <= TURN_FINISH) {
-            conveyor_pass_on(task); // Its events so far may have turns of their own.
-            turns_add(&task->pipeline->turns, cell.body, task->stack.time_ns);
+    case RAW_TOGGLE:
+        thread->pipeline->wants_snapshot |= raw.body == TOGGLE_SNAPSHOT;
+        if (thread->has_toggle_filter && raw.body <= TOGGLE_FINISH) {
+            conveyor_pass_on(thread); // Its events so far may have turns of their own.
+            toggles_add(&thread->pipeline->toggles, raw.body, thread->stack.time_ns);
         }
         break;
-    case CELL_ALLOCATED ... CELL_REMAPPED:
-        allocations_take(task, cell);
+    case RAW_ALLOCATED ... RAW_REMAPPED:
+        allocations_take(thread, raw);
         break;
     default:
         break;
     }
 }
 
-// Takes any one cell. Returns false if it is for the caller of task_take().
-static bool take_one(struct task *task, struct cell cell, bool in_order)
+// Takes any one raw event. Returns false if it is for the caller of thread_take().
+static bool take_one(struct thread *thread, struct raw_event raw, bool in_order)
 {
-    struct pipeline *pipeline = task->pipeline;
-    enum cell_kind kind = cell_kind(cell);
-    bool has_slot = kind <= CELL_INHERIT;
-    if (kind >= CELL_KIND_COUNT ||
-        (has_slot && cell_function(cell) >= pipeline->catalog.functions.count)) {
-        pipeline->garbled_cells++;
+    struct pipeline *pipeline = thread->pipeline;
+    enum raw_kind kind = raw_kind(raw);
+    bool has_slot = kind <= RAW_INHERIT;
+    if (kind >= RAW_KIND_COUNT ||
+        (has_slot && raw_function(raw) >= pipeline->code_map.functions.count)) {
+        pipeline->garbled_count++;
         return true;
     }
-    if (kind == CELL_THREAD ||
-        (has_slot && !in_order && !stack_owns(&task->stack, cell_slot(cell))))
+    if (kind == RAW_THREAD ||
+        (has_slot && !in_order && !stack_owns(&thread->stack, raw_return_slot(raw))))
         return false;
-    if (kind >= CELL_READING) {
-        take_reading(task, cell);
+    if (kind >= RAW_COUNTER) {
+        take_counter_value(thread, raw);
         return true;
     }
-    if (kind == CELL_VALUE) {
-        fetched_add(&task->fetched, cell);
+    if (kind == RAW_VALUE) {
+        pending_args_add(&thread->pending, raw);
         return true;
     }
-    uint64_t time_ns = clock_cell_ns(&pipeline->clock, cell.head);
-    uint64_t paused_ns = kind == CELL_PAUSE ? clock_scale(cell.body, pipeline->clock.long_rate) : 0;
-    waits_take(task, time_ns, time_ns - MIN(paused_ns, time_ns));
-    stack_advance(&task->stack, time_ns, paused_ns);
+    uint64_t time_ns = clock_raw_ns(&pipeline->clock, raw.head);
+    uint64_t paused_ns = kind == RAW_PAUSE ? clock_scale(raw.body, pipeline->clock.long_rate) : 0;
+    waits_take(thread, time_ns, time_ns - MIN(paused_ns, time_ns));
+    stack_advance(&thread->stack, time_ns, paused_ns);
     if (has_slot)
-        stack_apply(&task->stack, kind, cell_slot(cell), cell_function(cell));
+        stack_apply(&thread->stack, kind, raw_return_slot(raw), raw_function(raw));
     else
-        take_notice(task, cell);
+        take_notice(thread, raw);
     return true;
 }
 
-size_t task_take(struct task *task, const struct cell *cells, size_t count, bool in_order)
+size_t thread_take(struct thread *thread, const struct raw_event *raw_events, size_t count,
+                   bool in_order)
 {
-    struct pipeline *pipeline = task->pipeline;
-    const struct interpreter values = {&pipeline->probes, &pipeline->catalog, &task->commons->space,
-                                       &task->blobs};
-    event_vec *events = &task->stack.events;
-    conveyor_fit_shutter(task);
+    struct pipeline *pipeline = thread->pipeline;
+    const struct interpreter values = {&pipeline->fetch_lists, &pipeline->code_map,
+                                       &thread->state->maps, &thread->payloads};
+    event_vec *events = &thread->stack.events;
+    conveyor_fit_toggle_filter(thread);
     size_t taken = 0;
     for (; taken < count; taken++) {
-        if (task->fetched.groups.count || pipeline->probes.extent.size_bytes)
-            taken += plain_take(task, cells + taken, count - taken, &values);
+        if (thread->pending.groups.count || pipeline->fetch_lists.extent.size_bytes)
+            taken += fast_path_take(thread, raw_events + taken, count - taken, &values);
         else
-            taken += plain_take(task, cells + taken, count - taken, NULL);
+            taken += fast_path_take(thread, raw_events + taken, count - taken, NULL);
         size_t first = events->count;
-        if (taken == count || !take_one(task, cells[taken], in_order))
+        if (taken == count || !take_one(thread, raw_events[taken], in_order))
             break;
-        for (; task->fetched.groups.count && first < events->count; first++)
+        for (; thread->pending.groups.count && first < events->count; first++)
             if (events->items[first].kind <= EVENT_ENTER)
-                fetched_attach(&task->fetched, &values, &events->items[first]);
+                pending_args_attach(&thread->pending, &values, &events->items[first]);
     }
     if (taken)
-        task->leaving = cell_kind(cells[taken - 1]) == CELL_LEAVING;
-    conveyor_pass_on(task);
+        thread->leaving = raw_kind(raw_events[taken - 1]) == RAW_LEAVING;
+    conveyor_pass_on(thread);
     return taken;
 }
 
-void task_restate(struct task *task, bool opens)
+void thread_restate(struct thread *thread, bool opens)
 {
-    struct stack *stack = &task->stack;
-    uint64_t now_ns = task->pipeline->clock.previous.ns; // Everything before this has been drained.
-    conveyor_fit_shutter(task);
-    waits_take(task, now_ns, now_ns);
+    struct stack *stack = &thread->stack;
+    uint64_t now_ns =
+        thread->pipeline->clock.previous.ns; // Everything before this has been drained.
+    conveyor_fit_toggle_filter(thread);
+    waits_take(thread, now_ns, now_ns);
     stack_advance(stack, now_ns, 0);
     VEC_EACH(frame, &stack->frames)
         VEC_PUSH(&stack->events, {stack->time_ns, stack->run_ns, frame->function,
                                   opens ? EVENT_CARRY : EVENT_CUT, 0});
-    conveyor_pass_on(task);
+    conveyor_pass_on(thread);
 }
 
-void task_flush(struct task *task)
+void thread_flush(struct thread *thread)
 {
-    conveyor_pass_on(task); // Another thread may have taken a coroutine from this one.
-    encoder_flush(&task->encoder);
-    vec_fini(&task->stack.events);
-    if (task->pipeline->sums_are_due)
-        write_tallies(task);
+    conveyor_pass_on(thread); // Another thread may have taken a coroutine from this one.
+    encoder_flush(&thread->encoder);
+    vec_fini(&thread->stack.events);
+    if (thread->pipeline->sums_are_due)
+        write_arc_counts(thread);
 }
 
-void task_finish(struct task *task, uint64_t end_ns)
+void thread_finish(struct thread *thread, uint64_t end_ns)
 {
-    conveyor_fit_shutter(task);
-    waits_take(task, end_ns, end_ns);
-    waits_stop(task);
-    task->pipeline->has_uncounted_ends |=
-        task->pipeline->meters.events.count && task->stack.frames.count && !task->leaving;
-    stack_advance(&task->stack, end_ns, 0);
-    stack_finish(&task->stack);
-    task_flush(task);
-    write_tallies(task);
-    tallies_fini(&task->tallies, task->pipeline->catalog.arena);
-    vec_fini(&task->stopwatches.open);
-    stack_fini(&task->stack);
-    if (task->sums)
-        summary_end_thread(&task->pipeline->summary, task->sums, &task->pipeline->writer,
-                           &task->pipeline->thread_count);
-    vec_fini(&task->slow_from_ns);
-    fetched_fini(&task->fetched);
-    blobs_fini(&task->blobs);
-    vec_fini(&task->shutter.open);
-    filter_fini(&task->filter);
-    encoder_fini(&task->encoder);
-    free(task);
+    conveyor_fit_toggle_filter(thread);
+    waits_take(thread, end_ns, end_ns);
+    waits_stop(thread);
+    thread->pipeline->has_uncounted_ends |= thread->pipeline->perf_counters.events.count &&
+                                            thread->stack.frames.count && !thread->leaving;
+    stack_advance(&thread->stack, end_ns, 0);
+    stack_finish(&thread->stack);
+    thread_flush(thread);
+    write_arc_counts(thread);
+    arc_counts_fini(&thread->arc_counts, thread->pipeline->code_map.shm);
+    vec_fini(&thread->stopwatches.open);
+    stack_fini(&thread->stack);
+    if (thread->sums)
+        summary_end_thread(&thread->pipeline->summary, thread->sums, &thread->pipeline->writer,
+                           &thread->pipeline->thread_count);
+    vec_fini(&thread->slow_from_ns);
+    pending_args_fini(&thread->pending);
+    payloads_fini(&thread->payloads);
+    vec_fini(&thread->toggle_filter.open);
+    filter_fini(&thread->filter);
+    encoder_fini(&thread->encoder);
+    free(thread);
 }

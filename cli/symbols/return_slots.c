@@ -14,7 +14,7 @@ static int base_register(const Dwarf_Op *op, int64_t *offset)
 }
 
 // The return address is the word below the canonical frame address.
-static struct plan_row rule_for(Dwarf_Frame *frame)
+static struct table_row rule_for(Dwarf_Frame *frame)
 {
     Dwarf_Op *ops = NULL;
     size_t count = 0;
@@ -22,15 +22,15 @@ static struct plan_row rule_for(Dwarf_Frame *frame)
     int base =
         dwarf_frame_cfa(frame, &ops, &count) == 0 && count ? base_register(ops, &offset) : -1;
     if (offset < INT32_MIN / 2 || offset > INT32_MAX)
-        return (struct plan_row){0};
+        return (struct table_row){0};
     int32_t below = (int32_t)offset - (int32_t)sizeof(uint64_t);
     if (count == 1 && base == CPU_DWARF_SP)
-        return (struct plan_row){.slot = {below, SLOT_FROM_SP}};
+        return (struct table_row){.slot = {below, SLOT_FROM_SP}};
     if (count == 1 && base == CPU_DWARF_FP)
-        return (struct plan_row){.slot = {below, SLOT_FROM_FP}};
+        return (struct table_row){.slot = {below, SLOT_FROM_FP}};
     if (count == 2 && base == CPU_DWARF_FP && ops[1].atom == DW_OP_deref)
-        return (struct plan_row){.slot = {(int32_t)offset, SLOT_THROUGH_FP}};
-    return (struct plan_row){0};
+        return (struct table_row){.slot = {(int32_t)offset, SLOT_THROUGH_FP}};
+    return (struct table_row){0};
 }
 
 // Where a register was saved, from the canonical frame address. False if that is not how to find
@@ -42,7 +42,7 @@ static bool saved_at(const Dwarf_Op *ops, size_t count, int32_t *offset)
            ops[1].atom == DW_OP_plus_uconst;
 }
 
-struct frame_rule slots_frame_rule(const struct binary *binary, uint64_t address)
+struct frame_rule return_slots_frame_rule(const struct binary *binary, uint64_t address)
 {
     AUTO(free_pointer) Dwarf_Frame *frame = NULL;
     struct frame_rule rule = {0};
@@ -60,7 +60,7 @@ struct frame_rule slots_frame_rule(const struct binary *binary, uint64_t address
         dwarf_frame_register(frame, CPU_DWARF_FP, room, &ops, &count) != 0 ||
         (count && !saved_at(ops, count, &rule.fp_offset)))
         return rule;
-    struct plan_row row = rule_for(frame);
+    struct table_row row = rule_for(frame);
     rule.base = row.slot.base == SLOT_THROUGH_FP ? SLOT_UNKNOWN : row.slot.base;
     rule.slot_offset = row.slot.offset;
     return rule;
@@ -68,14 +68,14 @@ struct frame_rule slots_frame_rule(const struct binary *binary, uint64_t address
 
 // Adds the rule that holds at `address`. Returns where the next one may start.
 static uint64_t add_rule(const struct binary *binary, Dwarf_CFI *table, uint64_t address,
-                         plan_row_vec *rows)
+                         table_row_vec *rows)
 {
     AUTO(free_pointer) Dwarf_Frame *frame = NULL;
     Dwarf_Addr end = 0;
     if (dwarf_cfi_addrframe(table, address, &frame) != 0 ||
         dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= address)
         return address + 1;
-    struct plan_row row = rule_for(frame);
+    struct table_row row = rule_for(frame);
     row.start = address - binary->code_start;
     row.size = MIN(end, binary->code_end) - address;
     if (row.slot.base != SLOT_UNKNOWN)
@@ -84,7 +84,7 @@ static uint64_t add_rule(const struct binary *binary, Dwarf_CFI *table, uint64_t
 }
 
 // Most rules describe single pushes and pops. Asking only where a call may be skips those.
-void slots_collect(const struct binary *binary, plan_row_vec *rows)
+void return_slots_collect(const struct binary *binary, table_row_vec *rows)
 {
     Dwarf_CFI *table = binary->frame_table;
     for (uint64_t address = binary->code_start; table && address < binary->code_end;) {

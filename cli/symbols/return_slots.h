@@ -5,10 +5,10 @@
 
 #include "symbols/binary.h"
 
-typedef VEC(struct plan_row) plan_row_vec;
+typedef VEC(struct table_row) table_row_vec;
 
 // Appends sorted rules that cover every call instruction which has frame information.
-void slots_collect(const struct binary *binary, plan_row_vec *rows);
+void return_slots_collect(const struct binary *binary, table_row_vec *rows);
 
 // How to leave the frame of the code at an address, if that is simple.
 struct frame_rule {
@@ -20,4 +20,4 @@ struct frame_rule {
         fp_offset; // Of the caller's frame pointer from the word above the slot; 0 if unchanged.
 };
 
-struct frame_rule slots_frame_rule(const struct binary *binary, uint64_t address);
+struct frame_rule return_slots_frame_rule(const struct binary *binary, uint64_t address);

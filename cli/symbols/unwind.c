@@ -25,20 +25,20 @@ struct unwinder {
 
 struct walk {
     struct unwinder *unwinder;
-    struct code_map code;
-    const struct snapshot *snapshot;
+    struct code_finder code;
+    const struct stack_sample *sample;
     uint64_t registers[CPU_REGISTER_COUNT];
     struct unwound_frame frame;
     const struct binary *binary; // Of that frame, or NULL.
     uint64_t bias;
 };
 
-static bool read_stack(const struct snapshot *snapshot, uint64_t address, uint64_t *word)
+static bool read_stack(const struct stack_sample *sample, uint64_t address, uint64_t *word)
 {
-    uint64_t offset = address - snapshot->registers[CPU_DWARF_SP];
-    if (snapshot->stack_bytes < WORD_BYTES || offset > snapshot->stack_bytes - WORD_BYTES)
+    uint64_t offset = address - sample->registers[CPU_DWARF_SP];
+    if (sample->stack_bytes < WORD_BYTES || offset > sample->stack_bytes - WORD_BYTES)
         return false;
-    memcpy(word, snapshot->stack + offset, WORD_BYTES);
+    memcpy(word, sample->stack + offset, WORD_BYTES);
     return true;
 }
 
@@ -47,7 +47,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
     (void)space;
     const struct walk *walk = opaque;
-    if (!writes && read_stack(walk->snapshot, address, word))
+    if (!writes && read_stack(walk->sample, address, word))
         return 0;
     size_t size = 0;
     const uint8_t *bytes =
@@ -145,7 +145,7 @@ static struct frame_rule rule_at(struct unwinder *unwinder, const struct binary 
     known->binary = binary;
     uint32_t found = map_get(&known->by_address, address);
     if (!found) {
-        VEC_PUSH(&unwinder->rules, slots_frame_rule(binary, address));
+        VEC_PUSH(&unwinder->rules, return_slots_frame_rule(binary, address));
         map_put(&known->by_address, address, found = unwinder->rules.count);
     }
     return unwinder->rules.items[found - 1];
@@ -164,12 +164,11 @@ static bool step_simply(struct walk *walk, struct frame_rule rule)
     uint64_t *registers = walk->registers;
     uint64_t slot =
         registers[rule.base == SLOT_FROM_FP ? CPU_DWARF_FP : CPU_DWARF_SP] + rule.slot_offset;
-    if (slot < registers[CPU_DWARF_SP] ||
-        !read_stack(walk->snapshot, slot, &registers[CPU_DWARF_IP]))
+    if (slot < registers[CPU_DWARF_SP] || !read_stack(walk->sample, slot, &registers[CPU_DWARF_IP]))
         return false;
     // An epilogue may have popped it, so that it is below the copy and back in its register.
     if (rule.fp_offset)
-        read_stack(walk->snapshot, slot + WORD_BYTES + rule.fp_offset, &registers[CPU_DWARF_FP]);
+        read_stack(walk->sample, slot + WORD_BYTES + rule.fp_offset, &registers[CPU_DWARF_FP]);
     registers[CPU_DWARF_SP] = slot + WORD_BYTES;
     return true;
 }
@@ -198,24 +197,24 @@ static bool is_chained(struct frame_rule rule)
 // The kernel's walk is of use if it came by the frame at which the copy ends.
 static bool follow_chain(struct walk *walk, struct frame_rule rule, unwound_vec *frames)
 {
-    const struct snapshot *snapshot = walk->snapshot;
+    const struct stack_sample *sample = walk->sample;
     size_t index = 0;
-    for (uint64_t fp = snapshot->registers[CPU_DWARF_FP]; fp != walk->registers[CPU_DWARF_FP];
+    for (uint64_t fp = sample->registers[CPU_DWARF_FP]; fp != walk->registers[CPU_DWARF_FP];
          index++)
-        if (index == snapshot->chain_count || !read_stack(snapshot, fp, &fp))
+        if (index == sample->chain_count || !read_stack(sample, fp, &fp))
             return false;
-    for (; index < snapshot->chain_count && is_chained(rule); index++) {
-        rule = enter_frame(walk, (struct unwound_frame){snapshot->chain[index], true});
+    for (; index < sample->chain_count && is_chained(rule); index++) {
+        rule = enter_frame(walk, (struct unwound_frame){sample->chain[index], true});
         VEC_PUSH(frames, walk->frame);
     }
     return rule.is_outermost;
 }
 
-bool unwind(struct unwinder *unwinder, struct code_map code, const struct snapshot *snapshot,
+bool unwind(struct unwinder *unwinder, struct code_finder code, const struct stack_sample *sample,
             unwound_vec *frames)
 {
-    struct walk walk = {unwinder, code, .snapshot = snapshot};
-    memcpy(walk.registers, snapshot->registers, sizeof walk.registers);
+    struct walk walk = {unwinder, code, .sample = sample};
+    memcpy(walk.registers, sample->registers, sizeof walk.registers);
     frames->count = 0;
     for (bool is_return = false; frames->count < FRAME_LIMIT;) {
         struct frame_rule rule =

@@ -10,7 +10,7 @@
 
 #include "symbols/binary.h"
 
-struct snapshot {
+struct stack_sample {
     uint64_t registers[CPU_REGISTER_COUNT];
     const uint8_t *stack; // From the stack pointer up.
     size_t stack_bytes;
@@ -19,7 +19,7 @@ struct snapshot {
 };
 
 // A process's code. `find` gives NULL where there is no file, or else what to add to its addresses.
-struct code_map {
+struct code_finder {
     const struct binary *(*find)(void *context, uint64_t address, uint64_t *bias);
     void *context;
 };
@@ -35,5 +35,5 @@ struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
 // Replaces `frames`, innermost first. Returns whether the outermost was reached.
-bool unwind(struct unwinder *unwinder, struct code_map code, const struct snapshot *snapshot,
+bool unwind(struct unwinder *unwinder, struct code_finder code, const struct stack_sample *sample,
             unwound_vec *frames);

@@ -1,36 +1,37 @@
 #include "trace/chunk_buffer.h"
 
-static void drop_oldest(struct backlog *backlog)
+static void drop_oldest(struct chunk_buffer *chunk_buffer)
 {
-    struct kept_chunk *chunk = backlog->oldest;
-    backlog->oldest = chunk->newer;
-    backlog->event_bytes -= chunk->size_bytes;
-    backlog->dropped_calls += chunk->call_count;
-    backlog->whole_from_ns = MAX(backlog->whole_from_ns, chunk->end_ns);
+    struct kept_chunk *chunk = chunk_buffer->oldest;
+    chunk_buffer->oldest = chunk->newer;
+    chunk_buffer->event_bytes -= chunk->size_bytes;
+    chunk_buffer->dropped_calls += chunk->call_count;
+    chunk_buffer->whole_from_ns = MAX(chunk_buffer->whole_from_ns, chunk->end_ns);
     free(chunk);
 }
 
-void backlog_add(struct backlog *backlog, const byte_vec *chunk,
-                 const struct events_summary *summary)
+void chunk_buffer_add(struct chunk_buffer *chunk_buffer, const byte_vec *chunk,
+                      const struct chunk_info *info)
 {
-    if (!summary) {
-        bytes_append(&backlog->records, chunk->items, chunk->count);
+    if (!info) {
+        bytes_append(&chunk_buffer->records, chunk->items, chunk->count);
         return;
     }
-    while (backlog->oldest &&
-           backlog->records.count + backlog->event_bytes + chunk->count > backlog->limit_bytes)
-        drop_oldest(backlog);
+    while (chunk_buffer->oldest &&
+           chunk_buffer->records.count + chunk_buffer->event_bytes + chunk->count >
+               chunk_buffer->limit_bytes)
+        drop_oldest(chunk_buffer);
     struct kept_chunk *kept = resized(NULL, 1, sizeof *kept + chunk->count);
-    *kept = (struct kept_chunk){NULL, summary->end_ns, summary->call_count, chunk->count};
+    *kept = (struct kept_chunk){NULL, info->end_ns, info->call_count, chunk->count};
     memcpy(kept->bytes, chunk->items, chunk->count);
-    *(backlog->oldest ? &backlog->newest->newer : &backlog->oldest) = kept;
-    backlog->newest = kept;
-    backlog->event_bytes += chunk->count;
+    *(chunk_buffer->oldest ? &chunk_buffer->newest->newer : &chunk_buffer->oldest) = kept;
+    chunk_buffer->newest = kept;
+    chunk_buffer->event_bytes += chunk->count;
 }
 
-void backlog_fini(struct backlog *backlog)
+void chunk_buffer_fini(struct chunk_buffer *chunk_buffer)
 {
-    while (backlog->oldest)
-        drop_oldest(backlog);
-    vec_fini(&backlog->records);
+    while (chunk_buffer->oldest)
+        drop_oldest(chunk_buffer);
+    vec_fini(&chunk_buffer->records);
 }

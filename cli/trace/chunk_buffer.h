@@ -6,7 +6,7 @@
 #include "base/vec.h"
 
 // Set `limit_bytes`, and zero the rest.
-struct backlog {
+struct chunk_buffer {
     uint64_t limit_bytes; // The oldest events go, to stay under it. The newest chunk stays.
     byte_vec records;
     struct kept_chunk {
@@ -21,7 +21,7 @@ struct backlog {
     uint64_t whole_from_ns; // No event after this has gone. 0 if none has.
 };
 
-// `summary` is NULL for records.
-void backlog_add(struct backlog *backlog, const byte_vec *chunk,
-                 const struct events_summary *summary);
-void backlog_fini(struct backlog *backlog);
+// `info` is NULL for records.
+void chunk_buffer_add(struct chunk_buffer *chunk_buffer, const byte_vec *chunk,
+                      const struct chunk_info *info);
+void chunk_buffer_fini(struct chunk_buffer *chunk_buffer);

@@ -1,4 +1,5 @@
-// One value in a blob. A blob has one for each of its function's parameters of one side, in order.
+// One value in a payload. A payload has one for each of its function's parameters of one side, in
+// order.
 #pragma once
 
 #include "trace/records.h"

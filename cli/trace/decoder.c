@@ -8,16 +8,16 @@ void unpacker_fini(struct unpacker *unpacker)
     vec_fini(&unpacker->body);
 }
 
-void decoder_init(struct decoder *decoder, struct trace *trace, struct span span,
+void decoder_init(struct decoder *decoder, struct trace *trace, struct chunk_range range,
                   struct unpacker *unpacker)
 {
-    const struct trace_thread *thread = &trace->threads.items[span.thread];
-    *decoder =
-        (struct decoder){trace, unpacker, trace_part_of(trace, thread),
-                         span.is_summed ? thread->sums.items : thread->chunks.items, .span = span};
+    const struct trace_thread *thread = &trace->threads.items[range.thread];
+    *decoder = (struct decoder){trace, unpacker, trace_part_of(trace, thread),
+                                range.is_summed ? thread->sums.items : thread->chunks.items,
+                                .range = range};
     for (size_t end = trace->leaks.count; decoder->next_leak < end;) {
         size_t middle = (decoder->next_leak + end) / 2;
-        if (trace->leaks.items[middle].thread < span.thread)
+        if (trace->leaks.items[middle].thread < range.thread)
             decoder->next_leak = middle + 1;
         else
             end = middle;
@@ -33,7 +33,7 @@ static void streams_fini(byte_vec streams[STREAM_KIND_COUNT])
 void decoder_fini(struct decoder *decoder)
 {
     streams_fini(decoder->streams);
-    blobs_fini(&decoder->blobs);
+    payloads_fini(&decoder->payloads);
 }
 
 static bool inflate(struct unpacker *unpacker, struct cursor packed, byte_vec *stream)
@@ -62,10 +62,10 @@ static bool unpack(struct decoder *decoder, struct chunk *chunk, byte_vec *strea
         intact = !body.failed &&
                  (kind >= STREAM_KIND_COUNT || inflate(unpacker, packed, &streams[kind]));
     }
-    const struct events_summary *summary = &chunk->summary;
-    intact = intact && streams[STREAM_DELTAS].count == summary->op_count &&
-             streams[STREAM_OPS].count == summary->op_count * sizeof(uint16_t) &&
-             streams[STREAM_STACK].count >= summary->depth - summary->kept_depth;
+    const struct chunk_info *info = &chunk->info;
+    intact = intact && streams[STREAM_DELTAS].count == info->op_count &&
+             streams[STREAM_OPS].count == info->op_count * sizeof(uint16_t) &&
+             streams[STREAM_STACK].count >= info->depth - info->kept_depth;
     if (!intact)
         chunk->damaged = true;
     return intact;
@@ -73,8 +73,8 @@ static bool unpack(struct decoder *decoder, struct chunk *chunk, byte_vec *strea
 
 static bool follows(const struct chunk *chunk, const struct chunk *previous)
 {
-    return chunk->summary.sequence == previous->summary.sequence + 1 &&
-           chunk->summary.start_ns == previous->summary.end_ns;
+    return chunk->info.sequence == previous->info.sequence + 1 &&
+           chunk->info.start_ns == previous->info.end_ns;
 }
 
 // Appends the first `count` functions of a stack stream, innermost first.
@@ -86,7 +86,7 @@ static void take_frames(const struct decoder *decoder, const byte_vec *stream, s
     for (size_t i = 1; i <= count; i++) {
         uint64_t function = cursor_varint(&cursor);
         frames->items[frames->count - i] =
-            function < decoder->chunk->summary.function_limit ? function : 0;
+            function < decoder->chunk->info.function_limit ? function : 0;
     }
 }
 
@@ -95,23 +95,23 @@ static void take_frames(const struct decoder *decoder, const byte_vec *stream, s
 static void carry_open_calls(struct decoder *decoder, event_vec *events)
 {
     struct chunk *chunk = decoder->chunk;
-    size_t missing = chunk->summary.kept_depth;
+    size_t missing = chunk->info.kept_depth;
     AUTO(vec_fini) id_vec frames = {0};
-    take_frames(decoder, &decoder->streams[STREAM_STACK], chunk->summary.depth - missing, &frames);
+    take_frames(decoder, &decoder->streams[STREAM_STACK], chunk->info.depth - missing, &frames);
 
     byte_vec streams[STREAM_KIND_COUNT] = {0};
     while (missing && chunk > decoder->chunks && follows(chunk, chunk - 1)) {
         chunk--;
-        if (chunk->summary.kept_depth >= missing)
+        if (chunk->info.kept_depth >= missing)
             continue;
-        if (chunk->summary.depth < missing || !unpack(decoder, chunk, streams))
+        if (chunk->info.depth < missing || !unpack(decoder, chunk, streams))
             break;
-        take_frames(decoder, &streams[STREAM_STACK], missing - chunk->summary.kept_depth, &frames);
-        missing = chunk->summary.kept_depth;
+        take_frames(decoder, &streams[STREAM_STACK], missing - chunk->info.kept_depth, &frames);
+        missing = chunk->info.kept_depth;
     }
     streams_fini(streams);
 
-    decoder->time_ns = decoder->chunk->summary.start_ns;
+    decoder->time_ns = decoder->chunk->info.start_ns;
     decoder->depth = frames.count;
     while (frames.count)
         VEC_PUSH(events,
@@ -127,7 +127,7 @@ static void cut_open_calls(struct decoder *decoder, event_vec *events)
 
 static void load_next(struct decoder *decoder, event_vec *events)
 {
-    struct chunk *chunk = &decoder->chunks[decoder->span.first++];
+    struct chunk *chunk = &decoder->chunks[decoder->range.first++];
     progress_add(decoder->unpacker->progress, 1);
     bool intact = unpack(decoder, chunk, decoder->streams);
     bool continues = intact && decoder->chunk && follows(chunk, decoder->chunk);
@@ -173,9 +173,9 @@ static bool decode_mark(struct decoder *decoder, unsigned op, uint64_t delta_ns,
         uint64_t growth = cursor_varint(&decoder->counts);
         if (counter >= decoder->trace->counter_count)
             return false;
-        kind = EVENT_READING + counter;
-        amount = decoder->readings[counter] =
-            reading_add(decoder->readings[counter], growth ? growth : READING_LOST);
+        kind = EVENT_COUNTER + counter;
+        amount = decoder->counter_values[counter] =
+            counter_value_add(decoder->counter_values[counter], growth ? growth : COUNTER_LOST);
     } else if ((op != OP_BLOCKED && op != OP_PREEMPTED) || !decoder->trace->counter_count) {
         return false;
     }
@@ -188,11 +188,11 @@ static void decode_values(struct decoder *decoder, struct event *event)
 {
     struct cursor block = cursor_block(&decoder->values);
     if (!event || !event_may_have_values(event->kind) || event->stack ||
-        !(decoder->trace->parameters.count || decoder->span.is_summed))
+        !(decoder->trace->parameters.count || decoder->range.is_summed))
         return;
-    event->stack = blobs_add(&decoder->blobs);
+    event->stack = payloads_add(&decoder->payloads);
     if (event->stack)
-        bytes_append(&blobs_at(&decoder->blobs, event->stack)->bytes, block.at,
+        bytes_append(&payloads_at(&decoder->payloads, event->stack)->bytes, block.at,
                      cursor_left(&block));
 }
 
@@ -200,11 +200,11 @@ static void decode_values(struct decoder *decoder, struct event *event)
 // Returns false at an op that cannot be true.
 static bool decode_batch(struct decoder *decoder, event_vec *events)
 {
-    const struct events_summary summary = decoder->chunk->summary;
+    const struct chunk_info info = decoder->chunk->info;
     const uint16_t *ops = (const uint16_t *)decoder->streams[STREAM_OPS].items;
     const uint8_t *deltas = decoder->streams[STREAM_DELTAS].items;
-    size_t end = MIN(decoder->op_index + DECODER_BATCH_OPS, summary.op_count);
-    end += end < summary.op_count && ops[end] == OP_VALUES;
+    size_t end = MIN(decoder->op_index + DECODER_BATCH_OPS, info.op_count);
+    end += end < info.op_count && ops[end] == OP_VALUES;
     struct event *next = VEC_RESERVE(events, end - decoder->op_index) + events->count;
     uint64_t time_ns = decoder->time_ns;
     uint64_t run_ns = decoder->run_ns;
@@ -216,7 +216,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
         uint64_t delta_ns = deltas[i];
         if (delta_ns == DELTA_ESCAPE)
             delta_ns += cursor_varint(&decoder->operands);
-        if (delta_ns > summary.end_ns - time_ns)
+        if (delta_ns > info.end_ns - time_ns)
             break;
         time_ns += delta_ns;
         run_ns += delta_ns;
@@ -232,7 +232,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
                 continue;
             opens = event_opens(next->kind);
         }
-        if (next->function >= summary.function_limit)
+        if (next->function >= info.function_limit)
             break;
         if (!(depth | opens)) // Its call began in a chunk that is lost.
             continue;
@@ -260,11 +260,12 @@ static void add_leaks(struct decoder *decoder, event_vec *events, struct event p
     VEC_EACH(event, &plain) {
         for (const struct leak_record *leak = trace->leaks.items + decoder->next_leak;
              counter < trace->counter_count && leak < trace->leaks.items + trace->leaks.count &&
-             leak->thread == decoder->span.thread && leak->time_ns < event->time_ns;
+             leak->thread == decoder->range.thread && leak->time_ns < event->time_ns;
              leak++, decoder->next_leak++) {
-            decoder->readings[counter] = reading_add(decoder->readings[counter], leak->size_bytes);
-            VEC_PUSH(events, event_mark(previous.time_ns, previous.run_ns, EVENT_READING + counter,
-                                        decoder->readings[counter]));
+            decoder->counter_values[counter] =
+                counter_value_add(decoder->counter_values[counter], leak->size_bytes);
+            VEC_PUSH(events, event_mark(previous.time_ns, previous.run_ns, EVENT_COUNTER + counter,
+                                        decoder->counter_values[counter]));
         }
         VEC_PUSH(events, previous = *event);
     }
@@ -274,8 +275,8 @@ static void add_leaks(struct decoder *decoder, event_vec *events, struct event p
 // An idle thread's calls go on, though it has no events to say so.
 static void wait_for_end(struct decoder *decoder)
 {
-    const struct trace_thread *thread = &decoder->trace->threads.items[decoder->span.thread];
-    if (decoder->span.is_summed || decoder->span.end < thread->chunks.count ||
+    const struct trace_thread *thread = &decoder->trace->threads.items[decoder->range.thread];
+    if (decoder->range.is_summed || decoder->range.end < thread->chunks.count ||
         decoder->part.open_until_ns < decoder->time_ns)
         return;
     decoder->run_ns += decoder->part.open_until_ns - decoder->time_ns;
@@ -286,12 +287,12 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
 {
     struct event previous = {decoder->time_ns, .run_ns = decoder->run_ns};
     events->count = 0;
-    if (decoder->chunk && decoder->op_index < decoder->chunk->summary.op_count) {
+    if (decoder->chunk && decoder->op_index < decoder->chunk->info.op_count) {
         if (!decode_batch(decoder, events)) {
             decoder->chunk->damaged = true;
             cut_open_calls(decoder, events);
         }
-    } else if (decoder->span.first < decoder->span.end) {
+    } else if (decoder->range.first < decoder->range.end) {
         load_next(decoder, events);
     } else {
         wait_for_end(decoder);
@@ -301,7 +302,7 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
     for (size_t i = 0; decoder->part.functions.count && i < events->count; i++)
         if (!event_is_mark(events->items[i].kind))
             events->items[i].function = decoder->part.functions.items[events->items[i].function];
-    if (decoder->trace->leaks.count && !decoder->span.is_summed)
+    if (decoder->trace->leaks.count && !decoder->range.is_summed)
         add_leaks(decoder, events, previous);
     return true;
 }

@@ -9,14 +9,14 @@
 #include "trace/trace.h"
 
 // Chunks `first` up to `end` of one thread.
-struct span {
+struct chunk_range {
     uint32_t thread;
     uint32_t first;
     uint32_t end;
     bool is_summed; // They are among its sums.
 };
 
-typedef VEC(struct span) span_vec;
+typedef VEC(struct chunk_range) chunk_range_vec;
 
 // What decoders on one core can share.
 struct unpacker {
@@ -33,23 +33,24 @@ struct decoder {
     struct trace *trace;
     struct unpacker *unpacker;
     struct trace_part part;
-    struct chunk *chunks; // The first of the thread's.
-    struct span span;     // What is still to be loaded.
-    struct chunk *chunk;  // Being read, or NULL.
+    struct chunk *chunks;     // The first of the thread's.
+    struct chunk_range range; // What is still to be loaded.
+    struct chunk *chunk;      // Being read, or NULL.
     byte_vec streams[STREAM_KIND_COUNT];
     struct cursor operands;
     struct cursor counts;
     struct cursor values;
-    struct blobs blobs; // If the trace has values, the owner must follow the events and recycle.
-    size_t next_leak;   // In the trace's.
-    uint64_t readings[LIMIT_COUNTERS]; // Since the start of the span.
+    struct payloads
+        payloads;     // If the trace has values, the owner must follow the events and recycle.
+    size_t next_leak; // In the trace's.
+    uint64_t counter_values[LIMIT_COUNTERS]; // Since the start of the range.
     size_t op_index;
     size_t depth;
     uint64_t time_ns;
     uint64_t run_ns;
 };
 
-void decoder_init(struct decoder *decoder, struct trace *trace, struct span span,
+void decoder_init(struct decoder *decoder, struct trace *trace, struct chunk_range range,
                   struct unpacker *unpacker);
 void decoder_fini(struct decoder *decoder);
 
@@ -59,5 +60,5 @@ bool decoder_read(struct decoder *decoder, event_vec *events);
 // Then it has no use for its streams.
 static inline bool decoder_is_between_chunks(const struct decoder *decoder)
 {
-    return !decoder->chunk || decoder->op_index == decoder->chunk->summary.op_count;
+    return !decoder->chunk || decoder->op_index == decoder->chunk->info.op_count;
 }

@@ -12,7 +12,7 @@ enum {
 
 void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread)
 {
-    *encoder = (struct encoder){.writer = writer, .kind = CHUNK_EVENTS, .summary.thread = thread};
+    *encoder = (struct encoder){.writer = writer, .kind = CHUNK_EVENTS, .info.thread = thread};
 }
 
 void encoder_fini(struct encoder *encoder)
@@ -24,27 +24,27 @@ void encoder_fini(struct encoder *encoder)
 
 static void write_chunk(struct encoder *encoder)
 {
-    struct events_summary *summary = &encoder->summary;
+    struct chunk_info *info = &encoder->info;
     size_t depth = encoder->stack.count;
-    summary->op_count = encoder->streams[STREAM_DELTAS].count;
-    summary->end_depth = depth;
-    writer_events(encoder->writer, encoder->kind, summary, encoder->streams);
+    info->op_count = encoder->streams[STREAM_DELTAS].count;
+    info->end_depth = depth;
+    writer_events(encoder->writer, encoder->kind, info, encoder->streams);
 
-    *summary = (struct events_summary){
-        .start_ns = summary->end_ns,
-        .end_ns = summary->end_ns,
-        .thread = summary->thread,
-        .sequence = summary->sequence + 1,
-        .function_limit = summary->function_limit,
+    *info = (struct chunk_info){
+        .start_ns = info->end_ns,
+        .end_ns = info->end_ns,
+        .thread = info->thread,
+        .sequence = info->sequence + 1,
+        .function_limit = info->function_limit,
         .depth = depth,
         .kept_depth =
-            depth <= (encoder->writer->backlog ? WHOLE_STACK_DEPTH_IN_RING : WHOLE_STACK_DEPTH)
+            depth <= (encoder->writer->chunk_buffer ? WHOLE_STACK_DEPTH_IN_RING : WHOLE_STACK_DEPTH)
                 ? 0
                 : encoder->lowest_depth,
     };
     for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
         encoder->streams[kind].count = 0;
-    for (size_t i = summary->kept_depth; i < depth; i++)
+    for (size_t i = info->kept_depth; i < depth; i++)
         put_varint(&encoder->streams[STREAM_STACK], encoder->stack.items[i]);
     encoder->lowest_depth = depth;
 }
@@ -81,31 +81,31 @@ static void put_count(struct encoder *encoder, unsigned counter, uint64_t growth
 static void add_mark(struct encoder *encoder, const struct event *mark, uint64_t delta_ns)
 {
     uint64_t amount = event_amount(mark);
-    if (mark->kind < EVENT_READING) {
+    if (mark->kind < EVENT_COUNTER) {
         put_op(encoder, OP_PASS, delta_ns - amount);
         put_op(encoder, mark->kind == EVENT_BLOCKED ? OP_BLOCKED : OP_PREEMPTED, amount);
         return;
     }
-    uint64_t *reading = &encoder->readings[mark->kind - EVENT_READING];
-    if (amount == *reading)
+    uint64_t *value = &encoder->counter_values[mark->kind - EVENT_COUNTER];
+    if (amount == *value)
         put_op(encoder, OP_PASS, delta_ns);
     else
-        put_count(encoder, mark->kind - EVENT_READING,
-                  amount == READING_LOST ? 0 : amount - *reading, delta_ns);
-    *reading = amount;
+        put_count(encoder, mark->kind - EVENT_COUNTER, amount == COUNTER_LOST ? 0 : amount - *value,
+                  delta_ns);
+    *value = amount;
 }
 
 // A reader may start at any chunk, so each says which counters are lost.
 static void repeat_losses(struct encoder *encoder)
 {
     for (unsigned counter = 0; counter < LIMIT_COUNTERS; counter++)
-        if (encoder->readings[counter] == READING_LOST)
+        if (encoder->counter_values[counter] == COUNTER_LOST)
             put_count(encoder, counter, 0, 0);
 }
 
 static inline void put_values(struct encoder *encoder, uint32_t handle)
 {
-    const byte_vec *bytes = &blobs_at(encoder->blobs, handle)->bytes;
+    const byte_vec *bytes = &payloads_at(encoder->payloads, handle)->bytes;
     byte_vec *stream = &encoder->streams[STREAM_VALUES];
     size_t size = bytes->count;
     put_varint(stream, size);
@@ -123,14 +123,14 @@ static void add_one(struct encoder *encoder, const struct event *event)
         [EVENT_RESUME] = OP_RESUME, [EVENT_UNFINISHED] = OP_UNFINISHED, [EVENT_CUT] = OP_CUT,
         [EVENT_CARRY] = OP_CARRY,
     };
-    struct events_summary *summary = &encoder->summary;
+    struct chunk_info *info = &encoder->info;
     uint64_t delta_ns = event->run_ns - encoder->run_ns;
-    uint64_t paused_ns = event->time_ns - summary->end_ns - delta_ns;
+    uint64_t paused_ns = event->time_ns - info->end_ns - delta_ns;
     if (paused_ns)
         put_op(encoder, OP_PAUSE, paused_ns);
     encoder->writer->paused_ns += paused_ns;
     encoder->run_ns = event->run_ns;
-    summary->end_ns = event->time_ns;
+    info->end_ns = event->time_ns;
     if (event_is_mark(event->kind)) {
         add_mark(encoder, event, delta_ns);
         return;
@@ -148,9 +148,9 @@ static void add_one(struct encoder *encoder, const struct event *event)
         put_values(encoder, event->stack);
     }
 
-    summary->call_count += event->kind == EVENT_ENTER;
+    info->call_count += event->kind == EVENT_ENTER;
     if (opens) {
-        summary->function_limit = MAX(summary->function_limit, event->function + 1);
+        info->function_limit = MAX(info->function_limit, event->function + 1);
         VEC_PUSH(&encoder->stack, event->function);
     } else {
         encoder->stack.count--;
@@ -169,8 +169,8 @@ add_plain(struct encoder *encoder, const struct event *events, size_t count, boo
     uint16_t *ops = (uint16_t *)(VEC_RESERVE(op_stream, room * sizeof *ops) + op_stream->count);
     uint8_t *deltas = VEC_RESERVE(delta_stream, room) + delta_stream->count;
     uint32_t *stack = VEC_RESERVE(&encoder->stack, count + 1);
-    const uint32_t function_limit = MIN(encoder->summary.function_limit, NEAR_FUNCTIONS);
-    const uint64_t paused_ns = encoder->summary.end_ns - encoder->run_ns;
+    const uint32_t function_limit = MIN(encoder->info.function_limit, NEAR_FUNCTIONS);
+    const uint64_t paused_ns = encoder->info.end_ns - encoder->run_ns;
     size_t depth = encoder->stack.count;
     size_t lowest = encoder->lowest_depth;
     uint64_t run_ns = encoder->run_ns;
@@ -199,8 +199,8 @@ add_plain(struct encoder *encoder, const struct event *events, size_t count, boo
 
     op_stream->count += op_count * sizeof *ops;
     delta_stream->count += op_count;
-    encoder->summary.call_count += (added + depth - encoder->stack.count) / 2;
-    encoder->summary.end_ns = run_ns + paused_ns;
+    encoder->info.call_count += (added + depth - encoder->stack.count) / 2;
+    encoder->info.end_ns = run_ns + paused_ns;
     encoder->stack.count = depth;
     encoder->lowest_depth = lowest;
     encoder->run_ns = run_ns;
@@ -211,9 +211,9 @@ void encoder_add(struct encoder *encoder, const struct event *events, size_t cou
 {
     if (count && !encoder->started) {
         encoder->started = true;
-        bool is_wait = event_is_mark(events->kind) && events->kind < EVENT_READING;
+        bool is_wait = event_is_mark(events->kind) && events->kind < EVENT_COUNTER;
         uint64_t before_ns = is_wait ? event_amount(events) : 0;
-        encoder->summary.start_ns = encoder->summary.end_ns = events->time_ns - before_ns;
+        encoder->info.start_ns = encoder->info.end_ns = events->time_ns - before_ns;
         encoder->run_ns = events->run_ns - before_ns;
     }
     for (size_t at = 0; at < count;) {
@@ -226,7 +226,7 @@ void encoder_add(struct encoder *encoder, const struct event *events, size_t cou
             continue;
         }
         room -= MOST_OPS_PER_EVENT;
-        at += encoder->blobs && encoder->blobs->used_count
+        at += encoder->payloads && encoder->payloads->used_count
                   ? add_plain(encoder, events + at, MIN(count - at, room / 2), true)
                   : add_plain(encoder, events + at, MIN(count - at, room), false);
         if (at < count)

@@ -7,13 +7,13 @@
 struct encoder {
     struct writer *writer;
     enum chunk_kind kind;
-    const struct blobs *blobs;     // The owner sets it, if events have values.
-    struct events_summary summary; // Of the chunk being filled.
+    const struct payloads *payloads; // The owner sets it, if events have values.
+    struct chunk_info info;          // Of the chunk being filled.
     byte_vec streams[STREAM_KIND_COUNT];
     id_vec stack;
     size_t lowest_depth; // In this chunk.
     uint64_t run_ns;
-    uint64_t readings[LIMIT_COUNTERS];
+    uint64_t counter_values[LIMIT_COUNTERS];
     bool started;
 };
 
@@ -21,7 +21,7 @@ void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t threa
 void encoder_fini(struct encoder *encoder);
 
 // The events must nest. Neither of their clocks may go back, nor run_ns outrun time_ns.
-// Readings may not fall, and a wait lies after the event before it.
+// Counter values may not fall, and a wait lies after the event before it.
 void encoder_add(struct encoder *encoder, const struct event *events, size_t count);
 
 // Makes sure that the next chunk is written, and so the open calls, even if nothing happens.

@@ -17,10 +17,10 @@ enum event_kind {
     // The rest are marks, which open and close nothing, and carry an amount.
     EVENT_BLOCKED = 8, // A wait of that many nanoseconds has just ended.
     EVENT_PREEMPTED,
-    EVENT_READING, // Plus a counter: what it has counted so far, or READING_LOST.
+    EVENT_COUNTER, // Plus a counter: what it has counted so far, or COUNTER_LOST.
 };
 
-#define READING_LOST ((1ULL << 56) - 1)
+#define COUNTER_LOST ((1ULL << 56) - 1)
 
 static inline bool event_is_mark(enum event_kind kind)
 {
@@ -71,7 +71,7 @@ static inline bool event_may_have_values(enum event_kind kind)
     return kind <= EVENT_ENTER || kind == EVENT_CARRY;
 }
 
-// The handle of the call's arguments or result in its thread's struct blobs, or 0.
+// The handle of the call's arguments or result in its thread's struct payloads, or 0.
 static inline uint32_t event_values(const struct event *event)
 {
     return event_may_have_values(event->kind) ? event->stack : 0;
@@ -87,7 +87,7 @@ static inline bool event_is_inherited(const struct event *event)
 static inline struct event event_mark(uint64_t time_ns, uint64_t run_ns, unsigned kind,
                                       uint64_t amount)
 {
-    amount = MIN(amount, READING_LOST);
+    amount = MIN(amount, COUNTER_LOST);
     return (struct event){time_ns, run_ns, (uint32_t)amount, kind, amount >> 32};
 }
 
@@ -96,8 +96,8 @@ static inline uint64_t event_amount(const struct event *mark)
     return (uint64_t)mark->stack << 32 | mark->function;
 }
 
-// A reading that has grown. One that is lost stays so.
-static inline uint64_t reading_add(uint64_t reading, uint64_t amount)
+// A counter value that has grown. One that is lost stays so.
+static inline uint64_t counter_value_add(uint64_t value, uint64_t amount)
 {
-    return reading + MIN(amount, READING_LOST - reading);
+    return value + MIN(amount, COUNTER_LOST - value);
 }

@@ -30,8 +30,8 @@ static char *describe_cut(const struct trace *trace)
             elapsed(trace, trace->end.time_ns).text);
     uint64_t from_ns = trace->last_ns;
     VEC_EACH(thread, &trace->threads)
-        if (thread->chunks.count && VEC_LAST(&thread->chunks).summary.end_depth)
-            from_ns = MIN(from_ns, VEC_LAST(&thread->chunks).summary.end_ns);
+        if (thread->chunks.count && VEC_LAST(&thread->chunks).info.end_depth)
+            from_ns = MIN(from_ns, VEC_LAST(&thread->chunks).info.end_ns);
     return string_format("the trace is incomplete from %s on: the file was cut short, the disk "
                          "was full, or the recorder was killed",
                          elapsed(trace, MAX(from_ns, trace->end.time_ns)).text);
@@ -43,16 +43,16 @@ static char *describe_damage(const struct trace *trace)
     uint64_t from_ns = UINT64_MAX;
     VEC_EACH(thread, &trace->threads) {
         uint32_t expected = trace->run.mode & MODE_RING && thread->chunks.count
-                                ? thread->chunks.items->summary.sequence
+                                ? thread->chunks.items->info.sequence
                                 : 0;
         uint64_t reached_ns = trace->first_ns;
         VEC_EACH(chunk, &thread->chunks) {
-            bool after_gap = chunk->summary.sequence != expected;
+            bool after_gap = chunk->info.sequence != expected;
             if (after_gap || chunk->damaged)
-                from_ns = MIN(from_ns, after_gap ? reached_ns : chunk->summary.start_ns);
-            chunk_count += (uint32_t)(chunk->summary.sequence - expected) + chunk->damaged;
-            expected = chunk->summary.sequence + 1;
-            reached_ns = chunk->summary.end_ns;
+                from_ns = MIN(from_ns, after_gap ? reached_ns : chunk->info.start_ns);
+            chunk_count += (uint32_t)(chunk->info.sequence - expected) + chunk->damaged;
+            expected = chunk->info.sequence + 1;
+            reached_ns = chunk->info.end_ns;
         }
         VEC_EACH(chunk, &thread->sums) {
             chunk_count += chunk->damaged;

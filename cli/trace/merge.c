@@ -71,18 +71,18 @@ static void take_threads(struct trace *all, struct trace *part, const uint32_t *
         VEC_PUSH(&all->threads, *thread);
     }
     part->processes.count = part->threads.count = 0;
-    VEC_EACH(it, &part->untimed)
-        VEC_PUSH(&all->untimed,
+    VEC_EACH(it, &part->counted_arcs)
+        VEC_PUSH(&all->counted_arcs,
                  {it->thread + first_thread, functions[it->caller], functions[it->callee],
                   it->calls, functions[it->holder], it->offset});
     VEC_EACH(it, &part->leaks)
         if (it->thread < all->threads.count - first_thread)
             VEC_PUSH(&all->leaks, {it->thread + first_thread, it->time_ns, it->size_bytes});
-    VEC_EACH(it, &part->spreads) {
+    VEC_EACH(it, &part->histograms) {
         it->function = functions[it->function];
-        VEC_PUSH(&all->spreads, *it);
+        VEC_PUSH(&all->histograms, *it);
     }
-    part->spreads.count = 0;
+    part->histograms.count = 0;
 }
 
 static void take_totals(struct trace *all, const struct trace *part)

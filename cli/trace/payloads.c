@@ -1,35 +1,35 @@
 #include "trace/payloads.h"
 
-void blobs_recycle(struct blobs *blobs)
+void payloads_recycle(struct payloads *payloads)
 {
-    while (blobs->retired.count)
-        VEC_PUSH(&blobs->free, blobs->retired.items[--blobs->retired.count]);
+    while (payloads->retired.count)
+        VEC_PUSH(&payloads->free, payloads->retired.items[--payloads->retired.count]);
 }
 
-void blobs_unshare(struct blobs *blobs)
+void payloads_unshare(struct payloads *payloads)
 {
-    VEC_UNSHARE(&blobs->slots);
-    VEC_UNSHARE(&blobs->free);
-    VEC_UNSHARE(&blobs->retired);
-    VEC_UNSHARE(&blobs->open);
-    VEC_EACH(handle, &blobs->free)
-        *blobs_at(blobs, *handle) = (struct blob){0};
-    VEC_EACH(blob, &blobs->slots) {
-        if (blob->bytes.items)
-            VEC_UNSHARE(&blob->bytes);
-        if (blob->callers.items)
-            VEC_UNSHARE(&blob->callers);
+    VEC_UNSHARE(&payloads->slots);
+    VEC_UNSHARE(&payloads->free);
+    VEC_UNSHARE(&payloads->retired);
+    VEC_UNSHARE(&payloads->open);
+    VEC_EACH(handle, &payloads->free)
+        *payloads_at(payloads, *handle) = (struct payload){0};
+    VEC_EACH(payload, &payloads->slots) {
+        if (payload->bytes.items)
+            VEC_UNSHARE(&payload->bytes);
+        if (payload->callers.items)
+            VEC_UNSHARE(&payload->callers);
     }
 }
 
-void blobs_fini(struct blobs *blobs)
+void payloads_fini(struct payloads *payloads)
 {
-    VEC_EACH(blob, &blobs->slots) {
-        vec_fini(&blob->bytes);
-        vec_fini(&blob->callers);
+    VEC_EACH(payload, &payloads->slots) {
+        vec_fini(&payload->bytes);
+        vec_fini(&payload->callers);
     }
-    vec_fini(&blobs->slots);
-    vec_fini(&blobs->free);
-    vec_fini(&blobs->retired);
-    vec_fini(&blobs->open);
+    vec_fini(&payloads->slots);
+    vec_fini(&payloads->free);
+    vec_fini(&payloads->retired);
+    vec_fini(&payloads->open);
 }

@@ -45,7 +45,8 @@ static const struct field layouts[][13] = {
     [RECORD_UNPATCHED] = {STRING(unpatched, symbol), STRING(unpatched, module),
                           STRING(unpatched, reason)},
     [RECORD_SUMMED] = {NUMBER(summed, thread), NUMBER(summed, calls)},
-    [RECORD_SPREAD] = {NUMBER(spread, function), STRING(spread, total), STRING(spread, self)},
+    [RECORD_HISTOGRAM] = {NUMBER(histogram, function), STRING(histogram, total),
+                          STRING(histogram, self)},
     [RECORD_LEAK] = {NUMBER(leak, thread), NUMBER(leak, time_ns), NUMBER(leak, size_bytes)},
 };
 

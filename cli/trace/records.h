@@ -62,8 +62,8 @@ struct summed_record {
     uint64_t calls;
 };
 
-// The durations of such calls, as spread_text() gives them.
-struct spread_record {
+// The durations of such calls, as histogram_text() gives them.
+struct histogram_record {
     uint64_t function;
     char *total;
     char *self;

@@ -35,7 +35,7 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
         trace->counter_count = MAX(trace->counter_count, id);
         return &trace->counters[id - 1];
     case RECORD_CALLS:
-        return VEC_ADD(&trace->untimed);
+        return VEC_ADD(&trace->counted_arcs);
     case RECORD_HITS:
         return VEC_ADD(&trace->hits);
     case RECORD_PARAMETER:
@@ -44,8 +44,8 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
         return VEC_ADD(&trace->unpatched);
     case RECORD_SUMMED:
         return VEC_ADD(&trace->summed);
-    case RECORD_SPREAD:
-        return VEC_ADD(&trace->spreads);
+    case RECORD_HISTOGRAM:
+        return VEC_ADD(&trace->histograms);
     case RECORD_LEAK:
         return VEC_ADD(&trace->leaks);
     case RECORD_SAMPLING:
@@ -82,31 +82,30 @@ static bool read_records(struct trace *trace, const struct chunk_body *body)
 static bool index_events(struct trace *trace, const struct chunk_lead *lead,
                          const struct chunk_body *body)
 {
-    struct events_summary summary;
-    if (lead->header.summary_bytes < sizeof summary)
+    struct chunk_info info;
+    if (lead->header.summary_bytes < sizeof info)
         return false;
-    memcpy(&summary, lead->summary, sizeof summary);
-    if (!id_is_possible(trace, summary.thread) || !id_is_possible(trace, summary.function_limit) ||
-        summary.op_count > LIMIT_CHUNK_OPS || summary.call_count > summary.op_count ||
-        summary.depth > LIMIT_DEPTH || summary.kept_depth > summary.depth ||
-        summary.start_ns > summary.end_ns || summary.end_ns > INT64_MAX)
+    memcpy(&info, lead->summary, sizeof info);
+    if (!id_is_possible(trace, info.thread) || !id_is_possible(trace, info.function_limit) ||
+        info.op_count > LIMIT_CHUNK_OPS || info.call_count > info.op_count ||
+        info.depth > LIMIT_DEPTH || info.kept_depth > info.depth || info.start_ns > info.end_ns ||
+        info.end_ns > INT64_MAX)
         return false;
-    struct trace_thread *thread = VEC_AT(&trace->threads, summary.thread);
+    struct trace_thread *thread = VEC_AT(&trace->threads, info.thread);
     bool is_summed = lead->header.kind == CHUNK_SUMS;
-    if (!is_summed && thread->chunks.count &&
-        summary.start_ns < VEC_LAST(&thread->chunks).summary.end_ns)
+    if (!is_summed && thread->chunks.count && info.start_ns < VEC_LAST(&thread->chunks).info.end_ns)
         return false;
 
-    VEC_PUSH(is_summed ? &thread->sums : &thread->chunks, {.summary = summary, .body = *body});
-    if (summary.function_limit > trace->functions.count)
-        VEC_RESIZE(&trace->functions, summary.function_limit);
+    VEC_PUSH(is_summed ? &thread->sums : &thread->chunks, {.info = info, .body = *body});
+    if (info.function_limit > trace->functions.count)
+        VEC_RESIZE(&trace->functions, info.function_limit);
     trace->has_sums |= is_summed;
     if (is_summed)
         return true;
-    thread->call_count += summary.call_count;
-    trace->call_count += summary.call_count;
-    trace->first_ns = MIN(trace->first_ns, summary.start_ns);
-    trace->last_ns = MAX(trace->last_ns, summary.end_ns);
+    thread->call_count += info.call_count;
+    trace->call_count += info.call_count;
+    trace->first_ns = MIN(trace->first_ns, info.start_ns);
+    trace->last_ns = MAX(trace->last_ns, info.end_ns);
     return true;
 }
 
@@ -142,7 +141,7 @@ static uint64_t known_id(uint64_t id, size_t count)
 static void add_untimed_calls(struct trace *trace)
 {
     size_t functions = trace->functions.count;
-    VEC_EACH(it, &trace->untimed) {
+    VEC_EACH(it, &trace->counted_arcs) {
         *it = (struct calls_record){known_id(it->thread, trace->threads.count),
                                     known_id(it->caller, functions),
                                     known_id(it->callee, functions),
@@ -179,7 +178,7 @@ static void add_summed_calls(struct trace *trace)
         trace->threads.items[known_id(it->thread, trace->threads.count)].call_count += it->calls;
         trace->call_count += it->calls;
     }
-    VEC_EACH(it, &trace->spreads)
+    VEC_EACH(it, &trace->histograms)
         it->function = known_id(it->function, trace->functions.count);
 }
 
@@ -338,19 +337,19 @@ void trace_close(struct trace *trace)
     parameter_table_fini(&trace->parameters);
     VEC_EACH(function, &trace->unpatched)
         record_fini(RECORD_UNPATCHED, function);
-    VEC_EACH(spread, &trace->spreads)
-        record_fini(RECORD_SPREAD, spread);
+    VEC_EACH(histogram, &trace->histograms)
+        record_fini(RECORD_HISTOGRAM, histogram);
     VEC_EACH(part, &trace->parts) {
         close(part->fd);
         free(part->path);
         vec_fini(&part->functions);
     }
     vec_fini(&trace->parts);
-    vec_fini(&trace->spreads);
+    vec_fini(&trace->histograms);
     vec_fini(&trace->summed);
     vec_fini(&trace->unpatched);
     vec_fini(&trace->leaks);
-    vec_fini(&trace->untimed);
+    vec_fini(&trace->counted_arcs);
     vec_fini(&trace->hits);
     vec_fini(&trace->modules);
     vec_fini(&trace->functions);

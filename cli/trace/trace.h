@@ -8,7 +8,7 @@
 #include "trace/datum.h"
 
 struct chunk {
-    struct events_summary summary;
+    struct chunk_info info;
     struct chunk_body body;
     _Atomic bool damaged; // Found out when it is first read.
 };
@@ -45,11 +45,11 @@ struct trace {
     VEC(struct note_record) notes;
     struct counter_record counters[LIMIT_COUNTERS]; // From 0. Their records' ids count from 1.
     size_t counter_count;
-    VEC(struct calls_record) untimed;
+    VEC(struct calls_record) counted_arcs;
     VEC(struct hits_record) hits;
     VEC(struct trace_part) parts; // None, unless it is merged.
     VEC(struct summed_record) summed;
-    VEC(struct spread_record) spreads;
+    VEC(struct histogram_record) histograms;
     VEC(struct unpatched_record) unpatched;
     parameter_table parameters;
     parameter_vec loose_parameters; // While it is being opened.

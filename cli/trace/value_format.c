@@ -133,16 +133,16 @@ static char *take_printable(byte_vec *text)
     return text_printable(raw);
 }
 
-char *spell_datum(const struct parameter_record *parameter, struct datum datum,
-                  const struct name *names, size_t name_count)
+char *format_datum(const struct parameter_record *parameter, struct datum datum,
+                   const struct name *names, size_t name_count)
 {
     byte_vec text = {0};
     put_datum(&text, parameter, datum, names, name_count);
     return take_printable(&text);
 }
 
-char *spell_values(const struct trace *trace, const struct name *names, uint32_t function,
-                   bool of_result, const byte_vec *bytes)
+char *format_values(const struct trace *trace, const struct name *names, uint32_t function,
+                    bool of_result, const byte_vec *bytes)
 {
     byte_vec text = {0};
     struct cursor cursor = cursor_over(bytes);

@@ -20,23 +20,23 @@ static void append(struct writer *writer, const void *data, size_t size)
         writer->failure = errno;
 }
 
-static void append_chunk(struct writer *writer, enum chunk_kind kind, const void *summary,
+static void append_chunk(struct writer *writer, enum chunk_kind kind, const void *info,
                          size_t summary_size, byte_vec *body)
 {
     writer->chunk.count = 0;
-    chunk_put(&writer->chunk, kind, summary, summary_size, body);
-    if (writer->backlog)
-        backlog_add(writer->backlog, &writer->chunk, summary);
+    chunk_put(&writer->chunk, kind, info, summary_size, body);
+    if (writer->chunk_buffer)
+        chunk_buffer_add(writer->chunk_buffer, &writer->chunk, info);
     else
         append(writer, writer->chunk.items, writer->chunk.count);
     body->count = 0;
 }
 
-void writer_init(struct writer *writer, int fd, struct backlog *backlog)
+void writer_init(struct writer *writer, int fd, struct chunk_buffer *chunk_buffer)
 {
     *writer = (struct writer){
         .fd = fd,
-        .backlog = backlog,
+        .chunk_buffer = chunk_buffer,
         .matcher = ZSTD_createCCtx(),
         .entropy_coder = ZSTD_createCCtx(),
     };
@@ -48,7 +48,7 @@ void writer_init(struct writer *writer, int fd, struct backlog *backlog)
 
     struct file_header header = {.version = FORMAT_VERSION};
     memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
-    if (!backlog)
+    if (!chunk_buffer)
         append(writer, &header, sizeof header);
 }
 
@@ -75,17 +75,17 @@ void writer_record(struct writer *writer, enum record_type type, uint64_t id, co
         writer_flush_records(writer);
 }
 
-void writer_copy_backlog(struct writer *writer, const struct backlog *backlog)
+void writer_copy_chunk_buffer(struct writer *writer, const struct chunk_buffer *chunk_buffer)
 {
-    append(writer, backlog->records.items, backlog->records.count);
-    for (const struct kept_chunk *chunk = backlog->oldest; chunk; chunk = chunk->newer) {
+    append(writer, chunk_buffer->records.items, chunk_buffer->records.count);
+    for (const struct kept_chunk *chunk = chunk_buffer->oldest; chunk; chunk = chunk->newer) {
         append(writer, chunk->bytes, chunk->size_bytes);
         writer->call_count += chunk->call_count;
     }
 }
 
-void writer_events(struct writer *writer, enum chunk_kind chunk_kind,
-                   const struct events_summary *summary, const byte_vec streams[STREAM_KIND_COUNT])
+void writer_events(struct writer *writer, enum chunk_kind chunk_kind, const struct chunk_info *info,
+                   const byte_vec streams[STREAM_KIND_COUNT])
 {
     writer_flush_records(writer);
     for (int kind = 0; kind < STREAM_KIND_COUNT && !writer->failure; kind++) {
@@ -94,7 +94,7 @@ void writer_events(struct writer *writer, enum chunk_kind chunk_kind,
             continue;
         // Values this short are numbers, and noise too.
         bool is_noise = kind == STREAM_DELTAS ||
-                        (kind == STREAM_VALUES && stream->count < 2 * (size_t)summary->op_count);
+                        (kind == STREAM_VALUES && stream->count < 2 * (size_t)info->op_count);
         ZSTD_CCtx *coder = is_noise ? writer->entropy_coder : writer->matcher;
         size_t room = ZSTD_compressBound(stream->count);
         VEC_RESERVE(&writer->packed, room);
@@ -107,7 +107,7 @@ void writer_events(struct writer *writer, enum chunk_kind chunk_kind,
         put_varint(&writer->body, kind);
         put_block(&writer->body, writer->packed.items, size);
     }
-    append_chunk(writer, chunk_kind, summary, sizeof *summary, &writer->body);
+    append_chunk(writer, chunk_kind, info, sizeof *info, &writer->body);
     if (!writer->failure && chunk_kind == CHUNK_EVENTS)
-        writer->call_count += summary->call_count;
+        writer->call_count += info->call_count;
 }

@@ -5,9 +5,9 @@
 #include "trace/records.h"
 
 struct writer {
-    int fd;                  // Borrowed.
-    struct backlog *backlog; // If there is one, chunks go there and not to the file.
-    int failure;             // An errno.
+    int fd;                            // Borrowed.
+    struct chunk_buffer *chunk_buffer; // If there is one, chunks go there and not to the file.
+    int failure;                       // An errno.
     uint64_t size_bytes;
     uint64_t call_count;
     uint64_t paused_ns;
@@ -19,8 +19,8 @@ struct writer {
     struct ZSTD_CCtx_s *entropy_coder;
 };
 
-// Writes the file's header, unless there is a backlog.
-void writer_init(struct writer *writer, int fd, struct backlog *backlog);
+// Writes the file's header, unless there is a chunk buffer.
+void writer_init(struct writer *writer, int fd, struct chunk_buffer *chunk_buffer);
 void writer_fini(struct writer *writer);
 
 // Queues a record. It reaches the file before any later events do.
@@ -28,7 +28,7 @@ void writer_record(struct writer *writer, enum record_type type, uint64_t id, co
 
 void writer_flush_records(struct writer *writer);
 
-void writer_copy_backlog(struct writer *writer, const struct backlog *backlog);
+void writer_copy_chunk_buffer(struct writer *writer, const struct chunk_buffer *chunk_buffer);
 
-void writer_events(struct writer *writer, enum chunk_kind chunk_kind,
-                   const struct events_summary *summary, const byte_vec streams[STREAM_KIND_COUNT]);
+void writer_events(struct writer *writer, enum chunk_kind chunk_kind, const struct chunk_info *info,
+                   const byte_vec streams[STREAM_KIND_COUNT]);

@@ -9,19 +9,19 @@ static void profile_part(struct profile *profile, const struct query *query, siz
 {
     const struct trace_thread *threads = query->trace->threads.items;
     struct query only = *query;
-    only.spans = only.summed = (span_vec){0};
-    only.untimed = (untimed_vec){0};
+    only.ranges = only.summed = (chunk_range_vec){0};
+    only.counted_arcs = (counted_arc_vec){0};
     for (int is_summed = 0; is_summed < 2; is_summed++)
-        VEC_EACH(span, is_summed ? &query->summed : &query->spans)
-            if (threads[span->thread].part == part)
-                VEC_PUSH(is_summed ? &only.summed : &only.spans, *span);
-    VEC_EACH(arc, &query->untimed)
+        VEC_EACH(range, is_summed ? &query->summed : &query->ranges)
+            if (threads[range->thread].part == part)
+                VEC_PUSH(is_summed ? &only.summed : &only.ranges, *range);
+    VEC_EACH(arc, &query->counted_arcs)
         if (threads[arc->thread].part == part)
-            VEC_PUSH(&only.untimed, *arc);
+            VEC_PUSH(&only.counted_arcs, *arc);
     profile_init_plain(profile, &only);
-    vec_fini(&only.spans);
+    vec_fini(&only.ranges);
     vec_fini(&only.summed);
-    vec_fini(&only.untimed);
+    vec_fini(&only.counted_arcs);
 }
 
 static int compare_weights(const void *a, const void *b, void *weights)
@@ -41,16 +41,16 @@ static void put_row(struct table *table, const struct query *query, size_t part,
                     const struct totals *totals, uint64_t mean)
 {
     const struct trace *trace = query->trace;
-    const struct measures *measures = &query->measures;
+    const struct metrics *metrics = &query->metrics;
     table_put(table, "total_ns", "Total time", time_value(trace, totals->total_ns));
     table_put(table, "from_mean_percent", "From mean",
               value_relative_change(mean, weight_of(trace, totals)));
     table_put(table, "self_ns", "Self time", time_value(trace, totals->self_ns));
     table_put(table, "calls", "Calls", calls_value(query, function, totals->calls));
-    for (size_t i = 0; i < 2 * measures->count; i++)
-        table_put(table, measures->items[i / 2].keys[i % 2], measures->items[i / 2].titles[i % 2],
-                  count_value(&measures->items[i / 2],
-                              totals->seen ? totals_count(totals, measures, i / 2, i % 2) : 0));
+    for (size_t i = 0; i < 2 * metrics->count; i++)
+        table_put(table, metrics->items[i / 2].keys[i % 2], metrics->items[i / 2].titles[i % 2],
+                  count_value(&metrics->items[i / 2],
+                              totals->seen ? totals_count(totals, metrics, i / 2, i % 2) : 0));
     table_put(table, "trace", "Trace",
               table_keep(table, text_printable(trace->parts.count ? trace->parts.items[part].path
                                                                   : trace->path)));

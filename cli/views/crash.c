@@ -71,7 +71,7 @@ static void write_json_calls(const struct query *query, const crash_call_vec *ca
             json_number(json, "count", call->count);
         else
             value_write_json(json, "total_ns",
-                             count_value(&(struct measure){.is_time = true}, call->total_ns));
+                             count_value(&(struct metric){.is_time = true}, call->total_ns));
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -34,7 +34,7 @@ static void name_columns(struct diff *diff)
 
 static struct value figure_value(const struct figure *figure, uint64_t amount)
 {
-    return count_value(&(struct measure){.is_time = figure->is_time}, amount);
+    return count_value(&(struct metric){.is_time = figure->is_time}, amount);
 }
 
 static const char *presence(const bool seen[SIDE_COUNT])
@@ -51,7 +51,7 @@ static bool lacks_times(const struct comparison *comparison)
 static void put_error(const struct diff *diff, struct table *table, size_t figure, uint64_t old,
                       uint64_t new)
 {
-    const struct tally *sides = diff->comparison->sides;
+    const struct diff_side *sides = diff->comparison->sides;
     if ((!sides[SIDE_OLD].sample_period_ns && !sides[SIDE_NEW].sample_period_ns) ||
         lacks_times(diff->comparison))
         return;

@@ -36,7 +36,7 @@ static void add_row(struct listing *listing, const char *name, const char *kind,
     if (!is_tracepoint || !listing->tried_tracepoint) {
         *refusal = events_parse(name, &events);
         if (!*refusal)
-            *refusal = probe_event(events.items, &narrowed, &listing->fds);
+            *refusal = perf_try_event(events.items, &narrowed, &listing->fds);
     }
     listing->tried_tracepoint |= is_tracepoint;
 
@@ -76,7 +76,7 @@ struct error *events_tabulate(const char *pattern, enum output_format format, st
     if (!error && typed.count)
         add_row(&listing, pattern, "as typed", typed.items->role ? typed.items->role : "");
     pattern_fini(&listing.pattern);
-    probe_close_all(&listing.fds);
+    perf_close_all(&listing.fds);
     error_free(listing.tracepoint_refusal);
     return table->values.count ? NULL : TAKE(error);
 }

@@ -12,7 +12,7 @@
 
 struct family {
     const struct trace *trace;
-    const struct measures *measures;
+    const struct metrics *metrics;
     struct tree tree;
     uint64_t *totals_ns; // These go by node, and include descendants.
     uint64_t *calls;
@@ -55,7 +55,7 @@ static void add_up(struct family *family, const struct profile *profile)
     }
     tree_accumulate(&family->tree, family->totals_ns);
     tree_accumulate(&family->tree, family->calls);
-    for (size_t k = 0; k < family->measures->count; k++) {
+    for (size_t k = 0; k < family->metrics->count; k++) {
         family->counts[k] = NEW_ARRAY(uint64_t, count);
         for (size_t i = 1; i < count; i++) {
             uint32_t row = family->tree.nodes.items[i].row;
@@ -74,10 +74,10 @@ static void put_figures(void *context, struct outline_line line, struct table *t
     table_put(table, "total_percent", "Total %",
               time_share_value(family->trace, total_ns, *family->totals_ns));
     table_put(table, "calls", "Calls", value_number(outline_sum(line, family->calls)));
-    for (size_t k = 0; k < family->measures->count; k++) {
-        const struct measure *measure = &family->measures->items[k];
-        table_put(table, measure->keys[OF_TOTAL], measure->titles[OF_TOTAL],
-                  count_value(measure, outline_sum(line, family->counts[k])));
+    for (size_t k = 0; k < family->metrics->count; k++) {
+        const struct metric *metric = &family->metrics->items[k];
+        table_put(table, metric->keys[OF_TOTAL], metric->titles[OF_TOTAL],
+                  count_value(metric, outline_sum(line, family->counts[k])));
     }
 }
 
@@ -103,7 +103,7 @@ static char *describe(void *context, struct outline_line line, struct table *jso
 void family_write(const struct query *query, const struct profile *profile,
                   enum output_format format, struct out *out)
 {
-    struct family family = {.trace = query->trace, .measures = &query->measures};
+    struct family family = {.trace = query->trace, .metrics = &query->metrics};
     tree_init(&family.tree, SIZE_MAX, 0);
     add_nodes(&family, profile);
     add_up(&family, profile);

@@ -47,7 +47,7 @@ static struct section *section_new(const struct graph *graph)
 {
     struct section *section = NEW(struct section);
     section->graph = graph;
-    tree_init(&section->tree, TREE_NODE_LIMIT, graph->query->measures.count);
+    tree_init(&section->tree, TREE_NODE_LIMIT, graph->query->metrics.count);
     return section;
 }
 
@@ -101,7 +101,7 @@ struct error *graph_new(struct query *query, const struct graph_options *options
         TRY(query_find(query, function, &focus));
     AUTO(graph_drop) struct graph *graph = NEW(struct graph);
     *graph = (struct graph){.query = query, .options = options, .function = function};
-    TRY(weight_parse(&query->measures, options->weight, &graph->weight));
+    TRY(weight_parse(&query->metrics, options->weight, &graph->weight));
     graph->main = section_new(graph);
     graph->approaches = section_new(graph);
     AUTO(rows_fini) struct rows rows;
@@ -137,29 +137,29 @@ void graph_free(struct graph *graph)
 }
 
 // Text has room for a state's self time only, or in a tree that has none, its total.
-static void put_measures(const struct section *section, struct outline_line line,
-                         struct table *table)
+static void put_metrics(const struct section *section, struct outline_line line,
+                        struct table *table)
 {
-    const struct measures *measures = &section->graph->query->measures;
+    const struct metrics *metrics = &section->graph->query->metrics;
     bool is_text = section->graph->options->format == FORMAT_TEXT;
     uint32_t row = section->tree.nodes.items[*line.nodes].row;
     bool was_read = !section->of_callees ||
-                    measures_cover(measures, line.is_rest || row == TREE_FOLDED_ROW ? 0 : row);
+                    metrics_cover(metrics, line.is_rest || row == TREE_FOLDED_ROW ? 0 : row);
     uint64_t totals[LIMIT_COUNTERS] = {0};
-    for (size_t i = 0; i < measures->count; i++) {
-        const struct measure *measure = &measures->items[i];
-        bool known = was_read || measure->is_state;
+    for (size_t i = 0; i < metrics->count; i++) {
+        const struct metric *metric = &metrics->items[i];
+        bool known = was_read || metric->is_state;
         totals[i] = known ? outline_sum(line, section->totals[i]) : COUNT_UNKNOWN;
         uint64_t self =
             line.is_rest || !known ? totals[i] : tree_counts(&section->tree, *line.nodes)[i];
-        if (!is_text || !measure->is_state || !section->of_callees)
-            table_put(table, measure->keys[OF_TOTAL], measure->titles[OF_TOTAL],
-                      count_value(measure, totals[i]));
+        if (!is_text || !metric->is_state || !section->of_callees)
+            table_put(table, metric->keys[OF_TOTAL], metric->titles[OF_TOTAL],
+                      count_value(metric, totals[i]));
         if (section->of_callees)
-            table_put(table, measure->keys[OF_SELF], measure->titles[OF_SELF],
-                      count_value(measure, self));
+            table_put(table, metric->keys[OF_SELF], metric->titles[OF_SELF],
+                      count_value(metric, self));
     }
-    VEC_EACH(ratio, &measures->ratios)
+    VEC_EACH(ratio, &metrics->ratios)
         table_put(table, ratio->key, ratio->title, ratio_value(ratio, totals));
 }
 
@@ -195,7 +195,7 @@ static void put_figures(void *context, struct outline_line line, struct table *t
         table_put(table, "calls", "Calls",
                   calls_value(query, node->row == TREE_FOLDED_ROW ? 0 : node->row,
                               outline_sum(line, section->calls)));
-    put_measures(section, line, table);
+    put_metrics(section, line, table);
 }
 
 // Counts do not tell the depth.

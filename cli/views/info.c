@@ -197,9 +197,9 @@ void info_write_json(const struct query *query, const string_vec *losses, struct
     json_number(&json, "lost_calls", lost_calls(trace));
     json_number(&json, "size_bytes", trace->size_bytes);
     json_number(&json, "format_version", trace->version);
-    AUTO(measures_fini) struct measures measures;
-    measures_init(&measures, trace);
-    counts_write_json(&measures, &json);
+    AUTO(metrics_fini) struct metrics metrics;
+    metrics_init(&metrics, trace);
+    counts_write_json(&metrics, &json);
     modes_write_json(trace, &json);
     write_json_lists(trace, &json);
     crash_write_json(query, &crash, &json);

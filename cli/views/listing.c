@@ -135,7 +135,7 @@ void listing_init(struct listing *listing, const struct query *query, uint32_t f
             listing->samples += hit->samples;
         }
     }
-    VEC_EACH(record, &trace->untimed)
+    VEC_EACH(record, &trace->counted_arcs)
         if (record->holder == function)
             add_calls(find_instruction(listing, start + record->offset - 1), record,
                       strstr(trace->functions.items[function].symbol, ".cold"));

@@ -192,7 +192,7 @@ static void write_remark(const struct replay *replay, const struct step *step)
 static void write_counts(const struct replay *replay, const struct step *step)
 {
     AUTO(free_pointer)
-    char *text = counts_describe(&replay->query->measures, step->function, step->counts);
+    char *text = counts_describe(&replay->query->metrics, step->function, step->counts);
     if (text)
         write_comment(replay->out, text);
 }
@@ -373,7 +373,7 @@ static struct replay_thread *describe_threads(const struct trace *trace)
     return threads;
 }
 
-static size_t *measure_names(const struct replay *replay)
+static size_t *metric_names(const struct replay *replay)
 {
     const struct replay_options *options = replay->options;
     const id_vec *fields = &replay->fields;
@@ -393,7 +393,7 @@ static void write_calls(struct replay *replay)
     struct out *out = replay->out;
     replay->threads = describe_threads(query->trace);
     error_free(choose_fields(&options->fields, &replay->fields));
-    replay->name_sizes = measure_names(replay);
+    replay->name_sizes = metric_names(replay);
     if (!out_size(out))
         write_header(replay);
 

@@ -66,7 +66,7 @@ static struct error *choose_columns(struct report *report)
 {
     const struct report_options *options = report->options;
     const struct layout *layout = report->layout;
-    column_set_init(&report->set, &report->query->measures, layout->report);
+    column_set_init(&report->set, &report->query->metrics, layout->report);
     bool is_text = options->format == FORMAT_TEXT;
     if (!is_text || !options->fields.count || options->fields.items[0][0] == '+') {
         if (is_text) {
@@ -75,7 +75,7 @@ static struct error *choose_columns(struct report *report)
             columns_add_known(&report->columns, layout->data_first, &report->set);
             columns_add_known(&report->columns, "total-error,error,samples,untimed", &report->set);
         }
-        columns_add_measures(&report->columns, &report->set, !is_text);
+        columns_add_metrics(&report->columns, &report->set, !is_text);
     }
     TRY(error_within(columns_add(&report->columns, &options->fields, &report->set), "-f"));
     if (options->format == FORMAT_JSON) // diff matches a saved report by these.
@@ -93,10 +93,10 @@ static struct error *choose_columns(struct report *report)
     return NULL;
 }
 
-static bool any_needs_spreads(const column_vec *columns)
+static bool any_needs_histograms(const column_vec *columns)
 {
     VEC_EACH(column, columns)
-        if ((*column)->needs_spreads)
+        if ((*column)->needs_histograms)
             return true;
     return false;
 }
@@ -126,7 +126,7 @@ static void gather_subjects(struct report *report, const struct rows *rows)
             subject.thread_name = text_printable(query_thread(report->query, i)->name);
         } else {
             subject.function = rows->examples.items[i];
-            subject.spreads = profile->spreads ? &profile->spreads[i] : NULL;
+            subject.histograms = profile->histograms ? &profile->histograms[i] : NULL;
         }
         VEC_PUSH(&report->subjects, subject);
     }
@@ -146,13 +146,14 @@ struct error *report_new(struct query *query, const struct report_options *optio
 
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, options->grouping);
-    bool with_spreads =
-        any_needs_spreads(&report->columns) || any_needs_spreads(&report->sort_keys);
-    if (with_spreads && query->summed.count && (query->rules.active || query->options->tids.count))
+    bool with_histograms =
+        any_needs_histograms(&report->columns) || any_needs_histograms(&report->sort_keys);
+    if (with_histograms && query->summed.count &&
+        (query->rules.active || query->options->tids.count))
         query_warn(
             query,
             "in a summary, the figures on single calls cover all of them, whatever the filters");
-    profile_init(&report->profile, query, &rows, with_spreads);
+    profile_init(&report->profile, query, &rows, with_histograms);
     gather_subjects(report, &rows);
     *out = TAKE(report);
     return NULL;

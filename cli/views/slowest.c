@@ -56,14 +56,15 @@ static const char *part_name(const struct query *query, const struct part *part)
     return part->function == PART_SELF ? "(self)" : query->names[part->function].label;
 }
 
-static void write_histogram(const struct spread *spread, struct out *out)
+static void write_histogram(const struct histogram *histogram, struct out *out)
 {
     uint64_t most = 1;
     for (unsigned power = 0; power < 64; power++)
-        most = MAX(most, spread_count_in_power(spread, power));
+        most = MAX(most, histogram_count_in_power(histogram, power));
     AUTO(table_fini) struct table table = {0};
-    for (unsigned power = power_of(spread->min_ns); power <= power_of(spread->max_ns); power++) {
-        uint64_t count = spread_count_in_power(spread, power);
+    for (unsigned power = power_of(histogram->min_ns); power <= power_of(histogram->max_ns);
+         power++) {
+        uint64_t count = histogram_count_in_power(histogram, power);
         size_t width = (count * BAR_WIDTH + most - 1) / most;
         table_put(&table, "from", "From", value_time(power_start_ns(power)));
         table_put(&table, "below", "Below", value_time(2ULL << power));
@@ -113,23 +114,23 @@ static void write_part(const struct query *query, const struct part *part, struc
 }
 
 // A counter is always shown, and a wait if there was any.
-static void write_counts(const struct measures *measures, const struct latency *latency,
+static void write_counts(const struct metrics *metrics, const struct latency *latency,
                          const struct slow_call *call, struct out *out)
 {
-    for (size_t i = 0; i < measures->count; i++) {
-        const struct measure *measure = &measures->items[i];
-        struct value own = count_value(measure, call->counts[i]);
-        struct value usual = count_value(measure, latency->usual_counts[i]);
-        if (measure->is_state && (i == measures->first_state || !call->counts[i]))
+    for (size_t i = 0; i < metrics->count; i++) {
+        const struct metric *metric = &metrics->items[i];
+        struct value own = count_value(metric, call->counts[i]);
+        struct value usual = count_value(metric, latency->usual_counts[i]);
+        if (metric->is_state && (i == metrics->first_state || !call->counts[i]))
             continue;
-        out_format(out, "    %s %s %s", measure->is_state ? "waited:" : "count: ", measure->name,
+        out_format(out, "    %s %s %s", metric->is_state ? "waited:" : "count: ", metric->name,
                    own.text ? own.text : value_display(own).text);
-        if (measure->is_state && !own.text)
+        if (metric->is_state && !own.text)
             out_format(out, " (%s of the call)",
                        value_display(value_share(own.number, call->total_ns)).text);
         else if (!own.text)
             out_format(out, " (self %s)",
-                       value_display(count_value(measure, call->self_counts[i])).text);
+                       value_display(count_value(metric, call->self_counts[i])).text);
         out_format(out, ", usually %s\n", usual.text ? usual.text : value_display(usual).text);
     }
 }
@@ -162,7 +163,7 @@ static void write_call(const struct query *query, const struct latency *latency,
         out_text(out, i ? "            " : "    longer: ");
         write_part(query, part, out);
     }
-    write_counts(&query->measures, latency, call, out);
+    write_counts(&query->metrics, latency, call, out);
     AUTO(free_pointer) char *command = replay_command(query, call);
     AUTO(free_pointer) char *printable = text_printable(command);
     out_format(out, "    show:   %s\n", printable);
@@ -171,20 +172,22 @@ static void write_call(const struct query *query, const struct latency *latency,
 void slowest_write_text(const struct query *query, const struct latency *latency,
                         const char *function, struct out *out)
 {
-    const struct spread *spread = &latency->spread;
+    const struct histogram *histogram = &latency->histogram;
     AUTO(free_pointer) char *name = text_printable(function);
-    out_format(out, "%s: %s call%s", name, text_count(spread->count).text, plural(spread->count));
+    out_format(out, "%s: %s call%s", name, text_count(histogram->count).text,
+               plural(histogram->count));
     if (latency->recursive_calls)
         out_format(out, ", not counting %s inside them", text_count(latency->recursive_calls).text);
     out_char(out, '\n');
-    if (!spread->count)
+    if (!histogram->count)
         return;
-    out_format(
-        out, "min %s, p50 %s, p90 %s, p99 %s, max %s\n\n", text_duration(spread->min_ns).text,
-        text_duration(spread_percentile_ns(spread, 50)).text,
-        text_duration(spread_percentile_ns(spread, 90)).text,
-        text_duration(spread_percentile_ns(spread, 99)).text, text_duration(spread->max_ns).text);
-    write_histogram(spread, out);
+    out_format(out, "min %s, p50 %s, p90 %s, p99 %s, max %s\n\n",
+               text_duration(histogram->min_ns).text,
+               text_duration(histogram_percentile_ns(histogram, 50)).text,
+               text_duration(histogram_percentile_ns(histogram, 90)).text,
+               text_duration(histogram_percentile_ns(histogram, 99)).text,
+               text_duration(histogram->max_ns).text);
+    write_histogram(histogram, out);
     VEC_EACH(call, &latency->slowest)
         write_call(query, latency, call, out);
 }
@@ -209,13 +212,13 @@ static void write_json_call(const struct query *query, const struct latency *lat
         json_string(json, NULL, query->names[*function].label);
     json_close(json, ']');
     json_open(json, "counts", '[');
-    for (size_t i = 0; i < query->measures.count; i++) {
-        const struct measure *measure = &query->measures.items[i];
+    for (size_t i = 0; i < query->metrics.count; i++) {
+        const struct metric *metric = &query->metrics.items[i];
         json_open_compact(json, NULL, '{');
-        json_string(json, "name", measure->name);
-        value_write_json(json, "total", count_value(measure, call->counts[i]));
-        value_write_json(json, "self", count_value(measure, call->self_counts[i]));
-        value_write_json(json, "usual", count_value(measure, latency->usual_counts[i]));
+        json_string(json, "name", metric->name);
+        value_write_json(json, "total", count_value(metric, call->counts[i]));
+        value_write_json(json, "self", count_value(metric, call->self_counts[i]));
+        value_write_json(json, "usual", count_value(metric, latency->usual_counts[i]));
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -238,23 +241,23 @@ static void write_json_call(const struct query *query, const struct latency *lat
 void slowest_write_json(const struct query *query, const struct latency *latency,
                         const char *function, struct out *out)
 {
-    const struct spread *spread = &latency->spread;
+    const struct histogram *histogram = &latency->histogram;
     struct json json = frame_open_json(query, out);
     json_string(&json, "function", function);
-    json_number(&json, "calls", spread->count);
+    json_number(&json, "calls", histogram->count);
     json_number(&json, "recursive_calls", latency->recursive_calls);
-    json_number(&json, "min_ns", spread->min_ns);
-    json_number(&json, "p50_ns", spread_percentile_ns(spread, 50));
-    json_number(&json, "p90_ns", spread_percentile_ns(spread, 90));
-    json_number(&json, "p99_ns", spread_percentile_ns(spread, 99));
-    json_number(&json, "max_ns", spread->max_ns);
+    json_number(&json, "min_ns", histogram->min_ns);
+    json_number(&json, "p50_ns", histogram_percentile_ns(histogram, 50));
+    json_number(&json, "p90_ns", histogram_percentile_ns(histogram, 90));
+    json_number(&json, "p99_ns", histogram_percentile_ns(histogram, 99));
+    json_number(&json, "max_ns", histogram->max_ns);
     json_open(&json, "histogram", '[');
-    for (unsigned power = power_of(spread->min_ns);
-         spread->count && power <= power_of(spread->max_ns); power++) {
+    for (unsigned power = power_of(histogram->min_ns);
+         histogram->count && power <= power_of(histogram->max_ns); power++) {
         json_open_compact(&json, NULL, '{');
         json_number(&json, "from_ns", power_start_ns(power));
         json_number(&json, "below_ns", 2ULL << power);
-        json_number(&json, "calls", spread_count_in_power(spread, power));
+        json_number(&json, "calls", histogram_count_in_power(histogram, power));
         json_close(&json, '}');
     }
     json_close(&json, ']');

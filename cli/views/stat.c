@@ -21,7 +21,7 @@ static char *describe_rate(const struct run_totals *totals, const struct run_tot
     static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
     const char *role = total->event->role ? total->event->role : "";
     double count = (double)total->count;
-    AUTO(free_pointer) char *base_role = measures_base_role(role);
+    AUTO(free_pointer) char *base_role = metrics_base_role(role);
     const struct run_total *base = find_role(totals, base_role);
     const struct run_total *clock = find_role(totals, "task-clock");
     clock = clock ? clock : find_role(totals, "cpu-clock");
@@ -83,8 +83,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 static void write_top(const struct query *query, const struct profile *profile, size_t index,
                       struct out *out)
 {
-    const struct measure *measure = &query->measures.items[index];
-    struct ranking ranking = {profile->rows, query->measures.count + index};
+    const struct metric *metric = &query->metrics.items[index];
+    struct ranking ranking = {profile->rows, query->metrics.count + index};
     AUTO(vec_fini) id_vec functions = {0};
     uint64_t known = 0;
     for (uint32_t id = 0; id < profile->row_count; id++) {
@@ -98,8 +98,8 @@ static void write_top(const struct query *query, const struct profile *profile, 
     AUTO(table_fini) struct table table = {0};
     for (size_t i = 0; i < MIN(functions.count, TOP_FUNCTIONS); i++) {
         const struct totals *row = &profile->rows[functions.items[i]];
-        table_put(&table, "self", measure->titles[OF_SELF],
-                  count_value(measure, row->counts[ranking.column]));
+        table_put(&table, "self", metric->titles[OF_SELF],
+                  count_value(metric, row->counts[ranking.column]));
         table_put(&table, "share", "Share", value_share(row->counts[ranking.column], known));
         table_put(&table, "calls", "Calls", value_number(row->calls));
         table_put(&table, "function", "Function",
@@ -117,7 +117,7 @@ void stat_write(const struct run_totals *totals, const struct query *query, stru
     profile_init_plain(&profile, query);
     for (size_t i = 0; i < totals->all.count; i++) {
         struct run_total total = totals->all.items[i];
-        if (total.event->variable && profile.all.calls && i < query->measures.count) {
+        if (total.event->variable && profile.all.calls && i < query->metrics.count) {
             total.count = profile.all.counts[i]; // Only traced threads watch it.
             total.known = total.count != COUNT_UNKNOWN;
         }
@@ -130,7 +130,7 @@ void stat_write(const struct run_totals *totals, const struct query *query, stru
         return;
     out_format(out, "\n These totals include loading the tracer, and tracing %s call%s.\n",
                text_count(query->trace->call_count).text, plural(query->trace->call_count));
-    for (size_t i = 0; i < query->measures.count; i++)
+    for (size_t i = 0; i < query->metrics.count; i++)
         write_top(query, &profile, i, out);
-    counts_write_remarks(&query->measures, out);
+    counts_write_remarks(&query->metrics, out);
 }

@@ -58,7 +58,7 @@ enum record_type {
     RECORD_LEAK,
     RECORD_UNPATCHED,
     RECORD_SUMMED,
-    RECORD_SPREAD,
+    RECORD_HISTOGRAM,
 };
 
 enum function_kind {
@@ -112,7 +112,7 @@ enum counter_kind {
 // ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.
 // CHUNK_SUMS is the same for a walk round a thread's call tree. Each call's values are its count.
 
-struct events_summary {
+struct chunk_info {
     uint64_t start_ns; // Where the thread's previous chunk ended, if it has one.
     uint64_t end_ns;
     uint32_t thread;
@@ -124,7 +124,7 @@ struct events_summary {
     uint32_t kept_depth;     // How many of them are as at the start of the previous chunk.
     uint32_t end_depth;
 };
-_Static_assert(sizeof(struct events_summary) == 48, "events summary");
+_Static_assert(sizeof(struct chunk_info) == 48, "events summary");
 
 enum stream_kind {
     STREAM_STACK,    // A varint function for each open call above kept_depth.

@@ -7,13 +7,13 @@
 
 // What the user's patterns say about one function.
 enum action {
-    ACTION_INCLUDE = 1, // -F
-    ACTION_EXCLUDE = 2, // -N
-    ACTION_HIDE = 4,    // -H, -L, -Z
-    ACTION_GOAL = 8,    // -C
-    ACTION_COUNT = 16,  // --count-in
-    ACTION_TALLY = 32,  // --count, --adaptive
-    ACTION_VALUES = 64, // -a, -A, -R
+    ACTION_INCLUDE = 1,    // -F
+    ACTION_EXCLUDE = 2,    // -N
+    ACTION_HIDE = 4,       // -H, -L, -Z
+    ACTION_GOAL = 8,       // -C
+    ACTION_COUNT = 16,     // --count-in
+    ACTION_COUNT_ARC = 32, // --count, --adaptive
+    ACTION_VALUES = 64,    // -a, -A, -R
     ACTION_ENTRY_ONLY = 128,
 };
 

@@ -2,9 +2,9 @@
 // freely; raise SESSION_VERSION when it does.
 //
 // A recording is one sparse memfd. Its first page is `struct session`; the recorder hands out the
-// rest as rings and plans. A new process image gets the descriptor over a Unix socket, maps that
-// page and closes it. All else goes through the page, so threads and forked children need no
-// descriptor. The recorder trusts nothing that it reads from this memory.
+// rest as rings and function tables. A new process image gets the descriptor over a Unix socket,
+// maps that page and closes it. All else goes through the page, so threads and forked children need
+// no descriptor. The recorder trusts nothing that it reads from this memory.
 #pragma once
 
 #include <ftrace-c/format.h>
@@ -53,15 +53,15 @@ struct welcome {
 // ---- Requests
 
 enum request_kind {
-    REQUEST_IMAGE = 1, // Announces a process image. Repeating it gives the same id.
-    REQUEST_RING,      // A first ring for a thread, or a larger one to follow `ring.full`.
-    REQUEST_MODULE,    // The plan of the module mapped at `address`.
-    REQUEST_FUNCTION,  // An id for code at `address` that the plan does not cover.
+    REQUEST_PROCESS = 1, // Announces a process image. Repeating it gives the same id.
+    REQUEST_RING,        // A first ring for a thread, or a larger one to follow `ring.full`.
+    REQUEST_MODULE,      // The function table of the module mapped at `address`.
+    REQUEST_FUNCTION,    // An id for code at `address` that the function table does not cover.
     REQUEST_RENAME,
     REQUEST_SWITCHES,   // Starts following the context switches of thread `number`.
-    REQUEST_WATCHED,    // Where the variable of meter `number` is in this image, as `start`.
-    REQUEST_TALLY,      // One more tally for a thread.
-    REQUEST_PROBE,      // The place of function `number`'s probe, as `id`.
+    REQUEST_BREAKPOINT, // Where the variable of perf counter `number` is in this image, as `start`.
+    REQUEST_ARC_TABLE,  // One more arc table for a thread.
+    REQUEST_FETCH_LIST, // The place of function `number`'s fetch list, as `id`.
     REQUEST_NAME,       // The function that stands for a span, a mark or a value.
     REQUEST_EXECUTABLE, // These two list the modules in the loader's order, each by an `address`.
     REQUEST_LIBRARY,
@@ -73,7 +73,7 @@ enum { THREAD_NAME_BYTES = 16 };
 
 struct request {
     uint32_t kind;
-    uint32_t image; // The asker. For REQUEST_IMAGE, the image it was forked from, or 0.
+    uint32_t process; // The asker. For REQUEST_PROCESS, the image it was forked from, or 0.
     union {
         struct {
             uint32_t pid;
@@ -91,7 +91,7 @@ struct request {
         struct {
             uint32_t tid; // The same as `number`.
             uint32_t bits;
-        } tally;
+        } arc_table;
         struct {
             uint32_t kind; // An enum function_kind.
             char text[96];
@@ -101,7 +101,7 @@ struct request {
 
 // All zero for a refusal.
 struct reply {
-    uint64_t offset; // Of a ring or a plan in the memfd.
+    uint64_t offset; // Of a ring or a function table in the memfd.
     uint64_t start;  // The module's code in the asker's memory.
     uint64_t end;
     uint32_t size_bytes;
@@ -131,7 +131,7 @@ enum runtime_loss {
 };
 
 enum libcall_mode { LIBCALLS_NONE, LIBCALLS_OF_EXECUTABLE, LIBCALLS_ALL };
-enum turn { TURN_NONE, TURN_ON, TURN_OFF, TURN_FINISH, TURN_SNAPSHOT };
+enum toggle { TOGGLE_NONE, TOGGLE_ON, TOGGLE_OFF, TOGGLE_FINISH, TOGGLE_SNAPSHOT };
 enum { SIGNAL_LIMIT = 65 };
 
 // Fixed before the program starts.
@@ -141,13 +141,14 @@ struct session_settings {
     uint32_t filtered;          // Whether `rules` or any action can leave a call out.
     struct scope_rules rules;
     uint32_t follows_switches;
-    uint64_t meters_offset; // Of a struct meter_plans in the memfd, or 0 without counters.
-    uint64_t probes_offset; // Of PROBES_BYTES in the memfd, or 0 without values.
-    uint8_t libcalls;       // An enum libcall_mode.
+    uint64_t
+        perf_counters_offset; // Of a struct perf_counter_specs in the memfd, or 0 without counters.
+    uint64_t fetch_lists_offset; // Of FETCH_LISTS_BYTES in the memfd, or 0 without values.
+    uint8_t libcalls;            // An enum libcall_mode.
     uint8_t patches;
-    uint8_t may_sleep; // While recording is off, as no function has to be watched for.
-    uint8_t unused[4]; // It is compared byte by byte, so it has no padding.
-    uint8_t signal_turns[SIGNAL_LIMIT]; // An enum turn for each.
+    uint8_t may_disable; // While recording is off, as no function has to be watched for.
+    uint8_t unused[4];   // It is compared byte by byte, so it has no padding.
+    uint8_t signal_toggles[SIGNAL_LIMIT]; // An enum toggle for each.
 };
 
 // The runtime's ftrace_c_calibrate(): the ticks that this many empty calls take, or 0.
@@ -157,23 +158,23 @@ typedef uint64_t session_calibrate(const struct session_settings *settings, bool
 enum { MAILBOX_COUNT = 22 };
 
 struct session {
-    _Atomic uint32_t is_asleep; // Then hooks return at once.
+    _Atomic uint32_t is_disabled; // Then hooks return at once.
     _Atomic uint32_t
-        is_disturbed; // They have slept, or the filters have changed, so frames may be missing.
-    _Atomic uint32_t recorder;   // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
-    _Atomic uint32_t doorbell;   // A futex, set to 1 by whoever has work for the recorder.
-    _Atomic uint32_t revision;   // Rises when actions in the plans have changed.
-    _Atomic uint32_t has_turned; // Set before the first CELL_TURN is written.
+        needs_resync; // They have slept, or the filters have changed, so frames may be missing.
+    _Atomic uint32_t recorder;    // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
+    _Atomic uint32_t doorbell;    // A futex, set to 1 by whoever has work for the recorder.
+    _Atomic uint32_t revision;    // Rises when actions in the function tables have changed.
+    _Atomic uint32_t has_toggled; // Set before the first RAW_TOGGLE is written.
     struct session_settings settings;
     _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
     struct mailbox mailboxes[MAILBOX_COUNT];
 };
 _Static_assert(sizeof(struct session) <= SESSION_PAGE_BYTES, "the session is one page");
 
-// ---- Plans
+// ---- Function tables
 
 // A frame's slot is the address of its return address. These say how to find it.
-enum slot_base {
+enum return_slot_base {
     SLOT_UNKNOWN,
     SLOT_FROM_SP,    // The stack pointer at the call, plus the offset.
     SLOT_FROM_FP,    // The frame pointer plus the offset.
@@ -181,15 +182,15 @@ enum slot_base {
 };
 
 // A range of code, counted from the start of the module's code.
-struct plan_row {
+struct table_row {
     uint32_t start;
     uint32_t size;
     union {
         struct {
             uint32_t id;
             uint8_t action;
-            uint8_t imported; // A PLT entry that stands for another module's function.
-            uint16_t probe;   // Its place, once it has been asked for; else 0.
+            uint8_t imported;    // A PLT entry that stands for another module's function.
+            uint16_t fetch_list; // Its place, once it has been asked for; else 0.
         } function;
         struct {
             int32_t offset;
@@ -197,13 +198,13 @@ struct plan_row {
         } slot;
     };
 };
-_Static_assert(sizeof(struct plan_row) == 16, "plan rows are packed");
+_Static_assert(sizeof(struct table_row) == 16, "plan rows are packed");
 
-struct plan {
+struct function_table {
     uint32_t function_count;
     uint32_t slot_rule_count;
     uint64_t has_exit_hooks; // It is built with -finstrument-functions.
-    struct plan_row rows[];  // The functions, then the slot rules, each sorted by start.
+    struct table_row rows[]; // The functions, then the slot rules, each sorted by start.
 };
 
 // ---- Library calls
@@ -266,11 +267,11 @@ enum fetch_kind {
 enum {
     TEXT_LIMIT_BYTES = 128,
     FETCH_LIMIT = 64,
-    PROBE_UNIT_BYTES = 32,
-    PROBES_BYTES = PROBE_UNIT_BYTES << 16
+    FETCH_LIST_UNIT_BYTES = 32,
+    FETCH_LISTS_BYTES = FETCH_LIST_UNIT_BYTES << 16
 };
 
-struct probe {
+struct fetch_list {
     uint8_t counts[2]; // For the arguments, and then for the result.
     struct fetch {
         uint16_t kind;
@@ -278,7 +279,7 @@ struct probe {
     } fetches[];
 };
 
-// What a CELL_VALUE has in place of a time.
+// What a RAW_VALUE has in place of a time.
 static inline uint64_t value_label(uint32_t function, bool of_result, bool is_first)
 {
     return (uint64_t)function << 2 | of_result << 1 | is_first;
@@ -286,39 +287,41 @@ static inline uint64_t value_label(uint32_t function, bool of_result, bool is_fi
 
 // ---- Counters
 
-// A counter is what the user asked for. It is the sum of its meters, which are perf events: one, or
-// on a hybrid CPU one for each type of core.
-enum { COUNTER_LIMIT = 8, METER_LIMIT = 16 };
+// A counter is what the user asked for. It is the sum of its perf counters, which are perf events:
+// one, or on a hybrid CPU one for each type of core.
+enum { COUNTER_LIMIT = 8, PERF_COUNTER_LIMIT = 16 };
 
-enum meter_method {
-    METER_RING, // Each event adds an empty sample to a mapped ring, whose head is then the count.
-    METER_PMC,  // The CPU's register, under the protocol of the mapped page.
-    METER_READ, // A system call.
+enum perf_counter_method {
+    PERF_COUNTER_RING, // Each event adds an empty sample to a mapped ring, whose head is then the
+                       // count.
+    PERF_COUNTER_PMC,  // The CPU's register, under the protocol of the mapped page.
+    PERF_COUNTER_READ, // A system call.
 };
 
-struct meter_plan {
+struct perf_counter_spec {
     struct perf_event_attr attr;
     uint8_t counter;
     uint8_t method;
-    uint8_t leader;     // The meter that leads its group: itself, or an earlier one.
+    uint8_t leader;     // The perf counter that leads its group: itself, or an earlier one.
     bool on_some_cores; // Its counter stands still on the others, and is not lost.
     bool has_variable;  // A breakpoint whose address differs from one image to the next.
 };
 
-struct meter_plans {
+struct perf_counter_specs {
     uint32_t count;
     uint32_t counter_count;
     bool everywhere; // Else only calls with ACTION_COUNT are sure to read them.
-    struct meter_plan items[METER_LIMIT];
+    struct perf_counter_spec items[PERF_COUNTER_LIMIT];
 };
-_Static_assert(sizeof(struct meter_plans) <= SESSION_PAGE_BYTES, "the meters' plans are one page");
+_Static_assert(sizeof(struct perf_counter_specs) <= SESSION_PAGE_BYTES,
+               "the meters' plans are one page");
 
-// ---- Tallies
+// ---- Arc tables
 
-// Calls with ACTION_TALLY are only counted, in hash tables of the thread's own. An entry lies at
-// most TALLY_PROBES places from its hash. When it cannot, the thread goes on in a larger table. The
-// recorder adds them all up, so an arc may have several entries.
-struct tally_entry {
+// Calls with ACTION_COUNT_ARC are only counted, in hash tables of the thread's own. An entry lies
+// at most ARC_TABLE_PROBES places from its hash. When it cannot, the thread goes on in a larger
+// table. The recorder adds them all up, so an arc may have several entries.
+struct arc_entry {
     _Atomic uint64_t pc; // With `returns_to`, the runtime's key. 0 while the entry is free.
     uint64_t returns_to;
     _Atomic uint64_t calls; // It is 0 until the rest is filled in.
@@ -328,68 +331,68 @@ struct tally_entry {
     uint32_t offset; // Of the return address in that.
 };
 
-enum { TALLY_PROBES = 6, TALLY_LEAST_BITS = 6, TALLY_MOST_BITS = 24 };
+enum { ARC_TABLE_PROBES = 6, ARC_TABLE_LEAST_BITS = 6, ARC_TABLE_MOST_BITS = 24 };
 
-static inline uint64_t tally_entry_count(uint32_t bits)
+static inline uint64_t arc_entry_count(uint32_t bits)
 {
-    return (1ULL << bits) + TALLY_PROBES;
+    return (1ULL << bits) + ARC_TABLE_PROBES;
 }
 
 // ---- Rings
 
-enum cell_kind {
+enum raw_kind {
     // These carry a slot and a function.
-    CELL_CALL,   // A call. Any frame that had this slot is dead.
-    CELL_NEST,   // A tail call or an inlined call: it shares its caller's slot.
-    CELL_SIGNAL, // The first call on the signal stack.
-    CELL_RETURN, // Every frame with this slot returns.
-    CELL_EXIT,   // One frame of this function returns.
-    CELL_PARENT, // The next call comes from the frame with this slot, whatever was on top.
-    CELL_OPEN,   // A call that began earlier, unheard of.
-    CELL_SPAN,   // These three come from ftrace.h. The slot is that of its call into the runtime.
-    CELL_SPAN_END,
-    CELL_MARK,
-    CELL_DEAD,    // The frames with this slot are dead: from this function up, if it is not 0.
-    CELL_INHERIT, // A frame that was open when the process forked.
+    RAW_CALL,   // A call. Any frame that had this slot is dead.
+    RAW_NEST,   // A tail call or an inlined call: it shares its caller's slot.
+    RAW_SIGNAL, // The first call on the signal stack.
+    RAW_RETURN, // Every frame with this slot returns.
+    RAW_EXIT,   // One frame of this function returns.
+    RAW_PARENT, // The next call comes from the frame with this slot, whatever was on top.
+    RAW_OPEN,   // A call that began earlier, unheard of.
+    RAW_SPAN,   // These three come from ftrace.h. The slot is that of its call into the runtime.
+    RAW_SPAN_END,
+    RAW_MARK,
+    RAW_DEAD,    // The frames with this slot are dead: from this function up, if it is not 0.
+    RAW_INHERIT, // A frame that was open when the process forked.
     // These carry one number.
-    CELL_PAUSE,      // The tracer has just taken this many ticks.
-    CELL_THREAD,     // The ring belongs to this thread id from here on.
-    CELL_STACK,      // The top of that thread's own stack, as cell_place() gives it.
-    CELL_NAME,       // The first half of its name.
-    CELL_NAME_TAIL,  // The second half.
-    CELL_THREAD_END, // Its start function is over. Destructors may still make calls.
-    CELL_LEAVING,    // The image is about to exec (1) or exit (0).
-    CELL_TURN,       // An enum turn.
-    CELL_VALUE,      // A word for the call, return or block that follows.
-    CELL_ALLOCATED,  // These carry an address. All but CELL_FREED come after a size.
-    CELL_FREED,
-    CELL_NOT_FREED, // The last CELL_FREED was for a realloc that failed.
-    CELL_MAPPED,
-    CELL_UNMAPPED,
-    CELL_REMAPPED, // It takes the place of what the last CELL_UNMAPPED took away.
-    // These carry a counter, above CELL_READING_BITS of a number.
-    CELL_READING,      // What it has counted in this thread so far, without the tracer's part.
-    CELL_COUNTER_LOST, // An errno. There will be no more readings.
-    CELL_KIND_COUNT,
+    RAW_PAUSE,      // The tracer has just taken this many ticks.
+    RAW_THREAD,     // The ring belongs to this thread id from here on.
+    RAW_STACK,      // The top of that thread's own stack, as raw_place() gives it.
+    RAW_NAME,       // The first half of its name.
+    RAW_NAME_TAIL,  // The second half.
+    RAW_THREAD_END, // Its start function is over. Destructors may still make calls.
+    RAW_LEAVING,    // The image is about to exec (1) or exit (0).
+    RAW_TOGGLE,     // An enum toggle.
+    RAW_VALUE,      // A word for the call, return or block that follows.
+    RAW_ALLOCATED,  // These carry an address. All but RAW_FREED come after a size.
+    RAW_FREED,
+    RAW_NOT_FREED, // The last RAW_FREED was for a realloc that failed.
+    RAW_MAPPED,
+    RAW_UNMAPPED,
+    RAW_REMAPPED, // It takes the place of what the last RAW_UNMAPPED took away.
+    // These carry a counter, above RAW_COUNTER_BITS of a number.
+    RAW_COUNTER,      // What it has counted in this thread so far, without the tracer's part.
+    RAW_COUNTER_LOST, // An errno. There will be no more readings.
+    RAW_KIND_COUNT,
 };
 
 // head = ticks:48 kind:5 stamp:11, body = slot / 8:40 function:24, from the high bits down.
-struct cell {
+struct raw_event {
     _Alignas(16) uint64_t head;
     uint64_t body;
 };
 
 enum {
-    CELL_STAMP_BITS = 11,
-    CELL_TICKS_SHIFT = 16,
-    CELL_FUNCTION_BITS = 24,
-    CELL_READING_BITS = 56,
-    CELL_STAMP_MASK = (1 << CELL_STAMP_BITS) - 1,
-    CELL_FUNCTION_MASK = (1 << CELL_FUNCTION_BITS) - 1,
-    CELL_STAMP = 0x5a4,
-    CELL_LAP_MASK = 3,
-    RING_MIN_CELLS = 1 << 10,
-    // A call this close below the top frame needs no CELL_PARENT: no other stack fits between.
+    RAW_STAMP_BITS = 11,
+    RAW_TICKS_SHIFT = 16,
+    RAW_FUNCTION_BITS = 24,
+    RAW_COUNTER_BITS = 56,
+    RAW_STAMP_MASK = (1 << RAW_STAMP_BITS) - 1,
+    RAW_FUNCTION_MASK = (1 << RAW_FUNCTION_BITS) - 1,
+    RAW_STAMP = 0x5a4,
+    RAW_LAP_MASK = 3,
+    RING_MIN_EVENTS = 1 << 10,
+    // A call this close below the top frame needs no RAW_PARENT: no other stack fits between.
     SLOT_NEAR_BYTES = 2048,
     // Slots further apart than this, with no other evidence, are on different stacks.
     SLOT_FAR_BYTES = 16384,
@@ -397,30 +400,31 @@ enum {
     SLOT_CHAIN_LIMIT = 1024,
 };
 
-#define CELL_TAG(kind) ((kind) << CELL_STAMP_BITS | CELL_STAMP)
+#define RAW_TAG(kind) ((kind) << RAW_STAMP_BITS | RAW_STAMP)
 
-// Every cell has CELL_STAMP, which garbage seldom does. The slow way of writing adds a bit that
-// changes from one lap of the ring to the next.
-static inline uint64_t cell_lap_stamp(uint64_t index, uint64_t cell_count)
+// Every raw event has RAW_STAMP, which garbage seldom does. The slow path of writing adds a bit
+// that changes from one lap of the ring to the next.
+static inline uint64_t raw_lap_stamp(uint64_t index, uint64_t capacity)
 {
-    return CELL_STAMP + (index & cell_count ? 2 : 1);
+    return RAW_STAMP + (index & capacity ? 2 : 1);
 }
 
-static inline uint64_t cell_place(uintptr_t slot, uint32_t function)
+static inline uint64_t raw_place(uintptr_t slot, uint32_t function)
 {
-    return (uint64_t)slot / 8 << CELL_FUNCTION_BITS | function;
+    return (uint64_t)slot / 8 << RAW_FUNCTION_BITS | function;
 }
 
-// One thread writes and the recorder reads. Indexes only grow; cell i is at i % the cell count.
+// One thread writes and the recorder reads. Indexes only grow; raw event i is at i % the raw event
+// count.
 struct ring {
-    _Alignas(64) _Atomic uint64_t head;     // The next cell to write.
+    _Alignas(64) _Atomic uint64_t head;     // The next raw event to write.
     _Alignas(64) _Atomic uint64_t consumed; // Written by the recorder.
     _Atomic uint32_t waiting;               // A futex: 1 while the thread waits for room.
-    _Alignas(64) struct cell cells[];
+    _Alignas(64) struct raw_event raw_events[];
 };
 
-// A ring takes one page more than its cells.
-static inline uint64_t ring_cell_count(uint64_t size_bytes)
+// A ring takes one page more than its raw events.
+static inline uint64_t ring_capacity(uint64_t size_bytes)
 {
-    return (size_bytes - SESSION_PAGE_BYTES) / sizeof(struct cell);
+    return (size_bytes - SESSION_PAGE_BYTES) / sizeof(struct raw_event);
 }

@@ -1,22 +1,22 @@
 // A thread's counters, less what the tracer itself causes.
 //
 // Readings are running totals, so one that a signal handler repeats or overtakes does no harm. The
-// hooks' fast way only checks that no counter has moved.
+// hooks' fast path only checks that no counter has moved.
 #pragma once
 
 #include "base/runtime.h"
 #include "hooks/thread.h"
 
 // Opens this thread's counters in `*counters`, which is made if it is NULL and stays so if there is
-// no memory. Closes those of an earlier thread. Returns what the fast way must watch.
-struct watch *counters_open(struct counters **counters);
+// no memory. Closes those of an earlier thread. Returns what the fast path must watch.
+struct counter_guard *counters_open(struct counters **counters);
 void counters_close(struct counters *counters);
 
 // Leaves out all that was counted since they were opened, if they have not been read yet.
 void counters_restart(void);
 
-// Writes a cell for each counter that has moved or is newly lost.
-void counters_report(bool (*write_cell)(enum cell_kind kind, uint64_t body));
+// Writes a raw event for each counter that has moved or is newly lost.
+void counters_report(bool (*write_event)(enum raw_kind kind, uint64_t body));
 
 // Gives them all up, for a reason. The next report says so.
 void counters_lose(int error);

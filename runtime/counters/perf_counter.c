@@ -7,9 +7,9 @@
 #include "counters/pmc.h"
 #include "session/connection.h"
 
-static size_t mapping_size(const struct meter *meter)
+static size_t mapping_size(const struct perf_counter *perf)
 {
-    return meter->plan->method == METER_RING ? 2 * SESSION_PAGE_BYTES : SESSION_PAGE_BYTES;
+    return perf->spec->method == PERF_COUNTER_RING ? 2 * SESSION_PAGE_BYTES : SESSION_PAGE_BYTES;
 }
 
 // Out of the way of the numbers that the program expects to get, and still small enough for the
@@ -23,23 +23,23 @@ static long lowest_descriptor(void)
 }
 
 // Returns a descriptor, or -errno.
-static long open_event(const struct meter_plan *plan, uint32_t index, long leader)
+static long open_event(const struct perf_counter_spec *spec, uint32_t index, long leader)
 {
     struct perf_event_attr attr;
-    copy_bytes(&attr, &plan->attr, sizeof attr);
-    if (plan->has_variable)
-        attr.bp_addr = link_ask((struct request){REQUEST_WATCHED, .number = index}).start;
-    if (plan->has_variable && !attr.bp_addr)
+    copy_bytes(&attr, &spec->attr, sizeof attr);
+    if (spec->has_variable)
+        attr.bp_addr = connection_ask((struct request){REQUEST_BREAKPOINT, .number = index}).start;
+    if (spec->has_variable && !attr.bp_addr)
         return -ENOENT;
     return SYS(perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
 // Makes the event outlast `fd`. Returns 0 or -errno.
-static long keep(struct meter *meter, const struct meter_plan *plan, long fd)
+static long keep(struct perf_counter *perf, const struct perf_counter_spec *spec, long fd)
 {
-    struct meter kept = {.plan = plan};
+    struct perf_counter kept = {.spec = spec};
     long result;
-    if (plan->method == METER_READ) {
+    if (spec->method == PERF_COUNTER_READ) {
         SYS(ioctl, fd, PERF_EVENT_IOC_ID, &kept.id);
         result = kept.fd = (int)SYS(fcntl, fd, F_DUPFD_CLOEXEC, lowest_descriptor());
     } else { // Read-only, so that the kernel writes over old samples and never stops.
@@ -47,59 +47,58 @@ static long keep(struct meter *meter, const struct meter_plan *plan, long fd)
         kept.page = (const void *)result;
     }
     if (result >= 0)
-        *meter = kept;
+        *perf = kept;
     return result < 0 ? result : 0;
 }
 
-void meters_open(struct meter meters[METER_LIMIT], const struct meter_plans *plans,
-                 uint8_t errors[COUNTER_LIMIT])
+void perf_counters_open(struct perf_counter perf_counters[PERF_COUNTER_LIMIT],
+                        const struct perf_counter_specs *specs, uint8_t errors[COUNTER_LIMIT])
 {
-    int fds[METER_LIMIT];
-    for (uint32_t i = 0; i < plans->count; i++) {
-        const struct meter_plan *plan = &plans->items[i];
-        long leader = plan->leader < i ? fds[plan->leader] : -1;
-        fds[i] = (int)(plan->leader < i && leader < 0 ? leader : open_event(plan, i, leader));
-        long result = fds[i] < 0 ? fds[i] : keep(&meters[i], plan, fds[i]);
+    int fds[PERF_COUNTER_LIMIT];
+    for (uint32_t i = 0; i < specs->count; i++) {
+        const struct perf_counter_spec *spec = &specs->items[i];
+        long leader = spec->leader < i ? fds[spec->leader] : -1;
+        fds[i] = (int)(spec->leader < i && leader < 0 ? leader : open_event(spec, i, leader));
+        long result = fds[i] < 0 ? fds[i] : keep(&perf_counters[i], spec, fds[i]);
         if (result < 0)
-            errors[plan->counter] = -result;
+            errors[spec->counter] = -result;
     }
-    for (uint32_t i = 0; i < plans->count; i++)
+    for (uint32_t i = 0; i < specs->count; i++)
         if (fds[i] >= 0)
             SYS(close, fds[i]);
 }
 
 // The program may have closed the descriptor, and have a file of its own under that number.
-static bool has_descriptor(const struct meter *meter)
+static bool has_descriptor(const struct perf_counter *perf)
 {
     uint64_t id = 0;
-    return SYS(ioctl, meter->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == meter->id;
+    return SYS(ioctl, perf->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == perf->id;
 }
 
-void meter_close(struct meter *meter, bool mapped)
+void perf_counter_close(struct perf_counter *perf, bool mapped)
 {
-    if (meter->page && mapped)
-        SYS(munmap, meter->page, mapping_size(meter));
-    if (meter->id && has_descriptor(meter))
-        SYS(close, meter->fd);
-    meter->page = NULL;
-    meter->id = 0;
+    if (perf->page && mapped)
+        SYS(munmap, perf->page, mapping_size(perf));
+    if (perf->id && has_descriptor(perf))
+        SYS(close, perf->fd);
+    perf->page = NULL;
+    perf->id = 0;
 }
 
-int meter_read(const struct meter *meter, const bool *alive, uint64_t *sum)
+int perf_counter_read(const struct perf_counter *perf, const bool *alive, uint64_t *sum)
 {
     uint64_t count = 0;
     int error = 0;
-    if (meter->id)
-        error = !has_descriptor(meter)                                       ? EBADF
-                : SYS(read, meter->fd, &count, sizeof count) != sizeof count ? EBUSY
-                                                                             : 0;
-    else if (!meter->page)
+    if (perf->id)
+        error = !has_descriptor(perf)                                       ? EBADF
+                : SYS(read, perf->fd, &count, sizeof count) != sizeof count ? EBUSY
+                                                                            : 0;
+    else if (!perf->page)
         error = EBADF;
-    else if (meter->plan->method == METER_RING)
-        count =
-            arch_guarded_load(alive, &meter->page->data_head) / sizeof(struct perf_event_header);
+    else if (perf->spec->method == PERF_COUNTER_RING)
+        count = arch_guarded_load(alive, &perf->page->data_head) / sizeof(struct perf_event_header);
     else if (!pmc_read((struct pmc_access){arch_guarded_load, arch_guarded_counter}, alive,
-                       meter->page, &count))
+                       perf->page, &count))
         error = ENODEV;
     *sum += count;
     return error;

@@ -32,43 +32,44 @@ static struct function function_named(enum function_kind kind, const char *name)
         struct known_name *known = &known_names[((hash >> HASH_SHIFT) + i) % KNOWN_NAMES];
         uint64_t answer = known->answer;
         if (known->hash == hash && answer && answer >> HASH_SHIFT == check)
-            return (struct function){.id = answer & CELL_FUNCTION_MASK,
-                                     .action = answer >> CELL_FUNCTION_BITS};
+            return (struct function){.id = answer & RAW_FUNCTION_MASK,
+                                     .action = answer >> RAW_FUNCTION_BITS};
         if (known->hash && i < NAME_PROBES)
             continue;
-        uint64_t start = link_ticks();
-        struct reply reply = link_ask(request);
+        uint64_t start = connection_ticks();
+        struct reply reply = connection_ask(request);
         emit_pause(start);
         if (reply.id && atomic_compare_exchange_strong(&known->hash, &(uint64_t){0}, hash))
             known->answer =
-                (uint64_t)check << HASH_SHIFT | reply.action << CELL_FUNCTION_BITS | reply.id;
+                (uint64_t)check << HASH_SHIFT | reply.action << RAW_FUNCTION_BITS | reply.id;
         return (struct function){.id = reply.id, .action = reply.action};
     }
     return (struct function){0};
 }
 
 // Hooks are awake from before recording is turned on until after it is turned off.
-static void turn(enum turn which)
+static void toggle(enum toggle which)
 {
-    struct session *session = &link_page.session;
-    if (which != TURN_SNAPSHOT)
-        session->has_turned = 1;
-    if (which == TURN_ON && !link_closed)
-        session->is_asleep = 0;
-    emit_readings();
-    if (!emit(CELL_TURN, which))
+    struct session *session = &connection_page.session;
+    if (which != TOGGLE_SNAPSHOT)
+        session->has_toggled = 1;
+    if (which == TOGGLE_ON && !connection_closed)
+        session->is_disabled = 0;
+    emit_counter_values();
+    if (!emit(RAW_TOGGLE, which))
         return;
-    if ((which == TURN_OFF || which == TURN_FINISH) && settings.may_sleep)
-        session->is_asleep = session->is_disturbed = 1;
-    link_wake();
+    if ((which == TOGGLE_OFF || which == TOGGLE_FINISH) && settings.may_disable)
+        session->is_disabled = session->needs_resync = 1;
+    connection_wake();
 }
 
 static void take_named(int request, struct function function, uint64_t number, uintptr_t slot)
 {
-    if (function.action & ACTION_TALLY) {
+    if (function.action & ACTION_COUNT_ARC) {
         if (request != FTRACE_SPAN_END_)
-            tally_add(&(struct site){.key = {function.id, function.id, 0}, .function = function.id},
-                      0, false);
+            arc_counts_add(
+                &(struct site){.key = {function.id, function.id, 0}, .function = function.id}, 0,
+                false);
         return;
     }
     // The runtime's frames know nothing of spans, so only the recorder can tell what is inside one.
@@ -77,9 +78,9 @@ static void take_named(int request, struct function function, uint64_t number, u
     if (request >= FTRACE_VALUE_)
         emit_value(value_label(function.id, false, true), number);
     if (request != FTRACE_SPAN_END_)
-        emit(request == FTRACE_SPAN_BEGIN_ ? CELL_SPAN : CELL_MARK, cell_place(slot, function.id));
+        emit(request == FTRACE_SPAN_BEGIN_ ? RAW_SPAN : RAW_MARK, raw_place(slot, function.id));
     else
-        emit(CELL_SPAN_END, cell_place(slot, function.id));
+        emit(RAW_SPAN_END, raw_place(slot, function.id));
 }
 
 EXPORT void ftrace_c_hear(int request, const char *name, uint64_t number);
@@ -91,18 +92,19 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
         [FTRACE_MARK_] = FUNCTION_MARK,       [FTRACE_VALUE_] = FUNCTION_VALUE,
         [FTRACE_REAL_] = FUNCTION_REAL,
     };
-    static const uint8_t turns[] = {
-        [FTRACE_START_] = TURN_ON, [FTRACE_STOP_] = TURN_OFF, [FTRACE_SNAPSHOT_] = TURN_SNAPSHOT};
+    static const uint8_t toggles[] = {[FTRACE_START_] = TOGGLE_ON,
+                                      [FTRACE_STOP_] = TOGGLE_OFF,
+                                      [FTRACE_SNAPSHOT_] = TOGGLE_SNAPSHOT};
     const uintptr_t *frame = __builtin_frame_address(0);
     if (request < FTRACE_START_ || request > FTRACE_SNAPSHOT_ || !thread_attach())
         return;
-    if (turns[request]) {
-        turn(turns[request]);
+    if (toggles[request]) {
+        toggle(toggles[request]);
         return;
     }
     // A span may outlast the sleep, and its callers cannot be put around it afterwards.
-    if (link_page.session.is_disturbed &&
-        (!link_page.session.is_asleep || request == FTRACE_SPAN_BEGIN_))
+    if (connection_page.session.needs_resync &&
+        (!connection_page.session.is_disabled || request == FTRACE_SPAN_BEGIN_))
         callers_recover(frame + 1, (const uintptr_t *)*frame);
     struct function function = function_named(kinds[request], name);
     if (function.id)
@@ -111,13 +113,13 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
 
 static void take_signal(int number)
 {
-    turn(settings.signal_turns[number]);
+    toggle(settings.signal_toggles[number]);
 }
 
 void api_catch_signals(void)
 {
     for (int number = 1; number < SIGNAL_LIMIT; number++)
-        if (settings.signal_turns[number])
+        if (settings.signal_toggles[number])
             sigaction(number,
                       &(struct sigaction){.sa_handler = take_signal, .sa_flags = SA_RESTART}, NULL);
 }

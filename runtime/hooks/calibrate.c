@@ -6,9 +6,10 @@
 #include "hooks/frames.h"
 #include "session/connection.h"
 
-enum { BATCHES = 9, BATCH_CALLS = 100, RING_CELLS_USED = 4 * RING_MIN_CELLS };
+enum { BATCHES = 9, BATCH_CALLS = 100, RING_EVENTS_USED = 4 * RING_MIN_EVENTS };
 
-// The probes call the real hooks. Asking for its frame address gives a function a frame pointer.
+// The fetch lists call the real hooks. Asking for its frame address gives a function a frame
+// pointer.
 #define PROBE __attribute__((noinline, section("ftrace_probes")))
 #define KEEP_FRAME() __asm__ volatile("" : : "r"(__builtin_frame_address(0)) : "memory")
 
@@ -31,24 +32,25 @@ PROBE static void empty_instrumented(void)
 PROBE static uint64_t time_batch(bool instrumented)
 {
     arch_hook_mcount();
-    uint64_t start = link_ticks();
+    uint64_t start = connection_ticks();
     for (int i = 0; i < BATCH_CALLS; i++)
         (instrumented ? empty_instrumented : empty_pg)();
     KEEP_FRAME();
-    return link_ticks() - start;
+    return connection_ticks() - start;
 }
 
-// The plan that a recorder would give: one function, whose frames all have a frame pointer.
+// The function table that a recorder would give: one function, whose frames all have a frame
+// pointer.
 static bool add_probes(void)
 {
     uint32_t size = __stop_ftrace_probes - __start_ftrace_probes;
-    struct plan *plan = memory_take(sizeof *plan + 2 * sizeof *plan->rows);
-    if (!plan)
+    struct function_table *table = memory_take(sizeof *table + 2 * sizeof *table->rows);
+    if (!table)
         return false;
-    plan->function_count = plan->slot_rule_count = 1;
-    plan->rows[0] = (struct plan_row){0, size, .function.id = 1};
-    plan->rows[1] = (struct plan_row){0, size, .slot = {sizeof(uintptr_t), SLOT_FROM_FP}};
-    return modules_add((uintptr_t)__start_ftrace_probes, size, plan, UINT64_MAX);
+    table->function_count = table->slot_rule_count = 1;
+    table->rows[0] = (struct table_row){0, size, .function.id = 1};
+    table->rows[1] = (struct table_row){0, size, .slot = {sizeof(uintptr_t), SLOT_FROM_FP}};
+    return modules_add((uintptr_t)__start_ftrace_probes, size, table, UINT64_MAX);
 }
 
 static uint64_t median_batch(bool instrumented)
@@ -68,26 +70,29 @@ EXPORT session_calibrate ftrace_c_calibrate;
 
 uint64_t ftrace_c_calibrate(const struct session_settings *wanted, bool instrumented)
 {
-    size_t size = sizeof(struct ring) + RING_CELLS_USED * sizeof(struct cell);
-    struct lane lane = {.ring = memory_map(size), .mask = RING_CELLS_USED - 1, .may_grow = true};
+    size_t size = sizeof(struct ring) + RING_EVENTS_USED * sizeof(struct raw_event);
+    struct ring_writer writer = {
+        .ring = memory_map(size), .mask = RING_EVENTS_USED - 1, .may_grow = true};
     struct thread saved = this_thread;
     struct session_settings saved_settings = settings;
-    link_use_settings(&(struct session_settings){.use_cpu_ticks = wanted->use_cpu_ticks,
-                                                 .vdso_clock_offset = wanted->vdso_clock_offset,
-                                                 .rules = {SCOPE_UNLIMITED, SCOPE_UNLIMITED}});
+    connection_use_settings(
+        &(struct session_settings){.use_cpu_ticks = wanted->use_cpu_ticks,
+                                   .vdso_clock_offset = wanted->vdso_clock_offset,
+                                   .rules = {SCOPE_UNLIMITED, SCOPE_UNLIMITED}});
     struct frame *frames = frames_new();
     uint64_t ticks = 0;
-    if (lane.ring && frames && add_probes()) {
-        for (size_t i = 0; i < RING_CELLS_USED; i++) // Page faults are no part of a call's cost.
-            ONCE(lane.ring->cells[i].head) = 0;
-        this_thread = (struct thread){.top = frames, .lane = &lane, .rseq_offset = __rseq_offset};
+    if (writer.ring && frames && add_probes()) {
+        for (size_t i = 0; i < RING_EVENTS_USED; i++) // Page faults are no part of a call's cost.
+            ONCE(writer.ring->raw_events[i].head) = 0;
+        this_thread =
+            (struct thread){.top = frames, .writer = &writer, .rseq_offset = __rseq_offset};
         ticks = median_batch(instrumented) * CALIBRATION_CALLS / BATCH_CALLS;
     }
     if (__rseq_size) // The kernel must not follow this into a library that is unloaded.
         ONCE(rseq_area()->rseq_cs) = 0;
     this_thread = saved;
     settings = saved_settings;
-    if (lane.ring)
-        SYS(munmap, lane.ring, size);
+    if (writer.ring)
+        SYS(munmap, writer.ring, size);
     return ticks;
 }

@@ -21,7 +21,7 @@ static struct function function_at(uintptr_t address)
     if (function.id)
         return function;
     UNCOUNTED;
-    uint64_t start = link_ticks();
+    uint64_t start = connection_ticks();
     function = modules_function(address);
     emit_pause(start);
     return function;

@@ -1,7 +1,8 @@
-// Finds the calls that began while the hooks were asleep, or were filtering by other rules.
+// Finds the calls that began while the hooks were disabled, or were filtering by other rules.
 //
-// It goes up the stack by the plans' slot rules, which are exact, and stops at a frame that is
-// known or where there is no rule. So the path is whole up to the first function without hooks.
+// It goes up the stack by the function tables' slot rules, which are exact, and stops at a frame
+// that is known or where there is no rule. So the path is whole up to the first function without
+// hooks.
 #pragma once
 
 #include "base/runtime.h"

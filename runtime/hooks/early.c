@@ -31,12 +31,13 @@ void early_calls_emit(void)
     uintptr_t slot = (uintptr_t)__builtin_frame_address(0);
     for (size_t i = 0; i < total && i < EARLY_CALL_LIMIT; i++) {
         struct function function = modules_function(patches_origin(addresses[i]));
-        if (function.action & ACTION_TALLY) {
-            tally_add(&(struct site){.key.pc = addresses[i], .function = function.id}, 0, false);
+        if (function.action & ACTION_COUNT_ARC) {
+            arc_counts_add(&(struct site){.key.pc = addresses[i], .function = function.id}, 0,
+                           false);
             emitted++;
-        } else if (function.id && emit(CELL_CALL, cell_place(slot, function.id))) {
-            emitted += emit(CELL_RETURN, cell_place(slot, 0));
+        } else if (function.id && emit(RAW_CALL, raw_place(slot, function.id))) {
+            emitted += emit(RAW_RETURN, raw_place(slot, 0));
         }
     }
-    link_count_loss(RUNTIME_LOST_EARLY, total - emitted);
+    connection_count_loss(RUNTIME_LOST_EARLY, total - emitted);
 }

@@ -24,7 +24,7 @@ enum {
 // Where a new call belongs.
 struct placement {
     struct frame *below;
-    enum cell_kind kind;
+    enum raw_kind kind;
     bool direct;    // `below` made the call.
     bool sure;      // `below` is its nearest traced caller.
     bool abandoned; // Recorded frames were dropped to get there.
@@ -60,7 +60,7 @@ struct frame *frames_bottom(struct frame *top)
 static struct frame *grow(struct frame *top)
 {
     UNCOUNTED;
-    uint64_t start = link_ticks();
+    uint64_t start = connection_ticks();
     struct frame *old = frames_bottom(top);
     size_t depth = top - old;
     size_t capacity = 4 * (depth + 2);
@@ -133,7 +133,7 @@ static bool settle_inlined(struct placement *place, const struct site *site, uin
             return false;
         while (place->below >= frame) // The same inlined call again: the last one never ended.
             drop(place);
-        emit(CELL_DEAD, cell_place(slot, site->function));
+        emit(RAW_DEAD, raw_place(slot, site->function));
         break;
     }
     return true;
@@ -163,7 +163,7 @@ static void drop_overwritten(struct placement *place, uintptr_t position)
         frame--;
     }
     if (dead && !this_thread.shared) {
-        emit(CELL_DEAD, cell_place(dead->slot, 0));
+        emit(RAW_DEAD, raw_place(dead->slot, 0));
         while (place->below >= dead || place->below->slot == dead->slot)
             drop(place);
     }
@@ -171,15 +171,15 @@ static void drop_overwritten(struct placement *place, uintptr_t position)
 
 static struct placement place_call(const struct site *site, uintptr_t slot, uintptr_t parent)
 {
-    struct placement place = {.below = this_thread.top, .kind = CELL_CALL};
+    struct placement place = {.below = this_thread.top, .kind = RAW_CALL};
     drop_deeper(&place, slot);
     if (on_signal_stack(slot) && !on_signal_stack(place.below->slot)) {
-        place.kind = CELL_SIGNAL;
+        place.kind = RAW_SIGNAL;
         return place;
     }
     if (site->hook == HOOK_ENTER ? settle_inlined(&place, site, slot)
                                  : stub_contains(site->key.returns_to)) {
-        place.kind = CELL_NEST;
+        place.kind = RAW_NEST;
         place.direct = place.sure = place.below->slot == slot;
         if (place.direct)
             return place;
@@ -222,48 +222,49 @@ static bool record(const struct placement *place, const struct frame *frame, uin
 {
     const struct site *site = frame->site;
     bool obvious = place->direct && !place->abandoned && parent - frame->slot <= SLOT_NEAR_BYTES;
-    bool joins = place->kind == CELL_NEST && place->below->slot == frame->slot;
+    bool joins = place->kind == RAW_NEST && place->below->slot == frame->slot;
     // In a shared ring, the other task's call might come next and take the parent for its own.
-    if (parent && !obvious && !joins && place->kind == CELL_CALL && !this_thread.shared)
-        emit(CELL_PARENT, cell_place(parent, site->caller));
-    if (site->probe && saved)
+    if (parent && !obvious && !joins && place->kind == RAW_CALL && !this_thread.shared)
+        emit(RAW_PARENT, raw_place(parent, site->caller));
+    if (site->fetch_list && saved)
         values_emit(site, false, saved, (const uintptr_t *)frame->slot);
-    if (!emit(place->kind, cell_place(frame->slot, site->function))) {
-        link_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
+    if (!emit(place->kind, raw_place(frame->slot, site->function))) {
+        connection_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
         return false;
     }
     if (site->action & ACTION_ENTRY_ONLY) {
-        emit(CELL_EXIT, cell_place(frame->slot, site->function));
+        emit(RAW_EXIT, raw_place(frame->slot, site->function));
         return false;
     }
     if (site->stub)
         *(uintptr_t *)frame->slot = site->stub;
     else if (site->hook <= HOOK_FENTRY && !stub_contains(site->key.returns_to))
-        link_count_loss(RUNTIME_LOST_RETURN, 1);
+        connection_count_loss(RUNTIME_LOST_RETURN, 1);
     return true;
 }
 
 // Counts a call that is not to be timed. False if the recorder must hear of it all the same.
-static bool tally(const struct placement *place, struct frame *frame)
+static bool arc_table(const struct placement *place, struct frame *frame)
 {
     const struct site *site = frame->site;
-    if (!(site->action & ACTION_TALLY) || place->abandoned)
+    if (!(site->action & ACTION_COUNT_ARC) || place->abandoned)
         return false;
     frame->scope = SCOPE_UNLIMITED;
-    bool knows_caller = (place->sure || place->kind == CELL_SIGNAL) && !is_bottom(place->below);
-    tally_add(site, knows_caller ? place->below->site->function : 0, place->kind != CELL_NEST);
+    bool knows_caller = (place->sure || place->kind == RAW_SIGNAL) && !is_bottom(place->below);
+    arc_counts_add(site, knows_caller ? place->below->site->function : 0, place->kind != RAW_NEST);
     return true;
 }
 
 // Nothing will say when such a -pg call returns, so it gets no frame.
-static void tally_frameless(const struct site *site, uintptr_t slot)
+static void arc_counts_add_frameless(const struct site *site, uintptr_t slot)
 {
     const struct frame *top = this_thread.top;
     bool is_tail_call = stub_contains(site->key.returns_to);
     bool is_callback =
         !is_tail_call && site->parent.base == SLOT_UNKNOWN && top->slot > slot && !is_bottom(top);
-    tally_add(site, (is_tail_call && top->slot == slot) || is_callback ? top->site->function : 0,
-              !is_tail_call);
+    arc_counts_add(site,
+                   (is_tail_call && top->slot == slot) || is_callback ? top->site->function : 0,
+                   !is_tail_call);
 }
 
 // What enter_anyhow() would do for most calls that are left out. False if this is not one.
@@ -290,7 +291,7 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
                                                    bool is_new)
 {
     struct placement place = place_call(site, slot, parent);
-    place.kind = is_new ? place.kind : CELL_OPEN;
+    place.kind = is_new ? place.kind : RAW_OPEN;
     struct frame frame = {.slot = slot, .site = site, .callback = !place.direct};
     if (place.below->slot == slot) {
         if (place.below->chain == SLOT_CHAIN_LIMIT)
@@ -298,8 +299,9 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
         frame.chain = place.below->chain + 1;
         frame.counted = place.below->counted;
     }
-    frame.counted |= site->action & ACTION_COUNT || (site->probe && site->probe->counts[1]);
-    frame.unrecorded = tally(&place, &frame) || !must_record(&place, &frame) ||
+    frame.counted |=
+        site->action & ACTION_COUNT || (site->fetch_list && site->fetch_list->counts[1]);
+    frame.unrecorded = arc_table(&place, &frame) || !must_record(&place, &frame) ||
                        !record(&place, &frame, parent, saved);
 
     if (site->hook == HOOK_NONE) // It may return unseen, so each of its calls must check.
@@ -315,7 +317,7 @@ static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t p
 {
     struct frame *below = this_thread.top;
     if (!is_bottom(below) || parent || site->action || !site->stub || on_signal_stack(slot) ||
-        !emit(CELL_CALL, cell_place(slot, site->function)))
+        !emit(RAW_CALL, raw_place(slot, site->function)))
         return false;
     *(uintptr_t *)slot = site->stub;
     static const struct frame outermost = {.scope = SCOPE_UNLIMITED, .callback = true};
@@ -325,8 +327,8 @@ static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t p
 
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent, const uintptr_t *saved)
 {
-    if (site->action & ACTION_TALLY && site->hook != HOOK_ENTER)
-        tally_frameless(site, slot);
+    if (site->action & ACTION_COUNT_ARC && site->hook != HOOK_ENTER)
+        arc_counts_add_frameless(site, slot);
     else if (settings.filtered ? !skip(site, slot, parent) : !enter_outermost(site, slot, parent))
         enter_anyhow(site, slot, parent, saved, true);
 }
@@ -359,7 +361,7 @@ void frames_take_back(uintptr_t *slot)
 
 void frames_return(uintptr_t slot)
 {
-    emit(CELL_RETURN, cell_place(slot, 0));
+    emit(RAW_RETURN, raw_place(slot, 0));
     struct placement place = {.below = this_thread.top};
     if (!place.below)
         return;
@@ -373,13 +375,13 @@ void frames_return(uintptr_t slot)
 void frames_return_through_stub(uintptr_t slot)
 {
     struct placement place = {.below = this_thread.top};
-    if (place.below && settings.probes_offset) {
+    if (place.below && settings.fetch_lists_offset) {
         drop_deeper(&place, slot);
         struct frame *first = place.below + 1;
         while (first[-1].slot == slot)
             first--;
         for (struct frame *frame = first; frame <= place.below; frame++)
-            if (!frame->unrecorded && frame->site->probe)
+            if (!frame->unrecorded && frame->site->fetch_list)
                 values_emit(frame->site, true, (const uintptr_t *)slot, (const uintptr_t *)slot);
     }
     frames_return(slot);
@@ -410,13 +412,13 @@ void frames_exit(const struct site *site, uintptr_t slot)
 {
     struct frame *frame = find_exiting(site, slot);
     if (!frame) {
-        emit(CELL_EXIT, cell_place(slot, site->function));
+        emit(RAW_EXIT, raw_place(slot, site->function));
         return;
     }
     if (!frame->unrecorded)
-        emit(CELL_EXIT, cell_place(frame->slot, frame->site->function));
+        emit(RAW_EXIT, raw_place(frame->slot, frame->site->function));
     else if (frame != this_thread.top)
-        emit(CELL_PARENT, cell_place(frame->slot + sizeof slot, 0)); // Recorded ones may be above.
+        emit(RAW_PARENT, raw_place(frame->slot + sizeof slot, 0)); // Recorded ones may be above.
     this_thread.top = frame - 1;
 }
 
@@ -433,5 +435,5 @@ void frames_emit_inherited(void)
 {
     for (struct frame *frame = frames_bottom(this_thread.top); frame++ < this_thread.top;)
         if (!frame->unrecorded)
-            emit(CELL_INHERIT, cell_place(frame->slot, frame->site->function));
+            emit(RAW_INHERIT, raw_place(frame->slot, frame->site->function));
 }

@@ -1,9 +1,9 @@
 // The thread's open calls, as far as the runtime can tell.
 //
 // This stack is only advice: the program's returns never depend on it, and the recorder keeps the
-// true one from the slots in the cells. It serves to notice that a call does not come from the top
-// frame, to spare filtered calls the clock, and to tell a forked child its callers. When in doubt,
-// the runtime records the call and leaves the decision to the recorder.
+// true one from the slots in the raw events. It serves to notice that a call does not come from the
+// top frame, to spare filtered calls the clock, and to tell a forked child its callers. When in
+// doubt, the runtime records the call and leaves the decision to the recorder.
 #pragma once
 
 #include "base/runtime.h"
@@ -34,7 +34,7 @@ struct frame *frames_new(void);
 struct frame *frames_bottom(struct frame *top);
 
 // Records a call. `parent` is the caller's slot, or 0 if that is not known. `saved` has the
-// registers, for a site with a probe.
+// registers, for a site with a fetch list.
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent,
                   const uintptr_t *saved);
 

@@ -19,7 +19,7 @@ static const struct site *prepare(struct site_key key, enum hook hook)
     if (site && site->function)
         return site;
     if (hook != HOOK_EXIT)
-        link_count_loss(site ? RUNTIME_LOST_NO_MODULE : RUNTIME_LOST_NO_MEMORY, 1);
+        connection_count_loss(site ? RUNTIME_LOST_NO_MODULE : RUNTIME_LOST_NO_MEMORY, 1);
     return NULL;
 }
 
@@ -32,7 +32,7 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
     bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
     const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
-    if (link_page.session.is_disturbed) {
+    if (connection_page.session.needs_resync) {
         settings.filtered = false; // The frames cannot be trusted with that.
         if (site->parent.base != SLOT_UNKNOWN && !frames_have(parent, site->caller))
             callers_recover((const uintptr_t *)slot,
@@ -44,7 +44,7 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
 
 static bool is_ready(const struct site *found)
 {
-    return found && found->function && this_thread.lane->ring;
+    return found && found->function && this_thread.writer->ring;
 }
 
 void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)

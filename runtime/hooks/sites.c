@@ -73,26 +73,28 @@ static void describe(struct site *site, const struct site_key *key)
     site->function = function.id;
     site->action = function.action;
     site->row = function.row;
-    site->probe = is_pg ? values_probe(function) : NULL;
+    site->fetch_list = is_pg ? values_fetch_list(function) : NULL;
     site->container = container.id;
     // A count has only this to tell its caller by, so that is worth asking for.
     struct function caller = modules_function_if(
         key->returns_to - 1,
-        function.action & ACTION_TALLY && key->returns_to && !stub_contains(key->returns_to));
+        function.action & ACTION_COUNT_ARC && key->returns_to && !stub_contains(key->returns_to));
     site->caller = caller.id;
     site->return_offset = caller.offset + 1;
     site->slot = fresh.slot = own_rule(&fresh);
     site->parent = parent_rule(&fresh);
     if (is_pg && !site->stub && function.id &&
-        !(function.action & (ACTION_TALLY | ACTION_ENTRY_ONLY)) && !stub_contains(key->returns_to))
+        !(function.action & (ACTION_COUNT_ARC | ACTION_ENTRY_ONLY)) &&
+        !stub_contains(key->returns_to))
         site->stub = stub_new(key->returns_to);
     bool is_simple = function.id && (site->stub || !is_pg) && site->parent.base != SLOT_UNKNOWN &&
                      (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
     unsigned action = function.action & ~ACTION_VALUES;
-    site->plain = is_simple && !action && !site->probe;
-    site->quick = is_simple && (is_pg ? !action && site->probe && !settings.filtered &&
-                                            values_are_quick(site->probe)
-                                      : action == ACTION_TALLY);
+    site->fast = is_simple && !action && !site->fetch_list;
+    site->fast_with_args =
+        is_simple && (is_pg ? !action && site->fetch_list && !settings.filtered &&
+                                  values_are_fast(site->fetch_list)
+                            : action == ACTION_COUNT_ARC);
 }
 
 static struct site *revive(const struct site_key *key, enum hook hook)
@@ -127,7 +129,7 @@ const struct site *site_get(const struct site_key *key, enum hook hook)
     if (site)
         return site;
     UNCOUNTED;
-    uint64_t start = link_ticks();
+    uint64_t start = connection_ticks();
     site = revive(key, hook);
     if (!site)
         site = create(key, hook);
@@ -150,17 +152,17 @@ void sites_forget(uintptr_t start, size_t size)
 void sites_revise(void)
 {
     static _Atomic uint32_t known;
-    uint32_t revision = link_revision();
+    uint32_t revision = connection_revision();
     if (known == revision)
         return;
     known = revision;
-    uint64_t start = link_ticks();
+    uint64_t start = connection_ticks();
     for (size_t i = 0; i < 1 << SITE_BUCKET_BITS; i++) {
         for (struct site *site = site_buckets[i]; site; site = site->next) {
-            if (site->row && site->row->function.action & ~site->action & ACTION_TALLY) {
-                site->action |= ACTION_TALLY;
-                site->quick = site->plain && site->hook == HOOK_ENTER;
-                site->plain = false;
+            if (site->row && site->row->function.action & ~site->action & ACTION_COUNT_ARC) {
+                site->action |= ACTION_COUNT_ARC;
+                site->fast_with_args = site->fast && site->hook == HOOK_ENTER;
+                site->fast = false;
             }
         }
     }

@@ -22,15 +22,16 @@ struct site {
     struct slot_rule slot;   // Finds the function's slot.
     struct slot_rule parent; // Finds its caller's.
     uint32_t function;       // 0 if it cannot be named.
-    bool plain;              // The fast path may take it.
+    bool fast;               // The fast path may take it.
     uint8_t action;
     uint8_t hook;
-    bool quick; // So may it, to write the arguments first or, with HOOK_ENTER, only to count.
-    uint32_t container;         // The function whose code holds the hook. Differs after inlining.
-    uint32_t caller;            // The function that holds the return address.
-    uint32_t return_offset;     // In that.
-    const struct plan_row *row; // Or NULL.
-    const struct probe *probe;  // Or NULL.
+    bool fast_with_args;    // So may it, to write the arguments first or, with HOOK_ENTER, only to
+                            // count.
+    uint32_t container;     // The function whose code holds the hook. Differs after inlining.
+    uint32_t caller;        // The function that holds the return address.
+    uint32_t return_offset; // In that.
+    const struct table_row *row;         // Or NULL.
+    const struct fetch_list *fetch_list; // Or NULL.
 };
 
 enum { SITE_BUCKET_BITS = 15 };

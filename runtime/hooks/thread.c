@@ -16,88 +16,89 @@ extern void *__libc_stack_end;
 
 // A ring and a frame stack. They outlive their thread and pass to a later one, so a program that
 // starts many short threads needs few of them.
-struct seat {
-    struct seat *next;
-    struct lane *lane;
+struct thread_buffers {
+    struct thread_buffers *next;
+    struct ring_writer *writer;
     struct frame *frames;
-    struct counters *counters; // Those of its latest thread, or NULL.
-    struct tallies tallies;    // Likewise.
-    void *mapping;             // The lane's ring, which a forked child must still find.
+    struct counters *counters;    // Those of its latest thread, or NULL.
+    struct arc_counts arc_counts; // Likewise.
+    void *mapping;                // The ring writer's ring, which a forked child must still find.
     size_t mapping_size;
-    uint32_t image;
+    uint32_t process;
     _Atomic uint32_t tid;
     _Atomic bool ending; // Its thread is gone, or soon will be.
 };
 
 __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
-static struct seat *_Atomic seats;
+static struct thread_buffers *_Atomic all_buffers;
 static pthread_key_t exit_key;
 static bool have_exit_key;
 
 void thread_identify(void)
 {
-    uint32_t pid = link_pid();
+    uint32_t pid = connection_pid();
     if (this_thread.pid != pid) {
         this_thread.tid = SYS(gettid);
         this_thread.pid = pid;
     }
 }
 
-static bool seat_open_ring(struct seat *seat, uint64_t full_offset)
+static bool buffers_open_ring(struct thread_buffers *buffers, uint64_t full_offset)
 {
-    struct reply reply = link_ask((struct request){REQUEST_RING, .ring = {full_offset}});
-    struct ring *ring = link_map_part(&reply, PROT_READ | PROT_WRITE);
-    struct lane *lane = ring ? memory_take_wiped(sizeof *lane) : NULL;
-    if (!lane)
+    struct reply reply = connection_ask((struct request){REQUEST_RING, .ring = {full_offset}});
+    struct ring *ring = connection_map_part(&reply, PROT_READ | PROT_WRITE);
+    struct ring_writer *writer = ring ? memory_take_wiped(sizeof *writer) : NULL;
+    if (!writer)
         return false;
-    *lane = (struct lane){
+    *writer = (struct ring_writer){
         .ring = ring,
-        .mask = ring_cell_count(reply.size_bytes) - 1,
-        .watches = full_offset ? seat->lane->watches : NULL,
+        .mask = ring_capacity(reply.size_bytes) - 1,
+        .guards = full_offset ? buffers->writer->guards : NULL,
         .offset = reply.offset,
         .may_grow = !full_offset,
     };
-    seat->lane = lane;
-    seat->mapping = ring;
-    seat->mapping_size = reply.size_bytes;
+    buffers->writer = writer;
+    buffers->mapping = ring;
+    buffers->mapping_size = reply.size_bytes;
     return true;
 }
 
-static struct seat *seat_reuse(uint32_t image)
+static struct thread_buffers *buffers_reuse(uint32_t process)
 {
-    for (struct seat *seat = seats; seat; seat = seat->next) {
-        uint32_t tid = seat->tid;
-        if (seat->image != image)
+    for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next) {
+        uint32_t tid = buffers->tid;
+        if (buffers->process != process)
             continue;
         // The same id again: the loader clears thread-local storage after ifunc resolvers ran.
         bool vacant = tid == this_thread.tid ||
-                      (seat->ending && SYS(tgkill, this_thread.pid, tid, 0) == -ESRCH);
-        if (vacant && atomic_compare_exchange_strong(&seat->tid, &tid, this_thread.tid))
-            return seat;
+                      (buffers->ending && SYS(tgkill, this_thread.pid, tid, 0) == -ESRCH);
+        if (vacant && atomic_compare_exchange_strong(&buffers->tid, &tid, this_thread.tid))
+            return buffers;
     }
     return NULL;
 }
 
-static struct seat *seat_new(uint32_t image)
+static struct thread_buffers *buffers_new(uint32_t process)
 {
-    struct seat opened = {.image = image, .tid = this_thread.tid};
-    struct seat *seat = seat_open_ring(&opened, 0) ? memory_take(sizeof *seat) : NULL;
-    if (!seat)
+    struct thread_buffers opened = {.process = process, .tid = this_thread.tid};
+    struct thread_buffers *buffers =
+        buffers_open_ring(&opened, 0) ? memory_take(sizeof *buffers) : NULL;
+    if (!buffers)
         return NULL;
-    *seat = opened;
-    seat->next = seats;
-    while (!atomic_compare_exchange_weak(&seats, &seat->next, seat)) {
+    *buffers = opened;
+    buffers->next = all_buffers;
+    while (!atomic_compare_exchange_weak(&all_buffers, &buffers->next, buffers)) {
     }
-    return seat;
+    return buffers;
 }
 
 static void emit_name(void)
 {
     uint64_t name[THREAD_NAME_BYTES / sizeof(uint64_t)] = {0};
     SYS(prctl, PR_GET_NAME, name);
-    emit(CELL_NAME, name[0]);
-    emit(CELL_NAME_TAIL, name[1]);
+    emit(RAW_NAME, name[0]);
+    emit(RAW_NAME_TAIL, name[1]);
 }
 
 static void emit_identity(void)
@@ -107,88 +108,88 @@ static void emit_identity(void)
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     uintptr_t descriptor = (uintptr_t)&this_thread;
     uintptr_t first = (uintptr_t)__libc_stack_end;
-    emit(CELL_THREAD, this_thread.tid);
-    emit(CELL_STACK, cell_place(first - here < descriptor - here ? first : descriptor, 0));
+    emit(RAW_THREAD, this_thread.tid);
+    emit(RAW_STACK, raw_place(first - here < descriptor - here ? first : descriptor, 0));
     emit_name();
 }
 
 // The hooks' own code and tables are touched first, or their faults would be the program's.
-static void start_counting(struct seat *seat)
+static void start_counting(struct thread_buffers *buffers)
 {
     extern const char __ehdr_start[] __attribute__((visibility("hidden")));
     extern const char __bss_start[] __attribute__((visibility("hidden")));
     memory_touch(__ehdr_start, __bss_start - __ehdr_start, false);
     memory_touch(site_buckets, sizeof site_buckets, false);
     frames_touch();
-    seat->lane->watches = counters_open(&seat->counters);
-    this_thread.counters = seat->counters;
-    for (uint32_t counter = 0; !seat->counters && counter < COUNTER_LIMIT; counter++)
-        emit(CELL_COUNTER_LOST, (uint64_t)counter << CELL_READING_BITS | ENOMEM);
+    buffers->writer->guards = counters_open(&buffers->counters);
+    this_thread.counters = buffers->counters;
+    for (uint32_t counter = 0; !buffers->counters && counter < COUNTER_LIMIT; counter++)
+        emit(RAW_COUNTER_LOST, (uint64_t)counter << RAW_COUNTER_BITS | ENOMEM);
 }
 
 // A forked child has its parent's descriptors for counters, of no use to it.
-static void close_inherited(uint32_t image)
+static void close_inherited(uint32_t process)
 {
-    for (struct seat *seat = seats; seat; seat = seat->next)
-        if (seat->image != image && seat->counters)
-            counters_close(seat->counters);
+    for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
+        if (buffers->process != process && buffers->counters)
+            counters_close(buffers->counters);
 }
 
-static bool take_seat(uint32_t image)
+static bool take_buffers(uint32_t process)
 {
-    struct seat *parents = this_thread.seat;
+    struct thread_buffers *parents = this_thread.buffers;
     if (parents) {
         // If a signal handler forked, the hook it interrupted still points into the parent's ring.
         SYS(mmap, parents->mapping, parents->mapping_size, PROT_READ | PROT_WRITE,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
-        close_inherited(image);
+        close_inherited(process);
     }
     this_thread.counters = NULL;
-    struct seat *seat = seat_reuse(image);
-    if (!seat)
-        seat = seat_new(image);
-    if (!seat)
+    struct thread_buffers *buffers = buffers_reuse(process);
+    if (!buffers)
+        buffers = buffers_new(process);
+    if (!buffers)
         return false;
-    if (!seat->frames)
-        seat->frames = frames_new();
-    if (!seat->frames)
+    if (!buffers->frames)
+        buffers->frames = frames_new();
+    if (!buffers->frames)
         return false;
 
-    seat->ending = !have_exit_key;
-    seat->lane->tally = 0;
-    tallies_close(&seat->tallies);
-    this_thread.tallies = &seat->tallies;
-    this_thread.seat = seat;
+    buffers->ending = !have_exit_key;
+    buffers->writer->arc_table = 0;
+    arc_counts_close(&buffers->arc_counts);
+    this_thread.arc_counts = &buffers->arc_counts;
+    this_thread.buffers = buffers;
     this_thread.rseq_offset = __rseq_offset;
-    this_thread.lane = seat->lane;
+    this_thread.writer = buffers->writer;
     if (!this_thread.top)
-        this_thread.top = seat->frames;
+        this_thread.top = buffers->frames;
     emit_identity();
     frames_emit_inherited();
     if (have_exit_key)
-        arch_call_libc(pthread_setspecific, exit_key, (long)seat);
+        arch_call_libc(pthread_setspecific, exit_key, (long)buffers);
     return true;
 }
 
 static bool attached(void)
 {
-    return this_thread.top && this_thread.lane->ring;
+    return this_thread.top && this_thread.writer->ring;
 }
 
 bool thread_attach(void)
 {
-    if (attached() || link_closed)
-        return !link_closed;
+    if (attached() || connection_closed)
+        return !connection_closed;
     uint64_t mask = signals_block();
     thread_identify();
-    uint32_t image = link_open();
-    uint64_t start = link_ticks();
-    if (image && !attached() && take_seat(image)) {
+    uint32_t process = connection_open();
+    uint64_t start = connection_ticks();
+    if (process && !attached() && take_buffers(process)) {
         early_calls_emit();
         if (settings.follows_switches)
-            link_ask((struct request){REQUEST_SWITCHES, .number = this_thread.tid});
-        if (settings.meters_offset)
-            start_counting(this_thread.seat);
+            connection_ask((struct request){REQUEST_SWITCHES, .number = this_thread.tid});
+        if (settings.perf_counters_offset)
+            start_counting(this_thread.buffers);
         emit_pause(start);
     }
     signals_restore(mask);
@@ -200,16 +201,16 @@ bool thread_attach(void)
 bool thread_grow_ring(void)
 {
     uint64_t mask = signals_block();
-    struct lane *full = this_thread.lane;
+    struct ring_writer *full = this_thread.writer;
     if (full->may_grow && !this_thread.shared) {
         full->may_grow = false;
-        if (seat_open_ring(this_thread.seat, full->offset)) {
+        if (buffers_open_ring(this_thread.buffers, full->offset)) {
             full->limit = 0;
-            this_thread.lane = this_thread.seat->lane;
+            this_thread.writer = this_thread.buffers->writer;
         }
     }
     signals_restore(mask);
-    return this_thread.lane != full;
+    return this_thread.writer != full;
 }
 
 static void thread_ends(void *unused)
@@ -217,12 +218,12 @@ static void thread_ends(void *unused)
     (void)unused;
     if (!attached())
         return;
-    emit_readings();
+    emit_counter_values();
     UNCOUNTED;
     emit_name();
-    emit(CELL_THREAD_END, 0);
-    this_thread.top = this_thread.seat->frames = frames_bottom(this_thread.top);
-    this_thread.seat->ending = true;
+    emit(RAW_THREAD_END, 0);
+    this_thread.top = this_thread.buffers->frames = frames_bottom(this_thread.top);
+    this_thread.buffers->ending = true;
 }
 
 void thread_watch_exits(void)
@@ -231,11 +232,11 @@ void thread_watch_exits(void)
     enum { INLINE_KEYS = 32 };
     have_exit_key = pthread_key_create(&exit_key, thread_ends) == 0 && exit_key < INLINE_KEYS;
     if (have_exit_key && attached())
-        pthread_setspecific(exit_key, this_thread.seat);
+        pthread_setspecific(exit_key, this_thread.buffers);
 }
 
-void threads_withdraw_tallies(void)
+void threads_withdraw_arc_counts(void)
 {
-    for (struct seat *seat = seats; seat; seat = seat->next)
-        seat->lane->tally = 0;
+    for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
+        buffers->writer->arc_table = 0;
 }

@@ -5,30 +5,30 @@
 
 #include "base/runtime.h"
 
-// A word that sends hooks the slow way, to read the counters, unless it holds what is expected.
-struct watch {
+// A word that sends hooks the slow path, to read the counters, unless it holds what is expected.
+struct counter_guard {
     const volatile uint64_t *word;
     uint64_t expected;
-    struct watch *next;
+    struct counter_guard *next;
 };
 
 // The writer's view of one ring. A forked child sees it zeroed, and so never writes to it.
-struct lane {
-    uint64_t limit; // The fast way writes below this index only.
+struct ring_writer {
+    uint64_t limit; // The fast path writes below this index only.
     struct ring *ring;
-    uint64_t mask; // The ring's cell count, less one.
-    struct watch *watches;
-    _Atomic uintptr_t tally; // For the fast way: see tally.c. 0 for none.
+    uint64_t mask; // The ring's raw event count, less one.
+    struct counter_guard *guards;
+    _Atomic uintptr_t arc_table; // For the fast path: see tally.c. 0 for none.
     uint64_t offset;
     bool may_grow;
 };
 
 struct thread {
-    struct frame *top; // NULL until the thread's first call; then `lane` is set too.
-    struct lane *lane;
+    struct frame *top; // NULL until the thread's first call; then `writer` is set too.
+    struct ring_writer *writer;
     ptrdiff_t rseq_offset; // From the thread pointer to glibc's struct rseq.
-    struct seat *seat;
-    struct tallies *tallies;
+    struct thread_buffers *buffers;
+    struct arc_counts *arc_counts;
     struct counters *counters; // Or NULL.
     uintptr_t signal_stack;
     size_t signal_stack_size;
@@ -57,5 +57,5 @@ bool thread_grow_ring(void);
 // Arranges for the ends of threads to be noticed. Call once, from the constructor.
 void thread_watch_exits(void);
 
-// Sends every thread's next counted call the slow way.
-void threads_withdraw_tallies(void);
+// Sends every thread's next counted call the slow path.
+void threads_withdraw_arc_counts(void);

@@ -7,36 +7,39 @@
 #include "hooks/emit.h"
 #include "session/connection.h"
 
-const struct probe *values_probe(struct function function)
+const struct fetch_list *values_fetch_list(struct function function)
 {
-    static const char *_Atomic probes;
+    static const char *_Atomic fetch_lists;
     if (!(function.action & ACTION_VALUES))
         return NULL;
-    uint32_t place = function.row ? ONCE(function.row->function.probe) : 0;
+    uint32_t place = function.row ? ONCE(function.row->function.fetch_list) : 0;
     if (!place)
-        place = link_ask((struct request){REQUEST_PROBE, .number = function.id}).id;
-    if (place && !probes)
-        probes = link_map_part(&(struct reply){settings.probes_offset, .size_bytes = PROBES_BYTES},
-                               PROT_READ);
-    const struct probe *probe =
-        place && probes ? (const struct probe *)(probes + place * PROBE_UNIT_BYTES) : NULL;
-    return probe && (probe->counts[0] || probe->counts[1]) ? probe : NULL;
+        place = connection_ask((struct request){REQUEST_FETCH_LIST, .number = function.id}).id;
+    if (place && !fetch_lists)
+        fetch_lists = connection_map_part(
+            &(struct reply){settings.fetch_lists_offset, .size_bytes = FETCH_LISTS_BYTES},
+            PROT_READ);
+    const struct fetch_list *fetch_list =
+        place && fetch_lists
+            ? (const struct fetch_list *)(fetch_lists + place * FETCH_LIST_UNIT_BYTES)
+            : NULL;
+    return fetch_list && (fetch_list->counts[0] || fetch_list->counts[1]) ? fetch_list : NULL;
 }
 
-bool values_are_quick(const struct probe *probe)
+bool values_are_fast(const struct fetch_list *fetch_list)
 {
-    for (size_t i = 0; i < probe->counts[0]; i++)
-        if (probe->fetches[i].kind != FETCH_REGISTER)
+    for (size_t i = 0; i < fetch_list->counts[0]; i++)
+        if (fetch_list->fetches[i].kind != FETCH_REGISTER)
             return false;
-    return !probe->counts[1];
+    return !fetch_list->counts[1];
 }
 
 void values_emit_quickly(const struct site *site, const uintptr_t *saved)
 {
-    const struct probe *probe = site->probe;
-    for (size_t i = 0; i < probe->counts[0]; i++)
+    const struct fetch_list *fetch_list = site->fetch_list;
+    for (size_t i = 0; i < fetch_list->counts[0]; i++)
         emit_value(value_label(site->function, false, i == 0),
-                   arch_saved_register(saved, probe->fetches[i].number));
+                   arch_saved_register(saved, fetch_list->fetches[i].number));
 }
 
 // The kernel does the reading, so a bad address cannot fault. Gives how many bytes there were.
@@ -101,10 +104,10 @@ void values_emit(const struct site *site, bool of_result, const uintptr_t *saved
                  const uintptr_t *slot)
 {
     UNCOUNTED;
-    const struct probe *probe = site->probe;
-    const struct fetch *fetches = probe->fetches + (of_result ? probe->counts[0] : 0);
+    const struct fetch_list *fetch_list = site->fetch_list;
+    const struct fetch *fetches = fetch_list->fetches + (of_result ? fetch_list->counts[0] : 0);
     uint64_t latest[2] = {0};
-    for (size_t i = 0; i < probe->counts[of_result]; i++) {
+    for (size_t i = 0; i < fetch_list->counts[of_result]; i++) {
         uint64_t label = value_label(site->function, of_result, i == 0);
         if (fetches[i].kind == FETCH_STRING) {
             emit_text(label, latest[0], SIZE_MAX);

@@ -1,8 +1,8 @@
 // For --heap: the allocation functions. Only the runtime in heap/ has them, so that no other
 // recording pays for them. C++'s `new` comes here through malloc.
 //
-// A block is reported after it is got and before it is given back, so the cells of two threads that
-// have one address in turn are in that order in time.
+// A block is reported after it is got and before it is given back, so the raw events of two threads
+// that have one address in turn are in that order in time.
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 
 #include "hooks/emit.h"
 
-static void *got(enum cell_kind kind, void *block, size_t size)
+static void *got(enum raw_kind kind, void *block, size_t size)
 {
     if (block && block != MAP_FAILED && thread_attach()) {
         cpu_ticks_ordered();
@@ -26,26 +26,26 @@ static void *got(enum cell_kind kind, void *block, size_t size)
 static void *giving_back(void *block)
 {
     if (block)
-        emit(CELL_FREED, (uintptr_t)block);
+        emit(RAW_FREED, (uintptr_t)block);
     return block;
 }
 
 EXPORT void *malloc(size_t size)
 {
-    return got(CELL_ALLOCATED, REAL(malloc)(size), size);
+    return got(RAW_ALLOCATED, REAL(malloc)(size), size);
 }
 
 EXPORT void *calloc(size_t count, size_t size)
 {
-    return got(CELL_ALLOCATED, REAL(calloc)(count, size), count * size);
+    return got(RAW_ALLOCATED, REAL(calloc)(count, size), count * size);
 }
 
 EXPORT void *realloc(void *old, size_t size)
 {
     void *block = REAL(realloc)(giving_back(old), size);
     if (old && size && !block)
-        emit(CELL_NOT_FREED, 0);
-    return got(CELL_ALLOCATED, block, size);
+        emit(RAW_NOT_FREED, 0);
+    return got(RAW_ALLOCATED, block, size);
 }
 
 EXPORT void free(void *block)
@@ -55,35 +55,35 @@ EXPORT void free(void *block)
 
 EXPORT void *memalign(size_t alignment, size_t size)
 {
-    return got(CELL_ALLOCATED, REAL(memalign)(alignment, size), size);
+    return got(RAW_ALLOCATED, REAL(memalign)(alignment, size), size);
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    return got(CELL_ALLOCATED, REAL(aligned_alloc)(alignment, size), size);
+    return got(RAW_ALLOCATED, REAL(aligned_alloc)(alignment, size), size);
 }
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
     int error = REAL(posix_memalign)(block, alignment, size);
-    got(CELL_ALLOCATED, error ? NULL : *block, size);
+    got(RAW_ALLOCATED, error ? NULL : *block, size);
     return error;
 }
 
 EXPORT void *valloc(size_t size)
 {
-    return got(CELL_ALLOCATED, REAL(valloc)(size), size);
+    return got(RAW_ALLOCATED, REAL(valloc)(size), size);
 }
 
 EXPORT void *pvalloc(size_t size)
 {
-    return got(CELL_ALLOCATED, REAL(pvalloc)(size), size);
+    return got(RAW_ALLOCATED, REAL(pvalloc)(size), size);
 }
 
 static void unmapping(void *start, size_t size)
 {
     emit_value(value_label(0, false, true), size);
-    emit(CELL_UNMAPPED, (uintptr_t)start);
+    emit(RAW_UNMAPPED, (uintptr_t)start);
 }
 
 EXPORT void *mmap(void *start, size_t size, int protection, int flags, int fd, off_t offset)
@@ -91,7 +91,7 @@ EXPORT void *mmap(void *start, size_t size, int protection, int flags, int fd, o
     void *block = REAL(mmap)(start, size, protection, flags, fd, offset);
     if (block != MAP_FAILED && flags & MAP_FIXED)
         unmapping(block, size);
-    return flags & MAP_ANONYMOUS ? got(CELL_MAPPED, block, size) : block;
+    return flags & MAP_ANONYMOUS ? got(RAW_MAPPED, block, size) : block;
 }
 
 EXPORT __typeof__(mmap) mmap64 __attribute__((alias("mmap")));
@@ -111,5 +111,5 @@ EXPORT void *mremap(void *start, size_t old_size, size_t size, int flags, ...)
     void *block = REAL(mremap)(start, old_size, size, flags, wanted);
     if (block != MAP_FAILED)
         unmapping(start, old_size);
-    return got(CELL_REMAPPED, block, size);
+    return got(RAW_REMAPPED, block, size);
 }

@@ -17,7 +17,7 @@ __attribute__((constructor)) static void process_starts(void)
     thread_watch_exits();
     if (early_calls_waiting())
         thread_attach();
-    if (join_is_wanted_at_once() && link_open()) {
+    if (join_is_wanted_at_once() && connection_open()) {
         api_catch_signals();
         code_adapt();
     }
@@ -25,9 +25,9 @@ __attribute__((constructor)) static void process_starts(void)
 
 __attribute__((destructor)) static void process_ends(void)
 {
-    emit_readings();
-    if (link_image())
-        emit(CELL_LEAVING, 0);
+    emit_counter_values();
+    if (connection_process())
+        emit(RAW_LEAVING, 0);
 }
 
 // Each module's start-up code calls this, if there is one, before its constructors.
@@ -36,7 +36,7 @@ EXPORT void __gmon_start__(void);
 void __gmon_start__(void)
 {
     join_read_key();
-    if (join_is_wanted_at_once() && link_open())
+    if (join_is_wanted_at_once() && connection_open())
         code_adapt();
 }
 

@@ -74,8 +74,8 @@ static void before_clone(const struct shimmed_call *call)
         return;
     this_thread.shared = true; // From now on two CPUs may write to one ring.
     if (thread_attach()) {
-        this_thread.lane->limit = 0;
-        this_thread.lane->tally = 0;
+        this_thread.writer->limit = 0;
+        this_thread.writer->arc_table = 0;
     }
     counters_lose(EXDEV);
 }
@@ -113,8 +113,8 @@ static void announce_program(const struct shimmed_call *call, const char *progra
 // A vfork child does not speak for the image.
 static void announce_leaving(bool by_exec)
 {
-    if (link_image() && SYS(getpid) == link_pid())
-        emit(CELL_LEAVING, by_exec);
+    if (connection_process() && SYS(getpid) == connection_pid())
+        emit(RAW_LEAVING, by_exec);
 }
 
 // Without counters it makes no difference, and a sandbox may allow no other system call.
@@ -168,7 +168,7 @@ REAL_LISTED static struct real reals[] = {
 
 void *shim_before(unsigned index, const uintptr_t *registers, uintptr_t *slot)
 {
-    emit_readings();
+    emit_counter_values();
     UNCOUNTED;
     reals_resolve(); // A library's constructor may run before the runtime's.
     shims[index].before(&(struct shimmed_call){registers, slot, shims[index].argument});

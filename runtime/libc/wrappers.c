@@ -61,7 +61,7 @@ EXPORT int dlclose(void *handle)
     modules_sweep(is_unloaded, sites_forget);
     if (modules_load_count() != loads) // Another thread may have filled the gap already.
         modules_sweep(always, sites_forget);
-    tallies_forget_addresses();
+    arc_counts_forget_addresses();
     return result;
 }
 
@@ -106,8 +106,8 @@ static void tell_name(uint32_t tid, const char *name)
     struct request request = {REQUEST_RENAME, .rename = {.tid = tid}};
     for (size_t i = 0; i < THREAD_NAME_BYTES - 1 && name[i]; i++)
         request.rename.name[i] = name[i];
-    if (link_image())
-        link_ask(request);
+    if (connection_process())
+        connection_ask(request);
 }
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name)
@@ -132,9 +132,9 @@ EXPORT int prctl(int option, ...)
     va_end(list);
     int result = REAL(prctl)(option, second, third, fourth, fifth);
     if (result == 0 && option == PR_TASK_PERF_EVENTS_DISABLE) {
-        emit_readings();
+        emit_counter_values();
         counters_lose(ECANCELED);
-        emit_readings();
+        emit_counter_values();
     }
     if (result == 0 && option == PR_SET_NAME)
         tell_name(SYS(gettid), (const char *)second);

@@ -60,13 +60,13 @@ static struct reply ask_about(const struct dl_phdr_info *module, enum request_ki
 {
     for (size_t i = 0; module->dlpi_addr != (uintptr_t)__ehdr_start && i < module->dlpi_phnum; i++)
         if (segment_of(module, i).start)
-            return link_ask((struct request){kind, .address = segment_of(module, i).start});
+            return connection_ask((struct request){kind, .address = segment_of(module, i).start});
     return (struct reply){0};
 }
 
 // The auditor and code_adapt() can reach one module together. A lock that holds another process's
 // id was inherited from a thread that the fork left behind.
-static void apply_in_turn(const struct dl_phdr_info *module, const void *changes, changer *apply)
+static void apply_in_order(const struct dl_phdr_info *module, const void *changes, changer *apply)
 {
     static _Atomic long holder;
     uint64_t mask = signals_block();
@@ -83,10 +83,10 @@ static void apply_in_turn(const struct dl_phdr_info *module, const void *changes
 static void change(const struct dl_phdr_info *module, enum request_kind kind, changer *apply)
 {
     struct reply reply = ask_about(module, kind);
-    void *changes = link_map_part(&reply, PROT_READ);
+    void *changes = connection_map_part(&reply, PROT_READ);
     if (!changes)
         return;
-    apply_in_turn(module, changes, apply);
+    apply_in_order(module, changes, apply);
     SYS(munmap, changes, reply.size_bytes);
 }
 
@@ -125,9 +125,9 @@ void code_adapt(void)
     static _Atomic uint32_t inside_pid;
     static _Atomic unsigned long long known_loads;
     bool lists_modules = settings.libcalls == LIBCALLS_ALL || (settings.libcalls && !known_loads);
-    if ((!lists_modules && !settings.patches) || (inside_count && inside_pid != link_pid()))
+    if ((!lists_modules && !settings.patches) || (inside_count && inside_pid != connection_pid()))
         return;
-    inside_pid = link_pid();
+    inside_pid = connection_pid();
     inside_count++;
     unsigned long long loads = modules_load_count();
     if (loads != known_loads) {

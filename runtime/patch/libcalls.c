@@ -57,7 +57,7 @@ void libcalls_redirect(const struct segment *segment, const void *changes)
         due += is_due(segment, &all->items[i]);
     uintptr_t *word = due ? segment_open(segment, due * sizeof *word) : NULL;
     if (!word) {
-        link_count_loss(RUNTIME_LOST_LIBCALLS, due);
+        connection_count_loss(RUNTIME_LOST_LIBCALLS, due);
         return;
     }
     uintptr_t thunk = 0;
@@ -69,7 +69,7 @@ void libcalls_redirect(const struct segment *segment, const void *changes)
             thunk = thunk_for((struct import){(const void *)(segment->bias + it->slot),
                                               it->function, it->action});
         last = it;
-        link_count_loss(RUNTIME_LOST_LIBCALLS, !thunk);
+        connection_count_loss(RUNTIME_LOST_LIBCALLS, !thunk);
         if (!thunk)
             continue;
         uintptr_t operand = segment->bias + it->operand;

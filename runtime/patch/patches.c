@@ -55,7 +55,7 @@ void patches_apply(const struct segment *segment, const void *changes)
     size_t size = sizeof(struct area) + due * sizeof(struct trampoline);
     struct area *area = due ? segment_open(segment, size) : NULL;
     if (!area) {
-        link_count_loss(RUNTIME_LOST_PATCHES, due);
+        connection_count_loss(RUNTIME_LOST_PATCHES, due);
         return;
     }
     for (size_t i = 0; i < all->count && area->count < due; i++)
@@ -64,7 +64,7 @@ void patches_apply(const struct segment *segment, const void *changes)
     area->next = areas;
     areas = area;
     bool can_run = SYS(mprotect, area, size, PROT_READ | PROT_EXEC) == 0;
-    link_count_loss(RUNTIME_LOST_PATCHES, can_run ? 0 : due);
+    connection_count_loss(RUNTIME_LOST_PATCHES, can_run ? 0 : due);
     for (size_t i = 0, done = 0; can_run && i < all->count && done < area->count; i++)
         if (area->items[done].origin == segment->bias + all->items[i].address)
             arch_write_branch(segment->bias + all->items[i].address, all->items[i].is_call,

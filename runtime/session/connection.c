@@ -9,28 +9,28 @@
 #include "session/join.h"
 
 struct session_settings settings;
-union link_page link_page;
-_Atomic bool link_closed;
+union connection_page connection_page;
+_Atomic bool connection_closed;
 
 // What a forked child must not inherit, however it was forked.
 struct process {
     _Atomic uint32_t pid;
-    _Atomic uint32_t image;
+    _Atomic uint32_t process;
     _Atomic uint64_t identity;
 };
 
 static struct process *_Atomic wiped_process;
 static struct session *_Atomic session;
-static uint32_t latest_image; // In a child that has not joined yet, its parent's.
+static uint32_t latest_process; // In a child that has not joined yet, its parent's.
 static int (*vdso_clock)(clockid_t, struct timespec *);
 
 uint64_t signals_block(void)
 {
     // A stack overflow is fatal while its signal is blocked, so provoke it first.
     enum { SLOW_PATH_STACK_BYTES = 1280 };
-    volatile char probe[SLOW_PATH_STACK_BYTES];
-    probe[0] = 0;
-    (void)probe;
+    volatile char fetch_list[SLOW_PATH_STACK_BYTES];
+    fetch_list[0] = 0;
+    (void)fetch_list;
 
     uint64_t all = UINT64_MAX;
     uint64_t old = 0;
@@ -43,7 +43,7 @@ void signals_restore(uint64_t mask)
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask);
 }
 
-uint64_t link_ticks(void)
+uint64_t connection_ticks(void)
 {
     if (settings.use_cpu_ticks)
         return cpu_ticks();
@@ -65,7 +65,7 @@ static struct process *this_process(void)
     return process;
 }
 
-uint32_t link_pid(void)
+uint32_t connection_pid(void)
 {
     struct process *process = this_process();
     if (process && !process->pid)
@@ -73,27 +73,27 @@ uint32_t link_pid(void)
     return process ? process->pid : 0;
 }
 
-uint32_t link_image(void)
+uint32_t connection_process(void)
 {
     struct process *process = atomic_load(&wiped_process);
-    return process && !link_closed ? process->image : 0;
+    return process && !connection_closed ? process->process : 0;
 }
 
-void link_wake(void)
+void connection_wake(void)
 {
     // Pairs with the exchange in arena_wait(): either it sees the 1, or this wakes it.
     if (!atomic_exchange(&session->doorbell, 1))
         SYS(futex, &session->doorbell, FUTEX_WAKE, 1);
 }
 
-bool link_wait(_Atomic uint32_t *word, uint32_t value)
+bool connection_wait(_Atomic uint32_t *word, uint32_t value)
 {
     struct timespec patience = {.tv_nsec = 20000000};
     if (session->recorder & FUTEX_OWNER_DIED)
-        link_closed = true;
+        connection_closed = true;
     else
         SYS(futex, word, FUTEX_WAIT, value, &patience);
-    return !link_closed;
+    return !connection_closed;
 }
 
 static struct mailbox *claim_mailbox(void)
@@ -107,7 +107,7 @@ static struct mailbox *claim_mailbox(void)
             if (atomic_compare_exchange_strong(&box->state, &state, MAILBOX_CLAIMED))
                 return box;
         }
-        if (!link_wait(&box->state, state))
+        if (!connection_wait(&box->state, state))
             return NULL;
     }
 }
@@ -115,12 +115,12 @@ static struct mailbox *claim_mailbox(void)
 // False if the mailbox was freed meanwhile, as happens when the process is stopped for long.
 static bool ask_in(struct mailbox *box, const struct request *request, struct reply *reply)
 {
-    uint64_t ticket = link_ticks() ^ (uint64_t)SYS(gettid) << 40;
+    uint64_t ticket = connection_ticks() ^ (uint64_t)SYS(gettid) << 40;
     box->ticket = ticket;
     box->request = *request;
     box->state = MAILBOX_ASKED; // Publishes the request to processes_serve().
-    link_wake();
-    while (box->state == MAILBOX_ASKED && link_wait(&box->state, MAILBOX_ASKED)) {
+    connection_wake();
+    while (box->state == MAILBOX_ASKED && connection_wait(&box->state, MAILBOX_ASKED)) {
     }
     uint32_t answered = MAILBOX_ANSWERED;
     bool ready = box->state == answered;
@@ -135,19 +135,19 @@ static struct reply ask(const struct request *request)
     uint64_t mask = signals_block();
     struct mailbox *box = NULL;
     do
-        box = link_closed ? NULL : claim_mailbox();
+        box = connection_closed ? NULL : claim_mailbox();
     while (box && !ask_in(box, request, &reply));
     signals_restore(mask);
     return box ? reply : (struct reply){0};
 }
 
-struct reply link_ask(struct request request)
+struct reply connection_ask(struct request request)
 {
-    request.image = link_open();
-    return request.image ? ask(&request) : (struct reply){0};
+    request.process = connection_open();
+    return request.process ? ask(&request) : (struct reply){0};
 }
 
-void link_use_settings(const struct session_settings *chosen)
+void connection_use_settings(const struct session_settings *chosen)
 {
     if (chosen->vdso_clock_offset && join_auxiliary(AT_SYSINFO_EHDR))
         vdso_clock =
@@ -160,44 +160,44 @@ static void map_session(uint32_t *pid)
     struct session *mapped = join_session(pid);
     if (!mapped)
         return;
-    link_use_settings(&mapped->settings);
-    if (SYS(mremap, mapped, sizeof link_page, sizeof link_page, MREMAP_MAYMOVE | MREMAP_FIXED,
-            &link_page) > 0)
-        session = &link_page.session;
+    connection_use_settings(&mapped->settings);
+    if (SYS(mremap, mapped, sizeof connection_page, sizeof connection_page,
+            MREMAP_MAYMOVE | MREMAP_FIXED, &connection_page) > 0)
+        session = &connection_page.session;
 }
 
 // Threads may race through this: they send the same identity and get the same answer.
 static uint32_t announce(struct process *process)
 {
-    uint32_t pid = link_pid();
+    uint32_t pid = connection_pid();
     if (!session)
         map_session(&pid);
     if (!session)
         return 0;
 
     uint64_t unset = 0;
-    atomic_compare_exchange_strong(&process->identity, &unset, link_ticks());
-    struct request request = {REQUEST_IMAGE, latest_image, .join = {pid, process->identity}};
-    latest_image = ask(&request).id;
-    process->image = latest_image;
-    return latest_image;
+    atomic_compare_exchange_strong(&process->identity, &unset, connection_ticks());
+    struct request request = {REQUEST_PROCESS, latest_process, .join = {pid, process->identity}};
+    latest_process = ask(&request).id;
+    process->process = latest_process;
+    return latest_process;
 }
 
-uint32_t link_open(void)
+uint32_t connection_open(void)
 {
-    uint32_t image = link_image();
-    if (image || link_closed)
-        return image;
+    uint32_t id = connection_process();
+    if (id || connection_closed)
+        return id;
     uint64_t mask = signals_block();
     struct process *process = this_process();
-    image = process ? announce(process) : 0;
-    if (!image)
-        link_closed = true;
+    id = process ? announce(process) : 0;
+    if (!id)
+        connection_closed = true;
     signals_restore(mask);
-    return image;
+    return id;
 }
 
-void *link_map_part(const struct reply *reply, int protection)
+void *connection_map_part(const struct reply *reply, int protection)
 {
     if (!reply->size_bytes)
         return NULL;
@@ -214,13 +214,13 @@ void *link_map_part(const struct reply *reply, int protection)
     return (void *)address;
 }
 
-uint32_t link_revision(void)
+uint32_t connection_revision(void)
 {
     return session ? session->revision : 0;
 }
 
-void link_count_loss(enum runtime_loss cause, uint64_t calls)
+void connection_count_loss(enum runtime_loss cause, uint64_t calls)
 {
-    if (session && !link_closed)
+    if (session && !connection_closed)
         atomic_fetch_add_explicit(&session->lost[cause], calls, memory_order_relaxed);
 }

@@ -3,49 +3,49 @@
 
 #include "base/runtime.h"
 
-// A private copy of the session's settings, valid once link_open() has succeeded.
+// A private copy of the session's settings, valid once connection_open() has succeeded.
 extern struct session_settings settings;
 
-void link_use_settings(const struct session_settings *chosen);
+void connection_use_settings(const struct session_settings *chosen);
 
 // The session's page is mapped over this, where hooks can read it directly. Until then it is zero.
-extern union link_page {
+extern union connection_page {
     struct session session;
     _Alignas(SESSION_PAGE_BYTES) char bytes[SESSION_PAGE_BYTES];
-} link_page __attribute__((visibility("hidden")));
+} connection_page __attribute__((visibility("hidden")));
 
 // Set for good when there is no recorder, or none any more.
-extern _Atomic bool link_closed;
+extern _Atomic bool connection_closed;
 
 // The id of this process. A vfork child gets its parent's, if the parent has asked before.
-uint32_t link_pid(void);
+uint32_t connection_pid(void);
 
 // Joins the recording if this image has not yet. Returns the image's id, or 0.
-uint32_t link_open(void);
+uint32_t connection_open(void);
 
 // The image's id if it has joined, else 0.
-uint32_t link_image(void);
+uint32_t connection_process(void);
 
 // Waits for the recorder's answer. All zero if there is none.
-struct reply link_ask(struct request request);
+struct reply connection_ask(struct request request);
 
 // Maps the part of the session that a reply names. NULL on failure.
-void *link_map_part(const struct reply *reply, int protection);
+void *connection_map_part(const struct reply *reply, int protection);
 
 // Tells the recorder that there is work.
-void link_wake(void);
+void connection_wake(void);
 
 // Sleeps briefly while `word` holds `value`. Returns false if the recorder is gone.
-bool link_wait(_Atomic uint32_t *word, uint32_t value);
+bool connection_wait(_Atomic uint32_t *word, uint32_t value);
 
 // See `revision` in struct session.
-uint32_t link_revision(void);
+uint32_t connection_revision(void);
 
 // Nothing counts as lost once the recording is over.
-void link_count_loss(enum runtime_loss cause, uint64_t calls);
+void connection_count_loss(enum runtime_loss cause, uint64_t calls);
 
 // The session's clock.
-uint64_t link_ticks(void);
+uint64_t connection_ticks(void);
 
 // Blocks signals, for steps that a handler must not repeat or jump out of. Returns the old mask.
 uint64_t signals_block(void);

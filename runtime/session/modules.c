@@ -10,8 +10,8 @@ struct module {
     struct module *next;
     uintptr_t start;
     size_t size;
-    const struct plan *plan; // NULL for code that the recorder cannot read.
-    uint64_t plan_offset;
+    const struct function_table *table; // NULL for code that the recorder cannot read.
+    uint64_t table_offset;
     _Atomic bool loaded;
 };
 
@@ -26,13 +26,13 @@ static const struct module *find_module(uintptr_t address)
     return NULL;
 }
 
-const struct module *modules_add(uintptr_t start, size_t size, const struct plan *plan,
-                                 uint64_t plan_offset)
+const struct module *modules_add(uintptr_t start, size_t size, const struct function_table *table,
+                                 uint64_t table_offset)
 {
     struct module *module = memory_take(sizeof *module);
     if (!module)
         return NULL;
-    *module = (struct module){modules, start, size, plan, plan_offset, true};
+    *module = (struct module){modules, start, size, table, table_offset, true};
     while (!atomic_compare_exchange_weak(&modules, &module->next, module)) {
     }
     return module;
@@ -40,25 +40,25 @@ const struct module *modules_add(uintptr_t start, size_t size, const struct plan
 
 static const struct module *ask_for_module(uintptr_t address)
 {
-    struct reply reply = link_ask((struct request){REQUEST_MODULE, .address = address});
+    struct reply reply = connection_ask((struct request){REQUEST_MODULE, .address = address});
     if (address - reply.start >= reply.end - reply.start)
         return NULL;
 
-    const struct plan *plan = NULL;
+    const struct function_table *table = NULL;
     for (struct module *known = modules; known; known = known->next) {
-        if (known->plan_offset != reply.offset)
+        if (known->table_offset != reply.offset)
             continue;
         if (known->start == reply.start && known->size == reply.end - reply.start) {
             known->loaded = true;
             return known;
         }
-        plan = known->plan;
+        table = known->table;
     }
     return modules_add(reply.start, reply.end - reply.start,
-                       plan ? plan : link_map_part(&reply, PROT_READ), reply.offset);
+                       table ? table : connection_map_part(&reply, PROT_READ), reply.offset);
 }
 
-static const struct plan_row *find_row(const struct plan_row *rows, size_t count, uint64_t offset)
+static const struct table_row *find_row(const struct table_row *rows, size_t count, uint64_t offset)
 {
     while (count > 1) {
         size_t half = count / 2;
@@ -69,11 +69,11 @@ static const struct plan_row *find_row(const struct plan_row *rows, size_t count
     return count && offset - rows->start < rows->size ? rows : NULL;
 }
 
-static const struct plan_row *find_function(const struct module *module, uintptr_t address)
+static const struct table_row *find_function(const struct module *module, uintptr_t address)
 {
-    if (!module || !module->plan)
+    if (!module || !module->table)
         return NULL;
-    return find_row(module->plan->rows, module->plan->function_count, address - module->start);
+    return find_row(module->table->rows, module->table->function_count, address - module->start);
 }
 
 struct function modules_function_if(uintptr_t address, bool may_ask)
@@ -83,28 +83,28 @@ struct function modules_function_if(uintptr_t address, bool may_ask)
         module = ask_for_module(address);
     if (!module)
         return (struct function){0};
-    const struct plan_row *row = find_function(module, address);
+    const struct table_row *row = find_function(module, address);
     if (row)
         return (struct function){row->function.id,
                                  row->function.action,
                                  row->function.imported,
                                  address - module->start - row->start,
-                                 module->plan->has_exit_hooks,
+                                 module->table->has_exit_hooks,
                                  row};
     if (!may_ask)
         return (struct function){0};
-    struct reply reply = link_ask((struct request){REQUEST_FUNCTION, .address = address});
+    struct reply reply = connection_ask((struct request){REQUEST_FUNCTION, .address = address});
     return (struct function){.id = reply.id, .action = reply.action};
 }
 
 struct slot_rule modules_slot_rule(uintptr_t address)
 {
     const struct module *module = find_module(address);
-    if (!module || !module->plan)
+    if (!module || !module->table)
         return (struct slot_rule){0};
-    const struct plan *plan = module->plan;
-    const struct plan_row *row =
-        find_row(plan->rows + plan->function_count, plan->slot_rule_count, address - module->start);
+    const struct function_table *table = module->table;
+    const struct table_row *row = find_row(table->rows + table->function_count,
+                                           table->slot_rule_count, address - module->start);
     return row ? (struct slot_rule){row->slot.offset, row->slot.base} : (struct slot_rule){0};
 }
 

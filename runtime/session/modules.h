@@ -9,17 +9,18 @@ struct function {
     bool imported;
     uint32_t offset; // Of the address that was asked about.
     bool has_exit_hook;
-    const struct plan_row *row; // Which the recorder may change. NULL if it is in no plan.
+    const struct table_row
+        *row; // Which the recorder may change. NULL if it is in no function table.
 };
 
 struct slot_rule {
     int32_t offset;
-    uint8_t base; // An enum slot_base.
+    uint8_t base; // An enum return_slot_base.
 };
 
-// NULL if there is no memory. `plan_offset` tells one plan from another.
-const struct module *modules_add(uintptr_t start, size_t size, const struct plan *plan,
-                                 uint64_t plan_offset);
+// NULL if there is no memory. `table_offset` tells one function table from another.
+const struct module *modules_add(uintptr_t start, size_t size, const struct function_table *table,
+                                 uint64_t table_offset);
 
 // The function at an address. With `may_ask`, the recorder is asked about code that is new.
 struct function modules_function_if(uintptr_t address, bool may_ask);

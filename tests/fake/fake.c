@@ -109,8 +109,8 @@ static void take_word(struct fake *fake, char *word)
         add_event(fake, kinds[strchr(signs, *word) - signs], word + 1, 0);
     } else if (*word == '=') {
         const char *colon = strchr(word, ':');
-        add_event(fake, EVENT_READING + number, "",
-                  colon ? strtoull(colon + 1, NULL, 10) : READING_LOST);
+        add_event(fake, EVENT_COUNTER + number, "",
+                  colon ? strtoull(colon + 1, NULL, 10) : COUNTER_LOST);
     } else if (*word == '_' || *word == '&') {
         thread->time_ns += number;
         add_event(fake, *word == '_' ? EVENT_BLOCKED : EVENT_PREEMPTED, "", number);

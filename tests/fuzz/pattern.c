@@ -16,7 +16,7 @@ static void match(char *pattern, char *symbol, int mode, bool as_location)
     selector_warnings(selector, &warnings);
 }
 
-static void wish(char *text, char *symbol, int way)
+static void spec(char *text, char *symbol, int way)
 {
     struct filter_options filters = {0};
     struct value_options values = {0};
@@ -24,17 +24,17 @@ static void wish(char *text, char *symbol, int way)
                            &values.results};
     *lists[way] = (string_vec){&text, 1, 1};
     AUTO(triggers_fini) struct triggers triggers;
-    AUTO(wishes_fini) struct wishes wishes = {0};
+    AUTO(argspecs_fini) struct argspecs argspecs = {0};
     AUTO(error_drop) struct error *error = triggers_init(&triggers, &filters);
     if (!error)
-        error = wishes_init(&wishes, &values, &filters, &triggers);
+        error = argspecs_init(&argspecs, &values, &filters, &triggers);
     if (error)
         return;
     AUTO(signature_fini) struct signature known = {0};
     AUTO(signature_fini) struct signature wanted = {0};
     AUTO(strings_fini) string_vec refusals = {0};
-    wishes_grant(&wishes, &(struct function_record){.symbol = symbol}, symbol,
-                 prototype_find(symbol, &known) ? &known : NULL, &wanted, &refusals);
+    argspecs_apply(&argspecs, &(struct function_record){.symbol = symbol}, symbol,
+                   prototype_find(symbol, &known) ? &known : NULL, &wanted, &refusals);
     VEC_EACH(condition, &triggers.conditions)
         condition_holds(condition, &wanted.parameters,
                         &(byte_vec){(uint8_t *)text, strlen(text), 0});
@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         *symbol++ = 0;
     for (int way = 0; way < 4; way++) {
         match(pattern, symbol, way % 2, way / 2);
-        wish(pattern, symbol, way);
+        spec(pattern, symbol, way);
     }
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "commands/options/comparing.h"
 
-const struct option_group gate_option_group = {
+const struct option_group threshold_option_group = {
     "Gate (the status is 1 if a rule is broken)",
     (const struct option_spec[]){
         {"fail-on", 0, parse_strings, 0, "RULE",
@@ -23,7 +23,7 @@ struct error *comparing_run(struct comparing comparing, int *status)
     if (comparing.diff.by_path)
         TRY(comparison_add_paths(&comparison, !comparing.diff.tree.no_collapse));
     AUTO(vec_fini) regression_vec regressions = {0};
-    TRY(gate_check(&comparison, comparing.rules, &query->filter, &regressions));
+    TRY(threshold_check(&comparison, comparing.rules, &query->filter, &regressions));
 
     struct out *out = terminal_open(&comparing.reading->terminal);
     diff_write(&comparison, &regressions, &comparing.diff, out);

@@ -5,7 +5,7 @@
 #include "views/diff.h"
 
 // --fail-on, for a string_vec.
-extern const struct option_group gate_option_group;
+extern const struct option_group threshold_option_group;
 
 struct comparing {
     const char *old;

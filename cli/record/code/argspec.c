@@ -6,7 +6,7 @@
 
 enum { MOST_ARGUMENTS = 100, WORD_BITS = 64 };
 
-static struct error *parse_format(struct specifier *it, const char *text)
+static struct error *parse_format(struct argspec *it, const char *text)
 {
     if (*text && strchr("diuxcsSpf", *text))
         it->format = *text++;
@@ -23,7 +23,7 @@ static struct error *parse_format(struct specifier *it, const char *text)
 }
 
 // The first word above the return address is "stack+1".
-static struct error *parse_place(struct specifier *it, const char *text)
+static struct error *parse_place(struct argspec *it, const char *text)
 {
     uint64_t word = 0;
     size_t size = text_prefix_size(text, (const char *const[]){"stack+", "stack", NULL});
@@ -38,9 +38,9 @@ static struct error *parse_place(struct specifier *it, const char *text)
     return NULL;
 }
 
-struct error *specifier_parse(struct specifier *it, const char *text)
+struct error *argspec_parse(struct argspec *it, const char *text)
 {
-    *it = (struct specifier){.name = string_slice(text, strcspn(text, "/%"))};
+    *it = (struct argspec){.name = string_slice(text, strcspn(text, "/%"))};
     const char *rest = text + strlen(it->name);
     size_t prefix = text_prefix_size(it->name, (const char *const[]){"arg", "fparg", NULL});
     uint64_t number = 0;
@@ -64,7 +64,7 @@ struct error *specifier_parse(struct specifier *it, const char *text)
     return strchr(rest, '%') && !it->is_result ? parse_place(it, strchr(rest, '%') + 1) : NULL;
 }
 
-static enum value_form form_of(const struct specifier *it)
+static enum value_form form_of(const struct argspec *it)
 {
     static const char letters[] = "uxcsSp";
     static const uint8_t forms[] = {FORM_UNSIGNED, FORM_HEX,    FORM_CHAR,
@@ -76,7 +76,7 @@ static enum value_form form_of(const struct specifier *it)
 }
 
 // `recipe` has the fetch of its word, and perhaps a size.
-static void add_formatted(const struct specifier *it, struct parameter_record parameter,
+static void add_formatted(const struct argspec *it, struct parameter_record parameter,
                           struct recipe recipe, struct signature *wanted)
 {
     parameter.form = form_of(it);
@@ -98,14 +98,14 @@ static bool is_within(const char *path, const char *name)
     return strncmp(path, name, size) == 0 && (!path[size] || path[size] == '.');
 }
 
-static bool matches(const struct specifier *it, const struct parameter_record *parameter)
+static bool matches(const struct argspec *it, const struct parameter_record *parameter)
 {
     return parameter->is_result == it->is_result &&
            (is_within(parameter->name, it->name) || is_within(parameter->alias, it->name));
 }
 
 // All the values of a whole argument keep their braces. Those of a part of one are only listed.
-static bool add_known(const struct specifier *it, const struct signature *known,
+static bool add_known(const struct argspec *it, const struct signature *known,
                       struct signature *wanted)
 {
     bool found = false;
@@ -133,8 +133,7 @@ static bool add_known(const struct specifier *it, const struct signature *known,
     return found;
 }
 
-bool specifier_add(const struct specifier *it, const struct signature *known,
-                   struct signature *wanted)
+bool argspec_add(const struct argspec *it, const struct signature *known, struct signature *wanted)
 {
     bool is_by_hand = it->has_own_place || (it->place.kind && (it->format || it->size_bits));
     if (!is_by_hand && known && add_known(it, known, wanted))

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "symbols/signature.h"
 
-struct specifier {
+struct argspec {
     char *name; // Without the format and the place. The owner frees it.
     bool is_result;
     bool is_float;
@@ -14,9 +14,9 @@ struct specifier {
     bool has_own_place;
 };
 
-struct error *specifier_parse(struct specifier *specifier, const char *text);
+struct error *argspec_parse(struct argspec *argspec, const char *text);
 
 // Adds it to `wanted`. What it leaves unsaid comes from `known`, which may be NULL. False if it
 // names no parameter there.
-bool specifier_add(const struct specifier *specifier, const struct signature *known,
-                   struct signature *wanted);
+bool argspec_add(const struct argspec *argspec, const struct signature *known,
+                 struct signature *wanted);

@@ -20,74 +20,74 @@ const struct option_group value_option_group = {
     },
 };
 
-struct wish {
+struct function_specs {
     char *pattern;
     struct selector *selector;
-    VEC(struct specifier) specifiers;
+    VEC(struct argspec) argspecs;
     bool wants_side[2]; // All the arguments, or the result.
     bool is_implied;    // By --where, so it adds only what is missing.
 };
 
-static struct error *add_wish(struct wishes *wishes, const struct filter_options *filters,
+static struct error *add_spec(struct argspecs *argspecs, const struct filter_options *filters,
                               const char *text, bool of_result)
 {
     const char *at = strrchr(text, '@');
-    struct wish *wish = VEC_ADD(&wishes->items);
-    wish->pattern = string_slice(text, at ? (size_t)(at - text) : SIZE_MAX);
-    wish->wants_side[of_result] = !at;
+    struct function_specs *spec = VEC_ADD(&argspecs->items);
+    spec->pattern = string_slice(text, at ? (size_t)(at - text) : SIZE_MAX);
+    spec->wants_side[of_result] = !at;
     AUTO(strings_fini) string_vec words = strings_split(at ? at + 1 : "", ", ");
     if (at && (at == text || !words.count))
         return error_new("write it as FUNC, or as FUNC@%s", of_result ? "retval/s" : "arg1,arg2/s");
     VEC_EACH(word, &words) {
-        struct specifier *specifier = VEC_AT(&wish->specifiers, (size_t)(word - words.items));
-        TRY(specifier_parse(specifier, *word));
-        if (of_result && !specifier->is_result)
+        struct argspec *argspec = VEC_AT(&spec->argspecs, (size_t)(word - words.items));
+        TRY(argspec_parse(argspec, *word));
+        if (of_result && !argspec->is_result)
             return error_new("'%s' is an argument; give it to -A", *word);
     }
-    TRY(selector_new_for(filters, &wish->pattern, 1, &wish->selector));
-    selector_match_clones(wish->selector);
+    TRY(selector_new_for(filters, &spec->pattern, 1, &spec->selector));
+    selector_match_clones(spec->selector);
     return NULL;
 }
 
-struct error *wishes_init(struct wishes *wishes, const struct value_options *options,
-                          const struct filter_options *filters, const struct triggers *triggers)
+struct error *argspecs_init(struct argspecs *argspecs, const struct value_options *options,
+                            const struct filter_options *filters, const struct triggers *triggers)
 {
-    *wishes = (struct wishes){.wants_all = options->automatic};
+    *argspecs = (struct argspecs){.wants_all = options->automatic};
     for (int of_result = 0; of_result < 2; of_result++) {
         VEC_EACH(list, of_result ? &options->results : &options->arguments) {
             AUTO(strings_fini) string_vec texts = strings_split(*list, ";");
             VEC_EACH(text, &texts)
-                TRY(error_within(add_wish(wishes, filters, *text, of_result), "-%c '%.80s'",
+                TRY(error_within(add_spec(argspecs, filters, *text, of_result), "-%c '%.80s'",
                                  of_result ? 'R' : 'A', *text));
         }
     }
     VEC_EACH(condition, &triggers->conditions) {
         AUTO(free_pointer)
         char *text = string_format("%s@%s", condition->function, condition->parameter);
-        TRY(error_within(add_wish(wishes, filters, text, false), "--where"));
-        VEC_LAST(&wishes->items).is_implied = true;
+        TRY(error_within(add_spec(argspecs, filters, text, false), "--where"));
+        VEC_LAST(&argspecs->items).is_implied = true;
     }
     return NULL;
 }
 
-void wishes_fini(struct wishes *wishes)
+void argspecs_fini(struct argspecs *argspecs)
 {
-    VEC_EACH(wish, &wishes->items) {
-        selector_drop(&wish->selector);
-        VEC_EACH(specifier, &wish->specifiers)
-            free(specifier->name);
-        vec_fini(&wish->specifiers);
-        free(wish->pattern);
+    VEC_EACH(spec, &argspecs->items) {
+        selector_drop(&spec->selector);
+        VEC_EACH(argspec, &spec->argspecs)
+            free(argspec->name);
+        vec_fini(&spec->argspecs);
+        free(spec->pattern);
     }
-    vec_fini(&wishes->items);
+    vec_fini(&argspecs->items);
 }
 
-bool wishes_cover(const struct wishes *wishes, const struct function_record *function,
-                  const char *module_path)
+bool argspecs_cover(const struct argspecs *argspecs, const struct function_record *function,
+                    const char *module_path)
 {
-    bool covers = wishes->wants_all;
-    VEC_EACH(wish, &wishes->items)
-        covers |= selector_action(wish->selector, function, module_path) != 0;
+    bool covers = argspecs->wants_all;
+    VEC_EACH(spec, &argspecs->items)
+        covers |= selector_action(spec->selector, function, module_path) != 0;
     return covers;
 }
 
@@ -98,11 +98,11 @@ struct granting {
     const char *name;
 };
 
-static void grant(const struct granting *it, const struct wish *wish)
+static void grant(const struct granting *it, const struct function_specs *spec)
 {
-    VEC_EACH(specifier, &wish->specifiers) {
-        if ((wish->is_implied && parameters_find(&it->wanted->parameters, specifier->name)) ||
-            specifier_add(specifier, it->known, it->wanted))
+    VEC_EACH(argspec, &spec->argspecs) {
+        if ((spec->is_implied && parameters_find(&it->wanted->parameters, argspec->name)) ||
+            argspec_add(argspec, it->known, it->wanted))
             continue;
         VEC_PUSH(
             it->refusals,
@@ -110,25 +110,25 @@ static void grant(const struct granting *it, const struct wish *wish)
                 it->known
                     ? "%s has no parameter '%s'"
                     : "%s has no debug information to find '%s' in; build with -g, or write argN",
-                it->name, specifier->name));
+                it->name, argspec->name));
     }
 }
 
 // What is asked for by hand replaces what is automatic, side by side.
-void wishes_grant(const struct wishes *wishes, const struct function_record *function,
-                  const char *module_path, const struct signature *known, struct signature *wanted,
-                  string_vec *refusals)
+void argspecs_apply(const struct argspecs *argspecs, const struct function_record *function,
+                    const char *module_path, const struct signature *known,
+                    struct signature *wanted, string_vec *refusals)
 {
     AUTO(free_pointer) char *name = function_name(function, module_path, DEMANGLE_SIMPLE);
     const struct granting it = {known, wanted, refusals, name};
-    bool wants_side[2] = {wishes->wants_all, wishes->wants_all};
-    VEC_EACH(wish, &wishes->items) {
-        if (wish->is_implied || !selector_action(wish->selector, function, module_path))
+    bool wants_side[2] = {argspecs->wants_all, argspecs->wants_all};
+    VEC_EACH(spec, &argspecs->items) {
+        if (spec->is_implied || !selector_action(spec->selector, function, module_path))
             continue;
-        grant(&it, wish);
+        grant(&it, spec);
         for (int side = 0; side < 2; side++)
-            wants_side[side] |= wish->wants_side[side];
-        if (!known && !wish->specifiers.count && strcmp(wish->pattern, name) == 0)
+            wants_side[side] |= spec->wants_side[side];
+        if (!known && !spec->argspecs.count && strcmp(spec->pattern, name) == 0)
             VEC_PUSH(refusals, string_format("%s has no debug information; build with -g, or say "
                                              "which values, as in -A %s@arg1",
                                              name, name));
@@ -136,14 +136,14 @@ void wishes_grant(const struct wishes *wishes, const struct function_record *fun
     for (int side = 0; known && side < 2; side++)
         if (wants_side[side] && !*signature_separator(wanted, side))
             signature_add_side(wanted, known, side);
-    VEC_EACH(wish, &wishes->items)
-        if (wish->is_implied && selector_action(wish->selector, function, module_path))
-            grant(&it, wish);
+    VEC_EACH(spec, &argspecs->items)
+        if (spec->is_implied && selector_action(spec->selector, function, module_path))
+            grant(&it, spec);
 }
 
-void wishes_warnings(const struct wishes *wishes, string_vec *sentences)
+void argspecs_warnings(const struct argspecs *argspecs, string_vec *sentences)
 {
-    VEC_EACH(wish, &wishes->items)
-        if (!wish->is_implied)
-            selector_warnings(wish->selector, sentences);
+    VEC_EACH(spec, &argspecs->items)
+        if (!spec->is_implied)
+            selector_warnings(spec->selector, sentences);
 }

@@ -12,29 +12,29 @@ struct value_options {
 
 extern const struct option_group value_option_group;
 
-struct wishes {
-    VEC(struct wish) items;
+struct argspecs {
+    VEC(struct function_specs) items;
     bool wants_all;
 };
 
 // An argument that --where tests is wished for too. Borrows the triggers.
-struct error *wishes_init(struct wishes *wishes, const struct value_options *options,
-                          const struct filter_options *filters, const struct triggers *triggers);
-void wishes_fini(struct wishes *wishes);
+struct error *argspecs_init(struct argspecs *argspecs, const struct value_options *options,
+                            const struct filter_options *filters, const struct triggers *triggers);
+void argspecs_fini(struct argspecs *argspecs);
 
-static inline bool wishes_exist(const struct wishes *wishes)
+static inline bool argspecs_exist(const struct argspecs *argspecs)
 {
-    return wishes->wants_all || wishes->items.count;
+    return argspecs->wants_all || argspecs->items.count;
 }
 
-bool wishes_cover(const struct wishes *wishes, const struct function_record *function,
-                  const char *module_path);
+bool argspecs_cover(const struct argspecs *argspecs, const struct function_record *function,
+                    const char *module_path);
 
 // Fills `wanted`. `known` is all that DWARF or a prototype says, or NULL. Appends a sentence for
 // each wish that cannot be granted.
-void wishes_grant(const struct wishes *wishes, const struct function_record *function,
-                  const char *module_path, const struct signature *known, struct signature *wanted,
-                  string_vec *refusals);
+void argspecs_apply(const struct argspecs *argspecs, const struct function_record *function,
+                    const char *module_path, const struct signature *known,
+                    struct signature *wanted, string_vec *refusals);
 
 // Appends a sentence for each pattern that has matched nothing so far.
-void wishes_warnings(const struct wishes *wishes, string_vec *sentences);
+void argspecs_warnings(const struct argspecs *argspecs, string_vec *sentences);

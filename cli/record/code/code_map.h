@@ -1,4 +1,4 @@
-// The code that traced processes run: their modules, the plan for each, and function ids.
+// The code that traced processes run: their modules, the function table for each, and function ids.
 //
 // The runtime's ids cover every function of every module. The trace numbers only those that it
 // uses, and gets each one's name just before its first event, and its source line soon after.
@@ -21,7 +21,7 @@ struct code_module {
     symbol_vec symbols;
     uint32_t first_id; // That of the first of those.
     unsigned hooks;    // A set of enum hook_kind.
-    struct extent plan;
+    struct extent table;
     struct extent patches; // Then it counts as having hooks.
     struct map strays;     // Ids of addresses that no symbol covers.
     uint32_t trace_id;
@@ -36,15 +36,15 @@ struct code_function {
     enum function_kind kind;
 };
 
-struct catalog {
-    struct arena *arena;
+struct code_map {
+    struct shm *shm;
     struct notes *notes;
     struct writer *writer;
-    struct wishes wishes;
+    struct argspecs argspecs;
     struct patcher patcher; // The owner starts it.
     struct selector *count_in;
-    struct locator
-        locator; // Not used if anything else needs DWARF: libdw takes one thread at a time.
+    struct srcline
+        srcline; // Not used if anything else needs DWARF: libdw takes one thread at a time.
     bool filters_by_location;
     uint8_t common_action;     // What every function has.
     struct filter_rules rules; // Its actions go by the runtime's ids.
@@ -57,48 +57,48 @@ struct catalog {
     uint32_t written_functions;
 };
 
-struct error *catalog_init(struct catalog *catalog, const struct filter_options *options,
-                           const struct value_options *values, const string_vec *count_in,
-                           struct arena *arena, struct notes *notes);
-void catalog_fini(struct catalog *catalog);
+struct error *code_map_init(struct code_map *code_map, const struct filter_options *options,
+                            const struct value_options *values, const string_vec *count_in,
+                            struct shm *shm, struct notes *notes);
+void code_map_fini(struct code_map *code_map);
 
 // The module that a process has mapped. It is read when it is first met.
-struct code_module *catalog_module(struct catalog *catalog, pid_t pid,
-                                   const struct mapping *mapping);
+struct code_module *code_map_module(struct code_map *code_map, pid_t pid,
+                                    const struct mapping *mapping);
 
 // The id of the function at an address in a module's file. One is made up if no symbol has it.
-uint32_t catalog_function(struct catalog *catalog, struct code_module *module, uint64_t address);
+uint32_t code_map_function(struct code_map *code_map, struct code_module *module, uint64_t address);
 
 // Gives the function's id, or 0 if there are none left.
-uint32_t catalog_add(struct catalog *catalog, struct code_function function);
+uint32_t code_map_add(struct code_map *code_map, struct code_function function);
 
 // The function for a span, a mark or a value.
-uint32_t catalog_named(struct catalog *catalog, enum function_kind kind, const char *name);
+uint32_t code_map_named(struct code_map *code_map, enum function_kind kind, const char *name);
 
 // It has no source line yet.
-struct function_record catalog_describe(const struct code_function *function);
+struct function_record code_map_describe(const struct code_function *function);
 
 // NULL if its file cannot be read.
-struct sources *catalog_sources(struct code_module *module);
+struct sources *code_map_sources(struct code_module *module);
 
-// Where the runtime finds a function, or NULL if it is in no plan.
-struct plan_row *catalog_row(const struct catalog *catalog, uint32_t id);
+// Where the runtime finds a function, or NULL if it is in no function table.
+struct table_row *code_map_row(const struct code_map *code_map, uint32_t id);
 
 // A function that stands for what has no code, such as "[kernel]". Borrows the name.
-uint32_t catalog_pseudo_function(struct catalog *catalog, const char *name);
+uint32_t code_map_pseudo_function(struct code_map *code_map, const char *name);
 
 // Swaps in rules that have no functions yet. The runtime goes on by the old actions.
-void catalog_swap_rules(struct catalog *catalog, struct filter_rules *rules);
+void code_map_swap_rules(struct code_map *code_map, struct filter_rules *rules);
 
 // Has the runtime count a function from now on, and not time it.
-void catalog_stop_timing(struct catalog *catalog, uint32_t id);
+void code_map_stop_timing(struct code_map *code_map, uint32_t id);
 
 // A function's id in the trace. Writes its record if it is new.
-uint32_t catalog_trace_id(struct catalog *catalog, uint32_t id);
+uint32_t code_map_trace_id(struct code_map *code_map, uint32_t id);
 
 // Answers REQUEST_MODULE or REQUEST_FUNCTION about an address in this mapping.
-struct reply catalog_answer(struct catalog *catalog, struct code_module *module,
-                            const struct mapping *mapping, const struct request *request);
+struct reply code_map_answer(struct code_map *code_map, struct code_module *module,
+                             const struct mapping *mapping, const struct request *request);
 
 // Replaces the runtime's function ids with the trace's, writing the records of any that are new.
-void catalog_renumber(struct catalog *catalog, event_vec *events);
+void code_map_renumber(struct code_map *code_map, event_vec *events);

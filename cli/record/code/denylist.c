@@ -16,7 +16,7 @@ static bool is_among(const char *symbol, const char *const *patterns)
 }
 
 // clang-format off
-bool special_is_ignored(const char *symbol)
+bool denylist_has(const char *symbol)
 {
     return is_among(symbol, (const char *const[]){
         "mcount", "_mcount", "__fentry__", "__return__", "__cyg_profile_func_*", "__monstartup",
@@ -27,7 +27,7 @@ bool special_is_ignored(const char *symbol)
         "*$pltgot", NULL});
 }
 
-bool special_is_entered_only(const char *symbol)
+bool denylist_is_entry_only(const char *symbol)
 {
     return is_among(symbol, (const char *const[]){
         "setjmp", "_setjmp", "__sigsetjmp", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",

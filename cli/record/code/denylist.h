@@ -4,10 +4,10 @@
 #include <stdbool.h>
 
 // The tracer's own hooks, and start-up code, which is outside every function.
-bool special_is_ignored(const char *symbol);
+bool denylist_has(const char *symbol);
 
 // It returns twice or never, or looks at its return address, which must then be left alone.
-bool special_is_entered_only(const char *symbol);
+bool denylist_is_entry_only(const char *symbol);
 
 // Whether a file came with the system, going by where it is.
 bool path_is_systems(const char *path);

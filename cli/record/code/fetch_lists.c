@@ -5,30 +5,30 @@
 #include "symbols/instructions.h"
 #include "symbols/prototypes.h"
 
-// Place 1 is a probe that fetches nothing.
+// Place 1 is a fetch list that fetches nothing.
 enum { EMPTY_PLACE = 1 };
 
-struct error *probes_init(struct probes *probes, struct catalog *catalog)
+struct error *fetch_lists_init(struct fetch_lists *fetch_lists, struct code_map *code_map)
 {
-    *probes = (struct probes){.used_units = EMPTY_PLACE + 1};
-    catalog->rules.parameters = &probes->parameters;
-    if (!wishes_exist(&catalog->wishes))
+    *fetch_lists = (struct fetch_lists){.used_units = EMPTY_PLACE + 1};
+    code_map->rules.parameters = &fetch_lists->parameters;
+    if (!argspecs_exist(&code_map->argspecs))
         return NULL;
-    probes->extent = arena_take(catalog->arena, PROBES_BYTES);
-    catalog->arena->settings.probes_offset = probes->extent.offset;
-    return probes->extent.size_bytes
+    fetch_lists->extent = shm_take(code_map->shm, FETCH_LISTS_BYTES);
+    code_map->shm->settings.fetch_lists_offset = fetch_lists->extent.offset;
+    return fetch_lists->extent.size_bytes
                ? NULL
                : error_new("there is no room for values; raise the limit with 'ulimit -f'");
 }
 
-void probes_fini(struct probes *probes)
+void fetch_lists_fini(struct fetch_lists *fetch_lists)
 {
-    VEC_EACH(recipes, &probes->recipes)
+    VEC_EACH(recipes, &fetch_lists->recipes)
         vec_fini(recipes);
-    vec_fini(&probes->recipes);
-    vec_fini(&probes->lone_integers);
-    parameter_table_fini(&probes->parameters);
-    map_fini(&probes->places);
+    vec_fini(&fetch_lists->recipes);
+    vec_fini(&fetch_lists->lone_integers);
+    parameter_table_fini(&fetch_lists->parameters);
+    map_fini(&fetch_lists->places);
 }
 
 static struct lone_integer lone_integer_in(const struct signature *signature)
@@ -46,25 +46,25 @@ static struct lone_integer lone_integer_in(const struct signature *signature)
     return count == 1 ? found : (struct lone_integer){0};
 }
 
-static void keep(struct probes *probes, struct catalog *catalog, uint32_t function,
+static void keep(struct fetch_lists *fetch_lists, struct code_map *code_map, uint32_t function,
                  struct signature *signature)
 {
     VEC_EACH(parameter, &signature->parameters) {
-        parameter->function = catalog_trace_id(catalog, function);
-        writer_record(catalog->writer, RECORD_PARAMETER, 0, parameter);
+        parameter->function = code_map_trace_id(code_map, function);
+        writer_record(code_map->writer, RECORD_PARAMETER, 0, parameter);
     }
-    *VEC_AT(&probes->lone_integers, function) = lone_integer_in(signature);
-    *VEC_AT(&probes->parameters, function) = signature->parameters;
-    *VEC_AT(&probes->recipes, function) = signature->recipes;
+    *VEC_AT(&fetch_lists->lone_integers, function) = lone_integer_in(signature);
+    *VEC_AT(&fetch_lists->parameters, function) = signature->parameters;
+    *VEC_AT(&fetch_lists->recipes, function) = signature->recipes;
     *signature = (struct signature){0};
 }
 
 // A side whose values are all unknown still fetches a word, so that its calls show them as such.
-static uint32_t publish(struct probes *probes, struct arena *arena,
+static uint32_t publish(struct fetch_lists *fetch_lists, struct shm *shm,
                         const struct signature *signature)
 {
     struct fetch fetches[2 * FETCH_LIMIT];
-    struct probe probe = {0};
+    struct fetch_list fetch_list = {0};
     size_t count = 0;
     for (int side = 0; side < 2; side++) {
         size_t start = count;
@@ -75,15 +75,15 @@ static uint32_t publish(struct probes *probes, struct arena *arena,
                 fetches[count++] = signature->recipes.items[i].fetches[j];
         if (count == start && *signature_separator(signature, side))
             fetches[count++] = (struct fetch){FETCH_REGISTER, 0};
-        probe.counts[side] = count - start;
+        fetch_list.counts[side] = count - start;
     }
-    uint32_t place = probes->used_units;
-    size_t units = (sizeof probe + count * sizeof *fetches) / PROBE_UNIT_BYTES + 1;
-    if ((place + units) * PROBE_UNIT_BYTES > probes->extent.size_bytes)
+    uint32_t place = fetch_lists->used_units;
+    size_t units = (sizeof fetch_list + count * sizeof *fetches) / FETCH_LIST_UNIT_BYTES + 1;
+    if ((place + units) * FETCH_LIST_UNIT_BYTES > fetch_lists->extent.size_bytes)
         return EMPTY_PLACE;
-    probes->used_units += units;
-    uint8_t *to = arena->base + probes->extent.offset + (size_t)place * PROBE_UNIT_BYTES;
-    memcpy(mempcpy(to, &probe, sizeof probe), fetches, count * sizeof *fetches);
+    fetch_lists->used_units += units;
+    uint8_t *to = shm->base + fetch_lists->extent.offset + (size_t)place * FETCH_LIST_UNIT_BYTES;
+    memcpy(mempcpy(to, &fetch_list, sizeof fetch_list), fetches, count * sizeof *fetches);
     return place;
 }
 
@@ -94,7 +94,7 @@ static bool look_up(const struct code_function *function, struct signature *know
         return true;
     const struct symbol *found = symbols_find(&function->module->symbols, function->address);
     struct sources *sources =
-        found && function->size_bytes ? catalog_sources(function->module) : NULL;
+        found && function->size_bytes ? code_map_sources(function->module) : NULL;
     return sources && declaration_read(sources, found, known);
 }
 
@@ -121,61 +121,64 @@ static bool is_thread_local_helper(const char *symbol)
            text_prefix_size(symbol, (const char *const[]){"_ZTW", "_ZTH", "__tls_init", NULL});
 }
 
-static uint32_t make_probe(struct probes *probes, struct catalog *catalog, uint32_t id)
+static uint32_t make_fetch_list(struct fetch_lists *fetch_lists, struct code_map *code_map,
+                                uint32_t id)
 {
-    const struct code_function *function = &catalog->functions.items[id];
+    const struct code_function *function = &code_map->functions.items[id];
     AUTO(signature_fini) struct signature known = {0};
     AUTO(signature_fini) struct signature wanted = {0};
     AUTO(strings_fini) string_vec refusals = {0};
     bool is_known = look_up(function, &known);
-    struct function_record record = catalog_describe(function);
-    wishes_grant(&catalog->wishes, &record, function->module->path, is_known ? &known : NULL,
-                 &wanted, &refusals);
-    if (!is_known && catalog->wishes.wants_all && function->kind == FUNCTION_CODE &&
+    struct function_record record = code_map_describe(function);
+    argspecs_apply(&code_map->argspecs, &record, function->module->path, is_known ? &known : NULL,
+                   &wanted, &refusals);
+    if (!is_known && code_map->argspecs.wants_all && function->kind == FUNCTION_CODE &&
         !is_thread_local_helper(function->symbol))
-        notes_add(catalog->notes, 0,
+        notes_add(code_map->notes, 0,
                   "functions in '%s' have no debug information, so -a finds no values for them; "
                   "build all of its parts with -g",
                   function->module->path);
     VEC_EACH(sentence, &refusals)
-        notes_add(catalog->notes, 0, "%s", *sentence);
+        notes_add(code_map->notes, 0, "%s", *sentence);
     if (!wanted.parameters.count)
         return EMPTY_PLACE;
     if (function->kind == FUNCTION_CODE && function->size_bytes &&
         !function->module->patches.size_bytes)
         forget_spoilt(&wanted, instructions_spoil(function->module->binary, function->address));
-    uint32_t place = publish(probes, catalog->arena, &wanted);
+    uint32_t place = publish(fetch_lists, code_map->shm, &wanted);
     if (place == EMPTY_PLACE)
-        notes_add(catalog->notes, 0,
+        notes_add(code_map->notes, 0,
                   "too many functions have values, so the rest have none; choose them with -A");
     else
-        keep(probes, catalog, id, &wanted);
+        keep(fetch_lists, code_map, id, &wanted);
     return place;
 }
 
-uint32_t probes_answer(struct probes *probes, struct catalog *catalog, uint32_t function)
+uint32_t fetch_lists_answer(struct fetch_lists *fetch_lists, struct code_map *code_map,
+                            uint32_t function)
 {
-    if (!function || function >= catalog->functions.count || !probes->extent.size_bytes ||
-        catalog->functions.items[function].kind > FUNCTION_IMPORTED)
+    if (!function || function >= code_map->functions.count || !fetch_lists->extent.size_bytes ||
+        code_map->functions.items[function].kind > FUNCTION_IMPORTED)
         return 0;
-    if (!map_get(&probes->places, function))
-        map_put(&probes->places, function, make_probe(probes, catalog, function));
-    struct plan_row *row = catalog_row(catalog, function);
+    if (!map_get(&fetch_lists->places, function))
+        map_put(&fetch_lists->places, function, make_fetch_list(fetch_lists, code_map, function));
+    struct table_row *row = code_map_row(code_map, function);
     if (row)
-        row->function.probe = map_get(&probes->places, function);
-    return map_get(&probes->places, function);
+        row->function.fetch_list = map_get(&fetch_lists->places, function);
+    return map_get(&fetch_lists->places, function);
 }
 
-void probes_add_number(struct probes *probes, struct catalog *catalog, uint32_t function)
+void fetch_lists_add_number(struct fetch_lists *fetch_lists, struct code_map *code_map,
+                            uint32_t function)
 {
-    bool is_real = catalog->functions.items[function].kind == FUNCTION_REAL;
+    bool is_real = code_map->functions.items[function].kind == FUNCTION_REAL;
     struct signature signature = {0};
-    if (parameters_of(&probes->parameters, function)->count)
+    if (parameters_of(&fetch_lists->parameters, function)->count)
         return;
     signature_add(&signature,
                   (struct parameter_record){.form = is_real ? FORM_DOUBLE : FORM_SIGNED,
                                             .name = "value",
                                             .alias = "arg1"},
                   (struct recipe){.fetch_count = 1, .size_bits = 64});
-    keep(probes, catalog, function, &signature);
+    keep(fetch_lists, code_map, function, &signature);
 }

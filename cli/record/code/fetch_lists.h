@@ -3,7 +3,7 @@
 
 #include "record/code/code_map.h"
 
-struct probes {
+struct fetch_lists {
     struct extent extent; // Its size is 0 if no values were asked for.
     uint32_t used_units;
     struct map places;          // By function, once it has been asked for.
@@ -16,11 +16,13 @@ struct probes {
     VEC(recipe_vec) recipes; // Likewise.
 };
 
-struct error *probes_init(struct probes *probes, struct catalog *catalog);
-void probes_fini(struct probes *probes);
+struct error *fetch_lists_init(struct fetch_lists *fetch_lists, struct code_map *code_map);
+void fetch_lists_fini(struct fetch_lists *fetch_lists);
 
-// Answers REQUEST_PROBE.
-uint32_t probes_answer(struct probes *probes, struct catalog *catalog, uint32_t function);
+// Answers REQUEST_FETCH_LIST.
+uint32_t fetch_lists_answer(struct fetch_lists *fetch_lists, struct code_map *code_map,
+                            uint32_t function);
 
 // Gives a function from ftrace_value() its one argument.
-void probes_add_number(struct probes *probes, struct catalog *catalog, uint32_t function);
+void fetch_lists_add_number(struct fetch_lists *fetch_lists, struct code_map *code_map,
+                            uint32_t function);

@@ -48,11 +48,11 @@ static const struct export_table *exports_of(struct libcalls *libcalls, struct c
 }
 
 // 0 if calls of it are not to be redirected: a library with hooks reports its own functions.
-static uint32_t function_for(struct libcalls *libcalls, struct catalog *catalog,
+static uint32_t function_for(struct libcalls *libcalls, struct code_map *code_map,
                              const module_vec *loaded, const struct code_module *caller,
                              const char *name)
 {
-    if (special_is_ignored(name))
+    if (denylist_has(name))
         return 0;
     VEC_EACH(module, loaded) {
         const struct export_table *table = exports_of(libcalls, *module);
@@ -65,9 +65,9 @@ static uint32_t function_for(struct libcalls *libcalls, struct catalog *catalog,
         uint64_t key = map_pair(table - libcalls->exports.items, number);
         uint32_t id = map_get(&libcalls->functions, key);
         if (!id)
-            id = catalog_add(catalog,
-                             (struct code_function){*module, symbol->address, symbol->size_bytes,
-                                                    symbol->name, FUNCTION_IMPORTED});
+            id = code_map_add(code_map,
+                              (struct code_function){*module, symbol->address, symbol->size_bytes,
+                                                     symbol->name, FUNCTION_IMPORTED});
 
         if (id)
             map_put(&libcalls->functions, key, id);
@@ -83,7 +83,7 @@ static int compare_slots(const void *a, const void *b, void *unused)
 }
 
 // libgcc tests this function's address to learn whether there are threads, and calls nothing by it.
-#define THREADS_PROBE "__pthread_key_create"
+#define THREADS_FETCH_LIST "__pthread_key_create"
 
 static void note_escaped(struct notes *notes, const char *path, const string_vec *symbols)
 {
@@ -98,7 +98,7 @@ static void note_escaped(struct notes *notes, const char *path, const string_vec
                   path_base(path), list, symbols->count > MOST_NAMES ? " and more" : "");
 }
 
-static struct extent find(struct libcalls *libcalls, struct catalog *catalog,
+static struct extent find(struct libcalls *libcalls, struct code_map *code_map,
                           const module_vec *loaded, const struct code_module *module)
 {
     AUTO(vec_fini) symbol_vec imports = imports_collect(module->binary);
@@ -109,28 +109,28 @@ static struct extent find(struct libcalls *libcalls, struct catalog *catalog,
     uint32_t id = 0;
     VEC_EACH(it, &branches) {
         if (it == branches.items || it->slot != it[-1].slot)
-            id = function_for(libcalls, catalog, loaded, module,
+            id = function_for(libcalls, code_map, loaded, module,
                               symbols_find(&imports, it->slot)->name);
         if (id && !it->escapes)
-            VEC_PUSH(&all, {it->operand, it->slot, id, catalog->rules.actions.items[id]});
-        else if (id && strcmp(catalog->functions.items[id].symbol, THREADS_PROBE) != 0)
-            intern_add(&escaped, catalog->functions.items[id].symbol);
+            VEC_PUSH(&all, {it->operand, it->slot, id, code_map->rules.actions.items[id]});
+        else if (id && strcmp(code_map->functions.items[id].symbol, THREADS_FETCH_LIST) != 0)
+            intern_add(&escaped, code_map->functions.items[id].symbol);
     }
-    note_escaped(catalog->notes, module->path, &escaped.strings);
-    struct extent extent = arena_put_list(catalog->arena, all.items, all.count, sizeof *all.items);
+    note_escaped(code_map->notes, module->path, &escaped.strings);
+    struct extent extent = shm_put_list(code_map->shm, all.items, all.count, sizeof *all.items);
     if (!extent.size_bytes)
-        catalog->arena->session->lost[RUNTIME_LOST_LIBCALLS] += all.count;
+        code_map->shm->session->lost[RUNTIME_LOST_LIBCALLS] += all.count;
     return extent;
 }
 
-struct extent libcalls_find(struct libcalls *libcalls, struct catalog *catalog,
+struct extent libcalls_find(struct libcalls *libcalls, struct code_map *code_map,
                             const module_vec *loaded, const struct code_module *module)
 {
     VEC_EACH(it, &libcalls->findings)
         if (it->module == module && it->loaded.count == loaded->count && loaded->count &&
             memcmp(it->loaded.items, loaded->items, loaded->count * VEC_ITEM_SIZE(loaded)) == 0)
             return it->extent;
-    struct finding finding = {module, *loaded, find(libcalls, catalog, loaded, module)};
+    struct finding finding = {module, *loaded, find(libcalls, code_map, loaded, module)};
     VEC_UNSHARE(&finding.loaded);
     VEC_PUSH(&libcalls->findings, finding);
     return finding.extent;

@@ -15,6 +15,6 @@ struct libcalls {
 
 void libcalls_fini(struct libcalls *libcalls);
 
-// A struct redirections in the arena. Its size is 0 if there are none.
-struct extent libcalls_find(struct libcalls *libcalls, struct catalog *catalog,
+// A struct redirections in the shared memory. Its size is 0 if there are none.
+struct extent libcalls_find(struct libcalls *libcalls, struct code_map *code_map,
                             const module_vec *loaded, const struct code_module *module);

@@ -3,63 +3,63 @@
 #include "base/text.h"
 #include "record/target/preload.h"
 
-void space_map(struct space *space, struct mapping mapping)
+void maps_map(struct maps *maps, struct mapping mapping)
 {
     size_t kept = 0;
-    VEC_EACH(region, &space->regions) {
+    VEC_EACH(region, &maps->regions) {
         if (region->mapping.start >= mapping.start && region->mapping.end <= mapping.end)
             free(region->mapping.path);
         else
-            space->regions.items[kept++] = *region;
+            maps->regions.items[kept++] = *region;
     }
-    space->regions.count = kept;
+    maps->regions.count = kept;
     mapping.path = string_copy(mapping.path);
-    VEC_PUSH(&space->regions, {mapping, NULL});
+    VEC_PUSH(&maps->regions, {mapping, NULL});
 }
 
-static bool add_if_code(const struct mapping *mapping, void *space)
+static bool add_if_code(const struct mapping *mapping, void *maps)
 {
     if (mapping->is_code && mapping->inode)
-        space_map(space, *mapping);
+        maps_map(maps, *mapping);
     return false;
 }
 
-void space_read_maps(struct space *space, int maps_fd)
+void maps_read(struct maps *maps, int maps_fd)
 {
-    proc_search_maps(maps_fd, add_if_code, space, &(struct mapping){0});
+    proc_search_maps(maps_fd, add_if_code, maps, &(struct mapping){0});
 }
 
-void space_copy(struct space *space, const struct space *from)
+void maps_copy(struct maps *maps, const struct maps *from)
 {
-    space->regions = from->regions;
-    VEC_UNSHARE(&space->regions);
-    VEC_EACH(region, &space->regions)
+    maps->regions = from->regions;
+    VEC_UNSHARE(&maps->regions);
+    VEC_EACH(region, &maps->regions)
         region->mapping.path = string_copy(region->mapping.path);
 }
 
-void space_fini(struct space *space)
+void maps_fini(struct maps *maps)
 {
-    VEC_EACH(region, &space->regions)
+    VEC_EACH(region, &maps->regions)
         free(region->mapping.path);
-    vec_fini(&space->regions);
+    vec_fini(&maps->regions);
 }
 
 struct search {
-    struct space *space;
-    struct catalog *catalog;
+    struct maps *maps;
+    struct code_map *code_map;
 };
 
 // NULL for code that is in no file. `in_file` is the address as the file has it.
 static struct code_module *find_module(const struct search *search, uint64_t address,
                                        uint64_t *in_file)
 {
-    for (size_t i = search->space->regions.count; i-- > 0;) {
-        struct region *region = &search->space->regions.items[i];
+    for (size_t i = search->maps->regions.count; i-- > 0;) {
+        struct region *region = &search->maps->regions.items[i];
         const struct mapping *mapping = &region->mapping;
         if (address < mapping->start || address >= mapping->end)
             continue;
         if (!region->module)
-            region->module = catalog_module(search->catalog, search->space->pid, mapping);
+            region->module = code_map_module(search->code_map, search->maps->pid, mapping);
         const struct binary *binary = region->module->binary;
         return binary && binary_code_address(
                              binary, address - mapping->start + mapping->file_offset, in_file)
@@ -69,12 +69,12 @@ static struct code_module *find_module(const struct search *search, uint64_t add
     return NULL;
 }
 
-uint32_t space_function_at(struct space *space, struct catalog *catalog, uint64_t address)
+uint32_t maps_function_at(struct maps *maps, struct code_map *code_map, uint64_t address)
 {
-    struct code_module *module = find_module(&(struct search){space, catalog}, address, &address);
+    struct code_module *module = find_module(&(struct search){maps, code_map}, address, &address);
     const struct symbol *symbol = module ? symbols_find(&module->symbols, address) : NULL;
     return symbol && symbol->name && symbol->address == address
-               ? catalog_function(catalog, module, address)
+               ? code_map_function(code_map, module, address)
                : 0;
 }
 
@@ -95,7 +95,7 @@ static bool is_named(const struct code_function *function, const char *name)
 static bool add_frame(const struct search *search, struct namer *namer, struct unwound_frame frame,
                       struct named_stack *stack)
 {
-    struct catalog *catalog = namer->catalog;
+    struct code_map *code_map = namer->code_map;
     uint64_t address = 0;
     struct code_module *module = find_module(search, frame.address - frame.is_return, &address);
     id_vec *functions = &stack->functions;
@@ -104,12 +104,13 @@ static bool add_frame(const struct search *search, struct namer *namer, struct u
         return true;
     }
     if (!module && !namer->unknown_code)
-        namer->unknown_code = catalog_pseudo_function(catalog, "[unknown]");
+        namer->unknown_code = code_map_pseudo_function(code_map, "[unknown]");
     // Code without a symbol or a frame table has no known start, so it goes by its module's.
-    uint32_t id = !module ? namer->unknown_code
-                          : catalog_function(catalog, module,
-                                             symbols_find(&module->symbols, address) ? address : 0);
-    const struct code_function *function = &catalog->functions.items[id];
+    uint32_t id = !module
+                      ? namer->unknown_code
+                      : code_map_function(code_map, module,
+                                          symbols_find(&module->symbols, address) ? address : 0);
+    const struct code_function *function = &code_map->functions.items[id];
     uint64_t offset = module ? address + frame.is_return - function->address : 0;
     if (is_named(function, "start_thread") && functions->count)
         return false;
@@ -119,22 +120,22 @@ static bool add_frame(const struct search *search, struct namer *namer, struct u
     }
     if (functions->count && frame.is_return) {
         struct tail_chain chain =
-            tails_between(namer->tails, catalog, id, offset, VEC_LAST(functions));
+            tailcalls_between(namer->tailcalls, code_map, id, offset, VEC_LAST(functions));
         while (chain.count)
             VEC_PUSH(functions, chain.functions[--chain.count]);
     }
-    VEC_PUSH(functions, tails_owner(namer->tails, catalog, id));
+    VEC_PUSH(functions, tailcalls_owner(namer->tailcalls, code_map, id));
     return true;
 }
 
-void space_name_stack(struct space *space, struct namer *namer, const struct snapshot *snapshot,
-                      struct named_stack *stack)
+void maps_name_stack(struct maps *maps, struct namer *namer, const struct stack_sample *sample,
+                     struct named_stack *stack)
 {
-    struct search search = {space, namer->catalog};
+    struct search search = {maps, namer->code_map};
     stack->functions.count = 0;
     stack->is_tracers = false;
     stack->is_whole =
-        unwind(namer->unwinder, (struct code_map){find_binary, &search}, snapshot, &namer->frames);
+        unwind(namer->unwinder, (struct code_finder){find_binary, &search}, sample, &namer->frames);
     VEC_EACH(frame, &namer->frames) {
         bool goes_on = add_frame(&search, namer, *frame, stack);
         stack->is_whole |= !goes_on;
@@ -142,7 +143,8 @@ void space_name_stack(struct space *space, struct namer *namer, const struct sna
             return;
     }
     for (size_t count = stack->functions.count; count > 0; count--) {
-        if (is_named(&namer->catalog->functions.items[stack->functions.items[count - 1]], "main")) {
+        if (is_named(&namer->code_map->functions.items[stack->functions.items[count - 1]],
+                     "main")) {
             stack->functions.count = count;
             stack->is_whole = true;
             return;

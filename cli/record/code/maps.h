@@ -5,7 +5,7 @@
 #include "symbols/unwind.h"
 
 // A zeroed one is empty.
-struct space {
+struct maps {
     pid_t pid;
     VEC(struct region {
         struct mapping mapping;
@@ -14,20 +14,20 @@ struct space {
 };
 
 // Copies the mapping's path.
-void space_map(struct space *space, struct mapping mapping);
-void space_copy(struct space *space, const struct space *from);
-void space_fini(struct space *space);
+void maps_map(struct maps *maps, struct mapping mapping);
+void maps_copy(struct maps *maps, const struct maps *from);
+void maps_fini(struct maps *maps);
 
 // Adds the code that the process has mapped by now.
-void space_read_maps(struct space *space, int maps_fd);
+void maps_read(struct maps *maps, int maps_fd);
 
 // The id of the named function that starts at an address, or 0.
-uint32_t space_function_at(struct space *space, struct catalog *catalog, uint64_t address);
+uint32_t maps_function_at(struct maps *maps, struct code_map *code_map, uint64_t address);
 
 // What all spaces share. Set the first three, and zero the rest.
 struct namer {
-    struct catalog *catalog;
-    struct tails *tails;
+    struct code_map *code_map;
+    struct tailcalls *tailcalls;
     struct unwinder *unwinder;
     unwound_vec frames;
     uint32_t unknown_code;
@@ -42,5 +42,5 @@ struct named_stack {
 };
 
 // Replaces `stack`.
-void space_name_stack(struct space *space, struct namer *namer, const struct snapshot *snapshot,
-                      struct named_stack *stack);
+void maps_name_stack(struct maps *maps, struct namer *namer, const struct stack_sample *sample,
+                     struct named_stack *stack);

@@ -68,7 +68,7 @@ bool patcher_considers(const struct patcher *patcher, const char *path)
 static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, const char *path)
 {
     struct function_record function = {.symbol = (char *)symbol->name};
-    if (!symbol->name || symbol->imported || special_is_ignored(symbol->name))
+    if (!symbol->name || symbol->imported || denylist_has(symbol->name))
         return false;
     unsigned action =
         (is_own(patcher, path) ? selector_action(patcher->anywhere, &function, path) : 0) |
@@ -108,12 +108,12 @@ static void skip(struct skipped *skipped, const struct symbol *symbol, const cha
 }
 
 struct extent patcher_plan(struct patcher *patcher, const struct binary *binary, const char *path,
-                           const symbol_vec *functions, struct arena *arena, struct notes *notes)
+                           const symbol_vec *functions, struct shm *shm, struct notes *notes)
 {
     AUTO(branch_survey_fini) struct branch_survey survey = {0};
     AUTO(vec_fini) VEC(struct patch) all = {0};
     AUTO(vec_fini)
-    symbol_vec imports = arena->settings.libcalls ? imports_collect(binary) : (symbol_vec){0};
+    symbol_vec imports = shm->settings.libcalls ? imports_collect(binary) : (symbol_vec){0};
     struct skipped skipped = {0};
     patcher->has_planned = true;
     VEC_EACH(symbol, functions) {
@@ -146,9 +146,9 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
             notes, 0,
             "'%s' is stripped, so -P finds no functions in it; keep its symbols, or try --libcall",
             path);
-    struct extent extent = arena_put_list(arena, all.items, all.count, sizeof *all.items);
+    struct extent extent = shm_put_list(shm, all.items, all.count, sizeof *all.items);
     if (!extent.size_bytes)
-        arena->session->lost[RUNTIME_LOST_PATCHES] += all.count;
+        shm->session->lost[RUNTIME_LOST_PATCHES] += all.count;
     return extent;
 }
 

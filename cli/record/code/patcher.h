@@ -29,10 +29,10 @@ void patcher_fini(struct patcher *patcher);
 // Whether -P may apply to a file at all.
 bool patcher_considers(const struct patcher *patcher, const char *path);
 
-// A struct patches in the arena, of size 0 if there are none. Writes a record for each function
-// that was asked for and is skipped.
+// A struct patches in the shared memory, of size 0 if there are none. Writes a record for each
+// function that was asked for and is skipped.
 struct extent patcher_plan(struct patcher *patcher, const struct binary *binary, const char *path,
-                           const symbol_vec *functions, struct arena *arena, struct notes *notes);
+                           const symbol_vec *functions, struct shm *shm, struct notes *notes);
 
 // Appends a sentence for each pattern that has matched nothing so far.
 void patcher_warnings(const struct patcher *patcher, string_vec *sentences);

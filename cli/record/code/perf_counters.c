@@ -71,47 +71,48 @@ static uint32_t core_type(const struct perf_event_attr *attr)
     return type ? type : PERF_TYPE_RAW;
 }
 
-static void add_meter(struct meter_plans *plans, const struct event_spec *event,
-                      struct perf_event_attr attr)
+static void add_perf_counter(struct perf_counter_specs *specs, const struct event_spec *event,
+                             struct perf_event_attr attr)
 {
-    struct meter_plan plan = {attr,         plans->counter_count, METER_READ,
-                              plans->count, event->on_some_cores, event->variable != NULL};
-    plan.attr.size = sizeof plan.attr;
+    struct perf_counter_spec spec = {attr,         specs->counter_count, PERF_COUNTER_READ,
+                                     specs->count, event->on_some_cores, event->variable != NULL};
+    spec.attr.size = sizeof spec.attr;
     if (event->adds_one) {
-        plan.method = METER_RING;
-        plan.attr.sample_period = 1;
+        spec.method = PERF_COUNTER_RING;
+        spec.attr.sample_period = 1;
     } else if (event->uses_pmc) {
-        plan.method = METER_PMC;
-        for (uint32_t i = plans->count; i-- > 0;)
-            if (plans->items[i].method == METER_PMC &&
-                core_type(&plans->items[i].attr) == core_type(&attr))
-                plan.leader = i;
-        plan.attr.pinned = plan.leader == plans->count;
+        spec.method = PERF_COUNTER_PMC;
+        for (uint32_t i = specs->count; i-- > 0;)
+            if (specs->items[i].method == PERF_COUNTER_PMC &&
+                core_type(&specs->items[i].attr) == core_type(&attr))
+                spec.leader = i;
+        spec.attr.pinned = spec.leader == specs->count;
     }
-    plans->items[plans->count++] = plan;
+    specs->items[specs->count++] = spec;
 }
 
-static struct error *add_event(struct meters *meters, struct event_spec *event, const char *program)
+static struct error *add_event(struct perf_counters *perf_counters, struct event_spec *event,
+                               const char *program)
 {
-    struct meter_plans *plans = &meters->plans;
-    for (const struct event_spec *other = meters->events.items; other < event; other++)
+    struct perf_counter_specs *specs = &perf_counters->specs;
+    for (const struct event_spec *other = perf_counters->events.items; other < event; other++)
         if (strcmp(other->name, event->name) == 0)
             return error_new("it is given twice");
-    if (plans->count + event->attrs.count > METER_LIMIT)
+    if (specs->count + event->attrs.count > PERF_COUNTER_LIMIT)
         return error_new("there are too many events for this CPU's types of core; leave some out");
     AUTO(strings_fini) string_vec remarks = {0};
     if (event->variable)
-        TRY(aim_breakpoint(event, program, &meters->variables[plans->count], &remarks));
+        TRY(aim_breakpoint(event, program, &perf_counters->variables[specs->count], &remarks));
     bool narrowed = false;
-    TRY(probe_event(event, &narrowed, &meters->fds));
+    TRY(perf_try_event(event, &narrowed, &perf_counters->fds));
     if (narrowed && !event->is_time) // Clocks pay no heed to modes.
         VEC_PUSH(&remarks, string_copy("user mode only, because of perf_event_paranoid"));
     if (event->on_some_cores)
         VEC_PUSH(&remarks, string_copy("on one type of core only"));
-    VEC_PUSH(&meters->remarks, strings_join(&remarks, "; "));
+    VEC_PUSH(&perf_counters->remarks, strings_join(&remarks, "; "));
     VEC_EACH(attr, &event->attrs)
-        add_meter(plans, event, *attr);
-    plans->counter_count++;
+        add_perf_counter(specs, event, *attr);
+    specs->counter_count++;
     return NULL;
 }
 
@@ -126,58 +127,60 @@ static bool allows_rdpmc(int fd)
 }
 
 // Opens all at once, as each thread will. A pinned group that does not fit reads as empty.
-static struct error *try_together(struct meters *meters)
+static struct error *try_together(struct perf_counters *perf_counters)
 {
-    AUTO(probe_close_all) id_vec fds = {0};
-    for (uint32_t i = 0; i < meters->plans.count; i++) {
-        struct meter_plan *plan = &meters->plans.items[i];
-        int fd = probe_open(&plan->attr, 0, plan->leader < i ? (int)fds.items[plan->leader] : -1);
+    AUTO(perf_close_all) id_vec fds = {0};
+    for (uint32_t i = 0; i < perf_counters->specs.count; i++) {
+        struct perf_counter_spec *spec = &perf_counters->specs.items[i];
+        int fd = perf_open(&spec->attr, 0, spec->leader < i ? (int)fds.items[spec->leader] : -1);
         if (fd >= 0)
             VEC_PUSH(&fds, fd);
-        const char *name = meters->events.items[plan->counter].name;
-        if (fd < 0 && plan->attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC)
+        const char *name = perf_counters->events.items[spec->counter].name;
+        if (fd < 0 && spec->attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC)
             return error_new("event '%s': too many breakpoints for this CPU's registers; record "
                              "the rest in another run",
                              name);
-        if (fd < 0 && plan->method != METER_PMC)
+        if (fd < 0 && spec->method != PERF_COUNTER_PMC)
             return error_errno("event '%s' cannot be opened", name);
-        if (plan->method != METER_PMC)
+        if (spec->method != PERF_COUNTER_PMC)
             continue;
-        if (fd < 0 || read((int)fds.items[plan->leader], &(uint64_t){0}, sizeof(uint64_t)) <= 0)
+        if (fd < 0 || read((int)fds.items[spec->leader], &(uint64_t){0}, sizeof(uint64_t)) <= 0)
             return error_new("event '%s': too many hardware events for one group on this CPU; "
                              "record the rest in another run, or free a register with 'sysctl "
                              "kernel.nmi_watchdog=0'",
                              name);
         if (!allows_rdpmc(fd))
-            plan->method = METER_READ;
+            spec->method = PERF_COUNTER_READ;
     }
     return NULL;
 }
 
-struct error *meters_init(struct meters *meters, const string_vec *lists, const char *program)
+struct error *perf_counters_init(struct perf_counters *perf_counters, const string_vec *lists,
+                                 const char *program)
 {
     VEC_EACH(list, lists)
-        TRY(events_parse(*list, &meters->events));
-    if (meters->events.count > COUNTER_LIMIT)
+        TRY(events_parse(*list, &perf_counters->events));
+    if (perf_counters->events.count > COUNTER_LIMIT)
         return error_new(
             "too many events: %zu, and the limit is %d; record the rest in another run",
-            meters->events.count, COUNTER_LIMIT);
-    VEC_EACH(event, &meters->events)
-        TRY(error_within(add_event(meters, event, program), "event '%s'", event->name));
-    return try_together(meters);
+            perf_counters->events.count, COUNTER_LIMIT);
+    VEC_EACH(event, &perf_counters->events)
+        TRY(error_within(add_event(perf_counters, event, program), "event '%s'", event->name));
+    return try_together(perf_counters);
 }
 
-void meters_fini(struct meters *meters)
+void perf_counters_fini(struct perf_counters *perf_counters)
 {
-    events_fini(&meters->events);
-    strings_fini(&meters->remarks);
-    probe_close_all(&meters->fds);
+    events_fini(&perf_counters->events);
+    strings_fini(&perf_counters->remarks);
+    perf_close_all(&perf_counters->fds);
 }
 
-uint64_t meters_locate(const struct meters *meters, uint32_t index, int maps_fd)
+uint64_t perf_counters_locate(const struct perf_counters *perf_counters, uint32_t index,
+                              int maps_fd)
 {
-    if (index >= meters->plans.count || !meters->plans.items[index].has_variable)
+    if (index >= perf_counters->specs.count || !perf_counters->specs.items[index].has_variable)
         return 0;
-    uint64_t start = proc_find_file(maps_fd, meters->variables[index].inode);
-    return start ? start + meters->variables[index].from_start : 0;
+    uint64_t start = proc_find_file(maps_fd, perf_counters->variables[index].inode);
+    return start ? start + perf_counters->variables[index].from_start : 0;
 }

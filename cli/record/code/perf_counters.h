@@ -12,18 +12,20 @@ struct variable {
     uint64_t from_start; // Its address, less that of the file's first byte.
 };
 
-struct meters {
+struct perf_counters {
     event_spec_vec events;
     string_vec remarks; // By event: what is not counted, or "".
-    struct meter_plans plans;
-    struct variable variables[METER_LIMIT];
+    struct perf_counter_specs specs;
+    struct variable variables[PERF_COUNTER_LIMIT];
     id_vec fds;
 };
 
 // `lists` are those of -e. Fails, with the cause and the fix, unless all can be counted together.
-// Zero `meters` first.
-struct error *meters_init(struct meters *meters, const string_vec *lists, const char *program);
-void meters_fini(struct meters *meters);
+// Zero `perf_counters` first.
+struct error *perf_counters_init(struct perf_counters *perf_counters, const string_vec *lists,
+                                 const char *program);
+void perf_counters_fini(struct perf_counters *perf_counters);
 
-// The address of a meter's variable in a process, or 0.
-uint64_t meters_locate(const struct meters *meters, uint32_t index, int maps_fd);
+// The address of a perf counter's variable in a process, or 0.
+uint64_t perf_counters_locate(const struct perf_counters *perf_counters, uint32_t index,
+                              int maps_fd);

@@ -4,64 +4,64 @@
 
 static void *look_up_all(void *opaque)
 {
-    struct locator *locator = opaque;
-    pthread_mutex_lock(&locator->lock);
-    while (locator->done < locator->lookups.count || !locator->closing) {
-        if (locator->done == locator->lookups.count) {
-            pthread_cond_wait(&locator->changed, &locator->lock);
+    struct srcline *srcline = opaque;
+    pthread_mutex_lock(&srcline->lock);
+    while (srcline->done < srcline->lookups.count || !srcline->closing) {
+        if (srcline->done == srcline->lookups.count) {
+            pthread_cond_wait(&srcline->changed, &srcline->lock);
             continue;
         }
-        struct lookup it = locator->lookups.items[locator->done];
-        pthread_mutex_unlock(&locator->lock);
+        struct lookup it = srcline->lookups.items[srcline->done];
+        pthread_mutex_unlock(&srcline->lock);
         if (!*it.sources)
             *it.sources = sources_new(it.binary);
         it.record.file = sources_find(*it.sources, it.record.address, &it.record.line);
-        pthread_mutex_lock(&locator->lock);
-        locator->lookups.items[locator->done++] = it;
+        pthread_mutex_lock(&srcline->lock);
+        srcline->lookups.items[srcline->done++] = it;
     }
-    pthread_mutex_unlock(&locator->lock);
+    pthread_mutex_unlock(&srcline->lock);
     return NULL;
 }
 
-static void *run_politely(void *locator)
+static void *run_politely(void *srcline)
 {
     enum { NICENESS = 5 };
     setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + NICENESS);
-    return look_up_all(locator);
+    return look_up_all(srcline);
 }
 
-void locator_add(struct locator *locator, struct lookup lookup)
+void srcline_add(struct srcline *srcline, struct lookup lookup)
 {
-    pthread_mutex_lock(&locator->lock);
-    VEC_PUSH(&locator->lookups, lookup);
-    pthread_cond_signal(&locator->changed);
-    pthread_mutex_unlock(&locator->lock);
-    if (!locator->started)
-        locator->started = pthread_create(&locator->thread, NULL, run_politely, locator) == 0;
+    pthread_mutex_lock(&srcline->lock);
+    VEC_PUSH(&srcline->lookups, lookup);
+    pthread_cond_signal(&srcline->changed);
+    pthread_mutex_unlock(&srcline->lock);
+    if (!srcline->started)
+        srcline->started = pthread_create(&srcline->thread, NULL, run_politely, srcline) == 0;
 }
 
-void locator_write(struct locator *locator, struct writer *writer)
+void srcline_write(struct srcline *srcline, struct writer *writer)
 {
-    pthread_mutex_lock(&locator->lock);
-    for (; locator->written < locator->done; locator->written++) {
-        struct lookup *it = &locator->lookups.items[locator->written];
+    pthread_mutex_lock(&srcline->lock);
+    for (; srcline->written < srcline->done; srcline->written++) {
+        struct lookup *it = &srcline->lookups.items[srcline->written];
         if (it->record.file)
             writer_record(writer, RECORD_FUNCTION, it->id, &it->record);
         free(it->record.file);
     }
-    pthread_mutex_unlock(&locator->lock);
+    pthread_mutex_unlock(&srcline->lock);
 }
 
-void locator_finish(struct locator *locator, struct writer *writer)
+void srcline_finish(struct srcline *srcline, struct writer *writer)
 {
-    pthread_mutex_lock(&locator->lock);
-    locator->closing = true;
-    pthread_cond_signal(&locator->changed);
-    pthread_mutex_unlock(&locator->lock);
-    if (locator->started)
-        pthread_join(locator->thread, NULL);
+    pthread_mutex_lock(&srcline->lock);
+    srcline->closing = true;
+    pthread_cond_signal(&srcline->changed);
+    pthread_mutex_unlock(&srcline->lock);
+    if (srcline->started)
+        pthread_join(srcline->thread, NULL);
     else
-        look_up_all(locator);
-    locator_write(locator, writer);
-    vec_fini(&locator->lookups);
+        look_up_all(srcline);
+    srcline_write(srcline, writer);
+    vec_fini(&srcline->lookups);
 }

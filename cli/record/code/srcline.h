@@ -15,7 +15,7 @@ struct lookup {
 };
 
 // A zeroed one is ready.
-struct locator {
+struct srcline {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     pthread_t thread;
@@ -26,10 +26,10 @@ struct locator {
     size_t written;
 };
 
-void locator_add(struct locator *locator, struct lookup lookup);
+void srcline_add(struct srcline *srcline, struct lookup lookup);
 
 // Writes anew the records of the functions whose source has been found since the last time.
-void locator_write(struct locator *locator, struct writer *writer);
+void srcline_write(struct srcline *srcline, struct writer *writer);
 
 // Waits for the rest, and writes them too.
-void locator_finish(struct locator *locator, struct writer *writer);
+void srcline_finish(struct srcline *srcline, struct writer *writer);

@@ -28,12 +28,12 @@ static uint32_t function_from(const struct code_module *module, uint64_t address
     return module->first_id + (symbol - module->symbols.items);
 }
 
-static id_vec jumps_of(struct tails *tails, const struct catalog *catalog, uint32_t id)
+static id_vec jumps_of(struct tailcalls *tailcalls, const struct code_map *code_map, uint32_t id)
 {
-    uint32_t found = map_get(&tails->by_function, id);
+    uint32_t found = map_get(&tailcalls->by_function, id);
     if (found)
-        return tails->jumps.items[found - 1];
-    const struct code_function *function = &catalog->functions.items[id];
+        return tailcalls->jumps.items[found - 1];
+    const struct code_function *function = &code_map->functions.items[id];
     id_vec jumps = {0};
     struct instruction it;
     for (uint64_t offset = 0;
@@ -41,33 +41,33 @@ static id_vec jumps_of(struct tails *tails, const struct catalog *catalog, uint3
          instruction_decode(function->module->binary, function->address + offset, false, &it);
          offset += it.size_bytes) {
         uint32_t target = it.is_jump ? function_from(function->module, it.target) : 0;
-        if (target && target != id && target < catalog->functions.count)
+        if (target && target != id && target < code_map->functions.count)
             VEC_PUSH(&jumps, target);
     }
-    VEC_PUSH(&tails->jumps, jumps);
-    map_put(&tails->by_function, id, tails->jumps.count);
+    VEC_PUSH(&tailcalls->jumps, jumps);
+    map_put(&tailcalls->by_function, id, tailcalls->jumps.count);
     return jumps;
 }
 
-struct tail_chain tails_between(struct tails *tails, const struct catalog *catalog, uint32_t holder,
-                                uint64_t offset, uint32_t callee)
+struct tail_chain tailcalls_between(struct tailcalls *tailcalls, const struct code_map *code_map,
+                                    uint32_t holder, uint64_t offset, uint32_t callee)
 {
     enum { SEARCH_LIMIT = 64 };
-    const struct code_function *function = &catalog->functions.items[holder];
+    const struct code_function *function = &code_map->functions.items[holder];
     const struct code_module *module = function->module;
     uint32_t first =
         holder && module->binary
             ? function_from(module,
                             instruction_call_target(module->binary, function->address + offset))
             : 0;
-    if (!first || first == callee || first >= catalog->functions.count)
+    if (!first || first == callee || first >= code_map->functions.count)
         return (struct tail_chain){0};
 
     struct tail_chain chains[SEARCH_LIMIT];
     chains[0] = (struct tail_chain){{first}, 1};
     for (size_t next = 0, count = 1; next < count; next++) {
         const struct tail_chain *chain = &chains[next];
-        id_vec jumps = jumps_of(tails, catalog, chain->functions[chain->count - 1]);
+        id_vec jumps = jumps_of(tailcalls, code_map, chain->functions[chain->count - 1]);
         VEC_EACH(target, &jumps) {
             if (*target == callee)
                 return *chain;
@@ -81,11 +81,11 @@ struct tail_chain tails_between(struct tails *tails, const struct catalog *catal
     return chains[0]; // It jumps through a pointer, or to another module.
 }
 
-uint32_t tails_owner(struct tails *tails, const struct catalog *catalog, uint32_t id)
+uint32_t tailcalls_owner(struct tailcalls *tailcalls, const struct code_map *code_map, uint32_t id)
 {
-    const struct code_function *part = &catalog->functions.items[id];
+    const struct code_function *part = &code_map->functions.items[id];
     const char *suffix = part->symbol ? strstr(part->symbol, ".cold") : NULL;
-    uint32_t owner = suffix ? map_get(&tails->owners, id) : id;
+    uint32_t owner = suffix ? map_get(&tailcalls->owners, id) : id;
     if (owner || !suffix)
         return owner;
     size_t size = suffix - part->symbol;
@@ -94,16 +94,16 @@ uint32_t tails_owner(struct tails *tails, const struct catalog *catalog, uint32_
             owner =
                 owner ? id
                       : function_from(part->module, symbol->address); // Namesakes leave it unknown.
-    owner = owner && owner < catalog->functions.count ? owner : id;
-    map_put(&tails->owners, id, owner);
+    owner = owner && owner < code_map->functions.count ? owner : id;
+    map_put(&tailcalls->owners, id, owner);
     return owner;
 }
 
-void tails_fini(struct tails *tails)
+void tailcalls_fini(struct tailcalls *tailcalls)
 {
-    VEC_EACH(jumps, &tails->jumps)
+    VEC_EACH(jumps, &tailcalls->jumps)
         vec_fini(jumps);
-    vec_fini(&tails->jumps);
-    map_fini(&tails->by_function);
-    map_fini(&tails->owners);
+    vec_fini(&tailcalls->jumps);
+    map_fini(&tailcalls->by_function);
+    map_fini(&tailcalls->owners);
 }

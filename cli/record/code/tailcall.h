@@ -13,7 +13,7 @@ struct tail_chain {
 };
 
 // A zeroed one is ready.
-struct tails {
+struct tailcalls {
     struct map by_function; // To an index in `jumps`, plus one.
     struct map owners;
     VEC(id_vec) jumps; // The other functions that one jumps to.
@@ -21,9 +21,9 @@ struct tails {
 
 // The functions by which the call that returns to `offset` in `holder` came to `callee`. Of several
 // ways it takes the shortest.
-struct tail_chain tails_between(struct tails *tails, const struct catalog *catalog, uint32_t holder,
-                                uint64_t offset, uint32_t callee);
+struct tail_chain tailcalls_between(struct tailcalls *tailcalls, const struct code_map *code_map,
+                                    uint32_t holder, uint64_t offset, uint32_t callee);
 
 // The function that a part such as "f.cold" was split from and jumps back to; or else `id`.
-uint32_t tails_owner(struct tails *tails, const struct catalog *catalog, uint32_t id);
-void tails_fini(struct tails *tails);
+uint32_t tailcalls_owner(struct tailcalls *tailcalls, const struct code_map *code_map, uint32_t id);
+void tailcalls_fini(struct tailcalls *tailcalls);

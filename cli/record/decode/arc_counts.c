@@ -1,71 +1,72 @@
 #include "record/decode/arc_counts.h"
 
-struct extent tallies_add(struct tallies *tallies, struct arena *arena, uint32_t bits)
+struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t bits)
 {
     enum { TABLE_LIMIT = 64 };
-    if (bits > TALLY_MOST_BITS || tallies->tables.count == TABLE_LIMIT)
+    if (bits > ARC_TABLE_MOST_BITS || arc_counts->tables.count == TABLE_LIMIT)
         return (struct extent){0};
-    struct tally_table table = {
-        .extent = arena_take(arena, tally_entry_count(bits) * sizeof(struct tally_entry))};
+    struct arc_table table = {.extent =
+                                  shm_take(shm, arc_entry_count(bits) * sizeof(struct arc_entry))};
     if (table.extent.size_bytes) {
-        VEC_RESIZE(&table.written, tally_entry_count(bits));
-        VEC_PUSH(&tallies->tables, table);
+        VEC_RESIZE(&table.written, arc_entry_count(bits));
+        VEC_PUSH(&arc_counts->tables, table);
     }
     return table.extent;
 }
 
 // `record` has the runtime's ids.
-static bool write_calls(struct calls_record record, bool is_sampled, struct catalog *catalog,
-                        struct tails *tails)
+static bool write_calls(struct calls_record record, bool is_sampled, struct code_map *code_map,
+                        struct tailcalls *tailcalls)
 {
     if (!record.callee ||
-        MAX(record.callee, MAX(record.caller, record.holder)) >= catalog->functions.count)
+        MAX(record.callee, MAX(record.caller, record.holder)) >= code_map->functions.count)
         return false;
     // Sampled stacks show who really calls back, where a trace shows the nearest traced caller.
-    const struct code_module *module = catalog->functions.items[record.holder].module;
+    const struct code_module *module = code_map->functions.items[record.holder].module;
     if (!record.caller || (is_sampled && module && !module->hooks)) {
         struct tail_chain chain =
-            tails_between(tails, catalog, record.holder, record.offset, record.callee);
+            tailcalls_between(tailcalls, code_map, record.holder, record.offset, record.callee);
         record.caller = chain.count ? chain.functions[chain.count - 1]
-                                    : tails_owner(tails, catalog, record.holder);
+                                    : tailcalls_owner(tailcalls, code_map, record.holder);
     }
-    const char *symbol = catalog->functions.items[record.callee].symbol;
+    const char *symbol = code_map->functions.items[record.callee].symbol;
     if (is_sampled && module && !module->hooks && symbol && strcmp(symbol, "main") == 0)
         record.caller = 0; // Sampled stacks start there too.
-    record.caller = catalog_trace_id(catalog, record.caller);
-    record.callee = catalog_trace_id(catalog, record.callee);
-    record.holder = catalog_trace_id(catalog, record.holder);
-    writer_record(catalog->writer, RECORD_CALLS, 0, &record);
-    catalog->writer->call_count += catalog->writer->failure ? 0 : record.calls;
+    record.caller = code_map_trace_id(code_map, record.caller);
+    record.callee = code_map_trace_id(code_map, record.callee);
+    record.holder = code_map_trace_id(code_map, record.holder);
+    writer_record(code_map->writer, RECORD_CALLS, 0, &record);
+    code_map->writer->call_count += code_map->writer->failure ? 0 : record.calls;
     return true;
 }
 
-bool tallies_write(struct tallies *tallies, struct catalog *catalog, struct tails *tails)
+bool arc_counts_write(struct arc_counts *arc_counts, struct code_map *code_map,
+                      struct tailcalls *tailcalls)
 {
     bool is_sound = true;
-    VEC_EACH(table, &tallies->tables) {
-        const struct tally_entry *entry =
-            (const struct tally_entry *)(catalog->arena->base + table->extent.offset);
+    VEC_EACH(table, &arc_counts->tables) {
+        const struct arc_entry *entry =
+            (const struct arc_entry *)(code_map->shm->base + table->extent.offset);
         for (uint64_t *written = table->written.items;
              written < table->written.items + table->written.count; written++, entry++) {
             uint64_t calls = entry->calls; // The runtime fills an entry in before it counts in it.
             if (calls != *written)
                 is_sound &= calls > *written && calls <= INT64_MAX &&
-                            write_calls((struct calls_record){tallies->thread, entry->caller,
+                            write_calls((struct calls_record){arc_counts->thread, entry->caller,
                                                               entry->function, calls - *written,
                                                               entry->holder, entry->offset},
-                                        tallies->is_sampled, catalog, tails);
+                                        arc_counts->is_sampled, code_map, tailcalls);
             *written = calls;
         }
     }
     return is_sound;
 }
 
-void tallies_fini(struct tallies *tallies, struct arena *arena)
+void arc_counts_fini(struct arc_counts *arc_counts, struct shm *shm)
 {
-    VEC_EACH(table, &tallies->tables) {
-        arena_give_back(arena, table->extent);
+    VEC_EACH(table, &arc_counts->tables) {
+        shm_give_back(shm, table->extent);
         vec_fini(&table->written);
     }
-    vec_fini(&tallies->tables);
+    vec_fini(&arc_counts->tables);
 }

@@ -4,20 +4,21 @@
 #include "record/code/tailcall.h"
 
 // A zeroed one is empty.
-struct tallies {
+struct arc_counts {
     uint32_t thread; // Its id in the trace. The owner sets these two.
     bool is_sampled;
-    VEC(struct tally_table {
+    VEC(struct arc_table {
         struct extent extent;
         count_vec written; // By entry.
     }) tables;
 };
 
 // Its size is 0 if there is no room.
-struct extent tallies_add(struct tallies *tallies, struct arena *arena, uint32_t bits);
+struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t bits);
 
 // Writes what has been counted since the last time. False if something had been overwritten.
-bool tallies_write(struct tallies *tallies, struct catalog *catalog, struct tails *tails);
+bool arc_counts_write(struct arc_counts *arc_counts, struct code_map *code_map,
+                      struct tailcalls *tailcalls);
 
 // The thread must be dead.
-void tallies_fini(struct tallies *tallies, struct arena *arena);
+void arc_counts_fini(struct arc_counts *arc_counts, struct shm *shm);

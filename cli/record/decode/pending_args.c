@@ -11,39 +11,39 @@ enum {
     MOST_WORDS = 1 << 20,
 };
 
-static void drop_groups(struct fetched *fetched, size_t kept)
+static void drop_groups(struct pending_args *pending, size_t kept)
 {
-    fetched->words.count = fetched->groups.items[kept].start;
-    fetched->groups.count = kept;
+    pending->words.count = pending->groups.items[kept].start;
+    pending->groups.count = kept;
 }
 
-void fetched_add(struct fetched *fetched, struct cell cell)
+void pending_args_add(struct pending_args *pending, struct raw_event raw)
 {
-    uint32_t label = cell.head >> CELL_TICKS_SHIFT;
-    if (fetched->groups.count == MOST_GROUPS || fetched->words.count == MOST_WORDS)
-        drop_groups(fetched, 0);
-    const struct word_group *last = fetched->groups.count ? &VEC_LAST(&fetched->groups) : NULL;
-    // A hook that could not finish the fast way fetches the arguments again.
+    uint32_t label = raw.head >> RAW_TICKS_SHIFT;
+    if (pending->groups.count == MOST_GROUPS || pending->words.count == MOST_WORDS)
+        drop_groups(pending, 0);
+    const struct word_group *last = pending->groups.count ? &VEC_LAST(&pending->groups) : NULL;
+    // A hook that could not finish the fast path fetches the arguments again.
     if (last && last->label == label && !last->age && label == value_label(label >> 2, false, true))
-        drop_groups(fetched, fetched->groups.count - 1);
+        drop_groups(pending, pending->groups.count - 1);
     if (label & 1)
-        VEC_PUSH(&fetched->groups, {label, fetched->words.count, 0});
+        VEC_PUSH(&pending->groups, {label, pending->words.count, 0});
     else if (!last || last->label != (label | 1))
         return;
-    VEC_PUSH(&fetched->words, cell.body);
+    VEC_PUSH(&pending->words, raw.body);
 }
 
-static bool is_waiting(const struct fetched *fetched, uint64_t label)
+static bool is_waiting(const struct pending_args *pending, uint64_t label)
 {
-    return fetched->groups.count && VEC_LAST(&fetched->groups).label == label;
+    return pending->groups.count && VEC_LAST(&pending->groups).label == label;
 }
 
-uint64_t fetched_take_size(struct fetched *fetched)
+uint64_t pending_args_take_size(struct pending_args *pending)
 {
-    if (!is_waiting(fetched, value_label(0, false, true)))
+    if (!is_waiting(pending, value_label(0, false, true)))
         return 0;
-    uint64_t size = VEC_LAST(&fetched->words);
-    drop_groups(fetched, fetched->groups.count - 1);
+    uint64_t size = VEC_LAST(&pending->words);
+    drop_groups(pending, pending->groups.count - 1);
     return size;
 }
 
@@ -76,45 +76,47 @@ static struct datum read_datum(const struct interpreter *interpreter, enum value
     if (form == FORM_STRING)
         return read_text(left, words[0]);
     if (form == FORM_FUNCTION) {
-        uint32_t id = space_function_at(interpreter->space, interpreter->catalog, words[0]);
-        return id ? (struct datum){form, .number = catalog_trace_id(interpreter->catalog, id)}
+        uint32_t id = maps_function_at(interpreter->maps, interpreter->code_map, words[0]);
+        return id ? (struct datum){form, .number = code_map_trace_id(interpreter->code_map, id)}
                   : (struct datum){FORM_POINTER, .number = words[0]};
     }
     if (recipe->size_bits != EXTENDED_BITS)
-        return (struct datum){
-            form, .number = fetched_cut(words[0] >> recipe->shift_bits, recipe->size_bits, form)};
+        return (struct datum){form, .number = pending_args_cut(words[0] >> recipe->shift_bits,
+                                                               recipe->size_bits, form)};
     long double extended = 0;
     memcpy(&extended, words, EXTENDED_BITS / 8);
     memcpy(words, &(double){(double)extended}, sizeof *words);
     return (struct datum){form, .number = words[0]};
 }
 
-void fetched_attach(struct fetched *fetched, const struct interpreter *interpreter,
-                    struct event *event)
+void pending_args_attach(struct pending_args *pending, const struct interpreter *interpreter,
+                         struct event *event)
 {
     uint32_t function = event->function;
     bool of_result = event->kind == EVENT_RETURN;
-    if (!function || !is_waiting(fetched, value_label(function, of_result, true))) {
-        if (fetched->groups.count && ++VEC_LAST(&fetched->groups).age == OLDEST_AGE)
-            drop_groups(fetched, fetched->groups.count - 1);
+    if (!function || !is_waiting(pending, value_label(function, of_result, true))) {
+        if (pending->groups.count && ++VEC_LAST(&pending->groups).age == OLDEST_AGE)
+            drop_groups(pending, pending->groups.count - 1);
         return;
     }
-    struct words_left left = {fetched->words.items + VEC_LAST(&fetched->groups).start,
-                              fetched->words.items + fetched->words.count};
-    const parameter_vec *parameters = parameters_of(&interpreter->probes->parameters, function);
-    event->stack = parameters->count ? blobs_add(interpreter->blobs) : 0;
+    struct words_left left = {pending->words.items + VEC_LAST(&pending->groups).start,
+                              pending->words.items + pending->words.count};
+    const parameter_vec *parameters =
+        parameters_of(&interpreter->fetch_lists->parameters, function);
+    event->stack = parameters->count ? payloads_add(interpreter->payloads) : 0;
     for (size_t i = 0; event->stack && i < parameters->count; i++) {
         const struct parameter_record *it = &parameters->items[i];
         if (it->is_result == of_result)
-            datum_put(&blobs_at(interpreter->blobs, event->stack)->bytes, it->form,
+            datum_put(&payloads_at(interpreter->payloads, event->stack)->bytes, it->form,
                       read_datum(interpreter, it->form,
-                                 &interpreter->probes->recipes.items[function].items[i], &left));
+                                 &interpreter->fetch_lists->recipes.items[function].items[i],
+                                 &left));
     }
-    drop_groups(fetched, fetched->groups.count - 1);
+    drop_groups(pending, pending->groups.count - 1);
 }
 
-void fetched_fini(struct fetched *fetched)
+void pending_args_fini(struct pending_args *pending)
 {
-    vec_fini(&fetched->words);
-    vec_fini(&fetched->groups);
+    vec_fini(&pending->words);
+    vec_fini(&pending->groups);
 }

@@ -1,6 +1,6 @@
 #include "record/decode/stack.h"
 
-// Only signal handlers nest segments, so more than a few means that the cells are garbage.
+// Only signal handlers nest segments, so more than a few means that the raw events are garbage.
 enum { SEGMENT_SEARCH_LIMIT = 16 };
 
 void stack_init(struct stack *stack, struct stack_group *group)
@@ -24,7 +24,7 @@ static void put_event(struct stack *stack, enum event_kind kind, uint32_t functi
     VEC_PUSH(&stack->events, {stack->time_ns, stack->run_ns, function, kind, id});
 }
 
-// Slots fall within a segment, whatever the cells say.
+// Slots fall within a segment, whatever the raw events say.
 static void push(struct stack *stack, uint64_t slot, uint32_t function, bool new_segment)
 {
     struct frame frame = {slot, function, 0, stack->frames.count};
@@ -117,8 +117,8 @@ static struct fit nearest_open(const struct stack *stack, uint64_t slot)
     return best;
 }
 
-// A coroutine can leave a thread with no cell to say so. If another thread still shows the stack
-// that holds `slot`, park it.
+// A coroutine can leave a thread with no raw event to say so. If another thread still shows the
+// stack that holds `slot`, park it.
 static void take_from_others(struct stack *stack, uint64_t slot, uint64_t reach)
 {
     VEC_EACH(member, &stack->group->members) {
@@ -136,10 +136,11 @@ static void take_from_others(struct stack *stack, uint64_t slot, uint64_t reach)
     }
 }
 
-// The nearest parked frame at most `reach` above a slot, or NULL.
-static const struct parked_frame *find_parked(struct stack *stack, uint64_t slot, uint64_t reach)
+// The nearest suspended frame at most `reach` above a slot, or NULL.
+static const struct suspended_frame *find_suspended(struct stack *stack, uint64_t slot,
+                                                    uint64_t reach)
 {
-    const struct parked_frame *frame = parking_find(&stack->group->parking, slot);
+    const struct suspended_frame *frame = parking_find(&stack->group->parking, slot);
     if ((!frame || frame->slot != slot) && !stack_owns(stack, slot)) {
         take_from_others(stack, slot, reach);
         frame = parking_find(&stack->group->parking, slot);
@@ -147,28 +148,28 @@ static const struct parked_frame *find_parked(struct stack *stack, uint64_t slot
     return frame && frame->slot - slot <= reach ? frame : NULL;
 }
 
-// Opens a parked stack again, down to `frame`, in place of any other coroutine's.
-static void resume(struct stack *stack, const struct parked_frame *frame)
+// Opens a suspended stack again, down to `frame`, in place of any other coroutine's.
+static void resume(struct stack *stack, const struct suspended_frame *frame)
 {
     AUTO(free_pointer)
-    struct parked_stack *parked = parking_remove(&stack->group->parking, frame->stack);
+    struct suspended_stack *suspended = parking_remove(&stack->group->parking, frame->stack);
     cut(stack, own_depth(stack));
-    for (const struct parked_frame *at = parked->frames; at <= frame; at++) {
-        push(stack, at->slot, at->function, at == parked->frames);
-        put_event(stack, EVENT_RESUME, at->function, parked->id);
+    for (const struct suspended_frame *at = suspended->frames; at <= frame; at++) {
+        push(stack, at->slot, at->function, at == suspended->frames);
+        put_event(stack, EVENT_RESUME, at->function, suspended->id);
     }
 }
 
-static bool holds_function(const struct parked_frame *frame, uint32_t function)
+static bool holds_function(const struct suspended_frame *frame, uint32_t function)
 {
-    for (const struct parked_frame *at = frame + 1; at-- > frame->stack->frames;)
+    for (const struct suspended_frame *at = frame + 1; at-- > frame->stack->frames;)
         if (at->slot != frame->slot || at->function == function)
             return at->slot == frame->slot;
     return false;
 }
 
 // Makes the frame with this slot the top one, if it is known. With `function`, the slot may be an
-// untraced frame's, so a parked frame that could be dead must be of that function.
+// untraced frame's, so a suspended frame that could be dead must be of that function.
 static bool reach_frame(struct stack *stack, uint64_t slot, const uint32_t *function)
 {
     struct fit fit = nearest_open(stack, slot);
@@ -176,10 +177,11 @@ static bool reach_frame(struct stack *stack, uint64_t slot, const uint32_t *func
         cut(stack, fit.depth);
         return true;
     }
-    const struct parked_frame *parked = find_parked(stack, slot, 0);
-    if (!parked || (function && !parked->stack->whole && !holds_function(parked, *function)))
+    const struct suspended_frame *suspended = find_suspended(stack, slot, 0);
+    if (!suspended ||
+        (function && !suspended->stack->whole && !holds_function(suspended, *function)))
         return false;
-    resume(stack, parked);
+    resume(stack, suspended);
     return true;
 }
 
@@ -191,10 +193,10 @@ static bool reach_place(struct stack *stack, uint64_t slot)
     struct fit fit = nearest_open(stack, above);
     bool near = fit.distance <= SLOT_FAR_BYTES;
     if (fit.distance > SLOT_NEAR_BYTES) {
-        const struct parked_frame *parked =
-            find_parked(stack, above, MIN(fit.distance, SLOT_FAR_BYTES));
-        if (parked && parked->stack->whole) {
-            resume(stack, parked);
+        const struct suspended_frame *suspended =
+            find_suspended(stack, above, MIN(fit.distance, SLOT_FAR_BYTES));
+        if (suspended && suspended->stack->whole) {
+            resume(stack, suspended);
             return false;
         }
     }
@@ -206,12 +208,12 @@ static bool reach_place(struct stack *stack, uint64_t slot)
     return !near || !fit.has_caller;
 }
 
-static void enter(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32_t function)
+static void enter(struct stack *stack, enum raw_kind kind, uint64_t slot, uint32_t function)
 {
-    bool new_segment = kind == CELL_SIGNAL || stack->place == PLACE_NEW_SEGMENT;
+    bool new_segment = kind == RAW_SIGNAL || stack->place == PLACE_NEW_SEGMENT;
     bool placed = new_segment || (stack->place == PLACE_ON_TOP && stack->frames.count &&
                                   VEC_LAST(&stack->frames).slot > slot);
-    if (kind == CELL_NEST && reach_frame(stack, slot, NULL)) {
+    if (kind == RAW_NEST && reach_frame(stack, slot, NULL)) {
         new_segment = false;
         if (VEC_LAST(&stack->frames).chain >= SLOT_CHAIN_LIMIT)
             pop(stack, EVENT_RETURN, 0);
@@ -219,7 +221,7 @@ static void enter(struct stack *stack, enum cell_kind kind, uint64_t slot, uint3
         new_segment = reach_place(stack, slot);
     }
     push(stack, slot, function, new_segment);
-    put_event(stack, kind == CELL_OPEN ? EVENT_CARRY : EVENT_ENTER, function, 0);
+    put_event(stack, kind == RAW_OPEN ? EVENT_CARRY : EVENT_ENTER, function, 0);
 }
 
 static void inherit(struct stack *stack, uint64_t slot, uint32_t function)
@@ -272,10 +274,10 @@ static void drop_dead(struct stack *stack, uint64_t slot, uint32_t function)
 }
 
 // In a coroutine, which the runtime's own frames have forgotten.
-static bool is_parked(struct stack *stack, uint64_t slot, uint32_t function)
+static bool is_suspended(struct stack *stack, uint64_t slot, uint32_t function)
 {
-    const struct parked_frame *parked = find_parked(stack, slot, 0);
-    return parked && parked->stack->whole && holds_function(parked, function);
+    const struct suspended_frame *suspended = find_suspended(stack, slot, 0);
+    return suspended && suspended->stack->whole && holds_function(suspended, function);
 }
 
 // A span shares the slot of the frame that it is in, and so ends with that one at the latest.
@@ -317,28 +319,28 @@ static void mark(struct stack *stack, uint64_t slot, uint32_t function)
     put_event(stack, EVENT_RETURN, function, 0);
 }
 
-void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32_t function)
+void stack_apply(struct stack *stack, enum raw_kind kind, uint64_t slot, uint32_t function)
 {
-    if (kind == CELL_PARENT) {
+    if (kind == RAW_PARENT) {
         bool known = reach_frame(stack, slot, &function);
         stack->place = known || !reach_place(stack, slot) ? PLACE_ON_TOP : PLACE_NEW_SEGMENT;
         return;
     }
-    if (kind == CELL_RETURN)
+    if (kind == RAW_RETURN)
         return_all(stack, slot);
-    else if (kind == CELL_EXIT)
+    else if (kind == RAW_EXIT)
         return_one(stack, slot, function);
-    else if (kind == CELL_DEAD)
+    else if (kind == RAW_DEAD)
         drop_dead(stack, slot, function);
-    else if (kind == CELL_INHERIT)
+    else if (kind == RAW_INHERIT)
         inherit(stack, slot, function);
-    else if (kind == CELL_SPAN)
+    else if (kind == RAW_SPAN)
         begin_span(stack, slot, function);
-    else if (kind == CELL_SPAN_END)
+    else if (kind == RAW_SPAN_END)
         end_span(stack, slot, function);
-    else if (kind == CELL_MARK)
+    else if (kind == RAW_MARK)
         mark(stack, slot, function);
-    else if (kind != CELL_OPEN || !is_parked(stack, slot, function) ||
+    else if (kind != RAW_OPEN || !is_suspended(stack, slot, function) ||
              !reach_frame(stack, slot, &function))
         enter(stack, kind, slot, function);
     stack->place = PLACE_UNKNOWN;

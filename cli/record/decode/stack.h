@@ -1,13 +1,13 @@
-// Rebuilds a thread's call stack from the slots in its cells, and gives events that nest.
+// Rebuilds a thread's call stack from the slots in its raw events, and gives events that nest.
 //
 // A frame is known by its slot, the address of its return address. The frames of a thread form
 // segments, each on one machine stack and with falling slots: the thread's own stack first, then
 // perhaps a coroutine's or the signal stack. So a coroutine shows under whoever resumed it.
 //
-// A cell that does not fit the top frame means a jump, an exception or a switch of stacks. The
-// frames above its place are closed and parked. When a cell fits a parked frame, or one that
-// another thread left on a coroutine's stack, those frames are opened again without counting as
-// calls.
+// A raw event that does not fit the top frame means a jump, an exception or a switch of stacks. The
+// frames above its place are closed and suspended. When a raw event fits a suspended frame, or one
+// that another thread left on a coroutine's stack, those frames are opened again without counting
+// as calls.
 #pragma once
 
 #include <ftrace-c/session.h>
@@ -31,7 +31,7 @@ struct stack {
     struct stack_group *group;
     VEC(struct frame) frames;
     event_vec events; // The output. The owner empties it.
-    uint64_t time_ns; // The owner sets both before each cell.
+    uint64_t time_ns; // The owner sets both before each raw event.
     uint64_t run_ns;
     uint64_t own_top;
     bool starts_on_own; // The first segment is the thread's own stack.
@@ -42,16 +42,16 @@ void stack_init(struct stack *stack, struct stack_group *group);
 void stack_fini(struct stack *stack);
 
 // Whether a slot is on the thread's own stack. Other stacks can move between threads, so from the
-// first cell on one, the group's cells must be applied in time order.
+// first raw event on one, the group's raw events must be applied in time order.
 bool stack_owns(const struct stack *stack, uint64_t slot);
 
-// For the kinds of cell that carry a slot.
-void stack_apply(struct stack *stack, enum cell_kind kind, uint64_t slot, uint32_t function);
+// For the kinds of raw event that carry a slot.
+void stack_apply(struct stack *stack, enum raw_kind kind, uint64_t slot, uint32_t function);
 
 // Closes every frame, as the thread has ended. Those on other stacks may still be resumed.
 void stack_finish(struct stack *stack);
 
-// Moves the thread's clocks on. Of the time since its last cell, `paused_ns` was the tracer's.
+// Moves the thread's clocks on. Of the time since its last raw event, `paused_ns` was the tracer's.
 static inline void stack_advance(struct stack *stack, uint64_t time_ns, uint64_t paused_ns)
 {
     uint64_t passed_ns = time_ns > stack->time_ns ? time_ns - stack->time_ns : 0;

@@ -4,19 +4,19 @@
 
 #include "base/memory.h"
 
-enum { PARKED_FRAME_LIMIT = 1 << 19, STACK_ID_LIMIT = (1 << 24) - 1 };
+enum { SUSPENDED_FRAME_LIMIT = 1 << 19, STACK_ID_LIMIT = (1 << 24) - 1 };
 
 static int compare_slots(const void *a, const void *b)
 {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool is_innermost_of_slot(const struct parked_stack *stack, size_t i)
+static bool is_innermost_of_slot(const struct suspended_stack *stack, size_t i)
 {
     return i + 1 == stack->count || stack->frames[i + 1].slot != stack->frames[i].slot;
 }
 
-struct parked_stack *parking_remove(struct parking *parking, struct parked_stack *stack)
+struct suspended_stack *parking_remove(struct parking *parking, struct suspended_stack *stack)
 {
     for (size_t i = 0; i < stack->count; i++)
         if (is_innermost_of_slot(stack, i))
@@ -27,18 +27,18 @@ struct parked_stack *parking_remove(struct parking *parking, struct parked_stack
     return stack;
 }
 
-struct parked_stack *parking_add(struct parking *parking, const struct frame *frames, size_t count,
-                                 bool whole)
+struct suspended_stack *parking_add(struct parking *parking, const struct frame *frames,
+                                    size_t count, bool whole)
 {
-    while (parking->oldest && parking->frame_count + count > PARKED_FRAME_LIMIT)
+    while (parking->oldest && parking->frame_count + count > SUSPENDED_FRAME_LIMIT)
         free(parking_remove(parking, parking->oldest));
-    struct parked_stack *stack = zeroed(1, sizeof *stack + count * sizeof *stack->frames);
+    struct suspended_stack *stack = zeroed(1, sizeof *stack + count * sizeof *stack->frames);
     stack->count = count;
     stack->whole = whole;
     stack->id = parking->last_id = parking->last_id % STACK_ID_LIMIT + 1;
     for (size_t i = 0; i < count; i++) {
-        stack->frames[i] = (struct parked_frame){frames[i].slot, stack, frames[i].function};
-        struct parked_frame **same = tfind(&frames[i].slot, &parking->by_slot, compare_slots);
+        stack->frames[i] = (struct suspended_frame){frames[i].slot, stack, frames[i].function};
+        struct suspended_frame **same = tfind(&frames[i].slot, &parking->by_slot, compare_slots);
         if (same)
             free(parking_remove(parking, (*same)->stack));
     }
@@ -55,22 +55,22 @@ struct parked_stack *parking_add(struct parking *parking, const struct frame *fr
 
 struct probe {
     uint64_t slot;
-    const struct parked_frame **best;
+    const struct suspended_frame **best;
 };
 
 // A search passes the key's successor on its way down, whether or not it finds the key.
 static int compare_and_note(const void *key, const void *node)
 {
     const struct probe *probe = key;
-    const struct parked_frame *frame = node;
+    const struct suspended_frame *frame = node;
     if (probe->slot <= frame->slot)
         *probe->best = frame;
     return COMPARE(probe->slot, frame->slot);
 }
 
-const struct parked_frame *parking_find(const struct parking *parking, uint64_t slot)
+const struct suspended_frame *parking_find(const struct parking *parking, uint64_t slot)
 {
-    const struct parked_frame *best = NULL;
+    const struct suspended_frame *best = NULL;
     tfind(&(struct probe){slot, &best}, &parking->by_slot, compare_and_note);
     return best;
 }

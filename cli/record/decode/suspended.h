@@ -14,15 +14,15 @@ struct frame {
 };
 
 // Frames of one stack, outermost first.
-struct parked_stack {
-    struct parked_stack *older;
-    struct parked_stack *newer;
+struct suspended_stack {
+    struct suspended_stack *older;
+    struct suspended_stack *newer;
     uint32_t id;
     bool whole; // All that was known of a stack other than a thread's own.
     size_t count;
-    struct parked_frame {
+    struct suspended_frame {
         uint64_t slot; // First, as the key of the search tree.
-        struct parked_stack *stack;
+        struct suspended_stack *stack;
         uint32_t function;
     } frames[];
 };
@@ -30,20 +30,20 @@ struct parked_stack {
 // For one process image. A zeroed one is empty.
 struct parking {
     void *by_slot;
-    struct parked_stack *oldest;
-    struct parked_stack *newest;
+    struct suspended_stack *oldest;
+    struct suspended_stack *newest;
     size_t frame_count;
     uint32_t last_id;
 };
 
 // Forgets any stack that had one of the same slots, and the oldest if there are too many frames.
-struct parked_stack *parking_add(struct parking *parking, const struct frame *frames, size_t count,
-                                 bool whole);
+struct suspended_stack *parking_add(struct parking *parking, const struct frame *frames,
+                                    size_t count, bool whole);
 
 // The innermost frame with the lowest slot that is not below `slot`, or NULL.
-const struct parked_frame *parking_find(const struct parking *parking, uint64_t slot);
+const struct suspended_frame *parking_find(const struct parking *parking, uint64_t slot);
 
 // Takes a stack out. The caller frees it.
-struct parked_stack *parking_remove(struct parking *parking, struct parked_stack *stack);
+struct suspended_stack *parking_remove(struct parking *parking, struct suspended_stack *stack);
 
 void parking_fini(struct parking *parking);

@@ -4,36 +4,38 @@
 
 #include "record/pipeline/pipeline.h"
 
-static void lose_states(struct task *task, int cause)
+static void lose_states(struct thread *thread, int cause)
 {
-    size_t running = task->pipeline->catalog.rules.first_state;
-    task->pipeline->loss_causes[COUNTER_LIMIT] = cause;
-    task_set_reading(task, running + 1, READING_LOST);
-    task_set_reading(task, running + 2, READING_LOST);
+    size_t running = thread->pipeline->code_map.rules.first_state;
+    thread->pipeline->loss_causes[COUNTER_LIMIT] = cause;
+    thread_set_counter(thread, running + 1, COUNTER_LOST);
+    thread_set_counter(thread, running + 2, COUNTER_LOST);
 }
 
-int waits_follow(struct task *task, int cause)
+int waits_follow(struct thread *thread, int cause)
 {
-    if (task->switches.page)
+    if (thread->switches.page)
         return -1;
     if (!cause)
-        cause = switches_open(&task->switches, (pid_t)task->tid, task->pipeline->followed_threads);
+        cause = switches_open(&thread->switches, (pid_t)thread->tid,
+                              thread->pipeline->followed_threads);
     if (cause)
-        lose_states(task, cause);
-    task->pipeline->followed_threads += !cause;
-    return cause ? -1 : task->switches.fd;
+        lose_states(thread, cause);
+    thread->pipeline->followed_threads += !cause;
+    return cause ? -1 : thread->switches.fd;
 }
 
-void waits_stop(struct task *task)
+void waits_stop(struct thread *thread)
 {
-    task->pipeline->followed_threads -= task->switches.page != NULL;
-    switches_close(&task->switches);
+    thread->pipeline->followed_threads -= thread->switches.page != NULL;
+    switches_close(&thread->switches);
 }
 
-void waits_take(struct task *task, uint64_t time_ns, uint64_t last_ns)
+void waits_take(struct thread *thread, uint64_t time_ns, uint64_t last_ns)
 {
-    struct stack *stack = &task->stack;
-    for (const struct wait *wait; (wait = switches_next(&task->switches)); task->switches.taken++) {
+    struct stack *stack = &thread->stack;
+    for (const struct wait *wait; (wait = switches_next(&thread->switches));
+         thread->switches.taken++) {
         if (wait->start_ns >= time_ns)
             return;
         uint64_t start_ns = MAX(wait->start_ns, stack->time_ns);
@@ -45,21 +47,22 @@ void waits_take(struct task *task, uint64_t time_ns, uint64_t last_ns)
                  event_mark(stack->time_ns, stack->run_ns,
                             wait->preempted ? EVENT_PREEMPTED : EVENT_BLOCKED, end_ns - start_ns));
     }
-    if (task->switches.overflowed) {
-        lose_states(task, ENOBUFS);
-        waits_stop(task);
+    if (thread->switches.overflowed) {
+        lose_states(thread, ENOBUFS);
+        waits_stop(thread);
     }
 }
 
-void waits_collect(struct task *task, bool is_idle)
+void waits_collect(struct thread *thread, bool is_idle)
 {
-    // Waits are kept for the next cell, which says if any were the tracer's; but not without end.
+    // Waits are kept for the next raw event, which says if any were the tracer's; but not without
+    // end.
     enum { KEPT_WAITS = 4096 };
-    struct switches *switches = &task->switches;
+    struct switches *switches = &thread->switches;
     if (switches->waits.count - switches->taken > KEPT_WAITS && is_idle) {
-        conveyor_fit_shutter(task);
-        waits_take(task, VEC_LAST(&switches->waits).start_ns, UINT64_MAX);
-        conveyor_pass_on(task);
+        conveyor_fit_toggle_filter(thread);
+        waits_take(thread, VEC_LAST(&switches->waits).start_ns, UINT64_MAX);
+        conveyor_pass_on(thread);
     }
     switches_collect(switches);
 }

@@ -9,31 +9,31 @@ enum { ROUND_CALLS = 1000, COLD_CALLS = 8, LONG_ROUND_NS = 1000000 };
 enum { FAR_FACTOR = 100, OVERRUN_PERCENT = 10 };
 
 // `own_ns` is `total_ns` without the tracer's part.
-static void judge(struct brevity *brevity, uint32_t function, uint64_t total_ns, uint64_t own_ns,
-                  struct catalog *catalog)
+static void judge(struct throttle *throttle, uint32_t function, uint64_t total_ns, uint64_t own_ns,
+                  struct code_map *code_map)
 {
-    struct habit *habit = VEC_AT(&brevity->habits, function);
-    if (habit->warmth < COLD_CALLS) {
-        habit->warmth++;
+    struct throttle_stats *stats = VEC_AT(&throttle->stats, function);
+    if (stats->warmth < COLD_CALLS) {
+        stats->warmth++;
         return;
     }
-    if (own_ns / FAR_FACTOR >= brevity->limit_ns) {
-        *habit = (struct habit){.warmth = COLD_CALLS, .has_lapsed = true};
+    if (own_ns / FAR_FACTOR >= throttle->limit_ns) {
+        *stats = (struct throttle_stats){.warmth = COLD_CALLS, .has_lapsed = true};
         return;
     }
-    habit->overruns += own_ns >= brevity->limit_ns;
-    habit->total_ns += total_ns;
-    habit->own_ns += own_ns;
-    if (++habit->calls < ROUND_CALLS || (habit->has_lapsed && habit->total_ns < LONG_ROUND_NS))
+    stats->overruns += own_ns >= throttle->limit_ns;
+    stats->total_ns += total_ns;
+    stats->own_ns += own_ns;
+    if (++stats->calls < ROUND_CALLS || (stats->has_lapsed && stats->total_ns < LONG_ROUND_NS))
         return;
-    if (habit->overruns * 100 <= habit->calls * OVERRUN_PERCENT &&
-        habit->own_ns / habit->calls < brevity->limit_ns)
-        catalog_stop_timing(catalog, function);
-    habit->calls = habit->overruns = habit->total_ns = habit->own_ns = 0;
+    if (stats->overruns * 100 <= stats->calls * OVERRUN_PERCENT &&
+        stats->own_ns / stats->calls < throttle->limit_ns)
+        code_map_stop_timing(code_map, function);
+    stats->calls = stats->overruns = stats->total_ns = stats->own_ns = 0;
 }
 
-void brevity_watch(struct brevity *brevity, struct stopwatches *stopwatches,
-                   const event_vec *events, struct catalog *catalog)
+void throttle_observe(struct throttle *throttle, struct stopwatches *stopwatches,
+                      const event_vec *events, struct code_map *code_map)
 {
     VEC_EACH(event, events) {
         if (event_is_mark(event->kind))
@@ -45,9 +45,9 @@ void brevity_watch(struct brevity *brevity, struct stopwatches *stopwatches,
         struct stopwatch call = stopwatches->open.items[--stopwatches->open.count];
         uint64_t total_ns = event->run_ns - call.start_ns;
         uint64_t tracer_ns =
-            (2 * (stopwatches->calls - call.calls_before) - 1) * brevity->call_cost_ns / 2;
+            (2 * (stopwatches->calls - call.calls_before) - 1) * throttle->call_cost_ns / 2;
         // The cost is an estimate, whose error would add up in a call with many others in it.
-        judge(brevity, call.function, total_ns,
-              MAX(total_ns - MIN(tracer_ns, total_ns), total_ns / 4), catalog);
+        judge(throttle, call.function, total_ns,
+              MAX(total_ns - MIN(tracer_ns, total_ns), total_ns / 4), code_map);
     }
 }

@@ -4,17 +4,17 @@
 #include "record/code/code_map.h"
 
 // Set the first two, and zero the rest.
-struct brevity {
+struct throttle {
     uint64_t limit_ns;
     uint64_t call_cost_ns;
-    VEC(struct habit {
+    VEC(struct throttle_stats {
         uint64_t calls; // In this round.
         uint64_t overruns;
         uint64_t total_ns;
         uint64_t own_ns;
         uint32_t warmth; // Calls so far, up to a few.
         bool has_lapsed; // It has had a call that was far from brief.
-    }) habits;           // By the runtime's id.
+    }) stats;            // By the runtime's id.
 };
 
 // One thread's open calls. A zeroed one is ready.
@@ -28,5 +28,5 @@ struct stopwatches {
 };
 
 // The events have the runtime's ids.
-void brevity_watch(struct brevity *brevity, struct stopwatches *stopwatches,
-                   const event_vec *events, struct catalog *catalog);
+void throttle_observe(struct throttle *throttle, struct stopwatches *stopwatches,
+                      const event_vec *events, struct code_map *code_map);

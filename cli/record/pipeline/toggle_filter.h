@@ -6,21 +6,22 @@
 #include "trace/event.h"
 
 // For all threads of all processes. A zeroed one is on.
-struct turns {
+struct toggles {
     count_vec times_ns; // Each is a change, and the first is to off.
     bool is_finished;
 };
 
-void turns_add(struct turns *turns, enum turn turn, uint64_t time_ns);
+void toggles_add(struct toggles *toggles, enum toggle toggle, uint64_t time_ns);
 
 // A zeroed one is ready for a thread's first event. Later, set `open` and `previous`.
-struct shutter {
-    size_t turn_count; // Those that it has made. It is off if that is odd.
+struct toggle_filter {
+    size_t toggle_count; // Those that it has made. It is off if that is odd.
     event_vec open;
     struct event previous;
     uint64_t unsaid[LIMIT_COUNTERS]; // Readings that came while it was off.
 };
 
 // Replaces `passed`. Calls that have a trigger add their turns.
-void shutter_apply(struct shutter *shutter, struct turns *turns, const struct filter_rules *rules,
-                   const event_vec *events, event_vec *passed);
+void toggle_filter_apply(struct toggle_filter *toggle_filter, struct toggles *toggles,
+                         const struct filter_rules *rules, const event_vec *events,
+                         event_vec *passed);

@@ -12,7 +12,7 @@ static void pass_on(struct sampled_thread *thread)
     thread->events.count = 0;
 }
 
-void sampled_add(struct sampled_thread *thread, struct catalog *catalog, const id_vec *functions,
+void sampled_add(struct sampled_thread *thread, struct code_map *code_map, const id_vec *functions,
                  struct sample_weight weight)
 {
     const uint32_t *outermost = &VEC_LAST(functions);
@@ -31,10 +31,10 @@ void sampled_add(struct sampled_thread *thread, struct catalog *catalog, const i
     thread->time_ns += weight.ns;
     thread->run_ns += weight.ns;
     if (weight.count)
-        VEC_PUSH(&thread->events, event_mark(thread->time_ns, thread->run_ns, EVENT_READING,
-                                             thread->reading += weight.count));
+        VEC_PUSH(&thread->events, event_mark(thread->time_ns, thread->run_ns, EVENT_COUNTER,
+                                             thread->value += weight.count));
     close_down_to(thread, functions->count - 1);
-    catalog_renumber(catalog, &thread->events);
+    code_map_renumber(code_map, &thread->events);
     pass_on(thread);
 }
 

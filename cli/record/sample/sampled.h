@@ -11,7 +11,7 @@ struct sampled_thread {
     id_vec open; // The runtime's ids, outermost first.
     uint64_t time_ns;
     uint64_t run_ns;
-    uint64_t reading;
+    uint64_t value;
     event_vec events;
 };
 
@@ -22,7 +22,7 @@ struct sample_weight {
 };
 
 // `functions` are innermost first, and there is at least one.
-void sampled_add(struct sampled_thread *thread, struct catalog *catalog, const id_vec *functions,
+void sampled_add(struct sampled_thread *thread, struct code_map *code_map, const id_vec *functions,
                  struct sample_weight weight);
 
 // Writes it out, and frees what it holds.

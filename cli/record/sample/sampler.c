@@ -11,16 +11,16 @@
 #include "record/code/maps.h"
 #include "record/sample/sampled.h"
 
-struct process {
+struct sampled_process {
     uint32_t id;
     uint32_t thread_count;
     uint32_t parent_pid;
     char *command;
-    struct space space;
+    struct maps maps;
 };
 
-struct thread {
-    struct process *process;
+struct followed_thread {
+    struct sampled_process *process;
     uint32_t tid;
     char name[THREAD_NAME_BYTES];
     uint64_t previous_ns;          // Of its latest sample, or its start.
@@ -34,8 +34,8 @@ struct sampler {
     struct sampling_record totals;
     uint64_t lost_records;
     bool was_throttled;
-    struct map by_tid;            // To an index in `threads`, plus one.
-    VEC(struct thread *) threads; // NULL once one has ended.
+    struct map by_tid;                     // To an index in `threads`, plus one.
+    VEC(struct followed_thread *) threads; // NULL once one has ended.
     uint32_t process_count;
     struct namer namer;
     struct named_stack stack;
@@ -46,7 +46,7 @@ struct sampler {
 };
 
 // The fields of the kernel's records, from linux/perf_event.h.
-struct task_fields {
+struct thread_fields {
     uint32_t pid, parent_pid, tid, parent_tid;
 };
 
@@ -64,7 +64,7 @@ struct mapping_fields {
     char path[];
 };
 
-static struct error *open_event(struct sampler *sampler, const char *name, struct watch *watch)
+static struct error *open_event(struct sampler *sampler, const char *name, struct poller *poller)
 {
     events_fini(&sampler->events);
     TRY(event_parse_sampled(name, &sampler->events));
@@ -72,10 +72,11 @@ static struct error *open_event(struct sampler *sampler, const char *name, struc
     unsigned precision = event->attrs.items->precise_ip; // Only a sampled event may have it.
     VEC_EACH(attr, &event->attrs)
         attr->precise_ip = 0;
-    TRY(error_within(probe_event(event, &(bool){0}, &sampler->pipeline->meters.fds), "%s", name));
+    TRY(error_within(perf_try_event(event, &(bool){0}, &sampler->pipeline->perf_counters.fds), "%s",
+                     name));
     VEC_EACH(attr, &event->attrs)
         attr->precise_ip = precision;
-    TRY(error_within(rings_open(&sampler->rings, event, sampler->totals.rate_hz, watch), "%s",
+    TRY(error_within(sampling_open(&sampler->rings, event, sampler->totals.rate_hz, poller), "%s",
                      name));
     sampler->totals.event = event->name;
     sampler->totals.is_time =
@@ -85,19 +86,19 @@ static struct error *open_event(struct sampler *sampler, const char *name, struc
     return NULL;
 }
 
-struct error *sampler_new(struct pipeline *pipeline, struct watch *watch,
+struct error *sampler_new(struct pipeline *pipeline, struct poller *poller,
                           const struct mode_options *options, struct sampler **out)
 {
     AUTO(sampler_drop) struct sampler *sampler = NEW(struct sampler);
     sampler->pipeline = pipeline;
     sampler->namer =
-        (struct namer){&pipeline->catalog, &pipeline->tails, .unwinder = unwinder_new()};
+        (struct namer){&pipeline->code_map, &pipeline->tailcalls, .unwinder = unwinder_new()};
     sampler->totals.rate_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
     struct error *error =
-        open_event(sampler, options->sample_event ? options->sample_event : "cycles", watch);
+        open_event(sampler, options->sample_event ? options->sample_event : "cycles", poller);
     if (error && !options->sample_event) {
         error_free(error);
-        error = open_event(sampler, "cpu-clock", watch);
+        error = open_event(sampler, "cpu-clock", poller);
     }
     TRY(error_within(error, "cannot sample"));
     if (!sampler->totals.is_time)
@@ -110,7 +111,7 @@ struct error *sampler_new(struct pipeline *pipeline, struct watch *watch,
 
 void sampler_free(struct sampler *sampler)
 {
-    rings_close(&sampler->rings);
+    sampling_close(&sampler->rings);
     events_fini(&sampler->events);
     map_fini(&sampler->by_tid);
     vec_fini(&sampler->threads);
@@ -122,20 +123,20 @@ void sampler_free(struct sampler *sampler)
     free(sampler);
 }
 
-static struct thread *find_thread(const struct sampler *sampler, uint32_t tid)
+static struct followed_thread *find_thread(const struct sampler *sampler, uint32_t tid)
 {
     uint32_t found = map_get(&sampler->by_tid, tid);
     return found ? sampler->threads.items[found - 1] : NULL;
 }
 
-static void end_thread(struct sampler *sampler, struct thread *thread)
+static void end_thread(struct sampler *sampler, struct followed_thread *thread)
 {
     if (!thread)
         return;
     sampler->threads.items[map_get(&sampler->by_tid, thread->tid) - 1] = NULL;
     sampled_finish(&thread->sampled);
     if (--thread->process->thread_count == 0) {
-        space_fini(&thread->process->space);
+        maps_fini(&thread->process->maps);
         free(thread->process->command);
         free(thread->process);
     }
@@ -143,22 +144,23 @@ static void end_thread(struct sampler *sampler, struct thread *thread)
 }
 
 // Takes over `command`.
-static struct process *add_process(struct sampler *sampler, uint32_t pid, uint32_t parent_pid,
-                                   const struct process *origin, char *command)
+static struct sampled_process *add_process(struct sampler *sampler, uint32_t pid,
+                                           uint32_t parent_pid,
+                                           const struct sampled_process *origin, char *command)
 {
-    struct process *process = NEW(struct process);
-    *process =
-        (struct process){++sampler->process_count, 0, parent_pid, command, {.pid = (pid_t)pid}};
+    struct sampled_process *process = NEW(struct sampled_process);
+    *process = (struct sampled_process){
+        ++sampler->process_count, 0, parent_pid, command, {.pid = (pid_t)pid}};
     writer_record(&sampler->pipeline->writer, RECORD_PROCESS, process->id,
                   &(struct process_record){pid, origin ? origin->id : 0, command, parent_pid});
     return process;
 }
 
-static struct thread *add_thread(struct sampler *sampler, struct process *process, uint32_t tid,
-                                 uint64_t time_ns)
+static struct followed_thread *add_thread(struct sampler *sampler, struct sampled_process *process,
+                                          uint32_t tid, uint64_t time_ns)
 {
-    struct thread *thread = NEW(struct thread);
-    *thread = (struct thread){process, tid, .previous_ns = time_ns};
+    struct followed_thread *thread = NEW(struct followed_thread);
+    *thread = (struct followed_thread){process, tid, .previous_ns = time_ns};
     process->thread_count++;
     end_thread(sampler, find_thread(sampler, tid));
     VEC_PUSH(&sampler->threads, thread);
@@ -167,10 +169,10 @@ static struct thread *add_thread(struct sampler *sampler, struct process *proces
 }
 
 // The record of its start may have been lost.
-static struct thread *thread_of(struct sampler *sampler, struct record_origin origin)
+static struct followed_thread *thread_of(struct sampler *sampler, struct record_origin origin)
 {
-    struct thread *thread = find_thread(sampler, origin.tid);
-    const struct thread *leader = find_thread(sampler, origin.pid);
+    struct followed_thread *thread = find_thread(sampler, origin.tid);
+    const struct followed_thread *leader = find_thread(sampler, origin.pid);
     if (thread)
         return thread;
     return add_thread(sampler,
@@ -179,38 +181,38 @@ static struct thread *thread_of(struct sampler *sampler, struct record_origin or
                       origin.tid, 0);
 }
 
-static void write_thread(const struct sampler *sampler, struct thread *thread)
+static void write_thread(const struct sampler *sampler, struct followed_thread *thread)
 {
-    writer_record(&sampler->pipeline->writer, RECORD_THREAD, thread->sampled.encoder.summary.thread,
+    writer_record(&sampler->pipeline->writer, RECORD_THREAD, thread->sampled.encoder.info.thread,
                   &(struct thread_record){thread->process->id, thread->tid, thread->name});
 }
 
-static uint32_t enrol(struct sampler *sampler, struct thread *thread)
+static uint32_t register_thread(struct sampler *sampler, struct followed_thread *thread)
 {
     if (!thread->sampled.encoder.writer) {
         encoder_init(&thread->sampled.encoder, &sampler->pipeline->writer,
                      ++sampler->pipeline->thread_count);
         write_thread(sampler, thread);
     }
-    return thread->sampled.encoder.summary.thread;
+    return thread->sampled.encoder.info.thread;
 }
 
-uint32_t sampler_enrol(struct sampler *sampler, uint32_t tid)
+uint32_t sampler_register(struct sampler *sampler, uint32_t tid)
 {
-    return enrol(sampler, thread_of(sampler, (struct record_origin){tid, tid, 0}));
+    return register_thread(sampler, thread_of(sampler, (struct record_origin){tid, tid, 0}));
 }
 
-static void take_fork(struct sampler *sampler, const struct task_fields *fields, uint64_t time_ns)
+static void take_fork(struct sampler *sampler, const struct thread_fields *fields, uint64_t time_ns)
 {
-    const struct thread *parent =
+    const struct followed_thread *parent =
         thread_of(sampler, (struct record_origin){fields->parent_pid, fields->parent_tid, 0});
-    struct process *process = parent->process;
+    struct sampled_process *process = parent->process;
     char name[THREAD_NAME_BYTES];
     memcpy(name, parent->name, sizeof name);
     if (fields->pid != fields->parent_pid) {
         process = add_process(sampler, fields->pid, fields->parent_pid, process,
                               string_copy(process->command));
-        space_copy(&process->space, &parent->process->space);
+        maps_copy(&process->maps, &parent->process->maps);
     }
     memcpy(add_thread(sampler, process, fields->tid, time_ns)->name, name, sizeof name);
 }
@@ -218,12 +220,13 @@ static void take_fork(struct sampler *sampler, const struct task_fields *fields,
 static void take_name(struct sampler *sampler, const struct name_fields *fields, bool is_exec,
                       uint64_t time_ns)
 {
-    struct thread *thread = find_thread(sampler, fields->tid);
+    struct followed_thread *thread = find_thread(sampler, fields->tid);
     if (is_exec) {
         AUTO(free_pointer) char *command = proc_command((pid_t)fields->pid);
-        const struct process *old = thread ? thread->process : NULL;
-        struct process *process = add_process(sampler, fields->pid, old ? old->parent_pid : 0, old,
-                                              string_copy(*command ? command : fields->name));
+        const struct sampled_process *old = thread ? thread->process : NULL;
+        struct sampled_process *process =
+            add_process(sampler, fields->pid, old ? old->parent_pid : 0, old,
+                        string_copy(*command ? command : fields->name));
         thread = add_thread(sampler, process, fields->tid, time_ns);
     }
     if (!thread)
@@ -233,16 +236,16 @@ static void take_name(struct sampler *sampler, const struct name_fields *fields,
         write_thread(sampler, thread);
 }
 
-static void take_mapping(struct thread *thread, const struct mapping_fields *fields)
+static void take_mapping(struct followed_thread *thread, const struct mapping_fields *fields)
 {
     static const char mark[] = " (deleted)";
     size_t size = strlen(fields->path);
     bool deleted = size > strlen(mark) && strcmp(fields->path + size - strlen(mark), mark) == 0;
     AUTO(free_pointer) char *path = string_slice(fields->path, size - (deleted ? strlen(mark) : 0));
-    space_map(&thread->process->space,
-              (struct mapping){fields->start, fields->start + fields->size_bytes,
-                               fields->file_offset, makedev(fields->major, fields->minor),
-                               fields->inode, deleted, .path = path});
+    maps_map(&thread->process->maps,
+             (struct mapping){fields->start, fields->start + fields->size_bytes,
+                              fields->file_offset, makedev(fields->major, fields->minor),
+                              fields->inode, deleted, .path = path});
 }
 
 static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
@@ -250,7 +253,7 @@ static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
     uint32_t found = map_get(&sampler->hits_by_place, map_pair(function, offset));
     if (!found) {
         VEC_PUSH(&sampler->hits,
-                 {catalog_trace_id(&sampler->pipeline->catalog, function), offset, 0});
+                 {code_map_trace_id(&sampler->pipeline->code_map, function), offset, 0});
         map_put(&sampler->hits_by_place, map_pair(function, offset), found = sampler->hits.count);
     }
     sampler->hits.items[found - 1].samples++;
@@ -258,17 +261,17 @@ static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
 
 static uint32_t pseudo_function(struct sampler *sampler, uint32_t *id, const char *name)
 {
-    return *id ? *id : (*id = catalog_pseudo_function(&sampler->pipeline->catalog, name));
+    return *id ? *id : (*id = code_map_pseudo_function(&sampler->pipeline->code_map, name));
 }
 
 static void take_sample(struct sampler *sampler, const struct perf_event_header *record,
                         struct record_origin origin)
 {
-    struct snapshot snapshot;
-    uint64_t period = rings_read_sample(record, &snapshot);
-    struct thread *thread = find_thread(sampler, origin.tid);
+    struct stack_sample sample;
+    uint64_t period = sampling_read_sample(record, &sample);
+    struct followed_thread *thread = find_thread(sampler, origin.tid);
     if (!period || !thread ||
-        !thread->process->space.regions.count) // In the middle of an exec or an exit.
+        !thread->process->maps.regions.count) // In the middle of an exec or an exit.
         return;
     // The kernel varies the period of an event other than a clock until it finds the rate.
     uint64_t since_ns = origin.time_ns - MIN(thread->previous_ns, origin.time_ns);
@@ -279,7 +282,7 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
 
     struct named_stack *stack = &sampler->stack;
     id_vec *functions = &stack->functions;
-    space_name_stack(&thread->process->space, &sampler->namer, &snapshot, stack);
+    maps_name_stack(&thread->process->maps, &sampler->namer, &sample, stack);
     if (stack->is_tracers) {
         sampler->totals.tracer_samples++;
         return;
@@ -296,8 +299,8 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     }
     sampler->totals.samples++;
     sampler->totals.cut_samples += !stack->is_whole;
-    enrol(sampler, thread);
-    sampled_add(&thread->sampled, &sampler->pipeline->catalog, functions,
+    register_thread(sampler, thread);
+    sampled_add(&thread->sampled, &sampler->pipeline->code_map, functions,
                 (struct sample_weight){origin.time_ns, ns, sampler->totals.is_time ? 0 : period});
 }
 
@@ -314,7 +317,7 @@ static void take(void *context, const struct perf_event_header *record, struct r
     else if (record->type == PERF_RECORD_FORK)
         take_fork(sampler, fields, origin.time_ns);
     else if (record->type == PERF_RECORD_EXIT)
-        end_thread(sampler, find_thread(sampler, ((const struct task_fields *)fields)->tid));
+        end_thread(sampler, find_thread(sampler, ((const struct thread_fields *)fields)->tid));
     else if (record->type == PERF_RECORD_LOST)
         sampler->lost_records += ((const uint64_t *)fields)[1];
     sampler->was_throttled |= record->type == PERF_RECORD_THROTTLE;
@@ -322,7 +325,7 @@ static void take(void *context, const struct perf_event_header *record, struct r
 
 void sampler_drain(struct sampler *sampler)
 {
-    rings_drain(&sampler->rings, monotonic_ns(), take, sampler);
+    sampling_drain(&sampler->rings, monotonic_ns(), take, sampler);
 }
 
 void sampler_flush(struct sampler *sampler, bool with_sums)
@@ -365,7 +368,7 @@ void sampler_finish(struct sampler *sampler)
     VEC_EACH(thread, &sampler->threads)
         end_thread(sampler, *thread);
     sampler_flush(sampler, true);
-    struct notes *notes = sampler->pipeline->catalog.notes;
+    struct notes *notes = sampler->pipeline->code_map.notes;
     if (sampler->lost_records || sampler->rings.has_overflowed)
         notes_add(notes, 0,
                   "at least %s samples were lost, as the recorder fell behind, so times are too "

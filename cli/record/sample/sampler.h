@@ -7,7 +7,7 @@
 #include "record/thread.h"
 
 // Fails, with the cause and the fix, if the event cannot be sampled.
-struct error *sampler_new(struct pipeline *pipeline, struct watch *watch,
+struct error *sampler_new(struct pipeline *pipeline, struct poller *poller,
                           const struct mode_options *options, struct sampler **out);
 void sampler_free(struct sampler *sampler);
 DEFINE_DROP(sampler, sampler_free)
@@ -16,7 +16,7 @@ DEFINE_DROP(sampler, sampler_free)
 void sampler_drain(struct sampler *sampler);
 
 // A live thread's id in the trace.
-uint32_t sampler_enrol(struct sampler *sampler, uint32_t tid);
+uint32_t sampler_register(struct sampler *sampler, uint32_t tid);
 
 void sampler_flush(struct sampler *sampler, bool with_sums);
 void sampler_finish(struct sampler *sampler);

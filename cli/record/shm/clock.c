@@ -75,10 +75,10 @@ void clock_update(struct clock *clock)
     clock->long_rate = rate_between(clock->first, clock->latest);
 }
 
-uint64_t clock_cell_ns(const struct clock *clock, uint64_t cell_head)
+uint64_t clock_raw_ns(const struct clock *clock, uint64_t raw_head)
 {
     struct clock_span round = clock_round(clock);
-    int64_t age = clock_age(clock->previous.ticks, cell_head);
+    int64_t age = clock_age(clock->previous.ticks, raw_head);
     if (age <= 0)
         return round.start_ns + clock_scale(MIN((uint64_t)-age, round.ticks), round.rate);
     return round.start_ns - MIN(clock_scale(age, clock->long_rate), round.start_ns);

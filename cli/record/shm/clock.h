@@ -36,18 +36,18 @@ static inline uint64_t clock_scale(uint64_t ticks, uint64_t rate)
     return (uint64_t)((unsigned __int128)ticks * rate >> 32);
 }
 
-// How long before `now_ticks` a cell was written; negative if after. A cell keeps only the low
-// bits.
-static inline int64_t clock_age(uint64_t now_ticks, uint64_t cell_head)
+// How long before `now_ticks` a raw event was written; negative if after. A raw event keeps only
+// the low bits.
+static inline int64_t clock_age(uint64_t now_ticks, uint64_t raw_head)
 {
-    return ((int64_t)((now_ticks << CELL_TICKS_SHIFT) -
-                      (cell_head >> CELL_TICKS_SHIFT << CELL_TICKS_SHIFT))) >>
-           CELL_TICKS_SHIFT;
+    return ((int64_t)((now_ticks << RAW_TICKS_SHIFT) -
+                      (raw_head >> RAW_TICKS_SHIFT << RAW_TICKS_SHIFT))) >>
+           RAW_TICKS_SHIFT;
 }
 
 // The time between the last two readings.
 struct clock_span {
-    uint64_t start; // In ticks, shifted as in a cell's head.
+    uint64_t start; // In ticks, shifted as in a raw event's head.
     uint64_t start_ns;
     uint64_t ticks;
     uint64_t rate;
@@ -55,8 +55,8 @@ struct clock_span {
 
 static inline struct clock_span clock_round(const struct clock *clock)
 {
-    return (struct clock_span){clock->previous.ticks << CELL_TICKS_SHIFT, clock->previous.ns,
+    return (struct clock_span){clock->previous.ticks << RAW_TICKS_SHIFT, clock->previous.ns,
                                clock->latest.ticks - clock->previous.ticks, clock->recent_rate};
 }
 
-uint64_t clock_cell_ns(const struct clock *clock, uint64_t cell_head);
+uint64_t clock_raw_ns(const struct clock *clock, uint64_t raw_head);

@@ -29,10 +29,10 @@ struct error *socket_listen(const char *name, size_t size, int *fd)
     return NULL;
 }
 
-struct error *door_open(struct door *door)
+struct error *listener_open(struct listener *listener)
 {
-    TRY(random_digits((char *)&door->key, sizeof door->key));
-    return socket_listen(door->key.socket, sizeof door->key.socket, &door->fd);
+    TRY(random_digits((char *)&listener->key, sizeof listener->key));
+    return socket_listen(listener->key.socket, sizeof listener->key.socket, &listener->fd);
 }
 
 static pid_t pid_of(int caller)
@@ -43,16 +43,16 @@ static pid_t pid_of(int caller)
     return peer.pid;
 }
 
-int door_accept(const struct door *door)
+int listener_accept(const struct listener *listener)
 {
-    int caller = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int caller = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (caller < 0 || proc_is_descendant(pid_of(caller)))
         return caller;
     close(caller);
     return -1;
 }
 
-bool door_hear(const struct door *door, int caller, struct hello *hello, pid_t *pid)
+bool listener_receive(const struct listener *listener, int caller, struct hello *hello, pid_t *pid)
 {
     if (recv(caller, hello, sizeof *hello, 0) != sizeof *hello)
         return false;
@@ -60,14 +60,14 @@ bool door_hear(const struct door *door, int caller, struct hello *hello, pid_t *
     *pid = pid_of(caller);
     unsigned difference = 0; // Takes the same time wherever the first difference is.
     for (size_t i = 0; i < sizeof hello->password; i++)
-        difference |= (uint8_t)(hello->password[i] ^ door->key.password[i]);
+        difference |= (uint8_t)(hello->password[i] ^ listener->key.password[i]);
     return !difference;
 }
 
-void door_welcome(const struct door *door, int caller, pid_t pid, int memfd)
+void listener_welcome(const struct listener *listener, int caller, pid_t pid, int memfd)
 {
     struct welcome welcome = {.pid = pid};
-    memcpy(welcome.countersign, door->key.countersign, sizeof welcome.countersign);
+    memcpy(welcome.countersign, listener->key.countersign, sizeof welcome.countersign);
     union {
         struct cmsghdr header;
         char room[CMSG_SPACE(sizeof memfd)];

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-struct door {
+struct listener {
     int fd;
     struct session_key key;
 };
@@ -18,12 +18,12 @@ struct error *random_digits(char *digits, size_t count);
 // Opens an abstract socket for messages.
 struct error *socket_listen(const char *name, size_t size, int *fd);
 
-struct error *door_open(struct door *door);
+struct error *listener_open(struct listener *listener);
 
 // The next connection from a descendant, or -1. Others are turned away.
-int door_accept(const struct door *door);
+int listener_accept(const struct listener *listener);
 
 // Reads a caller's message. False unless it has the password.
-bool door_hear(const struct door *door, int caller, struct hello *hello, pid_t *pid);
+bool listener_receive(const struct listener *listener, int caller, struct hello *hello, pid_t *pid);
 
-void door_welcome(const struct door *door, int caller, pid_t pid, int memfd);
+void listener_welcome(const struct listener *listener, int caller, pid_t pid, int memfd);

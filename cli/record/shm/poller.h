@@ -7,23 +7,23 @@
 
 #include "record/shm/shm.h"
 
-enum watch_kind {
-    WATCH_SIGNALS,
-    WATCH_DOOR,
-    WATCH_CALLER,
-    WATCH_CONTROL,
-    WATCH_CONTROLLER,
-    WATCH_EXIT,
-    WATCH_PERF_RING
+enum poller_kind {
+    POLLER_SIGNALS,
+    POLLER_LISTENER,
+    POLLER_CALLER,
+    POLLER_CONTROL,
+    POLLER_CONTROLLER,
+    POLLER_EXIT,
+    POLLER_PERF_RING
 };
 
-struct watch_event {
-    enum watch_kind kind;
+struct poller_event {
+    enum poller_kind kind;
     uint32_t value;
 };
 
-struct watch {
-    struct arena *arena; // NULL until it is started.
+struct poller {
+    struct shm *shm; // NULL until it is started.
     int epoll_fd;
     pthread_t thread;
     sem_t collected;
@@ -31,12 +31,12 @@ struct watch {
     _Atomic bool stopping;
 };
 
-struct error *watch_start(struct watch *watch, struct arena *arena);
-void watch_stop(struct watch *watch);
+struct error *poller_start(struct poller *poller, struct shm *shm);
+void poller_stop(struct poller *poller);
 
 // Watches a descriptor until it is closed.
-void watch_add(struct watch *watch, int fd, struct watch_event event);
+void poller_add(struct poller *poller, int fd, struct poller_event event);
 
 // Calls `handle` for each descriptor that is readable.
-void watch_dispatch(struct watch *watch, void (*handle)(void *context, struct watch_event event),
-                    void *context);
+void poller_dispatch(struct poller *poller,
+                     void (*handle)(void *context, struct poller_event event), void *context);

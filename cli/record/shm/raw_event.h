@@ -1,21 +1,21 @@
-// The parts of a cell, which may be garbage.
+// The parts of a raw event, which may be garbage.
 #pragma once
 
 #include <ftrace-c/session.h>
 
-// CELL_KIND_COUNT if the cell has no stamp.
-static inline enum cell_kind cell_kind(struct cell cell)
+// RAW_KIND_COUNT if the raw event has no stamp.
+static inline enum raw_kind raw_kind(struct raw_event raw)
 {
-    bool stamped = (cell.head & CELL_STAMP_MASK & ~CELL_LAP_MASK) == CELL_STAMP;
-    return stamped ? (uint16_t)cell.head >> CELL_STAMP_BITS : CELL_KIND_COUNT;
+    bool stamped = (raw.head & RAW_STAMP_MASK & ~RAW_LAP_MASK) == RAW_STAMP;
+    return stamped ? (uint16_t)raw.head >> RAW_STAMP_BITS : RAW_KIND_COUNT;
 }
 
-static inline uint64_t cell_slot(struct cell cell)
+static inline uint64_t raw_return_slot(struct raw_event raw)
 {
-    return (cell.body >> CELL_FUNCTION_BITS) * sizeof(uint64_t);
+    return (raw.body >> RAW_FUNCTION_BITS) * sizeof(uint64_t);
 }
 
-static inline uint32_t cell_function(struct cell cell)
+static inline uint32_t raw_function(struct raw_event raw)
 {
-    return cell.body & CELL_FUNCTION_MASK;
+    return raw.body & RAW_FUNCTION_MASK;
 }

@@ -3,98 +3,99 @@
 // A ring starts small, since most threads do little. One that fills gets the largest size that
 // keeps all rings together within the budget, but at least the medium one.
 enum {
-    LARGE_CELLS = 1 << 17,
-    MEDIUM_CELLS = 1 << 12,
+    LARGE_EVENTS = 1 << 17,
+    MEDIUM_EVENTS = 1 << 12,
     BUDGET_BYTES = 40 << 20,
 };
 
-static struct extent take_ring(struct arena *arena, uint64_t cell_count)
+static struct extent take_ring(struct shm *shm, uint64_t capacity)
 {
-    return arena_take(arena, SESSION_PAGE_BYTES + cell_count * sizeof(struct cell));
+    return shm_take(shm, SESSION_PAGE_BYTES + capacity * sizeof(struct raw_event));
 }
 
-static struct ring *ring_in(const struct arena *arena, struct extent extent)
+static struct ring *ring_in(const struct shm *shm, struct extent extent)
 {
-    return (struct ring *)(arena->base + extent.offset);
+    return (struct ring *)(shm->base + extent.offset);
 }
 
-static void use_ring(struct stream *stream, const struct arena *arena, struct extent extent)
+static void use_ring(struct ring_reader *reader, const struct shm *shm, struct extent extent)
 {
-    stream->extent = extent;
-    stream->ring = ring_in(arena, extent);
-    stream->cell_count = ring_cell_count(extent.size_bytes);
-    stream->consumed = stream->head = 0;
+    reader->extent = extent;
+    reader->ring = ring_in(shm, extent);
+    reader->capacity = ring_capacity(extent.size_bytes);
+    reader->consumed = reader->head = 0;
 }
 
-struct stream *stream_new(struct arena *arena)
+struct ring_reader *ring_reader_new(struct shm *shm)
 {
-    struct extent extent = take_ring(arena, RING_MIN_CELLS);
+    struct extent extent = take_ring(shm, RING_MIN_EVENTS);
     if (!extent.size_bytes)
         return NULL;
-    struct stream *stream = NEW(struct stream);
-    use_ring(stream, arena, extent);
-    return stream;
+    struct ring_reader *reader = NEW(struct ring_reader);
+    use_ring(reader, shm, extent);
+    return reader;
 }
 
-void stream_free(struct stream *stream, struct arena *arena)
+void ring_reader_free(struct ring_reader *reader, struct shm *shm)
 {
-    arena_give_back(arena, stream->extent);
-    arena_give_back(arena, stream->successor);
-    arena_give_back(arena, stream->outgrown);
-    free(stream);
+    shm_give_back(shm, reader->extent);
+    shm_give_back(shm, reader->successor);
+    shm_give_back(shm, reader->outgrown);
+    free(reader);
 }
 
-struct extent stream_grow(struct stream *stream, struct arena *arena)
+struct extent ring_reader_grow(struct ring_reader *reader, struct shm *shm)
 {
-    if (stream->successor.size_bytes || stream->outgrown.size_bytes)
+    if (reader->successor.size_bytes || reader->outgrown.size_bytes)
         return (struct extent){0};
-    // Under a limit on file size the arena is small, and new threads need their share.
-    uint64_t budget = MIN(BUDGET_BYTES, arena->size_bytes / 2);
-    uint64_t cell_count = LARGE_CELLS;
-    while (cell_count > MEDIUM_CELLS &&
-           arena->used_bytes + cell_count * sizeof(struct cell) > budget)
-        cell_count /= 2;
-    if (arena->used_bytes < arena->size_bytes / 2)
-        stream->successor = take_ring(arena, cell_count);
-    return stream->successor;
+    // Under a limit on file size the shared memory is small, and new threads need their share.
+    uint64_t budget = MIN(BUDGET_BYTES, shm->size_bytes / 2);
+    uint64_t capacity = LARGE_EVENTS;
+    while (capacity > MEDIUM_EVENTS &&
+           shm->used_bytes + capacity * sizeof(struct raw_event) > budget)
+        capacity /= 2;
+    if (shm->used_bytes < shm->size_bytes / 2)
+        reader->successor = take_ring(shm, capacity);
+    return reader->successor;
 }
 
-bool stream_refresh(struct stream *stream, struct arena *arena, bool final)
+bool ring_reader_refresh(struct ring_reader *reader, struct shm *shm, bool final)
 {
     // The old ring was full, and so was drained, before the new one was offered.
-    if (stream->successor.size_bytes && ring_in(arena, stream->successor)->head &&
-        stream->ring->head == stream->consumed) {
-        stream->outgrown = stream->extent;
-        use_ring(stream, arena, stream->successor);
-        stream->successor = (struct extent){0};
+    if (reader->successor.size_bytes && ring_in(shm, reader->successor)->head &&
+        reader->ring->head == reader->consumed) {
+        reader->outgrown = reader->extent;
+        use_ring(reader, shm, reader->successor);
+        reader->successor = (struct extent){0};
     }
-    // Pairs with the move of the head in the runtime's emit.h: cells below it are whole.
-    uint64_t head = stream->ring->head;
-    if (head - stream->consumed > stream->cell_count) {
-        stream->consumed = stream->head = head;
+    // Pairs with the move of the head in the runtime's emit.h: raw events below it are whole.
+    uint64_t head = reader->ring->head;
+    if (head - reader->consumed > reader->capacity) {
+        reader->consumed = reader->head = head;
         return false;
     }
-    // A thread may die between swapping a cell in and moving the head.
+    // A thread may die between swapping a raw event in and moving the head.
     uint64_t stamp =
-        final ? stream->ring->cells[head % stream->cell_count].head & CELL_STAMP_MASK : 0;
-    stream->head = head + (stamp == cell_lap_stamp(head, stream->cell_count));
+        final ? reader->ring->raw_events[head % reader->capacity].head & RAW_STAMP_MASK : 0;
+    reader->head = head + (stamp == raw_lap_stamp(head, reader->capacity));
     return true;
 }
 
-size_t stream_peek(const struct stream *stream, struct cell *cells, size_t limit)
+size_t ring_reader_peek(const struct ring_reader *reader, struct raw_event *raw_events,
+                        size_t limit)
 {
-    uint64_t start = stream->consumed & (stream->cell_count - 1);
-    size_t count = MIN(MIN(limit, stream->head - stream->consumed), stream->cell_count - start);
-    memcpy(cells, &stream->ring->cells[start], count * sizeof *cells);
+    uint64_t start = reader->consumed & (reader->capacity - 1);
+    size_t count = MIN(MIN(limit, reader->head - reader->consumed), reader->capacity - start);
+    memcpy(raw_events, &reader->ring->raw_events[start], count * sizeof *raw_events);
     return count;
 }
 
-void stream_release(struct stream *stream)
+void ring_reader_release(struct ring_reader *reader)
 {
-    struct ring *ring = stream->ring;
+    struct ring *ring = reader->ring;
     // Pairs with wait_for_room() in the runtime: either it sees the room, or this sees its flag.
-    if (ring->consumed != stream->consumed)
-        ring->consumed = stream->consumed;
+    if (ring->consumed != reader->consumed)
+        ring->consumed = reader->consumed;
     if (ring->waiting && atomic_exchange(&ring->waiting, 0))
         futex_wake(&ring->waiting);
 }

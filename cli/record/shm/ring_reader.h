@@ -3,30 +3,31 @@
 
 #include "record/shm/shm.h"
 
-struct stream {
+struct ring_reader {
     struct extent extent;
     struct extent successor; // A larger ring that the thread has been offered.
     struct extent outgrown;
     struct ring *ring;
-    uint64_t cell_count;
+    uint64_t capacity;
     uint64_t consumed;
-    uint64_t head; // As of stream_refresh().
-    struct task *task;
+    uint64_t head; // As of ring_reader_refresh().
+    struct thread *thread;
 };
 
 // NULL if there is no room.
-struct stream *stream_new(struct arena *arena);
-void stream_free(struct stream *stream, struct arena *arena);
+struct ring_reader *ring_reader_new(struct shm *shm);
+void ring_reader_free(struct ring_reader *reader, struct shm *shm);
 
 // Offers a larger ring. Its size is 0 if there is no room.
-struct extent stream_grow(struct stream *stream, struct arena *arena);
+struct extent ring_reader_grow(struct ring_reader *reader, struct shm *shm);
 
-// Looks at how far the thread has written. `final` says that it is dead. Returns false if cells
-// were lost because the ring's head was overwritten.
-bool stream_refresh(struct stream *stream, struct arena *arena, bool final);
+// Looks at how far the thread has written. `final` says that it is dead. Returns false if raw
+// events were lost because the ring's head was overwritten.
+bool ring_reader_refresh(struct ring_reader *reader, struct shm *shm, bool final);
 
-// Copies up to `limit` of the next cells, without consuming them.
-size_t stream_peek(const struct stream *stream, struct cell *cells, size_t limit);
+// Copies up to `limit` of the next raw events, without consuming them.
+size_t ring_reader_peek(const struct ring_reader *reader, struct raw_event *raw_events,
+                        size_t limit);
 
-// Lets the thread write over the consumed cells.
-void stream_release(struct stream *stream);
+// Lets the thread write over the consumed raw events.
+void ring_reader_release(struct ring_reader *reader);

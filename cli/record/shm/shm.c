@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-#define ARENA_BYTES (16ULL << 30)
+#define SHM_BYTES (16ULL << 30)
 
 static uint64_t limit_of(int resource)
 {
@@ -30,12 +30,12 @@ static void hold_robustly(_Atomic uint32_t *word)
     syscall(SYS_set_robust_list, &head, sizeof head);
 }
 
-struct error *arena_init(struct arena *arena, const struct session_settings *settings)
+struct error *shm_init(struct shm *shm, const struct session_settings *settings)
 {
     // The limit on file size applies to a memfd too.
-    uint64_t size = MIN(ARENA_BYTES, MIN(limit_of(RLIMIT_FSIZE), limit_of(RLIMIT_AS) / 8));
+    uint64_t size = MIN(SHM_BYTES, MIN(limit_of(RLIMIT_FSIZE), limit_of(RLIMIT_AS) / 8));
     size -= size % SESSION_PAGE_BYTES;
-    *arena = (struct arena){
+    *shm = (struct shm){
         .fd = memfd_create("ftrace-c", MFD_CLOEXEC | MFD_ALLOW_SEALING),
         .settings = *settings,
         .size_bytes = size,
@@ -45,84 +45,82 @@ struct error *arena_init(struct arena *arena, const struct session_settings *set
     if (!size)
         return error_new("the limit on file size is under %s; raise it with 'ulimit -f'",
                          text_size(SESSION_PAGE_BYTES).text);
-    if (arena->fd < 0 || ftruncate(arena->fd, (off_t)size) != 0 ||
-        fcntl(arena->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+    if (shm->fd < 0 || ftruncate(shm->fd, (off_t)size) != 0 ||
+        fcntl(shm->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         return error_errno("cannot make shared memory");
-    void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, arena->fd, 0);
+    void *base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, shm->fd, 0);
     if (base == MAP_FAILED)
         return error_errno("cannot map shared memory");
     madvise(base, size, MADV_DONTDUMP);
-    arena->base = base;
-    arena->session = base;
-    arena_restore(arena);
-    hold_robustly(&arena->session->recorder);
+    shm->base = base;
+    shm->session = base;
+    shm_restore(shm);
+    hold_robustly(&shm->session->recorder);
     return NULL;
 }
 
-void arena_fini(struct arena *arena)
+void shm_fini(struct shm *shm)
 {
-    if (arena->base) {
-        arena_abandon(arena);
+    if (shm->base) {
+        shm_abandon(shm);
         hold_robustly(NULL);
-        munmap(arena->base, arena->size_bytes);
+        munmap(shm->base, shm->size_bytes);
     }
-    fd_close(&arena->fd);
-    vec_fini(&arena->free);
+    fd_close(&shm->fd);
+    vec_fini(&shm->free);
 }
 
-struct extent arena_take(struct arena *arena, uint64_t size_bytes)
+struct extent shm_take(struct shm *shm, uint64_t size_bytes)
 {
     size_bytes = (size_bytes + SESSION_PAGE_BYTES - 1) / SESSION_PAGE_BYTES * SESSION_PAGE_BYTES;
-    struct extent extent = {arena->end, size_bytes};
-    size_t i = arena->free.count;
-    while (i > 0 && arena->free.items[i - 1].size_bytes != size_bytes)
+    struct extent extent = {shm->end, size_bytes};
+    size_t i = shm->free.count;
+    while (i > 0 && shm->free.items[i - 1].size_bytes != size_bytes)
         i--;
     if (i > 0) {
-        extent = arena->free.items[i - 1];
-        arena->free.items[i - 1] = arena->free.items[--arena->free.count];
-    } else if (size_bytes <= arena->size_bytes - arena->end) {
-        arena->end += size_bytes;
+        extent = shm->free.items[i - 1];
+        shm->free.items[i - 1] = shm->free.items[--shm->free.count];
+    } else if (size_bytes <= shm->size_bytes - shm->end) {
+        shm->end += size_bytes;
     } else {
         return (struct extent){0};
     }
-    memset(arena->base + extent.offset, 0, size_bytes);
-    arena->used_bytes += size_bytes;
+    memset(shm->base + extent.offset, 0, size_bytes);
+    shm->used_bytes += size_bytes;
     return extent;
 }
 
-struct extent arena_put_list(struct arena *arena, const void *items, uint64_t count,
-                             size_t item_size)
+struct extent shm_put_list(struct shm *shm, const void *items, uint64_t count, size_t item_size)
 {
     struct extent extent =
-        count ? arena_take(arena, sizeof count + count * item_size) : (struct extent){0};
+        count ? shm_take(shm, sizeof count + count * item_size) : (struct extent){0};
     if (extent.size_bytes)
-        memcpy(mempcpy(arena->base + extent.offset, &count, sizeof count), items,
-               count * item_size);
+        memcpy(mempcpy(shm->base + extent.offset, &count, sizeof count), items, count * item_size);
     return extent;
 }
 
-void arena_give_back(struct arena *arena, struct extent extent)
+void shm_give_back(struct shm *shm, struct extent extent)
 {
-    arena->used_bytes -= extent.size_bytes;
+    shm->used_bytes -= extent.size_bytes;
     if (extent.size_bytes)
-        VEC_PUSH(&arena->free, extent);
+        VEC_PUSH(&shm->free, extent);
 }
 
 // A lock lasts as long as its open file, and a mapping keeps that open.
-int arena_share(const struct arena *arena)
+int shm_share(const struct shm *shm)
 {
-    AUTO(free_pointer) char *path = string_format("/proc/self/fd/%d", arena->fd);
+    AUTO(free_pointer) char *path = string_format("/proc/self/fd/%d", shm->fd);
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd >= 0)
         flock(fd, LOCK_SH | LOCK_NB);
     return fd;
 }
 
-bool arena_is_mapped(const struct arena *arena)
+bool shm_is_mapped(const struct shm *shm)
 {
-    if (flock(arena->fd, LOCK_EX | LOCK_NB) != 0)
+    if (flock(shm->fd, LOCK_EX | LOCK_NB) != 0)
         return true;
-    flock(arena->fd, LOCK_UN);
+    flock(shm->fd, LOCK_UN);
     return false;
 }
 
@@ -131,34 +129,34 @@ void futex_wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
 }
 
-void arena_wait(struct arena *arena, uint64_t timeout_ns)
+void shm_wait(struct shm *shm, uint64_t timeout_ns)
 {
     struct timespec timeout = {.tv_nsec = (long)timeout_ns};
-    if (!arena->session->doorbell)
-        syscall(SYS_futex, &arena->session->doorbell, FUTEX_WAIT, 0, &timeout);
+    if (!shm->session->doorbell)
+        syscall(SYS_futex, &shm->session->doorbell, FUTEX_WAIT, 0, &timeout);
     // Pairs with link_wake(): work announced after this rings again.
-    atomic_exchange(&arena->session->doorbell, 0);
+    atomic_exchange(&shm->session->doorbell, 0);
 }
 
-void arena_ring_doorbell(struct arena *arena)
+void shm_ring_doorbell(struct shm *shm)
 {
-    arena->session->doorbell = 1;
-    futex_wake(&arena->session->doorbell);
+    shm->session->doorbell = 1;
+    futex_wake(&shm->session->doorbell);
 }
 
-bool arena_restore(struct arena *arena)
+bool shm_restore(struct shm *shm)
 {
-    struct session *session = arena->session;
-    if (session->recorder == arena->owner_word &&
-        memcmp(&session->settings, &arena->settings, sizeof arena->settings) == 0)
+    struct session *session = shm->session;
+    if (session->recorder == shm->owner_word &&
+        memcmp(&session->settings, &shm->settings, sizeof shm->settings) == 0)
         return true;
-    session->settings = arena->settings;
-    session->recorder = arena->owner_word;
+    session->settings = shm->settings;
+    session->recorder = shm->owner_word;
     return false;
 }
 
-void arena_abandon(struct arena *arena)
+void shm_abandon(struct shm *shm)
 {
-    arena->session->is_asleep = 1;
-    arena->session->recorder = arena->owner_word = FUTEX_OWNER_DIED;
+    shm->session->is_disabled = 1;
+    shm->session->recorder = shm->owner_word = FUTEX_OWNER_DIED;
 }

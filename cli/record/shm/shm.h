@@ -12,7 +12,7 @@ struct extent {
     uint64_t size_bytes; // 0 for none.
 };
 
-struct arena {
+struct shm {
     int fd;
     uint8_t *base;
     struct session *session;
@@ -25,30 +25,29 @@ struct arena {
 };
 
 // The calling thread becomes the one whose death traced processes notice.
-struct error *arena_init(struct arena *arena, const struct session_settings *settings);
-void arena_fini(struct arena *arena);
+struct error *shm_init(struct shm *shm, const struct session_settings *settings);
+void shm_fini(struct shm *shm);
 
 // Zeroed pages. The size is 0 if there is no room.
-struct extent arena_take(struct arena *arena, uint64_t size_bytes);
+struct extent shm_take(struct shm *shm, uint64_t size_bytes);
 
 // A count of 64 bits and then the items. The size is 0 if there are none, too.
-struct extent arena_put_list(struct arena *arena, const void *items, uint64_t count,
-                             size_t item_size);
-void arena_give_back(struct arena *arena, struct extent extent);
+struct extent shm_put_list(struct shm *shm, const void *items, uint64_t count, size_t item_size);
+void shm_give_back(struct shm *shm, struct extent extent);
 
-// A descriptor to give to a process. arena_is_mapped() is true while it, or any mapping made from
+// A descriptor to give to a process. shm_is_mapped() is true while it, or any mapping made from
 // it, exists: in that process or in any that it forks.
-int arena_share(const struct arena *arena);
-bool arena_is_mapped(const struct arena *arena);
+int shm_share(const struct shm *shm);
+bool shm_is_mapped(const struct shm *shm);
 
 // Sleeps until the doorbell rings or the time is up.
-void arena_wait(struct arena *arena, uint64_t timeout_ns);
-void arena_ring_doorbell(struct arena *arena);
+void shm_wait(struct shm *shm, uint64_t timeout_ns);
+void shm_ring_doorbell(struct shm *shm);
 
 // Rewrites what the recorder owns in the session page. False if it had been overwritten.
-bool arena_restore(struct arena *arena);
+bool shm_restore(struct shm *shm);
 
 // Tells traced processes to go on untraced.
-void arena_abandon(struct arena *arena);
+void shm_abandon(struct shm *shm);
 
 void futex_wake(_Atomic uint32_t *word);

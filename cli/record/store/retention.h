@@ -12,10 +12,11 @@ struct keep_options {
 
 extern const struct option_group keep_option_group;
 
-struct keeper {
+struct retention {
     struct pipeline *pipeline;
     struct output *output;
-    struct backlog backlog; // The pipeline's writer has it, unless the trace is only appended to.
+    struct chunk_buffer
+        chunk_buffer; // The pipeline's writer has it, unless the trace is only appended to.
     bool is_summary;
     uint64_t limit_bytes;
     uint64_t limit_reached_ns; // Or 0.
@@ -27,18 +28,18 @@ struct keeper {
 };
 
 // Starts the pipeline's writer, and adds to the run's mode.
-struct error *keeper_init(struct keeper *keeper, const struct keep_options *options,
-                          struct pipeline *pipeline, struct output *output, unsigned *mode);
-void keeper_fini(struct keeper *keeper);
+struct error *retention_init(struct retention *retention, const struct keep_options *options,
+                             struct pipeline *pipeline, struct output *output, unsigned *mode);
+void retention_fini(struct retention *retention);
 
 // Saves what is due. All events up to `now_ns` must have been flushed.
-void keeper_serve(struct keeper *keeper, uint64_t now_ns);
+void retention_serve(struct retention *retention, uint64_t now_ns);
 
 // Whether a snapshot that the program has asked for may be taken now.
-bool keeper_admits_snapshot(struct keeper *keeper, uint64_t now_ns);
+bool retention_admits_snapshot(struct retention *retention, uint64_t now_ns);
 
 // Writes FILE.N, whose name the caller frees. Likewise, events must have been flushed.
-struct error *keeper_snapshot(struct keeper *keeper, struct end_record end, char **path);
+struct error *retention_snapshot(struct retention *retention, struct end_record end, char **path);
 
 // Completes the trace. It may be called again with a later end.
-void keeper_finish(struct keeper *keeper, struct end_record end);
+void retention_finish(struct retention *retention, struct end_record end);

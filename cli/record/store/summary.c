@@ -4,9 +4,10 @@
 
 enum { MOST_PATHS = 1 << 20, MOST_ENDED_THREADS = 64 };
 
-static struct sums *sums_new(struct summary *summary, uint32_t thread, size_t counter_count)
+static struct summary_tree *summary_tree_new(struct summary *summary, uint32_t thread,
+                                             size_t counter_count)
 {
-    struct sums *sums = NEW(struct sums);
+    struct summary_tree *sums = NEW(struct summary_tree);
     sums->thread = thread;
     tree_init(&sums->tree, MOST_PATHS, counter_count);
     VEC_RESIZE(&sums->open, 1);
@@ -14,19 +15,19 @@ static struct sums *sums_new(struct summary *summary, uint32_t thread, size_t co
     return sums;
 }
 
-static void sums_free(struct sums *sums)
+static void summary_tree_free(struct summary_tree *sums)
 {
     tree_fini(&sums->tree);
     vec_fini(&sums->open);
     free(sums);
 }
 
-struct sums *summary_add_thread(struct summary *summary, struct encoder *encoder,
-                                size_t counter_count)
+struct summary_tree *summary_add_thread(struct summary *summary, struct encoder *encoder,
+                                        size_t counter_count)
 {
-    struct sums *sums = sums_new(summary, encoder->summary.thread, counter_count);
-    sums->latest = (struct event){encoder->summary.end_ns, encoder->run_ns, .kind = EVENT_CUT};
-    memcpy(sums->readings, encoder->readings, sizeof sums->readings);
+    struct summary_tree *sums = summary_tree_new(summary, encoder->info.thread, counter_count);
+    sums->latest = (struct event){encoder->info.end_ns, encoder->run_ns, .kind = EVENT_CUT};
+    memcpy(sums->counter_values, encoder->counter_values, sizeof sums->counter_values);
     VEC_EACH(function, &encoder->stack)
         VEC_PUSH(&sums->open,
                  {.node = tree_child(&sums->tree, VEC_LAST(&sums->open).node, *function)});
@@ -36,23 +37,23 @@ struct sums *summary_add_thread(struct summary *summary, struct encoder *encoder
     return sums;
 }
 
-static void take_mark(struct sums *sums, uint32_t node, const struct event *mark,
+static void take_mark(struct summary_tree *sums, uint32_t node, const struct event *mark,
                       size_t first_state)
 {
     uint64_t amount = event_amount(mark);
-    bool is_reading = mark->kind >= EVENT_READING;
-    size_t counter = is_reading ? (size_t)mark->kind - EVENT_READING
+    bool is_reading = mark->kind >= EVENT_COUNTER;
+    size_t counter = is_reading ? (size_t)mark->kind - EVENT_COUNTER
                                 : first_state + 1 + mark->kind - EVENT_BLOCKED;
     if (counter >= sums->tree.width)
         return;
-    if (amount != READING_LOST)
+    if (amount != COUNTER_LOST)
         tree_counts(&sums->tree, node)[counter] +=
-            amount - (is_reading ? sums->readings[counter] : 0);
+            amount - (is_reading ? sums->counter_values[counter] : 0);
     if (is_reading)
-        sums->readings[counter] = amount;
+        sums->counter_values[counter] = amount;
 }
 
-void summary_take(struct summary *summary, struct sums *sums, const event_vec *events,
+void summary_take(struct summary *summary, struct summary_tree *sums, const event_vec *events,
                   size_t first_state)
 {
     if (!events->count)
@@ -72,10 +73,10 @@ void summary_take(struct summary *summary, struct sums *sums, const event_vec *e
                                      is_call ? event->function : 0};
             sums->tree.nodes.items[(++top)->node].calls += is_call;
         } else {
-            struct spreads *spreads = VEC_AT(&summary->spreads, top->function);
+            struct histograms *histograms = VEC_AT(&summary->histograms, top->function);
             uint64_t total_ns = run_ns - top->start_run_ns;
-            spread_add(&spreads->total, total_ns, true);
-            spread_add(&spreads->self, total_ns - top->callees_ns, false);
+            histogram_add(&histograms->total, total_ns, true);
+            histogram_add(&histograms->self, total_ns - top->callees_ns, false);
             (--top)->callees_ns += total_ns;
         }
     }
@@ -83,35 +84,35 @@ void summary_take(struct summary *summary, struct sums *sums, const event_vec *e
     sums->latest = VEC_LAST(events);
 }
 
-void summary_end_thread(struct summary *summary, struct sums *sums, struct writer *writer,
+void summary_end_thread(struct summary *summary, struct summary_tree *sums, struct writer *writer,
                         uint32_t *thread_count)
 {
     if (++summary->ended_count <= MOST_ENDED_THREADS)
         return;
     if (!summary->others) {
-        summary->others = sums_new(summary, ++*thread_count, sums->tree.width);
+        summary->others = summary_tree_new(summary, ++*thread_count, sums->tree.width);
         writer_record(writer, RECORD_THREAD, *thread_count,
                       &(struct thread_record){.name = "[other threads]"});
     }
     tree_absorb(&summary->others->tree, &sums->tree);
     for (size_t i = 0; i < LIMIT_COUNTERS; i++)
-        if (sums->readings[i] == READING_LOST)
-            summary->others->readings[i] = READING_LOST;
+        if (sums->counter_values[i] == COUNTER_LOST)
+            summary->others->counter_values[i] = COUNTER_LOST;
     size_t index = summary->threads.count - 1;
     while (summary->threads.items[index] != sums)
         index--;
     summary->threads.items[index] = summary->threads.items[--summary->threads.count];
-    sums_free(sums);
+    summary_tree_free(sums);
 }
 
-void summary_prepare(struct summary *summary, struct catalog *catalog)
+void summary_prepare(struct summary *summary, struct code_map *code_map)
 {
     VEC_EACH(sums, &summary->threads) {
         if (summary->folded_function || !(*sums)->tree.folded)
             continue;
         summary->folded_function =
-            catalog_trace_id(catalog, catalog_pseudo_function(catalog, TREE_FOLDED_NAME));
-        notes_add(catalog->notes, 0,
+            code_map_trace_id(code_map, code_map_pseudo_function(code_map, TREE_FOLDED_NAME));
+        notes_add(code_map->notes, 0,
                   "a thread has more than %s call paths; the rest are under " TREE_FOLDED_NAME
                   ", with exact calls and self times but no callers",
                   text_count(MOST_PATHS).text);
@@ -120,7 +121,7 @@ void summary_prepare(struct summary *summary, struct catalog *catalog)
 
 struct tour {
     struct encoder encoder;
-    struct blobs blobs;
+    struct payloads payloads;
     uint64_t time_ns;
 };
 
@@ -128,7 +129,7 @@ static void put(struct tour *tour, struct event event)
 {
     event.time_ns = event.run_ns = tour->time_ns;
     encoder_add(&tour->encoder, &event, 1);
-    blobs_clear(&tour->blobs);
+    payloads_clear(&tour->payloads);
 }
 
 // An idle thread is given the time up to now. If some of that turns out to be the tracer's, it is
@@ -138,7 +139,7 @@ static uint64_t self_of(const struct node *node)
     return MAX((int64_t)node->self_ns, 0);
 }
 
-static void catch_up(struct sums *sums, uint64_t now_ns)
+static void catch_up(struct summary_tree *sums, uint64_t now_ns)
 {
     uint64_t idle_ns = now_ns - MIN(sums->latest.time_ns, now_ns);
     sums->tree.nodes.items[VEC_LAST(&sums->open).node].self_ns += idle_ns;
@@ -146,28 +147,30 @@ static void catch_up(struct sums *sums, uint64_t now_ns)
     sums->latest.run_ns += idle_ns;
 }
 
-static void visit(struct tour *tour, const struct sums *sums, uint32_t index, uint32_t function)
+static void visit(struct tour *tour, const struct summary_tree *sums, uint32_t index,
+                  uint32_t function)
 {
     const struct node *node = &sums->tree.nodes.items[index];
-    uint32_t handle = blobs_add(&tour->blobs);
-    put_varint(&blobs_at(&tour->blobs, handle)->bytes, node->calls);
+    uint32_t handle = payloads_add(&tour->payloads);
+    put_varint(&payloads_at(&tour->payloads, handle)->bytes, node->calls);
     put(tour, (struct event){0, 0, function, EVENT_ENTER, handle});
     tour->time_ns += self_of(node);
     for (size_t i = 0; i < sums->tree.width; i++) {
-        uint64_t growth =
-            sums->readings[i] == READING_LOST ? READING_LOST : tree_counts(&sums->tree, index)[i];
-        put(tour,
-            event_mark(0, 0, EVENT_READING + i, reading_add(tour->encoder.readings[i], growth)));
+        uint64_t growth = sums->counter_values[i] == COUNTER_LOST
+                              ? COUNTER_LOST
+                              : tree_counts(&sums->tree, index)[i];
+        put(tour, event_mark(0, 0, EVENT_COUNTER + i,
+                             counter_value_add(tour->encoder.counter_values[i], growth)));
     }
 }
 
-static void write_sums(const struct summary *summary, struct sums *sums, struct writer *writer,
-                       uint64_t now_ns, bool starts_afresh)
+static void write_sums(const struct summary *summary, struct summary_tree *sums,
+                       struct writer *writer, uint64_t now_ns, bool starts_afresh)
 {
     catch_up(sums, now_ns);
     struct tour tour = {0};
     encoder_init(&tour.encoder, writer, sums->thread);
-    tour.encoder.blobs = &tour.blobs;
+    tour.encoder.payloads = &tour.payloads;
     tour.encoder.kind = CHUNK_SUMS;
     AUTO(tree_order_fini) struct tree_order order;
     tree_order_init(&order, &sums->tree, NULL, NULL);
@@ -191,16 +194,16 @@ static void write_sums(const struct summary *summary, struct sums *sums, struct 
         memset(sums->tree.counts.items, 0, sums->tree.counts.count * sizeof(uint64_t));
     encoder_flush(&tour.encoder);
     encoder_fini(&tour.encoder);
-    blobs_fini(&tour.blobs);
+    payloads_fini(&tour.payloads);
     writer_record(writer, RECORD_SUMMED, 0, &(struct summed_record){sums->thread, calls});
     writer->call_count += writer->failure ? 0 : calls;
 }
 
-static void clear_spreads(struct summary *summary)
+static void clear_histograms(struct summary *summary)
 {
-    VEC_EACH(spreads, &summary->spreads)
-        spread_fini(&spreads->total);
-    vec_fini(&summary->spreads);
+    VEC_EACH(histograms, &summary->histograms)
+        histogram_fini(&histograms->total);
+    vec_fini(&summary->histograms);
 }
 
 uint64_t summary_end_ns(const struct summary *summary, uint64_t now_ns)
@@ -215,23 +218,23 @@ void summary_write(struct summary *summary, struct writer *writer, uint64_t now_
 {
     VEC_EACH(sums, &summary->threads)
         write_sums(summary, *sums, writer, now_ns, starts_afresh);
-    for (size_t id = 1; id < summary->spreads.count; id++) {
-        const struct spreads *spreads = &summary->spreads.items[id];
-        if (!spreads->total.count)
+    for (size_t id = 1; id < summary->histograms.count; id++) {
+        const struct histograms *histograms = &summary->histograms.items[id];
+        if (!histograms->total.count)
             continue;
-        struct spread_record record = {id, spread_text(&spreads->total),
-                                       spread_text(&spreads->self)};
-        writer_record(writer, RECORD_SPREAD, 0, &record);
-        record_fini(RECORD_SPREAD, &record);
+        struct histogram_record record = {id, histogram_text(&histograms->total),
+                                          histogram_text(&histograms->self)};
+        writer_record(writer, RECORD_HISTOGRAM, 0, &record);
+        record_fini(RECORD_HISTOGRAM, &record);
     }
     if (starts_afresh)
-        clear_spreads(summary);
+        clear_histograms(summary);
 }
 
 void summary_fini(struct summary *summary)
 {
     VEC_EACH(sums, &summary->threads)
-        sums_free(*sums);
+        summary_tree_free(*sums);
     vec_fini(&summary->threads);
-    clear_spreads(summary);
+    clear_histograms(summary);
 }

@@ -11,7 +11,7 @@
 #include "trace/encoder.h"
 
 // One thread's.
-struct sums {
+struct summary_tree {
     uint32_t thread;
     struct tree tree; // Its rows are the trace's functions.
     VEC(struct summed_call {
@@ -21,31 +21,31 @@ struct sums {
         uint32_t function; // 0 unless it began with a call.
     }) open;               // The first stands for the thread.
     struct event latest;
-    uint64_t readings[LIMIT_COUNTERS];
+    uint64_t counter_values[LIMIT_COUNTERS];
 };
 
 // A zeroed one is empty.
 struct summary {
-    VEC(struct sums *) threads;
-    struct sums *others; // Of the threads that end after many have.
+    VEC(struct summary_tree *) threads;
+    struct summary_tree *others; // Of the threads that end after many have.
     size_t ended_count;
-    VEC(struct spreads) spreads; // By function.
+    VEC(struct histograms) histograms; // By function.
     uint32_t folded_function;
 };
 
 // Takes over from an encoder, and cuts the calls that are open there.
-struct sums *summary_add_thread(struct summary *summary, struct encoder *encoder,
-                                size_t counter_count);
+struct summary_tree *summary_add_thread(struct summary *summary, struct encoder *encoder,
+                                        size_t counter_count);
 
-void summary_take(struct summary *summary, struct sums *sums, const event_vec *events,
+void summary_take(struct summary *summary, struct summary_tree *sums, const event_vec *events,
                   size_t first_state);
 
 // `thread_count` is the trace's, which may need one more.
-void summary_end_thread(struct summary *summary, struct sums *sums, struct writer *writer,
+void summary_end_thread(struct summary *summary, struct summary_tree *sums, struct writer *writer,
                         uint32_t *thread_count);
 
 // Adds the functions that summary_write() will need.
-void summary_prepare(struct summary *summary, struct catalog *catalog);
+void summary_prepare(struct summary *summary, struct code_map *code_map);
 
 // Open calls count up to `now_ns`. With `starts_afresh`, the next writing has only what is new.
 void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns,

@@ -48,7 +48,7 @@ static struct value error_of(const struct subject *it, uint64_t ns)
 // A function may show only as a forked child's copy of a call.
 static struct value if_measured(const struct subject *it, uint64_t ns)
 {
-    return it->spreads->total.count ? value_time(ns) : value_none("-");
+    return it->histograms->total.count ? value_time(ns) : value_none("-");
 }
 
 GETTER(total, time_value(it->query->trace, it->totals->total_ns))
@@ -64,19 +64,19 @@ GETTER(total_share,
 GETTER(self_share,
        time_share_value(it->query->trace, it->totals->self_ns, it->profile->all.total_ns))
 GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
-GETTER(mean, if_measured(it, spread_mean_ns(&it->spreads->total)))
-GETTER(min, if_measured(it, it->spreads->total.min_ns))
-GETTER(max, if_measured(it, it->spreads->total.max_ns))
-GETTER(p50, if_measured(it, spread_percentile_ns(&it->spreads->total, 50)))
-GETTER(p90, if_measured(it, spread_percentile_ns(&it->spreads->total, 90)))
-GETTER(p99, if_measured(it, spread_percentile_ns(&it->spreads->total, 99)))
-GETTER(deviation, if_measured(it, spread_deviation_ns(&it->spreads->total)))
+GETTER(mean, if_measured(it, histogram_mean_ns(&it->histograms->total)))
+GETTER(min, if_measured(it, it->histograms->total.min_ns))
+GETTER(max, if_measured(it, it->histograms->total.max_ns))
+GETTER(p50, if_measured(it, histogram_percentile_ns(&it->histograms->total, 50)))
+GETTER(p90, if_measured(it, histogram_percentile_ns(&it->histograms->total, 90)))
+GETTER(p99, if_measured(it, histogram_percentile_ns(&it->histograms->total, 99)))
+GETTER(deviation, if_measured(it, histogram_deviation_ns(&it->histograms->total)))
 GETTER(tracer, if_cost_known(it, value_time(subject_tracer_ns(it))))
 GETTER(tracer_share, if_cost_known(it, value_share(subject_tracer_ns(it), it->totals->self_ns)))
 GETTER(symbol, value_text(name_of(it)->symbol))
-GETTER(self_mean, if_measured(it, spread_mean_ns(&it->spreads->self)))
-GETTER(self_min, if_measured(it, it->spreads->self.min_ns))
-GETTER(self_max, if_measured(it, it->spreads->self.max_ns))
+GETTER(self_mean, if_measured(it, histogram_mean_ns(&it->histograms->self)))
+GETTER(self_min, if_measured(it, it->histograms->self.min_ns))
+GETTER(self_max, if_measured(it, it->histograms->self.max_ns))
 GETTER(function, value_text(name_of(it)->text))
 GETTER(label, value_text(name_of(it)->label))
 GETTER(module, value_text(name_of(it)->module))
@@ -89,14 +89,14 @@ GETTER(task, value_text(it->thread_name))
 
 static struct value get_count(const struct subject *it, const struct column *column)
 {
-    const struct measures *measures = &it->query->measures;
-    size_t index = column->index % measures->count;
-    return count_value(&measures->items[index],
-                       totals_count(it->totals, measures, index, column->index / measures->count));
+    const struct metrics *metrics = &it->query->metrics;
+    size_t index = column->index % metrics->count;
+    return count_value(&metrics->items[index],
+                       totals_count(it->totals, metrics, index, column->index / metrics->count));
 }
 
-GETTER(ratio, ratio_value(&it->query->measures.ratios.items[column->index],
-                          it->totals->counts + it->query->measures.count))
+GETTER(ratio, ratio_value(&it->query->metrics.ratios.items[column->index],
+                          it->totals->counts + it->query->metrics.count))
 
 enum { FOR_CODE = FOR_FUNCTIONS | FOR_MODULES | FOR_FILES, FOR_ALL = FOR_CODE | FOR_THREADS };
 
@@ -142,18 +142,18 @@ static bool is_offered(const struct column *column, const struct trace *trace)
         return sampling_period_ns(trace);
     if (column->get == get_untimed)
         return trace->run.mode & MODE_ADAPTIVE;
-    return trace_has_timeline(trace) ||
-           !(column->needs_spreads || column->get == get_tracer || column->get == get_tracer_share);
+    return trace_has_timeline(trace) || !(column->needs_histograms || column->get == get_tracer ||
+                                          column->get == get_tracer_share);
 }
 
-void column_set_init(struct column_set *set, const struct measures *measures, unsigned report)
+void column_set_init(struct column_set *set, const struct metrics *metrics, unsigned report)
 {
-    *set = (struct column_set){.measures = measures, .report = report};
+    *set = (struct column_set){.metrics = metrics, .report = report};
     for (size_t i = 0; i < COUNT_OF(fixed_columns); i++)
-        if (fixed_columns[i].reports & report && is_offered(&fixed_columns[i], measures->trace))
+        if (fixed_columns[i].reports & report && is_offered(&fixed_columns[i], metrics->trace))
             VEC_PUSH(&set->all, fixed_columns[i]);
-    for (size_t i = 0; i < measures->count; i++) {
-        const struct measure *it = &measures->items[i];
+    for (size_t i = 0; i < metrics->count; i++) {
+        const struct metric *it = &metrics->items[i];
         for (int extent = OF_SELF; extent >= OF_TOTAL; extent--)
             VEC_PUSH(&set->all, {it->name,
                                  NULL,
@@ -161,16 +161,16 @@ void column_set_init(struct column_set *set, const struct measures *measures, un
                                  FOR_ALL,
                                  false,
                                  get_count,
-                                 extent * measures->count + i});
+                                 extent * metrics->count + i});
     }
-    VEC_EACH(ratio, &measures->ratios)
+    VEC_EACH(ratio, &metrics->ratios)
         VEC_PUSH(&set->all, {ratio->key,
                              NULL,
                              {ratio->key, ratio->title},
                              FOR_ALL,
                              false,
                              get_ratio,
-                             ratio - measures->ratios.items});
+                             ratio - metrics->ratios.items});
 }
 
 void column_set_fini(struct column_set *set)
@@ -214,9 +214,9 @@ static struct error *add_named(column_vec *columns, const char *name, const stru
     struct error *error = found ? NULL : parse_choice(name, choices.items, &(int){0});
     if (!error || strchr(error->message, '?'))
         return TAKE(error);
-    if (!trace_has_timeline(set->measures->trace))
+    if (!trace_has_timeline(set->metrics->trace))
         return error_new("%s; others need a recording of single calls", error->message);
-    return error_new("%s%s", error->message, measures_advice(set->measures, name));
+    return error_new("%s%s", error->message, metrics_advice(set->metrics, name));
 }
 
 struct error *columns_add(column_vec *columns, const string_vec *names,
@@ -236,7 +236,7 @@ void columns_add_known(column_vec *columns, const char *names, const struct colu
 
 void columns_add_usual(column_vec *columns, const char *names, const struct column_set *set)
 {
-    const struct trace *trace = set->measures->trace;
+    const struct trace *trace = set->metrics->trace;
     AUTO(vec_fini) column_vec all = {0};
     columns_add_known(&all, names, set);
     VEC_EACH(it, &all) {
@@ -255,24 +255,24 @@ void columns_add_usual(column_vec *columns, const char *names, const struct colu
 const struct column *columns_usual_order(const struct column_set *set)
 {
     AUTO(vec_fini) column_vec found = {0};
-    const struct measures *measures = set->measures;
-    columns_add_known(&found, trace_has_times(measures->trace) ? "total" : "calls", set);
+    const struct metrics *metrics = set->metrics;
+    columns_add_known(&found, trace_has_times(metrics->trace) ? "total" : "calls", set);
     VEC_EACH(column, &set->all)
-        if (!trace_has_times(measures->trace) && column->get == get_count && !column->index)
+        if (!trace_has_times(metrics->trace) && column->get == get_count && !column->index)
             return column;
     return found.count ? *found.items : NULL;
 }
 
 // A thread's self counts are its totals, and people want to know where the waiting itself is.
-void columns_add_measures(column_vec *columns, const struct column_set *set, bool all)
+void columns_add_metrics(column_vec *columns, const struct column_set *set, bool all)
 {
-    size_t width = set->measures->count;
+    size_t width = set->metrics->count;
     VEC_EACH(column, &set->all) {
         if (column->get != get_count && column->get != get_ratio)
             continue;
         bool is_total = column->get == get_count && column->index < width;
         if (all || !is_total ||
-            (set->report != FOR_THREADS && !set->measures->items[column->index].is_state))
+            (set->report != FOR_THREADS && !set->metrics->items[column->index].is_state))
             add_once(columns, column);
     }
 }

@@ -9,8 +9,8 @@ struct subject {
     const struct query *query;
     const struct profile *profile;
     const struct totals *totals;
-    const struct spreads *spreads; // NULL unless a column needs them.
-    uint32_t function;             // For a group, one of its functions.
+    const struct histograms *histograms; // NULL unless a column needs them.
+    uint32_t function;                   // For a group, one of its functions.
     uint32_t thread;
     char *thread_name;
 };
@@ -26,7 +26,7 @@ struct column {
     const char *alias; // uftrace's spelling, or NULL.
     struct heading heading;
     unsigned reports;
-    bool needs_spreads;
+    bool needs_histograms;
     struct value (*get)(const struct subject *subject, const struct column *column);
     size_t index; // Of its count, or its ratio.
 };
@@ -35,12 +35,12 @@ typedef VEC(const struct column *) column_vec;
 
 // All that a report on this query can have.
 struct column_set {
-    const struct measures *measures;
+    const struct metrics *metrics;
     VEC(struct column) all;
     unsigned report;
 };
 
-void column_set_init(struct column_set *set, const struct measures *measures, unsigned report);
+void column_set_init(struct column_set *set, const struct metrics *metrics, unsigned report);
 void column_set_fini(struct column_set *set);
 
 // Appends the columns in a list of names, each once.
@@ -56,5 +56,5 @@ void columns_add_usual(column_vec *columns, const char *names, const struct colu
 // Total time, or without times what there is.
 const struct column *columns_usual_order(const struct column_set *set);
 
-// Appends those of the measures and their ratios. Without `all`, only what a text has room for.
-void columns_add_measures(column_vec *columns, const struct column_set *set, bool all);
+// Appends those of the metrics and their ratios. Without `all`, only what a text has room for.
+void columns_add_metrics(column_vec *columns, const struct column_set *set, bool all);

@@ -2,11 +2,11 @@
 
 static const char unavailable[] = "n/a";
 
-struct value count_value(const struct measure *measure, uint64_t count)
+struct value count_value(const struct metric *metric, uint64_t count)
 {
     if (count == COUNT_UNKNOWN)
         return value_none(unavailable);
-    return measure->is_time ? value_time(count) : value_number(count);
+    return metric->is_time ? value_time(count) : value_number(count);
 }
 
 struct value ratio_value(const struct ratio *ratio, const uint64_t *counts)
@@ -21,18 +21,18 @@ struct value ratio_value(const struct ratio *ratio, const uint64_t *counts)
     return value;
 }
 
-char *counts_describe(const struct measures *measures, uint32_t function, const uint64_t *counts)
+char *counts_describe(const struct metrics *metrics, uint32_t function, const uint64_t *counts)
 {
-    bool was_read = measures_cover(measures, function);
+    bool was_read = metrics_cover(metrics, function);
     AUTO(strings_fini) string_vec parts = {0};
-    for (size_t i = 0; i < measures->count; i++) {
-        const struct measure *measure = &measures->items[i];
-        struct value value = count_value(measure, counts[i]);
-        if (counts[i] && i != measures->first_state && (was_read || measure->is_state))
-            VEC_PUSH(&parts, string_format("%s=%s", measure->name,
+    for (size_t i = 0; i < metrics->count; i++) {
+        const struct metric *metric = &metrics->items[i];
+        struct value value = count_value(metric, counts[i]);
+        if (counts[i] && i != metrics->first_state && (was_read || metric->is_state))
+            VEC_PUSH(&parts, string_format("%s=%s", metric->name,
                                            value.text ? value.text : value_display(value).text));
     }
-    VEC_EACH(ratio, &measures->ratios) {
+    VEC_EACH(ratio, &metrics->ratios) {
         struct value value = ratio_value(ratio, counts);
         if (value.kind != VALUE_NONE)
             VEC_PUSH(&parts, string_format("%s=%s", ratio->key, value_display(value).text));
@@ -40,12 +40,12 @@ char *counts_describe(const struct measures *measures, uint32_t function, const 
     return parts.count ? strings_join(&parts, ", ") : NULL;
 }
 
-void counts_add_remarks(const struct measures *measures, string_vec *sentences)
+void counts_add_remarks(const struct metrics *metrics, string_vec *sentences)
 {
-    for (const struct measure *it = measures->items; it < measures->items + measures->count; it++)
+    for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++)
         if (*it->remark)
             VEC_PUSH(sentences, string_format("%s: %s.", it->name, it->remark));
-    AUTO(free_pointer) char *patterns = text_printable(measures->trace->run.count_in);
+    AUTO(free_pointer) char *patterns = text_printable(metrics->trace->run.count_in);
     if (*patterns)
         VEC_PUSH(
             sentences,
@@ -53,18 +53,18 @@ void counts_add_remarks(const struct measures *measures, string_vec *sentences)
                           patterns));
 }
 
-void counts_write_remarks(const struct measures *measures, struct out *out)
+void counts_write_remarks(const struct metrics *metrics, struct out *out)
 {
     AUTO(strings_fini) string_vec sentences = {0};
-    counts_add_remarks(measures, &sentences);
+    counts_add_remarks(metrics, &sentences);
     VEC_EACH(sentence, &sentences)
         out_format(out, "# %s\n", *sentence);
 }
 
-void counts_write_json(const struct measures *measures, struct json *json)
+void counts_write_json(const struct metrics *metrics, struct json *json)
 {
     json_open(json, "counters", '[');
-    for (const struct measure *it = measures->items; it < measures->items + measures->count; it++) {
+    for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++) {
         json_open_compact(json, NULL, '{');
         json_string(json, "name", it->name);
         json_string(json, "unit", it->is_time ? "ns" : "events");
@@ -74,5 +74,5 @@ void counts_write_json(const struct measures *measures, struct json *json)
         json_close(json, '}');
     }
     json_close(json, ']');
-    json_string(json, "count_in", measures->trace->run.count_in);
+    json_string(json, "count_in", metrics->trace->run.count_in);
 }

@@ -10,7 +10,7 @@ void frame_write_footer(const struct query *query, bool has_marks, struct out *o
     modes_add_remarks(query->trace, &sentences);
     VEC_EACH(sentence, &sentences)
         out_format(out, "%s# %s\n", sentence == sentences.items ? "\n" : "", *sentence);
-    counts_write_remarks(&query->measures, out);
+    counts_write_remarks(&query->metrics, out);
     if (has_marks)
         out_text(out, "# " TRACER_MARK " Most of this row's self time is the tracer's.\n");
 }
@@ -36,7 +36,7 @@ string_vec frame_remarks(const struct query *query)
     if (query->options->tids.count)
         VEC_PUSH(&sentences, string_copy("Only the threads chosen with --tid are shown."));
     modes_add_remarks(trace, &sentences);
-    counts_add_remarks(&query->measures, &sentences);
+    counts_add_remarks(&query->metrics, &sentences);
     return sentences;
 }
 
@@ -56,7 +56,7 @@ struct json frame_open_json(const struct query *query, struct out *out)
     value_write_json(&json, "tracer_percent",
                      known ? value_share(overhead.tracer_ns, overhead.run_ns) : value_none(""));
     modes_write_json(trace, &json);
-    counts_write_json(&query->measures, &json);
+    counts_write_json(&query->metrics, &json);
     return json;
 }
 

@@ -14,7 +14,7 @@ struct frame {
     uint64_t id;
     uint64_t start_ns;
     uint64_t opening_bytes;
-    uint32_t grown; // A bit for each measure that grew since the event before it.
+    uint32_t grown; // A bit for each metric that grew since the event before it.
 };
 
 struct job {
@@ -42,8 +42,8 @@ struct job {
     uint64_t origin_ns; // Takes the thread's own clock to the trace's.
     VEC(struct frame) frames;
     size_t opened_depth;
-    count_vec opening_counts; // For each frame, one for each measure.
-    uint64_t first_readings[LIMIT_COUNTERS];
+    count_vec opening_counts; // For each frame, one for each metric.
+    uint64_t first_values[LIMIT_COUNTERS];
     uint64_t counts[LIMIT_COUNTERS];
     uint64_t told[LIMIT_COUNTERS];
 };
@@ -55,12 +55,12 @@ const char *slice_remark(const struct slice *slice)
     return event_remark(slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
 }
 
-uint64_t slice_count(const struct slice *slice, size_t measure, enum extent_kind extent)
+uint64_t slice_count(const struct slice *slice, size_t metric, enum extent_kind extent)
 {
-    const struct gauge *gauge = slice->gauge;
-    if (!gauge || (!gauge->counted && !gauge->measures->items[measure].is_state))
+    const struct counter_deltas *deltas = slice->deltas;
+    if (!deltas || (!deltas->counted && !deltas->metrics->items[metric].is_state))
         return COUNT_UNKNOWN;
-    return extent == OF_TOTAL ? gauge->total[measure] : gauge->self[measure];
+    return extent == OF_TOTAL ? deltas->total[metric] : deltas->self[metric];
 }
 
 bool slice_is_number(const struct query *query, const struct slice *slice)
@@ -88,14 +88,14 @@ static uint64_t time_of(struct job *job, const struct event *event)
 // Brings `counts` up to an event, and tells which grew.
 static uint32_t read_counts(struct job *job, const struct event *event, bool is_first)
 {
-    const struct gauge *gauge = &job->walker->gauge;
+    const struct counter_deltas *deltas = &job->walker->deltas;
     uint32_t grown = 0;
-    for (size_t i = 0; job->format->count && i < gauge->width; i++) {
-        uint64_t reading = gauge_readings(gauge, event)[i];
+    for (size_t i = 0; job->format->count && i < deltas->width; i++) {
+        uint64_t reading = counter_deltas_values(deltas, event)[i];
         if (is_first)
-            job->first_readings[i] = reading;
-        uint64_t count = reading - job->first_readings[i];
-        if (i != gauge->measures->first_state && reading != READING_LOST &&
+            job->first_values[i] = reading;
+        uint64_t count = reading - job->first_values[i];
+        if (i != deltas->metrics->first_state && reading != COUNTER_LOST &&
             (is_first || count != job->counts[i])) {
             job->counts[i] = count;
             grown |= 1U << i;
@@ -136,7 +136,7 @@ static void open_frames(struct job *job)
         frame->id = ++job->last_id;
         if (frame->grown)
             tell_counts(job, frame->grown,
-                        job->opening_counts.items + job->opened_depth * job->walker->gauge.width,
+                        job->opening_counts.items + job->opened_depth * job->walker->deltas.width,
                         frame->start_ns);
         if (job->format->open) {
             struct slice slice = slice_at(job, job->opened_depth);
@@ -154,9 +154,9 @@ static bool fits(const struct job *job)
 
 static void drop_until_it_fits(struct job *job)
 {
-    while (job->least_bucket < SPREAD_BUCKETS - 1 && !fits(job)) {
+    while (job->least_bucket < HISTOGRAM_BUCKETS - 1 && !fits(job)) {
         job->dropped_bytes += job->bucket_bytes[job->least_bucket];
-        job->least_ns = spread_bucket_start(++job->least_bucket);
+        job->least_ns = histogram_bucket_start(++job->least_bucket);
     }
 }
 
@@ -168,7 +168,7 @@ static void charge(struct job *job, uint64_t total_ns, uint64_t size_bytes)
     if (total_ns < job->least_ns)
         job->dropped_bytes += size_bytes;
     else
-        job->bucket_bytes[spread_bucket(total_ns)] += size_bytes;
+        job->bucket_bytes[histogram_bucket(total_ns)] += size_bytes;
     drop_until_it_fits(job);
 }
 
@@ -180,14 +180,14 @@ static void take_opening(struct job *job, const struct event *event, bool is_fir
     struct frame *frame = &job->frames.items[job->frames.count++];
     frame->start_ns = start_ns;
     frame->grown = read_counts(job, event, is_first);
-    for (size_t i = 0; i < job->walker->gauge.width; i++)
+    for (size_t i = 0; i < job->walker->deltas.width; i++)
         VEC_PUSH(&job->opening_counts, job->counts[i]);
 }
 
-// The measures that a call has any of.
+// The metrics that a call has any of.
 static uint32_t counted_in(const struct job *job, size_t depth)
 {
-    size_t width = job->walker->gauge.width;
+    size_t width = job->walker->deltas.width;
     uint32_t which = 0;
     for (size_t i = 0; i < width; i++)
         which |= (uint32_t)(job->counts[i] != job->opening_counts.items[depth * width + i]) << i;
@@ -206,7 +206,7 @@ static void take_closing(struct job *job, const struct event *event)
         slice.end_ns = time_of(job, event);
         slice.total_ns = call->total_ns;
         slice.self_ns = call_self_ns(call);
-        slice.gauge = &job->walker->gauge;
+        slice.deltas = &job->walker->deltas;
         AUTO(free_pointer)
         char *arguments = call->stack ? walker_arguments(job->walker, call) : NULL;
         AUTO(free_pointer)
@@ -224,7 +224,7 @@ static void take_closing(struct job *job, const struct event *event)
         job->dropped_calls += call->opened == EVENT_ENTER;
     }
     job->frames.count = depth;
-    job->opening_counts.count = depth * job->walker->gauge.width;
+    job->opening_counts.count = depth * job->walker->deltas.width;
 }
 
 static void take_wait(struct job *job, const struct event *mark)
@@ -246,10 +246,10 @@ static void take_wait(struct job *job, const struct event *mark)
                           end_ns,
                           ns,
                           ns,
-                          .gauge = NULL};
+                          .deltas = NULL};
     uint64_t before_bytes = out_size(job->slicing.out);
     uint32_t state =
-        1U << (job->walker->gauge.measures->first_state + 1 + mark->kind - EVENT_BLOCKED);
+        1U << (job->walker->deltas.metrics->first_state + 1 + mark->kind - EVENT_BLOCKED);
     uint64_t earlier[LIMIT_COUNTERS];
     memcpy(earlier, job->counts, sizeof earlier);
     state &= read_counts(job, mark, false);
@@ -272,9 +272,9 @@ static void walk(void *context, size_t worker, struct walker *walker)
     job->has_begun = false;
     job->thread_bytes = job->longest_ns = 0;
     memset(job->told, 0xff, sizeof job->told);
-    slicing->thread = walker->decoder.span.thread;
+    slicing->thread = walker->decoder.range.thread;
     slicing->item_count = 0;
-    walker->gauge.keeps_waits = job->format->has_waits;
+    walker->deltas.keeps_waits = job->format->has_waits;
     bool is_first = true;
     WALK_EACH(event, walker) {
         if (slicing->out->failure)
@@ -309,7 +309,7 @@ static void write_slices(struct job *job)
 static struct error *rehearse(struct job *job)
 {
     AUTO(free_pointer) struct out *nowhere = NEW(struct out);
-    AUTO(free_pointer) uint64_t *bucket_bytes = NEW_ARRAY(uint64_t, SPREAD_BUCKETS);
+    AUTO(free_pointer) uint64_t *bucket_bytes = NEW_ARRAY(uint64_t, HISTOGRAM_BUCKETS);
     nowhere->fd = -1;
     job->slicing.out = nowhere;
     job->slicing.is_rehearsal = true;
@@ -318,7 +318,7 @@ static struct error *rehearse(struct job *job)
     if (job->format->end)
         job->format->end(&job->slicing);
     drop_until_it_fits(job);
-    if (fits(job) && job->least_bucket < SPREAD_BUCKETS - 1)
+    if (fits(job) && job->least_bucket < HISTOGRAM_BUCKETS - 1)
         return NULL;
     return error_new(
         "--max-size: %s is too little, as names and notes alone take about %s; raise it",

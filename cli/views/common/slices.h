@@ -22,8 +22,8 @@ struct slice {
     uint64_t end_ns;
     uint64_t total_ns; // These are as in `report`, whatever callees are left out.
     uint64_t self_ns;
-    const struct gauge *gauge; // NULL for a wait.
-    const char *values[2];     // Printable: the arguments and the result. Either may be NULL.
+    const struct counter_deltas *deltas; // NULL for a wait.
+    const char *values[2]; // Printable: the arguments and the result. Either may be NULL.
 };
 
 // What formats call those.
@@ -52,8 +52,8 @@ struct slice_format {
     void (*begin_thread)(struct slicing *slicing);
     void (*open)(struct slicing *slicing, const struct slice *slice);
     void (*close)(struct slicing *slicing, const struct slice *slice);
-    // What a measure has counted in the thread so far.
-    void (*count)(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count);
+    // What a metric has counted in the thread so far.
+    void (*count)(struct slicing *slicing, size_t metric, uint64_t time_ns, uint64_t count);
     void (*end_thread)(struct slicing *slicing);
     void (*end)(struct slicing *slicing); // The query's notes are complete by now.
 };
@@ -72,7 +72,7 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
 const char *slice_remark(const struct slice *slice);
 
 // A count of a call that has closed, or COUNT_UNKNOWN.
-uint64_t slice_count(const struct slice *slice, size_t measure, enum extent_kind extent);
+uint64_t slice_count(const struct slice *slice, size_t metric, enum extent_kind extent);
 
 // Whether it is a finite number from ftrace_value(). Its arguments are then that number, as JSON.
 bool slice_is_number(const struct query *query, const struct slice *slice);

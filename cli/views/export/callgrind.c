@@ -48,7 +48,7 @@ static void write_place(struct callgrind *callgrind, uint32_t function, const ui
 static void write_costs(const struct callgrind *callgrind, uint64_t ns, const uint64_t *counts)
 {
     out_format(callgrind->out, " %" PRIu64, ns);
-    for (size_t i = 0; i < callgrind->query->measures.count; i++)
+    for (size_t i = 0; i < callgrind->query->metrics.count; i++)
         out_format(callgrind->out, " %" PRIu64, counts[i] == COUNT_UNKNOWN ? 0 : counts[i]);
     out_char(callgrind->out, '\n');
 }
@@ -70,7 +70,7 @@ static void write_call(struct callgrind *callgrind, const struct arc *arc)
 
 static void write_function(struct callgrind *callgrind, const struct entry *entry)
 {
-    size_t width = callgrind->query->measures.count;
+    size_t width = callgrind->query->metrics.count;
     uint64_t counts[LIMIT_COUNTERS] = {0};
     VEC_EACH(arc, &entry->callers)
         if (width)
@@ -87,11 +87,11 @@ static void write_function(struct callgrind *callgrind, const struct entry *entr
 }
 
 // An event's short name is a letter, and then letters and digits.
-static char *short_name(const struct measures *measures, size_t index)
+static char *short_name(const struct metrics *metrics, size_t index)
 {
     byte_vec name = {0};
     bool starts_word = true;
-    for (const char *at = measures->items[index].name; *at; at++) {
+    for (const char *at = metrics->items[index].name; *at; at++) {
         if (isalpha((uint8_t)*at) || (name.count && isdigit((uint8_t)*at)))
             VEC_PUSH(&name, starts_word ? toupper(*at) : *at);
         starts_word = !isalnum((uint8_t)*at);
@@ -114,13 +114,13 @@ static void write_header(const struct query *query, struct out *out)
                has_times ? "ns : Time in nanoseconds" : "Calls : Calls");
     AUTO(intern_fini) struct intern events = {0};
     intern_add(&events, has_times ? "ns" : "Calls");
-    for (size_t i = 0; i < query->measures.count; i++) {
-        AUTO(free_pointer) char *name = short_name(&query->measures, i);
+    for (size_t i = 0; i < query->metrics.count; i++) {
+        AUTO(free_pointer) char *name = short_name(&query->metrics, i);
         AUTO(free_pointer) char *numbered = string_format("event%zu", i + 1);
         if (!*name || intern_add(&events, name) != i + 1)
             intern_add(&events, numbered);
         out_format(out, "event: %s : %s\n", VEC_LAST(&events.strings),
-                   query->measures.items[i].name);
+                   query->metrics.items[i].name);
     }
     AUTO(free_pointer) char *list = strings_join(&events.strings, " ");
     out_format(out, "events: %s\n", list);
@@ -135,7 +135,7 @@ struct error *callgrind_export(struct query *query, const struct export_options 
     uint64_t uncalled = 0;
     VEC_EACH(arc, &graph.arcs.all) {
         uncalled += !arc->calls;
-        query_warn_of_unknown_counts(query, arc->counts, 2 * query->measures.count);
+        query_warn_of_unknown_counts(query, arc->counts, 2 * query->metrics.count);
     }
     if (uncalled)
         query_warn(query,

@@ -8,7 +8,7 @@
 struct chrome {
     char place[64]; // The members that name the thread.
     size_t place_size;
-    char *measures[LIMIT_COUNTERS]; // Their names, as JSON strings.
+    char *metrics[LIMIT_COUNTERS]; // Their names, as JSON strings.
     char *tracks[LIMIT_COUNTERS];
 };
 
@@ -49,10 +49,10 @@ static void begin_thread(struct slicing *slicing)
                  ",\"pid\":%u,\"tid\":%u,\"ts\":", (unsigned)process->pid, (unsigned)thread->tid);
     write_name(slicing, "process_name", process->command);
     write_name(slicing, "thread_name", thread->name);
-    for (size_t i = 0; i < query->measures.count; i++) {
+    for (size_t i = 0; i < query->metrics.count; i++) {
         // A counter belongs to a process, so its name must tell the threads apart.
         AUTO(free_pointer)
-        char *name = string_format("%s of %" PRIu64, query->measures.items[i].name, thread->tid);
+        char *name = string_format("%s of %" PRIu64, query->metrics.items[i].name, thread->tid);
         free(chrome->tracks[i]);
         chrome->tracks[i] = json_quote(name);
     }
@@ -75,12 +75,12 @@ static void write_arguments(struct slicing *slicing, const struct slice *slice)
         out_format(out, "%s\"%s\":%s", lead, slice_value_keys[i], quoted);
         lead = ",";
     }
-    for (size_t i = 0; i < slicing->query->measures.count; i++) {
+    for (size_t i = 0; i < slicing->query->metrics.count; i++) {
         uint64_t count = slice_count(slice, i, OF_TOTAL);
         if (count == COUNT_UNKNOWN)
             continue;
         out_text(out, lead);
-        out_text(out, chrome->measures[i]);
+        out_text(out, chrome->metrics[i]);
         out_char(out, ':');
         out_number(out, count);
         lead = ",";
@@ -106,7 +106,7 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     const struct chrome *chrome = slicing->context;
     struct out *out = slicing->out;
     out_text(out, ",\n{\"ph\":\"X\",\"name\":");
-    if (slice->gauge)
+    if (slice->deltas)
         out_text(out, slicing->quoted_labels[slice->function]);
     else
         out_format(out, "\"%s\",\"cat\":\"wait\"", wait_name(slice->opened));
@@ -114,7 +114,7 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     write_microseconds(out, slice->start_ns);
     out_text(out, ",\"dur\":");
     write_microseconds(out, slice->end_ns - slice->start_ns);
-    if (slice->gauge)
+    if (slice->deltas)
         write_arguments(slicing, slice);
     out_char(out, '}');
     if (slice_is_number(slicing->query, slice)) {
@@ -123,9 +123,9 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     }
 }
 
-static void write_count(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count)
+static void write_count(struct slicing *slicing, size_t metric, uint64_t time_ns, uint64_t count)
 {
-    open_counter(slicing, ((const struct chrome *)slicing->context)->tracks[measure], time_ns);
+    open_counter(slicing, ((const struct chrome *)slicing->context)->tracks[metric], time_ns);
     out_number(slicing->out, count);
     out_text(slicing->out, "}}");
 }
@@ -154,11 +154,11 @@ struct error *chrome_export(struct query *query, const struct export_options *op
         .end = end,
     };
     struct chrome chrome = {0};
-    for (size_t i = 0; i < query->measures.count; i++)
-        chrome.measures[i] = json_quote(query->measures.items[i].keys[OF_TOTAL]);
+    for (size_t i = 0; i < query->metrics.count; i++)
+        chrome.metrics[i] = json_quote(query->metrics.items[i].keys[OF_TOTAL]);
     struct error *error = slices_write(query, &format, &chrome, options->slices, out);
-    for (size_t i = 0; i < query->measures.count; i++) {
-        free(chrome.measures[i]);
+    for (size_t i = 0; i < query->metrics.count; i++) {
+        free(chrome.metrics[i]);
         free(chrome.tracks[i]);
     }
     return error;

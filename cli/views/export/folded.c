@@ -67,11 +67,11 @@ struct error *folded_export(struct query *query, const struct export_options *op
                             struct out *out)
 {
     struct weight weight;
-    TRY(weight_parse(&query->measures, options->weight, &weight));
+    TRY(weight_parse(&query->metrics, options->weight, &weight));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_NAME);
     AUTO(tree_fini) struct tree tree;
-    tree_init(&tree, TREE_NODE_LIMIT, query->measures.count);
+    tree_init(&tree, TREE_NODE_LIMIT, query->metrics.count);
     paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
     return write_tree(query, &rows, &tree, weight, out);
 }

@@ -40,10 +40,10 @@ enum {
 enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
 enum { ANNOTATION_NAME_IID = 1, ANNOTATION_NUMBER = 3, ANNOTATION_TEXT = 6 };
 
-// Our own numbering. A thread's track is followed by its process's, and then its measures'.
+// Our own numbering. A thread's track is followed by its process's, and then its metrics'.
 enum { NOTES_TRACK = 1, TRACKS_A_THREAD = 2 + LIMIT_COUNTERS };
 enum { IID_BLOCKED = 1, IID_PREEMPTED, IID_FIRST_FUNCTION };
-enum { IID_REMARK = 1, IID_ARGUMENTS, IID_RESULT, IID_FIRST_MEASURE };
+enum { IID_REMARK = 1, IID_ARGUMENTS, IID_RESULT, IID_FIRST_METRIC };
 
 struct perfetto {
     byte_vec bytes; // The packet that is being made.
@@ -129,9 +129,9 @@ static void begin(struct slicing *slicing)
     intern(bytes, INTERNED_ANNOTATION_NAME, IID_REMARK, "remark");
     for (size_t i = 0; i < COUNT_OF(slice_value_keys); i++)
         intern(bytes, INTERNED_ANNOTATION_NAME, IID_ARGUMENTS + i, slice_value_keys[i]);
-    for (size_t i = 0; i < query->measures.count; i++)
-        intern(bytes, INTERNED_ANNOTATION_NAME, IID_FIRST_MEASURE + i,
-               query->measures.items[i].keys[OF_TOTAL]);
+    for (size_t i = 0; i < query->metrics.count; i++)
+        intern(bytes, INTERNED_ANNOTATION_NAME, IID_FIRST_METRIC + i,
+               query->metrics.items[i].keys[OF_TOTAL]);
     close_packet(slicing);
     for (size_t id = 0; id < query->trace->functions.count; id++) {
         if (!slicing->numbers[id] || query->trace->functions.items[id].kind < FUNCTION_VALUE)
@@ -154,14 +154,14 @@ static void describe_process(struct slicing *slicing, uint64_t id)
     close_packet(slicing);
 }
 
-static void describe_measure(struct slicing *slicing, size_t index)
+static void describe_metric(struct slicing *slicing, size_t index)
 {
-    const struct measure *measure = &slicing->query->measures.items[index];
+    const struct metric *metric = &slicing->query->metrics.items[index];
     byte_vec *bytes = open_track(slicing, thread_track(slicing->thread) + 2 + index);
     proto_number(bytes, TRACK_PARENT, thread_track(slicing->thread));
-    proto_string(bytes, TRACK_NAME, measure->name);
+    proto_string(bytes, TRACK_NAME, metric->name);
     size_t start = proto_open(bytes, TRACK_COUNTER);
-    proto_number(bytes, COUNTER_UNIT, measure->is_time ? UNIT_NANOSECONDS : UNIT_COUNT);
+    proto_number(bytes, COUNTER_UNIT, metric->is_time ? UNIT_NANOSECONDS : UNIT_COUNT);
     proto_close(bytes, start);
     close_packet(slicing);
 }
@@ -178,9 +178,9 @@ static void begin_thread(struct slicing *slicing)
     put_printable(bytes, THREAD_NAME, thread->name);
     proto_close(bytes, start);
     close_packet(slicing);
-    for (size_t i = 0; i < query->measures.count; i++)
-        if (i != query->measures.first_state)
-            describe_measure(slicing, i);
+    for (size_t i = 0; i < query->metrics.count; i++)
+        if (i != query->metrics.first_state)
+            describe_metric(slicing, i);
 }
 
 static void open_slice(struct slicing *slicing, const struct slice *slice)
@@ -208,14 +208,14 @@ static void annotate(byte_vec *bytes, uint64_t iid, const char *text, uint64_t n
 static void close_slice(struct slicing *slicing, const struct slice *slice)
 {
     byte_vec *bytes = open_event(slicing, TYPE_END, thread_track(slicing->thread), slice->end_ns);
-    if (slice->gauge && slice_remark(slice))
+    if (slice->deltas && slice_remark(slice))
         annotate(bytes, IID_REMARK, slice_remark(slice), 0);
     for (size_t i = 0; i < COUNT_OF(slice->values); i++)
         if (slice->values[i])
             annotate(bytes, IID_ARGUMENTS + i, slice->values[i], 0);
-    for (size_t i = 0; i < slicing->query->measures.count; i++)
+    for (size_t i = 0; i < slicing->query->metrics.count; i++)
         if (slice_count(slice, i, OF_TOTAL) != COUNT_UNKNOWN)
-            annotate(bytes, IID_FIRST_MEASURE + i, NULL, slice_count(slice, i, OF_TOTAL));
+            annotate(bytes, IID_FIRST_METRIC + i, NULL, slice_count(slice, i, OF_TOTAL));
     close_packet(slicing);
     if (slice->values[0] && slice_is_number(slicing->query, slice)) {
         proto_double(open_event(slicing, TYPE_COUNTER, value_track(slice->function), slice->end_ns),
@@ -224,9 +224,9 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     }
 }
 
-static void write_count(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count)
+static void write_count(struct slicing *slicing, size_t metric, uint64_t time_ns, uint64_t count)
 {
-    uint64_t track = thread_track(slicing->thread) + 2 + measure;
+    uint64_t track = thread_track(slicing->thread) + 2 + metric;
     proto_number(open_event(slicing, TYPE_COUNTER, track, time_ns), FIELD_COUNTER_VALUE, count);
     close_packet(slicing);
 }

@@ -145,12 +145,12 @@ static void put_mappings(struct pprof *pprof)
             put_mapping(pprof, id);
 }
 
-static const char *unit_of(const struct query *query, size_t measure)
+static const char *unit_of(const struct query *query, size_t metric)
 {
-    const struct counter_record *counter = &query->trace->counters[measure];
+    const struct counter_record *counter = &query->trace->counters[metric];
     if (counter->kind == COUNTER_LEAK || strcmp(counter->name, "alloc") == 0)
         return "bytes";
-    return query->measures.items[measure].is_time ? "nanoseconds" : "count";
+    return query->metrics.items[metric].is_time ? "nanoseconds" : "count";
 }
 
 static void put_profile(struct pprof *pprof, const struct tree *tree)
@@ -165,8 +165,8 @@ static void put_profile(struct pprof *pprof, const struct tree *tree)
         put_sample_type(pprof, time_name, "nanoseconds");
         put_text(pprof, PROFILE_DEFAULT_TYPE, time_name);
     }
-    for (size_t i = 0; i < query->measures.count; i++)
-        put_sample_type(pprof, query->measures.items[i].name, unit_of(query, i));
+    for (size_t i = 0; i < query->metrics.count; i++)
+        put_sample_type(pprof, query->metrics.items[i].name, unit_of(query, i));
     proto_number(&pprof->bytes, PROFILE_TIME, trace->run.start_unix_s * 1000000000);
     proto_number(&pprof->bytes, PROFILE_DURATION,
                  MAX(MIN(query->to_ns, trace->last_ns), from_ns) - from_ns);
@@ -208,7 +208,7 @@ struct error *pprof_export(struct query *query, const struct export_options *opt
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
     AUTO(tree_fini) struct tree tree;
-    tree_init(&tree, TREE_NODE_LIMIT, query->measures.count);
+    tree_init(&tree, TREE_NODE_LIMIT, query->metrics.count);
     paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
     TRY(check_size(&tree));
     query_warn_of_unknown_counts(query, tree.counts.items, tree.counts.count);

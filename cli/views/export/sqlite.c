@@ -107,8 +107,8 @@ static void add_function(struct slicing *slicing, uint32_t id, const struct tota
     put_number(row, totals->calls);
     put_number(row, totals->total_ns);
     put_number(row, totals->self_ns);
-    for (size_t i = 0; i < 2 * query->measures.count; i++)
-        put_number(row, totals_count(totals, &query->measures, i / 2, i % 2));
+    for (size_t i = 0; i < 2 * query->metrics.count; i++)
+        put_number(row, totals_count(totals, &query->metrics, i / 2, i % 2));
     close_row(row);
 }
 
@@ -156,7 +156,7 @@ static void add_call(struct slicing *slicing, const struct slice *slice)
     put_text(row, event_remark(slice->closed));
     put_text(row, slice->values[0]);
     put_text(row, slice->values[1]);
-    for (size_t i = 0; i < 2 * slicing->query->measures.count; i++)
+    for (size_t i = 0; i < 2 * slicing->query->metrics.count; i++)
         put_number(row, slice_count(slice, i / 2, i % 2));
     close_row(row);
 }
@@ -176,8 +176,7 @@ static void execute(struct database *database, const char *sql)
     check(database, sql ? sqlite3_exec(database->handle, sql, NULL, NULL, NULL) : SQLITE_NOMEM);
 }
 
-static void create_table(struct database *database, enum table table,
-                         const struct measures *measures)
+static void create_table(struct database *database, enum table table, const struct metrics *metrics)
 {
     sqlite3_str *create = sqlite3_str_new(database->handle);
     sqlite3_str *insert = sqlite3_str_new(database->handle);
@@ -185,8 +184,8 @@ static void create_table(struct database *database, enum table table,
     sqlite3_str_appendf(insert, "INSERT INTO %s VALUES (?", tables[table].name);
     for (const char *at = tables[table].columns; (at = strchr(at, ',')); at++)
         sqlite3_str_appendall(insert, ", ?");
-    for (size_t i = 0; tables[table].has_counts && i < 2 * measures->count; i++) {
-        sqlite3_str_appendf(create, ", \"%w\" INTEGER", measures->items[i / 2].keys[i % 2]);
+    for (size_t i = 0; tables[table].has_counts && i < 2 * metrics->count; i++) {
+        sqlite3_str_appendf(create, ", \"%w\" INTEGER", metrics->items[i / 2].keys[i % 2]);
         sqlite3_str_appendall(insert, ", ?");
     }
     sqlite3_str_appendall(create, ")");
@@ -234,7 +233,7 @@ struct error *sqlite_export(struct query *query, const struct export_options *op
     execute(&database,
             "PRAGMA page_size = 4096; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
     for (int table = 0; table < TABLE_COUNT; table++)
-        create_table(&database, table, &query->measures);
+        create_table(&database, table, &query->metrics);
     profile_init_plain(&database.profile, query);
     TRY(slices_write(query, &format, &database, options->slices, out));
     execute(&database, "COMMIT");

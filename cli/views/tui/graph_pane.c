@@ -6,7 +6,7 @@
 #include "views/graph.h"
 #include "views/tui/pane.h"
 
-// Total and self time, each measure's total, and calls.
+// Total and self time, each metric's total, and calls.
 enum { COLUMN_LIMIT = 2 + LIMIT_COUNTERS + 1, COLUMN_WIDTH = 11 };
 
 struct node_column {
@@ -66,12 +66,12 @@ static struct value cell_value(const struct query *query, const struct node_colu
     uint64_t value = column->values[node];
     if (column->weight.is_calls)
         return calls_value(query, function, value);
-    if (!column->weight.measure_count)
+    if (!column->weight.metric_count)
         return value_time(value);
-    const struct measure *measure = &query->measures.items[column->weight.first_measure];
-    return count_value(measure, measure->is_state || measures_cover(&query->measures, function)
-                                    ? value
-                                    : COUNT_UNKNOWN);
+    const struct metric *metric = &query->metrics.items[column->weight.first_metric];
+    return count_value(metric, metric->is_state || metrics_cover(&query->metrics, function)
+                                   ? value
+                                   : COUNT_UNKNOWN);
 }
 
 // The share follows the first column, unless there are only calls.
@@ -196,7 +196,7 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
 {
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
-    tree_init(tree, TREE_NODE_LIMIT, query->measures.count);
+    tree_init(tree, TREE_NODE_LIMIT, query->metrics.count);
     if (function == NO_FUNCTION) {
         paths_collect(query,
                       &(struct path_options){&rows, .collapse = true, .repeats_counts = true}, tree,
@@ -207,8 +207,8 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
     focus[function] = true;
     AUTO(tree_fini) struct tree callees;
     AUTO(tree_fini) struct tree approaches;
-    tree_init(&callees, TREE_NODE_LIMIT, query->measures.count);
-    tree_init(&approaches, TREE_NODE_LIMIT, query->measures.count);
+    tree_init(&callees, TREE_NODE_LIMIT, query->metrics.count);
+    tree_init(&approaches, TREE_NODE_LIMIT, query->metrics.count);
     paths_collect(query, &(struct path_options){&rows, true, .focus = focus}, &callees,
                   &approaches);
     return paths_invert(query, &approaches, tree);
@@ -228,8 +228,8 @@ static void add_columns(struct graph_pane *graph)
         add_column(graph, "Total time", (struct weight){0}, true);
     if (trace_has_times(query->trace) && graph->focus == NO_FUNCTION)
         add_column(graph, "Self time", (struct weight){0}, false);
-    for (size_t i = 0; i < query->measures.count; i++)
-        add_column(graph, query->measures.items[i].titles[OF_TOTAL], (struct weight){false, i, 1},
+    for (size_t i = 0; i < query->metrics.count; i++)
+        add_column(graph, query->metrics.items[i].titles[OF_TOTAL], (struct weight){false, i, 1},
                    true);
     add_column(graph, "Calls", (struct weight){.is_calls = true}, false);
 }
@@ -241,7 +241,7 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
     AUTO(tree_fini) struct tree tree;
     TRY(collect(query, function, &tree));
     struct weight weight; // Without times, it still opens the branches.
-    TRY(weight_parse(&query->measures, NULL, &weight));
+    TRY(weight_parse(&query->metrics, NULL, &weight));
     size_t count = tree.nodes.count;
     struct graph_pane *graph = NEW(struct graph_pane);
     *graph = (struct graph_pane){

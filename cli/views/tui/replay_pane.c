@@ -17,15 +17,15 @@ struct folded {
 
 struct replay_pane {
     struct pane pane;
-    VEC(struct span) spans; // Of the threads that have calls.
-    size_t span;
-    struct pages *pages;
+    VEC(struct chunk_range) ranges; // Of the threads that have calls.
+    size_t range;
+    struct step_cache *steps;
     VEC(struct folded) folds;
 };
 
 static struct step step_at(struct pane *pane, uint64_t index)
 {
-    const struct step *step = pages_step(((struct replay_pane *)pane)->pages, index);
+    const struct step *step = step_cache_at(((struct replay_pane *)pane)->steps, index);
     return step ? *step : (struct step){.kind = EVENT_BLOCKED};
 }
 
@@ -55,15 +55,15 @@ static uint64_t step(struct pane *pane, uint64_t line, bool forward)
     if (!forward)
         return line ? other_end(pane, line - 1) : NO_LINE;
     line = other_end(pane, line) + 1;
-    return pages_step(((struct replay_pane *)pane)->pages, line) ? line : NO_LINE;
+    return step_cache_at(((struct replay_pane *)pane)->steps, line) ? line : NO_LINE;
 }
 
 static uint64_t edge(struct pane *pane, bool is_last)
 {
-    struct pages *pages = ((struct replay_pane *)pane)->pages;
-    if (!pages || !pages_step(pages, 0))
+    struct step_cache *steps = ((struct replay_pane *)pane)->steps;
+    if (!steps || !step_cache_at(steps, 0))
         return NO_LINE;
-    return is_last ? step(pane, pages_count(pages), false) : 0;
+    return is_last ? step(pane, step_cache_count(steps), false) : 0;
 }
 
 static void add_comment(string_vec *parts, const char *text)
@@ -110,7 +110,7 @@ static char *text(struct pane *pane, uint64_t line)
     add_comment(&parts, closes(last) ? event_remark(last.kind) : NULL);
     AUTO(free_pointer)
     char *counts =
-        last.counts ? counts_describe(&query->measures, last.function, last.counts) : NULL;
+        last.counts ? counts_describe(&query->metrics, last.function, last.counts) : NULL;
     add_comment(&parts, counts);
     return strings_join(&parts, "");
 }
@@ -136,7 +136,8 @@ static uint64_t find(struct pane *pane, const bool *chosen, bool forward)
 {
     struct replay_pane *replay = (struct replay_pane *)pane;
     uint64_t index = pane->cursor;
-    for (const struct step *step; (step = pages_step(replay->pages, index += forward ? 1 : -1));) {
+    for (const struct step *step;
+         (step = step_cache_at(replay->steps, index += forward ? 1 : -1));) {
         if (opens(*step) && chosen[step->function]) {
             unfold(replay, index, 0);
             return index;
@@ -155,7 +156,7 @@ static void fold(struct pane *pane, enum fold_request request)
     struct step step = step_at(pane, line);
     bool is_open = end == line && !event_is_mark(step.kind);
     uint64_t partner = is_open && request != FOLD_OPEN
-                           ? pages_find_depth(replay->pages, line, opens(step), step.depth)
+                           ? step_cache_find_depth(replay->steps, line, opens(step), step.depth)
                            : end;
     if (request == FOLD_OPEN_ALL) {
         unfold(replay, MIN(line, partner), MAX(line, partner));
@@ -166,22 +167,22 @@ static void fold(struct pane *pane, enum fold_request request)
     } else if (request != FOLD_CLOSE) {
         unfold(replay, line, line + 1);
     } else if (step.depth) {
-        pane->cursor = MIN(pages_find_depth(replay->pages, line, false, step.depth - 1), line);
+        pane->cursor = MIN(step_cache_find_depth(replay->steps, line, false, step.depth - 1), line);
     }
 }
 
-static void open_thread(struct replay_pane *replay, size_t span)
+static void open_thread(struct replay_pane *replay, size_t range)
 {
     struct pane *pane = &replay->pane;
-    if (replay->pages)
-        pages_free(replay->pages);
-    replay->span = span;
-    replay->pages = pages_new(pane->query, replay->spans.items[span]);
+    if (replay->steps)
+        step_cache_free(replay->steps);
+    replay->range = range;
+    replay->steps = step_cache_new(pane->query, replay->ranges.items[range]);
     replay->folds.count = 0;
     AUTO(free_pointer)
-    char *name = query_thread_label(pane->query, replay->spans.items[span].thread);
+    char *name = query_thread_label(pane->query, replay->ranges.items[range].thread);
     pane_set_text(&pane->title,
-                  string_format("thread %zu of %zu: %s", span + 1, replay->spans.count, name));
+                  string_format("thread %zu of %zu: %s", range + 1, replay->ranges.count, name));
     pane->top = pane->cursor = edge(pane, false);
 }
 
@@ -189,17 +190,17 @@ static void switch_thread(struct pane *pane, bool forward)
 {
     struct replay_pane *replay = (struct replay_pane *)pane;
     open_thread(replay,
-                (replay->span + (forward ? 1 : replay->spans.count - 1)) % replay->spans.count);
+                (replay->range + (forward ? 1 : replay->ranges.count - 1)) % replay->ranges.count);
 }
 
 // A recursion may have several calls that begin at one time. The first is the outermost.
 static void go_to_call(struct replay_pane *replay, uint32_t function, const struct slow_call *call)
 {
-    for (size_t span = 0; span < replay->spans.count; span++)
-        if (replay->spans.items[span].thread == call->thread && span != replay->span)
-            open_thread(replay, span);
-    uint64_t index = pages_before(replay->pages, call->start_ns);
-    for (const struct step *step; (step = pages_step(replay->pages, index)); index++) {
+    for (size_t range = 0; range < replay->ranges.count; range++)
+        if (replay->ranges.items[range].thread == call->thread && range != replay->range)
+            open_thread(replay, range);
+    uint64_t index = step_cache_before(replay->steps, call->start_ns);
+    for (const struct step *step; (step = step_cache_at(replay->steps, index)); index++) {
         if (step->time_ns == call->start_ns && opens(*step) && step->function == function) {
             unfold(replay, index, 0);
             replay->pane.top = replay->pane.cursor = index;
@@ -220,15 +221,15 @@ char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function)
     go_to_call((struct replay_pane *)pane, function, latency.slowest.items);
     return string_format("The slowest call of %s took %s; the median is %s.", label,
                          text_duration(latency.slowest.items->total_ns).text,
-                         text_duration(spread_percentile_ns(&latency.spread, 50)).text);
+                         text_duration(histogram_percentile_ns(&latency.histogram, 50)).text);
 }
 
 static void release(struct pane *pane)
 {
     struct replay_pane *replay = (struct replay_pane *)pane;
-    if (replay->pages)
-        pages_free(replay->pages);
-    vec_fini(&replay->spans);
+    if (replay->steps)
+        step_cache_free(replay->steps);
+    vec_fini(&replay->ranges);
     vec_fini(&replay->folds);
     free(replay);
 }
@@ -242,10 +243,10 @@ struct pane *replay_pane_new(struct query *query, const struct profile *profile)
         &type,           query,
         string_copy(""), string_format("%11s %11s  %s", "Duration", "Elapsed", "Function"),
         NO_LINE,         NO_LINE};
-    VEC_EACH(span, &query->spans)
-        if (profile->threads[span->thread].seen)
-            VEC_PUSH(&replay->spans, *span);
-    if (replay->spans.count)
+    VEC_EACH(range, &query->ranges)
+        if (profile->threads[range->thread].seen)
+            VEC_PUSH(&replay->ranges, *range);
+    if (replay->ranges.count)
         open_thread(replay, 0);
     return &replay->pane;
 }

@@ -121,7 +121,7 @@ static void release(struct pane *pane)
     free(report);
 }
 
-static void measure_columns(struct report_pane *report)
+static void metric_columns(struct report_pane *report)
 {
     VEC_RESIZE(&report->widths, report->columns.count);
     for (size_t i = 0; i + 1 < report->columns.count; i++) {
@@ -139,14 +139,14 @@ struct pane *report_pane_new(struct query *query, const struct profile *profile)
                                           find, release, .sort = sort};
     struct report_pane *report = NEW(struct report_pane);
     report->pane = (struct pane){.type = &type, .query = query};
-    column_set_init(&report->set, &query->measures, FOR_FUNCTIONS);
+    column_set_init(&report->set, &query->metrics, FOR_FUNCTIONS);
     columns_add_usual(&report->columns, "total,self,self%,calls", &report->set);
-    columns_add_measures(&report->columns, &report->set, false);
+    columns_add_metrics(&report->columns, &report->set, false);
     columns_add_known(&report->columns, "label", &report->set);
     for (size_t id = 0; id < profile->row_count; id++)
         if (profile->rows[id].seen)
             VEC_PUSH(&report->subjects, {query, profile, &profile->rows[id], .function = id});
-    measure_columns(report);
+    metric_columns(report);
     for (size_t i = 0; i < report->columns.count; i++)
         if (report->columns.items[i] == columns_usual_order(&report->set))
             report->sort_column = i;

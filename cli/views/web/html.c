@@ -118,8 +118,8 @@ static void write_function(struct page *page, uint32_t id)
     value_write_json(json, NULL, calls_value(query, id, totals->calls));
     json_number(json, NULL, totals->total_ns);
     json_number(json, NULL, totals->self_ns);
-    for (size_t i = 0; i < 2 * query->measures.count; i++)
-        write_count(json, totals_count(totals, &query->measures, i / 2, i % 2));
+    for (size_t i = 0; i < 2 * query->metrics.count; i++)
+        write_count(json, totals_count(totals, &query->metrics, i / 2, i % 2));
     json_close(json, ']');
     if (page->excerpts[id].lines.count)
         write_strings(json, "source", &page->excerpts[id].lines);
@@ -128,10 +128,10 @@ static void write_function(struct page *page, uint32_t id)
     json_close(json, '}');
 }
 
-static void write_measures(struct json *json, const struct measures *measures)
+static void write_metrics(struct json *json, const struct metrics *metrics)
 {
     json_open(json, "measures", '[');
-    for (const struct measure *it = measures->items; it < measures->items + measures->count; it++) {
+    for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++) {
         json_open(json, NULL, '{');
         json_string(json, "name", it->name);
         json_string(json, "totalTitle", it->titles[OF_TOTAL]);
@@ -184,7 +184,7 @@ static void begin(struct slicing *slicing)
                  : "false");
     json_number(json, "errorOfOneSecond", sampling_error_ns(sampling_period_ns(trace), 1000000000));
     json_number(json, "errorOfNothing", sampling_error_ns(sampling_period_ns(trace), 0));
-    write_measures(json, &page->query->measures);
+    write_metrics(json, &page->query->metrics);
     json_open(json, "functions", '[');
     for (size_t id = 0; id < trace->functions.count; id++)
         if (page->profile.rows[id].seen)
@@ -212,25 +212,26 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     struct json *json = &((struct page *)slicing->context)->json;
     uint64_t length_ns = slice->end_ns - slice->start_ns;
     json_open(json, NULL, '[');
-    write_count(json, slice->gauge ? slice->function : COUNT_UNKNOWN);
+    write_count(json, slice->deltas ? slice->function : COUNT_UNKNOWN);
     json_number(json, NULL, slice->depth);
     json_number(json, NULL, slice->start_ns);
     json_number(json, NULL, length_ns);
     json_number(json, NULL, length_ns - slice->total_ns);
     json_number(json, NULL, slice->self_ns);
     json_number(json, NULL, slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
-    for (size_t i = 0; slice->gauge && i < slicing->query->measures.count; i++)
+    for (size_t i = 0; slice->deltas && i < slicing->query->metrics.count; i++)
         write_count(json, slice_count(slice, i, OF_TOTAL));
     for (size_t i = 0; (slice->values[0] || slice->values[1]) && i < COUNT_OF(slice->values); i++)
         json_string(json, NULL, slice->values[i] ? slice->values[i] : "");
     json_close(json, ']');
 }
 
-static void write_reading(struct slicing *slicing, size_t measure, uint64_t time_ns, uint64_t count)
+static void write_counter_value(struct slicing *slicing, size_t metric, uint64_t time_ns,
+                                uint64_t count)
 {
     struct json *json = &((struct page *)slicing->context)->json;
     json_open(json, NULL, '[');
-    json_number(json, NULL, measure);
+    json_number(json, NULL, metric);
     json_number(json, NULL, time_ns);
     json_number(json, NULL, count);
     json_close(json, ']');
@@ -262,7 +263,7 @@ struct error *html_write(struct query *query, const struct html_options *options
         .begin = begin,
         .begin_thread = begin_thread,
         .close = close_slice,
-        .count = write_reading,
+        .count = write_counter_value,
         .end_thread = end_thread,
         .end = end,
     };

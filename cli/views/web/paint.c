@@ -49,8 +49,8 @@ uint32_t paint_name(const char *name)
 static bool is_time(const struct flame *flame)
 {
     struct weight weight = flame->weight;
-    return weight.measure_count ? flame->query->measures.items[weight.first_measure].is_time
-                                : !weight.is_calls;
+    return weight.metric_count ? flame->query->metrics.items[weight.first_metric].is_time
+                               : !weight.is_calls;
 }
 
 uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest_change)
@@ -61,7 +61,7 @@ uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest
     if (flame->old_path)
         return blend(flame->widths.own[node] > flame->old_widths.own[node] ? grew : shrank,
                      sqrt((double)paint_change(flame, node) / (double)MAX(greatest_change, 1)));
-    if (flame->weight.first_measure > flame->query->measures.first_state ||
+    if (flame->weight.first_metric > flame->query->metrics.first_state ||
         (flame->waits.totals && flame->waits.totals[node] > flame->times.totals[node] / 2))
         return pick(cold, row.name);
     return pick(is_time(flame) ? hot : flame->weight.is_calls ? called : counted, row.name);
@@ -70,9 +70,9 @@ uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest
 const char *paint_weight_name(const struct flame *flame)
 {
     struct weight weight = flame->weight;
-    if (weight.measure_count)
+    if (weight.metric_count)
         return flame->options->weight ? flame->options->weight
-                                      : flame->query->measures.items[weight.first_measure].name;
+                                      : flame->query->metrics.items[weight.first_metric].name;
     return weight.is_calls ? "calls" : "time";
 }
 
@@ -98,7 +98,7 @@ static void write_line(const struct flame *flame, struct out *out, const char *t
 
 static bool goes_by_time(const struct flame *flame)
 {
-    return !flame->weight.measure_count && !flame->weight.is_calls;
+    return !flame->weight.metric_count && !flame->weight.is_calls;
 }
 
 void paint_describe_width(const struct flame *flame, const char *title, uint64_t width,
@@ -145,7 +145,7 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
                    is_untimed ? " " UNTIMED_MARK : "");
     if (trace_has_times(flame->query->trace))
         describe_values(flame, &flame->times, index, "", true, out);
-    if (flame->weight.measure_count)
+    if (flame->weight.metric_count)
         describe_values(flame, &flame->widths, index, paint_weight_name(flame), is_time(flame),
                         out);
     if (flame->weight.is_calls)

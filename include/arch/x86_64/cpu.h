@@ -18,7 +18,8 @@ enum { CPU_DWARF_IP = 16, CPU_REGISTER_COUNT };
         0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15                                   \
     }
 
-// How a probe numbers the registers that hold values. The integer arguments come first, in order.
+// How a fetch list numbers the registers that hold values. The integer arguments come first, in
+// order.
 enum { CPU_ARGUMENT_REGISTERS = 6, CPU_SECOND_RESULT_REGISTER = 2, CPU_RESULT_REGISTER = 6 };
 
 // Likewise the floating-point ones: the low word of each vector register, then the two of the x87's

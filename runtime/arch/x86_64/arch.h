@@ -54,11 +54,12 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
     return number;
 }
 
-static inline bool arch_swap_cell(struct cell *cell, struct cell old, struct cell value)
+static inline bool arch_swap_event(struct raw_event *raw, struct raw_event old,
+                                   struct raw_event value)
 {
     bool swapped;
     __asm__ volatile("lock cmpxchg16b %1"
-                     : "=@ccz"(swapped), "+m"(*cell), "+a"(old.head), "+d"(old.body)
+                     : "=@ccz"(swapped), "+m"(*raw), "+a"(old.head), "+d"(old.body)
                      : "b"(value.head), "c"(value.body)
                      : "memory");
     return swapped;
@@ -73,9 +74,9 @@ static inline void arch_increment(_Atomic uint64_t *word, bool shared)
         __asm__ volatile("incq (%0)" : : "r"(word) : "memory", "cc");
 }
 
-// Writes a cell as a restartable sequence. False if the lane has no room, or if a signal or the
-// scheduler cut in. `tag` is the cell's kind and stamp.
-bool arch_append_cell(uint64_t tag, uint64_t body);
+// Writes a raw event as a restartable sequence. False if the ring writer has no room, or if a
+// signal or the scheduler cut in. `tag` is the raw event's kind and stamp.
+bool arch_append_event(uint64_t tag, uint64_t body);
 
 // The same with a whole head, and so without reading the clock.
 bool arch_append_timeless(uint64_t head, uint64_t body);

@@ -43,24 +43,24 @@
     cmp \target, SITE_TARGET(\site)
     jne .Lnext\@
     .endif
-    cmpb $0, SITE_PLAIN(\site)
+    cmpb $0, SITE_FAST(\site)
     je \fail
 .endm
 
 // Pushes a frame above \top, provided that one made the call, is near, and lets its callees show.
 // Takes the slot in rdx, and uses rax.
-// A handler that runs in here spoils this one frame, which only sends its return the slow way.
+// A handler that runs in here spoils this one frame, which only sends its return the slow path.
 .macro PUSH_FRAME thread, top, site, callers_fp, fail, unrecorded=0
     cmpq $FRAME_END_MARK, FRAME_BYTES + FRAME_SITE(\top)
     je \fail
-    mov FRAME_SLOT(\top), %rax
+    mov FRAME_RETURN_SLOT(\top), %rax
     sub %rdx, %rax
     cmp $NEAR_BYTES, %rax
     ja \fail
     lea 8(%rdx), %rax
     cmpb $BASE_FP, SITE_PARENT_BASE(\site)
     cmove \callers_fp, %rax
-    sub FRAME_SLOT(\top), %rax
+    sub FRAME_RETURN_SLOT(\top), %rax
     add SITE_PARENT_OFFSET(\site), %eax
     jnz \fail
     mov FRAME_SCOPE(\top), %eax
@@ -70,58 +70,58 @@
     bts $8 * (FRAME_UNRECORDED - FRAME_SCOPE), %rax
     .endif
     add $FRAME_BYTES, \top
-    mov %rdx, FRAME_SLOT(\top)
+    mov %rdx, FRAME_RETURN_SLOT(\top)
     mov \site, FRAME_SITE(\top)
     mov %rax, FRAME_SCOPE(\top) // And zero in the other details.
     mov \top, %fs:THREAD_TOP(\thread)
 .endm
 
-// Turns the slot in rdx into cell_place(slot, the site's function). Uses rax.
+// Turns the slot in rdx into raw_place(slot, the site's function). Uses rax.
 .macro PLACE site
     shl $PLACE_SHIFT, %rdx
     mov SITE_FUNCTION(\site), %eax
     or %rax, %rdx
 .endm
 
-// Writes a cell whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \cell,
+// Writes a raw event whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \raw event,
 // which may be \thread. Work that comes before the clock is read overlaps with it, so little follows.
-// It fails if one of the lane's watched counters has moved, unless \watches is 0.
-.macro APPEND thread, tag, ring, cell, fail, watches=1, timed=1
+// It fails if one of the ring writer's watched counters has moved, unless \guards is 0.
+.macro APPEND thread, tag, ring, raw, fail, guards=1, timed=1
     SEQUENCE \thread, \ring, .Lend\@, \fail
-    mov %fs:THREAD_LANE(\thread), %rax
-    .if \watches
-    mov LANE_WATCHES(%rax), \cell
-    test \cell, \cell
+    mov %fs:THREAD_WRITER(\thread), %rax
+    .if \guards
+    mov WRITER_GUARDS(%rax), \raw
+    test \raw, \raw
     jz .Lstill\@
 .Lwatch\@:
-    mov WATCH_WORD(\cell), \ring
+    mov GUARD_WORD(\raw), \ring
     mov (\ring), \ring
-    cmp WATCH_EXPECTED(\cell), \ring
+    cmp GUARD_EXPECTED(\raw), \ring
     jne \fail
-    mov WATCH_NEXT(\cell), \cell
-    test \cell, \cell
+    mov GUARD_NEXT(\raw), \raw
+    test \raw, \raw
     jnz .Lwatch\@
 .Lstill\@:
     .endif
-    mov LANE_RING(%rax), \ring
+    mov WRITER_RING(%rax), \ring
     test \ring, \ring
     jz \fail
-    mov RING_HEAD(\ring), \cell
-    cmp LANE_LIMIT(%rax), \cell
+    mov RING_HEAD(\ring), \raw
+    cmp WRITER_LIMIT(%rax), \raw
     jae \fail
-    and LANE_MASK(%rax), \cell
-    add \cell, \cell
-    mov %rdx, RING_CELLS + 8(\ring, \cell, 8)
+    and WRITER_MASK(%rax), \raw
+    add \raw, \raw
+    mov %rdx, RING_EVENTS + 8(\ring, \raw, 8)
     .if \timed
-    movw \tag, RING_CELLS(\ring, \cell, 8)
-    prefetchw RING_CELLS + 512(\ring, \cell, 8) // The recorder's core had this line last.
+    movw \tag, RING_EVENTS(\ring, \raw, 8)
+    prefetchw RING_EVENTS + 512(\ring, \raw, 8) // The recorder's core had this line last.
     rdtsc
-    mov %eax, RING_CELLS + TICKS_SHIFT / 8(\ring, \cell, 8)
-    mov %dx, RING_CELLS + TICKS_SHIFT / 8 + 4(\ring, \cell, 8)
+    mov %eax, RING_EVENTS + TICKS_SHIFT / 8(\ring, \raw, 8)
+    mov %dx, RING_EVENTS + TICKS_SHIFT / 8 + 4(\ring, \raw, 8)
     .else
-    mov     \tag, RING_CELLS(\ring, \cell, 8)
+    mov     \tag, RING_EVENTS(\ring, \raw, 8)
     .endif
-    incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the cell first.
+    incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the raw event first.
 .Lend\@:
 .endm
 
@@ -156,8 +156,8 @@
     .cfi_restore_state
 .endm
 
-// Counts a call in the tally that rcx names, as tally.c does, and returns from the hook.
-.macro TALLY pc, returns_to, fail, leave=GIVE_BACK_AND_RETURN
+// Counts a call in the arc table that rcx names, as tally.c does, and returns from the hook.
+.macro COUNT_ARC pc, returns_to, fail, leave=GIVE_BACK_AND_RETURN
     mov     \pc, %rax
     mov     \returns_to, %rdx
     lea     (%rdx, %rax, 8), %eax
@@ -199,7 +199,7 @@
 FUNCTION \name
     endbr64
     SAVE    rcx
-    mov     link_page + SESSION_ASLEEP(%rip), %ecx
+    mov     connection_page + SESSION_DISABLED(%rip), %ecx
     jrcxz   .Lawake\@ // It leaves the flags alone.
     .cfi_remember_state
     RESTORE rcx
@@ -210,10 +210,10 @@ FUNCTION \name
     mov     this_thread@gottpoff(%rip), %rcx
     test    %rcx, %rcx
     jz      6f
-    mov     %fs:THREAD_LANE(%rcx), %rcx
+    mov     %fs:THREAD_WRITER(%rcx), %rcx
     test    %rcx, %rcx
     jz      6f
-    mov     LANE_TALLY(%rcx), %rcx
+    mov     WRITER_ARC_TABLE(%rcx), %rcx
     test    %rcx, %rcx
     jnz     7f
     .cfi_remember_state
@@ -242,7 +242,7 @@ FUNCTION \name
     jmp 1b
 8:  test    %rsi, %rsi
     jz      4b
-    cmpb    $0, SITE_QUICK(%rsi)
+    cmpb    $0, SITE_FAST_WITH_ARGS(%rsi)
     je      4b
     SAVE    r8, r9, r10, r11, rdi, rsi, rcx
     mov     %rsi, %rdi
@@ -251,7 +251,7 @@ FUNCTION \name
     RESTORE rcx, rsi, rdi, r11, r10, r9, r8
     jmp     0b
     .cfi_restore_state
-7:  TALLY   FEW_KEPT_BYTES(%rsp), \few_slot, 6b
+7:  COUNT_ARC   FEW_KEPT_BYTES(%rsp), \few_slot, 6b
 END \name
 .endm
 
@@ -274,7 +274,7 @@ FUNCTION arch_return_entry
     KEEP
     LOAD_TOP %rdi, %rcx, 2f, 2f
     lea KEPT_BYTES(%rsp), %rdx
-    cmp %rdx, FRAME_SLOT(%rcx)
+    cmp %rdx, FRAME_RETURN_SLOT(%rcx)
     jne 2f
     cmpb $0, FRAME_COUNTED(%rcx)
     jne 2f
@@ -308,7 +308,7 @@ END arch_return_entry
 // These two are ordinary functions of (the function, its return address).
 FUNCTION __cyg_profile_func_enter
     endbr64
-    cmpl $0, link_page + SESSION_ASLEEP(%rip)
+    cmpl $0, connection_page + SESSION_DISABLED(%rip)
     jne 7f
     LOAD_TOP %r10, %rcx, 3f, 2f
     FIND_SITE %r11, (%rsp), %rsi, %rdi, 5f
@@ -327,31 +327,31 @@ FUNCTION __cyg_profile_func_enter
     jmp early_call_keep
 5:  test %r11, %r11
     jz 2b
-    cmpb $0, SITE_QUICK(%r11)
+    cmpb $0, SITE_FAST_WITH_ARGS(%r11)
     je 2b
     FIND_SLOT // It is only counted, under a key that has its caller.
     PUSH_FRAME %r10, %rcx, %r11, %r9, 2b, unrecorded=1
     cmp %r11, FRAME_SITE(%rcx) // Its callees' keys need the frame unspoilt.
     jne 4b
-    cmp %rdx, FRAME_SLOT(%rcx)
+    cmp %rdx, FRAME_RETURN_SLOT(%rcx)
     jne 4b
     mov FRAME_SITE - FRAME_BYTES(%rcx), %r8
     mov SITE_FUNCTION(%r8), %r8d
     shl $ENTRY_CALLER_SHIFT, %r8
     bts $63, %r8
     xor %rsi, %r8
-    mov %fs:THREAD_LANE(%r10), %rcx
-    mov LANE_TALLY(%rcx), %rcx
+    mov %fs:THREAD_WRITER(%r10), %rcx
+    mov WRITER_ARC_TABLE(%rcx), %rcx
     test %rcx, %rcx
     jz 4b
-    TALLY (%rsp), %r8, 4b, ret
+    COUNT_ARC (%rsp), %r8, 4b, ret
 END __cyg_profile_func_enter
 
-// While asleep, it still ends the calls that began before.
+// While disabled, it still ends the calls that began before.
 FUNCTION __cyg_profile_func_exit
     endbr64
     LOAD_TOP %r10, %rcx, 3f, 4f
-    mov FRAME_SLOT(%rcx), %rdx
+    mov FRAME_RETURN_SLOT(%rcx), %rdx
     mov %rdx, %rax
     sub %rsp, %rax
     cmp $NEAR_BYTES, %rax
@@ -368,7 +368,7 @@ FUNCTION __cyg_profile_func_exit
 1:  sub $FRAME_BYTES, %rcx
     mov %rcx, %fs:THREAD_TOP(%r10)
 3:  ret
-4:  cmpl $0, link_page + SESSION_ASLEEP(%rip)
+4:  cmpl $0, connection_page + SESSION_DISABLED(%rip)
     je 2f
     ret
     ABORT_SIGNATURE
@@ -377,23 +377,23 @@ FUNCTION __cyg_profile_func_exit
     jmp hook_function_exit
 END __cyg_profile_func_exit
 
-    .hidden arch_append_cell
-FUNCTION arch_append_cell
+    .hidden arch_append_event
+FUNCTION arch_append_event
     mov this_thread@gottpoff(%rip), %rcx
     mov %rsi, %rdx
-    APPEND %rcx, %di, %r8, %r9, 1f, watches=0
+    APPEND %rcx, %di, %r8, %r9, 1f, guards=0
     mov $1, %eax
     ret
     ABORT_SIGNATURE
 1:  xor %eax, %eax
     ret
-END arch_append_cell
+END arch_append_event
 
     .hidden arch_append_timeless
 FUNCTION arch_append_timeless
     mov     this_thread@gottpoff(%rip), %rcx
     mov     %rsi, %rdx
-    APPEND  %rcx, %rdi, %r8, %r9, 1f, watches=0, timed=0
+    APPEND  %rcx, %rdi, %r8, %r9, 1f, guards=0, timed=0
     mov     $1, %eax
     ret
     ABORT_SIGNATURE

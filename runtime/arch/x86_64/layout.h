@@ -9,17 +9,17 @@
 #define THUNK_BYTES 16
 #define THUNK_COUNT 8192
 
-#define SESSION_ASLEEP 0
+#define SESSION_DISABLED 0
 
 #define THREAD_TOP 0
-#define THREAD_LANE 8
+#define THREAD_WRITER 8
 #define THREAD_RSEQ_OFFSET 16
 
-#define LANE_LIMIT 0
-#define LANE_RING 8
-#define LANE_MASK 16
-#define LANE_WATCHES 24
-#define LANE_TALLY 32
+#define WRITER_LIMIT 0
+#define WRITER_RING 8
+#define WRITER_MASK 16
+#define WRITER_GUARDS 24
+#define WRITER_ARC_TABLE 32
 
 #define ENTRY_PC 0
 #define ENTRY_RETURNS_TO 8
@@ -28,14 +28,14 @@
 #define ENTRY_PROBES 6
 #define ENTRY_CALLER_SHIFT 39
 
-#define WATCH_WORD 0
-#define WATCH_EXPECTED 8
-#define WATCH_NEXT 16
+#define GUARD_WORD 0
+#define GUARD_EXPECTED 8
+#define GUARD_NEXT 16
 
 #define RING_HEAD 0
-#define RING_CELLS 128
+#define RING_EVENTS 128
 
-#define FRAME_SLOT 0
+#define FRAME_RETURN_SLOT 0
 #define FRAME_SITE 8
 #define FRAME_SCOPE 16
 #define FRAME_CHAIN 20
@@ -54,8 +54,8 @@
 #define SITE_PARENT_OFFSET 48
 #define SITE_PARENT_BASE 52
 #define SITE_FUNCTION 56
-#define SITE_PLAIN 60
-#define SITE_QUICK 63
+#define SITE_FAST 60
+#define SITE_FAST_WITH_ARGS 63
 #define SITE_HASH_FACTOR 0x61c88647
 #define SITE_HASH_SHIFT 17
 

@@ -59,7 +59,7 @@ static event_vec decode(struct trace *trace, uint32_t first, uint32_t end)
 {
     AUTO(unpacker_fini) struct unpacker unpacker = {0};
     AUTO(decoder_fini) struct decoder decoder;
-    decoder_init(&decoder, trace, (struct span){1, first, .end = end}, &unpacker);
+    decoder_init(&decoder, trace, (struct chunk_range){1, first, .end = end}, &unpacker);
     event_vec all = {0};
     AUTO(vec_fini) event_vec some = {0};
     while (decoder_read(&decoder, &some))

@@ -203,7 +203,7 @@ const char *prologue_patch_code(const struct binary *binary, const struct symbol
                                 const struct branch_survey *survey, bool is_opaque,
                                 struct patch *patch)
 {
-    struct frame_rule rule = slots_frame_rule(binary, function->address);
+    struct frame_rule rule = return_slots_frame_rule(binary, function->address);
     struct assembly assembly;
     if (is_cold_part(function))
         return "a .cold part";
