@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/suggest.h"
 #include "commands/options/command.h"
+#include "console/say.h"
 
 // A file opened in place of a closed standard stream would get that stream's output. These close on
 // exec, so a traced program finds them as they were.

@@ -1,10 +1,7 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
-
-#include "base/text.h"
 
 struct error *error_new(const char *format, ...)
 {
@@ -38,11 +35,4 @@ void error_free(struct error *error)
     free(error->message);
     free(error->choices);
     free(error);
-}
-
-void say(const char *format, ...)
-{
-    AUTO(free_pointer) char *message = FORMATTED(format);
-    AUTO(free_pointer) char *safe = text_printable(message);
-    fprintf(stderr, "ftrace-c: %s\n", safe);
 }

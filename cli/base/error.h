@@ -29,6 +29,3 @@ PRINTF(2) struct error *error_within(struct error *error, const char *format, ..
 
 void error_free(struct error *error);
 DEFINE_DROP(error, error_free)
-
-// One line on stderr, after "ftrace-c: ". Control characters are escaped.
-PRINTF(1) void say(const char *format, ...);

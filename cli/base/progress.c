@@ -1,17 +1,11 @@
 #include "base/progress.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { QUIET_NS = 700000000, REFRESH_NS = 100000000 };
+#include "base/monotonic.h"
 
-uint64_t monotonic_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
+enum { QUIET_NS = 700000000, REFRESH_NS = 100000000 };
 
 static bool is_hidden;
 

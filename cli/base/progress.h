@@ -22,5 +22,3 @@ void progress_fini(struct progress *progress);
 
 // For good, as something else has taken the screen.
 void progress_hide(void);
-
-uint64_t monotonic_ns(void);

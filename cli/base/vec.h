@@ -78,6 +78,21 @@ static inline void *vec_resize(void *items, size_t *count, size_t *capacity, siz
     ((vec)->count > 1 ? qsort_r((vec)->items, (vec)->count, VEC_ITEM_SIZE(vec), compare, context)  \
                       : (void)0)
 
+// Binary search: the first index in [low, high) at which `is_before` is false, or `high`. That is
+// an expression of `index`, and holds for all indexes before the result.
+#define PARTITION_POINT(index, low, high, is_before)                                               \
+    ({                                                                                             \
+        size_t low_ = (low);                                                                       \
+        for (size_t high_ = (high); low_ < high_;) {                                               \
+            size_t index = (low_ + high_) / 2; /* NOLINT(bugprone-macro-parentheses): a name */    \
+            if (is_before)                                                                         \
+                low_ = (index) + 1;                                                                \
+            else                                                                                   \
+                high_ = (index);                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
 // Frees any VEC and leaves it empty. Also its scope guard.
 void vec_fini(void *vec);
 

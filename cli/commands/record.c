@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "commands/options/reading.h"
+#include "console/say.h"
 #include "record/recorder.h"
 #include "views/crash.h"
 

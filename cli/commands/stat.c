@@ -1,5 +1,6 @@
 #include "views/stat.h"
 #include "commands/options/reading.h"
+#include "console/say.h"
 #include "record/recorder.h"
 
 struct options {

@@ -6,8 +6,10 @@
 #include <time.h>
 
 #include "base/files.h"
+#include "base/monotonic.h"
 #include "base/progress.h"
 #include "commands/options/reading.h"
+#include "console/say.h"
 #include "record/recorder.h"
 
 enum { DEFAULT_ROWS = 20, HEADER_ROWS = 4, SECOND_NS = 1000000000, GLANCE_NS = 50000000 };

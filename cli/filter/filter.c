@@ -29,7 +29,7 @@ static bool meets_conditions(const struct filter_rules *rules, const struct payl
                              const struct event *event, uint64_t conditions)
 {
     const byte_vec *bytes =
-        event_values(event) ? &payloads_at(payloads, event->stack)->bytes : NULL;
+        event_values(event) ? &payloads_at(payloads, event->payload)->bytes : NULL;
     for (; conditions; conditions &= conditions - 1)
         if (!condition_holds(&rules->triggers.conditions.items[__builtin_ctzll(conditions)],
                              parameters_of(rules->parameters, event->function), bytes))

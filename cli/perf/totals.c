@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "base/progress.h"
+#include "base/monotonic.h"
 #include "perf/open.h"
 
 struct error *run_totals_choose(struct run_totals *totals, const string_vec *lists)

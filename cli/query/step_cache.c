@@ -110,12 +110,7 @@ static size_t find_page(struct step_cache *pages, uint64_t index)
     while (index >= pages->step_count)
         if (!add_page(pages))
             return pages->pages.count;
-    size_t low = 0;
-    for (size_t high = pages->pages.count; high - low > 1;) {
-        size_t middle = (low + high) / 2;
-        *(pages->pages.items[middle]->first <= index ? &low : &high) = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, 1, pages->pages.count, pages->pages.items[i]->first <= index) - 1;
 }
 
 static void load(struct step_cache *pages, const struct page *page)

@@ -15,7 +15,7 @@ static void begin(struct time_range *clip, const struct event *next, event_vec *
     struct event carry = between(clip, next, clip->from_ns, EVENT_CARRY);
     for (size_t i = clip->outer_count; i < clip->open.count; i++) {
         carry.function = clip->open.items[i].function;
-        carry.stack = event_values(&clip->open.items[i]);
+        carry.payload = event_values(&clip->open.items[i]);
         VEC_PUSH(clipped, carry);
     }
 }

@@ -50,10 +50,10 @@ void walker_fini(struct walker *walker)
 static void note_callers(struct payloads *payloads, struct event *event)
 {
     enum { MOST_CALLERS = 64 };
-    if (!event->stack)
-        event->stack = payloads_add(payloads);
-    for (size_t i = 1; event->stack && i <= MIN(payloads->open.count, MOST_CALLERS); i++)
-        VEC_PUSH(&payloads_at(payloads, event->stack)->callers,
+    if (!event->payload)
+        event->payload = payloads_add(payloads);
+    for (size_t i = 1; event->payload && i <= MIN(payloads->open.count, MOST_CALLERS); i++)
+        VEC_PUSH(&payloads_at(payloads, event->payload)->callers,
                  payloads->open.items[payloads->open.count - i].function);
 }
 
@@ -114,17 +114,17 @@ static char *spell(const struct query *query, uint32_t function, bool of_result,
 char *walker_arguments(const struct walker *walker, const struct call *call)
 {
     return spell(walker->query, call->function, false,
-                 payload_of(walker, call->opened, call->stack));
+                 payload_of(walker, call->opened, call->payload));
 }
 
 char *walker_result(const struct walker *walker, const struct call *call, const struct event *event)
 {
     return spell(walker->query, call->function, true,
-                 payload_of(walker, event->kind, event->stack));
+                 payload_of(walker, event->kind, event->payload));
 }
 
 const id_vec *walker_callers(const struct walker *walker, const struct call *call)
 {
-    const struct payload *payload = payload_of(walker, call->opened, call->stack);
+    const struct payload *payload = payload_of(walker, call->opened, call->payload);
     return payload && payload->callers.count ? &payload->callers : NULL;
 }

@@ -15,9 +15,9 @@ struct call {
     uint64_t callees_ns;
     uint64_t total_ns; // Once it is closed.
     uint32_t function;
-    uint32_t opened : 8; // An enum event_kind.
-    uint32_t stack : 24; // As in its event.
-    uint32_t row;        // These two are for the caller to use.
+    uint32_t opened : 8;   // An enum event_kind.
+    uint32_t payload : 24; // As in its event.
+    uint32_t row;          // These two are for the caller to use.
     uint32_t node;
 };
 
@@ -67,7 +67,7 @@ static inline struct call *walker_open(struct walker *walker, const struct event
         .start_run_ns = event->run_ns,
         .function = event->function,
         .opened = event->kind,
-        .stack = event->stack,
+        .payload = event->payload,
     };
     if (__builtin_expect(walker->deltas.width, 0))
         counter_deltas_open(&walker->deltas, event);
@@ -87,10 +87,11 @@ static inline struct call *walker_close(struct walker *walker, const struct even
 // How many calls one stands for: none if it only goes on, and in a summary any number.
 static inline uint64_t walker_calls(const struct walker *walker, const struct call *call)
 {
-    if (__builtin_expect(!walker->decoder.range.is_summed, 1) || !call->stack ||
+    if (__builtin_expect(!walker->decoder.range.is_summed, 1) || !call->payload ||
         call->opened != EVENT_ENTER)
         return call->opened == EVENT_ENTER;
-    struct cursor cursor = cursor_over(&payloads_at(&walker->decoder.payloads, call->stack)->bytes);
+    struct cursor cursor =
+        cursor_over(&payloads_at(&walker->decoder.payloads, call->payload)->bytes);
     return cursor_varint(&cursor);
 }
 

@@ -1,7 +1,8 @@
 #include "record/control.h"
 
-#include "base/progress.h"
+#include "base/monotonic.h"
 #include "base/text.h"
+#include "console/say.h"
 
 enum { NOTED_CHANGES = 5 };
 

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
-#include "base/progress.h"
+#include "base/monotonic.h"
 #include "record/requests.h"
 #include "record/sample/sampler.h"
 

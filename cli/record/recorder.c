@@ -4,7 +4,8 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
-#include "base/progress.h"
+#include "base/monotonic.h"
+#include "console/say.h"
 #include "record/outcome.h"
 #include "record/setup.h"
 

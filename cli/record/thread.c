@@ -183,8 +183,8 @@ void thread_restate(struct thread *thread, bool opens)
     waits_take(thread, now_ns, now_ns);
     stack_advance(stack, now_ns, 0);
     VEC_EACH(frame, &stack->frames)
-        VEC_PUSH(&stack->events, {stack->time_ns, stack->run_ns, frame->function,
-                                  opens ? EVENT_CARRY : EVENT_CUT, 0});
+        VEC_PUSH(&stack->events, event_at(stack->time_ns, stack->run_ns,
+                                          opens ? EVENT_CARRY : EVENT_CUT, frame->function));
     conveyor_pass_on(thread);
 }
 

@@ -278,11 +278,9 @@ symbol_vec binary_functions(const struct binary *binary)
 
 const struct symbol *symbols_find(const symbol_vec *symbols, uint64_t address)
 {
-    const struct symbol *symbol = symbols->items;
-    for (size_t count = symbols->count; count > 1; count -= count / 2)
-        if (symbol[count / 2].address <= address)
-            symbol += count / 2;
-    return symbols->count && address - symbol->address < symbol->size_bytes ? symbol : NULL;
+    size_t after = PARTITION_POINT(i, 0, symbols->count, symbols->items[i].address <= address);
+    const struct symbol *symbol = after ? &symbols->items[after - 1] : NULL;
+    return symbol && address - symbol->address < symbol->size_bytes ? symbol : NULL;
 }
 
 struct error *binary_find_symbol(const struct binary *binary, struct suggester *near,

@@ -79,12 +79,10 @@ static int add_function(Dwarf_Die *die, void *opaque)
 
 static struct unit *find_unit(const struct sources *sources, uint64_t address)
 {
-    const struct unit_range *range = sources->ranges.items;
-    for (size_t count = sources->ranges.count; count > 1; count -= count / 2)
-        if (range[count / 2].start <= address)
-            range += count / 2;
-    bool inside = sources->ranges.count && address >= range->start && address < range->end;
-    return inside ? &sources->units.items[range->unit] : NULL;
+    size_t after =
+        PARTITION_POINT(i, 0, sources->ranges.count, sources->ranges.items[i].start <= address);
+    const struct unit_range *range = after ? &sources->ranges.items[after - 1] : NULL;
+    return range && address < range->end ? &sources->units.items[range->unit] : NULL;
 }
 
 // Not dwarf_decl_file(): older ones take file 0 for none, though DWARF 5 makes it the main file.

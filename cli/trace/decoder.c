@@ -15,13 +15,8 @@ void decoder_init(struct decoder *decoder, struct trace *trace, struct chunk_ran
     *decoder = (struct decoder){trace, unpacker, trace_part_of(trace, thread),
                                 range.is_summed ? thread->sums.items : thread->chunks.items,
                                 .range = range};
-    for (size_t end = trace->leaks.count; decoder->next_leak < end;) {
-        size_t middle = (decoder->next_leak + end) / 2;
-        if (trace->leaks.items[middle].thread < range.thread)
-            decoder->next_leak = middle + 1;
-        else
-            end = middle;
-    }
+    decoder->next_leak =
+        PARTITION_POINT(i, 0, trace->leaks.count, trace->leaks.items[i].thread < range.thread);
 }
 
 static void streams_fini(byte_vec streams[STREAM_KIND_COUNT])
@@ -114,14 +109,14 @@ static void carry_open_calls(struct decoder *decoder, event_vec *events)
     decoder->time_ns = decoder->chunk->info.start_ns;
     decoder->depth = frames.count;
     while (frames.count)
-        VEC_PUSH(events,
-                 {decoder->time_ns, decoder->run_ns, frames.items[--frames.count], EVENT_CARRY, 0});
+        VEC_PUSH(events, event_at(decoder->time_ns, decoder->run_ns, EVENT_CARRY,
+                                  frames.items[--frames.count]));
 }
 
 static void cut_open_calls(struct decoder *decoder, event_vec *events)
 {
     for (; decoder->depth; decoder->depth--)
-        VEC_PUSH(events, {decoder->time_ns, decoder->run_ns, 0, EVENT_CUT, 0});
+        VEC_PUSH(events, event_at(decoder->time_ns, decoder->run_ns, EVENT_CUT, 0));
     decoder->chunk = NULL;
 }
 
@@ -158,7 +153,7 @@ static bool decode_rare(struct cursor *operands, unsigned op, struct event *even
     uint64_t function = event_opens(event->kind) ? cursor_varint(operands) : 0;
     event->function = MIN(function, UINT32_MAX);
     if (op == OP_UNWIND || op == OP_RESUME)
-        event->stack = cursor_varint(operands);
+        event->stack_id = cursor_varint(operands);
     return true;
 }
 
@@ -187,12 +182,12 @@ static bool decode_mark(struct decoder *decoder, unsigned op, uint64_t delta_ns,
 static void decode_values(struct decoder *decoder, struct event *event)
 {
     struct cursor block = cursor_block(&decoder->values);
-    if (!event || !event_may_have_values(event->kind) || event->stack ||
+    if (!event || !event_may_have_values(event->kind) || event->payload ||
         !(decoder->trace->parameters.count || decoder->range.is_summed))
         return;
-    event->stack = payloads_add(&decoder->payloads);
-    if (event->stack)
-        bytes_append(&payloads_at(&decoder->payloads, event->stack)->bytes, block.at,
+    event->payload = payloads_add(&decoder->payloads);
+    if (event->payload)
+        bytes_append(&payloads_at(&decoder->payloads, event->payload)->bytes, block.at,
                      cursor_left(&block));
 }
 
@@ -221,7 +216,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
         time_ns += delta_ns;
         run_ns += delta_ns;
         uint32_t opens = op != OP_RETURN;
-        *next = (struct event){time_ns, run_ns, (op - OP_ENTER) & -opens, opens, 0};
+        *next = event_at(time_ns, run_ns, opens, (op - OP_ENTER) & -opens);
         if (__builtin_expect(op - 1 < OP_ENTER - 1, 0)) {
             run_ns -= op == OP_PAUSE ? delta_ns : 0;
             if (op == OP_VALUES)

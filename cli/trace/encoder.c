@@ -142,10 +142,10 @@ static void add_one(struct encoder *encoder, const struct event *event)
     if (opens && !near)
         put_varint(&encoder->streams[STREAM_OPERANDS], event->function);
     if (event->kind == EVENT_UNWIND || event->kind == EVENT_RESUME)
-        put_varint(&encoder->streams[STREAM_OPERANDS], event->stack);
+        put_varint(&encoder->streams[STREAM_OPERANDS], event->stack_id);
     if (event_values(event)) {
         put_op(encoder, OP_VALUES, 0);
-        put_values(encoder, event->stack);
+        put_values(encoder, event->payload);
     }
 
     info->call_count += event->kind == EVENT_ENTER;
@@ -190,10 +190,10 @@ add_plain(struct encoder *encoder, const struct event *events, size_t count, boo
         stack[depth] = function;
         depth += 2 * (size_t)event.kind - 1;
         lowest = MIN(lowest, depth);
-        if (with_values && event.stack) {
+        if (with_values && event.payload) {
             ops[++op_count] = OP_VALUES;
             deltas[op_count] = 0;
-            put_values(encoder, event.stack);
+            put_values(encoder, event.payload);
         }
     }
 

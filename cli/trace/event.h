@@ -55,14 +55,25 @@ static inline const char *wait_name(enum event_kind kind)
 }
 
 struct event {
-    uint64_t time_ns;    // CLOCK_MONOTONIC.
-    uint64_t run_ns;     // A clock of the thread's that stands still while the tracer holds it up.
-    uint32_t function;   // For opening events.
-    uint32_t kind : 8;   // An enum event_kind.
-    uint32_t stack : 24; // Links an EVENT_UNWIND to a later EVENT_RESUME, or see event_values().
+    uint64_t time_ns;  // CLOCK_MONOTONIC.
+    uint64_t run_ns;   // A clock of the thread's that stands still while the tracer holds it up.
+    uint32_t function; // For opening events.
+    uint32_t kind : 8; // An enum event_kind.
+    union __attribute__((packed)) {
+        uint32_t payload : 24;     // Where event_may_have_values(): see event_values().
+        uint32_t stack_id : 24;    // Links an EVENT_UNWIND to a later EVENT_RESUME.
+        uint32_t amount_high : 24; // Of a mark.
+    };
 };
 
+_Static_assert(sizeof(struct event) == 24, "events are copied at every stage");
 typedef VEC(struct event) event_vec;
+
+static inline struct event event_at(uint64_t time_ns, uint64_t run_ns, unsigned kind,
+                                    uint32_t function)
+{
+    return (struct event){.time_ns = time_ns, .run_ns = run_ns, .function = function, .kind = kind};
+}
 
 enum { EVENT_HANDLE_LIMIT = (1 << 24) - 1 };
 
@@ -74,26 +85,28 @@ static inline bool event_may_have_values(enum event_kind kind)
 // The handle of the call's arguments or result in its thread's struct payloads, or 0.
 static inline uint32_t event_values(const struct event *event)
 {
-    return event_may_have_values(event->kind) ? event->stack : 0;
+    return event_may_have_values(event->kind) ? event->payload : 0;
 }
 
 // Whether it opens a forked child's copy of a call, which is no call of its own.
 static inline bool event_is_inherited(const struct event *event)
 {
-    return event->kind == EVENT_RESUME && !event->stack;
+    return event->kind == EVENT_RESUME && !event->stack_id;
 }
 
-// A mark keeps its amount in `function` and `stack`.
+// A mark keeps its amount in `function` and `amount_high`.
 static inline struct event event_mark(uint64_t time_ns, uint64_t run_ns, unsigned kind,
                                       uint64_t amount)
 {
     amount = MIN(amount, COUNTER_LOST);
-    return (struct event){time_ns, run_ns, (uint32_t)amount, kind, amount >> 32};
+    struct event mark = event_at(time_ns, run_ns, kind, amount);
+    mark.amount_high = amount >> 32;
+    return mark;
 }
 
 static inline uint64_t event_amount(const struct event *mark)
 {
-    return (uint64_t)mark->stack << 32 | mark->function;
+    return (uint64_t)mark->amount_high << 32 | mark->function;
 }
 
 // A counter value that has grown. One that is lost stays so.

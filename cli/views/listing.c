@@ -86,9 +86,9 @@ static struct listed_instruction list_one(const struct code *code, uint64_t star
 static struct listed_instruction *find_instruction(const struct listing *listing, uint64_t address)
 {
     struct listed_instruction *it = listing->instructions.items;
-    for (size_t count = listing->instructions.count; count > 1; count -= count / 2)
-        it += it[count / 2].address <= address ? count / 2 : 0;
-    return it && address - it->address < it->size_bytes ? it : NULL;
+    size_t after = PARTITION_POINT(i, 0, listing->instructions.count, it[i].address <= address);
+    return after && address - it[after - 1].address < it[after - 1].size_bytes ? &it[after - 1]
+                                                                               : NULL;
 }
 
 static int compare_calls(const void *left, const void *right, void *unused)

@@ -1,5 +1,6 @@
 // Turns the script on standard input into a trace on standard output.
 #include "base/files.h"
+#include "console/say.h"
 #include "fake/fake.h"
 
 int main(void)

@@ -1,5 +1,7 @@
 #include "commands/options/comparing.h"
 
+#include "console/say.h"
+
 const struct option_group threshold_option_group = {
     "Gate (the status is 1 if a rule is broken)",
     (const struct option_spec[]){

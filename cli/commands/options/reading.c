@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "console/destination.h"
+#include "console/say.h"
 #include "trace/merge.h"
 
 const struct option_group file_option_group = {

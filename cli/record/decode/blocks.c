@@ -31,15 +31,7 @@ static uint64_t end_of(const struct mapped_range *range)
 // The first range that ends after an address.
 static size_t first_after(const struct blocks *blocks, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = blocks->ranges.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (end_of(&blocks->ranges.items[middle]) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, 0, blocks->ranges.count, end_of(&blocks->ranges.items[i]) <= address);
 }
 
 static void insert(struct blocks *blocks, struct mapped_range range)

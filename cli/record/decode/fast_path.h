@@ -62,7 +62,11 @@ fast_path_take(struct thread *thread, const struct raw_event *raw_events, size_t
             top--;
         }
         time_ns = MAX(time_ns, raw_ns);
-        *event = (struct event){time_ns, time_ns - paused_ns, function, calls, handle};
+        *event = (struct event){.time_ns = time_ns,
+                                .run_ns = time_ns - paused_ns,
+                                .function = function,
+                                .kind = calls,
+                                .payload = handle};
         handle = 0;
         if (values && thread->pending.groups.count) {
             event->function = top[!calls].function;

@@ -103,11 +103,11 @@ void pending_args_attach(struct pending_args *pending, const struct interpreter 
                               pending->words.items + pending->words.count};
     const parameter_vec *parameters =
         parameters_of(&interpreter->fetch_lists->parameters, function);
-    event->stack = parameters->count ? payloads_add(interpreter->payloads) : 0;
-    for (size_t i = 0; event->stack && i < parameters->count; i++) {
+    event->payload = parameters->count ? payloads_add(interpreter->payloads) : 0;
+    for (size_t i = 0; event->payload && i < parameters->count; i++) {
         const struct parameter_record *it = &parameters->items[i];
         if (it->is_result == of_result)
-            datum_put(&payloads_at(interpreter->payloads, event->stack)->bytes, it->form,
+            datum_put(&payloads_at(interpreter->payloads, event->payload)->bytes, it->form,
                       read_datum(interpreter, it->form,
                                  &interpreter->fetch_lists->recipes.items[function].items[i],
                                  &left));

@@ -21,7 +21,8 @@ void stack_fini(struct stack *stack)
 
 static void put_event(struct stack *stack, enum event_kind kind, uint32_t function, uint32_t id)
 {
-    VEC_PUSH(&stack->events, {stack->time_ns, stack->run_ns, function, kind, id});
+    VEC_PUSH(&stack->events, event_at(stack->time_ns, stack->run_ns, kind, function));
+    VEC_LAST(&stack->events).stack_id = id;
 }
 
 // Slots fall within a segment, whatever the raw events say.
@@ -62,15 +63,7 @@ static size_t own_depth(const struct stack *stack)
 {
     if (!stack->starts_on_own)
         return 0;
-    size_t low = 0;
-    for (size_t high = stack->frames.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (stack->frames.items[middle].base == 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, 0, stack->frames.count, stack->frames.items[i].base == 0);
 }
 
 bool stack_owns(const struct stack *stack, uint64_t slot)
@@ -83,14 +76,7 @@ bool stack_owns(const struct stack *stack, uint64_t slot)
 // The end of the frames in [base, end) whose slots are not below `slot`.
 static size_t depth_at(const struct stack *stack, size_t base, size_t end, uint64_t slot)
 {
-    while (base < end) {
-        size_t middle = (base + end) / 2;
-        if (stack->frames.items[middle].slot >= slot)
-            base = middle + 1;
-        else
-            end = middle;
-    }
-    return base;
+    return PARTITION_POINT(i, base, end, stack->frames.items[i].slot >= slot);
 }
 
 // The open frame nearest to a slot.

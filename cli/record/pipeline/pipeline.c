@@ -73,7 +73,7 @@ void conveyor_fit_toggle_filter(struct thread *thread)
     for (size_t i = 0; i < stack->frames.count; i++)
         VEC_PUSH(&thread->toggle_filter.open, {.function = stack->frames.items[i].function,
                                                .kind = EVENT_ENTER,
-                                               .stack = thread->payloads.open.items[i].handle});
+                                               .payload = thread->payloads.open.items[i].handle});
     thread->toggle_filter.previous = (struct event){stack->time_ns, .run_ns = stack->run_ns};
     thread->has_toggle_filter = true;
 }

@@ -33,10 +33,12 @@ static void toggle(struct toggle_filter *toggle_filter, event_vec *passed)
         toggle_filter->unsaid[i] = 0;
     }
     VEC_EACH(opening, &toggle_filter->open)
-        VEC_PUSH(passed, is_on(toggle_filter)
-                             ? (struct event){at.time_ns, at.run_ns, opening->function, EVENT_CARRY,
-                                              event_values(opening)}
-                             : (struct event){at.time_ns, at.run_ns, 0, EVENT_CUT, 0});
+        VEC_PUSH(passed, is_on(toggle_filter) ? (struct event){.time_ns = at.time_ns,
+                                                               .run_ns = at.run_ns,
+                                                               .function = opening->function,
+                                                               .kind = EVENT_CARRY,
+                                                               .payload = event_values(opening)}
+                                              : event_at(at.time_ns, at.run_ns, EVENT_CUT, 0));
 }
 
 static void take(struct toggle_filter *toggle_filter, const struct toggles *toggles,

@@ -3,7 +3,7 @@
 static void close_down_to(struct sampled_thread *thread, size_t depth)
 {
     for (; thread->open.count > depth; thread->open.count--)
-        VEC_PUSH(&thread->events, {thread->time_ns, thread->run_ns, 0, EVENT_RETURN, 0});
+        VEC_PUSH(&thread->events, event_at(thread->time_ns, thread->run_ns, EVENT_RETURN, 0));
 }
 
 static void pass_on(struct sampled_thread *thread)
@@ -24,9 +24,9 @@ void sampled_add(struct sampled_thread *thread, struct code_map *code_map, const
     thread->time_ns = MAX(thread->time_ns, weight.end_ns - weight.ns);
     for (size_t depth = kept; depth < functions->count; depth++) {
         VEC_PUSH(&thread->open, *(outermost - depth));
-        // A stack id tells it from a forked child's copy of a call.
         VEC_PUSH(&thread->events,
-                 {thread->time_ns, thread->run_ns, *(outermost - depth), EVENT_RESUME, 1});
+                 event_at(thread->time_ns, thread->run_ns, EVENT_RESUME, *(outermost - depth)));
+        VEC_LAST(&thread->events).stack_id = 1; // Unlike a forked child's copy of a call.
     }
     thread->time_ns += weight.ns;
     thread->run_ns += weight.ns;

@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 #include <sys/time.h>
 
-#include "base/progress.h"
+#include "base/monotonic.h"
 #include "base/text.h"
 #include "perf/open.h"
 #include "perf/sampling.h"

@@ -5,7 +5,7 @@
 #include <sys/auxv.h>
 
 #include "base/files.h"
-#include "base/progress.h"
+#include "base/monotonic.h"
 
 static bool kernel_trusts_cpu_ticks(void)
 {

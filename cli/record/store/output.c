@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "console/say.h"
 #include "trace/trace.h"
 
 // Refuses a path that holds anything but a trace or an empty file.

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/statvfs.h>
 
-#include "base/progress.h"
+#include "base/monotonic.h"
 #include "base/text.h"
 
 enum {

@@ -153,7 +153,7 @@ static void visit(struct tour *tour, const struct summary_tree *sums, uint32_t i
     const struct node *node = &sums->tree.nodes.items[index];
     uint32_t handle = payloads_add(&tour->payloads);
     put_varint(&payloads_at(&tour->payloads, handle)->bytes, node->calls);
-    put(tour, (struct event){0, 0, function, EVENT_ENTER, handle});
+    put(tour, (struct event){.function = function, .kind = EVENT_ENTER, .payload = handle});
     tour->time_ns += self_of(node);
     for (size_t i = 0; i < sums->tree.width; i++) {
         uint64_t growth = sums->counter_values[i] == COUNTER_LOST

@@ -208,9 +208,9 @@ static void take_closing(struct job *job, const struct event *event)
         slice.self_ns = call_self_ns(call);
         slice.deltas = &job->walker->deltas;
         AUTO(free_pointer)
-        char *arguments = call->stack ? walker_arguments(job->walker, call) : NULL;
+        char *arguments = call->payload ? walker_arguments(job->walker, call) : NULL;
         AUTO(free_pointer)
-        char *result = event->stack ? walker_result(job->walker, call, event) : NULL;
+        char *result = event->payload ? walker_result(job->walker, call, event) : NULL;
         slice.values[0] = arguments;
         slice.values[1] = result;
         uint64_t before_bytes = out_size(job->slicing.out) - job->frames.items[depth].opening_bytes;

@@ -24,7 +24,7 @@ static event_vec random_events(uint64_t seed, size_t count, unsigned climb)
         event.kind = opens ? EVENT_ENTER : EVENT_RETURN;
         if (odd)
             event.kind = opens ? EVENT_RESUME : rare ? EVENT_UNFINISHED : EVENT_UNWIND;
-        event.stack = odd && event.kind != EVENT_UNFINISHED ? random_below(&seed, 1 << 24) : 0;
+        event.stack_id = odd && event.kind != EVENT_UNFINISHED ? random_below(&seed, 1 << 24) : 0;
         event.function = opens ? 1 + random_below(&seed, rare ? FUNCTION_COUNT : 40) : 0;
         depth += opens ? 1 : -1;
         VEC_PUSH(&events, event);

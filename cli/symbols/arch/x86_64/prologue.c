@@ -71,15 +71,8 @@ void branch_survey_fini(struct branch_survey *survey)
 
 static bool is_target(const struct branch_survey *survey, uint64_t start, uint64_t end)
 {
-    size_t low = 0;
-    for (size_t high = survey->targets.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (survey->targets.items[middle] < start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < survey->targets.count && survey->targets.items[low] < end;
+    size_t first = PARTITION_POINT(i, 0, survey->targets.count, survey->targets.items[i] < start);
+    return first < survey->targets.count && survey->targets.items[first] < end;
 }
 
 struct assembly {

@@ -1,0 +1,12 @@
+#include "console/say.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+void say(const char *format, ...)
+{
+    AUTO(free_pointer) char *message = FORMATTED(format);
+    AUTO(free_pointer) char *safe = text_printable(message);
+    fprintf(stderr, "ftrace-c: %s\n", safe);
+}
