@@ -1,5 +1,5 @@
 #include "commands/options/reading.h"
-#include "record/recorder.h"
+#include "commands/options/recording.h"
 #include "views/replay.h"
 
 struct options {

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "commands/options/reading.h"
+#include "commands/options/recording.h"
 #include "console/say.h"
-#include "record/recorder.h"
 #include "views/crash.h"
 
 struct options {
@@ -45,7 +45,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     say_each(&result.warnings);
     if (result.was_killed && result.status != 128 + SIGPIPE && !output.is_stream)
         error_free(show_crash(&output));
-    bool is_sampled = modes_of(&options->record.modes) & MODE_SAMPLED;
+    bool is_sampled = result.is_sampled;
     AUTO(strings_fini) string_vec parts = {0};
     if (result.call_count || !is_sampled)
         VEC_PUSH(&parts, count_of(result.call_count, "call"));
@@ -69,8 +69,8 @@ const struct command record_command = {
         (const struct option_use[]){
             {&file_option_group, offsetof(struct options, path)},
             RECORDING_OPTION_USES(struct options),
-            {&keep_option_group, offsetof(struct options, record.keep)},
-            {&mode_option_group, offsetof(struct options, record.modes)},
+            {&keep_option_group, offsetof(struct options, record)},
+            {&mode_option_group, offsetof(struct options, record)},
             {&filter_option_group, offsetof(struct options, filter)},
             {0},
         },

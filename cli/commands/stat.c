@@ -1,7 +1,7 @@
 #include "views/stat.h"
 #include "commands/options/reading.h"
+#include "commands/options/recording.h"
 #include "console/say.h"
-#include "record/recorder.h"
 
 struct options {
     struct record_options record;

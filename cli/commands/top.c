@@ -9,8 +9,8 @@
 #include "base/monotonic.h"
 #include "base/progress.h"
 #include "commands/options/reading.h"
+#include "commands/options/recording.h"
 #include "console/say.h"
-#include "record/recorder.h"
 
 enum { DEFAULT_ROWS = 20, HEADER_ROWS = 4, SECOND_NS = 1000000000, GLANCE_NS = 50000000 };
 
@@ -92,7 +92,7 @@ static struct error *watch(const struct options *options, const char *path,
 static void record_summary(const struct options *options, char *const *argv, const char *path)
 {
     struct record_options record = options->record;
-    record.keep.summary = true;
+    record.summary = true;
     struct output output;
     struct recording result = {0};
     struct error *error = output_open(&output, path);

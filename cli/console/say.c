@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+int log_level;
+
 void say(const char *format, ...)
 {
     AUTO(free_pointer) char *message = FORMATTED(format);

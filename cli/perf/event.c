@@ -1,7 +1,6 @@
 #include "perf/event.h"
 
 #include "base/suggest.h"
-#include "perf/sources.h"
 
 void events_list(struct event_lister lister)
 {

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 
 #include "base/files.h"
-#include "perf/sources.h"
 
 enum { PARANOID_KERNEL = 1, PARANOID_USER = 2 };
 
@@ -26,10 +25,11 @@ int perf_open_on(const struct perf_event_attr *attr, int cpu)
     return open_event(attr, 0, cpu, -1);
 }
 
-struct error *perf_denial(int level, const char *alternative)
+struct error *perf_denial(int level, const char *alternative, bool *is_paranoid)
 {
     AUTO(free_pointer) char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
-    if (!paranoid || strtol(paranoid, NULL, 10) <= level || geteuid() == 0)
+    *is_paranoid = paranoid && strtol(paranoid, NULL, 10) > level && geteuid() != 0;
+    if (!*is_paranoid)
         return error_new(
             "the system forbids perf_event_open; in a container, allow that call or add "
             "CAP_PERFMON%s",
@@ -44,18 +44,19 @@ static bool is_denied(int cause)
     return cause == EACCES || cause == EPERM;
 }
 
-static struct error *explain(const struct event_spec *event, const struct perf_event_attr *attr,
+static struct error *explain(struct event_spec *event, const struct perf_event_attr *attr,
                              int cause)
 {
     if (event->uses_pmc && !pmu_has_cores() && cause != ENOSYS)
         return error_new("this machine has no hardware counters (no PMU), as is usual in a virtual "
                          "one; software events work, such as task-clock and page-faults");
     if (is_denied(cause) && attr->exclude_kernel)
-        return perf_denial(PARANOID_USER, "");
+        return perf_denial(PARANOID_USER, "", &event->is_denied);
     if (is_denied(cause))
-        return perf_denial(PARANOID_KERNEL, event->in_kernel_only
-                                                ? "; --sched shows context switches without that"
-                                                : ", or count user mode only, with :u");
+        return perf_denial(PARANOID_KERNEL,
+                           event->in_kernel_only ? "; --sched shows context switches without that"
+                                                 : ", or count user mode only, with :u",
+                           &event->is_denied);
     if (cause == ENOSYS)
         return error_new("this kernel has no perf events");
     if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type == HW_BREAKPOINT_R)
@@ -82,8 +83,9 @@ struct error *perf_try_event(struct event_spec *event, bool *narrowed, id_vec *f
         if (fd < 0 && is_denied(errno) && !event->has_privileges && !event->in_kernel_only) {
             tried.exclude_kernel = tried.exclude_hv = true;
             fd = perf_open(&tried, 0, -1);
+            // Its PMU may be unable to tell the modes apart.
             if (fd < 0 && errno == EINVAL && !event->uses_pmc && !event->adds_one)
-                return perf_denial(PARANOID_KERNEL, ""); // Its PMU cannot tell the modes apart.
+                return perf_denial(PARANOID_KERNEL, "", &event->is_denied);
             attr->exclude_kernel = attr->exclude_hv = *narrowed = true;
         }
         if (fd < 0)

@@ -17,6 +17,6 @@ int perf_open_on(const struct perf_event_attr *attr, int cpu);
 struct error *perf_try_event(struct event_spec *event, bool *narrowed, id_vec *fds);
 
 // The cause and the fix for EACCES and EPERM. `level` is the perf_event_paranoid that would do.
-struct error *perf_denial(int level, const char *alternative);
+struct error *perf_denial(int level, const char *alternative, bool *is_paranoid);
 
 void perf_close_all(id_vec *fds);

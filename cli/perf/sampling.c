@@ -1,7 +1,6 @@
 #include "perf/sampling.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <time.h>
 
@@ -21,13 +20,9 @@ enum {
 
 void sampling_close(struct sample_rings *rings)
 {
-    VEC_EACH(ring, &rings->all) {
-        if (ring->page != MAP_FAILED)
-            munmap(ring->page, rings->size_bytes);
-        close(ring->fd);
-    }
+    VEC_EACH(ring, &rings->all)
+        perf_ring_close(ring);
     vec_fini(&rings->all);
-    vec_fini(&rings->record);
 }
 
 static struct perf_event_attr for_sampling(struct perf_event_attr attr, uint64_t rate_hz,
@@ -65,7 +60,6 @@ static int open_on(const struct event_spec *event, uint64_t rate_hz, size_t ring
 static int open_all(struct sample_rings *rings, const struct event_spec *event, uint64_t rate_hz,
                     size_t ring_bytes)
 {
-    rings->size_bytes = ring_bytes + getpagesize();
     rings->sample_bytes = for_sampling(*event->attrs.items, rate_hz, ring_bytes).sample_stack_user;
     for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
         int fd = open_on(event, rate_hz, ring_bytes, cpu);
@@ -73,16 +67,16 @@ static int open_all(struct sample_rings *rings, const struct event_spec *event, 
             continue;
         if (fd < 0)
             return errno;
-        VEC_PUSH(&rings->all,
-                 {fd, mmap(NULL, rings->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), 0});
-        if (VEC_LAST(&rings->all).page == MAP_FAILED)
+        if (!perf_ring_map(VEC_ADD(&rings->all), fd, ring_bytes)) {
+            close(fd);
             return ENOMEM;
+        }
     }
     return rings->all.count ? 0 : ENODEV;
 }
 
 struct error *sampling_open(struct sample_rings *rings, const struct event_spec *event,
-                            uint64_t rate_hz, struct poller *poller)
+                            uint64_t rate_hz)
 {
     AUTO(free_pointer) char *most = file_text("/proc/sys/kernel/perf_event_max_sample_rate");
     uint64_t most_hz = 0;
@@ -103,31 +97,22 @@ struct error *sampling_open(struct sample_rings *rings, const struct event_spec 
         if ((ring_bytes /= 2) < SMALLEST_RING_BYTES)
             return error_new("there is no memory to lock for samples; raise 'ulimit -l'");
     }
-    VEC_EACH(ring, &rings->all)
-        poller_add(poller, ring->fd, (struct poller_event){POLLER_PERF_RING, 0});
     return NULL;
 }
 
-static void copy_out(const struct perf_event_mmap_page *page, uint64_t at, void *to, size_t size)
+// A sample begins with its origin, and every other record ends with it.
+static struct record_origin origin_of(const struct perf_event_header *record)
 {
-    const uint8_t *data = (const uint8_t *)page + page->data_offset;
-    size_t start = at % page->data_size;
-    size_t part = MIN(size, page->data_size - start);
-    memcpy(to, data + start, part);
-    memcpy((uint8_t *)to + part, data, size - part);
+    const struct record_origin *end = (const void *)((const uint8_t *)record + record->size);
+    return record->type == PERF_RECORD_SAMPLE ? *(const struct record_origin *)(record + 1)
+                                              : end[-1];
 }
 
-// A sample begins with its origin, and every other record ends with it.
-static struct record_origin first_origin(const struct perf_event_mmap_page *page,
-                                         struct perf_event_header *header)
+static void await_next(struct sample_rings *rings, size_t index, struct heap *due)
 {
-    struct record_origin origin;
-    copy_out(page, page->data_tail, header, sizeof *header);
-    copy_out(page,
-             page->data_tail + (header->type == PERF_RECORD_SAMPLE ? sizeof *header
-                                                                   : header->size - sizeof origin),
-             &origin, sizeof origin);
-    return origin;
+    const struct perf_event_header *record = perf_ring_peek(&rings->all.items[index]);
+    if (record)
+        heap_push(due, origin_of(record).time_ns, index);
 }
 
 void sampling_drain(struct sample_rings *rings, uint64_t until_ns,
@@ -136,31 +121,17 @@ void sampling_drain(struct sample_rings *rings, uint64_t until_ns,
                     void *context)
 {
     AUTO(heap_fini) struct heap due = {0};
-    struct perf_event_header header;
-    VEC_EACH(ring, &rings->all) {
-        // Pairs with the kernel's store of the head, and the release below with its load of the
-        // tail.
-        ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-        rings->has_overflowed |=
-            ring->head - ring->page->data_tail + rings->sample_bytes > ring->page->data_size;
-        if (ring->head != ring->page->data_tail)
-            heap_push(&due, first_origin(ring->page, &header).time_ns, ring - rings->all.items);
+    for (size_t i = 0; i < rings->all.count; i++) {
+        rings->has_overflowed |= !perf_ring_refresh(&rings->all.items[i], rings->sample_bytes);
+        await_next(rings, i, &due);
     }
     while (due.entries.count && due.entries.items[0].key < until_ns) {
         size_t index = due.entries.items[0].item;
-        struct perf_event_mmap_page *page = rings->all.items[index].page;
-        struct record_origin origin = first_origin(page, &header);
-        size_t start = page->data_tail % page->data_size;
-        const uint8_t *record = (const uint8_t *)page + page->data_offset + start;
-        if (start + header.size > page->data_size) {
-            record = VEC_RESERVE(&rings->record, header.size);
-            copy_out(page, start, rings->record.items, header.size);
-        }
-        take(context, (const struct perf_event_header *)record, origin);
-        __atomic_store_n(&page->data_tail, page->data_tail + header.size, __ATOMIC_RELEASE);
+        const struct perf_event_header *record = perf_ring_peek(&rings->all.items[index]);
+        take(context, record, origin_of(record));
+        perf_ring_consume(&rings->all.items[index], record);
         heap_pop(&due);
-        if (page->data_tail != rings->all.items[index].head)
-            heap_push(&due, first_origin(page, &header).time_ns, index);
+        await_next(rings, index, &due);
     }
 }
 

@@ -3,26 +3,19 @@
 #pragma once
 
 #include "perf/event.h"
-#include "record/shm/poller.h"
+#include "perf/ring.h"
 #include "symbols/unwind.h"
 
 // A zeroed one is closed.
 struct sample_rings {
-    VEC(struct sample_ring {
-        int fd;
-        struct perf_event_mmap_page *page;
-        uint64_t head;
-    }) all;
-    size_t size_bytes;
+    perf_ring_vec all;
     size_t sample_bytes; // At least.
-    bool has_overflowed; // The kernel tells of a loss only with a later record, which may never
-                         // come.
-    byte_vec record;     // For one that wraps round.
+    bool has_overflowed;
 };
 
 // Samples begin at the exec of the next child. The event has passed perf_try_event().
 struct error *sampling_open(struct sample_rings *rings, const struct event_spec *event,
-                            uint64_t rate_hz, struct poller *poller);
+                            uint64_t rate_hz);
 void sampling_close(struct sample_rings *rings);
 
 // What every record has.

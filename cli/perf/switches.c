@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <ftrace-c/session.h>
-#include <sys/mman.h>
 #include <time.h>
 
 #include "perf/open.h"
@@ -25,7 +24,7 @@ struct error *switches_probe(id_vec *fds)
     idle.disabled = true;
     int fd = perf_open(&idle, 0, -1);
     if (fd < 0)
-        return errno == EACCES || errno == EPERM ? perf_denial(2, "")
+        return errno == EACCES || errno == EPERM ? perf_denial(2, "", &(bool){0})
                                                  : error_errno("cannot follow context switches");
     VEC_PUSH(fds, fd);
     return NULL;
@@ -41,24 +40,16 @@ int switches_open(struct switches *switches, pid_t tid, size_t followed)
     size_t pages = followed < LARGE_RINGS    ? LARGE_PAGES
                    : followed < MEDIUM_RINGS ? MEDIUM_PAGES
                                              : 1;
-    for (; pages; pages /= 2) {
-        size_t size = (pages + 1) * SESSION_PAGE_BYTES;
-        void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (page != MAP_FAILED) {
-            *switches = (struct switches){.page = page, .size_bytes = size, .fd = fd};
+    for (; pages; pages /= 2)
+        if (perf_ring_map(&switches->ring, fd, pages * getpagesize()))
             return 0;
-        }
-    }
     close(fd);
     return EPERM;
 }
 
 void switches_close(struct switches *switches)
 {
-    if (switches->page) {
-        munmap(switches->page, switches->size_bytes);
-        close(switches->fd);
-    }
+    perf_ring_close(&switches->ring);
     vec_fini(&switches->waits);
     *switches = (struct switches){0};
 }
@@ -75,11 +66,9 @@ static void take_switch(struct switches *switches, uint16_t flags, uint64_t time
     }
 }
 
-// A record is a header word and a time word, so none is split by the ring's end.
 void switches_collect(struct switches *switches)
 {
-    struct perf_event_mmap_page *page = switches->page;
-    if (!page)
+    if (!switches->ring.page)
         return;
     if (switches->taken) {
         switches->waits.count -= switches->taken;
@@ -87,20 +76,12 @@ void switches_collect(struct switches *switches)
                 switches->waits.count * sizeof(struct wait));
         switches->taken = 0;
     }
-    const char *data = (const char *)page + page->data_offset;
-    // Pairs with the kernel's store of the head, and the release with its load of the tail.
-    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-    for (uint64_t at = page->data_tail; at < head && !switches->overflowed;) {
-        struct perf_event_header header;
-        uint64_t time_ns;
-        memcpy(&header, data + at % page->data_size, sizeof header);
-        memcpy(&time_ns, data + (at + sizeof header) % page->data_size, sizeof time_ns);
-        if (header.type == PERF_RECORD_SWITCH)
-            take_switch(switches, header.misc, time_ns);
-        switches->overflowed = header.type == PERF_RECORD_LOST;
-        at += header.size;
+    bool had_room = perf_ring_refresh(&switches->ring, 4 * sizeof(uint64_t));
+    for (const struct perf_event_header *record; (record = perf_ring_peek(&switches->ring));) {
+        switches->overflowed |= record->type == PERF_RECORD_LOST;
+        if (record->type == PERF_RECORD_SWITCH && !switches->overflowed)
+            take_switch(switches, record->misc, *(const uint64_t *)(record + 1));
+        perf_ring_consume(&switches->ring, record);
     }
-    // The kernel tells of a loss only with a later record, which may never come.
-    switches->overflowed |= head - page->data_tail > page->data_size - 4 * sizeof(uint64_t);
-    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+    switches->overflowed |= !had_room;
 }

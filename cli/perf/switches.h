@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "perf/ring.h"
 
 struct wait {
     uint64_t start_ns;
@@ -16,10 +16,8 @@ struct wait {
 
 // A zeroed one follows nothing.
 struct switches {
-    struct perf_event_mmap_page *page;
-    size_t size_bytes;
-    int fd;              // Readable when the ring is half full.
-    struct wait current; // Has no end yet.
+    struct perf_ring ring; // Its descriptor is readable when it is half full.
+    struct wait current;   // Has no end yet.
     VEC(struct wait) waits;
     size_t taken;
     bool overflowed; // Nothing is known after the last of `waits`.

@@ -19,10 +19,8 @@ struct error *run_totals_choose(struct run_totals *totals, const string_vec *lis
     VEC_EACH(event, &totals->events) {
         bool narrowed = false;
         AUTO(error_drop) struct error *error = perf_try_event(event, &narrowed, &totals->tried);
-        VEC_PUSH(&totals->all, {.event = event,
-                                .supported = !error,
-                                .denied = error && strstr(error->message, "paranoid"),
-                                .narrowed = narrowed && !event->is_time});
+        VEC_PUSH(&totals->all,
+                 {.event = event, .supported = !error, .narrowed = narrowed && !event->is_time});
         if (error && lists->count)
             return error_within(TAKE(error), "event '%s'", event->name);
         if (!error && !lists->count && !event->is_time) // A clock costs system calls in every hook.

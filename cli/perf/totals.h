@@ -9,7 +9,6 @@ struct run_total {
     uint64_t count;
     double counted_share; // Under 1 if it had to take turns with others, and `count` is scaled up.
     bool supported;
-    bool denied;   // By perf_event_paranoid.
     bool narrowed; // To user mode.
     bool known;
 };

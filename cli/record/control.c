@@ -6,26 +6,39 @@
 
 enum { NOTED_CHANGES = 5 };
 
+struct error *control_init(struct control *control, struct processes *processes,
+                           struct retention *retention)
+{
+    *control = (struct control){.processes = processes,
+                                .retention = retention,
+                                .filters = processes->context.drain->config->filters,
+                                .socket.fd = -1,
+                                .stopper = -1};
+    return control_socket_open(&control->socket);
+}
+
 static struct error *take_snapshot(struct control *control, char **path)
 {
     struct processes *processes = control->processes;
     uint64_t now_ns = processes_flush(processes, true);
-    return retention_snapshot(control->retention,
-                              (struct end_record){now_ns, processes->pipeline->writer.paused_ns,
-                                                  .pid = control->program_pid},
-                              path);
+    return retention_snapshot(
+        control->retention,
+        (struct end_record){.time_ns = now_ns,
+                            .paused_ns = processes->context.store->writer.paused_ns,
+                            .pid = control->program_pid},
+        path);
 }
 
 void control_serve(struct control *control)
 {
-    struct pipeline *pipeline = control->processes->pipeline;
-    if (!pipeline->wants_snapshot || !retention_admits_snapshot(control->retention, monotonic_ns()))
+    struct control_state *state = control->processes->context.control;
+    if (!state->wants_snapshot || !retention_admits_snapshot(control->retention, monotonic_ns()))
         return;
-    pipeline->wants_snapshot = false;
+    state->wants_snapshot = false;
     AUTO(free_pointer) char *path = NULL;
     AUTO(error_drop) struct error *error = take_snapshot(control, &path);
     if (error)
-        notes_add(pipeline->code_map.notes, 0, "%s", error->message);
+        notes_add(control->retention->notes, 0, "%s", error->message);
     else
         say("a snapshot is in %s", path);
 }
@@ -33,19 +46,24 @@ void control_serve(struct control *control)
 static void toggle(struct control *control, enum toggle which)
 {
     struct shm *shm = control->processes->shm;
-    struct pipeline *pipeline = control->processes->pipeline;
+    struct control_state *state = control->processes->context.control;
     if (which == TOGGLE_ON)
         shm->session->is_disabled = 0;
-    pipeline->allows_toggles = !pipeline->code_map.common_action;
-    toggles_add(&pipeline->toggles, which, monotonic_ns());
+    state->uses_toggles = control->processes->context.drain->config->allows_toggles;
+    toggles_add(&state->toggles, which, monotonic_ns());
     if (which != TOGGLE_ON && shm->settings.may_disable)
         shm->session->is_disabled = shm->session->needs_resync = 1;
+}
+
+static struct short_text elapsed(const struct control *control)
+{
+    return text_duration(monotonic_ns() - control->processes->context.drain->clock.first.ns);
 }
 
 static struct error *change_filters(struct control *control, struct control_request *request,
                                     char **answer)
 {
-    struct pipeline *pipeline = control->processes->pipeline;
+    const struct code_map *code_map = &control->processes->context.drain->code->map;
     const struct filter_options *given = &request->filters;
     struct filter_options next = control->filters;
     next.include = given->include.count || request->clears ? given->include : next.include;
@@ -63,40 +81,34 @@ static struct error *change_filters(struct control *control, struct control_requ
 
     AUTO(free_pointer) char *text = filter_options_text(&next);
     if (control->requests.count <= NOTED_CHANGES)
-        notes_add(pipeline->code_map.notes, 0, "%s into the run, the filters became: %s",
-                  text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
-                  *text ? text : "none");
+        notes_add(code_map->notes, 0, "%s into the run, the filters became: %s",
+                  elapsed(control).text, *text ? text : "none");
     else
-        notes_add(pipeline->code_map.notes, 0, "the filters were changed again later");
+        notes_add(code_map->notes, 0, "the filters were changed again later");
     AUTO(strings_fini) string_vec lines = {0};
     VEC_PUSH(&lines, string_format("filters: %s", *text ? text : "none"));
-    if (pipeline->code_map.modules.count)
-        filter_rules_warnings(&pipeline->code_map.rules, &lines);
+    if (code_map->modules.count)
+        filter_rules_warnings(&code_map->rules, &lines);
     *answer = strings_join(&lines, "\n");
     return NULL;
 }
 
 static char *describe(const struct control *control)
 {
-    const struct pipeline *pipeline = control->processes->pipeline;
     const struct retention *retention = control->retention;
-    const struct chunk_buffer *chunk_buffer = &retention->chunk_buffer;
+    const struct record_options *options = retention->options;
+    const struct writer *written = options->summary ? &retention->saved : &retention->store->writer;
+    uint64_t size_bytes = options->ring_bytes
+                              ? retention->buffer.records.count + retention->buffer.event_bytes
+                              : written->size_bytes;
+    const char *form = options->summary || retention->limit_reached_ns ? ", as a summary" : "";
     AUTO(free_pointer) char *filters = filter_options_text(&control->filters);
-    bool is_ring = control->mode & MODE_RING;
-    const struct writer *written = retention->is_summary ? &retention->saved : &pipeline->writer;
     return string_format(
         "recording: %s\npid: %d\nprocesses: %zu\nelapsed: %s\ncalls: %s\nsize: %s%s\nfilters: %s",
-        pipeline->toggles.times_ns.count % 2 ? "off" : "on", control->program_pid,
-        control->processes->items.count,
-        text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
-        text_count(written->call_count).text,
-        text_size(is_ring ? chunk_buffer->records.count + chunk_buffer->event_bytes
-                          : written->size_bytes)
-            .text,
-        is_ring                                                ? ", in the ring"
-        : retention->is_summary || retention->limit_reached_ns ? ", as a summary"
-                                                               : "",
-        *filters ? filters : "none");
+        toggles_are_on(&control->processes->context.control->toggles) ? "on" : "off",
+        control->program_pid, control->processes->items.count, elapsed(control).text,
+        text_count(written->call_count).text, text_size(size_bytes).text,
+        options->ring_bytes ? ", in the ring" : form, *filters ? filters : "none");
 }
 
 static struct error *carry_out(struct control *control, struct control_request *request,
@@ -108,7 +120,7 @@ static struct error *carry_out(struct control *control, struct control_request *
         *answer = describe(control);
         return NULL;
     }
-    if (control->mode & (MODE_COUNTED | MODE_ADAPTIVE))
+    if (!control->processes->context.drain->config->allows_toggles)
         return error_new("its mode counts every call, so it takes only stop and status");
     if (request->kind == CONTROL_FILTER)
         return change_filters(control, request, answer);
@@ -125,7 +137,7 @@ void control_serve_request(struct control *control, int caller)
         close(caller);
         return;
     }
-    processes_serve(control->processes); // The order comes after all that has happened so far.
+    processes_serve(control->processes); // The request comes after all that has happened so far.
     if (request.kind == CONTROL_STOP) {
         toggle(control, TOGGLE_FINISH);
         control->stopper = caller;
@@ -137,7 +149,7 @@ void control_serve_request(struct control *control, int caller)
 
 void control_toggle(struct control *control, enum toggle which)
 {
-    if (control->processes->pipeline->toggles.is_finished)
+    if (control->processes->context.control->toggles.is_finished)
         return;
     processes_serve(control->processes);
     toggle(control, which);
@@ -153,7 +165,8 @@ void control_close(struct control *control)
 
 void control_fini(struct control *control)
 {
-    control_close(control);
+    if (control->processes)
+        control_close(control);
     VEC_EACH(request, &control->requests)
         control_request_fini(request);
     vec_fini(&control->requests);

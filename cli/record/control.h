@@ -5,11 +5,9 @@
 #include "record/processes.h"
 #include "record/store/retention.h"
 
-// Set the first five, and zero the rest but for `control.fd` and `stopper`, which start at -1.
 struct control {
-    struct processes *processes;
+    struct processes *processes; // NULL until it is started.
     struct retention *retention;
-    unsigned mode;
     struct filter_options filters; // Those in force.
     pid_t program_pid;
     struct control_socket socket;
@@ -17,10 +15,14 @@ struct control {
     VEC(struct control_request) requests; // They own patterns that are in force.
 };
 
-// Reads a caller's order, carries it out and answers.
+// Opens the socket.
+struct error *control_init(struct control *control, struct processes *processes,
+                           struct retention *retention);
+
+// Reads a caller's request, carries it out and answers.
 void control_serve_request(struct control *control, int caller);
 
-// Turns recording, after all that has happened so far.
+// Turns recording on or off, after all that has happened so far.
 void control_toggle(struct control *control, enum toggle which);
 
 // Takes a snapshot, if the program has asked for one. Call it after each round.

@@ -8,24 +8,6 @@
 
 enum { LARGEST_MESSAGE_BYTES = 1 << 16 };
 
-#define FIELD(name) offsetof(struct control_request, name)
-
-const struct option_group control_option_group = {
-    "Filters (each takes the place of the one in force)",
-    (const struct option_spec[]){
-        {"filter", 'F', parse_strings, FIELD(filters.include), "PATTERN",
-         "Keep only these functions and their callees"},
-        {"notrace", 'N', parse_strings, FIELD(filters.exclude), "PATTERN",
-         "Leave out these functions and their callees"},
-        {"depth", 'D', parse_positive, FIELD(filters.max_depth), "N",
-         "Leave out calls nested deeper than N"},
-        {"time-filter", 't', parse_duration, FIELD(filters.min_time_ns), "TIME",
-         "Leave out calls shorter than TIME"},
-        {"clear", 0, parse_flag, FIELD(clears), NULL, "First take away all four"},
-        {0},
-    },
-};
-
 void control_request_fini(struct control_request *request)
 {
     strings_fini(&request->filters.include);

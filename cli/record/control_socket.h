@@ -20,8 +20,6 @@ struct control_request {
     struct filter_options filters;
 };
 
-extern const struct option_group control_option_group;
-
 void control_request_fini(struct control_request *request);
 
 struct control_socket {

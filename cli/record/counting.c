@@ -4,48 +4,32 @@
 
 _Static_assert(COUNTER_LIMIT + 6 <= LIMIT_COUNTERS, "a trace has room for the heap and the states");
 
-struct error *counting_check(struct pipeline *pipeline, const struct record_options *options,
-                             const char *program)
+static void add_counter(struct code_map *code_map, struct counter_record record)
 {
-    if (options->totals)
-        TRY(run_totals_choose(options->totals, &options->events));
-    const string_vec *events = options->totals ? &options->totals->per_call : &options->events;
-    if (options->count_in.count && !events->count && !options->extras.heap)
-        return error_new("--count-in needs something to count; add -e EVENT");
-    TRY(perf_counters_init(&pipeline->perf_counters, events, program));
-    pipeline->perf_counters.specs.everywhere = !options->count_in.count;
-    return options->follows_switches
-               ? error_within(switches_probe(&pipeline->perf_counters.fds), "--sched")
-               : NULL;
+    writer_record(code_map->writer, RECORD_COUNTER, ++code_map->rules.counter_count, &record);
 }
 
-static void add_counter(struct pipeline *pipeline, struct counter_record record)
+struct error *counting_begin(const struct record_config *config, struct code_map *code_map)
 {
-    writer_record(&pipeline->writer, RECORD_COUNTER, ++pipeline->code_map.rules.counter_count,
-                  &record);
-}
-
-struct error *counting_begin(struct pipeline *pipeline, const struct record_options *options,
-                             struct shm *shm)
-{
-    const struct perf_counters *perf_counters = &pipeline->perf_counters;
+    const struct record_options *options = &config->options;
+    const struct perf_counters *perf_counters = &config->perf_counters;
+    struct shm *shm = code_map->shm;
     for (size_t i = 0; i < perf_counters->events.count; i++) {
         const struct event_spec *event = &perf_counters->events.items[i];
-        add_counter(pipeline, (struct counter_record){
+        add_counter(code_map, (struct counter_record){
                                   event->name, event->role, perf_counters->remarks.items[i],
                                   event->is_time ? COUNTER_NANOSECONDS : COUNTER_EVENTS});
     }
-    pipeline->first_heap_counter = perf_counters->events.count;
-    if (options->extras.heap) { // In the order of allocations.h.
-        add_counter(pipeline, (struct counter_record){.name = "alloc"});
-        add_counter(pipeline, (struct counter_record){.name = "allocs"});
-        add_counter(pipeline, (struct counter_record){.name = "leak", .kind = COUNTER_LEAK});
+    if (options->heap) { // In the order of allocations.h.
+        add_counter(code_map, (struct counter_record){.name = "alloc"});
+        add_counter(code_map, (struct counter_record){.name = "allocs"});
+        add_counter(code_map, (struct counter_record){.name = "leak", .kind = COUNTER_LEAK});
     }
-    pipeline->code_map.rules.first_state = pipeline->code_map.rules.counter_count;
+    code_map->rules.first_state = code_map->rules.counter_count;
     if (options->follows_switches) {
-        add_counter(pipeline, (struct counter_record){.name = "cpu", .kind = COUNTER_RUNNING});
-        add_counter(pipeline, (struct counter_record){.name = "blocked", .kind = COUNTER_BLOCKED});
-        add_counter(pipeline,
+        add_counter(code_map, (struct counter_record){.name = "cpu", .kind = COUNTER_RUNNING});
+        add_counter(code_map, (struct counter_record){.name = "blocked", .kind = COUNTER_BLOCKED});
+        add_counter(code_map,
                     (struct counter_record){.name = "preempted", .kind = COUNTER_PREEMPTED});
     }
     shm->settings.follows_switches = options->follows_switches;
@@ -89,24 +73,25 @@ static const char *describe_cause(int cause)
     }
 }
 
-void counting_note_losses(const struct pipeline *pipeline, struct notes *notes)
+void counting_note_losses(const struct drain_context *context, struct notes *notes)
 {
-    if (pipeline->has_uncounted_ends)
+    if (context->has_uncounted_ends)
         notes_add(notes, 0,
                   "some threads were ended in the middle of a call; what they did after their "
                   "last traced call or return is missing from the counters");
     for (size_t i = 0; i <= COUNTER_LIMIT; i++)
-        if (pipeline->loss_causes[i])
+        if (context->loss_causes[i])
             notes_add(notes, 0,
                       "%s was lost in some threads, and is unavailable for their calls from "
                       "then on: %s",
-                      i < COUNTER_LIMIT ? pipeline->perf_counters.events.items[i].name : "--sched",
-                      describe_cause(pipeline->loss_causes[i]));
+                      i < COUNTER_LIMIT ? context->config->perf_counters.events.items[i].name
+                                        : "--sched",
+                      describe_cause(context->loss_causes[i]));
 }
 
-bool counting_slows_hooks(const struct pipeline *pipeline)
+bool counting_slows_hooks(const struct record_config *config)
 {
-    const struct perf_counter_specs *specs = &pipeline->perf_counters.specs;
+    const struct perf_counter_specs *specs = &config->perf_counters.specs;
     for (uint32_t i = 0; i < specs->count; i++)
         if (specs->items[i].method != PERF_COUNTER_RING && specs->everywhere)
             return true;

@@ -33,28 +33,27 @@ static void note_runtime_losses(const struct session *session, struct notes *not
                   text_count(places).text, plural(places));
 }
 
-void losses_note(const struct processes *processes, struct notes *notes)
+void losses_note(struct pipeline_context context, struct notes *notes)
 {
-    if (processes->pipeline->garbled_count)
+    if (context.drain->garbled_count)
         notes_add(
             notes, 0,
             "the program overwrote the tracer's buffers, so calls are lost or wrong; look for "
             "a wild write in it");
-    note_runtime_losses(processes->shm->session, notes);
-    uint64_t unmatched = processes->unmatched_returns;
+    note_runtime_losses(context.drain->code->map.shm->session, notes);
+    uint64_t unmatched = context.drain->unmatched_returns;
     if (unmatched)
         notes_add(
             notes, 0,
             "%s return%s matched no open call, after a fork or a switch of stacks; counts are "
             "exact, but some callers and times are missing",
             text_count(unmatched).text, plural(unmatched));
-    uint64_t ends = processes->unmatched_span_ends;
+    uint64_t ends = context.drain->unmatched_span_ends;
     if (ends)
         notes_add(notes, 0,
                   "%s span end%s found no open span of that name; a span ends at the latest with "
                   "the function that began it",
                   text_count(ends).text, plural(ends));
-    const count_vec *toggles = &processes->pipeline->toggles.times_ns;
-    if (toggles->count && processes->pipeline->thread_count)
+    if (context.control->toggles.times_ns.count && context.store->registry.thread_count)
         notes_add(notes, 0, "recording was off for part of the run, and those calls are left out");
 }

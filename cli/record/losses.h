@@ -1,7 +1,7 @@
 // What the runtime and the recorder have counted as lost, in words.
 #pragma once
 
-#include "record/processes.h"
+#include "record/pipeline/pipeline.h"
 
 // Call it once the processes are finished.
-void losses_note(const struct processes *processes, struct notes *notes);
+void losses_note(struct pipeline_context context, struct notes *notes);

@@ -4,26 +4,32 @@
 #include "record/shm/ring_reader.h"
 #include "record/thread.h"
 
+// When a thread ends, a later one takes over its ring.
+struct thread_ring {
+    struct ring_reader reader;
+    struct thread *thread; // NULL until the first RAW_THREAD.
+};
+
 struct process {
-    uint32_t id; // Also its id in the trace.
+    struct pipeline_context context;
+    uint32_t id; // Also its id in the trace, unless the sampler numbers the processes.
     pid_t pid;
     uint64_t identity;
     int pidfd;          // -1 if the pid could not be confirmed.
     int maps_fd;        // -1 if they cannot be read.
     uint64_t exited_ns; // When it was found to be gone, or 0.
     bool in_order;      // Its raw events are taken in time order across threads.
-    VEC(struct ring_reader *) readers;
-
+    VEC(struct thread_ring) rings;
     struct process_state state;
     module_vec loaded; // Only for library calls.
 };
 
 // Looks at how far each thread has written.
-void process_refresh(struct process *process, struct pipeline *pipeline, struct shm *shm);
+void process_refresh(struct process *process, struct shm *shm);
 
 // Takes the raw events that process_refresh() saw. Where their order matters, those written after
 // `horizon_ticks`, which was read before it, are left for the next round.
-void process_drain(struct process *process, struct pipeline *pipeline, uint64_t horizon_ticks);
+void process_drain(struct process *process, uint64_t horizon_ticks);
 
 // NULL if no ring belongs to that thread.
 struct thread *process_find_thread(const struct process *process, uint32_t tid);
@@ -32,10 +38,10 @@ struct thread *process_find_thread(const struct process *process, uint32_t tid);
 size_t process_unflushed_bytes(const struct process *process);
 
 // `with_stacks` has even idle threads write their open calls.
-void process_flush(struct process *process, bool with_stacks);
+void process_flush(struct process *process, bool with_stacks, bool with_arc_counts);
 
 // See thread_restate().
 void process_restate(struct process *process, bool opens);
 
 // Ends its threads, writes them out and frees it.
-void process_finish(struct process *process, struct pipeline *pipeline, uint64_t end_ns);
+void process_finish(struct process *process, struct shm *shm);

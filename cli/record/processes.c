@@ -5,15 +5,25 @@
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
+#include "console/say.h"
 #include "record/requests.h"
-#include "record/sample/sampler.h"
 
 enum {
     FLUSH_EVERY_NS = 500000000,
     UNFLUSHED_LIMIT_BYTES = 12 << 20,
     STUCK_FLUSH_LIMIT = 10,
-    SUMS_AGE_SHARE = 8
+    COUNTS_AGE_SHARE = 8
 };
+
+void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
+                    struct poller *poller, struct sampler *sampler)
+{
+    *processes = (struct processes){.context = context,
+                                    .shm = shm,
+                                    .poller = poller,
+                                    .sampler = sampler,
+                                    .flushed_ns = context.drain->clock.first.ns};
+}
 
 static struct process *find_process(const struct processes *processes, uint32_t id)
 {
@@ -50,6 +60,7 @@ static uint32_t add_process(struct processes *processes, const struct request *r
         return 0;
     struct process *process = NEW(struct process);
     *process = (struct process){
+        .context = processes->context,
         .id = ++processes->last_id,
         .pid = pid,
         .identity = request->join.identity,
@@ -63,16 +74,20 @@ static uint32_t add_process(struct processes *processes, const struct request *r
     if (process->maps_fd < 0 && forker) // Its modules are most likely still its parent's.
         process->maps_fd = fcntl(forker->maps_fd, F_DUPFD_CLOEXEC, 0);
     process->state.maps.pid = pid;
-    if (processes->pipeline->fetch_lists.extent.size_bytes)
+    if (processes->context.drain->config->has_values)
         maps_read(&process->state.maps, process->maps_fd);
     VEC_PUSH(&processes->items, process);
 
-    if (processes->pipeline->sampler)
-        return process->id;
     AUTO(free_pointer) char *command = confirmed ? proc_command(pid) : NULL;
-    uint64_t parent_pid = confirmed ? proc_parent(pid) : 0;
-    writer_record(&processes->pipeline->writer, RECORD_PROCESS, process->id,
-                  &(struct process_record){pid, parent, command, parent_pid});
+    log_at(1, "process %d joins%s: %s", pid, parent ? ", after a fork or an exec" : "",
+           command ? command : "it is in a pid namespace of its own");
+    if (!processes->sampler)
+        registry_add_process(
+            &processes->context.store->registry,
+            &(struct process_record){.pid = pid,
+                                     .parent = parent,
+                                     .command = command,
+                                     .parent_pid = confirmed ? proc_parent(pid) : 0});
     return process->id;
 }
 
@@ -81,7 +96,8 @@ static struct reply answer(struct processes *processes, const struct request *re
     if (request->kind == REQUEST_PROCESS)
         return (struct reply){.id = add_process(processes, request)};
     struct process *process = find_process(processes, request->process);
-    return process ? requests_answer(processes, process, request) : (struct reply){0};
+    return process ? requests_answer(process, request, processes->poller, processes->sampler)
+                   : (struct reply){0};
 }
 
 // A process can be killed while it holds a mailbox. A live one holds it for microseconds.
@@ -97,63 +113,62 @@ static void free_stuck_mailboxes(struct processes *processes)
     }
 }
 
-static void heed_toggles(struct pipeline *pipeline)
+static void heed_toggles(const struct pipeline_context *context)
 {
-    pipeline->allows_toggles = !pipeline->code_map.common_action && !pipeline->throttle.limit_ns;
-    if (!pipeline->allows_toggles)
-        notes_add(pipeline->code_map.notes, 0,
+    context->control->uses_toggles = context->drain->config->allows_toggles;
+    if (!context->control->uses_toggles)
+        notes_add(context->drain->code->map.notes, 0,
                   "this mode counts every call, so ftrace_start() and ftrace_stop() did nothing");
 }
 
 static void drain(struct processes *processes)
 {
-    struct pipeline *pipeline = processes->pipeline;
+    struct drain_context *context = processes->context.drain;
+    const struct control_state *control = processes->context.control;
     struct session *session = processes->shm->session;
     bool was_disabled = session->is_disabled;
-    uint64_t horizon_ticks = clock_ticks(&pipeline->clock);
+    uint64_t horizon_ticks = clock_ticks(&context->clock);
     VEC_EACH(process, &processes->items)
-        process_refresh(*process, pipeline, processes->shm);
-    // Read after the rings: any raw event there that follows a turn was written after this was set.
-    if (session->has_toggled && !pipeline->allows_toggles)
-        heed_toggles(pipeline);
-    clock_update(&pipeline->clock);
-    if (pipeline->sampler)
-        sampler_drain(pipeline->sampler);
+        process_refresh(*process, processes->shm);
+    // Read after the rings: whatever follows a toggle there was written after this was set.
+    if (session->has_toggled && !control->uses_toggles)
+        heed_toggles(&processes->context);
+    clock_update(&context->clock);
+    if (processes->sampler)
+        sampler_drain(processes->sampler);
     for (size_t i = 0; i < processes->items.count;) {
         struct process *process = processes->items.items[i];
-        process_drain(process, pipeline, horizon_ticks);
+        process_drain(process, horizon_ticks);
         if (!process->exited_ns) {
             i++;
             continue;
         }
-        processes->unmatched_returns += process->state.stacks.unmatched_returns;
-        processes->unmatched_span_ends += process->state.stacks.unmatched_span_ends;
+        log_at(1, "process %d has exited or been replaced", process->pid);
         processes->items.items[i] = processes->items.items[--processes->items.count];
-        process_finish(process, pipeline, process->exited_ns);
+        process_finish(process, processes->shm);
     }
-    // Two threads may have raced to turn, or the program may have overwritten the flag.
-    if (was_disabled && pipeline->toggles.times_ns.count % 2 == 0 && !pipeline->writer.failure &&
-        !pipeline->toggles.is_finished) {
+    // Two threads may have raced to toggle, or the program may have overwritten the flag.
+    if (was_disabled && toggles_are_on(&control->toggles) &&
+        !processes->context.store->writer.failure && !control->toggles.is_finished) {
         session->is_disabled = 0;
         session->needs_resync = 1;
-        pipeline->garbled_count += !pipeline->allows_toggles;
+        context->garbled_count += !control->uses_toggles;
     }
 }
 
 uint64_t processes_flush(struct processes *processes, bool with_stacks)
 {
-    struct pipeline *pipeline = processes->pipeline;
-    uint64_t now_ns = pipeline->clock.previous.ns; // Everything before this has been drained.
-    processes->flushed_ns = now_ns;
-    // Sums come ever more seldom, or a long run would fill the file with them.
-    pipeline->sums_are_due = now_ns >= processes->sums_due_ns;
-    if (pipeline->sums_are_due)
-        processes->sums_due_ns = now_ns + (now_ns - pipeline->clock.first.ns) / SUMS_AGE_SHARE;
-    if (pipeline->sampler)
-        sampler_flush(pipeline->sampler, pipeline->sums_are_due);
+    struct drain_context *context = processes->context.drain;
+    uint64_t now_ns = processes->flushed_ns = drain_context_now(context);
+    // Counts come ever more seldom, or a long run would fill the file with them.
+    bool with_counts = now_ns >= processes->counts_due_ns;
+    if (with_counts)
+        processes->counts_due_ns = now_ns + (now_ns - context->clock.first.ns) / COUNTS_AGE_SHARE;
+    if (processes->sampler)
+        sampler_flush(processes->sampler, with_counts);
     VEC_EACH(process, &processes->items)
-        process_flush(*process, with_stacks);
-    srcline_write(&pipeline->code_map.srcline, &pipeline->writer);
+        process_flush(*process, with_stacks, with_counts);
+    srcline_write(&context->code->map.srcline, &processes->context.store->writer);
     return now_ns;
 }
 
@@ -163,7 +178,7 @@ static void flush_if_due(struct processes *processes)
     size_t unflushed = 0;
     VEC_EACH(process, &processes->items)
         unflushed += process_unflushed_bytes(*process);
-    if (processes->pipeline->clock.previous.ns - processes->flushed_ns < FLUSH_EVERY_NS &&
+    if (drain_context_now(processes->context.drain) - processes->flushed_ns < FLUSH_EVERY_NS &&
         unflushed < UNFLUSHED_LIMIT_BYTES)
         return;
     processes_flush(processes, false);
@@ -175,7 +190,7 @@ void processes_change_rules(struct processes *processes, struct filter_rules *ru
 {
     VEC_EACH(process, &processes->items)
         process_restate(*process, false);
-    code_map_swap_rules(&processes->pipeline->code_map, rules);
+    code_map_swap_rules(&processes->context.drain->code->map, rules);
     VEC_EACH(process, &processes->items)
         process_restate(*process, true);
 }
@@ -213,7 +228,7 @@ void processes_finish(struct processes *processes)
         processes_note_exit(processes, (*process)->id);
     drain(processes);
     vec_fini(&processes->items);
-    if (processes->pipeline->sampler)
-        sampler_finish(processes->pipeline->sampler);
-    srcline_finish(&processes->pipeline->code_map.srcline, &processes->pipeline->writer);
+    if (processes->sampler)
+        sampler_finish(processes->sampler);
+    srcline_finish(&processes->context.drain->code->map.srcline, &processes->context.store->writer);
 }

@@ -2,20 +2,23 @@
 #pragma once
 
 #include "record/process.h"
+#include "record/sample/sampler.h"
 #include "record/shm/poller.h"
 
 struct processes {
-    struct pipeline *pipeline; // Set these three, and zero the rest.
+    struct pipeline_context context;
     struct shm *shm;
     struct poller *poller;
+    struct sampler *sampler; // Or NULL. If there is one, it registers the processes and threads.
     VEC(struct process *) items;
     uint32_t last_id;
-    uint64_t unmatched_returns;
-    uint64_t unmatched_span_ends;
     uint64_t flushed_ns;
-    uint64_t sums_due_ns;
+    uint64_t counts_due_ns;
     unsigned stuck_flushes[MAILBOX_COUNT];
 };
+
+void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
+                    struct poller *poller, struct sampler *sampler);
 
 // Drains every ring, answers every request, and finishes the images that have exited.
 void processes_serve(struct processes *processes);

@@ -6,36 +6,12 @@
 #include "base/files.h"
 #include "base/monotonic.h"
 #include "console/say.h"
-#include "record/outcome.h"
 #include "record/setup.h"
 
 enum {
     IDLE_ROUND_NS = 20000000,
     // How long untraced descendants get to start something traced, once nothing traced is left.
     GRACE_NS = 1000000000,
-};
-
-static struct error *parse_clock(const char *text, void *field)
-{
-    return parse_choice(text, (const char *const[]){"auto", "mono", NULL}, field);
-}
-
-const struct option_group record_option_group = {
-    "Recording",
-    (const struct option_spec[]){
-        {"event", 'e', parse_strings, offsetof(struct record_options, events), "EVENT,...",
-         "Store these counters' changes over every call; 'ftrace-c list' shows the events"},
-        {"count-in", 0, parse_strings, offsetof(struct record_options, count_in), "PATTERN",
-         "Read the counters only in these functions"},
-        {"sched", 0, parse_flag, offsetof(struct record_options, follows_switches), NULL,
-         "Split each call's time into running, blocked and pre-empted"},
-        {"clock", 0, parse_clock, offsetof(struct record_options, clock), "TYPE",
-         "auto (default) reads the CPU's counter where the kernel trusts it; mono always reads "
-         "CLOCK_MONOTONIC"},
-        {"debug-dir", 0, parse_strings, offsetof(struct record_options, debug_directories), "DIR",
-         "Look for separate debug files here too, as under /usr/lib/debug"},
-        {0},
-    },
 };
 
 static void reap(struct recorder *recorder)
@@ -77,7 +53,7 @@ static void hear_caller(struct recorder *recorder, int caller)
     } else if (hello.kind == HELLO_JOIN) {
         AUTO(fd_close) int memfd = shm_share(&recorder->shm);
         listener_welcome(&recorder->listener, caller, pid, memfd >= 0 ? memfd : recorder->shm.fd);
-    } else if (recorder->needs_hooks || hello.kind != HELLO_ENVIRONMENT_CLEARED) {
+    } else if (recorder->config.needs_hooks || hello.kind != HELLO_ENVIRONMENT_CLEARED) {
         explainer_hello(&recorder->explainer, &recorder->notes, &hello, pid);
     }
 }
@@ -127,18 +103,18 @@ static bool is_over(struct recorder *recorder)
 static void run(struct recorder *recorder)
 {
     uint64_t flushed_ns = recorder->processes.flushed_ns;
-    while (!is_over(recorder) && !recorder->pipeline.toggles.is_finished) {
+    while (!is_over(recorder) && !recorder->state.toggles.is_finished) {
         shm_wait(&recorder->shm, IDLE_ROUND_NS);
         poller_dispatch(&recorder->poller, handle, recorder);
         processes_serve(&recorder->processes);
         control_serve(&recorder->control);
         if (recorder->processes.flushed_ns != flushed_ns)
             retention_serve(&recorder->retention, flushed_ns = recorder->processes.flushed_ns);
-        recorder->pipeline.garbled_count += !shm_restore(&recorder->shm);
-        if (recorder->pipeline.writer.failure)
+        recorder->drain.garbled_count += !shm_restore(&recorder->shm);
+        if (recorder->store.writer.failure)
             shm_abandon(&recorder->shm);
     }
-    if (recorder->pipeline.toggles.is_finished)
+    if (recorder->state.toggles.is_finished)
         shm_abandon(&recorder->shm);
     else if (recorder->has_descendants)
         notes_add(&recorder->notes, 0,
@@ -151,7 +127,7 @@ static void run(struct recorder *recorder)
 static void write_end(struct recorder *recorder)
 {
     retention_finish(&recorder->retention,
-                     (struct end_record){monotonic_ns(), recorder->pipeline.writer.paused_ns,
+                     (struct end_record){monotonic_ns(), recorder->store.writer.paused_ns,
                                          recorder->wait_status, recorder->program_pid,
                                          .is_snapshot = recorder->child != 0});
     control_close(&recorder->control);
@@ -188,21 +164,14 @@ static void settle_in(bool keeps_streams)
     }
 }
 
-struct error *record_program(char *const *argv, const struct record_options *given,
-                             const struct filter_options *given_filters, struct output *output,
+struct error *record_program(char *const *argv, const struct record_options *options,
+                             const struct filter_options *filters, struct output *output,
                              bool keeps_streams, struct recording *result)
 {
-    struct record_options *options = &(struct record_options){0};
-    struct filter_options *filters = &(struct filter_options){0};
-    *options = *given;
-    *filters = *given_filters;
-    if (filters->no_libcall) // Here it is no filter: there are none to begin with.
-        filters->no_libcall = options->extras.libcalls = options->extras.nested_libcalls = false;
-    AUTO(recorder_fini) struct recorder recorder = RECORDER_EMPTY;
-    AUTO(free_pointer) char *filter_text = filter_options_text(filters);
-
+    AUTO(recorder_fini) struct recorder recorder;
     TRY(recorder_init(&recorder, argv, options, filters, output));
-    recorder_write_run(&recorder, filter_text, &options->count_in);
+    AUTO(free_pointer) char *filter_text = filter_options_text(&recorder.config.filters);
+    recorder_write_run(&recorder, filter_text);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =
             recorder.program.runs_bare || (*recorder.listener.key.joins_at_once != '1' &&
@@ -228,13 +197,7 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     write_end(&recorder);
     outcome_sum_up(&recorder, result);
     for (int number = 1; number < SIGNAL_LIMIT; number++)
-        if (options->extras.signal_toggles[number]) // A late one must not replace the exit status.
+        if (options->signal_toggles[number]) // A late one must not replace the exit status.
             signal(number, SIG_IGN);
     return NULL;
-}
-
-void recording_fini(struct recording *recording)
-{
-    strings_fini(&recording->notes);
-    strings_fini(&recording->warnings);
 }

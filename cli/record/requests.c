@@ -2,35 +2,41 @@
 
 #include <errno.h>
 
+#include "base/text.h"
+#include "console/say.h"
 #include "record/decode/waits.h"
 
-static struct extent add_ring(struct processes *processes, struct process *process, uint64_t full)
+static struct reply reply_with(struct extent extent)
 {
-    VEC_EACH(reader, &process->readers)
-        if ((*reader)->extent.offset == full)
-            return ring_reader_grow(*reader, processes->shm);
-    struct ring_reader *reader = full ? NULL : ring_reader_new(processes->shm);
-    if (!reader)
-        return (struct extent){0};
-    VEC_PUSH(&process->readers, reader);
-    return reader->extent;
+    return (struct reply){.offset = extent.offset, .size_bytes = extent.size_bytes};
+}
+
+static struct extent add_ring(struct process *process, struct shm *shm, uint64_t full)
+{
+    VEC_EACH(ring, &process->rings)
+        if (ring->reader.extent.offset == full)
+            return ring_reader_grow(&ring->reader, shm);
+    struct thread_ring ring = {0};
+    if (!full && ring_reader_init(&ring.reader, shm))
+        VEC_PUSH(&process->rings, ring);
+    return ring.reader.extent;
 }
 
 // The thread's id is only its own word, and may be that of a stranger.
-static void follow_switches(struct processes *processes, const struct process *process,
-                            struct thread *thread)
+static void follow_switches(const struct process *process, struct thread *thread,
+                            struct poller *poller)
 {
-    bool is_known = process->pidfd >= 0 && proc_has_thread(process->pid, (pid_t)thread->tid);
-    int fd = waits_follow(thread, is_known ? 0 : ESRCH);
+    bool is_known = process->pidfd >= 0 && proc_has_thread(process->pid, (pid_t)thread->info.tid);
+    int fd = waits_follow(&thread->decoder, is_known ? 0 : ESRCH);
     if (fd >= 0)
-        poller_add(processes->poller, fd, (struct poller_event){POLLER_PERF_RING, 0});
+        poller_add(poller, fd, (struct poller_event){POLLER_PERF_RING, 0});
 }
 
-// About the modules of an image, and their functions.
-static struct reply answer_on_code(struct pipeline *pipeline, struct process *process,
+// About the modules of a process, and their functions.
+static struct reply answer_on_code(struct code *code, struct process *process,
                                    const struct request *request)
 {
-    struct code_map *code_map = &pipeline->code_map;
+    struct code_map *code_map = &code->map;
     struct mapping mapping;
     if (!proc_find_mapping(process->maps_fd, request->address, &mapping))
         return (struct reply){0};
@@ -40,7 +46,7 @@ static struct reply answer_on_code(struct pipeline *pipeline, struct process *pr
         return (struct reply){0};
     }
     struct code_module *module = code_map_module(code_map, process->pid, &mapping);
-    if (request->kind == REQUEST_MODULE && pipeline->fetch_lists.extent.size_bytes)
+    if (request->kind == REQUEST_MODULE && process->context.drain->config->has_values)
         maps_map(&process->state.maps, mapping);
     free(TAKE(mapping.path));
     if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
@@ -53,52 +59,60 @@ static struct reply answer_on_code(struct pipeline *pipeline, struct process *pr
         VEC_PUSH(&process->loaded, module);
         return (struct reply){0};
     }
-    struct extent found =
-        request->kind == REQUEST_PATCHES
-            ? module->patches
-            : libcalls_find(&pipeline->libcalls, code_map, &process->loaded, module);
-    return (struct reply){.offset = found.offset, .size_bytes = found.size_bytes};
+    return reply_with(request->kind == REQUEST_PATCHES
+                          ? module->patches
+                          : libcalls_find(&code->libcalls, code_map, &process->loaded, module));
 }
 
-static struct reply answer_name(struct pipeline *pipeline, const struct request *request)
+static struct reply answer_name(struct code *code, const struct request *request)
 {
     enum function_kind kind = request->named.kind;
     AUTO(free_pointer) char *name = string_slice(request->named.text, sizeof request->named.text);
-    uint32_t id = kind >= FUNCTION_SPAN && kind <= FUNCTION_REAL
-                      ? code_map_named(&pipeline->code_map, kind, name)
-                      : 0;
+    uint32_t id =
+        kind >= FUNCTION_SPAN && kind <= FUNCTION_REAL ? code_map_named(&code->map, kind, name) : 0;
     if (id && kind >= FUNCTION_VALUE)
-        fetch_lists_add_number(&pipeline->fetch_lists, &pipeline->code_map, id);
-    return (struct reply){.id = id, .action = pipeline->code_map.rules.actions.items[id]};
+        fetch_lists_add_number(&code->fetch_lists, &code->map, id);
+    return (struct reply){.id = id, .action = code->map.rules.actions.items[id]};
 }
 
-struct reply requests_answer(struct processes *processes, struct process *process,
-                             const struct request *request)
+static struct reply answer_on_thread(struct process *process, const struct request *request,
+                                     struct poller *poller, struct sampler *sampler)
 {
+    struct drain_context *context = process->context.drain;
+    struct thread *thread = process_find_thread(process, request->number);
+    if (thread && request->kind == REQUEST_ARC_TABLE) {
+        uint32_t id = sampler ? sampler_register(sampler, thread->info.tid)
+                              : registry_thread_id(context->registry, &thread->info);
+        return reply_with(arc_counts_add(&thread->decoder.arc_counts, context->code->map.shm, id,
+                                         request->arc_table.bits));
+    }
+    if (thread && request->kind == REQUEST_RENAME)
+        registry_name_thread(context->registry, &thread->info, request->rename.name);
+    if (thread && request->kind == REQUEST_SWITCHES && context->config->options.follows_switches)
+        follow_switches(process, thread, poller);
+    return (struct reply){0};
+}
+
+struct reply requests_answer(struct process *process, const struct request *request,
+                             struct poller *poller, struct sampler *sampler)
+{
+    const struct record_config *config = process->context.drain->config;
+    struct code *code = process->context.drain->code;
     if (request->kind == REQUEST_RING) {
-        struct extent ring = add_ring(processes, process, request->ring.full);
-        return (struct reply){.offset = ring.offset, .size_bytes = ring.size_bytes};
+        struct extent ring = add_ring(process, code->map.shm, request->ring.full);
+        log_at(2, "process %d gets a ring of %s", process->pid, text_size(ring.size_bytes).text);
+        return reply_with(ring);
     }
     if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION ||
         request->kind >= REQUEST_EXECUTABLE)
-        return answer_on_code(processes->pipeline, process, request);
+        return answer_on_code(code, process, request);
     if (request->kind == REQUEST_NAME)
-        return answer_name(processes->pipeline, request);
-    if (request->kind == REQUEST_FETCH_LIST)
-        return (struct reply){.id = fetch_lists_answer(&processes->pipeline->fetch_lists,
-                                                       &processes->pipeline->code_map,
-                                                       request->number)};
+        return answer_name(code, request);
+    if (request->kind == REQUEST_FETCH_LIST && config->has_values)
+        return (struct reply){
+            .id = fetch_lists_answer(&code->fetch_lists, &code->map, request->number)};
     if (request->kind == REQUEST_BREAKPOINT)
-        return (struct reply){.start = perf_counters_locate(&processes->pipeline->perf_counters,
-                                                            request->number, process->maps_fd)};
-    struct thread *thread = process_find_thread(process, request->number);
-    if (thread && request->kind == REQUEST_ARC_TABLE) {
-        struct extent table = thread_add_arc_table(thread, request->arc_table.bits);
-        return (struct reply){.offset = table.offset, .size_bytes = table.size_bytes};
-    }
-    if (thread && request->kind == REQUEST_RENAME)
-        thread_set_name(thread, request->rename.name);
-    if (thread && request->kind == REQUEST_SWITCHES && processes->shm->settings.follows_switches)
-        follow_switches(processes, process, thread);
-    return (struct reply){0};
+        return (struct reply){.start = perf_counters_locate(&config->perf_counters, request->number,
+                                                            process->maps_fd)};
+    return answer_on_thread(process, request, poller, sampler);
 }

@@ -1,7 +1,10 @@
 // Answers what a process asks through a mailbox, once it has joined.
 #pragma once
 
-#include "record/processes.h"
+#include "record/process.h"
+#include "record/sample/sampler.h"
+#include "record/shm/poller.h"
 
-struct reply requests_answer(struct processes *processes, struct process *process,
-                             const struct request *request);
+// `sampler` may be NULL.
+struct reply requests_answer(struct process *process, const struct request *request,
+                             struct poller *poller, struct sampler *sampler);

@@ -5,7 +5,6 @@
 
 #include "base/vec.h"
 
-// Set `limit_bytes`, and zero the rest.
 struct chunk_buffer {
     uint64_t limit_bytes; // The oldest events go, to stay under it. The newest chunk stays.
     byte_vec records;
@@ -21,7 +20,12 @@ struct chunk_buffer {
     uint64_t whole_from_ns; // No event after this has gone. 0 if none has.
 };
 
+static inline void chunk_buffer_init(struct chunk_buffer *buffer, uint64_t limit_bytes)
+{
+    *buffer = (struct chunk_buffer){.limit_bytes = limit_bytes};
+}
+
 // `info` is NULL for records.
-void chunk_buffer_add(struct chunk_buffer *chunk_buffer, const byte_vec *chunk,
+void chunk_buffer_add(struct chunk_buffer *buffer, const byte_vec *chunk,
                       const struct chunk_info *info);
-void chunk_buffer_fini(struct chunk_buffer *chunk_buffer);
+void chunk_buffer_fini(struct chunk_buffer *buffer);

@@ -10,9 +10,11 @@ enum {
     NEAR_FUNCTIONS = UINT16_MAX + 1 - OP_ENTER
 };
 
-void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread)
+void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread,
+                  const struct payloads *payloads)
 {
-    *encoder = (struct encoder){.writer = writer, .kind = CHUNK_EVENTS, .info.thread = thread};
+    *encoder = (struct encoder){
+        .writer = writer, .kind = CHUNK_EVENTS, .payloads = payloads, .info.thread = thread};
 }
 
 void encoder_fini(struct encoder *encoder)

@@ -7,8 +7,8 @@
 struct encoder {
     struct writer *writer;
     enum chunk_kind kind;
-    const struct payloads *payloads; // The owner sets it, if events have values.
-    struct chunk_info info;          // Of the chunk being filled.
+    const struct payloads *payloads;
+    struct chunk_info info; // Of the chunk being filled.
     byte_vec streams[STREAM_KIND_COUNT];
     id_vec stack;
     size_t lowest_depth; // In this chunk.
@@ -17,7 +17,9 @@ struct encoder {
     bool started;
 };
 
-void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread);
+// `payloads` may be NULL if no event has values.
+void encoder_init(struct encoder *encoder, struct writer *writer, uint32_t thread,
+                  const struct payloads *payloads);
 void encoder_fini(struct encoder *encoder);
 
 // The events must nest. Neither of their clocks may go back, nor run_ns outrun time_ns.

@@ -5,12 +5,16 @@
 #include "trace/writer.h"
 
 struct notes {
-    struct writer *writer; // Set this, and zero the rest.
+    struct writer *writer;
     struct intern texts;
 };
 
+static inline void notes_init(struct notes *notes, struct writer *writer)
+{
+    *notes = (struct notes){.writer = writer};
+}
+
 // A note that repeats an earlier one is dropped. Past a limit, so is one that counts no calls.
-__attribute__((format(printf, 3, 4))) void notes_add(struct notes *notes, uint64_t lost_calls,
-                                                     const char *format, ...);
+PRINTF(3) void notes_add(struct notes *notes, uint64_t lost_calls, const char *format, ...);
 
 void notes_fini(struct notes *notes);

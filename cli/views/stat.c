@@ -52,9 +52,9 @@ static void write_total(const struct run_totals *totals, const struct run_total 
     AUTO(free_pointer) char *name = text_printable(total->event->name);
     AUTO(free_pointer) char *full_name = string_format("%s%s", name, total->narrowed ? ":u" : "");
     AUTO(free_pointer) char *rate = total->known ? describe_rate(totals, total) : NULL;
-    const char *absence = total->supported ? "<not counted>"
-                          : total->denied  ? "<not permitted>"
-                                           : "<not supported>";
+    const char *absence = total->supported          ? "<not counted>"
+                          : total->event->is_denied ? "<not permitted>"
+                                                    : "<not supported>";
     out_format(out, "%18s %-4s ", total->known ? amount.text : absence,
                total->known && total->event->is_time ? "msec" : "");
     out_padded(out, full_name, rate ? -26 : 0);

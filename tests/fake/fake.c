@@ -60,7 +60,7 @@ static struct fake_thread *enrol(struct fake *fake)
     struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
     if (!thread->encoder.writer) {
         AUTO(free_pointer) char *task = string_format("thread%u", fake->current);
-        encoder_init(&thread->encoder, &fake->writer, fake->current);
+        encoder_init(&thread->encoder, &fake->writer, fake->current, NULL);
         writer_record(&fake->writer, RECORD_THREAD, fake->current,
                       &(struct thread_record){1, 100 + fake->current, task});
     }

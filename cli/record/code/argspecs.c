@@ -3,23 +3,6 @@
 #include "record/code/argspec.h"
 #include "trace/names.h"
 
-#define FIELD(name) offsetof(struct value_options, name)
-
-const struct option_group value_option_group = {
-    "Values",
-    (const struct option_spec[]){
-        {"auto-args", 'a', parse_flag, FIELD(automatic), NULL,
-         "Store all arguments and return values that debug information or libc's prototypes "
-         "describe"},
-        {"argument", 'A', parse_strings, FIELD(arguments), "FUNC[@SPEC,...]",
-         "Store these arguments: a name, argN[/FORMAT] or fpargN[/BITS], where FORMAT is one of d "
-         "i u x c s S p with any number of bits, as in arg2/x32"},
-        {"retval", 'R', parse_strings, FIELD(results), "FUNC[@retval[/FORMAT]]",
-         "Store this function's return value; FORMAT may also be f"},
-        {0},
-    },
-};
-
 struct function_specs {
     char *pattern;
     struct selector *selector;

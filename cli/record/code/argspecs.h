@@ -10,8 +10,6 @@ struct value_options {
     string_vec results;
 };
 
-extern const struct option_group value_option_group;
-
 struct argspecs {
     VEC(struct function_specs) items;
     bool wants_all;

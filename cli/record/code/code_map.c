@@ -3,28 +3,34 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "console/say.h"
 #include "record/code/denylist.h"
 #include "symbols/inspect.h"
 #include "symbols/return_slots.h"
 #include "symbols/sources.h"
 
-struct error *code_map_init(struct code_map *code_map, const struct filter_options *options,
-                            const struct value_options *values, const string_vec *count_in,
-                            struct shm *shm, struct notes *notes)
+struct error *code_map_init(struct code_map *code_map, const struct record_config *config,
+                            const char *program, struct shm *shm, struct notes *notes)
 {
+    const struct filter_options *filters = &config->filters;
+    const struct record_options *options = &config->options;
     *code_map = (struct code_map){
         .shm = shm,
         .notes = notes,
         .writer = notes->writer,
-        .filters_by_location = options->locations.count > 0,
+        .filters_by_location = filters->locations.count > 0,
+        .common_action = config->counts_only ? ACTION_COUNT_ARC : 0,
     };
     VEC_RESIZE(&code_map->functions, 1);
     VEC_RESIZE(&code_map->trace_ids, 1);
-    TRY(error_within(
-        selector_new_for(options, count_in->items, count_in->count, &code_map->count_in),
-        "--count-in"));
-    TRY(filter_rules_init(&code_map->rules, options));
-    return argspecs_init(&code_map->argspecs, values, options, &code_map->rules.triggers);
+    VEC_EACH(directory, &options->debug_directories)
+        binary_add_debug_directory(*directory);
+    TRY(error_within(selector_new_for(filters, options->count_in.items, options->count_in.count,
+                                      &code_map->count_in),
+                     "--count-in"));
+    TRY(filter_rules_init(&code_map->rules, filters));
+    TRY(argspecs_init(&code_map->argspecs, &options->values, filters, &code_map->rules.triggers));
+    return patcher_init(&code_map->patcher, &options->patches, filters, program);
 }
 
 void code_map_fini(struct code_map *code_map)
@@ -76,6 +82,18 @@ static struct function_record describe(const struct code_function *function, boo
     return record;
 }
 
+static void log_action(const struct function_record *function, unsigned action)
+{
+    static const char *const names[] = {"included", "excluded",     "hidden", "a goal",
+                                        "counters", "only counted", "values", "entry only"};
+    AUTO(vec_fini) string_vec set = {0};
+    for (size_t bit = 0; bit < COUNT_OF(names); bit++)
+        if (action >> bit & 1)
+            VEC_PUSH(&set, (char *)names[bit]);
+    AUTO(free_pointer) char *text = strings_join(&set, ", ");
+    say("function %s: %s", function->symbol ? function->symbol : "without a name", text);
+}
+
 uint32_t code_map_add(struct code_map *code_map, struct code_function function)
 {
     if (code_map->functions.count > RAW_FUNCTION_MASK)
@@ -97,6 +115,8 @@ uint32_t code_map_add(struct code_map *code_map, struct code_function function)
     if ((function.kind == FUNCTION_IMPORTED || function.module->patches.size_bytes) &&
         function.symbol && denylist_is_entry_only(function.symbol))
         VEC_LAST(&code_map->rules.actions) |= ACTION_ENTRY_ONLY;
+    if (log_level >= 2 && VEC_LAST(&code_map->rules.actions))
+        log_action(&record, VEC_LAST(&code_map->rules.actions));
     free(record.file);
     VEC_PUSH(&code_map->functions, function);
     VEC_PUSH(&code_map->trace_ids, 0);
@@ -166,6 +186,11 @@ struct code_module *code_map_module(struct code_map *code_map, pid_t pid,
         error_free(binary_open_vdso(&module->binary));
     if (module->binary)
         make_table(code_map, module);
+    log_at(1, "module %s: %s, %zu functions, %s", module->path,
+           module->binary ? "read" : "cannot be read", module->symbols.count,
+           module->patches.size_bytes ? "patched"
+           : module->hooks            ? "has hooks"
+                                      : "no hooks");
     return module;
 }
 
@@ -246,6 +271,9 @@ void code_map_stop_timing(struct code_map *code_map, uint32_t id)
     struct table_row *row = code_map_row(code_map, id);
     if (!row)
         return;
+    const char *symbol = code_map->functions.items[id].symbol;
+    log_at(1, "function %s: brief, so only counted from here on",
+           symbol ? symbol : "without a name");
     row->function.action = code_map->rules.actions.items[id] |= ACTION_COUNT_ARC;
     code_map->shm->session->revision++; // Pairs with sites_revise() in the runtime.
 }

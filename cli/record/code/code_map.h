@@ -5,8 +5,7 @@
 #pragma once
 
 #include "filter/filter.h"
-#include "record/code/argspecs.h"
-#include "record/code/patcher.h"
+#include "record/code/config.h"
 #include "record/code/srcline.h"
 #include "record/shm/shm.h"
 #include "record/target/proc.h"
@@ -41,10 +40,9 @@ struct code_map {
     struct notes *notes;
     struct writer *writer;
     struct argspecs argspecs;
-    struct patcher patcher; // The owner starts it.
+    struct patcher patcher;
     struct selector *count_in;
-    struct srcline
-        srcline; // Not used if anything else needs DWARF: libdw takes one thread at a time.
+    struct srcline srcline; // Idle if anything else needs DWARF: libdw takes one thread.
     bool filters_by_location;
     uint8_t common_action;     // What every function has.
     struct filter_rules rules; // Its actions go by the runtime's ids.
@@ -57,9 +55,8 @@ struct code_map {
     uint32_t written_functions;
 };
 
-struct error *code_map_init(struct code_map *code_map, const struct filter_options *options,
-                            const struct value_options *values, const string_vec *count_in,
-                            struct shm *shm, struct notes *notes);
+struct error *code_map_init(struct code_map *code_map, const struct record_config *config,
+                            const char *program, struct shm *shm, struct notes *notes);
 void code_map_fini(struct code_map *code_map);
 
 // The module that a process has mapped. It is read when it is first met.

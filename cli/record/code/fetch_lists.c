@@ -11,9 +11,6 @@ enum { EMPTY_PLACE = 1 };
 struct error *fetch_lists_init(struct fetch_lists *fetch_lists, struct code_map *code_map)
 {
     *fetch_lists = (struct fetch_lists){.used_units = EMPTY_PLACE + 1};
-    code_map->rules.parameters = &fetch_lists->parameters;
-    if (!argspecs_exist(&code_map->argspecs))
-        return NULL;
     fetch_lists->extent = shm_take(code_map->shm, FETCH_LISTS_BYTES);
     code_map->shm->settings.fetch_lists_offset = fetch_lists->extent.offset;
     return fetch_lists->extent.size_bytes
@@ -157,7 +154,7 @@ static uint32_t make_fetch_list(struct fetch_lists *fetch_lists, struct code_map
 uint32_t fetch_lists_answer(struct fetch_lists *fetch_lists, struct code_map *code_map,
                             uint32_t function)
 {
-    if (!function || function >= code_map->functions.count || !fetch_lists->extent.size_bytes ||
+    if (!function || function >= code_map->functions.count ||
         code_map->functions.items[function].kind > FUNCTION_IMPORTED)
         return 0;
     if (!map_get(&fetch_lists->places, function))

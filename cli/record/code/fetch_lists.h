@@ -4,18 +4,18 @@
 #include "record/code/code_map.h"
 
 struct fetch_lists {
-    struct extent extent; // Its size is 0 if no values were asked for.
+    struct extent extent;
     uint32_t used_units;
     struct map places;          // By function, once it has been asked for.
     parameter_table parameters; // By the runtime's id.
     VEC(struct lone_integer {
-        uint8_t
-            form; // FORM_UNKNOWN unless the arguments are just one integer, at the start of a word.
+        uint8_t form; // FORM_UNKNOWN unless the only argument is an integer that starts a word.
         uint8_t size_bits;
     }) lone_integers;        // Likewise.
     VEC(recipe_vec) recipes; // Likewise.
 };
 
+// Needed only if the recording has values.
 struct error *fetch_lists_init(struct fetch_lists *fetch_lists, struct code_map *code_map);
 void fetch_lists_fini(struct fetch_lists *fetch_lists);
 

@@ -1,8 +1,7 @@
-// The code that a process has mapped, and the functions on a stack in it.
+// The code that a process has mapped.
 #pragma once
 
-#include "record/code/tailcall.h"
-#include "symbols/unwind.h"
+#include "record/code/code_map.h"
 
 // A zeroed one is empty.
 struct maps {
@@ -21,26 +20,9 @@ void maps_fini(struct maps *maps);
 // Adds the code that the process has mapped by now.
 void maps_read(struct maps *maps, int maps_fd);
 
+// NULL for code that is in no file. `in_file` is the address as the file has it.
+struct code_module *maps_find(struct maps *maps, struct code_map *code_map, uint64_t address,
+                              uint64_t *in_file);
+
 // The id of the named function that starts at an address, or 0.
 uint32_t maps_function_at(struct maps *maps, struct code_map *code_map, uint64_t address);
-
-// What all spaces share. Set the first three, and zero the rest.
-struct namer {
-    struct code_map *code_map;
-    struct tailcalls *tailcalls;
-    struct unwinder *unwinder;
-    unwound_vec frames;
-    uint32_t unknown_code;
-};
-
-struct named_stack {
-    id_vec functions; // The runtime's ids, innermost first. It starts at main, if it has that.
-    uint32_t leaf;    // The first, or the part of it that has the instruction.
-    uint64_t leaf_offset;
-    bool is_tracers;
-    bool is_whole;
-};
-
-// Replaces `stack`.
-void maps_name_stack(struct maps *maps, struct namer *namer, const struct stack_sample *sample,
-                     struct named_stack *stack);

@@ -1,22 +1,11 @@
 #include "record/code/patcher.h"
 
 #include "base/text.h"
+#include "console/say.h"
 #include "record/code/denylist.h"
 #include "symbols/imports.h"
 #include "symbols/prologue.h"
 #include "trace/names.h"
-
-const struct option_group patch_option_group = {
-    "Programs without hooks",
-    (const struct option_spec[]){
-        {"patch", 'P', parse_strings, offsetof(struct patch_options, patched), "PATTERN",
-         "Hook these functions as they are loaded; '.' is all. A system library needs "
-         "PATTERN@MODULE"},
-        {"unpatch", 'U', parse_strings, offsetof(struct patch_options, unpatched), "PATTERN",
-         "Leave these out of -P"},
-        {0},
-    },
-};
 
 struct error *patcher_init(struct patcher *patcher, const struct patch_options *options,
                            const struct filter_options *filters, const char *program)
@@ -129,11 +118,16 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
                                               survey.is_opaque[symbol - functions->items], &patch);
         if (!reason && moves_import(&patch, &imports))
             reason = "a library call in the prologue";
+        log_at(2, "patch %s: %s", symbol->name,
+               reason        ? reason
+               : has_padding ? "in its padding"
+                             : "through a trampoline");
         if (reason)
             skip(&skipped, symbol, path, reason, notes->writer);
         else
             VEC_PUSH(&all, patch);
     }
+    log_at(1, "module %s: %zu functions to patch, %zu skipped", path, all.count, skipped.count);
     AUTO(free_pointer) char *examples = strings_join(&skipped.examples, ", ");
     if (skipped.count)
         notes_add(notes, 0, "%s function%s in '%s' could not be patched safely: %s%s",

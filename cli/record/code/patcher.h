@@ -11,8 +11,6 @@ struct patch_options {
     string_vec unpatched;
 };
 
-extern const struct option_group patch_option_group;
-
 struct patcher {
     struct selector *anywhere; // Of the patterns without a module. NULL without -P.
     struct selector *in_module;

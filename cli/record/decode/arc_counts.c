@@ -1,8 +1,11 @@
 #include "record/decode/arc_counts.h"
 
-struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t bits)
+struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t thread,
+                             uint32_t bits)
 {
     enum { TABLE_LIMIT = 64 };
+    if (!arc_counts->thread)
+        arc_counts->thread = thread;
     if (bits > ARC_TABLE_MOST_BITS || arc_counts->tables.count == TABLE_LIMIT)
         return (struct extent){0};
     struct arc_table table = {.extent =
@@ -15,19 +18,19 @@ struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uin
 }
 
 // `record` has the runtime's ids.
-static bool write_calls(struct calls_record record, bool is_sampled, struct code_map *code_map,
-                        struct tailcalls *tailcalls)
+static bool write_calls(struct calls_record record, bool is_sampled, struct code *code)
 {
+    struct code_map *code_map = &code->map;
     if (!record.callee ||
         MAX(record.callee, MAX(record.caller, record.holder)) >= code_map->functions.count)
         return false;
     // Sampled stacks show who really calls back, where a trace shows the nearest traced caller.
     const struct code_module *module = code_map->functions.items[record.holder].module;
     if (!record.caller || (is_sampled && module && !module->hooks)) {
-        struct tail_chain chain =
-            tailcalls_between(tailcalls, code_map, record.holder, record.offset, record.callee);
+        struct tail_chain chain = tailcalls_between(&code->tailcalls, code_map, record.holder,
+                                                    record.offset, record.callee);
         record.caller = chain.count ? chain.functions[chain.count - 1]
-                                    : tailcalls_owner(tailcalls, code_map, record.holder);
+                                    : tailcalls_owner(&code->tailcalls, code_map, record.holder);
     }
     const char *symbol = code_map->functions.items[record.callee].symbol;
     if (is_sampled && module && !module->hooks && symbol && strcmp(symbol, "main") == 0)
@@ -40,13 +43,12 @@ static bool write_calls(struct calls_record record, bool is_sampled, struct code
     return true;
 }
 
-bool arc_counts_write(struct arc_counts *arc_counts, struct code_map *code_map,
-                      struct tailcalls *tailcalls)
+bool arc_counts_write(struct arc_counts *arc_counts, struct code *code, bool is_sampled)
 {
     bool is_sound = true;
     VEC_EACH(table, &arc_counts->tables) {
         const struct arc_entry *entry =
-            (const struct arc_entry *)(code_map->shm->base + table->extent.offset);
+            (const struct arc_entry *)(code->map.shm->base + table->extent.offset);
         for (uint64_t *written = table->written.items;
              written < table->written.items + table->written.count; written++, entry++) {
             uint64_t calls = entry->calls; // The runtime fills an entry in before it counts in it.
@@ -55,7 +57,7 @@ bool arc_counts_write(struct arc_counts *arc_counts, struct code_map *code_map,
                             write_calls((struct calls_record){arc_counts->thread, entry->caller,
                                                               entry->function, calls - *written,
                                                               entry->holder, entry->offset},
-                                        arc_counts->is_sampled, code_map, tailcalls);
+                                        is_sampled, code);
             *written = calls;
         }
     }

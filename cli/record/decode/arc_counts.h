@@ -1,12 +1,11 @@
 // The tables in which one thread counts the calls that are not timed. Nothing in them is trusted.
 #pragma once
 
-#include "record/code/tailcall.h"
+#include "record/code/code.h"
 
 // A zeroed one is empty.
 struct arc_counts {
-    uint32_t thread; // Its id in the trace. The owner sets these two.
-    bool is_sampled;
+    uint32_t thread; // Its id in the trace.
     VEC(struct arc_table {
         struct extent extent;
         count_vec written; // By entry.
@@ -14,11 +13,11 @@ struct arc_counts {
 };
 
 // Its size is 0 if there is no room.
-struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t bits);
+struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t thread,
+                             uint32_t bits);
 
 // Writes what has been counted since the last time. False if something had been overwritten.
-bool arc_counts_write(struct arc_counts *arc_counts, struct code_map *code_map,
-                      struct tailcalls *tailcalls);
+bool arc_counts_write(struct arc_counts *arc_counts, struct code *code, bool is_sampled);
 
 // The thread must be dead.
 void arc_counts_fini(struct arc_counts *arc_counts, struct shm *shm);

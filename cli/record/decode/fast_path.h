@@ -1,26 +1,26 @@
 // The recorder's hot loop. It is inlined twice, with and without values.
 #pragma once
 
-#include "record/thread.h"
+#include "record/decode/state.h"
 
 // What stack_apply() would do, for a run of calls from the top frame and returns of it, written in
 // this round. Nearly all raw events are. Returns how many it took.
 // `values` may be NULL if no words are waiting; then it stops at one.
 static inline __attribute__((always_inline)) size_t
-fast_path_take(struct thread *thread, const struct raw_event *raw_events, size_t count,
+fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_events, size_t count,
                const struct interpreter *values)
 {
     enum { TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK };
-    struct stack *stack = &thread->stack;
+    struct stack *stack = &decoder->stack;
     const bool is_empty = !stack->frames.count;
-    if (stack->place != PLACE_UNKNOWN || (is_empty && stack->group->parking.frame_count))
+    if (stack->place != PLACE_UNKNOWN || (is_empty && stack->group->suspended.frame_count))
         return 0;
     if (is_empty) // A stand-in, so that there always is a top frame.
         VEC_PUSH(&stack->frames, {0});
-    const struct clock_span span = clock_round(&thread->pipeline->clock);
-    const struct wait *wait = switches_next(&thread->switches);
-    const uint64_t wait_ns = wait ? wait->start_ns : thread->switches.overflowed ? 0 : UINT64_MAX;
-    const uint64_t function_count = thread->pipeline->code_map.functions.count;
+    const struct clock_span span = clock_round(&decoder->context->clock);
+    const struct wait *wait = switches_next(&decoder->switches);
+    const uint64_t wait_ns = wait ? wait->start_ns : decoder->switches.overflowed ? 0 : UINT64_MAX;
+    const uint64_t function_count = decoder->context->code->map.functions.count;
     const uint64_t paused_ns = stack->time_ns - stack->run_ns;
     struct frame *const bottom = VEC_RESERVE(&stack->frames, count);
     struct frame *top = &VEC_LAST(&stack->frames);
@@ -33,10 +33,10 @@ fast_path_take(struct thread *thread, const struct raw_event *raw_events, size_t
         uint64_t ticks = (raw->head - span.start) >> RAW_TICKS_SHIFT;
         uint32_t tag = raw->head & TAG_MASK;
         if (values && tag == RAW_TAG(RAW_VALUE)) {
-            bool is_alone = !thread->pending.groups.count && raw + 1 < raw_events + count;
+            bool is_alone = !decoder->pending.groups.count && raw + 1 < raw_events + count;
             handle = is_alone ? pending_args_lone_integer(values, raw) : 0;
             if (!handle)
-                pending_args_add(&thread->pending, *raw);
+                pending_args_add(&decoder->pending, *raw);
             continue;
         }
         uint32_t function = raw_function(*raw);
@@ -68,16 +68,16 @@ fast_path_take(struct thread *thread, const struct raw_event *raw_events, size_t
                                 .kind = calls,
                                 .payload = handle};
         handle = 0;
-        if (values && thread->pending.groups.count) {
+        if (values && decoder->pending.groups.count) {
             event->function = top[!calls].function;
-            pending_args_attach(&thread->pending, values, event);
+            pending_args_attach(&decoder->pending, values, event);
         }
         event++;
     }
 
-    if (handle) { // That raw event was not plain after all.
-        VEC_PUSH(&thread->payloads.retired, handle);
-        pending_args_add(&thread->pending, raw[-1]);
+    if (handle) { // That raw event was not a call after all.
+        VEC_PUSH(&decoder->payloads.retired, handle);
+        pending_args_add(&decoder->pending, raw[-1]);
     }
     stack->frames.count = top + !is_empty - bottom;
     if (is_empty) {

@@ -3,9 +3,15 @@
 // Only signal handlers nest segments, so more than a few means that the raw events are garbage.
 enum { SEGMENT_SEARCH_LIMIT = 16 };
 
+void stack_group_fini(struct stack_group *group)
+{
+    suspended_fini(&group->suspended);
+    vec_fini(&group->members);
+}
+
 void stack_init(struct stack *stack, struct stack_group *group)
 {
-    stack->group = group;
+    *stack = (struct stack){.group = group};
     VEC_PUSH(&group->members, stack);
 }
 
@@ -44,15 +50,15 @@ static void pop(struct stack *stack, enum event_kind kind, uint32_t id)
     put_event(stack, kind, stack->frames.items[--stack->frames.count].function, id);
 }
 
-// Closes and parks the frames from `depth` up.
+// Closes and suspends the frames from `depth` up.
 static void cut(struct stack *stack, size_t depth)
 {
     while (stack->frames.count > depth) {
         size_t base = VEC_LAST(&stack->frames).base;
         size_t from = MAX(base, depth);
         bool whole = from == base && (base > 0 || !stack->starts_on_own);
-        uint32_t id = parking_add(&stack->group->parking, stack->frames.items + from,
-                                  stack->frames.count - from, whole)
+        uint32_t id = suspended_add(&stack->group->suspended, stack->frames.items + from,
+                                    stack->frames.count - from, whole)
                           ->id;
         while (stack->frames.count > from)
             pop(stack, EVENT_UNWIND, id);
@@ -104,7 +110,7 @@ static struct fit nearest_open(const struct stack *stack, uint64_t slot)
 }
 
 // A coroutine can leave a thread with no raw event to say so. If another thread still shows the
-// stack that holds `slot`, park it.
+// stack that holds `slot`, suspend it.
 static void take_from_others(struct stack *stack, uint64_t slot, uint64_t reach)
 {
     VEC_EACH(member, &stack->group->members) {
@@ -126,10 +132,10 @@ static void take_from_others(struct stack *stack, uint64_t slot, uint64_t reach)
 static const struct suspended_frame *find_suspended(struct stack *stack, uint64_t slot,
                                                     uint64_t reach)
 {
-    const struct suspended_frame *frame = parking_find(&stack->group->parking, slot);
+    const struct suspended_frame *frame = suspended_find(&stack->group->suspended, slot);
     if ((!frame || frame->slot != slot) && !stack_owns(stack, slot)) {
         take_from_others(stack, slot, reach);
-        frame = parking_find(&stack->group->parking, slot);
+        frame = suspended_find(&stack->group->suspended, slot);
     }
     return frame && frame->slot - slot <= reach ? frame : NULL;
 }
@@ -138,7 +144,7 @@ static const struct suspended_frame *find_suspended(struct stack *stack, uint64_
 static void resume(struct stack *stack, const struct suspended_frame *frame)
 {
     AUTO(free_pointer)
-    struct suspended_stack *suspended = parking_remove(&stack->group->parking, frame->stack);
+    struct suspended_stack *suspended = suspended_remove(&stack->group->suspended, frame->stack);
     cut(stack, own_depth(stack));
     for (const struct suspended_frame *at = suspended->frames; at <= frame; at++) {
         push(stack, at->slot, at->function, at == suspended->frames);

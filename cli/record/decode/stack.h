@@ -20,13 +20,14 @@ enum { STACK_OWN_GAP_BYTES = 1 << 20 };
 
 // What the threads of one process image share.
 struct stack_group {
-    struct parking parking;
+    struct suspended_set suspended;
     VEC(struct stack *) members;
     uint64_t unmatched_returns;
     uint64_t unmatched_span_ends;
 };
 
-// Zero it, then call stack_init().
+void stack_group_fini(struct stack_group *group);
+
 struct stack {
     struct stack_group *group;
     VEC(struct frame) frames;

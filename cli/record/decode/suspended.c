@@ -16,44 +16,44 @@ static bool is_innermost_of_slot(const struct suspended_stack *stack, size_t i)
     return i + 1 == stack->count || stack->frames[i + 1].slot != stack->frames[i].slot;
 }
 
-struct suspended_stack *parking_remove(struct parking *parking, struct suspended_stack *stack)
+struct suspended_stack *suspended_remove(struct suspended_set *set, struct suspended_stack *stack)
 {
     for (size_t i = 0; i < stack->count; i++)
         if (is_innermost_of_slot(stack, i))
-            tdelete(&stack->frames[i], &parking->by_slot, compare_slots);
-    *(stack->older ? &stack->older->newer : &parking->oldest) = stack->newer;
-    *(stack->newer ? &stack->newer->older : &parking->newest) = stack->older;
-    parking->frame_count -= stack->count;
+            tdelete(&stack->frames[i], &set->by_slot, compare_slots);
+    *(stack->older ? &stack->older->newer : &set->oldest) = stack->newer;
+    *(stack->newer ? &stack->newer->older : &set->newest) = stack->older;
+    set->frame_count -= stack->count;
     return stack;
 }
 
-struct suspended_stack *parking_add(struct parking *parking, const struct frame *frames,
-                                    size_t count, bool whole)
+struct suspended_stack *suspended_add(struct suspended_set *set, const struct frame *frames,
+                                      size_t count, bool whole)
 {
-    while (parking->oldest && parking->frame_count + count > SUSPENDED_FRAME_LIMIT)
-        free(parking_remove(parking, parking->oldest));
+    while (set->oldest && set->frame_count + count > SUSPENDED_FRAME_LIMIT)
+        free(suspended_remove(set, set->oldest));
     struct suspended_stack *stack = zeroed(1, sizeof *stack + count * sizeof *stack->frames);
     stack->count = count;
     stack->whole = whole;
-    stack->id = parking->last_id = parking->last_id % STACK_ID_LIMIT + 1;
+    stack->id = set->last_id = set->last_id % STACK_ID_LIMIT + 1;
     for (size_t i = 0; i < count; i++) {
         stack->frames[i] = (struct suspended_frame){frames[i].slot, stack, frames[i].function};
-        struct suspended_frame **same = tfind(&frames[i].slot, &parking->by_slot, compare_slots);
+        struct suspended_frame **same = tfind(&frames[i].slot, &set->by_slot, compare_slots);
         if (same)
-            free(parking_remove(parking, (*same)->stack));
+            free(suspended_remove(set, (*same)->stack));
     }
     for (size_t i = 0; i < count; i++)
         if (is_innermost_of_slot(stack, i))
-            tsearch(&stack->frames[i], &parking->by_slot, compare_slots);
+            tsearch(&stack->frames[i], &set->by_slot, compare_slots);
 
-    stack->older = parking->newest;
-    *(stack->older ? &stack->older->newer : &parking->oldest) = stack;
-    parking->newest = stack;
-    parking->frame_count += count;
+    stack->older = set->newest;
+    *(stack->older ? &stack->older->newer : &set->oldest) = stack;
+    set->newest = stack;
+    set->frame_count += count;
     return stack;
 }
 
-struct probe {
+struct search {
     uint64_t slot;
     const struct suspended_frame **best;
 };
@@ -61,22 +61,22 @@ struct probe {
 // A search passes the key's successor on its way down, whether or not it finds the key.
 static int compare_and_note(const void *key, const void *node)
 {
-    const struct probe *probe = key;
+    const struct search *search = key;
     const struct suspended_frame *frame = node;
-    if (probe->slot <= frame->slot)
-        *probe->best = frame;
-    return COMPARE(probe->slot, frame->slot);
+    if (search->slot <= frame->slot)
+        *search->best = frame;
+    return COMPARE(search->slot, frame->slot);
 }
 
-const struct suspended_frame *parking_find(const struct parking *parking, uint64_t slot)
+const struct suspended_frame *suspended_find(const struct suspended_set *set, uint64_t slot)
 {
     const struct suspended_frame *best = NULL;
-    tfind(&(struct probe){slot, &best}, &parking->by_slot, compare_and_note);
+    tfind(&(struct search){slot, &best}, &set->by_slot, compare_and_note);
     return best;
 }
 
-void parking_fini(struct parking *parking)
+void suspended_fini(struct suspended_set *set)
 {
-    while (parking->oldest)
-        free(parking_remove(parking, parking->oldest));
+    while (set->oldest)
+        free(suspended_remove(set, set->oldest));
 }

@@ -28,7 +28,7 @@ struct suspended_stack {
 };
 
 // For one process image. A zeroed one is empty.
-struct parking {
+struct suspended_set {
     void *by_slot;
     struct suspended_stack *oldest;
     struct suspended_stack *newest;
@@ -37,13 +37,13 @@ struct parking {
 };
 
 // Forgets any stack that had one of the same slots, and the oldest if there are too many frames.
-struct suspended_stack *parking_add(struct parking *parking, const struct frame *frames,
-                                    size_t count, bool whole);
+struct suspended_stack *suspended_add(struct suspended_set *set, const struct frame *frames,
+                                      size_t count, bool whole);
 
 // The innermost frame with the lowest slot that is not below `slot`, or NULL.
-const struct suspended_frame *parking_find(const struct parking *parking, uint64_t slot);
+const struct suspended_frame *suspended_find(const struct suspended_set *set, uint64_t slot);
 
 // Takes a stack out. The caller frees it.
-struct suspended_stack *parking_remove(struct parking *parking, struct suspended_stack *stack);
+struct suspended_stack *suspended_remove(struct suspended_set *set, struct suspended_stack *stack);
 
-void parking_fini(struct parking *parking);
+void suspended_fini(struct suspended_set *set);

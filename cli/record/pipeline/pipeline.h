@@ -1,11 +1,38 @@
-// Takes a thread's events through the toggle filter and the filter, to the encoder or the summary.
+// The stages between a thread's decoder and the store. One that has nothing to do is skipped.
+//
+//   decoder -> toggle filter -> snapshot trigger -> filter -> throttle -> trace ids -> sink
 #pragma once
 
-#include "record/thread.h"
+#include "record/decode/state.h"
+#include "record/pipeline/control_state.h"
+#include "record/store/store.h"
 
-// Empties the stack's events.
-void conveyor_pass_on(struct thread *thread);
+// What all threads' pipelines share.
+struct pipeline_context {
+    struct drain_context *drain;
+    struct control_state *control;
+    struct store *store;
+};
 
-// Call it before making more events. ftrace_stop() may come without warning, and until then a
-// toggle filter would only cost time.
-void conveyor_fit_toggle_filter(struct thread *thread);
+struct thread_pipeline {
+    struct thread_decoder *decoder;
+    struct control_state *control;
+    bool has_toggle_filter;
+    struct toggle_filter toggle_filter;
+    count_vec slow_from_ns; // For each open call, if any function has a snapshot trigger.
+    struct filter filter;
+    struct stopwatches stopwatches;
+    struct sink sink;
+};
+
+void pipeline_init(struct thread_pipeline *pipeline, struct thread_decoder *decoder,
+                   struct pipeline_context context);
+
+// Writes out what is left.
+void pipeline_fini(struct thread_pipeline *pipeline);
+
+// Call it before the decoder makes more events.
+void pipeline_prepare(struct thread_pipeline *pipeline);
+
+// Takes the decoder's events through to the sink.
+void pipeline_run(struct thread_pipeline *pipeline);

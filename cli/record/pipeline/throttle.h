@@ -3,7 +3,6 @@
 
 #include "record/code/code_map.h"
 
-// Set the first two, and zero the rest.
 struct throttle {
     uint64_t limit_ns;
     uint64_t call_cost_ns;
@@ -16,6 +15,12 @@ struct throttle {
         bool has_lapsed; // It has had a call that was far from brief.
     }) stats;            // By the runtime's id.
 };
+
+static inline void throttle_init(struct throttle *throttle, uint64_t limit_ns,
+                                 uint64_t call_cost_ns)
+{
+    *throttle = (struct throttle){.limit_ns = limit_ns, .call_cost_ns = call_cost_ns};
+}
 
 // One thread's open calls. A zeroed one is ready.
 struct stopwatches {

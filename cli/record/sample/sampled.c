@@ -1,5 +1,12 @@
 #include "record/sample/sampled.h"
 
+void sampled_init(struct sampled_thread *thread, struct registry *registry,
+                  struct thread_info *info)
+{
+    *thread = (struct sampled_thread){0};
+    encoder_init(&thread->encoder, registry->writer, registry_thread_id(registry, info), NULL);
+}
+
 static void close_down_to(struct sampled_thread *thread, size_t depth)
 {
     for (; thread->open.count > depth; thread->open.count--)

@@ -4,8 +4,8 @@
 
 #include "record/code/code_map.h"
 #include "trace/encoder.h"
+#include "trace/registry.h"
 
-// Zero it, then call encoder_init().
 struct sampled_thread {
     struct encoder encoder;
     id_vec open; // The runtime's ids, outermost first.
@@ -14,6 +14,9 @@ struct sampled_thread {
     uint64_t value;
     event_vec events;
 };
+
+void sampled_init(struct sampled_thread *thread, struct registry *registry,
+                  struct thread_info *info);
 
 struct sample_weight {
     uint64_t end_ns;

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "perf/open.h"
 #include "perf/sampling.h"
-#include "record/code/maps.h"
 #include "record/sample/sampled.h"
+#include "record/sample/stack_names.h"
 
 struct sampled_process {
     uint32_t id;
@@ -21,22 +21,22 @@ struct sampled_process {
 
 struct followed_thread {
     struct sampled_process *process;
-    uint32_t tid;
-    char name[THREAD_NAME_BYTES];
+    struct thread_info info;
     uint64_t previous_ns;          // Of its latest sample, or its start.
-    struct sampled_thread sampled; // Has no writer until the thread is enrolled.
+    struct sampled_thread sampled; // Has no writer until the thread has a sample.
 };
 
 struct sampler {
-    struct pipeline *pipeline;
+    struct code_map *code_map;
+    struct registry *registry;
     event_spec_vec events;
+    id_vec tried_fds;
     struct sample_rings rings;
     struct sampling_record totals;
     uint64_t lost_records;
     bool was_throttled;
     struct map by_tid;                     // To an index in `threads`, plus one.
     VEC(struct followed_thread *) threads; // NULL once one has ended.
-    uint32_t process_count;
     struct namer namer;
     struct named_stack stack;
     uint32_t kernel; // These two are functions, made when they are first needed.
@@ -64,7 +64,7 @@ struct mapping_fields {
     char path[];
 };
 
-static struct error *open_event(struct sampler *sampler, const char *name, struct poller *poller)
+static struct error *open_event(struct sampler *sampler, const char *name)
 {
     events_fini(&sampler->events);
     TRY(event_parse_sampled(name, &sampler->events));
@@ -72,12 +72,10 @@ static struct error *open_event(struct sampler *sampler, const char *name, struc
     unsigned precision = event->attrs.items->precise_ip; // Only a sampled event may have it.
     VEC_EACH(attr, &event->attrs)
         attr->precise_ip = 0;
-    TRY(error_within(perf_try_event(event, &(bool){0}, &sampler->pipeline->perf_counters.fds), "%s",
-                     name));
+    TRY(error_within(perf_try_event(event, &(bool){0}, &sampler->tried_fds), "%s", name));
     VEC_EACH(attr, &event->attrs)
         attr->precise_ip = precision;
-    TRY(error_within(sampling_open(&sampler->rings, event, sampler->totals.rate_hz, poller), "%s",
-                     name));
+    TRY(error_within(sampling_open(&sampler->rings, event, sampler->totals.rate_hz), "%s", name));
     sampler->totals.event = event->name;
     sampler->totals.is_time =
         event->is_time || (event->role && strcspn(event->role, ":") == strlen("cycles") &&
@@ -86,25 +84,25 @@ static struct error *open_event(struct sampler *sampler, const char *name, struc
     return NULL;
 }
 
-struct error *sampler_new(struct pipeline *pipeline, struct poller *poller,
-                          const struct mode_options *options, struct sampler **out)
+struct error *sampler_new(const struct record_options *options, struct code *code,
+                          struct registry *registry, struct sampler **out)
 {
     AUTO(sampler_drop) struct sampler *sampler = NEW(struct sampler);
-    sampler->pipeline = pipeline;
-    sampler->namer =
-        (struct namer){&pipeline->code_map, &pipeline->tailcalls, .unwinder = unwinder_new()};
+    sampler->code_map = &code->map;
+    sampler->registry = registry;
+    namer_init(&sampler->namer, code);
     sampler->totals.rate_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
     struct error *error =
-        open_event(sampler, options->sample_event ? options->sample_event : "cycles", poller);
+        open_event(sampler, options->sample_event ? options->sample_event : "cycles");
     if (error && !options->sample_event) {
         error_free(error);
-        error = open_event(sampler, "cpu-clock", poller);
+        error = open_event(sampler, "cpu-clock");
     }
     TRY(error_within(error, "cannot sample"));
     if (!sampler->totals.is_time)
-        writer_record(&pipeline->writer, RECORD_COUNTER, 1,
+        writer_record(registry->writer, RECORD_COUNTER, 1,
                       &(struct counter_record){.name = sampler->totals.event});
-    writer_record(&pipeline->writer, RECORD_SAMPLING, 0, &sampler->totals);
+    writer_record(registry->writer, RECORD_SAMPLING, 0, &sampler->totals);
     *out = TAKE(sampler);
     return NULL;
 }
@@ -115,12 +113,17 @@ void sampler_free(struct sampler *sampler)
     events_fini(&sampler->events);
     map_fini(&sampler->by_tid);
     vec_fini(&sampler->threads);
-    unwinder_free(sampler->namer.unwinder);
-    vec_fini(&sampler->namer.frames);
+    namer_fini(&sampler->namer);
+    perf_close_all(&sampler->tried_fds);
     vec_fini(&sampler->stack.functions);
     map_fini(&sampler->hits_by_place);
     vec_fini(&sampler->hits);
     free(sampler);
+}
+
+const perf_ring_vec *sampler_rings(const struct sampler *sampler)
+{
+    return &sampler->rings.all;
 }
 
 static struct followed_thread *find_thread(const struct sampler *sampler, uint32_t tid)
@@ -133,7 +136,7 @@ static void end_thread(struct sampler *sampler, struct followed_thread *thread)
 {
     if (!thread)
         return;
-    sampler->threads.items[map_get(&sampler->by_tid, thread->tid) - 1] = NULL;
+    sampler->threads.items[map_get(&sampler->by_tid, thread->info.tid) - 1] = NULL;
     sampled_finish(&thread->sampled);
     if (--thread->process->thread_count == 0) {
         maps_fini(&thread->process->maps);
@@ -150,9 +153,12 @@ static struct sampled_process *add_process(struct sampler *sampler, uint32_t pid
 {
     struct sampled_process *process = NEW(struct sampled_process);
     *process = (struct sampled_process){
-        ++sampler->process_count, 0, parent_pid, command, {.pid = (pid_t)pid}};
-    writer_record(&sampler->pipeline->writer, RECORD_PROCESS, process->id,
-                  &(struct process_record){pid, origin ? origin->id : 0, command, parent_pid});
+        .parent_pid = parent_pid, .command = command, .maps.pid = (pid_t)pid};
+    process->id = registry_add_process(sampler->registry,
+                                       &(struct process_record){.pid = pid,
+                                                                .parent = origin ? origin->id : 0,
+                                                                .command = command,
+                                                                .parent_pid = parent_pid});
     return process;
 }
 
@@ -160,7 +166,8 @@ static struct followed_thread *add_thread(struct sampler *sampler, struct sample
                                           uint32_t tid, uint64_t time_ns)
 {
     struct followed_thread *thread = NEW(struct followed_thread);
-    *thread = (struct followed_thread){process, tid, .previous_ns = time_ns};
+    *thread = (struct followed_thread){
+        .process = process, .info = {.process = process->id, .tid = tid}, .previous_ns = time_ns};
     process->thread_count++;
     end_thread(sampler, find_thread(sampler, tid));
     VEC_PUSH(&sampler->threads, thread);
@@ -181,25 +188,11 @@ static struct followed_thread *thread_of(struct sampler *sampler, struct record_
                       origin.tid, 0);
 }
 
-static void write_thread(const struct sampler *sampler, struct followed_thread *thread)
-{
-    writer_record(&sampler->pipeline->writer, RECORD_THREAD, thread->sampled.encoder.info.thread,
-                  &(struct thread_record){thread->process->id, thread->tid, thread->name});
-}
-
-static uint32_t register_thread(struct sampler *sampler, struct followed_thread *thread)
-{
-    if (!thread->sampled.encoder.writer) {
-        encoder_init(&thread->sampled.encoder, &sampler->pipeline->writer,
-                     ++sampler->pipeline->thread_count);
-        write_thread(sampler, thread);
-    }
-    return thread->sampled.encoder.info.thread;
-}
-
 uint32_t sampler_register(struct sampler *sampler, uint32_t tid)
 {
-    return register_thread(sampler, thread_of(sampler, (struct record_origin){tid, tid, 0}));
+    return registry_thread_id(
+        sampler->registry,
+        &thread_of(sampler, (struct record_origin){.pid = tid, .tid = tid})->info);
 }
 
 static void take_fork(struct sampler *sampler, const struct thread_fields *fields, uint64_t time_ns)
@@ -207,14 +200,14 @@ static void take_fork(struct sampler *sampler, const struct thread_fields *field
     const struct followed_thread *parent =
         thread_of(sampler, (struct record_origin){fields->parent_pid, fields->parent_tid, 0});
     struct sampled_process *process = parent->process;
-    char name[THREAD_NAME_BYTES];
-    memcpy(name, parent->name, sizeof name);
+    struct thread_info inherited = parent->info;
     if (fields->pid != fields->parent_pid) {
         process = add_process(sampler, fields->pid, fields->parent_pid, process,
                               string_copy(process->command));
         maps_copy(&process->maps, &parent->process->maps);
     }
-    memcpy(add_thread(sampler, process, fields->tid, time_ns)->name, name, sizeof name);
+    registry_name_thread(sampler->registry,
+                         &add_thread(sampler, process, fields->tid, time_ns)->info, inherited.name);
 }
 
 static void take_name(struct sampler *sampler, const struct name_fields *fields, bool is_exec,
@@ -229,31 +222,27 @@ static void take_name(struct sampler *sampler, const struct name_fields *fields,
                         string_copy(*command ? command : fields->name));
         thread = add_thread(sampler, process, fields->tid, time_ns);
     }
-    if (!thread)
-        return;
-    memcpy(thread->name, fields->name, MIN(strlen(fields->name) + 1, THREAD_NAME_BYTES - 1));
-    if (thread->sampled.encoder.writer)
-        write_thread(sampler, thread);
+    if (thread)
+        registry_name_thread(sampler->registry, &thread->info, fields->name);
 }
 
 static void take_mapping(struct followed_thread *thread, const struct mapping_fields *fields)
 {
-    static const char mark[] = " (deleted)";
-    size_t size = strlen(fields->path);
-    bool deleted = size > strlen(mark) && strcmp(fields->path + size - strlen(mark), mark) == 0;
-    AUTO(free_pointer) char *path = string_slice(fields->path, size - (deleted ? strlen(mark) : 0));
-    maps_map(&thread->process->maps,
-             (struct mapping){fields->start, fields->start + fields->size_bytes,
-                              fields->file_offset, makedev(fields->major, fields->minor),
-                              fields->inode, deleted, .path = path});
+    struct mapping mapping = {.start = fields->start,
+                              .end = fields->start + fields->size_bytes,
+                              .file_offset = fields->file_offset,
+                              .device = makedev(fields->major, fields->minor),
+                              .inode = fields->inode};
+    mapping_set_path(&mapping, string_copy(fields->path));
+    maps_map(&thread->process->maps, mapping);
+    free(mapping.path);
 }
 
 static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
 {
     uint32_t found = map_get(&sampler->hits_by_place, map_pair(function, offset));
     if (!found) {
-        VEC_PUSH(&sampler->hits,
-                 {code_map_trace_id(&sampler->pipeline->code_map, function), offset, 0});
+        VEC_PUSH(&sampler->hits, {code_map_trace_id(sampler->code_map, function), offset, 0});
         map_put(&sampler->hits_by_place, map_pair(function, offset), found = sampler->hits.count);
     }
     sampler->hits.items[found - 1].samples++;
@@ -261,7 +250,7 @@ static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
 
 static uint32_t pseudo_function(struct sampler *sampler, uint32_t *id, const char *name)
 {
-    return *id ? *id : (*id = code_map_pseudo_function(&sampler->pipeline->code_map, name));
+    return *id ? *id : (*id = code_map_pseudo_function(sampler->code_map, name));
 }
 
 static void take_sample(struct sampler *sampler, const struct perf_event_header *record,
@@ -282,7 +271,7 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
 
     struct named_stack *stack = &sampler->stack;
     id_vec *functions = &stack->functions;
-    maps_name_stack(&thread->process->maps, &sampler->namer, &sample, stack);
+    namer_name_stack(&sampler->namer, &thread->process->maps, &sample, stack);
     if (stack->is_tracers) {
         sampler->totals.tracer_samples++;
         return;
@@ -299,8 +288,9 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     }
     sampler->totals.samples++;
     sampler->totals.cut_samples += !stack->is_whole;
-    register_thread(sampler, thread);
-    sampled_add(&thread->sampled, &sampler->pipeline->code_map, functions,
+    if (!thread->sampled.encoder.writer)
+        sampled_init(&thread->sampled, sampler->registry, &thread->info);
+    sampled_add(&thread->sampled, sampler->code_map, functions,
                 (struct sample_weight){origin.time_ns, ns, sampler->totals.is_time ? 0 : period});
 }
 
@@ -328,14 +318,14 @@ void sampler_drain(struct sampler *sampler)
     sampling_drain(&sampler->rings, monotonic_ns(), take, sampler);
 }
 
-void sampler_flush(struct sampler *sampler, bool with_sums)
+void sampler_flush(struct sampler *sampler, bool with_hits)
 {
-    struct writer *writer = &sampler->pipeline->writer;
+    struct writer *writer = sampler->registry->writer;
     VEC_EACH(thread, &sampler->threads)
         if (*thread)
             encoder_flush(&(*thread)->sampled.encoder);
     writer_record(writer, RECORD_SAMPLING, 0, &sampler->totals);
-    if (!with_sums)
+    if (!with_hits)
         return;
     VEC_EACH(hit, &sampler->hits) {
         if (hit->samples)
@@ -368,7 +358,7 @@ void sampler_finish(struct sampler *sampler)
     VEC_EACH(thread, &sampler->threads)
         end_thread(sampler, *thread);
     sampler_flush(sampler, true);
-    struct notes *notes = sampler->pipeline->code_map.notes;
+    struct notes *notes = sampler->code_map->notes;
     if (sampler->lost_records || sampler->rings.has_overflowed)
         notes_add(notes, 0,
                   "at least %s samples were lost, as the recorder fell behind, so times are too "

@@ -2,15 +2,20 @@
 // trace.
 #pragma once
 
-#include "record/modes.h"
-#include "record/shm/poller.h"
-#include "record/thread.h"
+#include "perf/ring.h"
+#include "record/code/code.h"
+#include "trace/registry.h"
+
+struct sampler;
 
 // Fails, with the cause and the fix, if the event cannot be sampled.
-struct error *sampler_new(struct pipeline *pipeline, struct poller *poller,
-                          const struct mode_options *options, struct sampler **out);
+struct error *sampler_new(const struct record_options *options, struct code *code,
+                          struct registry *registry, struct sampler **out);
 void sampler_free(struct sampler *sampler);
 DEFINE_DROP(sampler, sampler_free)
+
+// Their descriptors become readable when sampler_drain() is due.
+const perf_ring_vec *sampler_rings(const struct sampler *sampler);
 
 // Takes the records so far.
 void sampler_drain(struct sampler *sampler);
@@ -18,6 +23,6 @@ void sampler_drain(struct sampler *sampler);
 // A live thread's id in the trace.
 uint32_t sampler_register(struct sampler *sampler, uint32_t tid);
 
-void sampler_flush(struct sampler *sampler, bool with_sums);
+void sampler_flush(struct sampler *sampler, bool with_hits);
 void sampler_finish(struct sampler *sampler);
 uint64_t sampler_count(const struct sampler *sampler);

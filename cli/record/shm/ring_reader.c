@@ -26,22 +26,18 @@ static void use_ring(struct ring_reader *reader, const struct shm *shm, struct e
     reader->consumed = reader->head = 0;
 }
 
-struct ring_reader *ring_reader_new(struct shm *shm)
+bool ring_reader_init(struct ring_reader *reader, struct shm *shm)
 {
-    struct extent extent = take_ring(shm, RING_MIN_EVENTS);
-    if (!extent.size_bytes)
-        return NULL;
-    struct ring_reader *reader = NEW(struct ring_reader);
-    use_ring(reader, shm, extent);
-    return reader;
+    *reader = (struct ring_reader){0};
+    use_ring(reader, shm, take_ring(shm, RING_MIN_EVENTS));
+    return reader->extent.size_bytes;
 }
 
-void ring_reader_free(struct ring_reader *reader, struct shm *shm)
+void ring_reader_fini(struct ring_reader *reader, struct shm *shm)
 {
     shm_give_back(shm, reader->extent);
     shm_give_back(shm, reader->successor);
     shm_give_back(shm, reader->outgrown);
-    free(reader);
 }
 
 struct extent ring_reader_grow(struct ring_reader *reader, struct shm *shm)

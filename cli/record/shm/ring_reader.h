@@ -11,12 +11,11 @@ struct ring_reader {
     uint64_t capacity;
     uint64_t consumed;
     uint64_t head; // As of ring_reader_refresh().
-    struct thread *thread;
 };
 
-// NULL if there is no room.
-struct ring_reader *ring_reader_new(struct shm *shm);
-void ring_reader_free(struct ring_reader *reader, struct shm *shm);
+// False if there is no room.
+bool ring_reader_init(struct ring_reader *reader, struct shm *shm);
+void ring_reader_fini(struct ring_reader *reader, struct shm *shm);
 
 // Offers a larger ring. Its size is 0 if there is no room.
 struct extent ring_reader_grow(struct ring_reader *reader, struct shm *shm);

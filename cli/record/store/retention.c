@@ -13,21 +13,6 @@ enum {
     MOST_AUTOMATIC_SNAPSHOTS = 100,
 };
 
-#define FIELD(name) offsetof(struct keep_options, name)
-
-const struct option_group keep_option_group = {
-    "Long runs",
-    (const struct option_spec[]){
-        {"summary", 0, parse_flag, FIELD(summary), NULL,
-         "Keep the call tree, counters and histograms, and no timeline"},
-        {"ring", 0, parse_size, FIELD(ring_bytes), "SIZE",
-         "Keep only the newest calls that fit in SIZE, in memory, and save them at the end"},
-        {"limit", 0, parse_size, FIELD(limit_bytes), "SIZE",
-         "Go on as a summary when the trace nears SIZE; the default leaves the disk some room"},
-        {0},
-    },
-};
-
 static uint64_t default_limit_bytes(int fd)
 {
     const uint64_t most_room_bytes = 2000000000;
@@ -38,57 +23,50 @@ static uint64_t default_limit_bytes(int fd)
     return free_bytes - MIN(free_bytes / 10, most_room_bytes);
 }
 
-struct error *retention_init(struct retention *retention, const struct keep_options *options,
-                             struct pipeline *pipeline, struct output *output, unsigned *mode)
+void retention_init(struct retention *retention, const struct record_options *options,
+                    struct store *store, struct code_map *code_map, struct output *output)
 {
-    int given = options->summary + (options->ring_bytes > 0) + (options->limit_bytes > 0);
-    if (given > 1)
-        return error_new("--summary, --ring and --limit each bound the trace; choose one");
-    if (given && (*mode & MODE_COUNTED || (*mode && !options->limit_bytes)))
-        return error_new("this mode keeps little anyway, and counts over the whole run; leave out "
-                         "--summary, --ring and --limit");
-    bool is_kept = options->summary || options->ring_bytes;
-    if (is_kept && pipeline->counts_heap)
-        return error_new(
-            "--heap needs the whole timeline, to place leaks; leave out --summary and --ring");
-    if (options->summary && argspecs_exist(&pipeline->code_map.argspecs) &&
-        !pipeline->code_map.rules.triggers.any.conditions)
-        return error_new(
-            "--summary keeps no single calls, and so no values; leave out -a, -A and -R");
-    if (!is_kept && pipeline->code_map.rules.triggers.any.has_snapshot)
-        return error_new("a snapshot is of --ring or --summary; add one of them");
-    *retention = (struct retention){
-        pipeline, output, {.limit_bytes = options->ring_bytes}, .is_summary = options->summary};
-    retention->limit_bytes = options->limit_bytes ? options->limit_bytes
-                             : output->is_stream  ? UINT64_MAX
-                                                  : default_limit_bytes(output->fd);
-    pipeline->sums_from_bytes = options->summary ? 0
-                                : is_kept        ? UINT64_MAX
-                                          : retention->limit_bytes - retention->limit_bytes / 10;
-    *mode |= options->summary ? MODE_SUMMARY : is_kept ? MODE_RING : 0;
-    writer_init(&pipeline->writer, output->fd, is_kept ? &retention->chunk_buffer : NULL);
-    return NULL;
+    uint64_t limit_bytes = options->limit_bytes ? options->limit_bytes
+                           : output->is_stream  ? UINT64_MAX
+                                                : default_limit_bytes(output->fd);
+    *retention = (struct retention){.options = options,
+                                    .store = store,
+                                    .notes = code_map->notes,
+                                    .output = output,
+                                    .limit_bytes = limit_bytes};
+    chunk_buffer_init(&retention->buffer, options->ring_bytes);
+    writer_init(&store->writer, output->fd,
+                options->summary || options->ring_bytes ? &retention->buffer : NULL);
+    store->registry = (struct registry){.writer = &store->writer};
+    summary_init(&store->summary, code_map);
+    store->summary_from_bytes = options->summary      ? 0
+                                : options->ring_bytes ? UINT64_MAX
+                                                      : limit_bytes - limit_bytes / 10;
 }
 
 void retention_fini(struct retention *retention)
 {
-    chunk_buffer_fini(&retention->chunk_buffer);
+    if (!retention->store)
+        return;
+    chunk_buffer_fini(&retention->buffer);
+    summary_fini(&retention->store->summary);
+    writer_fini(&retention->store->writer);
 }
 
 // Gives an errno, or 0.
 static int write_all_kept(struct retention *retention, int fd, enum record_type type,
                           struct end_record end)
 {
-    struct pipeline *pipeline = retention->pipeline;
-    summary_prepare(&pipeline->summary, &pipeline->code_map);
-    writer_flush_records(&pipeline->writer);
+    struct store *store = retention->store;
+    summary_prepare(&store->summary);
+    writer_flush_records(&store->writer);
     struct writer writer;
     writer_init(&writer, fd, NULL);
-    writer_copy_chunk_buffer(&writer, &retention->chunk_buffer);
-    end.time_ns = summary_end_ns(&pipeline->summary, end.time_ns);
-    summary_write(&pipeline->summary, &writer, end.time_ns, false);
-    end.whole_from_ns = retention->chunk_buffer.whole_from_ns;
-    end.dropped_calls = retention->chunk_buffer.dropped_calls;
+    writer_copy_chunk_buffer(&writer, &retention->buffer);
+    end.time_ns = summary_end_ns(&store->summary, end.time_ns);
+    summary_write(&store->summary, &writer, end.time_ns, false);
+    end.whole_from_ns = retention->buffer.whole_from_ns;
+    end.dropped_calls = retention->buffer.dropped_calls;
     writer_record(&writer, type, 0, &end);
     writer_flush_records(&writer);
     retention->saved = (struct writer){.failure = writer.failure,
@@ -109,42 +87,42 @@ static void save(struct retention *retention, enum record_type type, struct end_
     output_close(&fresh);
 }
 
-static void append_sums(struct retention *retention, uint64_t now_ns)
+static void append_summary(struct retention *retention, uint64_t now_ns)
 {
-    struct pipeline *pipeline = retention->pipeline;
+    struct store *store = retention->store;
     if (!retention->limit_reached_ns) {
         retention->limit_reached_ns = now_ns;
-        notes_add(pipeline->code_map.notes, 0,
+        notes_add(retention->notes, 0,
                   "the trace neared its limit of %s, and went on as a summary: counts and times "
                   "are whole, but the timeline ends early%s; raise --limit, or record less",
                   text_size(retention->limit_bytes).text,
-                  pipeline->counts_heap ? ", and later leaks are missing" : "");
+                  retention->options->heap ? ", and later leaks are missing" : "");
     }
-    summary_prepare(&pipeline->summary, &pipeline->code_map);
-    summary_write(&pipeline->summary, &pipeline->writer, now_ns, true);
+    summary_prepare(&store->summary);
+    summary_write(&store->summary, &store->writer, now_ns, true);
     // They add up. Past the limit they come ever more seldom, or they would fill the disk after
     // all.
-    if (pipeline->writer.size_bytes >= retention->limit_bytes)
+    if (store->writer.size_bytes >= retention->limit_bytes)
         retention->save_due_ns = now_ns + (now_ns - retention->limit_reached_ns) / SUMS_AGE_SHARE;
 }
 
 void retention_serve(struct retention *retention, uint64_t now_ns)
 {
-    struct pipeline *pipeline = retention->pipeline;
+    struct store *store = retention->store;
     if (now_ns < retention->save_due_ns)
         return;
-    if (!pipeline->writer.chunk_buffer) {
-        if (pipeline->summary.threads.count)
-            append_sums(retention, now_ns);
-        writer_record(&pipeline->writer, RECORD_CHECKPOINT, 0,
+    if (!store->writer.chunk_buffer) {
+        if (store->summary.threads.count)
+            append_summary(retention, now_ns);
+        writer_record(&store->writer, RECORD_CHECKPOINT, 0,
                       &(struct end_record){.time_ns = now_ns});
-        writer_flush_records(&pipeline->writer);
+        writer_flush_records(&store->writer);
         return;
     }
     uint64_t start_ns = monotonic_ns();
     if (!retention->output->is_stream)
         save(retention, RECORD_CHECKPOINT, (struct end_record){.time_ns = now_ns});
-    retention->save_due_ns = retention->is_summary
+    retention->save_due_ns = retention->options->summary
                                  ? now_ns + SAVING_TIME_SHARE * (monotonic_ns() - start_ns)
                                  : UINT64_MAX;
 }
@@ -154,7 +132,7 @@ bool retention_admits_snapshot(struct retention *retention, uint64_t now_ns)
     if (now_ns < retention->snapshot_due_ns)
         return false;
     if (retention->automatic_count == MOST_AUTOMATIC_SNAPSHOTS) {
-        notes_add(retention->pipeline->code_map.notes, 0,
+        notes_add(retention->notes, 0,
                   "the program asked for more than %d snapshots, and the rest were not taken",
                   MOST_AUTOMATIC_SNAPSHOTS);
         retention->snapshot_due_ns = UINT64_MAX;
@@ -168,7 +146,7 @@ bool retention_admits_snapshot(struct retention *retention, uint64_t now_ns)
 // An earlier run's snapshots keep their numbers.
 struct error *retention_snapshot(struct retention *retention, struct end_record end, char **path)
 {
-    if (!retention->pipeline->writer.chunk_buffer || !retention->output->path)
+    if (!retention->store->writer.chunk_buffer || !retention->output->path)
         return error_new("a snapshot needs --ring or --summary, and a trace with a name");
     AUTO(free_pointer) char *name = NULL;
     do {
@@ -187,13 +165,13 @@ struct error *retention_snapshot(struct retention *retention, struct end_record 
 
 void retention_finish(struct retention *retention, struct end_record end)
 {
-    struct writer *writer = &retention->pipeline->writer;
+    struct writer *writer = &retention->store->writer;
     if (writer->chunk_buffer) {
         save(retention, RECORD_END, end);
         return;
     }
-    if (retention->pipeline->summary.threads.count)
-        append_sums(retention, end.time_ns);
+    if (retention->store->summary.threads.count)
+        append_summary(retention, end.time_ns);
     writer_record(writer, RECORD_END, 0, &end);
     writer_flush_records(writer);
     retention->saved = (struct writer){.failure = writer->failure,

@@ -2,22 +2,14 @@
 #pragma once
 
 #include "record/store/output.h"
-#include "record/thread.h"
-
-struct keep_options {
-    bool summary;
-    uint64_t ring_bytes; // Each of these is 0 unless it was given.
-    uint64_t limit_bytes;
-};
-
-extern const struct option_group keep_option_group;
+#include "record/store/store.h"
 
 struct retention {
-    struct pipeline *pipeline;
+    const struct record_options *options;
+    struct store *store;
+    struct notes *notes;
     struct output *output;
-    struct chunk_buffer
-        chunk_buffer; // The pipeline's writer has it, unless the trace is only appended to.
-    bool is_summary;
+    struct chunk_buffer buffer; // The store's writer has it, unless the trace is only appended to.
     uint64_t limit_bytes;
     uint64_t limit_reached_ns; // Or 0.
     uint64_t save_due_ns;
@@ -27,9 +19,9 @@ struct retention {
     struct writer saved; // Only the figures of the latest saving.
 };
 
-// Starts the pipeline's writer, and adds to the run's mode.
-struct error *retention_init(struct retention *retention, const struct keep_options *options,
-                             struct pipeline *pipeline, struct output *output, unsigned *mode);
+// Also starts the store.
+void retention_init(struct retention *retention, const struct record_options *options,
+                    struct store *store, struct code_map *code_map, struct output *output);
 void retention_fini(struct retention *retention);
 
 // Saves what is due. All events up to `now_ns` must have been flushed.

@@ -4,12 +4,16 @@
 
 enum { MOST_PATHS = 1 << 20, MOST_ENDED_THREADS = 64 };
 
-static struct summary_tree *summary_tree_new(struct summary *summary, uint32_t thread,
-                                             size_t counter_count)
+void summary_init(struct summary *summary, struct code_map *code_map)
+{
+    *summary = (struct summary){.code_map = code_map};
+}
+
+static struct summary_tree *summary_tree_new(struct summary *summary, uint32_t thread)
 {
     struct summary_tree *sums = NEW(struct summary_tree);
     sums->thread = thread;
-    tree_init(&sums->tree, MOST_PATHS, counter_count);
+    tree_init(&sums->tree, MOST_PATHS, summary->code_map->rules.counter_count);
     VEC_RESIZE(&sums->open, 1);
     VEC_PUSH(&summary->threads, sums);
     return sums;
@@ -22,11 +26,10 @@ static void summary_tree_free(struct summary_tree *sums)
     free(sums);
 }
 
-struct summary_tree *summary_add_thread(struct summary *summary, struct encoder *encoder,
-                                        size_t counter_count)
+struct summary_tree *summary_add_thread(struct summary *summary, struct encoder *encoder)
 {
-    struct summary_tree *sums = summary_tree_new(summary, encoder->info.thread, counter_count);
-    sums->latest = (struct event){encoder->info.end_ns, encoder->run_ns, .kind = EVENT_CUT};
+    struct summary_tree *sums = summary_tree_new(summary, encoder->info.thread);
+    sums->latest = event_at(encoder->info.end_ns, encoder->run_ns, EVENT_CUT, 0);
     memcpy(sums->counter_values, encoder->counter_values, sizeof sums->counter_values);
     VEC_EACH(function, &encoder->stack)
         VEC_PUSH(&sums->open,
@@ -41,20 +44,19 @@ static void take_mark(struct summary_tree *sums, uint32_t node, const struct eve
                       size_t first_state)
 {
     uint64_t amount = event_amount(mark);
-    bool is_reading = mark->kind >= EVENT_COUNTER;
-    size_t counter = is_reading ? (size_t)mark->kind - EVENT_COUNTER
-                                : first_state + 1 + mark->kind - EVENT_BLOCKED;
+    bool is_value = mark->kind >= EVENT_COUNTER;
+    size_t counter = is_value ? (size_t)mark->kind - EVENT_COUNTER
+                              : first_state + 1 + mark->kind - EVENT_BLOCKED;
     if (counter >= sums->tree.width)
         return;
     if (amount != COUNTER_LOST)
         tree_counts(&sums->tree, node)[counter] +=
-            amount - (is_reading ? sums->counter_values[counter] : 0);
-    if (is_reading)
+            amount - (is_value ? sums->counter_values[counter] : 0);
+    if (is_value)
         sums->counter_values[counter] = amount;
 }
 
-void summary_take(struct summary *summary, struct summary_tree *sums, const event_vec *events,
-                  size_t first_state)
+void summary_take(struct summary *summary, struct summary_tree *sums, const event_vec *events)
 {
     if (!events->count)
         return;
@@ -65,7 +67,7 @@ void summary_take(struct summary *summary, struct summary_tree *sums, const even
         sums->tree.nodes.items[top->node].self_ns += event->run_ns - run_ns;
         run_ns = event->run_ns;
         if (event_is_mark(event->kind)) {
-            take_mark(sums, top->node, event, first_state);
+            take_mark(sums, top->node, event, summary->code_map->rules.first_state);
         } else if (event_opens(event->kind)) {
             bool is_call = event->kind == EVENT_ENTER;
             top[1] =
@@ -84,16 +86,15 @@ void summary_take(struct summary *summary, struct summary_tree *sums, const even
     sums->latest = VEC_LAST(events);
 }
 
-void summary_end_thread(struct summary *summary, struct summary_tree *sums, struct writer *writer,
-                        uint32_t *thread_count)
+void summary_end_thread(struct summary *summary, struct summary_tree *sums,
+                        struct registry *registry)
 {
     if (++summary->ended_count <= MOST_ENDED_THREADS)
         return;
-    if (!summary->others) {
-        summary->others = summary_tree_new(summary, ++*thread_count, sums->tree.width);
-        writer_record(writer, RECORD_THREAD, *thread_count,
-                      &(struct thread_record){.name = "[other threads]"});
-    }
+    if (!summary->others)
+        summary->others = summary_tree_new(
+            summary,
+            registry_thread_id(registry, &(struct thread_info){.name = "[other threads]"}));
     tree_absorb(&summary->others->tree, &sums->tree);
     for (size_t i = 0; i < LIMIT_COUNTERS; i++)
         if (sums->counter_values[i] == COUNTER_LOST)
@@ -105,8 +106,9 @@ void summary_end_thread(struct summary *summary, struct summary_tree *sums, stru
     summary_tree_free(sums);
 }
 
-void summary_prepare(struct summary *summary, struct code_map *code_map)
+void summary_prepare(struct summary *summary)
 {
+    struct code_map *code_map = summary->code_map;
     VEC_EACH(sums, &summary->threads) {
         if (summary->folded_function || !(*sums)->tree.folded)
             continue;
@@ -169,8 +171,7 @@ static void write_sums(const struct summary *summary, struct summary_tree *sums,
 {
     catch_up(sums, now_ns);
     struct tour tour = {0};
-    encoder_init(&tour.encoder, writer, sums->thread);
-    tour.encoder.payloads = &tour.payloads;
+    encoder_init(&tour.encoder, writer, sums->thread, &tour.payloads);
     tour.encoder.kind = CHUNK_SUMS;
     AUTO(tree_order_fini) struct tree_order order;
     tree_order_init(&order, &sums->tree, NULL, NULL);

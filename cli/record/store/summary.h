@@ -9,6 +9,7 @@
 #include "analysis/tree.h"
 #include "record/code/code_map.h"
 #include "trace/encoder.h"
+#include "trace/registry.h"
 
 // One thread's.
 struct summary_tree {
@@ -24,8 +25,8 @@ struct summary_tree {
     uint64_t counter_values[LIMIT_COUNTERS];
 };
 
-// A zeroed one is empty.
 struct summary {
+    struct code_map *code_map;
     VEC(struct summary_tree *) threads;
     struct summary_tree *others; // Of the threads that end after many have.
     size_t ended_count;
@@ -33,19 +34,18 @@ struct summary {
     uint32_t folded_function;
 };
 
+void summary_init(struct summary *summary, struct code_map *code_map);
+
 // Takes over from an encoder, and cuts the calls that are open there.
-struct summary_tree *summary_add_thread(struct summary *summary, struct encoder *encoder,
-                                        size_t counter_count);
+struct summary_tree *summary_add_thread(struct summary *summary, struct encoder *encoder);
 
-void summary_take(struct summary *summary, struct summary_tree *sums, const event_vec *events,
-                  size_t first_state);
+void summary_take(struct summary *summary, struct summary_tree *sums, const event_vec *events);
 
-// `thread_count` is the trace's, which may need one more.
-void summary_end_thread(struct summary *summary, struct summary_tree *sums, struct writer *writer,
-                        uint32_t *thread_count);
+void summary_end_thread(struct summary *summary, struct summary_tree *sums,
+                        struct registry *registry);
 
 // Adds the functions that summary_write() will need.
-void summary_prepare(struct summary *summary, struct code_map *code_map);
+void summary_prepare(struct summary *summary);
 
 // Open calls count up to `now_ns`. With `starts_afresh`, the next writing has only what is new.
 void summary_write(struct summary *summary, struct writer *writer, uint64_t now_ns,

@@ -57,19 +57,24 @@ int proc_open_maps(pid_t pid)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-// The kernel writes a newline as \012, and marks a file that has been deleted.
-static char *unescape_path(const char *text, bool *is_deleted)
+void mapping_set_path(struct mapping *mapping, char *path)
 {
-    static const char deleted[] = " (deleted)";
-    size_t size = strcspn(text, "\n");
-    size_t kept = size - MIN(size, strlen(deleted));
-    *is_deleted = strncmp(text + kept, deleted, strlen(deleted)) == 0;
-    size = *is_deleted ? kept : size;
+    static const char mark[] = " (deleted)";
+    char *end = path + strlen(path) - MIN(strlen(path), strlen(mark));
+    mapping->deleted = strcmp(end, mark) == 0;
+    if (mapping->deleted)
+        *end = 0;
+    mapping->path = path;
+}
+
+// The kernel writes a newline as \012.
+static char *unescape_path(const char *text)
+{
     byte_vec path = {0};
-    for (size_t i = 0; i < size; i++) {
-        bool newline = strncmp(text + i, "\\012", 4) == 0;
-        VEC_PUSH(&path, newline ? '\n' : text[i]);
-        i += newline ? 3 : 0;
+    for (; *text && *text != '\n'; text++) {
+        bool newline = strncmp(text, "\\012", 4) == 0;
+        VEC_PUSH(&path, newline ? '\n' : *text);
+        text += newline ? 3 : 0;
     }
     return bytes_take_string(&path);
 }
@@ -99,7 +104,7 @@ bool proc_search_maps(int maps_fd, bool (*wanted)(const struct mapping *mapping,
     size_t capacity = 0;
     bool found = false;
     while (!found && getline(&line, &capacity, maps) > 0) {
-        mapping->path = unescape_path(parse_mapping(line, mapping), &mapping->deleted);
+        mapping_set_path(mapping, unescape_path(parse_mapping(line, mapping)));
         found = wanted(mapping, context);
         if (!found)
             free(TAKE(mapping->path));

@@ -28,6 +28,9 @@ struct mapping {
     bool is_code;
 };
 
+// Takes over `path`, without the mark that the kernel puts after a deleted file's.
+void mapping_set_path(struct mapping *mapping, char *path);
+
 // Gives the first mapping that is `wanted`.
 bool proc_search_maps(int maps_fd, bool (*wanted)(const struct mapping *mapping, void *context),
                       void *context, struct mapping *mapping);

@@ -39,7 +39,7 @@ static struct trace *encode(const event_vec *events, uint64_t seed)
     for (uint32_t id = 1; id <= FUNCTION_COUNT; id++)
         writer_record(&writer, RECORD_FUNCTION, id, &(struct function_record){0});
     struct encoder encoder;
-    encoder_init(&encoder, &writer, 1);
+    encoder_init(&encoder, &writer, 1, NULL);
     for (size_t at = 0, count; at < events->count; at += count) {
         count = 1 + random_below(&seed, 3000);
         count = MIN(count, events->count - at);

@@ -1,0 +1,95 @@
+#include "record/code/config.h"
+
+#include "perf/switches.h"
+
+void config_init(struct record_config *config, const struct record_options *options,
+                 const struct filter_options *filters)
+{
+    // Counting is the least that a hook can do, so sampling implies it.
+    bool samples = options->profiles || options->sample_hz || options->sample_event;
+    bool counts_only = samples || options->counts;
+    *config = (struct record_config){
+        .options = *options,
+        .filters = *filters,
+        .mode = (samples ? MODE_SAMPLED : 0) | (counts_only ? MODE_COUNTED : 0) |
+                (options->brief_ns ? MODE_ADAPTIVE : 0) | (options->summary ? MODE_SUMMARY : 0) |
+                (options->ring_bytes ? MODE_RING : 0),
+        .needs_hooks = !samples || options->counts || options->profiles,
+        .counts_only = counts_only,
+        .allows_toggles = !counts_only && !options->brief_ns,
+    };
+    if (filters->no_libcall) // Here it is no filter: there are none to begin with.
+        config->filters.no_libcall = config->options.libcalls = config->options.nested_libcalls =
+            false;
+    for (int number = 0; number < SIGNAL_LIMIT; number++)
+        config->catches_signals |= options->signal_toggles[number];
+}
+
+void config_fini(struct record_config *config)
+{
+    perf_counters_fini(&config->perf_counters);
+}
+
+static struct error *check_mode(const struct record_config *config,
+                                const struct filter_rules *rules)
+{
+    const struct record_options *options = &config->options;
+    if (config->counts_only && options->brief_ns)
+        return error_new("--adaptive makes a timeline, and --count, --sample and --profile make "
+                         "none; choose one");
+    if (!config->allows_toggles && (rules->active || config->starts_with_toggles))
+        return error_new("this mode counts every call; leave out filters and pauses, and give "
+                         "filters when reading");
+    if (config->counts_only &&
+        (options->events.count || options->follows_switches || options->heap || config->has_values))
+        return error_new("-e, --sched, --heap and values need timed calls; leave them out, or try "
+                         "--sample-event EVENT or --adaptive");
+    return NULL;
+}
+
+static struct error *choose_counters(struct record_config *config, const char *program)
+{
+    const struct record_options *options = &config->options;
+    if (options->totals)
+        TRY(run_totals_choose(options->totals, &options->events));
+    const string_vec *events = options->totals ? &options->totals->per_call : &options->events;
+    if (options->count_in.count && !events->count && !options->heap)
+        return error_new("--count-in needs something to count; add -e EVENT");
+    TRY(perf_counters_init(&config->perf_counters, events, program));
+    config->perf_counters.specs.everywhere = !options->count_in.count;
+    return options->follows_switches
+               ? error_within(switches_probe(&config->perf_counters.fds), "--sched")
+               : NULL;
+}
+
+static struct error *check_retention(const struct record_config *config, const struct trigger *any)
+{
+    const struct record_options *options = &config->options;
+    bool is_in_memory = options->summary || options->ring_bytes;
+    if (options->summary + (options->ring_bytes > 0) + (options->limit_bytes > 0) > 1)
+        return error_new("--summary, --ring and --limit each bound the trace; choose one");
+    if ((is_in_memory && !config->allows_toggles) || (options->limit_bytes && config->counts_only))
+        return error_new("this mode keeps little anyway, and counts over the whole run; leave out "
+                         "--summary, --ring and --limit");
+    if (is_in_memory && options->heap)
+        return error_new(
+            "--heap needs the whole timeline, to place leaks; leave out --summary and --ring");
+    if (options->summary && config->has_values && !any->conditions)
+        return error_new(
+            "--summary keeps no single calls, and so no values; leave out -a, -A and -R");
+    if (!is_in_memory && any->has_snapshot)
+        return error_new("a snapshot is of --ring or --summary; add one of them");
+    return NULL;
+}
+
+struct error *config_check(struct record_config *config, const struct filter_rules *rules,
+                           const struct argspecs *argspecs, const char *program)
+{
+    const struct trigger *any = &rules->triggers.any;
+    config->starts_with_toggles =
+        any->toggle || config->options.starts_off || config->catches_signals;
+    config->has_values = argspecs_exist(argspecs);
+    TRY(check_mode(config, rules));
+    TRY(choose_counters(config, program));
+    return check_retention(config, any);
+}

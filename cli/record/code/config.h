@@ -1,0 +1,63 @@
+// What a recording is to do. It is settled before the program starts, and only read after that.
+#pragma once
+
+#include "filter/rules.h"
+#include "perf/totals.h"
+#include "record/code/argspecs.h"
+#include "record/code/patcher.h"
+#include "record/code/perf_counters.h"
+
+enum { DEFAULT_SAMPLE_HZ = 997, DEFAULT_BRIEF_NS = 200 };
+
+// As the user gave them. What was not given is 0.
+struct record_options {
+    int clock; // 1 for CLOCK_MONOTONIC even where CPU ticks could be used.
+    int verbosity;
+    string_vec debug_directories;
+    string_vec events;
+    string_vec count_in;
+    bool follows_switches;
+    struct value_options values;
+    struct patch_options patches;
+
+    bool libcalls;
+    bool nested_libcalls;
+    bool heap;
+    bool starts_off;
+    uint8_t signal_toggles[SIGNAL_LIMIT]; // An enum toggle for each.
+
+    bool counts;
+    bool profiles;
+    uint64_t sample_hz;
+    char *sample_event;
+    uint64_t brief_ns;
+
+    bool summary;
+    uint64_t ring_bytes;
+    uint64_t limit_bytes;
+
+    struct run_totals *totals; // If it is set, the whole run is counted there too.
+};
+
+struct record_config {
+    struct record_options options;
+    struct filter_options filters; // Those that it starts with.
+    unsigned mode;                 // A set of enum run_mode.
+    bool needs_hooks;
+    bool counts_only;         // No call is timed.
+    bool allows_toggles;      // And filters. The other modes promise to count every call.
+    bool starts_with_toggles; // An option may turn recording on or off.
+    bool catches_signals;
+    bool has_values;
+    struct perf_counters perf_counters; // The trace's first counters. The heap's come next.
+};
+
+// Borrows what the options point to.
+void config_init(struct record_config *config, const struct record_options *options,
+                 const struct filter_options *filters);
+void config_fini(struct record_config *config);
+
+// Settles the rest. Fails, with the cause and the fix, for options that cannot go together and for
+// events that cannot be counted.
+struct error *config_check(struct record_config *config, const struct filter_rules *rules,
+                           const struct argspecs *argspecs, const char *program);

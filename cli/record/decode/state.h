@@ -1,0 +1,72 @@
+// What decoding keeps: for the whole recording, for each process and for each thread.
+#pragma once
+
+#include "perf/switches.h"
+#include "record/code/code.h"
+#include "record/decode/arc_counts.h"
+#include "record/decode/blocks.h"
+#include "record/decode/pending_args.h"
+#include "record/decode/stack.h"
+#include "record/shm/clock.h"
+#include "trace/registry.h"
+
+// Belongs to the one thread of the recorder that drains the rings.
+struct drain_context {
+    const struct record_config *config;
+    struct code *code;
+    struct registry *registry;
+    struct clock clock;
+    size_t followed_threads; // Those with open switches.
+    event_vec passed;        // These two are lent to the pipeline's stages.
+    event_vec kept;
+
+    // What has been lost.
+    uint64_t garbled_count;
+    uint64_t unmatched_returns;
+    uint64_t unmatched_span_ends;
+    int loss_causes[COUNTER_LIMIT + 1]; // By counter, and then for the states: an errno, or 0.
+    bool has_uncounted_ends;
+};
+
+// Everything before this time has been drained.
+static inline uint64_t drain_context_now(const struct drain_context *context)
+{
+    return context->clock.previous.ns;
+}
+
+// What the threads of one process share.
+struct process_state {
+    struct stack_group stacks;
+    struct maps maps; // Only if there are values.
+    struct blocks blocks;
+};
+
+struct thread_decoder {
+    struct drain_context *context;
+    struct process_state *process;
+    struct thread_info *info;
+    struct stack stack; // It has the output.
+    uint64_t counter_values[LIMIT_COUNTERS];
+    struct switches switches;
+    struct arc_counts arc_counts;
+    struct pending_args pending;
+    struct payloads payloads;
+    uint64_t name_start; // The first half of a name, until the second comes.
+    struct freed {
+        uint64_t address;
+        struct leak_record block;
+    } last_freed;
+    bool unmapped_known; // Its last munmap or mremap was of a mapping that is counted.
+    bool leaving;        // Its latest raw event announced an exec or an exit.
+    bool leaves_by_exec;
+};
+
+// Counter values take no time of their own: that of the call or return that follows will do.
+static inline void thread_decoder_set_counter(struct thread_decoder *decoder, size_t counter,
+                                              uint64_t value)
+{
+    struct stack *stack = &decoder->stack;
+    if (value > decoder->counter_values[counter])
+        VEC_PUSH(&stack->events, event_mark(stack->time_ns, stack->run_ns, EVENT_COUNTER + counter,
+                                            decoder->counter_values[counter] = value));
+}

@@ -1,0 +1,141 @@
+#include "record/decode/thread_decoder.h"
+
+#include "record/decode/allocations.h"
+#include "record/decode/fast_path.h"
+#include "record/decode/waits.h"
+
+void thread_decoder_init(struct thread_decoder *decoder, struct drain_context *context,
+                         struct process_state *process, struct thread_info *info)
+{
+    *decoder = (struct thread_decoder){.context = context, .process = process, .info = info};
+    stack_init(&decoder->stack, &process->stacks);
+}
+
+void thread_decoder_fini(struct thread_decoder *decoder)
+{
+    arc_counts_fini(&decoder->arc_counts, decoder->context->code->map.shm);
+    stack_fini(&decoder->stack);
+    pending_args_fini(&decoder->pending);
+    payloads_fini(&decoder->payloads);
+}
+
+static void take_counter_value(struct thread_decoder *decoder, struct raw_event raw)
+{
+    size_t counter = raw.body >> RAW_COUNTER_BITS;
+    uint64_t number = raw.body % (1ULL << RAW_COUNTER_BITS);
+    if (counter >= decoder->context->config->perf_counters.events.count)
+        return;
+    bool lost = raw_kind(raw) == RAW_COUNTER_LOST;
+    if (lost)
+        decoder->context->loss_causes[counter] = (uint8_t)number;
+    thread_decoder_set_counter(decoder, counter, lost ? COUNTER_LOST : number);
+}
+
+static void take_notice(struct thread_decoder *decoder, struct raw_event raw)
+{
+    switch (raw_kind(raw)) {
+    case RAW_STACK:
+        decoder->stack.own_top = raw_return_slot(raw);
+        break;
+    case RAW_NAME:
+        decoder->name_start = raw.body;
+        break;
+    case RAW_NAME_TAIL:
+        registry_name_thread(decoder->context->registry, decoder->info,
+                             (const char *)(uint64_t[]){decoder->name_start, raw.body});
+        break;
+    case RAW_THREAD_END:
+        stack_finish(&decoder->stack);
+        break;
+    case RAW_LEAVING:
+        decoder->leaves_by_exec = raw.body;
+        break;
+    case RAW_ALLOCATED ... RAW_REMAPPED:
+        allocations_take(decoder, raw);
+        break;
+    default:
+        break;
+    }
+}
+
+// Takes any one raw event, unless it is one to stop before.
+static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool in_order)
+{
+    struct drain_context *context = decoder->context;
+    enum raw_kind kind = raw_kind(raw);
+    bool has_slot = kind <= RAW_INHERIT;
+    if (kind >= RAW_KIND_COUNT ||
+        (has_slot && raw_function(raw) >= context->code->map.functions.count)) {
+        context->garbled_count++;
+        return true;
+    }
+    if (kind == RAW_THREAD ||
+        (has_slot && !in_order && !stack_owns(&decoder->stack, raw_return_slot(raw))))
+        return false;
+    if (kind >= RAW_COUNTER) {
+        take_counter_value(decoder, raw);
+        return true;
+    }
+    if (kind == RAW_VALUE) {
+        pending_args_add(&decoder->pending, raw);
+        return true;
+    }
+    uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
+    uint64_t paused_ns = kind == RAW_PAUSE ? clock_scale(raw.body, context->clock.long_rate) : 0;
+    waits_take(decoder, time_ns, time_ns - MIN(paused_ns, time_ns));
+    stack_advance(&decoder->stack, time_ns, paused_ns);
+    if (has_slot)
+        stack_apply(&decoder->stack, kind, raw_return_slot(raw), raw_function(raw));
+    else
+        take_notice(decoder, raw);
+    return true;
+}
+
+size_t thread_decoder_take(struct thread_decoder *decoder, const struct raw_event *raw_events,
+                           size_t count, bool in_order)
+{
+    struct code *code = decoder->context->code;
+    const struct interpreter values = {.fetch_lists = &code->fetch_lists,
+                                       .code_map = &code->map,
+                                       .maps = &decoder->process->maps,
+                                       .payloads = &decoder->payloads};
+    event_vec *events = &decoder->stack.events;
+    size_t taken = 0;
+    do {
+        if (decoder->pending.groups.count || decoder->context->config->has_values)
+            taken += fast_path_take(decoder, raw_events + taken, count - taken, &values);
+        else
+            taken += fast_path_take(decoder, raw_events + taken, count - taken, NULL);
+        size_t first = events->count;
+        if (taken == count || !take_one(decoder, raw_events[taken], in_order))
+            break;
+        for (; decoder->pending.groups.count && first < events->count; first++)
+            if (events->items[first].kind <= EVENT_ENTER)
+                pending_args_attach(&decoder->pending, &values, &events->items[first]);
+    } while (raw_kind(raw_events[taken++]) != RAW_TOGGLE);
+    if (taken)
+        decoder->leaving = raw_kind(raw_events[taken - 1]) == RAW_LEAVING;
+    return taken;
+}
+
+void thread_decoder_restate(struct thread_decoder *decoder, bool opens)
+{
+    struct stack *stack = &decoder->stack;
+    uint64_t now_ns = drain_context_now(decoder->context);
+    waits_take(decoder, now_ns, now_ns);
+    stack_advance(stack, now_ns, 0);
+    VEC_EACH(frame, &stack->frames)
+        VEC_PUSH(&stack->events, event_at(stack->time_ns, stack->run_ns,
+                                          opens ? EVENT_CARRY : EVENT_CUT, frame->function));
+}
+
+void thread_decoder_finish(struct thread_decoder *decoder, uint64_t end_ns)
+{
+    struct drain_context *context = decoder->context;
+    waits_take(decoder, end_ns, end_ns);
+    waits_stop(decoder);
+    context->has_uncounted_ends |= context->config->perf_counters.events.count &&
+                                   decoder->stack.frames.count && !decoder->leaving;
+    stack_advance(&decoder->stack, end_ns, 0);
+    stack_finish(&decoder->stack);
+}

@@ -1,0 +1,29 @@
+// Where events end up: encoded in the trace or, once that is large enough, added up in the summary.
+#pragma once
+
+#include "record/store/summary.h"
+#include "trace/registry.h"
+
+struct store {
+    struct writer writer;
+    struct registry registry;
+    struct summary summary;
+    uint64_t summary_from_bytes; // The size of the trace from which events go to the summary.
+};
+
+// One thread's way into the store.
+struct sink {
+    struct store *store;
+    struct thread_info *thread;
+    struct encoder encoder;    // Has no writer until the first event.
+    struct summary_tree *tree; // Once there is one, it gets the events.
+};
+
+void sink_init(struct sink *sink, struct store *store, struct thread_info *thread,
+               const struct payloads *payloads);
+
+// The events have the trace's function ids.
+void sink_add(struct sink *sink, const event_vec *events);
+
+// Writes out what is left.
+void sink_fini(struct sink *sink);
