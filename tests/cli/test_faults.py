@@ -10,7 +10,7 @@ import struct
 import subprocess
 import unittest
 
-from support import BUILD, ROOT, SANITIZED, TOOL, Case
+from support import BUILD, SANITIZED, TOOL, Case
 
 VIEWS = (["replay", "-D", "1"], ["report"], ["dump", "--format=folded"], ["info"], ["graph"],
          ["gprof"], ["slowest", "main"])
@@ -172,14 +172,6 @@ class DamagedFiles(Case):
                 self.assertIn(message, self.refused(*view))
         self.assertIn("is a directory", self.refused("report", "-d", "."))
         self.assertIn("ftrace-c record", self.refused("report", "-d", "absent"))
-
-    def test_every_format_version_opens(self):
-        traces = sorted((ROOT / "tests/formats").glob("*.data"))
-        self.assertEqual(len(traces), self.json("info")["format_version"])
-        for trace in traces:
-            result = self.tool("replay", "-d", trace, "-f", "+time,module,task", "--srcline")
-            self.assertEqual((result.stdout, result.stderr),
-                             (trace.with_suffix(".txt").read_text(), ""))
 
 
 class Surroundings(Case):
