@@ -1,6 +1,7 @@
 // Calls after a thread's start function is over, in every round of destructors, and after main.
 // calls: destroy=200 leaf=202 at_exit=1 finalise=1
 // edge: destroy>leaf=200
+// unpatched: at_exit too short
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -20,6 +21,7 @@ TRACED void *start(void *unused) {
   return unused;
 }
 
+// Optimised, this is a jump of two bytes, and a patch takes five.
 TRACED void at_exit(void) { leaf(); }
 
 TRACED __attribute__((destructor)) void finalise(void) { leaf(); }
