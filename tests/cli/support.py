@@ -1,9 +1,11 @@
 """What the tests of the command line share."""
 
+import ctypes
 import json
 import os
 import re
 import shutil
+import struct
 import subprocess
 import tempfile
 import time
@@ -27,6 +29,30 @@ HOSTILE = {
     "(1) \udcff\u00e9\u6f22": "(1) \\xff\u00e9\u6f22",
 }
 HOSTILE_THREAD = "\"</script>\\x0a\\xff;"
+
+SYS_PERF_EVENT_OPEN = 298
+HARDWARE, SOFTWARE, TRACEPOINT, BREAKPOINT = 0, 1, 2, 5
+USER_ONLY = 0x60  # exclude_kernel and exclude_hv.
+
+# The fields of a perf_event_attr, from linux/perf_event.h.
+EVENTS = {
+    "cycles": {"kind": HARDWARE, "config": 0},
+    "instructions": {"kind": HARDWARE, "config": 1},
+    "page-faults": {"kind": SOFTWARE, "config": 2},
+    "a breakpoint": {"kind": BREAKPOINT, "config": 0, "watch": (2, 0x1000, 8)},  # On writes.
+}
+
+
+def event_error(kind, config, flags=USER_ONLY, watch=(0, 0, 0)):
+    """Why the kernel will not count this event, or None if it will. The tool has no part in it."""
+    layout = struct.Struct("=IIQ24xQ4xIQQ")
+    attr = ctypes.create_string_buffer(layout.pack(kind, layout.size, config, flags, *watch))
+    fd = ctypes.CDLL(None, use_errno=True).syscall(
+        ctypes.c_long(SYS_PERF_EVENT_OPEN), attr, *map(ctypes.c_long, (0, -1, -1, 0)))
+    if fd < 0:
+        return os.strerror(ctypes.get_errno())
+    os.close(fd)
+    return None
 
 
 class Case(unittest.TestCase):
@@ -102,6 +128,21 @@ class Case(unittest.TestCase):
     def need(self, program):
         if not shutil.which(program):
             self.skipTest(f"{program} is not installed")
+
+    def need_event(self, name):
+        if error := event_error(**EVENTS[name]):
+            self.skipTest(f"perf_event_open refuses {name}: {error}")
+
+    def need_tracepoint(self, name):
+        read = f"cat /sys/kernel/tracing/events/{name.replace(':', '/')}/id"
+        found = self.run_command(*read.split(), status=None)
+        if found.returncode:  # Root can mount tracefs where no one else sees it.
+            found = self.run_command("unshare", "-m", "sh", "-c", "mount -t tracefs none "
+                                     f"/sys/kernel/tracing && {read}", status=None)
+        if found.returncode:
+            self.skipTest(f"tracefs does not show {name}: {found.stderr.strip()}")
+        if error := event_error(TRACEPOINT, int(found.stdout), flags=0):
+            self.skipTest(f"perf_event_open refuses {name}: {error}")
 
     def start(self, *args, **options):
         """Starts the tool in a process group of its own, with pipes."""

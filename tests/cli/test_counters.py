@@ -7,7 +7,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from support import BUILD, ROOT, SANITIZED, TOOL, Case
+from support import BUILD, EVENTS, ROOT, SANITIZED, TOOL, Case, event_error
 
 LOOP = """void loop(void) { long n = 10000000; __asm__ volatile("1: dec %0; jnz 1b" : "+r"(n)); }
           int main(void) { loop(); }"""
@@ -18,11 +18,6 @@ class WithEvents(Case):
         rows = self.json("list", name, **options)["events"]
         return next(row for row in rows if row["event"] == name)
 
-    def need(self, name):
-        result = self.tool("record", "-e", name, "true", status=None)
-        if result.returncode:
-            self.skipTest(result.stderr.strip())
-
     def column(self, key):
         return {row["function"]: row[key] for row in self.json("report")["functions"]}
 
@@ -32,7 +27,7 @@ class KnownAnswers(WithEvents):
 
     def setUp(self):
         super().setUp()
-        self.need("page-faults")
+        self.need_event("page-faults")
         self.build("known.c")
 
     def assert_counts(self, event, expected, *options):
@@ -48,14 +43,14 @@ class KnownAnswers(WithEvents):
         self.assert_counts("faults", {"touch": 3000}, "-F", "touch")
 
     def test_breakpoint(self):
-        self.need("mem:0x1000:w")
+        self.need_event("a breakpoint")
         self.assert_counts("mem:watched:w", {"scribble": 900, "work": 0, "main": 0})
         self.assertIn("mean 'watched'", self.refused("record", "-e", "mem:watchd:w", "./app"))
         five = ",".join(f"mem:watched+{offset}/1:w" for offset in range(5))
         self.assertIn("too many breakpoints", self.refused("record", "-e", five, "./app"))
 
     def test_tracepoints_leave_out_the_tracers_system_calls(self):
-        self.need("syscalls:sys_enter_write")
+        self.need_tracepoint("syscalls:sys_enter_write")
         self.assert_counts("syscalls:sys_enter_write", {"talk": 210, "work": 0})
         self.assert_counts("raw_syscalls:sys_enter",
                            {"talk": 210, "nap": 3, "idle": 0, "nothing": 0})
@@ -99,17 +94,18 @@ class KnownAnswers(WithEvents):
         self.assertEqual({name for name in counts if counts[name] is None}, {"main", "late"})
         self.assertIsNotNone(self.column("page-faults_self")["late"])
 
-    def record_snippet(self, events, body):
+    def record_snippet(self, events, body, status=0):
         self.build("#include <stdlib.h>\n#include <string.h>\n#include <sys/prctl.h>\n"
                    "#include <unistd.h>\n char pages[9999999];"
                    "void touch(void) { memset(pages, 1, sizeof pages); }"
                    "int main(void) { " + body + " }")
-        return self.tool("record", "-e", events, "./app", status=None).stderr
+        return self.tool("record", "-e", events, "./app", status=status).stderr
 
     def test_a_call_that_ends_its_process(self):
         self.assertNotIn("warning", self.record_snippet("faults", "pages[99999]++; _exit(0);"))
         self.assertGreater(self.column("faults_self")["main"], 0)
-        self.assertIn("missing from the counters", self.record_snippet("faults", "abort();"))
+        self.assertIn("missing from the counters",
+                      self.record_snippet("faults", "abort();", status=134))
 
     def test_counters_that_the_program_turns_off_are_unavailable(self):
         self.assertIn("turned its counters off", self.record_snippet(
@@ -152,7 +148,6 @@ class KnownAnswers(WithEvents):
         for name in ("ftrace-c", "libftrace-c.so"):
             shutil.copy(BUILD / name, self.dir)
         os.chown(self.dir, 65534, 65534)
-        (self.dir / "ftrace.data").unlink()
 
         def as_nobody(*args, **options):
             return self.run_command("./ftrace-c", "record", *args, "./app", user=65534, **options)
@@ -167,15 +162,17 @@ class KnownAnswers(WithEvents):
 
 class Hardware(WithEvents):
     def test_a_loop_of_known_length(self):
-        self.need("instructions:u")
+        self.need_event("cycles")
+        self.need_event("instructions")
         self.build(LOOP)
         self.tool("record", "-e", "cycles:u,instructions:u", "./app")
         self.assertAlmostEqual(self.column("instructions:u_self")["loop"], 20_000_000, delta=20_000)
         self.assertGreater(self.column("ipc:u")["loop"], 0)
 
     def test_no_pmu_stops_the_recording(self):
-        if self.event("cycles")["opens"] != "no":
+        if not event_error(**EVENTS["cycles"]):
             self.skipTest("this machine has a PMU")
+        self.assertEqual(self.event("cycles")["opens"], "no")
         self.assertRegex(self.refused("record", "-e", "cycles", "echo", "ran"), "event 'cycles': ")
         self.assertEqual(os.listdir(self.dir), [])
 
@@ -237,7 +234,7 @@ class Names(WithEvents):
 class HostilePrograms(WithEvents):
     @unittest.skipIf(SANITIZED, "the ordinary build runs these")
     def test_counters_disturb_none_of_them(self):
-        self.need("page-faults")
+        self.need_event("page-faults")
         result = self.run_command(
             sys.executable, ROOT / "tests/programs/run", "--tool", TOOL, "--variant", "gcc-pg-O2",
             "--option=--event=page-faults", "--option=--sched", status=None)
