@@ -37,14 +37,17 @@ class Flames(Case):
 
     def test_against_folded_stacks(self):
         weights = ("self", "calls", "faults", "off-cpu", "cpu")
-        for seed, script, options, _ in model.random_cases(40, with_counters=True):
+        for seed, script, options, threads in model.random_cases(40, with_counters=True):
             weight = weights[seed % len(weights)]
             with self.subTest(seed=seed, options=options, weight=weight):
                 self.fake(script)
                 folded = [(path.split(";"), count)
                           for path, count in self.paths(*options, weight=weight).items()]
-                if max(self.totals(folded).values(), default=0) >= 24000:
-                    continue  # Its thinnest frames are merged; see below.
+                # In a wider picture the thinnest frames would be merged; see below.
+                self.assertLess(self.totals(folded)[""], 24000)
+                if weight in ("self", "calls"):
+                    self.assertEqual({";".join(path): count for path, count in folded},
+                                     model.folded(threads, weight))
                 self.assertEqual(self.draw(f"--weight={weight}", *options), self.totals(folded))
                 self.assertEqual(self.draw(f"--weight={weight}", "--reverse", "--icicle", *options),
                                  self.totals((path[::-1], count) for path, count in folded))

@@ -66,7 +66,9 @@ class Gprof(Case):
             self.fake(script + " @9 >_Z1fi >_Z1fd >g >g#2 5 < < < <")
             result = self.run_command("gprof2dot", "-n0", "-e0", input=self.out("gprof"))
             self.assertEqual(result.stderr, "", seed)
-            for name, calls in self.calls().items():
+            counts = self.calls()
+            self.assertEqual((counts["f(int)"], counts["f(double)"]), (1, 1), seed)
+            for name, calls in counts.items():
                 self.assertRegex(result.stdout, rf'label="{re.escape(name)}\\n[^"]*\\n{calls}×')
 
     def test_time_asleep_is_measured(self):

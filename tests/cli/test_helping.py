@@ -15,12 +15,15 @@ class Helping(Case):
 
     def test_each_man_page_has_every_option_of_the_help(self):
         self.need("groff")
-        for line in self.out("complete", "--", "").splitlines():
-            name = line.split("\t")[0]
+        names = re.findall(r"^## (\w+)$", (ROOT / "docs/commands.md").read_text(), re.M)
+        self.assertIn("record", names)
+        self.assertEqual(re.findall(r"^\w+", self.out("complete", "--", ""), re.M), names)
+        for name in names:
             page = self.run_command("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0",
                                     BUILD / f"cli/install/man1/ftrace-c-{name}.1")
             self.assertEqual(page.stderr, "")
             options = re.findall(r"^ +((?:-., )?--\S+)", self.out(name, "--help"), re.M)
+            self.assertTrue(options or name == "complete", name)
             self.assertEqual([word for word in options if word not in page.stdout], [])
 
     def test_uftraces_script_command_is_not_run_as_a_program(self):

@@ -28,7 +28,9 @@ class Percentiles(Case):
     def test_against_the_model(self):
         for seed, script, options, threads in model.random_cases(40):
             self.fake(script)
-            for row in self.json("report", "-f", "all", *options)["functions"]:
+            rows = self.json("report", "-f", "all", *options)["functions"]
+            self.assertEqual({row["function"] for row in rows}, set(model.report(threads)), seed)
+            for row in rows:
                 with self.subTest(seed=seed):
                     self.assert_spread(row, model.durations(threads, row["function"]))
 

@@ -9,6 +9,13 @@ from support import BUILD, SANITIZED, SOURCES, Case
 
 FAST = "--sample=5000"
 
+# From the programs' sources.
+BUSY_ARCS = {("<spontaneous>", "main"): 1, ("main", "relay"): 10, ("relay", "light"): 10,
+             ("main", "heavy"): 10, ("light", "spin"): 10, ("heavy", "spin"): 10}
+CYCLES_ARCS = {("<spontaneous>", "main"): 1, ("main", "a"): 1, ("main", "fib"): 1,
+               ("main", "other"): 1, ("a", "b"): 3, ("b", "a"): 3, ("b", "b"): 1, ("a", "c"): 4,
+               ("b", "c"): 5, ("other", "b"): 1, ("other", "fib"): 1, ("fib", "fib"): 176 + 4}
+
 
 class Recording(Case):
     def arcs(self, key="calls"):
@@ -20,15 +27,16 @@ class Recording(Case):
 
 class Counting(Recording):
     def test_arcs_are_those_of_a_full_trace(self):
-        for source, way in (("busy.c", "arcs"), ("cycles.c", "")):
+        for source, way, expected in (("busy.c", "arcs", BUSY_ARCS), ("cycles.c", "", CYCLES_ARCS)):
             for flags in (["-O0", "-pg"], ["-O2", "-finstrument-functions"],
                           ["-O2" if way else "-O0", "-pg", "-mfentry", "-no-pie"]):
                 with self.subTest(source=source, flags=flags):
                     self.build(source, *flags)
-                    self.tool("record", "./app", way)
-                    expected = self.arcs()
-                    self.tool("record", "--count", "./app", way)
-                    self.assertEqual(self.arcs(), expected)
+                    sees_inlined = way and "-finstrument-functions" in flags
+                    inlined = {("spin", "churn"): 100} if sees_inlined else {}
+                    for mode in ([], ["--count"]):
+                        self.tool("record", *mode, "./app", way)
+                        self.assertEqual(self.arcs(), {**expected, **inlined})
 
     def test_tail_calls_in_a_stripped_program(self):
         self.build("#include <stdlib.h>\nvolatile int n;"
@@ -37,7 +45,8 @@ class Counting(Recording):
                    "int main(void) { for (int i = 0; i < 9; i++) middle(); exit(0); }",
                    "-O2", "-pg", "-s")
         self.tool("record", "./app")
-        expected = self.arcs()
+        expected = self.arcs()  # The names are offsets, which the source does not give.
+        self.assertEqual(sorted(expected.values()), [1, 9, 9])
         self.tool("record", "--count", "./app")
         self.assertEqual(self.arcs(), expected)
 
@@ -113,9 +122,7 @@ class Sampling(Recording):
         self.build("busy.c", "-g", "-O2", "-pg")
         self.assertRegex(self.tool("record", "--profile", FAST, "./app", "arcs").stderr,
                          r"51 calls, [\d,]+ samples, 1 thread")
-        self.assertEqual(self.counted_arcs(), {
-            ("<spontaneous>", "main"): 1, ("main", "relay"): 10, ("relay", "light"): 10,
-            ("main", "heavy"): 10, ("light", "spin"): 10, ("heavy", "spin"): 10})
+        self.assertEqual(self.counted_arcs(), BUSY_ARCS)
         times = self.arcs("total_ns")  # The work is 9 to 1; a share by calls would be 1 to 1.
         self.assertGreater(times["heavy", "spin"], 2 * times["light", "spin"])
 
@@ -221,16 +228,18 @@ class Adapting(Recording):
 
     def test_threads_that_start_late_and_callbacks(self):
         self.build("""#include <pthread.h>
+            #include <stdio.h>
             #include <stdlib.h>
-            int numbers[20000];
-            int order(const void *a, const void *b) { return 0; }
+            int numbers[20000], orders;
+            int order(const void *a, const void *b) { return orders++, 0; }
             void *sort(void *unused) { qsort(numbers, 20000, sizeof(int), order); return unused; }
             int main(void) {
                 for (pthread_t thread, i = 0; i < 8; i++)
                     pthread_create(&thread, 0, sort, 0), pthread_join(thread, 0);
+                printf("%d", orders);
             }""")
-        self.tool("record", "./app")
-        expected = self.arcs()
+        expected = {("<spontaneous>", "main"): 1, ("<spontaneous>", "sort"): 8,
+                    ("sort", "order"): int(self.run_command("./app").stdout)}
         self.assertNotIn("warning", self.tool("record", "--adaptive=2us", "./app").stderr)
         self.assertEqual(self.arcs(), expected)
 

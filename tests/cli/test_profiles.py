@@ -74,6 +74,8 @@ class Profiles(Case):
             rows = re.findall(r"^ *([\d.]+) +[\d.]+ +[\d.]+ +(?:(\d+) +\S+ +\S+ +)?(\w+)$", text,
                               re.M)
             found = {name: (float(share), int(calls or 0)) for share, calls, name in rows}
+            self.assertEqual({row["label"] for row in graph["functions"]},
+                             {"main", "a", "b", "c", "fib", "other"})
             whole = sum(row["self_ns"] for row in graph["functions"])
             for row in graph["functions"]:
                 calls = row["calls"] - row["recursive_calls"] - (row["label"] == "main")

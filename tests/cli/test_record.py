@@ -170,12 +170,10 @@ class Names(Case):
     def test_stripped_functions_without_frame_tables_stay_apart(self):
         for hooks in ("-pg", "-finstrument-functions"):
             self.build(NESTED, hooks, "-fno-asynchronous-unwind-tables")
-            self.tool("record", "./app")
-            named = sorted(self.calls().values())
             self.run_command("strip", "app")
             for mode in ([], ["--count"]):
                 self.tool("record", *mode, "./app")
-                self.assertEqual(sorted(self.calls().values()), named)
+                self.assertEqual(sorted(self.calls().values()), sorted(NESTED_PATHS.values()))
 
     def test_overloads_stay_apart(self):
         self.build("namespace n { void f(int) {} void f(double) {} void g(char) {} }"

@@ -136,9 +136,10 @@ class AgainstTheModel(Reading):
                     self.assertEqual(self.export(kind, *options), slices_of(threads))
 
     def test_rows_add_up_to_the_report(self):
-        for seed, script, options, _ in model.random_cases(25, with_counters=True):
+        for seed, script, options, threads in model.random_cases(25, with_counters=True):
             self.fake(script)
             report = self.json("report", *options)["functions"]
+            self.assertEqual({row["label"] for row in report}, set(model.report(threads)), seed)
             keys = [key for key in (report or [{}])[0]
                     if re.search("self|^(cpu|blocked|preempted)_ns", key)]
             for kind in ("jsonl", "sqlite"):
