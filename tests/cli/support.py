@@ -78,6 +78,15 @@ class Case(unittest.TestCase):
     def tool(self, *args, **options):
         return self.run_command(TOOL, *args, **options)
 
+    def timed(self, *args):
+        """Runs the tool, and gives the nanoseconds that it took: no call can be longer."""
+        start_ns = time.monotonic_ns()
+        self.tool(*args)
+        return time.monotonic_ns() - start_ns
+
+    def assert_between(self, least, value, most):
+        self.assertTrue(least <= value <= most, f"{value} is not between {least} and {most}")
+
     def out(self, *args):
         return self.tool(*args).stdout
 

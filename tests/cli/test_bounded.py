@@ -60,12 +60,14 @@ class Summary(Bounded):
                 memset(area, 1, 1 << 20);
             }
             int main(void) { for (int i = 0; i < 20; i++) nap(i ? 100 : 300000); touch(); }""")
-        self.tool("record", "--summary", "--sched", "-e", "page-faults", "./app")
+        run_ns = self.timed("record", "--summary", "--sched", "-e", "page-faults", "./app")
         rows = {row["label"]: row for row in self.json("report", "-f", "+p50,max")["functions"]}
-        self.assertLess(rows["nap"]["p50_ns"], 300e6)
-        self.assertGreater(rows["nap"]["max_ns"], 250e6)
-        self.assertGreater(rows["main"]["blocked_total_ns"], 250e6)
-        self.assertGreaterEqual(rows["touch"]["page-faults_self"], 256)
+        # Half of the short naps are at least as long as the median, and all fit in the run.
+        self.assert_between(99e3, rows["nap"]["p50_ns"], (run_ns - 299e6) / 10)
+        self.assert_between(299e6, rows["nap"]["max_ns"], run_ns)
+        self.assert_between(250e6, rows["main"]["blocked_total_ns"], run_ns)
+        # The loader and libc's code may take a few more.
+        self.assert_between(256, rows["touch"]["page-faults_self"], 272)
         slowest = self.json("slowest", "nap")
         self.assertEqual(sum(row["calls"] for row in slowest["histogram"]), 20)
 
@@ -78,7 +80,8 @@ class Summary(Bounded):
             }""")
         self.tool("record", "--summary", "./app")
         self.assertEqual(self.calls(), {"main": 1, "work": 500})
-        self.assertLess(len(self.json("report", "--task")["threads"]), 100)
+        # The first 64 to end, and one for all the others.
+        self.assertEqual(len(self.json("report", "--task")["threads"]), 65)
 
     def test_what_cannot_go_together(self):
         for options, message in ((["--summary", "--ring=1M"], "choose one"),

@@ -64,8 +64,8 @@ class KnownAnswers(WithEvents):
 
     def test_a_sleep_is_blocked_time(self):
         for options in ([], ["-N", "nap"], ["-t", "1ms", "-D", "2"]):
-            self.tool("record", "--sched", *options, "./app")
-            self.assertGreater(self.column("blocked_total_ns")["work"], 3 * 45_000_000)
+            run_ns = self.timed("record", "--sched", *options, "./app")
+            self.assert_between(3 * 45_000_000, self.column("blocked_total_ns")["work"], run_ns)
             for row in self.json("report")["functions"]:
                 self.assertEqual(row["cpu_ns"] + row["blocked_ns"] + row["preempted_ns"],
                                  row["self_ns"])
@@ -80,7 +80,8 @@ class KnownAnswers(WithEvents):
                    "int main(void) { pthread_t t; pthread_create(&t, 0, spin, &t); spin(0); }")
         core = min(os.sched_getaffinity(0))
         self.tool("record", "--sched", "./app", preexec_fn=lambda: os.sched_setaffinity(0, {core}))
-        self.assertGreater(self.column("preempted_ns")["spin"], 0)
+        # One waits while the other runs, in all of the ten turns but the first and the last.
+        self.assertGreater(self.column("preempted_ns")["spin"], self.column("cpu_ns")["spin"] / 2)
 
     def test_a_closed_descriptor_is_noticed_and_the_new_file_is_left_alone(self):
         self.build("#include <stdio.h>\n#include <unistd.h>\n"
@@ -114,7 +115,8 @@ class KnownAnswers(WithEvents):
 
     def test_a_vfork_child_cannot_lose_its_parents_counter(self):
         self.record_snippet("task-clock", "if (!vfork()) { closefrom(3); _exit(0); } touch();")
-        self.assertGreater(self.column("task-clock_self")["touch"], 0)
+        # No core fills 10 MB in 50 us.
+        self.assertGreater(self.column("task-clock_self")["touch"], 50_000)
         self.assertIsNone(self.json("report")["tracer_percent"])
 
     def test_stat_agrees_with_perf_stat(self):
@@ -154,7 +156,7 @@ class KnownAnswers(WithEvents):
 
         as_nobody("--sched", "-e", "page-faults")
         self.assertEqual(self.column("page-faults_self")["touch"], 3000)
-        self.assertGreater(self.column("blocked_ns")["nap"], 0)
+        self.assertGreater(self.column("blocked_ns")["nap"], 3 * 45_000_000)
         self.assertIn("page-faults: user mode only", self.out("report"))
         self.assertRegex(as_nobody("-e", "cs", status=2).stderr, "paranoid is 2; .*=1.*--sched")
         self.assertIn("with :u", as_nobody("-e", "faults:k", status=2).stderr)

@@ -52,7 +52,8 @@ class WhileRecording(Case):
     def assert_finished_but_incomplete(self, result, cause):
         self.assertEqual(result.stdout, "ready\ndone 0\n")
         self.assertIn(cause, result.stderr)
-        self.assertGreater(self.calls()["leaf"], 0)
+        # At least 100 kB were written, and a call takes well under 10 bytes.
+        self.assert_between(10_000, self.calls()["leaf"], 9_999_999)
         self.assert_every_view_says_incomplete()
 
     def test_file_size_limit(self):

@@ -73,9 +73,9 @@ class Gprof(Case):
 
     def test_time_asleep_is_measured(self):
         self.build("#include <unistd.h>\n void nap(void) { usleep(3000); } int main() { nap(); }")
-        self.tool("record", "./app")
+        run_ns = self.timed("record", "./app")
         seconds = re.search(r"([\d.]+) +1 +[\d.]+ +[\d.]+ +nap", self.out("gprof", "-p"))[1]
-        self.assertGreaterEqual(float(seconds), 0.003)
+        self.assert_between(0.003, float(seconds), run_ns / 1e9)
 
     def test_an_arc_is_measured_and_not_shared_out_by_count(self):
         self.fake("0 >light " + "".join(f">burn {1000 * i} < " for i in range(1, 11)) + "< >heavy "

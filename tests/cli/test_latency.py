@@ -144,4 +144,5 @@ class TracersCost(Case):
             self.build("int main(void) {}", flag)
             for clock in ("auto", "mono"):
                 self.tool("record", "--clock", clock, "./app")
-                self.assertGreater(self.json("info")["call_cost_ps"], 1000)
+                # Two readings of a clock: at best a nanosecond each, at worst a slow system call.
+                self.assert_between(2000, self.json("info")["call_cost_ps"], 10_000_000)

@@ -123,14 +123,32 @@ class Sampling(Recording):
         self.assertRegex(self.tool("record", "--profile", FAST, "./app", "arcs").stderr,
                          r"51 calls, [\d,]+ samples, 1 thread")
         self.assertEqual(self.counted_arcs(), BUSY_ARCS)
-        times = self.arcs("total_ns")  # The work is 9 to 1; a share by calls would be 1 to 1.
-        self.assertGreater(times["heavy", "spin"], 2 * times["light", "spin"])
+
+    def test_an_arcs_time_is_sampled_and_not_shared_out_by_count(self):
+        # The work is set in CPU time, because a loop's speed can halve on a shared core.
+        self.build("""#include <time.h>
+            volatile int sink;
+            void spin(int ms) {
+                for (clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000); clock() < end;)
+                    for (int i = 0; i < 20000; i++) sink++;
+            }
+            void light(void) { spin(2); }
+            void heavy(void) { spin(18); }
+            int main(void) { for (int i = 0; i < 40; i++) light(), heavy(); }""")
+        self.tool("record", "--profile", FAST, "./app")
+        times = self.arcs("total_ns")
+        light_ns, heavy_ns = times["light", "spin"], times["heavy", "spin"]
+        # A light call is 10 periods long, so it is out by under a tenth, and in either direction.
+        self.assertAlmostEqual(heavy_ns / light_ns, 9, delta=0.9)
+        # Without privileges, the time that clock() spends in the kernel is not sampled.
+        self.assertAlmostEqual(light_ns + heavy_ns, 800e6, delta=120e6)
 
     def test_the_tracer_is_taken_out(self):
         for flags, options in ((["-pg"], []), ([], ["-P", "."])):
             self.run_command("gcc", "-O2", *flags, SOURCES / "../../bench/calls.c", "-o", "app")
             self.tool("record", FAST, *options, "./app", "50000000")
-            self.assertGreater(self.json("report")["sampling"]["tracer_samples"], 0)
+            sampling = self.json("report")["sampling"]  # A hook is longer than these functions.
+            self.assertGreater(sampling["tracer_samples"], sampling["samples"] / 4)
             self.assertNotIn("libftrace-c.so", self.out("info"))
             self.assertRegex(self.out("report"), r"[\d.]+% of the samples were in the tracer")
 

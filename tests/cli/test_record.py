@@ -49,8 +49,8 @@ class Hooks(Case):
     def test_both_clocks_measure_a_sleep(self):
         self.build("#include <unistd.h>\n int main(void) { usleep(50000); }")
         for clock in ("auto", "mono"):
-            self.tool("record", "--clock", clock, "./app")
-            self.assertGreaterEqual(self.json("report")["total_ns"], 49_900_000)
+            run_ns = self.timed("record", "--clock", clock, "./app")
+            self.assert_between(49_900_000, self.json("report")["total_ns"], run_ns)
         self.assertEqual(self.json("info")["clock"], "monotonic")
 
 

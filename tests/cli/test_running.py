@@ -56,7 +56,7 @@ class Reading(Running):
         self.assertEqual(follower.wait(), 0)
         expected = self.out("replay", "-f", "duration", "--no-merge").splitlines(keepends=True)
         self.assertEqual([line[12:] for line in lines], [line[12:] for line in expected])
-        self.assertAlmostEqual(float(lines[-1].split()[0]), float(expected[-1].split()[0]), delta=1)
+        self.assertEqual(lines[-1], expected[-1])
 
     def test_top_on_a_recording(self):
         self.begin()
