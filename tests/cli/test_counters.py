@@ -142,7 +142,9 @@ class KnownAnswers(WithEvents):
         self.build("void late(void) {}", "-pg", "-shared", "-fPIC", output="lib.so")
         self.build("#include <dlfcn.h>\nint main(void) {"
                    "((void (*)(void))dlsym(dlopen(\"./lib.so\", RTLD_NOW), \"late\"))(); }", "-O2")
-        self.assertNotIn("not instrumented", self.tool("stat", "./app").stderr)
+        text = self.tool("stat", "./app").stderr
+        self.assertNotIn("not instrumented", text)
+        self.assertIn("tracing 1 call.", text)
 
     def test_without_privileges(self):
         if os.getuid() or Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":

@@ -32,8 +32,9 @@ class Diff(WithRuns):
 
     def test_report_diff_is_the_same(self):
         for options in ([], ["--format=csv", "-s", "calls"]):
-            self.assertEqual(self.out("report", "-d", "old", "--diff", "new", *options),
-                             self.out("diff", "old", "new", *options))
+            text = self.out("report", "-d", "old", "--diff", "new", *options)
+            self.assertIn("stays", text)
+            self.assertEqual(text, self.out("diff", "old", "new", *options))
 
     def test_against_the_model(self):
         cases = list(model.random_cases(40))

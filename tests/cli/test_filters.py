@@ -40,6 +40,7 @@ class WhileRecording(Case):
         for flags in (["-pg"], ["-finstrument-functions", "-O2"]):
             self.build("maze.c", "-g", *flags)
             self.tool("record", "-d", "whole", "./app")
+            self.assertEqual(self.paths("-d", "whole")["main"], 1)
             for seed in range(40):
                 filters = model.Filters.random(random.Random(seed))
                 filters.least_time = filters.least_size = 0

@@ -54,6 +54,7 @@ class Counting(Recording):
         self.build("void *where(void) { return __builtin_return_address(0); }"
                    "int main(void) { return (char *)where() - (char *)main > 99UL; }")
         self.tool("record", "--count", "./app")
+        self.assertEqual(self.calls(), {"main": 1, "where": 1})
 
     def test_many_sites_threads_and_a_kill(self):
         calls = "".join(f"f{i % 50}();" for i in range(3000))

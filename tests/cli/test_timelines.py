@@ -236,9 +236,13 @@ class Files(Case):
         self.fake("0 >a 5 <")
 
     def test_spellings_of_uftrace(self):
-        for flag, kind in (("chrome",) * 2, ("flame-graph", "folded"), ("graphviz",) * 2,
-                           ("mermaid",) * 2):
-            self.assertEqual(self.out("dump", f"--{flag}"), self.out("dump", f"--format={kind}"))
+        for flag, kind, sign in (("chrome", "chrome", "traceEvents"),
+                                 ("flame-graph", "folded", "a 5"),
+                                 ("graphviz", "graphviz", "digraph"),
+                                 ("mermaid", "mermaid", "flowchart")):
+            text = self.out("dump", f"--{flag}")
+            self.assertIn(sign, text)
+            self.assertEqual(text, self.out("dump", f"--format={kind}"))
 
     def test_a_trace_is_never_replaced(self):
         for command in (["dump", "--chrome"], ["flame"], ["html"]):

@@ -117,6 +117,7 @@ class Automatic(Values):
         self.build("int f() { return 0; } thread_local int n = f(); int main() { return n; }",
                    cc="g++")
         self.assertNotIn("warning", self.tool("record", "-a", "./app").stderr)
+        self.assertEqual(self.calls()["f"], 1)
 
     def test_what_cannot_be_seen_is_said(self):
         for flags, options, message in (

@@ -59,8 +59,9 @@ class Replay(WithTrace):
         names = ["f" * size for size in (1, 63, 64, 65, 4096, 4097, 70000)] + ["_Z1gi"] * 300
         self.fake("".join(f" >{name} >{name} <" for name in names) + " <" * len(names))
         for options in [], ["--demangle=full"], ["--no-merge"]:
-            self.assertEqual(self.out("replay", *options),
-                             self.out("replay", "--column-view", *options))
+            text = self.out("replay", *options)
+            self.assertGreaterEqual(text.count("\n"), 3 * len(names))
+            self.assertEqual(text, self.out("replay", "--column-view", *options))
 
     def test_fold_shows_identical_calls_once(self):
         self.fake(">main" + " >a >b < >b < <" * 3 + " >a >b < < >c < >c < <")
@@ -195,6 +196,7 @@ class Terminal(WithTrace):
     def test_quiet_under_head(self):
         self.fake(">f < " * 100000)
         result = self.run_command("bash", "-o", "pipefail", "-c", '"$0" replay | head -1', TOOL)
+        self.assertIn("FUNCTION", result.stdout)
         self.assertEqual(result.stderr, "")
 
     def test_a_failed_write_is_an_error(self):
