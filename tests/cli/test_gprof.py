@@ -66,14 +66,16 @@ class Gprof(Case):
             self.fake(script + " @9 >_Z1fi >_Z1fd >g >g#2 5 < < < <")
             result = self.run_command("gprof2dot", "-n0", "-e0", input=self.out("gprof"))
             self.assertEqual(result.stderr, "", seed)
-            for name, calls in self.calls().items():
+            counts = self.calls()
+            self.assertEqual((counts["f(int)"], counts["f(double)"]), (1, 1), seed)
+            for name, calls in counts.items():
                 self.assertRegex(result.stdout, rf'label="{re.escape(name)}\\n[^"]*\\n{calls}×')
 
     def test_time_asleep_is_measured(self):
         self.build("#include <unistd.h>\n void nap(void) { usleep(3000); } int main() { nap(); }")
-        self.tool("record", "./app")
+        run_ns = self.timed("record", "./app")
         seconds = re.search(r"([\d.]+) +1 +[\d.]+ +[\d.]+ +nap", self.out("gprof", "-p"))[1]
-        self.assertGreaterEqual(float(seconds), 0.003)
+        self.assert_between(0.003, float(seconds), run_ns / 1e9)
 
     def test_an_arc_is_measured_and_not_shared_out_by_count(self):
         self.fake("0 >light " + "".join(f">burn {1000 * i} < " for i in range(1, 11)) + "< >heavy "

@@ -136,9 +136,10 @@ class AgainstTheModel(Reading):
                     self.assertEqual(self.export(kind, *options), slices_of(threads))
 
     def test_rows_add_up_to_the_report(self):
-        for seed, script, options, _ in model.random_cases(25, with_counters=True):
+        for seed, script, options, threads in model.random_cases(25, with_counters=True):
             self.fake(script)
             report = self.json("report", *options)["functions"]
+            self.assertEqual({row["label"] for row in report}, set(model.report(threads)), seed)
             keys = [key for key in (report or [{}])[0]
                     if re.search("self|^(cpu|blocked|preempted)_ns", key)]
             for kind in ("jsonl", "sqlite"):
@@ -235,9 +236,13 @@ class Files(Case):
         self.fake("0 >a 5 <")
 
     def test_spellings_of_uftrace(self):
-        for flag, kind in (("chrome",) * 2, ("flame-graph", "folded"), ("graphviz",) * 2,
-                           ("mermaid",) * 2):
-            self.assertEqual(self.out("dump", f"--{flag}"), self.out("dump", f"--format={kind}"))
+        for flag, kind, sign in (("chrome", "chrome", "traceEvents"),
+                                 ("flame-graph", "folded", "a 5"),
+                                 ("graphviz", "graphviz", "digraph"),
+                                 ("mermaid", "mermaid", "flowchart")):
+            text = self.out("dump", f"--{flag}")
+            self.assertIn(sign, text)
+            self.assertEqual(text, self.out("dump", f"--format={kind}"))
 
     def test_a_trace_is_never_replaced(self):
         for command in (["dump", "--chrome"], ["flame"], ["html"]):
