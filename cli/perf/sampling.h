@@ -31,6 +31,5 @@ void sampling_drain(struct sample_rings *rings, uint64_t until_ns,
                                  struct record_origin origin),
                     void *context);
 
-// Reads a PERF_RECORD_SAMPLE, and gives its period. 0 if it has no user registers of this CPU's
-// kind.
+// Reads a PERF_RECORD_SAMPLE, and gives its period. 0 if it lacks this CPU's user registers.
 uint64_t sampling_read_sample(const struct perf_event_header *record, struct stack_sample *sample);

@@ -1,3 +1,13 @@
+// The recorder works in rounds, on one thread. Each one:
+//
+//   1. notes which mailboxes hold requests;
+//   2. looks at each ring's head, then reads both clocks, so all that it saw is older than they;
+//   3. drains the rings up to those heads, and finishes the processes that have exited;
+//   4. answers the requests of step 1, and so only after all that their askers had written;
+//   5. flushes, if that is due.
+//
+// A thread with a full ring or an open request waits for the next round, so a slow step here is a
+// pause in the program.
 #include "record/processes.h"
 
 #include <fcntl.h>
@@ -195,7 +205,6 @@ void processes_change_rules(struct processes *processes, struct filter_rules *ru
         process_restate(*process, true);
 }
 
-// Requests are picked up before the drain, so each is answered after all that its asker wrote.
 void processes_serve(struct processes *processes)
 {
     struct mailbox *boxes = processes->shm->session->mailboxes;

@@ -1,4 +1,4 @@
-// The live process images of a recording, and the rounds in which they are served.
+// The live processes of a recording, and the rounds in which they are served.
 #pragma once
 
 #include "record/process.h"
@@ -20,15 +20,15 @@ struct processes {
 void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
                     struct poller *poller, struct sampler *sampler);
 
-// Drains every ring, answers every request, and finishes the images that have exited.
+// Drains every ring, answers every request, and finishes the processes that have exited.
 void processes_serve(struct processes *processes);
 
 void processes_note_exit(struct processes *processes, uint32_t id);
 
-// Passes a signal to every live image but those in the process group `except`.
+// Passes a signal to every live process but those in the process group `except`.
 void processes_signal(const struct processes *processes, int number, pid_t except);
 
-// Takes what is left in the rings, and finishes every image.
+// Takes what is left in the rings, and finishes every process.
 void processes_finish(struct processes *processes);
 
 // Writes out all that has been drained, and gives the time up to which that is everything.

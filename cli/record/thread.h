@@ -13,8 +13,7 @@ struct thread {
 struct thread *thread_new(struct pipeline_context context, struct process_state *state,
                           uint32_t process, uint32_t tid);
 
-// Closes its open calls at `end_ns`, or at its last raw event if that is later, writes it out and
-// frees it.
+// See thread_decoder_finish(). Then writes it out and frees it.
 void thread_finish(struct thread *thread, uint64_t end_ns);
 
 // Call it after looking at the thread's ring, so that all waits before those raw events are known.

@@ -22,7 +22,7 @@ uint64_t instruction_call_target(const struct binary *binary, uint64_t return_ad
 // A call or a jump through a word in memory, or a load of that word.
 struct branch {
     uint64_t operand; // The instruction's last four bytes, which hold the distance to that word.
-    uint64_t slot;
+    uint64_t got_slot;
     bool escapes; // It is a load, and the address may be used for more than calls.
 };
 

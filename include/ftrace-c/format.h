@@ -102,11 +102,11 @@ enum counter_kind {
     COUNTER_EVENTS,
     COUNTER_NANOSECONDS,
     // A thread's states. These three come together, in this order.
-    COUNTER_RUNNING, // Has no readings: it is the time that the other two leave.
-    COUNTER_BLOCKED, // These two have the waits' ops, and readings for waits that were filtered
+    COUNTER_RUNNING, // Has no values: it is the time that the other two leave.
+    COUNTER_BLOCKED, // These two have the waits' ops, and values for waits that were filtered
                      // out.
     COUNTER_PREEMPTED,
-    COUNTER_LEAK, // Has no readings either: see RECORD_LEAK.
+    COUNTER_LEAK, // Has no values either: see RECORD_LEAK.
 };
 
 // ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.

@@ -2,7 +2,7 @@
 // freely; raise SESSION_VERSION when it does.
 //
 // A recording is one sparse memfd. Its first page is `struct session`; the recorder hands out the
-// rest as rings and function tables. A new process image gets the descriptor over a Unix socket,
+// rest as rings and function tables. A new process gets the descriptor over a Unix socket,
 // maps that page and closes it. All else goes through the page, so threads and forked children need
 // no descriptor. The recorder trusts nothing that it reads from this memory.
 #pragma once
@@ -53,13 +53,13 @@ struct welcome {
 // ---- Requests
 
 enum request_kind {
-    REQUEST_PROCESS = 1, // Announces a process image. Repeating it gives the same id.
+    REQUEST_PROCESS = 1, // Announces a process. Repeating it gives the same id.
     REQUEST_RING,        // A first ring for a thread, or a larger one to follow `ring.full`.
     REQUEST_MODULE,      // The function table of the module mapped at `address`.
     REQUEST_FUNCTION,    // An id for code at `address` that the function table does not cover.
     REQUEST_RENAME,
     REQUEST_SWITCHES,   // Starts following the context switches of thread `number`.
-    REQUEST_BREAKPOINT, // Where the variable of perf counter `number` is in this image, as `start`.
+    REQUEST_BREAKPOINT, // The address of perf counter `number`'s variable, as `start`.
     REQUEST_ARC_TABLE,  // One more arc table for a thread.
     REQUEST_FETCH_LIST, // The place of function `number`'s fetch list, as `id`.
     REQUEST_NAME,       // The function that stands for a span, a mark or a value.
@@ -73,11 +73,11 @@ enum { THREAD_NAME_BYTES = 16 };
 
 struct request {
     uint32_t kind;
-    uint32_t process; // The asker. For REQUEST_PROCESS, the image it was forked from, or 0.
+    uint32_t process; // The asker. For REQUEST_PROCESS, the process it was forked from, or 0.
     union {
         struct {
             uint32_t pid;
-            uint64_t identity; // Tells an image from the one that exec replaced.
+            uint64_t identity; // Tells a process from the one that exec replaced.
         } join;
         struct {
             uint64_t full; // Its offset, or 0.
@@ -105,7 +105,7 @@ struct reply {
     uint64_t start;  // The module's code in the asker's memory.
     uint64_t end;
     uint32_t size_bytes;
-    uint32_t id;     // Of an image or a function.
+    uint32_t id;     // Of a process or a function.
     uint32_t action; // Of that function.
 };
 
@@ -158,13 +158,12 @@ typedef uint64_t session_calibrate(const struct session_settings *settings, bool
 enum { MAILBOX_COUNT = 22 };
 
 struct session {
-    _Atomic uint32_t is_disabled; // Then hooks return at once.
-    _Atomic uint32_t
-        needs_resync; // They have slept, or the filters have changed, so frames may be missing.
-    _Atomic uint32_t recorder;    // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
-    _Atomic uint32_t doorbell;    // A futex, set to 1 by whoever has work for the recorder.
-    _Atomic uint32_t revision;    // Rises when actions in the function tables have changed.
-    _Atomic uint32_t has_toggled; // Set before the first RAW_TOGGLE is written.
+    _Atomic uint32_t is_disabled;  // Then hooks return at once.
+    _Atomic uint32_t needs_resync; // They have been disabled, or the filters have changed.
+    _Atomic uint32_t recorder;     // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
+    _Atomic uint32_t doorbell;     // A futex, set to 1 by whoever has work for the recorder.
+    _Atomic uint32_t revision;     // Rises when actions in the function tables have changed.
+    _Atomic uint32_t has_toggled;  // Set before the first RAW_TOGGLE is written.
     struct session_settings settings;
     _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
     struct mailbox mailboxes[MAILBOX_COUNT];
@@ -173,7 +172,7 @@ _Static_assert(sizeof(struct session) <= SESSION_PAGE_BYTES, "the session is one
 
 // ---- Function tables
 
-// A frame's slot is the address of its return address. These say how to find it.
+// A frame's return slot, or slot, is the address of its return address. These say how to find it.
 enum return_slot_base {
     SLOT_UNKNOWN,
     SLOT_FROM_SP,    // The stack pointer at the call, plus the offset.
@@ -213,14 +212,14 @@ struct function_table {
 // file's.
 struct redirection {
     uint64_t operand; // Its last four bytes, which hold the distance to that word.
-    uint64_t slot;
+    uint64_t got_slot;
     uint32_t function;
     uint32_t action;
 };
 
 struct redirections {
     uint64_t count;
-    struct redirection items[]; // Those of one slot are together.
+    struct redirection items[]; // Those of one word are together.
 };
 
 // ---- Patches
@@ -232,8 +231,7 @@ struct patch {
     uint64_t address; // As in the file.
     uint8_t old[5];
     uint8_t is_call;
-    uint8_t fixups[10]; // Where `code` has distances, as if it lay at the file's address 0. 0 ends
-                        // them.
+    uint8_t fixups[10]; // Where `code` has distances, as if from address 0. 0 ends them.
     uint8_t code[PATCH_CODE_BYTES];
 };
 
@@ -304,7 +302,7 @@ struct perf_counter_spec {
     uint8_t method;
     uint8_t leader;     // The perf counter that leads its group: itself, or an earlier one.
     bool on_some_cores; // Its counter stands still on the others, and is not lost.
-    bool has_variable;  // A breakpoint whose address differs from one image to the next.
+    bool has_variable;  // A breakpoint whose address differs from one process to the next.
 };
 
 struct perf_counter_specs {
@@ -361,7 +359,7 @@ enum raw_kind {
     RAW_NAME,       // The first half of its name.
     RAW_NAME_TAIL,  // The second half.
     RAW_THREAD_END, // Its start function is over. Destructors may still make calls.
-    RAW_LEAVING,    // The image is about to exec (1) or exit (0).
+    RAW_LEAVING,    // The process is about to exec (1) or exit (0).
     RAW_TOGGLE,     // An enum toggle.
     RAW_VALUE,      // A word for the call, return or block that follows.
     RAW_ALLOCATED,  // These carry an address. All but RAW_FREED come after a size.
@@ -372,7 +370,7 @@ enum raw_kind {
     RAW_REMAPPED, // It takes the place of what the last RAW_UNMAPPED took away.
     // These carry a counter, above RAW_COUNTER_BITS of a number.
     RAW_COUNTER,      // What it has counted in this thread so far, without the tracer's part.
-    RAW_COUNTER_LOST, // An errno. There will be no more readings.
+    RAW_COUNTER_LOST, // An errno. There will be no more values.
     RAW_KIND_COUNT,
 };
 
@@ -414,8 +412,7 @@ static inline uint64_t raw_place(uintptr_t slot, uint32_t function)
     return (uint64_t)slot / 8 << RAW_FUNCTION_BITS | function;
 }
 
-// One thread writes and the recorder reads. Indexes only grow; raw event i is at i % the raw event
-// count.
+// One thread writes and the recorder reads. Indexes only grow, and wrap by the capacity.
 struct ring {
     _Alignas(64) _Atomic uint64_t head;     // The next raw event to write.
     _Alignas(64) _Atomic uint64_t consumed; // Written by the recorder.

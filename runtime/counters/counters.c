@@ -182,7 +182,7 @@ static bool load_specs(void)
     return specs != NULL;
 }
 
-// A perf counter that is not in a ring has to be read every time, so its watch never matches.
+// A perf counter that is not in a ring has to be read every time, so its guard never matches.
 static struct counter_guard *link_guards(struct counters *counters)
 {
     static const uint64_t never = 1;

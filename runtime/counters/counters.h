@@ -1,14 +1,13 @@
 // A thread's counters, less what the tracer itself causes.
 //
-// Readings are running totals, so one that a signal handler repeats or overtakes does no harm. The
-// hooks' fast path only checks that no counter has moved.
+// Counter values are running totals, so one that a signal handler repeats or overtakes does no
+// harm. The hooks' fast path only checks that no counter has moved.
 #pragma once
 
-#include "base/runtime.h"
-#include "hooks/thread.h"
+#include "base/thread_state.h"
 
 // Opens this thread's counters in `*counters`, which is made if it is NULL and stays so if there is
-// no memory. Closes those of an earlier thread. Returns what the fast path must watch.
+// no memory. Closes those of an earlier thread. Returns the guards for the fast path.
 struct counter_guard *counters_open(struct counters **counters);
 void counters_close(struct counters *counters);
 

@@ -1,8 +1,7 @@
 // One perf event of one thread.
 #pragma once
 
-#include "base/runtime.h"
-#include "hooks/thread.h"
+#include "base/thread_state.h"
 
 // A zeroed one is closed.
 struct perf_counter {
@@ -20,6 +19,5 @@ void perf_counters_open(struct perf_counter perf_counters[PERF_COUNTER_LIMIT],
 // `mapped` is false in a forked child, which has the descriptor but not the page.
 void perf_counter_close(struct perf_counter *perf, bool mapped);
 
-// Adds its count to `sum`. Returns 0, ENODEV if it is not on the CPU, or another errno if it is
-// lost.
+// Adds its count to `sum`. Returns 0, ENODEV if it is not on the CPU, or why it is lost.
 int perf_counter_read(const struct perf_counter *perf, const bool *alive, uint64_t *sum);

@@ -47,7 +47,7 @@ static struct function function_named(enum function_kind kind, const char *name)
     return (struct function){0};
 }
 
-// Hooks are awake from before recording is turned on until after it is turned off.
+// Hooks are enabled from before recording is turned on until after it is turned off.
 static void toggle(enum toggle which)
 {
     struct session *session = &connection_page.session;
@@ -102,7 +102,7 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
         toggle(toggles[request]);
         return;
     }
-    // A span may outlast the sleep, and its callers cannot be put around it afterwards.
+    // A span may outlast the pause, and its callers cannot be put around it afterwards.
     if (connection_page.session.needs_resync &&
         (!connection_page.session.is_disabled || request == FTRACE_SPAN_BEGIN_))
         callers_recover(frame + 1, (const uintptr_t *)*frame);

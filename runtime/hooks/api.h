@@ -3,5 +3,5 @@
 
 #include "base/runtime.h"
 
-// Call it once the image has joined.
+// Call it once the process has joined.
 void api_catch_signals(void);

@@ -14,18 +14,6 @@ enum { HASH_BITS = 32 };
 
 static _Atomic uint32_t epoch;
 
-static uint32_t bits_of(size_t table)
-{
-    return ARC_TABLE_LEAST_BITS + table * ARC_TABLE_GROWTH_BITS;
-}
-
-void arc_counts_close(struct arc_counts *arc_counts)
-{
-    for (size_t i = 0; i < ARC_TABLE_LIMIT && arc_counts->tables[i]; i++)
-        SYS(munmap, arc_counts->tables[i], arc_entry_count(bits_of(i)) * sizeof(struct arc_entry));
-    *arc_counts = (struct arc_counts){.epoch = 0};
-}
-
 void arc_counts_forget_addresses(void)
 {
     epoch++;
@@ -40,7 +28,7 @@ static bool add_table(struct arc_counts *arc_counts, size_t index)
     UNCOUNTED;
     uint64_t start = connection_ticks();
     struct reply reply = connection_ask(
-        (struct request){REQUEST_ARC_TABLE, .arc_table = {this_thread.tid, bits_of(index)}});
+        (struct request){REQUEST_ARC_TABLE, .arc_table = {this_thread.tid, arc_table_bits(index)}});
     struct arc_entry *table = connection_map_part(&reply, PROT_READ | PROT_WRITE);
     atomic_compare_exchange_strong(&arc_counts->tables[index], &(struct arc_entry *){NULL}, table);
     arc_counts->is_refused = !table;
@@ -55,8 +43,7 @@ static struct arc_entry *first_place(struct arc_entry *table, uint32_t bits, uin
     return table + ((uint32_t)(pc * 8 + returns_to) * SITE_HASH_FACTOR >> (HASH_BITS - bits));
 }
 
-// An entry that was hidden comes back if the same code has been loaded again. NULL if there is no
-// room.
+// A hidden entry comes back if the same code has been loaded again. NULL if there is no room.
 static struct arc_entry *find_or_add(struct arc_entry *first, uint64_t pc,
                                      const struct arc_entry *wanted)
 {
@@ -88,10 +75,10 @@ static void hide_all(struct arc_entry *table, uint32_t bits)
 }
 
 // The entry points get a table's address, with the shift for its hash in the low byte.
-static void offer_to_fast_way(const struct arc_counts *arc_counts, size_t index)
+static void offer_to_fast_path(const struct arc_counts *arc_counts, size_t index)
 {
     struct ring_writer *writer = this_thread.writer;
-    uintptr_t word = (uintptr_t)arc_counts->tables[index] | (HASH_BITS - bits_of(index));
+    uintptr_t word = (uintptr_t)arc_counts->tables[index] | (HASH_BITS - arc_table_bits(index));
     if (writer->arc_table == word || this_thread.shared)
         return;
     writer->arc_table = word;
@@ -120,13 +107,14 @@ void arc_counts_add(const struct site *site, uint32_t caller, bool is_called)
         struct arc_entry *table = arc_counts->tables[index];
         if (arc_counts->epoch != epoch) {
             arc_counts->epoch = epoch;
-            hide_all(table, bits_of(index));
+            hide_all(table, arc_table_bits(index));
         }
-        struct arc_entry *entry = find_or_add(
-            first_place(table, bits_of(index), key->pc, wanted.returns_to), key->pc, &wanted);
+        struct arc_entry *entry =
+            find_or_add(first_place(table, arc_table_bits(index), key->pc, wanted.returns_to),
+                        key->pc, &wanted);
         if (entry) {
             arch_increment(&entry->calls, this_thread.shared);
-            offer_to_fast_way(arc_counts, index);
+            offer_to_fast_path(arc_counts, index);
             return;
         }
     }

@@ -1,5 +1,4 @@
-// Measures what a call costs. The recorder loads the runtime for this, so no traced program runs
-// it.
+// Measures what a call costs. The recorder loads the runtime for this; no traced program runs it.
 #include <sys/mman.h>
 
 #include "base/memory.h"
@@ -8,8 +7,7 @@
 
 enum { BATCHES = 9, BATCH_CALLS = 100, RING_EVENTS_USED = 4 * RING_MIN_EVENTS };
 
-// The fetch lists call the real hooks. Asking for its frame address gives a function a frame
-// pointer.
+// The probes call the real hooks. Asking for its frame address gives each a frame pointer.
 #define PROBE __attribute__((noinline, section("ftrace_probes")))
 #define KEEP_FRAME() __asm__ volatile("" : : "r"(__builtin_frame_address(0)) : "memory")
 
@@ -39,8 +37,7 @@ PROBE static uint64_t time_batch(bool instrumented)
     return connection_ticks() - start;
 }
 
-// The function table that a recorder would give: one function, whose frames all have a frame
-// pointer.
+// The table that a recorder would give: one function, with a frame pointer throughout.
 static bool add_probes(void)
 {
     uint32_t size = __stop_ftrace_probes - __start_ftrace_probes;

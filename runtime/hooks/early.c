@@ -1,5 +1,6 @@
 #include "hooks/early.h"
 
+#include "counters/counters.h"
 #include "hooks/arc_counts.h"
 #include "hooks/emit.h"
 #include "patch/patches.h"
@@ -19,13 +20,12 @@ void early_call_keep(uintptr_t pc, uintptr_t target)
         addresses[index] = target ? target : pc - 1;
 }
 
-bool early_calls_waiting(void)
-{
-    return count != 0;
-}
-
 void early_calls_emit(void)
 {
+    if (!count || !thread_attach())
+        return;
+    UNCOUNTED;
+    uint64_t start = connection_ticks();
     size_t total = atomic_exchange(&count, 0);
     size_t emitted = 0;
     uintptr_t slot = (uintptr_t)__builtin_frame_address(0);
@@ -40,4 +40,5 @@ void early_calls_emit(void)
         }
     }
     connection_count_loss(RUNTIME_LOST_EARLY, total - emitted);
+    emit_pause(start);
 }

@@ -6,7 +6,5 @@
 // Touches nothing that needs relocation. `target` is the function, where the hook names it.
 void early_call_keep(uintptr_t pc, uintptr_t target);
 
-bool early_calls_waiting(void);
-
-// Records the kept calls, without durations. The thread must be attached.
+// Records the kept calls, if there are any, without durations.
 void early_calls_emit(void);

@@ -19,7 +19,7 @@ static bool wait_for_room(const struct ring_writer *writer, struct ring *ring)
     UNCOUNTED;
     if (writer->may_grow && thread_grow_ring())
         return true;
-    // Pairs with stream_release(): either it sees the flag, or this sees the room.
+    // Pairs with ring_reader_release(): either it sees the flag, or this sees the room.
     ring->waiting = 1;
     connection_wake();
     return !is_full(writer, ring) || connection_wait(&ring->waiting, 1);
@@ -34,14 +34,14 @@ static bool has_restartable_sequences(void)
 static bool swap_in(struct ring_writer *writer, struct ring *ring, uint64_t index, uint64_t head,
                     uint64_t body)
 {
-    ONCE(writer->limit) =
-        0; // The fast path would write over a raw event that the head has not passed.
+    // The fast path would write over an event that the head has not passed.
+    ONCE(writer->limit) = 0;
     struct raw_event *raw = &ring->raw_events[index & writer->mask];
     struct raw_event old = {ONCE(raw->head), ONCE(raw->body)};
     uint64_t stamp = raw_lap_stamp(index, writer->mask + 1);
     bool written = (old.head & RAW_STAMP_MASK) != stamp && ring->head == index &&
                    arch_swap_event(raw, old, (struct raw_event){head | stamp, body});
-    // Either way that raw event is now taken. Pairs with stream_refresh() in the recorder.
+    // Either way that raw event is now taken. Pairs with ring_reader_refresh() in the recorder.
     atomic_compare_exchange_strong(&ring->head, &index, index + 1);
     return written;
 }
@@ -61,8 +61,7 @@ static void raise_limit(struct ring_writer *writer, struct ring *ring, uint64_t 
     }
 }
 
-// Writes one raw event. `pause_ticks` is when this first had to wait, if it did. `label` is for a
-// RAW_VALUE.
+// `pause_ticks` is when this first had to wait, if it did. `label` is for a RAW_VALUE.
 static bool emit_waiting(enum raw_kind kind, uint64_t label, uint64_t body, uint64_t *pause_ticks)
 {
     while (thread_attach()) {

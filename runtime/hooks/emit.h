@@ -5,10 +5,9 @@
 //
 // - The fast path is a restartable sequence that ends by moving the head. The kernel abandons it if
 //   anything cuts in, so it needs only plain stores.
-// - The slow path is one compare-and-swap that both claims the head raw event and fills it. A
-// writer that
-//   finds that raw event stamped for this lap moves the head for the writer that it interrupted.
-//   This works without the kernel's help, with any clock, and from several CPUs.
+// - The slow path is one compare-and-swap that both claims the place at the head and fills it. A
+//   writer that finds the place stamped for this lap moves the head for the writer that it
+//   interrupted. This works without the kernel's help, with any clock, and from several CPUs.
 #pragma once
 
 #include "base/runtime.h"

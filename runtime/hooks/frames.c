@@ -1,6 +1,14 @@
+// Placing a call. Frames are in order of falling slots, so those whose slots are below a new call's
+// cannot be live, and are dropped. The site's rule gives the caller's slot, the `parent`:
+//
+//   parent is the top frame's slot    the usual case, which entry.S takes itself
+//   the same slot as the top frame    a tail call or an inlined one: RAW_NEST
+//   parent is a lower frame's slot    a jump or an exception left those above: RAW_PARENT first
+//   parent is no frame's slot         a callback through untraced code, or another stack
+//
+// A signal handler may run between any two stores here, and push frames of its own.
 #include "hooks/frames.h"
 
-#include "base/memory.h"
 #include "counters/counters.h"
 #include "hooks/arc_counts.h"
 #include "hooks/emit.h"
@@ -15,7 +23,6 @@
 #define ACTIONS_TOLD (ACTION_GOAL | ACTION_INCLUDE)
 
 enum {
-    FIRST_CAPACITY = 128,
     CHECKED_FRAMES = 32,
     // Memory this close above a live stack address is safe to read, if it ever was a stack.
     READABLE_BYTES = 4096,
@@ -30,49 +37,13 @@ struct placement {
     bool abandoned; // Recorded frames were dropped to get there.
 };
 
-static bool is_bottom(const struct frame *frame)
-{
-    return frame->slot == UINTPTR_MAX;
-}
-
-static struct frame *frames_init(struct frame *frames, size_t capacity)
-{
-    if (frames) {
-        frames[0] = (struct frame){.slot = UINTPTR_MAX, .scope = settings.rules.root};
-        frames[capacity - 1].site = FRAMES_END;
-    }
-    return frames;
-}
-
-struct frame *frames_new(void)
-{
-    return frames_init(memory_take(FIRST_CAPACITY * sizeof(struct frame)), FIRST_CAPACITY);
-}
-
-struct frame *frames_bottom(struct frame *top)
-{
-    while (!is_bottom(top))
-        top--;
-    return top;
-}
-
-// Returns the copy of `top`, or NULL. The old array stays: an interrupted hook may be using it.
 static struct frame *grow(struct frame *top)
 {
     UNCOUNTED;
     uint64_t start = connection_ticks();
-    struct frame *old = frames_bottom(top);
-    size_t depth = top - old;
-    size_t capacity = 4 * (depth + 2);
-    struct frame *frames = frames_init(memory_map(capacity * sizeof *frames), capacity);
-    if (!frames)
-        return NULL;
-    for (size_t i = 1; i <= depth; i++)
-        frames[i] = old[i];
-    if (this_thread.counters)
-        memory_touch(frames, capacity * sizeof *frames, true);
+    top = frames_grow(top);
     emit_pause(start);
-    return frames + depth;
+    return top;
 }
 
 // Puts a frame above `below`, which must have room.
@@ -194,8 +165,8 @@ static struct placement place_call(const struct site *site, uintptr_t slot, uint
 
     uintptr_t position = parent ? parent : slot;
     drop_overwritten(&place, position);
-    place.sure = is_bottom(place.below) ? !parent && !this_thread.strayed
-                                        : place.below->slot - position <= SLOT_FAR_BYTES;
+    place.sure = frame_is_bottom(place.below) ? !parent && !this_thread.strayed
+                                              : place.below->slot - position <= SLOT_FAR_BYTES;
     return place;
 }
 
@@ -244,24 +215,25 @@ static bool record(const struct placement *place, const struct frame *frame, uin
 }
 
 // Counts a call that is not to be timed. False if the recorder must hear of it all the same.
-static bool arc_table(const struct placement *place, struct frame *frame)
+static bool count_only(const struct placement *place, struct frame *frame)
 {
     const struct site *site = frame->site;
     if (!(site->action & ACTION_COUNT_ARC) || place->abandoned)
         return false;
     frame->scope = SCOPE_UNLIMITED;
-    bool knows_caller = (place->sure || place->kind == RAW_SIGNAL) && !is_bottom(place->below);
+    bool knows_caller =
+        (place->sure || place->kind == RAW_SIGNAL) && !frame_is_bottom(place->below);
     arc_counts_add(site, knows_caller ? place->below->site->function : 0, place->kind != RAW_NEST);
     return true;
 }
 
 // Nothing will say when such a -pg call returns, so it gets no frame.
-static void arc_counts_add_frameless(const struct site *site, uintptr_t slot)
+static void count_frameless(const struct site *site, uintptr_t slot)
 {
     const struct frame *top = this_thread.top;
     bool is_tail_call = stub_contains(site->key.returns_to);
-    bool is_callback =
-        !is_tail_call && site->parent.base == SLOT_UNKNOWN && top->slot > slot && !is_bottom(top);
+    bool is_callback = !is_tail_call && site->parent.base == SLOT_UNKNOWN && top->slot > slot &&
+                       !frame_is_bottom(top);
     arc_counts_add(site,
                    (is_tail_call && top->slot == slot) || is_callback ? top->site->function : 0,
                    !is_tail_call);
@@ -301,7 +273,7 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
     }
     frame.counted |=
         site->action & ACTION_COUNT || (site->fetch_list && site->fetch_list->counts[1]);
-    frame.unrecorded = arc_table(&place, &frame) || !must_record(&place, &frame) ||
+    frame.unrecorded = count_only(&place, &frame) || !must_record(&place, &frame) ||
                        !record(&place, &frame, parent, saved);
 
     if (site->hook == HOOK_NONE) // It may return unseen, so each of its calls must check.
@@ -316,7 +288,7 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
 static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t parent)
 {
     struct frame *below = this_thread.top;
-    if (!is_bottom(below) || parent || site->action || !site->stub || on_signal_stack(slot) ||
+    if (!frame_is_bottom(below) || parent || site->action || !site->stub || on_signal_stack(slot) ||
         !emit(RAW_CALL, raw_place(slot, site->function)))
         return false;
     *(uintptr_t *)slot = site->stub;
@@ -328,7 +300,7 @@ static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t p
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent, const uintptr_t *saved)
 {
     if (site->action & ACTION_COUNT_ARC && site->hook != HOOK_ENTER)
-        arc_counts_add_frameless(site, slot);
+        count_frameless(site, slot);
     else if (settings.filtered ? !skip(site, slot, parent) : !enter_outermost(site, slot, parent))
         enter_anyhow(site, slot, parent, saved, true);
 }
@@ -420,20 +392,4 @@ void frames_exit(const struct site *site, uintptr_t slot)
     else if (frame != this_thread.top)
         emit(RAW_PARENT, raw_place(frame->slot + sizeof slot, 0)); // Recorded ones may be above.
     this_thread.top = frame - 1;
-}
-
-void frames_touch(void)
-{
-    struct frame *bottom = frames_bottom(this_thread.top);
-    struct frame *end = this_thread.top;
-    while (end->site != FRAMES_END)
-        end++;
-    memory_touch(bottom, (char *)end - (char *)bottom, true);
-}
-
-void frames_emit_inherited(void)
-{
-    for (struct frame *frame = frames_bottom(this_thread.top); frame++ < this_thread.top;)
-        if (!frame->unrecorded)
-            emit(RAW_INHERIT, raw_place(frame->slot, frame->site->function));
 }

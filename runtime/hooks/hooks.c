@@ -1,8 +1,10 @@
 #include "hooks/hooks.h"
 
 #include "hooks/callers.h"
+#include "hooks/early.h"
 #include "hooks/frames.h"
 #include "hooks/sites.h"
+#include "hooks/thread.h"
 #include "session/connection.h"
 
 static uintptr_t apply(struct slot_rule rule, const uintptr_t *sp, const uintptr_t *fp)
@@ -15,6 +17,7 @@ static uintptr_t apply(struct slot_rule rule, const uintptr_t *sp, const uintptr
 
 static const struct site *prepare(struct site_key key, enum hook hook)
 {
+    early_calls_emit();
     const struct site *site = thread_attach() ? site_get(&key, hook) : NULL;
     if (site && site->function)
         return site;

@@ -1,10 +1,11 @@
 #include "hooks/sites.h"
 
+#include <sys/mman.h>
+
 #include "base/memory.h"
 #include "counters/counters.h"
 #include "hooks/emit.h"
 #include "hooks/stubs.h"
-#include "hooks/values.h"
 #include "patch/libcalls.h"
 #include "patch/patches.h"
 #include "session/connection.h"
@@ -61,6 +62,35 @@ static struct slot_rule own_rule(const struct site *site)
     return rule;
 }
 
+// A function's fetch list, which may have to be asked for. NULL if it has none.
+static const struct fetch_list *find_fetch_list(struct function function)
+{
+    static const char *_Atomic fetch_lists;
+    if (!(function.action & ACTION_VALUES))
+        return NULL;
+    uint32_t place = function.row ? ONCE(function.row->function.fetch_list) : 0;
+    if (!place)
+        place = connection_ask((struct request){REQUEST_FETCH_LIST, .number = function.id}).id;
+    if (place && !fetch_lists)
+        fetch_lists = connection_map_part(
+            &(struct reply){settings.fetch_lists_offset, .size_bytes = FETCH_LISTS_BYTES},
+            PROT_READ);
+    const struct fetch_list *fetch_list =
+        place && fetch_lists
+            ? (const struct fetch_list *)(fetch_lists + place * FETCH_LIST_UNIT_BYTES)
+            : NULL;
+    return fetch_list && (fetch_list->counts[0] || fetch_list->counts[1]) ? fetch_list : NULL;
+}
+
+// Whether its arguments are all in integer registers, and it has no result.
+static bool values_are_fast(const struct fetch_list *fetch_list)
+{
+    for (size_t i = 0; i < fetch_list->counts[0]; i++)
+        if (fetch_list->fetches[i].kind != FETCH_REGISTER)
+            return false;
+    return !fetch_list->counts[1];
+}
+
 static void describe(struct site *site, const struct site_key *key)
 {
     struct site fresh = {.key = *key, .hook = site->hook};
@@ -73,7 +103,7 @@ static void describe(struct site *site, const struct site_key *key)
     site->function = function.id;
     site->action = function.action;
     site->row = function.row;
-    site->fetch_list = is_pg ? values_fetch_list(function) : NULL;
+    site->fetch_list = is_pg ? find_fetch_list(function) : NULL;
     site->container = container.id;
     // A count has only this to tell its caller by, so that is worth asking for.
     struct function caller = modules_function_if(

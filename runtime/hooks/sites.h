@@ -25,8 +25,7 @@ struct site {
     bool fast;               // The fast path may take it.
     uint8_t action;
     uint8_t hook;
-    bool fast_with_args;    // So may it, to write the arguments first or, with HOOK_ENTER, only to
-                            // count.
+    bool fast_with_args;    // So may it after writing arguments or, for HOOK_ENTER, to count only.
     uint32_t container;     // The function whose code holds the hook. Differs after inlining.
     uint32_t caller;        // The function that holds the return address.
     uint32_t return_offset; // In that.

@@ -6,10 +6,9 @@
 
 #include "base/memory.h"
 #include "counters/counters.h"
-#include "hooks/arc_counts.h"
-#include "hooks/early.h"
 #include "hooks/emit.h"
-#include "hooks/frames.h"
+#include "hooks/frame_array.h"
+#include "hooks/sites.h"
 #include "session/connection.h"
 
 extern void *__libc_stack_end;
@@ -22,14 +21,12 @@ struct thread_buffers {
     struct frame *frames;
     struct counters *counters;    // Those of its latest thread, or NULL.
     struct arc_counts arc_counts; // Likewise.
-    void *mapping;                // The ring writer's ring, which a forked child must still find.
+    void *mapping;                // The writer's ring, which a forked child must still find.
     size_t mapping_size;
     uint32_t process;
     _Atomic uint32_t tid;
     _Atomic bool ending; // Its thread is gone, or soon will be.
 };
-
-__thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
 static struct thread_buffers *_Atomic all_buffers;
 static pthread_key_t exit_key;
@@ -120,7 +117,7 @@ static void start_counting(struct thread_buffers *buffers)
     extern const char __bss_start[] __attribute__((visibility("hidden")));
     memory_touch(__ehdr_start, __bss_start - __ehdr_start, false);
     memory_touch(site_buckets, sizeof site_buckets, false);
-    frames_touch();
+    frames_touch(this_thread.top);
     buffers->writer->guards = counters_open(&buffers->counters);
     this_thread.counters = buffers->counters;
     for (uint32_t counter = 0; !buffers->counters && counter < COUNTER_LIMIT; counter++)
@@ -133,6 +130,22 @@ static void close_inherited(uint32_t process)
     for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
         if (buffers->process != process && buffers->counters)
             counters_close(buffers->counters);
+}
+
+static void close_arc_tables(struct arc_counts *arc_counts)
+{
+    for (size_t i = 0; i < ARC_TABLE_LIMIT && arc_counts->tables[i]; i++)
+        SYS(munmap, arc_counts->tables[i],
+            arc_entry_count(arc_table_bits(i)) * sizeof(struct arc_entry));
+    *arc_counts = (struct arc_counts){.epoch = 0};
+}
+
+// Tells the recorder which calls a forked child was born in.
+static void emit_inherited(void)
+{
+    for (struct frame *frame = frames_bottom(this_thread.top); frame++ < this_thread.top;)
+        if (!frame->unrecorded)
+            emit(RAW_INHERIT, raw_place(frame->slot, frame->site->function));
 }
 
 static bool take_buffers(uint32_t process)
@@ -157,7 +170,7 @@ static bool take_buffers(uint32_t process)
 
     buffers->ending = !have_exit_key;
     buffers->writer->arc_table = 0;
-    arc_counts_close(&buffers->arc_counts);
+    close_arc_tables(&buffers->arc_counts);
     this_thread.arc_counts = &buffers->arc_counts;
     this_thread.buffers = buffers;
     this_thread.rseq_offset = __rseq_offset;
@@ -165,7 +178,7 @@ static bool take_buffers(uint32_t process)
     if (!this_thread.top)
         this_thread.top = buffers->frames;
     emit_identity();
-    frames_emit_inherited();
+    emit_inherited();
     if (have_exit_key)
         arch_call_libc(pthread_setspecific, exit_key, (long)buffers);
     return true;
@@ -185,7 +198,6 @@ bool thread_attach(void)
     uint32_t process = connection_open();
     uint64_t start = connection_ticks();
     if (process && !attached() && take_buffers(process)) {
-        early_calls_emit();
         if (settings.follows_switches)
             connection_ask((struct request){REQUEST_SWITCHES, .number = this_thread.tid});
         if (settings.perf_counters_offset)

@@ -7,34 +7,7 @@
 #include "hooks/emit.h"
 #include "session/connection.h"
 
-const struct fetch_list *values_fetch_list(struct function function)
-{
-    static const char *_Atomic fetch_lists;
-    if (!(function.action & ACTION_VALUES))
-        return NULL;
-    uint32_t place = function.row ? ONCE(function.row->function.fetch_list) : 0;
-    if (!place)
-        place = connection_ask((struct request){REQUEST_FETCH_LIST, .number = function.id}).id;
-    if (place && !fetch_lists)
-        fetch_lists = connection_map_part(
-            &(struct reply){settings.fetch_lists_offset, .size_bytes = FETCH_LISTS_BYTES},
-            PROT_READ);
-    const struct fetch_list *fetch_list =
-        place && fetch_lists
-            ? (const struct fetch_list *)(fetch_lists + place * FETCH_LIST_UNIT_BYTES)
-            : NULL;
-    return fetch_list && (fetch_list->counts[0] || fetch_list->counts[1]) ? fetch_list : NULL;
-}
-
-bool values_are_fast(const struct fetch_list *fetch_list)
-{
-    for (size_t i = 0; i < fetch_list->counts[0]; i++)
-        if (fetch_list->fetches[i].kind != FETCH_REGISTER)
-            return false;
-    return !fetch_list->counts[1];
-}
-
-void values_emit_quickly(const struct site *site, const uintptr_t *saved)
+void values_emit_fast(const struct site *site, const uintptr_t *saved)
 {
     const struct fetch_list *fetch_list = site->fetch_list;
     for (size_t i = 0; i < fetch_list->counts[0]; i++)

@@ -1,4 +1,4 @@
-// The start and end of a process image. Hooks work before the one and after the other.
+// The start and end of a process. Hooks work before the one and after the other.
 #include <sys/gmon.h>
 
 #include "hooks/api.h"
@@ -15,8 +15,7 @@ __attribute__((constructor)) static void process_starts(void)
     join_read_key();
     reals_resolve();
     thread_watch_exits();
-    if (early_calls_waiting())
-        thread_attach();
+    early_calls_emit();
     if (join_is_wanted_at_once() && connection_open()) {
         api_catch_signals();
         code_adapt();

@@ -110,7 +110,7 @@ static void announce_program(const struct shimmed_call *call, const char *progra
     join_notify(followed ? HELLO_EXEC : HELLO_ENVIRONMENT_CLEARED, program);
 }
 
-// A vfork child does not speak for the image.
+// A vfork child does not speak for the process.
 static void announce_leaving(bool by_exec)
 {
     if (connection_process() && SYS(getpid) == connection_pid())

@@ -11,40 +11,6 @@ extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 
 typedef void changer(const struct segment *segment, const void *changes);
 
-static void *map_near(const struct segment *segment, size_t size)
-{
-    enum { REACH_BYTES = 1 << 30 };
-    uintptr_t start = segment->start;
-    size = (size | (SESSION_PAGE_BYTES - 1)) + 1;
-    for (uintptr_t gap = size; gap < start && gap + (segment->end - start) < REACH_BYTES;
-         gap += gap / 2) {
-        long address = SYS(mmap, (start - gap) & -(uintptr_t)SESSION_PAGE_BYTES, size,
-                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-        if (address > 0 && segment->end - address + REACH_BYTES < 2 * (uintptr_t)REACH_BYTES)
-            return (void *)address;
-        if (address > 0)
-            SYS(munmap, address, size);
-    }
-    return NULL;
-}
-
-static bool protect(const struct segment *segment, int protection)
-{
-    uintptr_t page = segment->start & -(uintptr_t)SESSION_PAGE_BYTES;
-    return SYS(mprotect, page, segment->end - page, protection) == 0;
-}
-
-void *segment_open(const struct segment *segment, size_t near_bytes)
-{
-    void *near = map_near(segment, near_bytes);
-    return near && protect(segment, segment->protection | PROT_WRITE) ? near : NULL;
-}
-
-void segment_close(const struct segment *segment)
-{
-    protect(segment, segment->protection);
-}
-
 static struct segment segment_of(const struct dl_phdr_info *module, size_t index)
 {
     const ElfW(Phdr) *header = &module->dlpi_phdr[index];

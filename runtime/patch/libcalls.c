@@ -4,9 +4,9 @@
 
 extern const char arch_thunks[] __attribute__((visibility("hidden")));
 
-// By thunk. Each jumps through the address that its `slot` points to.
+// By thunk. Each jumps through the address that its `got_slot` points to.
 struct import {
-    const void *slot;
+    const void *got_slot;
     uint32_t function;
     uint8_t action;
 } libcall_imports[THUNK_COUNT];
@@ -28,7 +28,7 @@ struct function libcalls_function(uintptr_t address)
 static uintptr_t thunk_for(struct import wanted)
 {
     size_t index = import_count;
-    while (index && (libcall_imports[index - 1].slot != wanted.slot ||
+    while (index && (libcall_imports[index - 1].got_slot != wanted.got_slot ||
                      libcall_imports[index - 1].function != wanted.function))
         index--;
     if (!index && import_count < THUNK_COUNT) {
@@ -46,7 +46,7 @@ static bool is_due(const struct segment *segment, const struct redirection *it)
     if (operand < segment->start || operand + sizeof distance > segment->end)
         return false;
     copy_bytes(&distance, (const void *)operand, sizeof distance);
-    return operand + sizeof distance + distance == segment->bias + it->slot;
+    return operand + sizeof distance + distance == segment->bias + it->got_slot;
 }
 
 void libcalls_redirect(const struct segment *segment, const void *changes)
@@ -65,8 +65,8 @@ void libcalls_redirect(const struct segment *segment, const void *changes)
          it++) {
         if (!is_due(segment, it))
             continue;
-        if (!last || last->slot != it->slot)
-            thunk = thunk_for((struct import){(const void *)(segment->bias + it->slot),
+        if (!last || last->got_slot != it->got_slot)
+            thunk = thunk_for((struct import){(const void *)(segment->bias + it->got_slot),
                                               it->function, it->action});
         last = it;
         connection_count_loss(RUNTIME_LOST_LIBCALLS, !thunk);

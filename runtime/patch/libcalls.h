@@ -6,7 +6,7 @@
 // as they were. The recorder finds the instructions.
 #pragma once
 
-#include "patch/code.h"
+#include "patch/segment.h"
 #include "session/modules.h"
 
 // `changes` is a struct redirections.

@@ -1,7 +1,7 @@
 // Hooks for functions that were built without any. The recorder works out each patch.
 #pragma once
 
-#include "patch/code.h"
+#include "patch/segment.h"
 
 // `changes` is a struct patches.
 void patches_apply(const struct segment *segment, const void *changes);

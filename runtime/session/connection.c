@@ -1,3 +1,9 @@
+// A process asks the recorder through one of a few mailboxes in the session's page:
+//
+//   FREE -(asker)-> CLAIMED -(asker)-> ASKED -(recorder)-> ANSWERED -(asker)-> FREE
+//
+// Signals are blocked meanwhile, or a handler that jumps out would keep the mailbox. Every wait is
+// short and then looks whether the recorder has died. A fork is noticed by a page that it wipes.
 #include "session/connection.h"
 
 #include <linux/futex.h>
@@ -15,7 +21,7 @@ _Atomic bool connection_closed;
 // What a forked child must not inherit, however it was forked.
 struct process {
     _Atomic uint32_t pid;
-    _Atomic uint32_t process;
+    _Atomic uint32_t id;
     _Atomic uint64_t identity;
 };
 
@@ -28,9 +34,9 @@ uint64_t signals_block(void)
 {
     // A stack overflow is fatal while its signal is blocked, so provoke it first.
     enum { SLOW_PATH_STACK_BYTES = 1280 };
-    volatile char fetch_list[SLOW_PATH_STACK_BYTES];
-    fetch_list[0] = 0;
-    (void)fetch_list;
+    volatile char probe[SLOW_PATH_STACK_BYTES];
+    probe[0] = 0;
+    (void)probe;
 
     uint64_t all = UINT64_MAX;
     uint64_t old = 0;
@@ -76,12 +82,12 @@ uint32_t connection_pid(void)
 uint32_t connection_process(void)
 {
     struct process *process = atomic_load(&wiped_process);
-    return process && !connection_closed ? process->process : 0;
+    return process && !connection_closed ? process->id : 0;
 }
 
 void connection_wake(void)
 {
-    // Pairs with the exchange in arena_wait(): either it sees the 1, or this wakes it.
+    // Pairs with the exchange in shm_wait(): either it sees the 1, or this wakes it.
     if (!atomic_exchange(&session->doorbell, 1))
         SYS(futex, &session->doorbell, FUTEX_WAKE, 1);
 }
@@ -179,7 +185,7 @@ static uint32_t announce(struct process *process)
     atomic_compare_exchange_strong(&process->identity, &unset, connection_ticks());
     struct request request = {REQUEST_PROCESS, latest_process, .join = {pid, process->identity}};
     latest_process = ask(&request).id;
-    process->process = latest_process;
+    process->id = latest_process;
     return latest_process;
 }
 

@@ -1,4 +1,4 @@
-// This process's link to the recorder: joining, asking and the clock.
+// This process's connection to the recorder: joining, asking and the clock.
 #pragma once
 
 #include "base/runtime.h"
@@ -20,10 +20,10 @@ extern _Atomic bool connection_closed;
 // The id of this process. A vfork child gets its parent's, if the parent has asked before.
 uint32_t connection_pid(void);
 
-// Joins the recording if this image has not yet. Returns the image's id, or 0.
+// Joins the recording if this process has not yet. Returns the process's id, or 0.
 uint32_t connection_open(void);
 
-// The image's id if it has joined, else 0.
+// The process's id if it has joined, else 0.
 uint32_t connection_process(void);
 
 // Waits for the recorder's answer. All zero if there is none.

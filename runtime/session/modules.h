@@ -9,8 +9,7 @@ struct function {
     bool imported;
     uint32_t offset; // Of the address that was asked about.
     bool has_exit_hook;
-    const struct table_row
-        *row; // Which the recorder may change. NULL if it is in no function table.
+    const struct table_row *row; // Or NULL. The recorder may change it.
 };
 
 struct slot_rule {

@@ -15,7 +15,7 @@ struct argspecs {
     bool wants_all;
 };
 
-// An argument that --where tests is wished for too. Borrows the triggers.
+// An argument that --where tests is stored too. Borrows the triggers.
 struct error *argspecs_init(struct argspecs *argspecs, const struct value_options *options,
                             const struct filter_options *filters, const struct triggers *triggers);
 void argspecs_fini(struct argspecs *argspecs);
@@ -29,7 +29,7 @@ bool argspecs_cover(const struct argspecs *argspecs, const struct function_recor
                     const char *module_path);
 
 // Fills `wanted`. `known` is all that DWARF or a prototype says, or NULL. Appends a sentence for
-// each wish that cannot be granted.
+// each argspec that cannot be met.
 void argspecs_apply(const struct argspecs *argspecs, const struct function_record *function,
                     const char *module_path, const struct signature *known,
                     struct signature *wanted, string_vec *refusals);

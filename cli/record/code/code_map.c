@@ -261,7 +261,7 @@ void code_map_swap_rules(struct code_map *code_map, struct filter_rules *rules)
     rules->counter_count = old.counter_count;
     rules->first_state = old.first_state;
     rules->parameters = old.parameters;
-    rules->active |= old.active; // Each thread's filter must go on seeing its readings.
+    rules->active |= old.active; // Each thread's filter must go on seeing its values.
     code_map->rules = *rules;
     *rules = old;
 }

@@ -13,7 +13,7 @@ struct export_table {
     id_vec indexes; // Of each name's symbol.
 };
 
-// Each image of one program, among the same libraries, gets the same answer.
+// Each process of one program, among the same libraries, gets the same answer.
 struct finding {
     const struct code_module *module;
     module_vec loaded;
@@ -79,7 +79,7 @@ static uint32_t function_for(struct libcalls *libcalls, struct code_map *code_ma
 static int compare_slots(const void *a, const void *b, void *unused)
 {
     (void)unused;
-    return COMPARE(((const struct branch *)a)->slot, ((const struct branch *)b)->slot);
+    return COMPARE(((const struct branch *)a)->got_slot, ((const struct branch *)b)->got_slot);
 }
 
 // libgcc tests this function's address to learn whether there are threads, and calls nothing by it.
@@ -108,11 +108,11 @@ static struct extent find(struct libcalls *libcalls, struct code_map *code_map,
     AUTO(intern_fini) struct intern escaped = {0};
     uint32_t id = 0;
     VEC_EACH(it, &branches) {
-        if (it == branches.items || it->slot != it[-1].slot)
+        if (it == branches.items || it->got_slot != it[-1].got_slot)
             id = function_for(libcalls, code_map, loaded, module,
-                              symbols_find(&imports, it->slot)->name);
+                              symbols_find(&imports, it->got_slot)->name);
         if (id && !it->escapes)
-            VEC_PUSH(&all, {it->operand, it->slot, id, code_map->rules.actions.items[id]});
+            VEC_PUSH(&all, {it->operand, it->got_slot, id, code_map->rules.actions.items[id]});
         else if (id && strcmp(code_map->functions.items[id].symbol, THREADS_FETCH_LIST) != 0)
             intern_add(&escaped, code_map->functions.items[id].symbol);
     }

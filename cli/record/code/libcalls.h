@@ -3,7 +3,7 @@
 
 #include "record/code/code_map.h"
 
-// The modules of one process image, in the order in which the loader searches them.
+// The modules of one process, in the order in which the loader searches them.
 typedef VEC(struct code_module *) module_vec;
 
 // A zeroed one is ready.

@@ -9,7 +9,7 @@
 
 struct lookup {
     const struct binary *binary;
-    struct sources **sources; // Made when it is first needed. Only the locator may touch it.
+    struct sources **sources; // Made when it is first needed. Only that thread may touch it.
     uint32_t id;
     struct function_record record;
 };

@@ -1,5 +1,4 @@
-// For --heap: one thread's raw events about memory become counter values, and entries among its
-// process's blocks.
+// For --heap: one thread's allocations become counter values, and its process's blocks.
 #pragma once
 
 #include "record/decode/state.h"

@@ -1,4 +1,4 @@
-// For --heap: the blocks and mappings that one process image has allocated and not given back.
+// For --heap: the blocks and mappings that one process has allocated and not given back.
 #pragma once
 
 #include "base/map.h"

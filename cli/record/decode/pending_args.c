@@ -3,8 +3,7 @@
 #include "symbols/shape.h"
 
 enum {
-    // A handler's calls and returns are fewer than this, or the call that it cut into loses its
-    // values.
+    // After this many calls and returns in a handler, the call that it cut into has no values.
     OLDEST_AGE = 1 << 18,
     // A chain of tail calls returns all at once.
     MOST_GROUPS = 2 * SLOT_CHAIN_LIMIT,

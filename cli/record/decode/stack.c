@@ -1,3 +1,21 @@
+// The problem: hooks see calls and returns, but not the longjmp, the throw or the switch of stacks
+// that comes between them. The runtime only reports, and all the guessing is done here.
+//
+// The idea: a frame is known by its slot, the address of its return address. A thread's frames form
+// segments, each on one machine stack and with falling slots. The thread's own stack comes first,
+// so a coroutine or a signal handler shows under whoever it interrupted.
+//
+//   frames:  main 7f00 | run 7ec0 | resume 7e80 || body 5f00 | work 5ec0, tail 5ec0
+//            `------ own stack, base 0 -------'    `------ coroutine, base 3 -----'
+//
+// A raw event that does not fit the top frame means that frames were left. They are closed with
+// EVENT_UNWIND and suspended, as there is no telling whether they are dead. When a raw event fits a
+// suspended frame, or one that another thread left on a coroutine's stack, those frames are opened
+// again with EVENT_RESUME, which is no call.
+//
+// What can go wrong: with no RAW_PARENT, only distance tells one stack from another, so stacks that
+// lie close together may be confused. Raw events may be garbage. Whatever comes, the events nest
+// and each call gives one EVENT_ENTER; only callers and times can be wrong.
 #include "record/decode/stack.h"
 
 // Only signal handlers nest segments, so more than a few means that the raw events are garbage.

@@ -1,13 +1,4 @@
 // Rebuilds a thread's call stack from the slots in its raw events, and gives events that nest.
-//
-// A frame is known by its slot, the address of its return address. The frames of a thread form
-// segments, each on one machine stack and with falling slots: the thread's own stack first, then
-// perhaps a coroutine's or the signal stack. So a coroutine shows under whoever resumed it.
-//
-// A raw event that does not fit the top frame means a jump, an exception or a switch of stacks. The
-// frames above its place are closed and suspended. When a raw event fits a suspended frame, or one
-// that another thread left on a coroutine's stack, those frames are opened again without counting
-// as calls.
 #pragma once
 
 #include <ftrace-c/session.h>
@@ -18,7 +9,7 @@
 // Untraced frames between two traced ones on a thread's own stack take less than this.
 enum { STACK_OWN_GAP_BYTES = 1 << 20 };
 
-// What the threads of one process image share.
+// What the threads of one process share.
 struct stack_group {
     struct suspended_set suspended;
     VEC(struct stack *) members;

@@ -27,7 +27,7 @@ struct suspended_stack {
     } frames[];
 };
 
-// For one process image. A zeroed one is empty.
+// For one process. A zeroed one is empty.
 struct suspended_set {
     void *by_slot;
     struct suspended_stack *oldest;

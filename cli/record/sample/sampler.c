@@ -1,3 +1,9 @@
+// Sampling needs nothing from the runtime. The kernel's records tell of each fork, exec, mapping
+// and exit, in time order with the samples, so the mappings here are those of the sample's moment:
+//
+//   perf rings -> merged by time -> unwind the copy of the stack -> function ids -> sampled.h
+//
+// A full ring loses any kind of record, so a thread may be heard of before its start is.
 #include "record/sample/sampler.h"
 
 #include <sys/resource.h>

@@ -1,5 +1,4 @@
-// For --sample: follows the program's processes and threads, and turns their samples into the
-// trace.
+// For --sample: follows the program's processes and threads, and stores their samples.
 #pragma once
 
 #include "perf/ring.h"

@@ -1,4 +1,4 @@
-// The socket at which new process images join. A caller must be a descendant of the recorder and
+// The socket at which new processes join. A caller must be a descendant of the recorder and
 // know the password, so no other user or process can.
 #pragma once
 

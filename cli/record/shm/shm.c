@@ -134,7 +134,7 @@ void shm_wait(struct shm *shm, uint64_t timeout_ns)
     struct timespec timeout = {.tv_nsec = (long)timeout_ns};
     if (!shm->session->doorbell)
         syscall(SYS_futex, &shm->session->doorbell, FUTEX_WAIT, 0, &timeout);
-    // Pairs with link_wake(): work announced after this rings again.
+    // Pairs with connection_wake(): work announced after this rings again.
     atomic_exchange(&shm->session->doorbell, 0);
 }
 

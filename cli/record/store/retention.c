@@ -100,8 +100,7 @@ static void append_summary(struct retention *retention, uint64_t now_ns)
     }
     summary_prepare(&store->summary);
     summary_write(&store->summary, &store->writer, now_ns, true);
-    // They add up. Past the limit they come ever more seldom, or they would fill the disk after
-    // all.
+    // They add up. Past the limit they come ever more seldom, or they would fill the disk.
     if (store->writer.size_bytes >= retention->limit_bytes)
         retention->save_due_ns = now_ns + (now_ns - retention->limit_reached_ns) / SUMS_AGE_SHARE;
 }

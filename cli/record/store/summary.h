@@ -1,5 +1,4 @@
-// What is kept in place of events: each thread's call tree, and how long each function's calls
-// take.
+// What is kept in place of events: each thread's call tree, and each function's histograms.
 //
 // A tree is written as the events of one walk round it, each call standing for all of its path. So
 // the readers' filters and aggregate views treat it as they do any other events.

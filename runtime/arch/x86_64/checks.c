@@ -1,6 +1,7 @@
 #include <sys/rseq.h>
 
-#include "hooks/frames.h"
+#include "hooks/frame_array.h"
+#include "hooks/sites.h"
 
 #define SAME(number, value) _Static_assert((number) == (value), #number " is out of date")
 

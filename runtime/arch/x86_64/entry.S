@@ -19,7 +19,7 @@
     jz \unattached
 .endm
 
-// Loads the site for a key into \site, or 0, and fails unless it is plain. Uses rax and rdx.
+// Loads the site for a key into \site, or 0, and fails unless it is fast. Uses rax and rdx.
 .macro FIND_SITE site, pc, returns_to, target, fail
     mov \pc, %rax
     mov \returns_to, %rdx
@@ -49,7 +49,7 @@
 
 // Pushes a frame above \top, provided that one made the call, is near, and lets its callees show.
 // Takes the slot in rdx, and uses rax.
-// A handler that runs in here spoils this one frame, which only sends its return the slow path.
+// A handler that runs in here spoils this one frame, which only sends its return down the slow path.
 .macro PUSH_FRAME thread, top, site, callers_fp, fail, unrecorded=0
     cmpq $FRAME_END_MARK, FRAME_BYTES + FRAME_SITE(\top)
     je \fail
@@ -83,9 +83,9 @@
     or %rax, %rdx
 .endm
 
-// Writes a raw event whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \raw event,
-// which may be \thread. Work that comes before the clock is read overlaps with it, so little follows.
-// It fails if one of the ring writer's watched counters has moved, unless \guards is 0.
+// Writes a raw event whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring
+// and \raw, which may be \thread. It fails if a counter's guard has moved, unless \guards is 0.
+// Work that comes before the clock is read overlaps with it, so little follows.
 .macro APPEND thread, tag, ring, raw, fail, guards=1, timed=1
     SEQUENCE \thread, \ring, .Lend\@, \fail
     mov %fs:THREAD_WRITER(\thread), %rax
@@ -93,14 +93,14 @@
     mov WRITER_GUARDS(%rax), \raw
     test \raw, \raw
     jz .Lstill\@
-.Lwatch\@:
+.Lguard\@:
     mov GUARD_WORD(\raw), \ring
     mov (\ring), \ring
     cmp GUARD_EXPECTED(\raw), \ring
     jne \fail
     mov GUARD_NEXT(\raw), \raw
     test \raw, \raw
-    jnz .Lwatch\@
+    jnz .Lguard\@
 .Lstill\@:
     .endif
     mov WRITER_RING(%rax), \ring
@@ -121,7 +121,7 @@
     .else
     mov     \tag, RING_EVENTS(\ring, \raw, 8)
     .endif
-    incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the raw event first.
+    incq RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the event first.
 .Lend\@:
 .endm
 
@@ -156,7 +156,7 @@
     .cfi_restore_state
 .endm
 
-// Counts a call in the arc table that rcx names, as tally.c does, and returns from the hook.
+// Counts a call in the arc table that rcx names, as arc_counts.c does, and returns from the hook.
 .macro COUNT_ARC pc, returns_to, fail, leave=GIVE_BACK_AND_RETURN
     mov     \pc, %rax
     mov     \returns_to, %rdx
@@ -200,12 +200,12 @@ FUNCTION \name
     endbr64
     SAVE    rcx
     mov     connection_page + SESSION_DISABLED(%rip), %ecx
-    jrcxz   .Lawake\@ // It leaves the flags alone.
+    jrcxz   .Lenabled\@ // It leaves the flags alone.
     .cfi_remember_state
     RESTORE rcx
     ret
     .cfi_restore_state
-.Lawake\@:
+.Lenabled\@:
     KEEP_FEW
     mov     this_thread@gottpoff(%rip), %rcx
     test    %rcx, %rcx
@@ -247,7 +247,7 @@ FUNCTION \name
     SAVE    r8, r9, r10, r11, rdi, rsi, rcx
     mov     %rsi, %rdi
     lea     KEPT_BYTES + 56(%rsp), %rsi
-    call    values_emit_quickly
+    call    values_emit_fast
     RESTORE rcx, rsi, rdi, r11, r10, r9, r8
     jmp     0b
     .cfi_restore_state
