@@ -4,3 +4,5 @@ foreach(source ${fuzzers})
     add_executable(fuzz-${name} ${source})
     target_link_libraries(fuzz-${name} cli -fsanitize=fuzzer)
 endforeach()
+
+target_link_options(fuzz-events PRIVATE LINKER:--wrap=native_list,--wrap=tracepoint_list)

@@ -151,7 +151,8 @@ static const struct suspended_frame *find_suspended(struct stack *stack, uint64_
                                                     uint64_t reach)
 {
     const struct suspended_frame *frame = suspended_find(&stack->group->suspended, slot);
-    if ((!frame || frame->slot != slot) && !stack_owns(stack, slot)) {
+    // What a jump has left may be dead, and its slot in use again in another thread.
+    if ((!frame || frame->slot != slot || !frame->stack->whole) && !stack_owns(stack, slot)) {
         take_from_others(stack, slot, reach);
         frame = suspended_find(&stack->group->suspended, slot);
     }
