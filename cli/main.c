@@ -4,7 +4,9 @@
 #include "base/files.h"
 #include "base/suggest.h"
 #include "commands/options/command.h"
+#include "commands/options/filters.h"
 #include "console/say.h"
+#include "console/terminal.h"
 
 // A file opened in place of a closed standard stream would get that stream's output. These close on
 // exec, so a traced program finds them as they were.
@@ -59,8 +61,21 @@ static struct error *dispatch(char *const *words, int *status)
     return unknown_command(first);
 }
 
+static void exit_for_memory(void)
+{
+    fputs("ftrace-c: out of memory\n", stderr);
+    _exit(STATUS_ERROR);
+}
+
 int main(int argc, char **argv)
 {
+    host = (struct host){
+        .terms = option_terms,
+        .show_progress = terminal_show_progress,
+        .open_input = terminal_save_input,
+        .allow_more_files = files_raise_limit,
+        .out_of_memory = exit_for_memory,
+    };
     fill_standard_streams();
     int status = 0;
     AUTO(error_drop) struct error *error = dispatch(argv + (argc > 0), &status);

@@ -95,15 +95,14 @@ struct error *comparison_find_figure(const struct comparison *comparison, const 
     for (size_t i = 0; i < comparison->figures.count; i++)
         names[i] = comparison->figures.items[i].name;
     int index = 0;
-    struct error *error = parse_choice(name, names, &index);
+    AUTO(error_drop) struct error *error = parse_choice(name, names, &index);
     AUTO(error_drop) struct error *again = error ? parse_choice(total, names, &index) : NULL;
     *figure = index;
-    AUTO(error_drop) struct error *first = error;
-    if (!first || !again)
+    if (!again)
         return NULL;
-    return error_new(
-        "%s%s", first->message,
-        strchr(first->message, '?') ? "" : "; a counter must be on both sides, under one name");
+    return error->kind == ERROR_MISTYPED
+               ? TAKE(error)
+               : error_append(TAKE(error), "; a counter must be on both sides, under one name");
 }
 
 struct error *comparison_load(struct comparison *comparison, const char *old, const char *new,
@@ -159,18 +158,19 @@ static uint64_t *spread_over_paths(const struct comparison *comparison, const st
     return values;
 }
 
-struct error *comparison_require_traces(const struct comparison *comparison, const char *option)
+struct error *comparison_require_traces(const struct comparison *comparison, const char *setting)
 {
+    AUTO(free_pointer) char *name = message_words(setting);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (!comparison->sides[side].query)
-            return error_new("%s needs two traces, and '%s' is a saved report without paths",
-                             option, comparison->sides[side].path);
+            return error_new("%s needs two traces, and '%s' is a saved report without paths", name,
+                             comparison->sides[side].path);
     return NULL;
 }
 
 struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
 {
-    TRY(comparison_require_traces(comparison, "--graph"));
+    TRY(comparison_require_traces(comparison, "{by_path}"));
     struct tree trees[SIDE_COUNT];
     uint32_t *moved[SIDE_COUNT];
     tree_init(&comparison->paths, SIZE_MAX, 0);
@@ -204,9 +204,9 @@ string_vec comparison_notes(const struct comparison *comparison)
                 sides[SIDE_OLD].mode, sides[SIDE_NEW].mode));
     if (comparison->paths.nodes.count > 1 &&
         (sides[SIDE_OLD].query->counted_arcs.count || sides[SIDE_NEW].query->counted_arcs.count))
-        VEC_PUSH(&notes,
-                 string_copy("calls that were only counted are known by caller, not by path, and "
-                             "may seem to move between paths; compare without --graph"));
+        VEC_PUSH(&notes, message_format(
+                             "calls that were only counted are known by caller, not by path, and "
+                             "may seem to move between paths; compare without {by_path}"));
     if (strcmp(sides[SIDE_OLD].filters, sides[SIDE_NEW].filters) != 0)
         VEC_PUSH(&notes, string_format("the two were filtered differently: '%s' and '%s'",
                                        sides[SIDE_OLD].filters, sides[SIDE_NEW].filters));

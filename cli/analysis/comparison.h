@@ -32,8 +32,8 @@ struct error *comparison_load(struct comparison *comparison, const char *old, co
                               const struct query_options *options);
 void comparison_fini(struct comparison *comparison);
 
-// Refuses a saved report, for an option that needs paths.
-struct error *comparison_require_traces(const struct comparison *comparison, const char *option);
+// Refuses a saved report, for a setting that needs paths.
+struct error *comparison_require_traces(const struct comparison *comparison, const char *setting);
 struct error *comparison_add_paths(struct comparison *comparison, bool collapse);
 
 // A figure's index. A counter's bare name stands for its total.

@@ -151,24 +151,25 @@ static struct error *check_filters(struct query *query)
     bool goes_by_length = query->rules.min_time_ns || query->rules.triggers.any.has_time;
     if (!trace_has_timeline(trace) && !trace_is_sampled(trace) &&
         (goes_by_length || query_has_range(query)))
-        return error_new(
-            "-r and -t need times, and '%s' has only counts; record it without --count",
-            trace->path);
+        return error_new("{range} and {min_time} need times, and '%s' has only counts; record it "
+                         "without {count}",
+                         trace->path);
     if (!trace_has_timeline(trace) && goes_by_length)
-        return error_new(
-            "-t needs single calls, and '%s' has samples; record plainly or with --adaptive",
-            trace->path);
+        return error_new("{min_time} needs single calls, and '%s' has samples; record plainly or "
+                         "with {adaptive}",
+                         trace->path);
     if (!trace->counted_arcs.count)
         return NULL;
     if (query->rules.min_time_ns)
-        query_warn(query, "calls that were only counted have no time, so -t leaves them out");
+        query_warn(query,
+                   "calls that were only counted have no time, so {min_time} leaves them out");
     else if (query_has_range(query) || goes_by_length || query->rules.has_goals ||
              filter->include.count || filter->exclude.count || filter->max_depth)
         query_warn(query, "calls that were only counted have no path or time, so an arc that the "
                           "filters reach keeps all of its calls");
     if (query->rules.has_goals && trace_has_timeline(trace))
         query_warn(query,
-                   "-C cannot tell which timed calls led to calls that were only counted, and "
+                   "{goals} cannot tell which timed calls led to calls that were only counted, and "
                    "leaves those out; use 'graph FUNCTION'");
     return NULL;
 }

@@ -132,9 +132,8 @@ static struct error *load_saved(struct diff_side *side)
         error = read_saved(side, text);
     if (!error)
         return NULL;
-    return error_new(
-        "'%s' is not a trace, or a report saved by 'ftrace-c report --format=json' (%s)",
-        side->path, error->message);
+    return error_new("'%s' is not a trace, or a report saved by 'ftrace-c report {json}' (%s)",
+                     side->path, error->message);
 }
 
 // A pipe can only be a saved report, and must not be opened twice.

@@ -105,10 +105,10 @@ struct error *flame_load(struct flame *flame, struct query *query,
 {
     *flame = (struct flame){.query = query, .options = options};
     if (options->hot_cold && options->weight)
-        return error_new("--hot-cold shows all the time, running or waiting; leave out --weight");
+        return error_new("{hot_cold} shows all the time, running or waiting; leave out {weight}");
     if (options->hot_cold && query->metrics.first_state == query->metrics.count)
         return error_new(
-            "--hot-cold: the trace does not tell waiting from running; record with --sched");
+            "{hot_cold}: the trace does not tell waiting from running; record with {states}");
     TRY(weight_parse(&query->metrics, options->weight, &flame->weight));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
@@ -144,9 +144,9 @@ struct error *flame_load_diff(struct flame *flame, struct comparison *comparison
     struct diff_side *sides = comparison->sides;
     *flame = (struct flame){sides[SIDE_NEW].query, options, .old_path = sides[SIDE_OLD].path};
     if (options->hot_cold)
-        return error_new(
-            "--diff and --hot-cold both choose the colours; try --diff with --weight=off-cpu");
-    TRY(comparison_require_traces(comparison, "--diff"));
+        return error_new("{old_side} and {hot_cold} both choose the colours; try {old_side} with "
+                         "{weight}=off-cpu");
+    TRY(comparison_require_traces(comparison, "{old_side}"));
     VEC_EACH(match, &comparison->matches)
         VEC_PUSH(&flame->rows, {string_copy(match->label), FRAME_FUNCTION});
     AUTO(intern_fini) struct intern thread_names = {0};
@@ -164,7 +164,7 @@ struct error *flame_load_diff(struct flame *flame, struct comparison *comparison
     }
     if (weights[SIDE_OLD].is_calls != weights[SIDE_NEW].is_calls ||
         !weights[SIDE_OLD].metric_count != !weights[SIDE_NEW].metric_count)
-        return error_new("--diff: only one of the two has times; add --weight=calls");
+        return error_new("{old_side}: only one of the two has times; add {weight}=calls");
     add_old_side(flame, sides[SIDE_OLD].query, &old_tree, weights[SIDE_OLD]);
     weigh_all(flame);
 

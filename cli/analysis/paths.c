@@ -137,7 +137,7 @@ static void warn_if_folded(struct query *query, const struct tree *tree)
     if (tree && tree->folded)
         query_warn(query,
                    "there are more than %s call paths; the rest are under " TREE_FOLDED_NAME
-                   ", without their callers; narrow the trace with -F or -D",
+                   ", without their callers; narrow the trace with {include} or {max_depth}",
                    text_count(tree->node_limit).text);
 }
 
@@ -183,7 +183,7 @@ struct error *paths_invert(struct query *query, const struct tree *tree, struct 
     if (steps > INVERSION_LIMIT_STEPS)
         return error_new(
             "the call paths have %s frames in all, and turning them round takes at most %s; "
-            "narrow the trace with -F or -D, or collapse recursion",
+            "narrow the trace with {include} or {max_depth}, or collapse recursion",
             text_count(steps).text, text_count(INVERSION_LIMIT_STEPS).text);
 
     for (size_t i = 1; i < tree->nodes.count; i++) {

@@ -76,10 +76,10 @@ static struct error *check_figure(const struct diff_side *side, size_t figure)
         has_counts |= row->figures[FIGURE_CALLS] > 0;
     if (figure == FIGURE_CALLS && !has_counts && strcmp(side->mode, "sample") == 0)
         return error_new(
-            "'%s' has samples but no counts; build with -pg, and record with --profile",
+            "'%s' has samples but no counts; build with -pg, and record with {profile}",
             side->path);
     if (figure != FIGURE_CALLS && figure < FIRST_COUNT_FIGURE && side->lacks_times)
-        return error_new("'%s' has no times; test calls, or record with --profile", side->path);
+        return error_new("'%s' has no times; test calls, or record with {profile}", side->path);
     return NULL;
 }
 
@@ -114,7 +114,7 @@ static struct error *check_usable(const struct diff_side *side)
         has_calls |= row->seen;
     if (has_calls && side->whole)
         return NULL;
-    return error_new("--fail-on cannot judge '%s', which %s; %s", side->path,
+    return error_new("{thresholds} cannot judge '%s', which %s; %s", side->path,
                      has_calls ? "is incomplete" : "has no calls",
                      side->notes.count ? VEC_LAST(&side->notes) : "record it again");
 }
@@ -125,7 +125,7 @@ struct error *threshold_check(const struct comparison *comparison, const string_
     for (enum side side = 0; side < SIDE_COUNT && rules->count; side++)
         TRY(check_usable(&comparison->sides[side]));
     VEC_EACH(text, rules)
-        TRY(error_within(check_rule(comparison, *text, options, regressions), "--fail-on '%s'",
+        TRY(error_within(check_rule(comparison, *text, options, regressions), "{thresholds} '%s'",
                          *text));
     return NULL;
 }

@@ -3,34 +3,70 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/host.h"
+
+struct error error_no_memory = {.message = "out of memory", .status = STATUS_ERROR};
+
+char *message_words(const char *format)
+{
+    AUTO(free_pointer) char *text = string_copy(format);
+    for (const struct term *term = host.terms; term && term->name; term++) {
+        for (const char *at; (at = strstr(text, term->name));) {
+            AUTO(free_pointer) char *old = TAKE(text);
+            text = string_format("%.*s%s%s", (int)(at - old), old, term->text,
+                                 at + strlen(term->name));
+        }
+    }
+    return TAKE(text);
+}
+
+char *message_format(const char *format, ...)
+{
+    return WORDED(format);
+}
+
 struct error *error_new(const char *format, ...)
 {
-    struct error *error = NEW(struct error);
-    error->message = FORMATTED(format);
+    AUTO(error_drop) struct error *error = NEW(struct error);
+    error->message = WORDED(format);
     error->status = STATUS_ERROR;
-    return error;
+    return TAKE(error);
 }
 
 struct error *error_errno(const char *format, ...)
 {
     const char *cause = strerror(errno);
-    AUTO(free_pointer) char *what = FORMATTED(format);
+    AUTO(free_pointer) char *what = WORDED(format);
     return error_new("%s: %s", what, cause);
 }
 
 struct error *error_within(struct error *error, const char *format, ...)
 {
-    if (!error)
-        return NULL;
-    AUTO(free_pointer) char *context = FORMATTED(format);
-    AUTO(free_pointer) char *inner = error->message;
+    if (!error || error == &error_no_memory)
+        return error;
+    AUTO(free_pointer) char *context = WORDED(format);
+    AUTO(free_pointer) char *inner = TAKE(error->message);
     error->message = string_format("%s: %s", context, inner);
+    return error;
+}
+
+struct error *error_append(struct error *error, const char *words)
+{
+    AUTO(free_pointer) char *start = TAKE(error->message);
+    AUTO(free_pointer) char *end = message_words(words);
+    error->message = string_format("%s%s", start, end);
+    return error;
+}
+
+struct error *error_of_kind(enum error_kind kind, struct error *error)
+{
+    error->kind = kind;
     return error;
 }
 
 void error_free(struct error *error)
 {
-    if (!error)
+    if (!error || error == &error_no_memory)
         return;
     free(error->message);
     free(error->choices);

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
-#include <sys/resource.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -126,9 +126,18 @@ const char *temporary_directory(void)
     return directory && *directory ? directory : "/tmp";
 }
 
-void files_raise_limit(void)
+bool write_all(int fd, const void *data, size_t size)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    while (size) {
+        ssize_t written = write(fd, data, size);
+        if (written >= 0) {
+            data = (const char *)data + written;
+            size -= written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/vec.h"
@@ -25,5 +26,13 @@ string_vec directory_entries(int from_fd, const char *path);
 // $TMPDIR, or /tmp.
 const char *temporary_directory(void);
 
-// Lets this process open as many files as it may.
-void files_raise_limit(void);
+// Writes everything, through short writes and signals. False, with errno set, if it cannot.
+bool write_all(int fd, const void *data, size_t size);
+
+// Lets this process open as many files as it may. The library leaves that to its host.
+static inline void files_raise_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}

@@ -1,14 +1,59 @@
 #include "base/memory.h"
 
+#include <setjmp.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <unwind.h>
 
-static void *checked(void *memory)
+#include "base/host.h"
+
+struct guard {
+    jmp_buf landing;
+    uintptr_t frame;
+    struct _Unwind_Exception exception;
+};
+
+static _Thread_local struct guard *innermost;
+
+struct error *memory_guard(struct error *(*function)(void *context), void *context)
 {
-    if (!memory) {
-        fputs("ftrace-c: out of memory\n", stderr);
-        _exit(2);
-    }
+    struct guard *const outer = innermost;
+    struct guard guard = {.frame = (uintptr_t)__builtin_frame_address(0)};
+    innermost = &guard;
+    struct error *volatile error = &error_no_memory;
+    if (!setjmp(guard.landing))
+        error = function(context);
+    innermost = outer;
+    return error;
+}
+
+// The unwinder asks this before it runs each frame's scope guards.
+static _Unwind_Reason_Code stop_at_guard(int version, _Unwind_Action actions,
+                                         _Unwind_Exception_Class class,
+                                         struct _Unwind_Exception *exception,
+                                         struct _Unwind_Context *context, void *opaque)
+{
+    (void)version, (void)class, (void)exception;
+    struct guard *guard = opaque;
+    if (actions & _UA_END_OF_STACK || _Unwind_GetCFA(context) > guard->frame)
+        longjmp(guard->landing, 1);
+    return _URC_NO_REASON;
+}
+
+void memory_fail(void)
+{
+    if (innermost)
+        _Unwind_ForcedUnwind(&innermost->exception, stop_at_guard, innermost);
+    if (host.out_of_memory)
+        host.out_of_memory();
+    __builtin_trap();
+}
+
+void *checked(void *memory)
+{
+    if (!memory)
+        memory_fail();
     return memory;
 }
 

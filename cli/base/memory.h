@@ -1,4 +1,8 @@
-// Allocation that cannot fail, and scope guards. Running out of memory ends the program.
+// Allocation that cannot fail, and scope guards.
+//
+// Running out of memory unwinds the stack to the thread's innermost memory_guard(), and runs the
+// scope guards of the library on the way. So what has a guard must be fit to free at every
+// allocation: zero it before its _init, and never let two owners share a pointer across one.
 #pragma once
 
 #include <stdarg.h>
@@ -45,6 +49,16 @@ static inline void fd_close(const int *fd)
         close(*fd);
 }
 
+// Calls `function` and gives its result, or else `error_no_memory`. Then the traces and queries
+// that were open before are still good, anything else that it was filling can only be freed, and
+// memory that had no scope guard yet is lost.
+struct error *memory_guard(struct error *(*function)(void *context), void *context);
+extern struct error error_no_memory; // Freeing it does nothing.
+// For an allocation that has failed elsewhere. Without a guard, it calls the host's handler.
+_Noreturn void memory_fail(void);
+
+// Returns `memory` unless it is NULL.
+RETURNS_NONNULL void *checked(void *memory);
 RETURNS_NONNULL void *zeroed(size_t count, size_t size);
 RETURNS_NONNULL void *resized(void *memory, size_t count, size_t size);
 

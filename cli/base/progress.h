@@ -1,24 +1,29 @@
-// A percentage on stderr, shown only on a terminal and only once work has taken a while.
+// Counts the chunks of a walk, and tells the host.
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/host.h"
 
 struct progress {
     uint64_t total;
     _Atomic uint64_t done;
-    _Atomic uint64_t next_ns;
-    _Atomic bool shown;
 };
 
-void progress_init(struct progress *progress, uint64_t total);
-
 // Safe from any thread. `progress` may be NULL.
-void progress_add(struct progress *progress, uint64_t amount);
+static inline void progress_add(struct progress *progress, uint64_t amount)
+{
+    if (progress && progress->total && host.show_progress)
+        host.show_progress(progress->done += amount, progress->total);
+}
 
-// Clears the line.
-void progress_fini(struct progress *progress);
+// With a total of 0, it tells nothing.
+static inline void progress_init(struct progress *progress, uint64_t total)
+{
+    *progress = (struct progress){.total = total};
+    progress_add(progress, 0);
+}
 
-// For good, as something else has taken the screen.
-void progress_hide(void);
+static inline void progress_fini(struct progress *progress)
+{
+    if (progress->total && host.show_progress)
+        host.show_progress(0, 0);
+}

@@ -53,12 +53,13 @@ void suggester_offer(struct suggester *suggester, const char *word)
     }
     if (distance == SIZE_MAX || at == SUGGESTION_LIMIT)
         return;
+    char *copy = string_copy(word);
     free(suggester->words[SUGGESTION_LIMIT - 1]);
     for (size_t i = SUGGESTION_LIMIT - 1; i > at; i--) {
         suggester->words[i] = suggester->words[i - 1];
         suggester->distances[i] = suggester->distances[i - 1];
     }
-    suggester->words[at] = string_copy(word);
+    suggester->words[at] = copy;
     suggester->distances[at] = distance;
 }
 

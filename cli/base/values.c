@@ -166,5 +166,6 @@ struct error *parse_choice(const char *text, const char *const *words, int *inde
     AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
     struct error *error = error_new("'%s' is not one of %s%s", text, list, suggestion);
     error->choices = TAKE(list);
+    error->kind = *suggestion ? ERROR_MISTYPED : ERROR_OTHER;
     return error;
 }

@@ -2,8 +2,10 @@
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
-    *capacity = MAX(needed, *capacity ? 2 * *capacity : 8);
-    return resized(items, *capacity, item_size);
+    size_t larger = MAX(needed, *capacity ? 2 * *capacity : 8);
+    items = resized(items, larger, item_size);
+    *capacity = larger;
+    return items;
 }
 
 void *vec_copy(const void *items, size_t count, size_t item_size)
@@ -56,7 +58,7 @@ void strings_wrap(string_vec *lines, const char *text, size_t width)
             VEC_PUSH(lines, string_copy(*word));
             continue;
         }
-        AUTO(free_pointer) char *start = VEC_LAST(lines);
+        AUTO(free_pointer) char *start = TAKE(VEC_LAST(lines));
         VEC_LAST(lines) = string_format("%s %s", start, *word);
     }
 }

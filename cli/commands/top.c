@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "base/monotonic.h"
-#include "base/progress.h"
 #include "commands/options/reading.h"
 #include "console/say.h"
 #include "record/recorder.h"
@@ -100,7 +99,7 @@ static void record_summary(const struct options *options, char *const *argv, con
         error = record_program(argv, &record, &options->query.filter, &output, false, &result);
     output_close(&output);
     if (error)
-        say("%s%s", strstr(error->message, "--summary") ? "top records with --summary: " : "",
+        say("%s%s", error->kind == ERROR_NOT_IN_SUMMARY ? "top records with --summary: " : "",
             error->message);
     say_each(&result.warnings);
     _exit(error ? error->status : result.status);

@@ -1,25 +1,8 @@
 #include "console/out.h"
 
 #include <errno.h>
-#include <poll.h>
 
 #include "base/text.h"
-
-bool write_all(int fd, const void *data, size_t size)
-{
-    while (size) {
-        ssize_t written = write(fd, data, size);
-        if (written >= 0) {
-            data = (const char *)data + written;
-            size -= written;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return false;
-        }
-    }
-    return true;
-}
 
 void out_flush(struct out *out)
 {

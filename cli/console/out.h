@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/error.h"
+#include "base/files.h"
 
 enum { OUT_BUFFER_BYTES = 1 << 16 };
 
@@ -92,6 +92,3 @@ void out_padded(struct out *out, const char *text, int width);
 
 // A line of "title:   value". The value is made printable.
 PRINTF(3) void out_field(struct out *out, const char *title, const char *format, ...);
-
-// Writes everything, through short writes and signals. False, with errno set, if it cannot.
-bool write_all(int fd, const void *data, size_t size);

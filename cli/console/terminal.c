@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "base/files.h"
-#include "base/progress.h"
+#include "base/monotonic.h"
 
 struct terminal {
     struct out out;
@@ -80,6 +82,31 @@ bool terminal_has_color(const struct terminal_options *options)
            (options->color == COLOR_AUTO && is_capable() && !(no_color && *no_color));
 }
 
+static bool hides_progress;
+
+void terminal_hide_progress(void)
+{
+    hides_progress = true;
+}
+
+void terminal_show_progress(uint64_t done, uint64_t total)
+{
+    enum { QUIET_NS = 700000000, REFRESH_NS = 100000000 };
+    static _Atomic uint64_t next_ns;
+    static _Atomic bool is_shown;
+    uint64_t due_ns = next_ns;
+    uint64_t now_ns = monotonic_ns();
+    if (!done) {
+        if (atomic_exchange(&is_shown, false))
+            fprintf(stderr, "\r%24s\r", "");
+        next_ns = !hides_progress && isatty(STDERR_FILENO) ? now_ns + QUIET_NS : UINT64_MAX;
+    } else if (now_ns >= due_ns &&
+               atomic_compare_exchange_strong(&next_ns, &due_ns, now_ns + REFRESH_NS)) {
+        is_shown = true;
+        fprintf(stderr, "\rftrace-c: reading, %d%%", (int)(100 * done / total));
+    }
+}
+
 struct out *terminal_open(const struct terminal_options *options)
 {
     struct terminal *terminal = NEW(struct terminal);
@@ -87,7 +114,7 @@ struct out *terminal_open(const struct terminal_options *options)
     terminal->out.color = terminal_has_color(options);
     if (is_capable() && !options->no_pager) {
         start_pager(terminal);
-        progress_hide();
+        terminal_hide_progress();
     }
     signal(SIGPIPE, SIG_IGN);
     return &terminal->out;
@@ -102,4 +129,21 @@ struct error *terminal_close(struct out *out)
         waitpid(terminal->pager, NULL, 0);
     }
     return error;
+}
+
+struct error *terminal_save_input(int *copy)
+{
+    if (isatty(STDIN_FILENO))
+        return error_new(
+            "-d - reads a trace from standard input, which is a terminal; pipe one in");
+    AUTO(fd_close) int fd = open(temporary_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    char buffer[OUT_BUFFER_BYTES];
+    ssize_t size = 0;
+    while (fd >= 0 && (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0 &&
+           write_all(fd, buffer, size)) {
+    }
+    if (fd < 0 || size)
+        return error_errno("cannot copy standard input to '%s'", temporary_directory());
+    *copy = dup(fd);
+    return NULL;
 }

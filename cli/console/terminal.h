@@ -1,4 +1,4 @@
-// Standard output, with colour and a pager when it is a terminal.
+// The standard streams: colour, a pager and progress where they are a terminal.
 #pragma once
 
 #include "console/options.h"
@@ -20,3 +20,12 @@ struct out *terminal_open(const struct terminal_options *options);
 
 // Frees `out` and waits for the pager.
 struct error *terminal_close(struct out *out);
+
+// A percentage on stderr, shown only on a terminal and only once work has taken a while.
+void terminal_show_progress(uint64_t done, uint64_t total);
+// For good, as something else has taken the screen.
+void terminal_hide_progress(void);
+
+// Copies standard input to a file without a name: a trace is read out of order, and a pipe cannot
+// be.
+struct error *terminal_save_input(int *copy);

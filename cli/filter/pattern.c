@@ -55,7 +55,7 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum match
     PCRE2_UCHAR cause[128];
     pcre2_get_error_message(code, cause, sizeof cause);
     return error_new("not a regular expression: %s, at character %zu; put \\ before a special "
-                     "character, or use --match=glob",
+                     "character, or use {glob}",
                      (char *)cause, (size_t)offset + 1);
 }
 

@@ -1,5 +1,28 @@
 #include "filter/rules.h"
 
+#include <inttypes.h>
+
+#include "filter/pattern.h"
+
+static char *describe(const struct filter_options *options, const struct triggers *triggers)
+{
+    AUTO(strings_fini) string_vec parts = {0};
+    filter_options_describe_patterns(options, &parts);
+    VEC_EACH(word, &triggers->words)
+        VEC_PUSH(&parts, string_copy(*word));
+    if (parts.count && options->match == MATCH_GLOB)
+        VEC_PUSH(&parts, message_format("{glob}"));
+    if (options->max_depth)
+        VEC_PUSH(&parts, message_format("{max_depth} %" PRIu64, options->max_depth));
+    if (options->min_time_ns)
+        VEC_PUSH(&parts, message_format("{min_time} %" PRIu64 "ns", options->min_time_ns));
+    if (options->min_size_bytes)
+        VEC_PUSH(&parts, message_format("{min_size} %" PRIu64, options->min_size_bytes));
+    if (options->no_libcall)
+        VEC_PUSH(&parts, message_format("{no_libcall}"));
+    return strings_join(&parts, " ");
+}
+
 struct error *filter_rules_init(struct filter_rules *rules, const struct filter_options *given)
 {
     static const struct filter_options no_filters;
@@ -8,6 +31,7 @@ struct error *filter_rules_init(struct filter_rules *rules, const struct filter_
                                    .has_goals = options->goals.count > 0};
     TRY(selector_new(options, &rules->selector));
     TRY(triggers_init(&rules->triggers, given));
+    rules->text = given->are_applied ? string_copy("") : describe(given, &rules->triggers);
     const struct trigger *any = &rules->triggers.any;
     uint32_t depth =
         options->max_depth ? MIN(options->max_depth, SCOPE_UNLIMITED) : SCOPE_UNLIMITED;
@@ -25,6 +49,7 @@ struct error *filter_rules_init(struct filter_rules *rules, const struct filter_
 
 void filter_rules_fini(struct filter_rules *rules)
 {
+    free(rules->text);
     selector_drop(&rules->selector);
     triggers_fini(&rules->triggers);
     vec_fini(&rules->actions);

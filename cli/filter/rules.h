@@ -12,6 +12,7 @@ struct filter_rules {
     bool has_goals;
     bool looks_at_entry; // Whether any call can be left out as soon as it is entered.
     bool active;         // Whether anything can be left out.
+    char *text;          // The options that leave calls out, as they would be typed; or "".
     struct selector *selector;
     struct triggers triggers;
     byte_vec actions;                      // By function.

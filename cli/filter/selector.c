@@ -7,63 +7,17 @@
 #include "filter/pattern.h"
 #include "trace/names.h"
 
-static struct error *parse_match(const char *text, void *field)
-{
-    return parse_choice(text, (const char *const[]){"regex", "glob", NULL}, field);
-}
-
-static struct error *parse_demangle(const char *text, void *field)
-{
-    return parse_choice(text, (const char *const[]){"simple", "full", "no", NULL}, field);
-}
-
 #define FIELD(name) offsetof(struct filter_options, name)
 
-const struct option_group filter_option_group = {
-    "Filters (a PATTERN is a name or a regular expression, with an optional @MODULE)",
-    (const struct option_spec[]){
-        {"filter", 'F', parse_strings, FIELD(include), "PATTERN",
-         "Keep only these functions and their callees"},
-        {"notrace", 'N', parse_strings, FIELD(exclude), "PATTERN",
-         "Leave out these functions and their callees"},
-        {"hide", 'H', parse_strings, FIELD(hide), "PATTERN",
-         "Leave out these functions but keep their callees"},
-        {"caller-filter", 'C', parse_strings, FIELD(goals), "PATTERN",
-         "Keep only the paths that lead to these functions"},
-        {"depth", 'D', parse_positive, FIELD(max_depth), "N",
-         "Leave out calls nested deeper than N"},
-        {"time-filter", 't', parse_duration, FIELD(min_time_ns), "TIME",
-         "Leave out calls shorter than TIME, such as 5us"},
-        {"loc-filter", 'L', parse_strings, FIELD(locations), "PATH",
-         "Keep only functions from this source file or directory; PATH@hide leaves them out"},
-        {"size-filter", 'Z', parse_count, FIELD(min_size_bytes), "BYTES",
-         "Leave out functions with less code than this"},
-        {"where", 0, parse_strings, FIELD(conditions), "FUNC@ARG>N",
-         "Keep only the calls whose argument passes this test, and their callees; the tests are == "
-         "!= < <= > >= and ~ (contains)"},
-        {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
-         "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
-         "trace_on, trace_off, finish, entry_only, snapshot>TIME; in replay, backtrace, "
-         "color=COLOR"},
-        {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
-        {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
-        {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
-         "Show and match C++ and Rust names as simple (default), full or no"},
-        {0},
-    },
-};
-
-// The options that take patterns.
+// The options that take patterns. The one without an action is for source locations.
 static const struct pattern_option {
-    char letter;
+    const char *setting;
     unsigned action;
     size_t offset;
 } pattern_options[] = {
-    {'F', ACTION_INCLUDE, FIELD(include)},
-    {'N', ACTION_EXCLUDE, FIELD(exclude)},
-    {'H', ACTION_HIDE, FIELD(hide)},
-    {'C', ACTION_GOAL, FIELD(goals)},
-    {'L', 0, FIELD(locations)},
+    {"{include}", ACTION_INCLUDE, FIELD(include)}, {"{exclude}", ACTION_EXCLUDE, FIELD(exclude)},
+    {"{hide}", ACTION_HIDE, FIELD(hide)},          {"{goals}", ACTION_GOAL, FIELD(goals)},
+    {"{locations}", 0, FIELD(locations)},
 };
 
 static const string_vec *texts_of(const struct filter_options *options, size_t index)
@@ -71,53 +25,24 @@ static const string_vec *texts_of(const struct filter_options *options, size_t i
     return (const string_vec *)((const char *)options + pattern_options[index].offset);
 }
 
-static void add_typed(string_vec *parts, const char *option, const string_vec *texts)
+void setting_describe(const char *setting, const char *text, string_vec *parts)
 {
-    VEC_EACH(text, texts) {
-        AUTO(free_pointer) char *word = text_shell_word(*text);
-        VEC_PUSH(parts, string_format("%s %s", option, word));
-    }
+    VEC_PUSH(parts, message_words(setting));
+    VEC_PUSH(parts, text_shell_word(text));
 }
 
-static bool trigger_filters(const char *text)
+void filter_options_describe_patterns(const struct filter_options *options, string_vec *parts)
 {
-    for (const char *at = text; (at = strpbrk(at, "@,")); at++)
-        if (text_prefix_size(at + 1, (const char *const[]){"depth=", "time=", "filter", "notrace",
-                                                           "hide", NULL}))
-            return true;
-    return false;
-}
-
-char *filter_options_text(const struct filter_options *options)
-{
-    AUTO(strings_fini) string_vec parts = {0};
-    if (options->are_applied)
-        return string_copy("");
     for (size_t i = 0; i < COUNT_OF(pattern_options); i++)
-        add_typed(&parts, (char[]){'-', pattern_options[i].letter, 0}, texts_of(options, i));
-    AUTO(vec_fini) string_vec filtering = {0};
-    VEC_EACH(text, &options->triggers)
-        if (trigger_filters(*text))
-            VEC_PUSH(&filtering, *text);
-    add_typed(&parts, "-T", &filtering);
-    add_typed(&parts, "--where", &options->conditions);
-    if (parts.count && options->match == MATCH_GLOB)
-        VEC_PUSH(&parts, string_copy("--match=glob"));
-    if (options->max_depth)
-        VEC_PUSH(&parts, string_format("-D %" PRIu64, options->max_depth));
-    if (options->min_time_ns)
-        VEC_PUSH(&parts, string_format("-t %" PRIu64 "ns", options->min_time_ns));
-    if (options->min_size_bytes)
-        VEC_PUSH(&parts, string_format("-Z %" PRIu64, options->min_size_bytes));
-    if (options->no_libcall)
-        VEC_PUSH(&parts, string_copy("--no-libcall"));
-    return strings_join(&parts, " ");
+        VEC_EACH(text, texts_of(options, i))
+            setting_describe(pattern_options[i].setting, *text, parts);
 }
 
 struct rule {
     const char *typed;
-    char letter;     // 0 for an operand.
-    unsigned action; // For -L, ACTION_HIDE or 0.
+    const char *setting; // NULL for a bare pattern.
+    bool by_location;
+    unsigned action; // For a location, ACTION_HIDE or 0.
     struct pattern subject;
     struct pattern module; // Its text is NULL for any module.
     struct suggester near;
@@ -137,7 +62,7 @@ struct selector {
 static struct error *rule_compile(struct rule *rule, enum match_mode mode)
 {
     const char *at = strrchr(rule->typed, '@');
-    if (rule->letter == 'L') {
+    if (rule->by_location) {
         at = at && strcmp(at, "@hide") == 0 ? at : NULL;
         rule->action = at ? ACTION_HIDE : 0;
     } else if (at) {
@@ -145,7 +70,7 @@ static struct error *rule_compile(struct rule *rule, enum match_mode mode)
     }
     AUTO(free_pointer)
     char *text = string_slice(rule->typed, at ? (size_t)(at - rule->typed) : SIZE_MAX);
-    TRY(pattern_init(&rule->subject, text, mode, rule->letter == 'L' ? ".+" : ""));
+    TRY(pattern_init(&rule->subject, text, mode, rule->by_location ? ".+" : ""));
     rule->near.typed = rule->subject.text;
     return NULL;
 }
@@ -159,11 +84,12 @@ struct error *selector_new(const struct filter_options *options, struct selector
     for (size_t i = 0; i < COUNT_OF(pattern_options); i++) {
         VEC_EACH(text, texts_of(options, i)) {
             VEC_PUSH(&selector->rules, {.typed = *text,
-                                        .letter = pattern_options[i].letter,
+                                        .setting = pattern_options[i].setting,
+                                        .by_location = !pattern_options[i].action,
                                         .action = pattern_options[i].action});
             struct rule *rule = &VEC_LAST(&selector->rules);
-            TRY(error_within(rule_compile(rule, options->match), "-%c '%.80s'", rule->letter,
-                             *text));
+            AUTO(free_pointer) char *setting = message_words(rule->setting);
+            TRY(error_within(rule_compile(rule, options->match), "%s '%.80s'", setting, *text));
             selector->keeps_by_location |= !rule->action;
         }
     }
@@ -272,14 +198,13 @@ unsigned selector_action(struct selector *selector, const struct function_record
     VEC_EACH(rule, &selector->rules) {
         if (!module_matches(&rule->module, module_path))
             continue;
-        bool by_location = rule->letter == 'L';
-        if (by_location ? location_matches(&rule->subject, file)
-                        : name_matches(&rule->subject, spellings.items)) {
+        if (rule->by_location ? location_matches(&rule->subject, file)
+                              : name_matches(&rule->subject, spellings.items)) {
             rule->matched = true;
             action |= rule->action;
             located |= !rule->action;
         } else if (!rule->matched) {
-            suggester_offer(&rule->near, by_location ? path_base(file) : spellings.items[0]);
+            suggester_offer(&rule->near, rule->by_location ? path_base(file) : spellings.items[0]);
         }
     }
     return located ? action : action | ACTION_HIDE;
@@ -292,13 +217,13 @@ void selector_warnings(const struct selector *selector, string_vec *sentences)
             continue;
         AUTO(free_pointer) char *suggestion = suggester_text(&rule->near, "");
         const char *advice = suggestion;
-        if (rule->letter == 'L' && !selector->saw_source)
+        if (rule->by_location && !selector->saw_source)
             advice = "; there are no source locations, so build with -g";
         else if (!*suggestion && rule->module.text)
             advice = " in such a module; 'ftrace-c info' lists the modules";
-        const char option[] = {'-', rule->letter, ' ', 0};
-        VEC_PUSH(sentences, string_format("%s'%s' matches no function%s",
-                                          rule->letter ? option : "", rule->typed, advice));
+        AUTO(free_pointer) char *setting = message_words(rule->setting ? rule->setting : "");
+        VEC_PUSH(sentences, string_format("%s%s'%s' matches no function%s", setting,
+                                          *setting ? " " : "", rule->typed, advice));
     }
 }
 

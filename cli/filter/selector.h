@@ -3,7 +3,7 @@
 
 #include <ftrace-c/scope.h>
 
-#include "console/options.h"
+#include "base/values.h"
 #include "trace/records.h"
 
 struct filter_options {
@@ -23,10 +23,10 @@ struct filter_options {
     int demangle; // An enum demangle_mode.
 };
 
-extern const struct option_group filter_option_group;
-
-// The options that leave calls out, as they would be typed. Empty if there are none.
-char *filter_options_text(const struct filter_options *options);
+// These append the words that would be typed: for one setting, such as "{include}", and for all
+// that take patterns.
+void setting_describe(const char *setting, const char *text, string_vec *parts);
+void filter_options_describe_patterns(const struct filter_options *options, string_vec *parts);
 
 struct selector;
 

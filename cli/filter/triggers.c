@@ -14,25 +14,14 @@ struct error *toggle_parse(const char *text, uint8_t *toggle)
     return NULL;
 }
 
-static struct error *parse_color(const char *text, struct trigger *trigger)
-{
-    static const char *const codes[] = {COLOR_RED,  COLOR_GREEN, COLOR_YELLOW, "\033[34m",
-                                        "\033[35m", "\033[36m",  COLOR_DIM,    COLOR_BOLD};
-    int index = 0;
-    TRY(parse_choice(text,
-                     (const char *const[]){"red", "green", "yellow", "blue", "magenta", "cyan",
-                                           "gray", "bold", NULL},
-                     &index));
-    trigger->color = codes[index];
-    return NULL;
-}
-
 static struct error *parse_action(const char *text, struct trigger *trigger)
 {
     enum { DEPTH, TIME, COLOR, BACKTRACE, FILTER, NOTRACE, HIDE, ENTRY_ONLY, FIRST_TOGGLE };
     static const char *const names[] = {"depth",    "time",      "color",  "backtrace",
                                         "filter",   "notrace",   "hide",   "entry_only",
                                         "trace_on", "trace_off", "finish", NULL};
+    static const char *const colors[] = {"",        "red",  "green", "yellow", "blue",
+                                         "magenta", "cyan", "gray",  "bold",   NULL};
     static const uint8_t actions[] = {[FILTER] = ACTION_INCLUDE,
                                       [NOTRACE] = ACTION_EXCLUDE,
                                       [HIDE] = ACTION_HIDE,
@@ -61,7 +50,7 @@ static struct error *parse_action(const char *text, struct trigger *trigger)
     trigger->has_time |= index == TIME;
     if (index == TIME)
         return parse_duration(equals + 1, &trigger->min_time_ns);
-    return index == COLOR ? parse_color(equals + 1, trigger) : NULL;
+    return index == COLOR ? parse_choice(equals + 1, colors, &trigger->color) : NULL;
 }
 
 static void merge(struct trigger *into, const struct trigger *from)
@@ -117,16 +106,29 @@ static struct error *add_condition(struct triggers *triggers, const struct filte
                     (struct trigger){1ULL << index, .action = ACTION_INCLUDE});
 }
 
+static bool trigger_filters(const struct trigger *trigger)
+{
+    return trigger->depth || trigger->has_time || trigger->action & ~ACTION_ENTRY_ONLY;
+}
+
 struct error *triggers_init(struct triggers *triggers, const struct filter_options *options)
 {
     *triggers = (struct triggers){0};
     VEC_EACH(list, &options->triggers) {
         AUTO(strings_fini) string_vec texts = strings_split(*list, ";");
+        size_t first = triggers->rules.count;
         VEC_EACH(text, &texts)
-            TRY(error_within(add_trigger(triggers, options, *text), "-T '%.80s'", *text));
+            TRY(error_within(add_trigger(triggers, options, *text), "{triggers} '%.80s'", *text));
+        bool filters = false;
+        for (size_t i = first; i < triggers->rules.count; i++)
+            filters |= trigger_filters(&triggers->rules.items[i].trigger);
+        if (filters)
+            setting_describe("{triggers}", *list, &triggers->words);
     }
-    VEC_EACH(text, &options->conditions)
-        TRY(error_within(add_condition(triggers, options, *text), "--where '%.80s'", *text));
+    VEC_EACH(text, &options->conditions) {
+        TRY(error_within(add_condition(triggers, options, *text), "{conditions} '%.80s'", *text));
+        setting_describe("{conditions}", *text, &triggers->words);
+    }
     return NULL;
 }
 
@@ -140,6 +142,7 @@ void triggers_fini(struct triggers *triggers)
         condition_fini(condition);
     vec_fini(&triggers->rules);
     vec_fini(&triggers->conditions);
+    strings_fini(&triggers->words);
 }
 
 struct trigger triggers_for(const struct triggers *triggers, const struct function_record *function,

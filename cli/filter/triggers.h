@@ -18,7 +18,7 @@ struct trigger {
     bool has_time;
     bool has_snapshot;
     bool has_backtrace;
-    const char *color; // A terminal's code, or NULL.
+    int color; // From 1: red, green, yellow, blue, magenta, cyan, gray, bold. Or 0.
 };
 
 struct triggers {
@@ -28,6 +28,7 @@ struct triggers {
         struct trigger trigger;
     }) rules;
     VEC(struct condition) conditions;
+    string_vec words;   // Those that leave calls out, as they would be typed.
     struct trigger any; // All of them in one, to tell what kinds there are.
 };
 

@@ -112,7 +112,7 @@ static void survey_thread(void *context, size_t worker, struct walker *walker)
         }
         function->rest = id;
         VEC_PUSH(&survey->variants, {event->function, string_copy("other values")});
-        query_warn(survey->query, "--by-arg tells apart only the first %s values of %s",
+        query_warn(survey->query, "{by_arg} tells apart only the first %s values of %s",
                    text_count(BY_ARG_VALUE_LIMIT).text,
                    survey->query->names[event->function].label);
     }
@@ -146,7 +146,7 @@ struct error *by_arg_new(struct query *query, const string_vec *texts)
     VEC_RESIZE(&by_arg->functions, query->trace->functions.count);
     struct error *error = NULL;
     for (size_t i = 0; i < texts->count && !error; i++)
-        error = error_within(choose(by_arg, query, texts->items[i]), "--by-arg '%.80s'",
+        error = error_within(choose(by_arg, query, texts->items[i]), "{by_arg} '%.80s'",
                              texts->items[i]);
     struct survey survey = {query, .by_arg = by_arg};
     if (!error)

@@ -97,10 +97,10 @@ const char *metrics_advice(const struct metrics *metrics, const char *name)
     static const char *const states[] = {"cpu", "off-cpu", "blocked", "preempted"};
     for (size_t i = 0; i < COUNT_OF(states); i++)
         if (strcmp(name, states[i]) == 0 && metrics->first_state == metrics->count)
-            return "; record with --sched to have it";
+            return "; record with {states} to have it";
     if (strcmp(name, "alloc") == 0 || strcmp(name, "allocs") == 0 || strcmp(name, "leak") == 0)
-        return "; record with --heap to have it";
-    return metrics->count ? "" : "; for a counter, record with -e";
+        return "; record with {heap} to have it";
+    return metrics->count ? "" : "; for a counter, record with {counters}";
 }
 
 struct error *weight_parse(const struct metrics *metrics, const char *text, struct weight *weight)
@@ -112,12 +112,12 @@ struct error *weight_parse(const struct metrics *metrics, const char *text, stru
         names[FIRST_METRIC + i] = metrics->items[i].name;
     const struct trace *trace = metrics->trace;
     int index = trace_has_times(trace) ? SELF : metrics->count ? FIRST_METRIC : CALLS;
-    AUTO(error_drop) struct error *error = text ? parse_choice(text, names, &index) : NULL;
+    struct error *error = text ? parse_choice(text, names, &index) : NULL;
     if (text && error)
-        return error_new("--weight: %s%s", error->message, metrics_advice(metrics, text));
+        return error_within(error_append(error, metrics_advice(metrics, text)), "{weight}");
     if (index == SELF && !trace_has_times(trace))
         return error_new(
-            "--weight: the trace has no times; leave the option out, or record with --profile");
+            "{weight}: the trace has no times; leave the option out, or record with {profile}");
     *weight = (struct weight){.is_calls = index == CALLS};
     if (index == OFF_CPU)
         *weight = (struct weight){false, metrics->first_state + 1, 2};

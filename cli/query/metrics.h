@@ -63,5 +63,6 @@ struct weight {
 // "self", "calls", "off-cpu" or a metric's name. NULL is "self", or without times what there is.
 struct error *weight_parse(const struct metrics *metrics, const char *text, struct weight *weight);
 
-// Advice for a name that would be a metric if it had been recorded, or "".
+// Advice for a name that would be a metric if it had been recorded, or "". It is for
+// error_append().
 const char *metrics_advice(const struct metrics *metrics, const char *name);

@@ -6,50 +6,6 @@
 #include "base/text.h"
 #include "query/by_arg.h"
 
-// With a unit it counts from the first event; without one it is a timestamp in seconds.
-static struct error *parse_moment(const char *text, struct moment *moment)
-{
-    const char *at = text;
-    if (!*text)
-        moment->kind = MOMENT_OPEN;
-    else if (scan_decimal(&at, 1000000000, &moment->ns) && !*at)
-        moment->kind = moment->ns ? MOMENT_TIMESTAMP : MOMENT_ELAPSED;
-    else
-        moment->kind = MOMENT_ELAPSED;
-    return *at ? parse_duration(text, &moment->ns) : NULL;
-}
-
-static struct error *parse_range(const char *text, void *field)
-{
-    struct moment *range = field;
-    const char *tilde = strchr(text, '~');
-    if (!tilde)
-        return error_new("'%s' is not a range; write FROM~TO, FROM~ or ~TO, as in 1ms~2.5ms", text);
-    AUTO(free_pointer) char *from = string_slice(text, tilde - text);
-    TRY(parse_moment(from, &range[0]));
-    TRY(parse_moment(tilde + 1, &range[1]));
-    if (range[0].kind && range[0].kind == range[1].kind && range[0].ns > range[1].ns)
-        return error_new("'%s' ends before it starts", text);
-    return NULL;
-}
-
-const struct option_group query_option_group = {
-    "Filters for reading only",
-    (const struct option_spec[]){
-        {"time-range", 'r', parse_range, offsetof(struct query_options, range), "FROM~TO",
-         "Keep only this stretch: elapsed times such as 1ms~2ms, or timestamps in seconds"},
-        {"no-outer", 0, parse_flag, offsetof(struct query_options, no_outer), NULL,
-         "With -r, leave out the calls that began before the stretch"},
-        {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
-         "Keep only these threads"},
-        {"by-arg", 0, parse_strings, offsetof(struct query_options, functions), "FUNC@ARG",
-         "Treat each value of this argument as a function of its own"},
-        {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
-         "Leave out arguments and return values"},
-        {0},
-    },
-};
-
 static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_t if_open)
 {
     if (moment.kind == MOMENT_ELAPSED)
@@ -64,8 +20,9 @@ static struct error *choose_functions(struct query *query, const struct filter_o
     if (query->rules.triggers.any.toggle || query->rules.triggers.any.has_snapshot ||
         query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
         return error_new(
-            "-T: trace_on, trace_off, finish, snapshot and entry_only act while the program "
-            "runs; give them to record, or choose calls here with -F or -r");
+            "{triggers}: trace_on, trace_off, finish, snapshot and entry_only act while the "
+            "program "
+            "runs; give them to record, or choose calls here with {include} or {range}");
     query->rules.counter_count = query->metrics.count;
     query->rules.first_state = query->metrics.first_state;
     query->rules.parameters = &trace->parameters;
@@ -96,8 +53,8 @@ struct error *query_require_argument(const struct query *query, const bool *chos
     AUTO(free_pointer) char *list = strings_join(&others, ", ");
     if (others.count)
         return error_new("'%s' is not among the arguments in the trace, which are %s", name, list);
-    return error_new("the trace has no arguments of '%s'; record it with -A '%s@%s'", pattern,
-                     pattern, name);
+    return error_new("the trace has no arguments of '%s'; record it with {arguments} '%s@%s'",
+                     pattern, pattern, name);
 }
 
 static struct error *check_conditions(const struct query *query)
@@ -122,15 +79,17 @@ static struct error *check_sums(struct query *query)
 {
     const struct trace *trace = query->trace;
     if (trace->parts.count && (query_has_range(query) || query_goes_by_values(query)))
-        return error_new("-r, --where and --by-arg take one trace at a time");
+        return error_new("{range}, {conditions} and {by_arg} take one trace at a time");
     if (trace->has_sums && query->rules.has_goals)
-        query_warn(query,
-                   "in a summary, a path that leads to a function of -C keeps all of its calls");
+        query_warn(
+            query,
+            "in a summary, a path that leads to a function of {goals} keeps all of its calls");
     if (!trace->has_sums || !needs_single_calls(query))
         return NULL;
     if (trace->run.mode & MODE_SUMMARY)
-        return error_new("-r, -t, --where and --by-arg need single calls, and '%s' is a summary; "
-                         "give -t and --where to record",
+        return error_new("{range}, {min_time}, {conditions} and {by_arg} need single calls, and "
+                         "'%s' is a summary; "
+                         "give {min_time} and {conditions} to record",
                          trace->path);
     query_warn(query, "these filters need single calls, so the part that is a summary is left out");
     return NULL;
@@ -160,13 +119,13 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
     AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, count);
     VEC_EACH(text, tids) {
         uint64_t tid = 0;
-        TRY(error_within(parse_positive(*text, &tid), "--tid"));
+        TRY(error_within(parse_positive(*text, &tid), "{tids}"));
         bool found = false;
         for (size_t id = 0; id < count; id++)
             if (query_thread(query, id)->tid == tid)
                 found = chosen[id] = true;
         if (!found)
-            query_warn(query, "--tid %" PRIu64 " matches no thread; 'ftrace-c info' lists them",
+            query_warn(query, "{tids} %" PRIu64 " matches no thread; 'ftrace-c info' lists them",
                        tid);
     }
     for (size_t id = 0; id < count; id++)
@@ -188,21 +147,21 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     if ((trace->call_count || trace->sampling.samples) &&
         (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
         query_warn(query,
-                   "-r lies outside the trace, which lasts %s; a time without a unit "
+                   "{range} lies outside the trace, which lasts %s; a time without a unit "
                    "is a timestamp",
                    text_duration(trace->last_ns - trace->first_ns).text);
     bool is_cut = query->from_ns > trace->first_ns || query->to_ns < trace->last_ns;
     if (is_cut && trace_has_timeline(trace) && query->metrics.first_state && !options->no_outer)
         query_warn(query,
-                   "counters are read only at calls and returns, so where -r cuts a call, its "
+                   "counters are read only at calls and returns, so where {range} cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &options->filter));
     TRY(check_sums(query));
     TRY(choose_threads(query, &options->tids));
     query->names = names_new(trace, options->filter.demangle);
-    TRY(error_within(check_conditions(query), "--where"));
-    if (options->functions.count)
-        TRY(by_arg_new(query, &options->functions));
+    TRY(error_within(check_conditions(query), "{conditions}"));
+    if (options->by_arg.count)
+        TRY(by_arg_new(query, &options->by_arg));
     *out = TAKE(query);
     return NULL;
 }
@@ -253,7 +212,7 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
 
 void query_warn(struct query *query, const char *format, ...)
 {
-    AUTO(free_pointer) char *text = FORMATTED(format);
+    AUTO(free_pointer) char *text = WORDED(format);
     if (!query->warnings.count || strcmp(VEC_LAST(&query->warnings), text) != 0)
         VEC_PUSH(&query->warnings, TAKE(text));
 }
@@ -281,7 +240,7 @@ string_vec query_notes(const struct query *query)
 char *query_filters_text(const struct query *query)
 {
     const char *recorded = query->trace->run.filters;
-    AUTO(free_pointer) char *own = filter_options_text(&query->options->filter);
+    const char *own = query->rules.text;
     AUTO(free_pointer)
     char *both = string_format("%s%s%s", recorded, *recorded && *own ? " " : "", own);
     return text_printable(both);
@@ -309,12 +268,12 @@ struct error *query_require_timeline(const struct query *query)
         return error_new("traces are only added up, and have no common timeline; give one of them");
     if (query->trace->run.mode & MODE_SUMMARY)
         return error_new("'%s' is a summary, which has no single calls; use report, graph or "
-                         "flame, or record with --ring",
+                         "flame, or record with {ring}",
                          query->trace->path);
     if (trace_has_timeline(query->trace))
         return NULL;
     return error_new("'%s' has %s, and no single calls; use report, graph or flame, or record "
-                     "plainly or with --adaptive",
+                     "plainly or with {adaptive}",
                      query->trace->path, trace_is_sampled(query->trace) ? "samples" : "counts");
 }
 

@@ -16,13 +16,10 @@ struct query_options {
     struct filter_options filter;
     struct moment range[2];
     string_vec tids;
-    string_vec functions;
+    string_vec by_arg; // Each is FUNCTION@ARGUMENT.
     bool no_outer;
     bool no_values;
 };
-
-// -r and --tid. The filter options are a group of their own.
-extern const struct option_group query_option_group;
 
 // Calls that were only counted. `caller` may be 0, or a function without hooks.
 struct counted_arc {
@@ -110,7 +107,7 @@ static inline bool query_has_values(const struct query *query)
 // read from its start.
 static inline bool query_goes_by_values(const struct query *query)
 {
-    return query->rules.triggers.any.conditions || query->options->functions.count;
+    return query->rules.triggers.any.conditions || query->options->by_arg.count;
 }
 
 // An error unless one of the `chosen` functions, which `pattern` names, has this argument.

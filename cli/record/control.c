@@ -61,7 +61,7 @@ static struct error *change_filters(struct control *control, struct control_requ
     VEC_PUSH(&control->requests, *request);
     *request = (struct control_request){0};
 
-    AUTO(free_pointer) char *text = filter_options_text(&next);
+    const char *text = pipeline->code_map.rules.text;
     if (control->requests.count <= NOTED_CHANGES)
         notes_add(pipeline->code_map.notes, 0, "%s into the run, the filters became: %s",
                   text_duration(monotonic_ns() - pipeline->clock.first.ns).text,
@@ -81,7 +81,7 @@ static char *describe(const struct control *control)
     const struct pipeline *pipeline = control->processes->pipeline;
     const struct retention *retention = control->retention;
     const struct chunk_buffer *chunk_buffer = &retention->chunk_buffer;
-    AUTO(free_pointer) char *filters = filter_options_text(&control->filters);
+    const char *filters = pipeline->code_map.rules.text;
     bool is_ring = control->mode & MODE_RING;
     const struct writer *written = retention->is_summary ? &retention->saved : &pipeline->writer;
     return string_format(

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "console/options.h"
 #include "record/shm/listener.h"
 #include "trace/wire.h"
 

@@ -199,9 +199,9 @@ struct error *record_program(char *const *argv, const struct record_options *giv
     if (filters->no_libcall) // Here it is no filter: there are none to begin with.
         filters->no_libcall = options->extras.libcalls = options->extras.nested_libcalls = false;
     AUTO(recorder_fini) struct recorder recorder = RECORDER_EMPTY;
-    AUTO(free_pointer) char *filter_text = filter_options_text(filters);
 
     TRY(recorder_init(&recorder, argv, options, filters, output));
+    AUTO(free_pointer) char *filter_text = string_copy(recorder.pipeline.code_map.rules.text);
     recorder_write_run(&recorder, filter_text, &options->count_in);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =

@@ -4,10 +4,9 @@
 #include <glob.h>
 #include <inttypes.h>
 
-#include "base/files.h"
+#include "base/host.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "console/out.h"
 
 struct merger {
     struct trace *all;
@@ -138,26 +137,13 @@ static void begin_like(struct trace *all, const struct trace *part)
     }
 }
 
-// A trace is read out of order, and a pipe cannot be.
-static struct error *open_input(struct trace **out)
-{
-    if (isatty(STDIN_FILENO))
-        return error_new(
-            "-d - reads a trace from standard input, which is a terminal; pipe one in");
-    AUTO(fd_close) int fd = open(temporary_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    char buffer[OUT_BUFFER_BYTES];
-    ssize_t size = 0;
-    while (fd >= 0 && (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0 &&
-           write_all(fd, buffer, size)) {
-    }
-    if (fd < 0 || size)
-        return error_errno("cannot copy standard input to '%s'", temporary_directory());
-    return trace_open_fd(dup(fd), "-", out);
-}
-
 static struct error *open_one(const char *path, struct trace **out)
 {
-    return strcmp(path, "-") == 0 ? open_input(out) : trace_open(path, out);
+    if (strcmp(path, "-") != 0 || !host.open_input)
+        return trace_open(path, out);
+    int fd = -1;
+    TRY(host.open_input(&fd));
+    return trace_open_fd(fd, path, out);
 }
 
 // A glob also finds a run's snapshots, and the run before it.
@@ -219,7 +205,8 @@ struct error *traces_open(const string_vec *names, struct trace **out)
     AUTO(strings_fini) string_vec paths = expand(names);
     if (paths.count == 1)
         return open_one(*paths.items, out);
-    files_raise_limit();
+    if (host.allow_more_files)
+        host.allow_more_files();
     struct merger merger = {.all = NEW(struct trace)};
     merger.all->fd = -1;
     struct error *error = NULL;

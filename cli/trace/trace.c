@@ -297,7 +297,7 @@ struct error *trace_open(const char *path, struct trace **out)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A FIFO must not block.
     if (fd < 0 && errno == ENOENT)
         return error_new("cannot open '%s': %s; make a trace with 'ftrace-c record PROGRAM', or "
-                         "name one with -d FILE",
+                         "name one with {path} FILE",
                          path, strerror(errno));
     return fd < 0 ? error_errno("cannot open '%s'", path) : trace_open_fd(fd, path, out);
 }

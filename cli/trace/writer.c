@@ -4,7 +4,7 @@
 #define ZSTD_STATIC_LINKING_ONLY // For the name of one parameter; no such function is called.
 #include <zstd.h>
 
-#include "console/out.h"
+#include "base/files.h"
 #include "trace/chunk.h"
 
 // Small chunks of records, so that damage to one costs few names.

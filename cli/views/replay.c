@@ -219,12 +219,13 @@ static void write_callers(struct replay *replay, const struct step *step)
 
 static void write_call(struct replay *replay, const struct step *step)
 {
+    static const char *const codes[] = {COLOR_RED,  COLOR_GREEN, COLOR_YELLOW, "\033[34m",
+                                        "\033[35m", "\033[36m",  COLOR_DIM,    COLOR_BOLD};
     struct out *out = replay->out;
     const struct name *name = &replay->query->names[step->function];
-    const char *color =
-        out->color ? filter_trigger(&replay->query->rules, step->function)->color : NULL;
+    int color = out->color ? filter_trigger(&replay->query->rules, step->function)->color : 0;
     if (color)
-        out_format(out, "%s%s" COLOR_OFF, color, name->line_text);
+        out_format(out, "%s%s" COLOR_OFF, codes[color - 1], name->line_text);
     else
         out_text(out, name->line_text);
     if (step_values(step))

@@ -1,6 +1,7 @@
 // A table of what each function did since the last one, from a trace that is still being written.
 #pragma once
 
+#include "console/out.h"
 #include "query/query.h"
 
 // A zeroed one starts from the beginning of the run.

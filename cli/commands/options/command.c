@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "commands/options/reading.h"
 #include "console/terminal.h"
+#include "trace/chunk.h"
 
 const struct command *const commands[] = {
     &record_command,   &replay_command,
@@ -21,6 +21,31 @@ const struct command *const commands[] = {
 
 const char commands_description[] =
     "Traces the calls of a program built with -pg, or of any other with -P.";
+
+const struct option_group file_option_group = {
+    "File",
+    (const struct option_spec[]){
+        {"data", 'd', parse_string, 0, "FILE",
+         "The trace; the default is ftrace.data. For record, %p, %h and %r are the pid, host and "
+         "rank, and - is standard output"},
+        {0},
+    },
+};
+
+const struct option_group files_option_group = {
+    "File",
+    (const struct option_spec[]){
+        {"data", 'd', parse_strings, 0, "FILE",
+         "The trace; the default is ftrace.data, and - is standard input. Several, or a glob, are "
+         "added up"},
+        {0},
+    },
+};
+
+const char *trace_path(const char *option)
+{
+    return option ? option : "ftrace.data";
+}
 
 const struct command *command_named(const char *name)
 {

@@ -21,6 +21,15 @@ struct command {
     struct error *(*run)(const void *options, struct invocation *invocation);
 };
 
+// -d, for a `char *`.
+extern const struct option_group file_option_group;
+
+// The same for a string_vec.
+extern const struct option_group files_option_group;
+
+// The file that -d names, or the default.
+const char *trace_path(const char *option);
+
 // All of them, in the order of the help. Ends with NULL.
 extern const struct command *const commands[];
 

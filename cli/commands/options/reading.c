@@ -7,31 +7,6 @@
 #include "console/say.h"
 #include "trace/merge.h"
 
-const struct option_group file_option_group = {
-    "File",
-    (const struct option_spec[]){
-        {"data", 'd', parse_string, 0, "FILE",
-         "The trace; the default is ftrace.data. For record, %p, %h and %r are the pid, host and "
-         "rank, and - is standard output"},
-        {0},
-    },
-};
-
-const struct option_group files_option_group = {
-    "File",
-    (const struct option_spec[]){
-        {"data", 'd', parse_strings, 0, "FILE",
-         "The trace; the default is ftrace.data, and - is standard input. Several, or a glob, are "
-         "added up"},
-        {0},
-    },
-};
-
-const char *trace_path(const char *option)
-{
-    return option ? option : "ftrace.data";
-}
-
 struct error *reading_open(const struct reading_options *options, struct query **query)
 {
     struct trace *trace = NULL;

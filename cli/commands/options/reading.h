@@ -2,18 +2,10 @@
 #pragma once
 
 #include "commands/options/command.h"
+#include "commands/options/filters.h"
 #include "console/terminal.h"
 #include "query/query.h"
 #include "record/store/output.h"
-
-// -d, for a `char *`.
-extern const struct option_group file_option_group;
-
-// The same for a string_vec.
-extern const struct option_group files_option_group;
-
-// The file that -d names, or the default.
-const char *trace_path(const char *option);
 
 struct reading_options {
     string_vec paths;

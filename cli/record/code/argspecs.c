@@ -1,5 +1,6 @@
 #include "record/code/argspecs.h"
 
+#include "console/options.h"
 #include "record/code/argspec.h"
 #include "trace/names.h"
 

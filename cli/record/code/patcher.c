@@ -1,6 +1,7 @@
 #include "record/code/patcher.h"
 
 #include "base/text.h"
+#include "console/options.h"
 #include "record/code/denylist.h"
 #include "symbols/imports.h"
 #include "symbols/prologue.h"

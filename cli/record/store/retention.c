@@ -5,6 +5,7 @@
 
 #include "base/monotonic.h"
 #include "base/text.h"
+#include "console/options.h"
 
 enum {
     SECOND_NS = 1000000000,
@@ -49,12 +50,16 @@ struct error *retention_init(struct retention *retention, const struct keep_opti
                          "--summary, --ring and --limit");
     bool is_kept = options->summary || options->ring_bytes;
     if (is_kept && pipeline->counts_heap)
-        return error_new(
-            "--heap needs the whole timeline, to place leaks; leave out --summary and --ring");
+        return error_of_kind(
+            ERROR_NOT_IN_SUMMARY,
+            error_new(
+                "--heap needs the whole timeline, to place leaks; leave out --summary and --ring"));
     if (options->summary && argspecs_exist(&pipeline->code_map.argspecs) &&
         !pipeline->code_map.rules.triggers.any.conditions)
-        return error_new(
-            "--summary keeps no single calls, and so no values; leave out -a, -A and -R");
+        return error_of_kind(
+            ERROR_NOT_IN_SUMMARY,
+            error_new(
+                "--summary keeps no single calls, and so no values; leave out -a, -A and -R"));
     if (!is_kept && pipeline->code_map.rules.triggers.any.has_snapshot)
         return error_new("a snapshot is of --ring or --summary; add one of them");
     *retention = (struct retention){

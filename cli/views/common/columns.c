@@ -210,13 +210,12 @@ static struct error *add_named(column_vec *columns, const char *name, const stru
     VEC_PUSH(&choices, "percent");
     VEC_PUSH(&choices, "all");
     VEC_PUSH(&choices, NULL);
-    AUTO(error_drop)
     struct error *error = found ? NULL : parse_choice(name, choices.items, &(int){0});
-    if (!error || strchr(error->message, '?'))
-        return TAKE(error);
-    if (!trace_has_timeline(set->metrics->trace))
-        return error_new("%s; others need a recording of single calls", error->message);
-    return error_new("%s%s", error->message, metrics_advice(set->metrics, name));
+    if (!error || error->kind == ERROR_MISTYPED)
+        return error;
+    return error_append(error, trace_has_timeline(set->metrics->trace)
+                                   ? metrics_advice(set->metrics, name)
+                                   : "; others need a recording of single calls");
 }
 
 struct error *columns_add(column_vec *columns, const string_vec *names,

@@ -1,5 +1,6 @@
 #include "views/tui/tui.h"
 
+#include "console/terminal.h"
 #include "views/common/frame.h"
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
@@ -351,7 +352,7 @@ struct error *tui_run(struct query *query, bool color)
     profile_init_plain(&tui.profile, query);
     struct error *error = screen_open(color);
     if (!error) {
-        progress_hide();
+        terminal_hide_progress();
         tui.panes[VIEW_REPORT] = report_pane_new(query, &tui.profile);
         for (int key = PRESS_OTHER; key != 'q' && key != PRESS_HANG_UP; key = screen_key()) {
             press(&tui, key);

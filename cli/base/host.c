@@ -1,0 +1,3 @@
+#include "base/host.h"
+
+struct host host;

@@ -1,0 +1,9 @@
+// The options that set the reading library's filters, and the flags that its messages name.
+#pragma once
+
+#include "base/host.h"
+#include "console/options.h"
+
+extern const struct option_group filter_option_group; // For a struct filter_options.
+extern const struct option_group query_option_group;  // For the rest of a struct query_options.
+extern const struct term option_terms[];
