@@ -56,7 +56,7 @@ static void walk(void *workers, size_t index, struct walker *walker)
 // A caller that nothing calls has no hook, and was in no sample.
 static void add_untimed(struct arcs *arcs, const struct query *query)
 {
-    AUTO(free_pointer) bool *is_called = NEW_ARRAY(bool, query->trace->functions.count);
+    AUTO(free_pointer) bool *is_called = NEW_ARRAY(bool, query->functions.count);
     VEC_EACH(arc, &arcs->all)
         is_called[arc->callee] = true;
     VEC_EACH(it, &query->counted_arcs)
@@ -76,7 +76,7 @@ void arcs_collect(struct arcs *arcs, const struct query *query)
     size_t count = parallel_worker_count(query);
     AUTO(free_pointer) struct worker *workers = NEW_ARRAY(struct worker, count);
     for (size_t i = 0; i < count; i++)
-        workers[i].open = NEW_ARRAY(uint32_t, query->trace->functions.count);
+        workers[i].open = NEW_ARRAY(uint32_t, query->functions.count);
     parallel_walk(query, WALK_PIECES, walk, workers);
     for (size_t i = 0; i < count; i++) {
         VEC_EACH(part, &workers[i].arcs.all) {
@@ -94,7 +94,7 @@ void arcs_collect(struct arcs *arcs, const struct query *query)
         free(workers[i].open);
     }
     add_untimed(arcs, query);
-    for (size_t i = 0; !trace_has_times(query->trace) && i < arcs->all.count; i++)
+    for (size_t i = 0; !trace_has(query->trace, HAS_TIMES) && i < arcs->all.count; i++)
         arcs->all.items[i].self_ns = arcs->all.items[i].total_ns = arcs->all.items[i].outermost_ns =
             0;
 }

@@ -129,12 +129,12 @@ void attribute_counts(const struct query *query, const struct path_options *opti
                            .is_placed = NEW_ARRAY(bool, query->counted_arcs.count)};
     size_t known_count = tree->nodes.count;
     AUTO(free_pointer) uint64_t *keys = find_homes(&it);
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         VEC_PUSH(&it.due, id);
     place_what_is_due(&it);
     place_roots(&it);
-    for (size_t i = 1; options->repeats_counts && trace_is_sampled(query->trace) && i < known_count;
-         i++) {
+    for (size_t i = 1;
+         options->repeats_counts && trace_has(query->trace, HAS_SAMPLES) && i < known_count; i++) {
         const struct node *heaviest = &tree->nodes.items[map_get(&it.arc_ends, keys[i])];
         tree->nodes.items[i].calls +=
             heaviest == &tree->nodes.items[i] ? 0 : heaviest->calls - heaviest->recursive_calls;

@@ -2,7 +2,8 @@
 // exact.
 #pragma once
 
-#include "analysis/paths.h"
+#include "analysis/rows.h"
+#include "analysis/tree.h"
 
 // Adds each arc's calls to the heaviest node with that arc, or to a new one under the heaviest node
 // of the caller. With a focus, `is_approach` says which of the two trees this is.

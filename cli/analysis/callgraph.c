@@ -147,7 +147,7 @@ static void rank(struct callgraph *graph)
 
 void callgraph_init(struct callgraph *graph, const struct query *query)
 {
-    size_t count = query->trace->functions.count;
+    size_t count = query->functions.count;
     *graph =
         (struct callgraph){.functions = NEW_ARRAY(struct entry, count), .function_count = count};
     arcs_collect(&graph->arcs, query);

@@ -14,7 +14,7 @@ static int compare_arcs(const void *left, const void *right, void *unused)
 
 uint32_t *counted_arcs_index(const struct query *query, const counted_arc_vec *arcs)
 {
-    size_t count = query->trace->functions.count;
+    size_t count = query->functions.count;
     uint32_t *starts = NEW_ARRAY(uint32_t, count + 1);
     VEC_EACH(arc, arcs)
         starts[arc->caller + 1]++;
@@ -48,7 +48,7 @@ static counted_arc_vec whole_graph(const struct query *query, bool *seen)
 // The widest scope that each function's callees could have, by any path. -1 if none reaches it.
 static int64_t *find_scopes(const struct query *query, const counted_arc_vec *graph)
 {
-    size_t count = query->trace->functions.count;
+    size_t count = query->functions.count;
     int64_t *scopes = NEW_ARRAY(int64_t, count);
     VEC_EACH(arc, graph)
         scopes[arc->callee] = -1;
@@ -84,9 +84,9 @@ static bool *find_wanted(const struct query *query, const counted_arc_vec *graph
     VEC_SORT(&reversed, compare_arcs, NULL);
     AUTO(free_pointer) uint32_t *starts = counted_arcs_index(query, &reversed);
 
-    bool *wanted = NEW_ARRAY(bool, query->trace->functions.count);
+    bool *wanted = NEW_ARRAY(bool, query->functions.count);
     AUTO(vec_fini) id_vec due = {0};
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         if (query->rules.actions.items[id] & ACTION_GOAL)
             VEC_PUSH(&due, id);
     for (size_t next = 0; next < due.count; next++) {
@@ -126,7 +126,7 @@ static void pass_over_hidden(struct query *query, const counted_arc_vec *all)
 
 static void apply_filters(struct query *query)
 {
-    AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->trace->functions.count);
+    AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->functions.count);
     AUTO(vec_fini) counted_arc_vec graph = whole_graph(query, seen);
     AUTO(free_pointer) int64_t *scopes = find_scopes(query, &graph);
     AUTO(free_pointer) bool *wanted = query->rules.has_goals ? find_wanted(query, &graph) : NULL;
@@ -144,48 +144,16 @@ static void apply_filters(struct query *query)
     pass_over_hidden(query, &all);
 }
 
-static struct error *check_filters(struct query *query)
+void counted_arcs_select(struct query *query)
 {
-    const struct trace *trace = query->trace;
-    const struct filter_options *filter = &query->options->filter;
-    bool goes_by_length = query->rules.min_time_ns || query->rules.triggers.any.has_time;
-    if (!trace_has_timeline(trace) && !trace_is_sampled(trace) &&
-        (goes_by_length || query_has_range(query)))
-        return error_new("{range} and {min_time} need times, and '%s' has only counts; record it "
-                         "without {count}",
-                         trace->path);
-    if (!trace_has_timeline(trace) && goes_by_length)
-        return error_new("{min_time} needs single calls, and '%s' has samples; record plainly or "
-                         "with {adaptive}",
-                         trace->path);
-    if (!trace->counted_arcs.count)
-        return NULL;
-    if (query->rules.min_time_ns)
-        query_warn(query,
-                   "calls that were only counted have no time, so {min_time} leaves them out");
-    else if (query_has_range(query) || goes_by_length || query->rules.has_goals ||
-             filter->include.count || filter->exclude.count || filter->max_depth)
-        query_warn(query, "calls that were only counted have no path or time, so an arc that the "
-                          "filters reach keeps all of its calls");
-    if (query->rules.has_goals && trace_has_timeline(trace))
-        query_warn(query,
-                   "{goals} cannot tell which timed calls led to calls that were only counted, and "
-                   "leaves those out; use 'graph FUNCTION'");
-    return NULL;
-}
-
-struct error *counted_arcs_select(struct query *query, const bool *threads)
-{
-    TRY(check_filters(query));
-    query->untimed_calls = NEW_ARRAY(uint64_t, query->trace->functions.count);
+    query->untimed_calls = NEW_ARRAY(uint64_t, query->functions.count);
     VEC_EACH(it, &query->trace->counted_arcs) {
         query->untimed_calls[it->callee] += it->calls;
-        if (threads[it->thread] && !query->rules.min_time_ns)
+        if (query->threads[it->thread] && !query->rules.min_time_ns)
             VEC_PUSH(&query->counted_arcs, {it->thread, it->caller, it->callee, it->calls});
     }
     VEC_SORT(&query->counted_arcs, compare_arcs, NULL);
     if (query->counted_arcs.count && (query->rules.active || query_has_range(query)))
         apply_filters(query);
     *query->found |= query->counted_arcs.count > 0;
-    return NULL;
 }

@@ -4,8 +4,8 @@
 
 #include "query/query.h"
 
-// Sets the query's `counted_arcs` and `untimed_calls`. `threads` are the chosen ones, by id.
-struct error *counted_arcs_select(struct query *query, const bool *threads);
+// Sets the query's `counted_arcs` and `untimed_calls`.
+void counted_arcs_select(struct query *query);
 
 // A new array with the index of a caller's first arc, for each function and one more. The arcs must
 // be sorted by caller.

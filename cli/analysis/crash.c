@@ -75,7 +75,7 @@ void crash_init(struct crash *crash, const struct query *query)
     const struct trace *trace = query->trace;
     int status = (int)trace->end.wait_status;
     *crash = (struct crash){.signal = trace->ended && WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-    if (!crash->signal || !trace_has_timeline(trace))
+    if (!crash->signal || !trace_has(trace, HAS_DURATIONS))
         return;
     uint64_t process = trace->processes.count - 1; // The program's last image.
     while (process && trace->processes.items[process].pid != trace->end.pid)

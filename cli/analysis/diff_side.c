@@ -5,6 +5,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "analysis/open.h"
 #include "analysis/overhead.h"
 #include "analysis/profile.h"
 #include "base/files.h"
@@ -23,19 +24,21 @@ static void add_figure(struct diff_side *side, const char *key, bool is_time)
 
 static struct error *load_trace(struct diff_side *side, const struct query_options *options)
 {
-    struct trace *trace = NULL;
-    TRY(traces_open(&(string_vec){&side->path, 1, 1}, &trace));
-    TRY(query_new(trace, options, &side->query));
+    TRY(traces_open(&(string_vec){&side->path, 1, 1}, &side->trace));
+    const struct trace *trace = side->trace;
+    TRY(query_open(side->trace, options, &side->query));
     const struct query *query = side->query;
     AUTO(profile_fini) struct profile profile;
     profile_init_plain(&profile, query);
     const struct metrics *metrics = &query->metrics;
     side->mode = string_copy(trace_mode_name(trace));
-    side->lacks_times = !trace_has_times(trace);
+    side->is_sampled = trace_has(trace, HAS_SAMPLES);
+    side->lacks_times = !trace_has(trace, HAS_TIMES);
     side->sample_period_ns = sampling_period_ns(trace);
     uint64_t unknown = side->lacks_times ? COUNT_UNKNOWN : 0;
     for (size_t i = 0; i < 2 * metrics->count; i++)
-        add_figure(side, metrics->items[i / 2].keys[i % 2], metrics->items[i / 2].is_time);
+        add_figure(side, metrics->items[i / 2].keys[i % 2],
+                   metrics->items[i / 2].unit == IN_NANOSECONDS);
     for (size_t id = 0; id < profile.row_count; id++) {
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
@@ -54,6 +57,12 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
     side->whole = trace_is_whole(trace);
     side->notes = query_notes(query);
     return NULL;
+}
+
+// jansson takes a failure in the middle of a token for bad input, or aborts.
+static void *allocate(size_t size)
+{
+    return resized(NULL, size, 1);
 }
 
 // A missing member is empty.
@@ -94,6 +103,7 @@ static struct error *add_saved_row(struct diff_side *side, const json_t *saved)
 static struct error *read_saved(struct diff_side *side, const char *text)
 {
     json_error_t failure;
+    json_set_alloc_funcs(allocate, free);
     json_auto_t *saved = json_loads(text, JSON_REJECT_DUPLICATES, &failure);
     if (!saved)
         return error_new("line %d: %s", failure.line, failure.text);
@@ -101,6 +111,7 @@ static struct error *read_saved(struct diff_side *side, const char *text)
     if (!json_is_array(functions))
         return error_new("it has no \"functions\"");
     side->mode = json_object_get(saved, "mode") ? text_member(saved, "mode") : string_copy("full");
+    side->is_sampled = json_object_get(saved, "sampling");
     side->lacks_times = json_is_null(json_object_get(saved, "total_ns"));
     double rate_hz =
         json_number_value(json_object_get(json_object_get(saved, "sampling"), "rate_hz"));
@@ -170,6 +181,7 @@ void diff_side_fini(struct diff_side *side)
     vec_fini(&side->figures);
     vec_fini(&side->rows);
     query_drop(&side->query);
+    trace_drop(&side->trace);
     strings_fini(&side->notes);
     free(side->path);
     free(side->command);

@@ -30,10 +30,12 @@ struct diff_side {
     char *filters;
     bool whole;
     char *mode;
+    bool is_sampled;
     bool lacks_times;
     uint64_t sample_period_ns; // 0 unless its times are sampled.
     figure_vec figures;
-    struct query *query;       // NULL for a saved report.
+    struct trace *trace; // Both are NULL for a saved report.
+    struct query *query;
     VEC(struct diff_row) rows; // For a trace, by function.
     string_vec notes;
 };

@@ -106,9 +106,8 @@ struct error *flame_load(struct flame *flame, struct query *query,
     *flame = (struct flame){.query = query, .options = options};
     if (options->hot_cold && options->weight)
         return error_new("{hot_cold} shows all the time, running or waiting; leave out {weight}");
-    if (options->hot_cold && query->metrics.first_state == query->metrics.count)
-        return error_new(
-            "{hot_cold}: the trace does not tell waiting from running; record with {states}");
+    if (options->hot_cold)
+        TRY(error_within(trace_require(query->trace, HAS_STATES), "{hot_cold}"));
     TRY(weight_parse(&query->metrics, options->weight, &flame->weight));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);

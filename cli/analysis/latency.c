@@ -185,14 +185,14 @@ static int compare_calls(const void *left, const void *right, void *unused)
 void latency_init(struct latency *latency, const struct query *query, const bool *focus,
                   size_t most_calls, struct weight weight)
 {
-    size_t function_count = query->trace->functions.count;
+    size_t function_count = query->functions.count;
     *latency = (struct latency){0};
     tree_init(&latency->paths, TREE_NODE_LIMIT, 0);
     struct job job = {latency, focus, most_calls, weight,
                       .callees = NEW_ARRAY(struct callee, function_count)};
     parallel_walk(query, WALK_IN_TURN, walk, &job);
-    for (size_t i = 0; query->trace->run.mode & MODE_SUMMARY && i < query->trace->histograms.count;
-         i++)
+    for (size_t i = 0;
+         !trace_has(query->trace, HAS_SINGLE_CALLS) && i < query->trace->histograms.count; i++)
         if (focus[query->trace->histograms.items[i].function])
             histogram_merge_text(&latency->histogram, query->trace->histograms.items[i].total);
     VEC_EACH(call, &latency->slowest)

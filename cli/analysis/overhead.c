@@ -11,7 +11,7 @@ static uint64_t cost_of_halves(const struct trace *trace, uint64_t halves, uint6
 uint64_t overhead_in_self_ns(const struct trace *trace, uint64_t calls, uint64_t calls_made,
                              uint64_t self_ns)
 {
-    return trace->untimed_count ? 0 : cost_of_halves(trace, calls + calls_made, self_ns);
+    return trace_has(trace, HAS_PATHS) ? cost_of_halves(trace, calls + calls_made, self_ns) : 0;
 }
 
 struct overhead overhead_of_run(const struct trace *trace)
@@ -33,7 +33,7 @@ uint64_t overhead_call_ns(const struct trace *trace)
 
 uint64_t sampling_period_ns(const struct trace *trace)
 {
-    return trace_is_sampled(trace) && trace->sampling.is_time
+    return trace_has(trace, HAS_SAMPLES) && trace->sampling.is_time
                ? 1000000000 / MAX(trace->sampling.rate_hz, 1)
                : 0;
 }

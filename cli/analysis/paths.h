@@ -4,18 +4,6 @@
 #include "analysis/rows.h"
 #include "analysis/tree.h"
 
-struct path_options {
-    const struct rows *rows;
-    // A call of a row that is already open goes into that row's node, with its callees.
-    bool collapse;
-    // By function, or NULL. With a focus, the tree starts at the outermost calls of these.
-    const bool *focus;
-    // By thread, or NULL: a further row that its paths start with. Not with a focus.
-    const uint32_t *thread_rows;
-    // With samples, every node of an arc shows all of its calls. They can then not be added up.
-    bool repeats_counts;
-};
-
 // Adds the query's calls to `tree`, and a warning to the query if paths were folded. With a focus,
 // `approaches` gets the paths that end in those outermost calls: their count, and their total time
 // as self time. It also has paths that lead to none.

@@ -137,7 +137,7 @@ void profile_init(struct profile *profile, const struct query *query, const stru
             sums[i]->calls += arc->calls;
             sums[i]->untimed_calls += arc->calls;
             sums[i]->seen = true;
-            sums[i]->counted |= trace_is_sampled(query->trace);
+            sums[i]->counted |= trace_has(query->trace, HAS_SAMPLES);
         }
     }
 }

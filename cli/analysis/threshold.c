@@ -71,10 +71,10 @@ static struct error *choose(const struct comparison *comparison, const char *pat
 
 static struct error *check_figure(const struct diff_side *side, size_t figure)
 {
-    bool has_counts = side->query && side->query->trace->call_count;
+    bool has_counts = side->trace && side->trace->call_count;
     VEC_EACH(row, &side->rows)
         has_counts |= row->figures[FIGURE_CALLS] > 0;
-    if (figure == FIGURE_CALLS && !has_counts && strcmp(side->mode, "sample") == 0)
+    if (figure == FIGURE_CALLS && !has_counts && side->is_sampled)
         return error_new(
             "'%s' has samples but no counts; build with -pg, and record with {profile}",
             side->path);

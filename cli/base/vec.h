@@ -63,9 +63,13 @@ static inline void *vec_resize(void *items, size_t *count, size_t *capacity, siz
         (vec)->items[(vec)->count++] = pushed_;                                                    \
     } while (0)
 
-// Gives a VEC that was copied from another its own items.
-#define VEC_UNSHARE(vec)                                                                           \
-    ((vec)->items = vec_copy((vec)->items, (vec)->capacity = (vec)->count, VEC_ITEM_SIZE(vec)))
+// Makes a VEC, which owns nothing yet, a copy of another.
+#define VEC_COPY(vec, from)                                                                        \
+    ((vec)->items = vec_copy((from)->items, (from)->count, VEC_ITEM_SIZE(vec)),                    \
+     (vec)->capacity = (vec)->count = (from)->count)
+
+// Gives a VEC that was copied by assignment its own items.
+#define VEC_UNSHARE(vec) VEC_COPY(vec, vec)
 
 #define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
 

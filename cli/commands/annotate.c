@@ -36,7 +36,7 @@ static struct error *list_all(struct query *query, const char *pattern, const ch
 {
     AUTO(free_pointer) bool *chosen = NULL;
     TRY(query_find(query, pattern, &chosen));
-    for (size_t id = 0; id < query->trace->functions.count; id++) {
+    for (size_t id = 0; id < query->functions.count; id++) {
         if (!chosen[id])
             continue;
         if (listings->count == FUNCTION_LIMIT)
@@ -52,13 +52,11 @@ static struct error *list_all(struct query *query, const char *pattern, const ch
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
-    if (query->trace->parts.count)
+    if (!trace_has(query->trace, HAS_ONE_RUN))
         return error_new("annotate takes one trace");
-    if (trace_has_timeline(query->trace))
-        return error_new("'%s' has no samples or call sites; record with --profile",
-                         query->trace->path);
+    TRY(trace_require(query->trace, HAS_CALL_SITES));
     VEC_EACH(directory, &options->debug_directories)
         binary_add_debug_directory(*directory);
     AUTO(listings_fini) listing_vec listings = {0};

@@ -87,12 +87,10 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     (void)invocation;
     const struct options *options = opaque;
     TRY(check_options(options));
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
-    if (options->format->traits & EXPORT_TIMELINE) {
+    if (options->format->traits & EXPORT_TIMELINE)
         TRY(query_require_timeline(query));
-        query_warn_of_untimed_calls(query);
-    }
     return reading_write(&options->reading, options->output, query, write_export, options);
 }
 

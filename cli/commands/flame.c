@@ -34,7 +34,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     (void)invocation;
     const struct options *options = opaque;
     const struct reading_options *reading = &options->reading;
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     AUTO(comparison_fini) struct comparison comparison = {0};
     AUTO(flame_fini) struct flame flame = {0};
     if (options->old) {

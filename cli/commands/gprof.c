@@ -11,7 +11,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     (void)invocation;
     const struct options *options = opaque;
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
     AUTO(callgraph_fini) struct callgraph graph;
     callgraph_init(&graph, query);

@@ -36,7 +36,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const struct options *options = opaque;
     if (options->tasks && (invocation->operand_count || options->graph.callers))
         return error_new("--task shows no functions; to count only one's calls, use -F");
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
     if (options->tasks)
         return show_tasks(options, query);

@@ -31,7 +31,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     (void)invocation;
     const struct options *options = opaque;
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
     return reading_write(&options->reading, options->output ? options->output : "trace.html", query,
                          write_page, &options->html);

@@ -14,10 +14,10 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const struct options *options = opaque;
     char *path = (char *)trace_path(options->path);
     const struct reading_options everything = {.paths = {&path, 1, 1}};
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&everything, &query));
     struct trace *trace = query->trace;
-    if (trace->parts.count)
+    if (!trace_has(trace, HAS_ONE_RUN))
         return error_new("info takes one trace");
     trace_verify(trace);
     AUTO(strings_fini) string_vec losses = {0};

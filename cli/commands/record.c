@@ -21,7 +21,7 @@ static struct error *show_crash(const struct output *output)
 {
     enum { MOST_THREADS = 16 };
     const struct query_options everything = {0};
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open_output(output, &everything, &query));
     AUTO(crash_fini) struct crash crash;
     crash_init(&crash, query);

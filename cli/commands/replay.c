@@ -13,7 +13,7 @@ struct options {
 static struct error *show_more(const struct options *options, const char *path,
                                struct replay_progress *progress, struct out *out)
 {
-    struct trace *trace = NULL;
+    AUTO(trace_drop) struct trace *trace = NULL;
     TRY(trace_open(path, &trace));
     struct query_options stretch = options->reading.query;
     if (progress->shown_ns)
@@ -21,9 +21,9 @@ static struct error *show_more(const struct options *options, const char *path,
     if (trace->is_live)
         stretch.range[1] = (struct moment){MOMENT_TIMESTAMP, trace->end.time_ns};
     AUTO(query_drop) struct query *query = NULL;
-    TRY(query_new(trace, &stretch, &query));
-    TRY(query_require_timeline(query));
-    if (trace->is_live && trace->run.mode & MODE_RING)
+    TRY(query_open(trace, &stretch, &query));
+    TRY(trace_require(trace, HAS_TIMELINE));
+    if (trace->is_live && !trace_has(trace, HAS_START))
         return error_new("a ring is saved only at the end; use 'ftrace-c ctl snapshot'");
     if (query->rules.min_time_ns || query->rules.has_goals ||
         options->reading.query.range[0].kind || options->reading.query.range[1].kind)
@@ -65,10 +65,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(replay_check(&options->replay));
     if (options->replay.follows)
         return follow(options);
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
     TRY(query_require_timeline(query));
-    query_warn_of_untimed_calls(query);
     struct out *out = terminal_open(&options->reading.terminal);
     replay_write(query, &options->replay, options->reading.query.range, out);
     return reading_finish(query, out);

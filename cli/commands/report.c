@@ -51,7 +51,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const struct options *options = opaque;
     if (options->other || options->rules.count)
         return compare(options, &invocation->status);
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
     if (options->report.grouping == BY_TRACE)
         return show_each_trace(options, query);

@@ -25,14 +25,14 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
     const char *function = invocation->operands[0];
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
-    if (query->trace->run.mode & MODE_SUMMARY)
+    if (trace_has(query->trace, HAS_DURATIONS) && !trace_has(query->trace, HAS_SINGLE_CALLS))
         query_warn(query, "a summary has the histogram of all calls, whatever the filters, and no "
                           "single ones; --ring keeps those");
     else
-        TRY(query_require_timeline(query));
-    if (query->trace->has_sums && query->ranges.count)
+        TRY(trace_require(query->trace, HAS_TIMELINE));
+    if (trace_has(query->trace, HAS_SUMMARY_TREE) && query->ranges.count)
         query_warn(query, "the calls after the timeline's end are not among these; 'report -f "
                           "p50,p99,max' covers all");
     AUTO(free_pointer) bool *focus = NULL;
@@ -41,12 +41,12 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(weight_parse(&query->metrics, options->weight, &weight));
     if (weight.is_calls)
         return error_new("--weight: each of these is one call; choose a counter");
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         if (focus[id] && weight.metric_count && weight.first_metric < query->metrics.first_state &&
             !metrics_cover(&query->metrics, id))
             return error_new("--weight: counters were not read in %s; add it to --count-in",
                              query->names[id].label);
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         if (focus[id] && query->untimed_calls[id])
             query_warn(query, "%s calls of %s were only counted, and are not among these",
                        text_count(query->untimed_calls[id]).text, query->names[id].label);

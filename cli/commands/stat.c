@@ -21,7 +21,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
                        &result));
 
     struct query_options rest = {.filter.demangle = options->query.filter.demangle};
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open_output(&output, &rest, &query));
     AUTO(free_pointer) struct out *out = NEW(struct out);
     out->fd = STDERR_FILENO; // As in perf stat: standard output is the program's.

@@ -65,12 +65,11 @@ static struct error *watch(const struct options *options, const char *path,
     for (bool is_live = true; is_live && shown_count < most_count;) {
         uint64_t due_ns =
             monotonic_ns() + (options->interval_ns ? options->interval_ns : SECOND_NS);
-        struct trace *trace = NULL;
+        AUTO(trace_drop) struct trace *trace = NULL;
         TRY(trace_open(path, &trace));
         is_live = trace->is_live;
         if (trace->end.time_ns <= MAX(top.shown_ns, trace->run.start_ns) &&
-            !(trace->run.mode & MODE_RING)) {
-            trace_close(trace);
+            trace_has(trace, HAS_START)) {
             due_ns = monotonic_ns() + GLANCE_NS;
         } else {
             TRY(top_write(&top, trace, query, begin_table(out), out, &notes));

@@ -5,7 +5,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 {
     (void)invocation;
     const struct reading_options *options = opaque;
-    AUTO(query_drop) struct query *query = NULL;
+    AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(options, &query));
     TRY(tui_run(query, terminal_has_color(&options->terminal)));
     reading_say_notes(query);

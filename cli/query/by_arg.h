@@ -1,16 +1,25 @@
-// --by-arg: each value of an argument makes a function of its own, so every view can tell them
-// apart.
+// Gives each value of an argument a function of its own, so that every view can tell them apart.
+// analysis/open.c finds the values. The functions that it adds are the query's, not the trace's.
 #pragma once
 
-#include "query/query.h"
+#include "base/map.h"
+#include "trace/datum.h"
 #include "trace/payloads.h"
 
-// Of one function. The values that come later are one row together.
-enum { BY_ARG_VALUE_LIMIT = 10000 };
+// A zeroed one changes nothing.
+struct by_arg {
+    const parameter_table *parameters;
+    VEC(struct by_arg_function {
+        id_vec parameters; // Indexes among its own.
+        uint32_t value_count;
+        uint32_t rest; // The function for values past the limit, or 0.
+    }) functions;      // Those that were recorded.
+    struct map by_key; // To a function.
+};
 
-// Reads the trace once, to add those functions to it and to the query. Each text is FUNC@ARGUMENT.
-struct error *by_arg_new(struct query *query, const string_vec *texts);
-void by_arg_free(struct by_arg *by_arg);
-
+// A hash of the function and its values. 0 if the call keeps its function.
+uint64_t by_arg_key(const struct by_arg *by_arg, const struct payloads *payloads,
+                    const struct event *event);
 // Replaces the functions of the events that open calls.
 void by_arg_apply(const struct by_arg *by_arg, const struct payloads *payloads, event_vec *events);
+void by_arg_fini(struct by_arg *by_arg);

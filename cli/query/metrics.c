@@ -3,17 +3,8 @@
 #include "base/text.h"
 #include "base/values.h"
 
-static size_t find_states(const struct trace *trace)
-{
-    for (size_t i = 0; i + 2 < trace->counter_count; i++)
-        if (trace->counters[i].kind == COUNTER_RUNNING &&
-            trace->counters[i + 1].kind == COUNTER_BLOCKED &&
-            trace->counters[i + 2].kind == COUNTER_PREEMPTED)
-            return i;
-    return trace->counter_count;
-}
-
-static struct metric describe(const struct counter_record *counter, bool is_state)
+static struct metric describe(const struct counter_record *counter, enum counter_unit unit,
+                              bool is_state)
 {
     static const char *const state_titles[] = {"Running", "Blocked", "Pre-empted"};
     char *name = text_printable(*counter->name ? counter->name : "<unknown>");
@@ -25,7 +16,7 @@ static struct metric describe(const struct counter_record *counter, bool is_stat
                  string_format(is_state ? "%s_ns" : "%s_self", name)},
         .titles = {string_format("%s total", title),
                    string_format(is_state ? "%s" : "%s self", title)},
-        .is_time = counter->kind != COUNTER_EVENTS && counter->kind != COUNTER_LEAK,
+        .unit = unit,
         .is_state = is_state,
     };
 }
@@ -65,12 +56,15 @@ static void add_ratio(struct metrics *metrics, size_t above)
               below, misses != NULL});
 }
 
-void metrics_init(struct metrics *metrics, const struct trace *trace)
+void metrics_init(struct metrics *metrics, const struct trace *trace, const function_vec *functions)
 {
-    *metrics =
-        (struct metrics){trace, .count = trace->counter_count, .first_state = find_states(trace)};
+    *metrics = (struct metrics){.trace = trace,
+                                .functions = functions,
+                                .count = trace->counter_count,
+                                .first_state = trace->first_state};
     for (size_t i = 0; i < metrics->count; i++) {
-        metrics->items[i] = describe(&trace->counters[i], i - metrics->first_state < 3);
+        metrics->items[i] =
+            describe(&trace->counters[i], trace->units[i], i - metrics->first_state < 3);
         add_ratio(metrics, i);
     }
 }
@@ -92,32 +86,29 @@ void metrics_fini(struct metrics *metrics)
     vec_fini(&metrics->ratios);
 }
 
-const char *metrics_advice(const struct metrics *metrics, const char *name)
+struct error *metrics_advise(const struct metrics *metrics, const char *name, struct error *error)
 {
-    static const char *const states[] = {"cpu", "off-cpu", "blocked", "preempted"};
-    for (size_t i = 0; i < COUNT_OF(states); i++)
-        if (strcmp(name, states[i]) == 0 && metrics->first_state == metrics->count)
-            return "; record with {states} to have it";
-    if (strcmp(name, "alloc") == 0 || strcmp(name, "allocs") == 0 || strcmp(name, "leak") == 0)
-        return "; record with {heap} to have it";
-    return metrics->count ? "" : "; for a counter, record with {counters}";
+    const char *setting = trace_counter_setting(metrics->trace, name);
+    if (!setting)
+        return error_append(error, metrics->count ? "" : "; for a counter, record with {counters}");
+    AUTO(free_pointer) char *advice = string_format("; record with %s to have it", setting);
+    return error_append(error, advice);
 }
 
 struct error *weight_parse(const struct metrics *metrics, const char *text, struct weight *weight)
 {
     enum { SELF, CALLS, OFF_CPU, FIRST_METRIC };
     const char *names[FIRST_METRIC + LIMIT_COUNTERS + 1] = {
-        "self", "calls", metrics->first_state < metrics->count ? "off-cpu" : ""};
+        "self", "calls", trace_has(metrics->trace, HAS_STATES) ? "off-cpu" : ""};
     for (size_t i = 0; i < metrics->count; i++)
         names[FIRST_METRIC + i] = metrics->items[i].name;
     const struct trace *trace = metrics->trace;
-    int index = trace_has_times(trace) ? SELF : metrics->count ? FIRST_METRIC : CALLS;
+    int index = trace_has(trace, HAS_TIMES) ? SELF : metrics->count ? FIRST_METRIC : CALLS;
     struct error *error = text ? parse_choice(text, names, &index) : NULL;
     if (text && error)
-        return error_within(error_append(error, metrics_advice(metrics, text)), "{weight}");
-    if (index == SELF && !trace_has_times(trace))
-        return error_new(
-            "{weight}: the trace has no times; leave the option out, or record with {profile}");
+        return error_within(metrics_advise(metrics, text, error), "{weight}");
+    if (index == SELF)
+        TRY(error_within(trace_require(trace, HAS_TIMES), "{weight}"));
     *weight = (struct weight){.is_calls = index == CALLS};
     if (index == OFF_CPU)
         *weight = (struct weight){false, metrics->first_state + 1, 2};

@@ -20,7 +20,7 @@ struct metric {
     char *remark;    // What it does not count, or "".
     char *keys[2];   // For CSV and JSON, by enum extent_kind.
     char *titles[2]; // For text.
-    bool is_time;
+    enum counter_unit unit;
     bool is_state;
 };
 
@@ -35,13 +35,15 @@ struct ratio {
 
 struct metrics {
     const struct trace *trace;
+    const function_vec *functions; // The query's.
     struct metric items[LIMIT_COUNTERS];
     size_t count;
     size_t first_state; // Running, then blocked and pre-empted. `count` if there are no states.
     VEC(struct ratio) ratios;
 };
 
-void metrics_init(struct metrics *metrics, const struct trace *trace);
+void metrics_init(struct metrics *metrics, const struct trace *trace,
+                  const function_vec *functions);
 void metrics_fini(struct metrics *metrics);
 
 // The generic event that this one is divided by to make a ratio, with its modifiers; or NULL.
@@ -50,7 +52,7 @@ char *metrics_base_role(const char *role);
 // Whether the counters were read in a function's calls. The states are known in all.
 static inline bool metrics_cover(const struct metrics *metrics, uint32_t function)
 {
-    return !*metrics->trace->run.count_in || metrics->trace->functions.items[function].counted;
+    return !*metrics->trace->run.count_in || metrics->functions->items[function].counted;
 }
 
 // What a view goes by: time, calls, or the sum of some metrics. A zeroed one is time.
@@ -63,6 +65,5 @@ struct weight {
 // "self", "calls", "off-cpu" or a metric's name. NULL is "self", or without times what there is.
 struct error *weight_parse(const struct metrics *metrics, const char *text, struct weight *weight);
 
-// Advice for a name that would be a metric if it had been recorded, or "". It is for
-// error_append().
-const char *metrics_advice(const struct metrics *metrics, const char *name);
+// Adds to the error about an unknown name how to record a metric that has it.
+struct error *metrics_advise(const struct metrics *metrics, const char *name, struct error *error);

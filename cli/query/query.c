@@ -2,9 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/counted_arcs.h"
 #include "base/text.h"
-#include "query/by_arg.h"
 
 static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_t if_open)
 {
@@ -25,9 +23,9 @@ static struct error *choose_functions(struct query *query, const struct filter_o
             "runs; give them to record, or choose calls here with {include} or {range}");
     query->rules.counter_count = query->metrics.count;
     query->rules.first_state = query->metrics.first_state;
-    query->rules.parameters = &trace->parameters;
-    for (size_t id = 1; id < trace->functions.count; id++) {
-        const struct function_record *function = &trace->functions.items[id];
+    query->rules.parameters = &query->parameters;
+    for (size_t id = 1; id < query->functions.count; id++) {
+        const struct function_record *function = &query->functions.items[id];
         filter_rules_add(&query->rules, function, trace->modules.items[function->module].path);
     }
     if (!options->are_applied)
@@ -39,9 +37,8 @@ struct error *query_require_argument(const struct query *query, const bool *chos
                                      const char *pattern, const char *name)
 {
     AUTO(strings_fini) string_vec others = {0};
-    for (size_t id = 0; id < query->trace->functions.count; id++) {
-        const parameter_vec *parameters =
-            parameters_of(&query->trace->parameters, chosen[id] ? id : 0);
+    for (size_t id = 0; id < query->functions.count; id++) {
+        const parameter_vec *parameters = parameters_of(&query->parameters, chosen[id] ? id : 0);
         if (parameters_find(parameters, name))
             return NULL;
         for (size_t i = others.count ? parameters->count : 0; i < parameters->count; i++) {
@@ -78,20 +75,50 @@ static bool needs_single_calls(const struct query *query)
 static struct error *check_sums(struct query *query)
 {
     const struct trace *trace = query->trace;
-    if (trace->parts.count && (query_has_range(query) || query_goes_by_values(query)))
+    if (!trace_has(trace, HAS_ONE_RUN) && (query_has_range(query) || query_goes_by_values(query)))
         return error_new("{range}, {conditions} and {by_arg} take one trace at a time");
-    if (trace->has_sums && query->rules.has_goals)
+    if (trace_has(trace, HAS_SUMMARY_TREE) && query->rules.has_goals)
         query_warn(
             query,
             "in a summary, a path that leads to a function of {goals} keeps all of its calls");
-    if (!trace->has_sums || !needs_single_calls(query))
+    if (!trace_has(trace, HAS_SUMMARY_TREE) || !needs_single_calls(query))
         return NULL;
-    if (trace->run.mode & MODE_SUMMARY)
+    if (!trace_has(trace, HAS_SINGLE_CALLS))
         return error_new("{range}, {min_time}, {conditions} and {by_arg} need single calls, and "
                          "'%s' is a summary; "
                          "give {min_time} and {conditions} to record",
                          trace->path);
     query_warn(query, "these filters need single calls, so the part that is a summary is left out");
+    return NULL;
+}
+
+static struct error *check_counted_calls(struct query *query)
+{
+    const struct trace *trace = query->trace;
+    const struct filter_options *filter = &query->options->filter;
+    bool goes_by_length = query->rules.min_time_ns || query->rules.triggers.any.has_time;
+    if (!trace_has(trace, HAS_DURATIONS) && !trace_has(trace, HAS_SAMPLES) &&
+        (goes_by_length || query_has_range(query)))
+        return error_new("{range} and {min_time} need times, and '%s' has only counts; record it "
+                         "without {count}",
+                         trace->path);
+    if (!trace_has(trace, HAS_DURATIONS) && goes_by_length)
+        return error_new("{min_time} needs single calls, and '%s' has samples; record plainly or "
+                         "with {adaptive}",
+                         trace->path);
+    if (!trace->counted_arcs.count)
+        return NULL;
+    if (query->rules.min_time_ns)
+        query_warn(query,
+                   "calls that were only counted have no time, so {min_time} leaves them out");
+    else if (query_has_range(query) || goes_by_length || query->rules.has_goals ||
+             filter->include.count || filter->exclude.count || filter->max_depth)
+        query_warn(query, "calls that were only counted have no path or time, so an arc that the "
+                          "filters reach keeps all of its calls");
+    if (query->rules.has_goals && trace_has(trace, HAS_DURATIONS))
+        query_warn(query,
+                   "{goals} cannot tell which timed calls led to calls that were only counted, and "
+                   "leaves those out; use 'graph FUNCTION'");
     return NULL;
 }
 
@@ -116,7 +143,7 @@ static void add_range(struct query *query, uint32_t id)
 static struct error *choose_threads(struct query *query, const string_vec *tids)
 {
     size_t count = query->trace->threads.count;
-    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, count);
+    bool *chosen = query->threads = NEW_ARRAY(bool, count);
     VEC_EACH(text, tids) {
         uint64_t tid = 0;
         TRY(error_within(parse_positive(*text, &tid), "{tids}"));
@@ -131,7 +158,7 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
     for (size_t id = 0; id < count; id++)
         if ((chosen[id] |= !tids->count))
             add_range(query, id);
-    return counted_arcs_select(query, chosen);
+    return NULL;
 }
 
 struct error *query_new(struct trace *trace, const struct query_options *options,
@@ -140,7 +167,9 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     AUTO(query_drop) struct query *query = NEW(struct query);
     query->trace = trace;
     query->options = options;
-    metrics_init(&query->metrics, trace);
+    VEC_COPY(&query->functions, &trace->functions);
+    VEC_COPY(&query->parameters, &trace->parameters);
+    metrics_init(&query->metrics, trace, &query->functions);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
@@ -151,29 +180,31 @@ struct error *query_new(struct trace *trace, const struct query_options *options
                    "is a timestamp",
                    text_duration(trace->last_ns - trace->first_ns).text);
     bool is_cut = query->from_ns > trace->first_ns || query->to_ns < trace->last_ns;
-    if (is_cut && trace_has_timeline(trace) && query->metrics.first_state && !options->no_outer)
+    if (is_cut && trace_has(trace, HAS_DURATIONS) && query->metrics.first_state &&
+        !options->no_outer)
         query_warn(query,
                    "counters are read only at calls and returns, so where {range} cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &options->filter));
     TRY(check_sums(query));
     TRY(choose_threads(query, &options->tids));
-    query->names = names_new(trace, options->filter.demangle);
+    TRY(check_counted_calls(query));
+    query->names = NEW_ARRAY(struct name, query->functions.count);
+    names_init(query->names, trace, options->filter.demangle);
     TRY(error_within(check_conditions(query), "{conditions}"));
-    if (options->by_arg.count)
-        TRY(by_arg_new(query, &options->by_arg));
     *out = TAKE(query);
     return NULL;
 }
 
 void query_free(struct query *query)
 {
-    names_free(query->names, query->trace->functions.count);
+    names_free(query->names, query->functions.count);
     metrics_fini(&query->metrics);
-    trace_close(query->trace);
+    vec_fini(&query->functions);
+    vec_fini(&query->parameters);
     filter_rules_fini(&query->rules);
-    if (query->by_arg)
-        by_arg_free(query->by_arg);
+    by_arg_fini(&query->by_arg);
+    free(query->threads);
     vec_fini(&query->ranges);
     vec_fini(&query->summed);
     vec_fini(&query->counted_arcs);
@@ -186,8 +217,8 @@ void query_free(struct query *query)
 struct error *query_find(const struct query *query, const char *pattern, bool **chosen)
 {
     const struct trace *trace = query->trace;
-    AUTO(free_pointer) bool *found = NEW_ARRAY(bool, trace->functions.count);
-    for (size_t id = 1; id < trace->functions.count; id++) {
+    AUTO(free_pointer) bool *found = NEW_ARRAY(bool, query->functions.count);
+    for (size_t id = 1; id < query->functions.count; id++) {
         if (strcmp(query->names[id].label, pattern) == 0 &&
             strcmp(query->names[id].text, pattern) != 0) {
             found[id] = true;
@@ -199,8 +230,8 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
     TRY(selector_new_for(&query->options->filter, (char *const *)&pattern, 1, &selector));
     bool any = false;
     for (int round = 0; round < 2 && !any; round++, selector_match_clones(selector)) {
-        for (size_t id = 1; id < trace->functions.count; id++) {
-            const struct function_record *function = &trace->functions.items[id];
+        for (size_t id = 1; id < query->functions.count; id++) {
+            const struct function_record *function = &query->functions.items[id];
             any |= found[id] =
                 selector_action(selector, function, trace->modules.items[function->module].path);
         }
@@ -262,25 +293,12 @@ char *query_thread_label(const struct query *query, uint32_t thread)
     return string_format("%s (%" PRIu64 ")", name, query_thread(query, thread)->tid);
 }
 
-struct error *query_require_timeline(const struct query *query)
+struct error *query_require_timeline(struct query *query)
 {
-    if (query->trace->parts.count)
-        return error_new("traces are only added up, and have no common timeline; give one of them");
-    if (query->trace->run.mode & MODE_SUMMARY)
-        return error_new("'%s' is a summary, which has no single calls; use report, graph or "
-                         "flame, or record with {ring}",
-                         query->trace->path);
-    if (trace_has_timeline(query->trace))
-        return NULL;
-    return error_new("'%s' has %s, and no single calls; use report, graph or flame, or record "
-                     "plainly or with {adaptive}",
-                     query->trace->path, trace_is_sampled(query->trace) ? "samples" : "counts");
-}
-
-void query_warn_of_untimed_calls(struct query *query)
-{
+    TRY(trace_require(query->trace, HAS_TIMELINE));
     if (query->trace->untimed_count)
         query_warn(query,
                    "%s brief calls were only counted, and are not in the timeline; report has them",
                    text_count(query->trace->untimed_count).text);
+    return NULL;
 }

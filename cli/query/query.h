@@ -2,6 +2,7 @@
 #pragma once
 
 #include "filter/filter.h"
+#include "query/by_arg.h"
 #include "query/metrics.h"
 #include "trace/decoder.h"
 #include "trace/names.h"
@@ -33,13 +34,18 @@ typedef VEC(struct counted_arc) counted_arc_vec;
 
 struct query {
     struct trace *trace;
+    // These three go by function: the trace's, and then those that `by_arg` adds. The first two
+    // borrow what their items point to.
+    function_vec functions;
+    parameter_table parameters;
     struct name *names;
     struct metrics metrics;
     struct filter_rules rules;
-    struct by_arg *by_arg; // Or NULL.
+    struct by_arg by_arg;
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
+    bool *threads;                // By id: whether it is chosen.
     chunk_range_vec summed;       // For the aggregate views only.
     chunk_range_vec ranges;       // One for each thread that may have something to show.
     counted_arc_vec counted_arcs; // Those that pass the filters, by caller.
@@ -48,7 +54,7 @@ struct query {
     string_vec warnings;          // About the options and the view, not the trace.
 };
 
-// Takes over the trace, also on failure. Borrows `options`.
+// The part of query_open() that reads no events. It leaves `counted_arcs` and `by_arg` empty.
 struct error *query_new(struct trace *trace, const struct query_options *options,
                         struct query **out);
 void query_free(struct query *query);
@@ -83,12 +89,11 @@ char *query_thread_label(const struct query *query, uint32_t thread);
 // Whether a function's calls were counted. Samples also find functions that have no hook.
 static inline bool query_counts_calls(const struct query *query, uint32_t function)
 {
-    return !trace_is_sampled(query->trace) || query->untimed_calls[function];
+    return !trace_has(query->trace, HAS_SAMPLES) || query->untimed_calls[function];
 }
 
-// For a view of single calls.
-struct error *query_require_timeline(const struct query *query);
-void query_warn_of_untimed_calls(struct query *query);
+// For a view of single calls: refuses a trace without a timeline, and warns of calls that it lacks.
+struct error *query_require_timeline(struct query *query);
 
 // Whether -r was given.
 static inline bool query_has_range(const struct query *query)
@@ -99,7 +104,7 @@ static inline bool query_has_range(const struct query *query)
 // Whether events can have payloads.
 static inline bool query_has_values(const struct query *query)
 {
-    return query->trace->parameters.count || query->trace->has_sums ||
+    return query->parameters.count || trace_has(query->trace, HAS_SUMMARY_TREE) ||
            query->rules.triggers.any.has_backtrace;
 }
 

@@ -1,5 +1,10 @@
 #include "query/time_range.h"
 
+void time_range_init(struct time_range *clip, uint64_t from_ns, uint64_t to_ns, bool no_outer)
+{
+    *clip = (struct time_range){.from_ns = from_ns, .to_ns = to_ns, .no_outer = no_outer};
+}
+
 // An event at `time_ns`, which lies between the previous one and `next`.
 static struct event between(const struct time_range *clip, const struct event *next,
                             uint64_t time_ns, enum event_kind kind)

@@ -3,7 +3,6 @@
 
 #include "trace/event.h"
 
-// Set the first three, and zero the rest.
 struct time_range {
     uint64_t from_ns;
     uint64_t to_ns;
@@ -14,6 +13,7 @@ struct time_range {
     struct event previous;
 };
 
+void time_range_init(struct time_range *clip, uint64_t from_ns, uint64_t to_ns, bool no_outer);
 // Replaces `clipped`. Calls open at the start come as EVENT_CARRY, those at the end as EVENT_CUT.
 void time_range_apply(struct time_range *clip, const event_vec *events, event_vec *clipped);
 

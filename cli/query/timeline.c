@@ -69,10 +69,8 @@ static struct step_texts *texts_of(const struct walker *walker, const struct cal
     struct step_texts *texts = NEW(struct step_texts);
     bool opens = event_opens(event->kind);
     texts->values = opens ? walker_arguments(walker, call) : walker_result(walker, call, event);
-    if (opens && walker_callers(walker, call)) {
-        texts->callers = *walker_callers(walker, call);
-        VEC_UNSHARE(&texts->callers);
-    }
+    if (opens && walker_callers(walker, call))
+        VEC_COPY(&texts->callers, walker_callers(walker, call));
     return texts;
 }
 

@@ -1,17 +1,12 @@
 #include "query/walker.h"
 
-#include "query/by_arg.h"
 #include "trace/value_format.h"
 
 void walker_init(struct walker *walker, const struct query *query, struct chunk_range range,
                  struct unpacker *unpacker)
 {
-    *walker = (struct walker){
-        .query = query,
-        .clip = {.from_ns = query->from_ns,
-                 .to_ns = query->to_ns,
-                 .no_outer = query->options->no_outer},
-    };
+    *walker = (struct walker){.query = query};
+    time_range_init(&walker->clip, query->from_ns, query->to_ns, query->options->no_outer);
     counter_deltas_init(&walker->deltas, &query->metrics);
     decoder_init(&walker->decoder, query->trace, range, unpacker);
     VEC_RESIZE(&walker->calls, 1);
@@ -19,20 +14,22 @@ void walker_init(struct walker *walker, const struct query *query, struct chunk_
     VEC_RESERVE(&walker->events[1], 1);
 }
 
+// The copy reaches its owner only once it shares nothing, as an allocation may fail before then.
 void walker_copy(struct walker *walker, const struct walker *from)
 {
-    *walker = *from;
-    memset(walker->decoder.streams, 0, sizeof walker->decoder.streams);
-    memset(walker->events, 0, sizeof walker->events);
-    memset(&walker->deltas.rows, 0, sizeof walker->deltas.rows);
-    VEC_RESERVE(&walker->events[0], 1);
-    VEC_RESERVE(&walker->events[1], 1);
-    payloads_unshare(&walker->decoder.payloads);
-    VEC_UNSHARE(&walker->clip.open);
-    VEC_UNSHARE(&walker->filter.frames);
-    VEC_UNSHARE(&walker->filter.opening_values);
-    VEC_UNSHARE(&walker->deltas.frames);
-    VEC_UNSHARE(&walker->calls);
+    struct walker copy = *from;
+    memset(copy.decoder.streams, 0, sizeof copy.decoder.streams);
+    memset(copy.events, 0, sizeof copy.events);
+    memset(&copy.deltas.rows, 0, sizeof copy.deltas.rows);
+    VEC_RESERVE(&copy.events[0], 1);
+    VEC_RESERVE(&copy.events[1], 1);
+    payloads_unshare(&copy.decoder.payloads);
+    VEC_UNSHARE(&copy.clip.open);
+    VEC_UNSHARE(&copy.filter.frames);
+    VEC_UNSHARE(&copy.filter.opening_values);
+    VEC_UNSHARE(&copy.deltas.frames);
+    VEC_UNSHARE(&copy.calls);
+    *walker = copy;
 }
 
 void walker_fini(struct walker *walker)
@@ -86,8 +83,8 @@ const event_vec *walker_read(struct walker *walker)
                      &walker->events[!at]);
         at = !at;
     }
-    if (query->by_arg)
-        by_arg_apply(query->by_arg, payloads, &walker->events[at]);
+    if (query->by_arg.functions.count)
+        by_arg_apply(&query->by_arg, payloads, &walker->events[at]);
     if (walker->deltas.width)
         counter_deltas_take_marks(&walker->deltas, &walker->events[at]);
     if (walker->events[at].count && !*query->found)
@@ -96,35 +93,30 @@ const event_vec *walker_read(struct walker *walker)
     return &walker->events[at];
 }
 
-static const struct payload *payload_of(const struct walker *walker, enum event_kind kind,
-                                        uint32_t stack)
+static char *describe_values(const struct walker *walker, uint32_t function, bool of_result,
+                             uint32_t payload)
 {
-    return stack && event_may_have_values(kind) ? payloads_at(&walker->decoder.payloads, stack)
-                                                : NULL;
-}
-
-static char *spell(const struct query *query, uint32_t function, bool of_result,
-                   const struct payload *payload)
-{
+    const struct query *query = walker->query;
     if (!payload || query->options->no_values)
         return NULL;
-    return format_values(query->trace, query->names, function, of_result, &payload->bytes);
+    return format_values(parameters_of(&query->parameters, function), of_result,
+                         &payloads_at(&walker->decoder.payloads, payload)->bytes, query->names,
+                         query->functions.count);
 }
 
 char *walker_arguments(const struct walker *walker, const struct call *call)
 {
-    return spell(walker->query, call->function, false,
-                 payload_of(walker, call->opened, call->payload));
+    return describe_values(walker, call->function, false, call->payload);
 }
 
 char *walker_result(const struct walker *walker, const struct call *call, const struct event *event)
 {
-    return spell(walker->query, call->function, true,
-                 payload_of(walker, event->kind, event->payload));
+    return describe_values(walker, call->function, true, event_values(event));
 }
 
 const id_vec *walker_callers(const struct walker *walker, const struct call *call)
 {
-    const struct payload *payload = payload_of(walker, call->opened, call->payload);
+    const struct payload *payload =
+        call->payload ? payloads_at(&walker->decoder.payloads, call->payload) : NULL;
     return payload && payload->callers.count ? &payload->callers : NULL;
 }

@@ -16,7 +16,7 @@ struct call {
     uint64_t total_ns; // Once it is closed.
     uint32_t function;
     uint32_t opened : 8;   // An enum event_kind.
-    uint32_t payload : 24; // As in its event.
+    uint32_t payload : 24; // The handle of its arguments, or 0.
     uint32_t row;          // These two are for the caller to use.
     uint32_t node;
 };
@@ -67,7 +67,7 @@ static inline struct call *walker_open(struct walker *walker, const struct event
         .start_run_ns = event->run_ns,
         .function = event->function,
         .opened = event->kind,
-        .payload = event->payload,
+        .payload = event->kind == EVENT_RESUME ? 0 : event->payload,
     };
     if (__builtin_expect(walker->deltas.width, 0))
         counter_deltas_open(&walker->deltas, event);

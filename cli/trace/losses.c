@@ -21,7 +21,7 @@ static struct short_text elapsed(const struct trace *trace, uint64_t time_ns)
 // cut off in the middle of a call.
 static char *describe_cut(const struct trace *trace)
 {
-    if (trace->is_live && trace->run.mode & MODE_RING)
+    if (trace->is_live && !trace_has(trace, HAS_START))
         return string_copy("the ring is still being recorded, and is saved at the end; 'ftrace-c "
                            "ctl snapshot' saves it now");
     if (trace->is_live)
@@ -42,7 +42,7 @@ static char *describe_damage(const struct trace *trace)
     uint64_t chunk_count = 0;
     uint64_t from_ns = UINT64_MAX;
     VEC_EACH(thread, &trace->threads) {
-        uint32_t expected = trace->run.mode & MODE_RING && thread->chunks.count
+        uint32_t expected = !trace_has(trace, HAS_START) && thread->chunks.count
                                 ? thread->chunks.items->info.sequence
                                 : 0;
         uint64_t reached_ns = trace->first_ns;
@@ -67,7 +67,7 @@ static char *describe_damage(const struct trace *trace)
                          elapsed(trace, from_ns).text);
 }
 
-void trace_losses(const struct trace *trace, string_vec *sentences)
+void trace_losses_so_far(const struct trace *trace, string_vec *sentences)
 {
     VEC_EACH(note, &trace->notes)
         if (*note->text)
@@ -86,6 +86,11 @@ void trace_losses(const struct trace *trace, string_vec *sentences)
     char *damage = describe_damage(trace);
     if (damage)
         VEC_PUSH(sentences, damage);
+}
+
+void trace_losses(const struct trace *trace, string_vec *sentences)
+{
+    trace_losses_so_far(trace, sentences);
     if (!trace->ended)
         VEC_PUSH(sentences, describe_cut(trace));
 }

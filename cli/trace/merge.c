@@ -95,18 +95,16 @@ static void take_totals(struct trace *all, const struct trace *part)
     all->sampling.cut_samples += part->sampling.cut_samples;
     all->first_ns = MIN(all->first_ns, part->first_ns);
     all->last_ns = MAX(all->last_ns, part->last_ns);
-    all->has_sums |= part->has_sums;
     AUTO(strings_fini) string_vec losses = {0};
     trace_losses(part, &losses);
     VEC_EACH(loss, &losses)
         VEC_PUSH(&all->notes, {string_format("%s: %s", part->path, *loss), !trace_is_whole(part)});
 }
 
-static struct error *check_alike(const struct trace *all, const struct trace *part)
+static struct error *check_alike(struct trace *all, const struct trace *part)
 {
     bool same = all->counter_count == part->counter_count &&
-                strcmp(all->run.count_in, part->run.count_in) == 0 &&
-                !((all->run.mode ^ part->run.mode) & ~(MODE_SUMMARY | MODE_RING)) &&
+                strcmp(all->run.count_in, part->run.count_in) == 0 && trace_join_modes(all, part) &&
                 all->sampling.rate_hz == part->sampling.rate_hz &&
                 strcmp(all->sampling.event, part->sampling.event) == 0;
     for (size_t i = 0; same && i < all->counter_count; i++)
@@ -176,8 +174,6 @@ static struct error *add_part(struct merger *merger, const char *path)
     if (!all->parts.count)
         begin_like(all, part);
     TRY(check_alike(all, part));
-    all->run.mode &= part->run.mode | ~(uint64_t)MODE_SUMMARY;
-    all->run.mode |= part->run.mode & MODE_RING;
     take_totals(all, part);
     id_vec functions = take_functions(merger, part);
     take_threads(all, part, functions.items);
@@ -200,6 +196,15 @@ static string_vec expand(const string_vec *names)
     return paths;
 }
 
+static void merger_fini(struct merger *merger)
+{
+    trace_drop(&merger->all);
+    intern_fini(&merger->runs);
+    intern_fini(&merger->paths);
+    intern_fini(&merger->modules);
+    intern_fini(&merger->functions);
+}
+
 struct error *traces_open(const string_vec *names, struct trace **out)
 {
     AUTO(strings_fini) string_vec paths = expand(names);
@@ -207,18 +212,11 @@ struct error *traces_open(const string_vec *names, struct trace **out)
         return open_one(*paths.items, out);
     if (host.allow_more_files)
         host.allow_more_files();
-    struct merger merger = {.all = NEW(struct trace)};
+    AUTO(merger_fini) struct merger merger = {.all = NEW(struct trace)};
     merger.all->fd = -1;
-    struct error *error = NULL;
-    for (size_t i = 0; i < paths.count && !error; i++)
-        error = add_part(&merger, paths.items[i]);
-    intern_fini(&merger.runs);
-    intern_fini(&merger.paths);
-    intern_fini(&merger.modules);
-    intern_fini(&merger.functions);
-    if (error)
-        trace_close(merger.all);
-    else
-        *out = merger.all;
-    return error;
+    VEC_EACH(path, &paths)
+        TRY(add_part(&merger, *path));
+    trace_find_abilities(merger.all);
+    *out = TAKE(merger.all);
+    return NULL;
 }

@@ -26,9 +26,8 @@ char *function_name(const struct function_record *function, const char *module_p
 
 static char *printable_from(char *text)
 {
-    char *printable = text_printable(text);
-    free(text);
-    return printable;
+    AUTO(free_pointer) char *raw = text;
+    return text_printable(raw);
 }
 
 enum label_form {
@@ -88,9 +87,8 @@ static char *fit_to_line(const char *name, enum demangle_mode mode)
                                                                      : string_copy(name);
 }
 
-struct name *names_new(const struct trace *trace, enum demangle_mode mode)
+void names_init(struct name *names, const struct trace *trace, enum demangle_mode mode)
 {
-    struct name *names = NEW_ARRAY(struct name, trace->functions.count);
     for (size_t id = 0; id < trace->functions.count; id++) {
         const struct function_record *function = &trace->functions.items[id];
         const char *path = trace->modules.items[function->module].path;
@@ -113,24 +111,21 @@ struct name *names_new(const struct trace *trace, enum demangle_mode mode)
         names[id].line_text = fit_to_line(names[id].text, mode);
         names[id].line_label = fit_to_line(names[id].label, mode);
     }
-    return names;
 }
 
-struct name name_variant(const struct name *name, const char *suffix)
+void name_init_variant(struct name *variant, const struct name *name, const char *suffix)
 {
-    return (struct name){
-        .text = string_format("%s{%s}", name->text, suffix),
-        .has_parameters = name->has_parameters,
-        .signature = string_format("%s{%s}", name->signature, suffix),
-        .symbol = string_format("%s{%s}", name->symbol, suffix),
-        .label = string_format("%s{%s}", name->label, suffix),
-        .brief = string_format("%s{%s}", name->brief, suffix),
-        .line_text = string_format("%s{%s}", name->line_text, suffix),
-        .line_label = string_format("%s{%s}", name->line_label, suffix),
-        .module = string_copy(name->module),
-        .file = string_copy(name->file),
-        .source = string_copy(name->source),
-    };
+    variant->has_parameters = name->has_parameters;
+    variant->text = string_format("%s{%s}", name->text, suffix);
+    variant->signature = string_format("%s{%s}", name->signature, suffix);
+    variant->symbol = string_format("%s{%s}", name->symbol, suffix);
+    variant->label = string_format("%s{%s}", name->label, suffix);
+    variant->brief = string_format("%s{%s}", name->brief, suffix);
+    variant->line_text = string_format("%s{%s}", name->line_text, suffix);
+    variant->line_label = string_format("%s{%s}", name->line_label, suffix);
+    variant->module = string_copy(name->module);
+    variant->file = string_copy(name->file);
+    variant->source = string_copy(name->source);
 }
 
 void names_free(struct name *names, size_t count)

@@ -18,11 +18,11 @@ struct name {
     char *source; // "file:line", or "".
 };
 
-// One for each function id.
-struct name *names_new(const struct trace *trace, enum demangle_mode mode);
-// For the calls of a function that have something in common, which `suffix` says.
-struct name name_variant(const struct name *name, const char *suffix);
-
+// Fills a zeroed array with one for each function id.
+void names_init(struct name *names, const struct trace *trace, enum demangle_mode mode);
+// Fills a zeroed one, for the calls of a function that have something in common, which `suffix`
+// says.
+void name_init_variant(struct name *variant, const struct name *name, const char *suffix);
 void names_free(struct name *names, size_t count);
 
 // The name as patterns see it, not yet made printable. "module+0x1234" if there is no symbol.

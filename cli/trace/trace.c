@@ -99,7 +99,6 @@ static bool index_events(struct trace *trace, const struct chunk_lead *lead,
     VEC_PUSH(is_summed ? &thread->sums : &thread->chunks, {.info = info, .body = *body});
     if (info.function_limit > trace->functions.count)
         VEC_RESIZE(&trace->functions, info.function_limit);
-    trace->has_sums |= is_summed;
     if (is_summed)
         return true;
     thread->call_count += info.call_count;
@@ -188,10 +187,10 @@ static void settle_times(struct trace *trace)
         trace->first_ns = trace->run.start_ns;
         trace->last_ns = MAX(trace->first_ns, trace->untimed_count ? trace->end.time_ns : 0);
     }
-    if ((trace->is_live || trace->end.is_snapshot) && !trace_is_sampled(trace))
+    if ((trace->is_live || trace->end.is_snapshot) && !trace_has(trace, HAS_SAMPLES))
         trace->open_until_ns = MIN(trace->end.time_ns, INT64_MAX);
-    trace->last_ns =
-        MAX(trace->last_ns, trace->has_sums ? trace->end.time_ns : trace->open_until_ns);
+    trace->last_ns = MAX(trace->last_ns, trace_has(trace, HAS_SUMMARY_TREE) ? trace->end.time_ns
+                                                                            : trace->open_until_ns);
 }
 
 // Makes every entry and every id in it safe to use.
@@ -226,6 +225,7 @@ static void repair(struct trace *trace)
     sort_parameters(trace);
     VEC_SORT(&trace->leaks, compare_leaks, NULL);
     add_summed_calls(trace);
+    trace_find_abilities(trace);
     settle_times(trace);
 }
 
@@ -300,19 +300,6 @@ struct error *trace_open(const char *path, struct trace **out)
                          "name one with {path} FILE",
                          path, strerror(errno));
     return fd < 0 ? error_errno("cannot open '%s'", path) : trace_open_fd(fd, path, out);
-}
-
-uint32_t trace_copy_function(struct trace *trace, uint32_t id)
-{
-    uint32_t copy = trace->functions.count;
-    VEC_PUSH(&trace->functions, trace->functions.items[id]);
-    record_unshare(RECORD_FUNCTION, &VEC_LAST(&trace->functions));
-    parameter_vec parameters = *parameters_of(&trace->parameters, id);
-    VEC_UNSHARE(&parameters);
-    VEC_EACH(parameter, &parameters)
-        record_unshare(RECORD_PARAMETER, parameter);
-    *VEC_AT(&trace->parameters, copy) = parameters;
-    return copy;
 }
 
 void trace_close(struct trace *trace)

@@ -14,6 +14,7 @@ struct chunk {
 };
 
 typedef VEC(struct chunk) chunk_vec;
+typedef VEC(struct function_record) function_vec;
 
 struct trace_thread {
     struct thread_record record;
@@ -31,6 +32,27 @@ struct trace_part {
     uint64_t open_until_ns;
 };
 
+// What a trace can answer. Readers ask this, and only abilities.c looks at the recording's mode.
+enum ability {
+    HAS_TIMES,        // Measured or sampled.
+    HAS_DURATIONS,    // Calls were timed one by one, though they may have been added up since.
+    HAS_SINGLE_CALLS, // Such calls are there in their order.
+    HAS_TIMELINE,     // Single calls, of one run.
+    HAS_EVERY_CALL,   // The recorder set out to keep each call from the start, with its times.
+    HAS_START,        // Its oldest events were never dropped, so it can be read while it grows.
+    HAS_ONE_RUN,      // It is one file, and not several added up.
+    HAS_PATHS,        // Every call has its path: there are no counted arcs.
+    HAS_CALL_COUNTS,  // Samples alone have none.
+    HAS_BRIEF_COUNTS, // Brief functions were counted in place of being timed.
+    HAS_CALL_SITES,   // It tells which instructions were sampled, or made calls.
+    HAS_SAMPLES,
+    HAS_SUMMARY_TREE, // Some or all of its calls are stored as sums by path.
+    HAS_COUNTERS,
+    HAS_STATES, // Among those: running, blocked and pre-empted.
+};
+
+enum counter_unit { IN_EVENTS, IN_NANOSECONDS, IN_BYTES };
+
 // Tables are indexed by id. Entry 0, and any whose record was lost, is empty but valid.
 struct trace {
     int fd;
@@ -39,12 +61,14 @@ struct trace {
     uint64_t size_bytes;
     struct run_record run;
     VEC(struct module_record) modules;
-    VEC(struct function_record) functions;
+    function_vec functions;
     VEC(struct process_record) processes;
     VEC(struct trace_thread) threads;
     VEC(struct note_record) notes;
     struct counter_record counters[LIMIT_COUNTERS]; // From 0. Their records' ids count from 1.
+    enum counter_unit units[LIMIT_COUNTERS];
     size_t counter_count;
+    size_t first_state; // Running, then blocked and pre-empted. `counter_count` if there are none.
     VEC(struct calls_record) counted_arcs;
     VEC(struct hits_record) hits;
     VEC(struct trace_part) parts; // None, unless it is merged.
@@ -57,8 +81,8 @@ struct trace {
     struct sampling_record sampling;
     struct end_record end; // The latest checkpoint, unless `ended`.
     bool ended;
-    bool is_live; // A recorder is still writing it.
-    bool has_sums;
+    bool is_live;           // A recorder is still writing it.
+    unsigned abilities;     // A bit for each; use trace_has().
     uint64_t open_until_ns; // What is open at the end of a thread's chunks was so until then; or 0.
     uint64_t first_ns;      // Of all events. Elapsed times count from here.
     uint64_t last_ns;
@@ -67,31 +91,22 @@ struct trace {
     uint64_t unreadable_bytes; // Skipped between chunks, or in damaged records.
 };
 
-// Whether its calls are timed. Unless they are in a summary, they also have their true order.
-static inline bool trace_has_timeline(const struct trace *trace)
+static inline bool trace_has(const struct trace *trace, enum ability ability)
 {
-    return !(trace->run.mode & MODE_COUNTED);
+    return trace->abilities >> ability & 1;
 }
 
-static inline bool trace_is_sampled(const struct trace *trace)
-{
-    return trace->run.mode & MODE_SAMPLED;
-}
+// An error that says why the trace lacks an ability, and how to get it; or NULL. It knows of
+// HAS_TIMES, HAS_TIMELINE, HAS_CALL_SITES and HAS_STATES.
+struct error *trace_require(const struct trace *trace, enum ability ability);
+const char *trace_mode_name(const struct trace *trace);
+// The setting that would record a missing counter of the tracer's own, such as "{heap}"; or NULL.
+const char *trace_counter_setting(const struct trace *trace, const char *name);
 
-static inline bool trace_has_times(const struct trace *trace)
-{
-    return trace_has_timeline(trace) || (trace_is_sampled(trace) && trace->sampling.is_time);
-}
-
-static inline const char *trace_mode_name(const struct trace *trace)
-{
-    if (trace_has_timeline(trace))
-        return trace->run.mode & MODE_SUMMARY ? "summary"
-               : trace->run.mode & MODE_RING  ? "ring"
-               : trace->run.mode              ? "adaptive"
-                                              : "full";
-    return trace_is_sampled(trace) ? "sample" : "count";
-}
+// For the code that opens a trace: sets `abilities`, `units` and `first_state` from the records.
+void trace_find_abilities(struct trace *trace);
+// Likewise: gives `all` the mode that it has with one more part. False if they cannot be added up.
+bool trace_join_modes(struct trace *all, const struct trace *part);
 
 // The file that a thread's chunks are in.
 static inline struct trace_part trace_part_of(const struct trace *trace,
@@ -114,13 +129,12 @@ struct error *trace_open_fd(int fd, const char *name, struct trace **out);
 void trace_close(struct trace *trace);
 DEFINE_DROP(trace, trace_close)
 
-// Adds a function that is like another, and gives its id.
-uint32_t trace_copy_function(struct trace *trace, uint32_t id);
-
 // Appends a sentence for each thing that the trace lacks. Damage to events is known once they have
 // been read, so call this after reading.
 void trace_losses(const struct trace *trace, string_vec *sentences);
 
+// The same without the one that says that the trace has no end.
+void trace_losses_so_far(const struct trace *trace, string_vec *sentences);
 // Whether no call is known to be missing. Likewise, call it after reading.
 bool trace_is_whole(const struct trace *trace);
 

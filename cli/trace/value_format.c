@@ -141,16 +141,16 @@ char *format_datum(const struct parameter_record *parameter, struct datum datum,
     return take_printable(&text);
 }
 
-char *format_values(const struct trace *trace, const struct name *names, uint32_t function,
-                    bool of_result, const byte_vec *bytes)
+char *format_values(const parameter_vec *parameters, bool of_result, const byte_vec *bytes,
+                    const struct name *names, size_t name_count)
 {
     byte_vec text = {0};
     struct cursor cursor = cursor_over(bytes);
-    VEC_EACH(it, parameters_of(&trace->parameters, function)) {
+    VEC_EACH(it, parameters) {
         if (!it->is_result == of_result)
             continue;
         put_text(&text, it->before);
-        put_datum(&text, it, datum_get(&cursor, it->form), names, trace->functions.count);
+        put_datum(&text, it, datum_get(&cursor, it->form), names, name_count);
         put_text(&text, it->after);
     }
     return take_printable(&text);

@@ -9,5 +9,5 @@ char *format_datum(const struct parameter_record *parameter, struct datum datum,
                    const struct name *names, size_t name_count);
 
 // A call's arguments, without the parentheses; or its result.
-char *format_values(const struct trace *trace, const struct name *names, uint32_t function,
-                    bool of_result, const byte_vec *bytes);
+char *format_values(const parameter_vec *parameters, bool of_result, const byte_vec *bytes,
+                    const struct name *names, size_t name_count);

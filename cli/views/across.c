@@ -34,7 +34,7 @@ static int compare_weights(const void *a, const void *b, void *weights)
 
 static uint64_t weight_of(const struct trace *trace, const struct totals *totals)
 {
-    return trace_has_times(trace) ? totals->total_ns : totals->calls;
+    return trace_has(trace, HAS_TIMES) ? totals->total_ns : totals->calls;
 }
 
 static void put_row(struct table *table, const struct query *query, size_t part, uint32_t function,
@@ -62,11 +62,11 @@ void across_write(struct query *query, enum output_format format, struct out *ou
     const struct trace *trace = query->trace;
     size_t count = MAX(trace->parts.count, 1);
     AUTO(free_pointer) struct profile *profiles = NEW_ARRAY(struct profile, count);
-    AUTO(free_pointer) uint64_t *sums = NEW_ARRAY(uint64_t, trace->functions.count);
+    AUTO(free_pointer) uint64_t *sums = NEW_ARRAY(uint64_t, query->functions.count);
     AUTO(vec_fini) id_vec order = {0};
     for (size_t part = 0; part < count; part++)
         profile_part(&profiles[part], query, part);
-    for (size_t id = 0; id < trace->functions.count; id++) {
+    for (size_t id = 0; id < query->functions.count; id++) {
         bool seen = false;
         for (size_t part = 0; part < count; part++) {
             sums[id] += weight_of(trace, &profiles[part].rows[id]);

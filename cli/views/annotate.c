@@ -110,7 +110,7 @@ void annotate_write_text(const struct query *query, const struct listing *listin
     if (query_counts_calls(query, listing->function))
         out_format(out, ", %s call%s", text_count(query->untimed_calls[listing->function]).text,
                    plural(query->untimed_calls[listing->function]));
-    if (trace_is_sampled(query->trace))
+    if (trace_has(query->trace, HAS_SAMPLES))
         out_format(
             out, ", %s sample%s (%s of all)", text_count(listing->samples).text,
             plural(listing->samples),

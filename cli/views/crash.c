@@ -41,7 +41,8 @@ void crash_write_text(const struct query *query, const struct crash *crash, size
                       struct out *out)
 {
     const char *name = sigabbrev_np(crash->signal);
-    bool has_single_calls = trace_has_timeline(query->trace) && !query->trace->has_sums;
+    bool has_single_calls =
+        trace_has(query->trace, HAS_DURATIONS) && !trace_has(query->trace, HAS_SUMMARY_TREE);
     if (crash->threads.count || (crash->signal && !has_single_calls))
         out_format(out, "\nKilled by signal %d%s%s. %s\n", crash->signal, name ? ", SIG" : "",
                    name ? name : "",
@@ -50,7 +51,7 @@ void crash_write_text(const struct query *query, const struct crash *crash, size
     AUTO(free_pointer) char *filters = query_filters_text(query);
     if (crash->threads.count && *filters)
         out_format(out, "Calls that the filters left out are missing here: %s\n", filters);
-    if (crash->threads.count && query->trace->untimed_count)
+    if (crash->threads.count && !trace_has(query->trace, HAS_PATHS))
         out_text(out, "Brief calls that were only counted are missing here.\n");
     for (size_t i = 0; i < MIN(crash->threads.count, most_threads); i++)
         write_thread(query, &crash->threads.items[i], out);
@@ -71,7 +72,7 @@ static void write_json_calls(const struct query *query, const crash_call_vec *ca
             json_number(json, "count", call->count);
         else
             value_write_json(json, "total_ns",
-                             count_value(&(struct metric){.is_time = true}, call->total_ns));
+                             count_value(&(struct metric){.unit = IN_NANOSECONDS}, call->total_ns));
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -34,7 +34,8 @@ static void name_columns(struct diff *diff)
 
 static struct value figure_value(const struct figure *figure, uint64_t amount)
 {
-    return count_value(&(struct metric){.is_time = figure->is_time}, amount);
+    return count_value(&(struct metric){.unit = figure->is_time ? IN_NANOSECONDS : IN_EVENTS},
+                       amount);
 }
 
 static const char *presence(const bool seen[SIDE_COUNT])

@@ -95,7 +95,7 @@ static void write_flat(const struct page *page, const struct trace *trace)
 
     int width = page->time_width + 1;
     out_format(page->out, "Flat profile:\n\n%s",
-               trace->run.mode ? "" : "Each call is counted and timed.\n");
+               trace_has(trace, HAS_EVERY_CALL) ? "Each call is counted and timed.\n" : "");
     AUTO(strings_fini) string_vec remarks = {0};
     modes_add_time_only_remarks(trace, &remarks);
     if (sampling_period_ns(trace))
@@ -204,9 +204,9 @@ static void write_graph(const struct page *page, bool brief)
     out_text(page->out,
              brief ? "\t\t\tCall graph\n" : "\t\t     Call graph (explanation follows)\n");
     out_format(page->out, "\n\ngranularity: %s, over %.*f seconds\n\n",
-               trace_has_timeline(page->query->trace) ? "each call is timed"
-               : trace_has_times(page->query->trace)  ? "stacks are sampled"
-                                                      : "calls are only counted",
+               trace_has(page->query->trace, HAS_DURATIONS) ? "each call is timed"
+               : trace_has(page->query->trace, HAS_TIMES)   ? "stacks are sampled"
+                                                            : "calls are only counted",
                page->decimals, seconds(page->graph->total_ns));
     out_format(page->out, "index %% time %*s  %*s    called     name\n", page->time_width, "self",
                MAX(page->time_width - 1, 8), "children");

@@ -171,7 +171,7 @@ static void put_figures(void *context, struct outline_line line, struct table *t
     const struct query *query = section->graph->query;
     const struct trace *trace = query->trace;
     bool is_text = section->graph->options->format == FORMAT_TEXT;
-    bool shows_times = !is_text || trace_has_times(trace);
+    bool shows_times = !is_text || trace_has(trace, HAS_TIMES);
     uint64_t period_ns = sampling_period_ns(trace);
     if (shows_times) {
         table_put(table, "total_ns", section->of_callees ? "Total time" : "Time",
@@ -191,7 +191,7 @@ static void put_figures(void *context, struct outline_line line, struct table *t
                       value_time(sampling_error_ns(period_ns, self_ns)));
         table_put(table, "self_percent", "Self %", time_share_value(trace, self_ns, whole_ns));
     }
-    if (!is_text || trace->call_count || !trace_is_sampled(trace))
+    if (!is_text || trace_has(trace, HAS_CALL_COUNTS))
         table_put(table, "calls", "Calls",
                   calls_value(query, node->row == TREE_FOLDED_ROW ? 0 : node->row,
                               outline_sum(line, section->calls)));

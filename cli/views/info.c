@@ -90,7 +90,7 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
     out_field(out, "started:", "%s", start_time(trace).text);
     out_field(out, "host:", "%s (%s)", run->host, run->kernel);
     out_field(out, "mode:", "%s", trace_mode_name(trace));
-    if (trace_is_sampled(trace))
+    if (trace_has(trace, HAS_SAMPLES))
         out_field(out,
                   "samples:", "%" PRIu64 " of %s at %" PRIu64 " Hz, and %" PRIu64 " in the tracer",
                   trace->sampling.samples, trace->sampling.event, trace->sampling.rate_hz,
@@ -197,9 +197,7 @@ void info_write_json(const struct query *query, const string_vec *losses, struct
     json_number(&json, "lost_calls", lost_calls(trace));
     json_number(&json, "size_bytes", trace->size_bytes);
     json_number(&json, "format_version", trace->version);
-    AUTO(metrics_fini) struct metrics metrics;
-    metrics_init(&metrics, trace);
-    counts_write_json(&metrics, &json);
+    counts_write_json(&query->metrics, &json);
     modes_write_json(trace, &json);
     write_json_lists(trace, &json);
     crash_write_json(query, &crash, &json);

@@ -20,7 +20,7 @@ static struct error *open_binary(const char *path, struct binary **out)
 struct error *listing_open_binary(struct query *query, uint32_t function, const char *other_path,
                                   struct binary **out)
 {
-    const struct function_record *record = &query->trace->functions.items[function];
+    const struct function_record *record = &query->functions.items[function];
     const struct module_record *module = &query->trace->modules.items[record->module];
     const char *path = other_path ? other_path : module->path;
     if (!record->size_bytes)
@@ -116,10 +116,10 @@ void listing_init(struct listing *listing, const struct query *query, uint32_t f
                   const struct binary *binary)
 {
     const struct trace *trace = query->trace;
-    uint64_t start = trace->functions.items[function].address;
+    uint64_t start = query->functions.items[function].address;
     uint64_t size_bytes =
         start < binary->code_end
-            ? MIN(trace->functions.items[function].size_bytes, binary->code_end - start)
+            ? MIN(query->functions.items[function].size_bytes, binary->code_end - start)
             : 0;
     struct code code = {binary, binary_functions(binary), imports_collect(binary),
                         sources_new(binary), query->options->filter.demangle};
@@ -138,7 +138,7 @@ void listing_init(struct listing *listing, const struct query *query, uint32_t f
     VEC_EACH(record, &trace->counted_arcs)
         if (record->holder == function)
             add_calls(find_instruction(listing, start + record->offset - 1), record,
-                      strstr(trace->functions.items[function].symbol, ".cold"));
+                      strstr(query->functions.items[function].symbol, ".cold"));
     VEC_EACH(it, &listing->instructions)
         VEC_SORT(&it->calls, compare_calls, NULL);
     vec_fini(&code.functions);

@@ -381,8 +381,8 @@ static size_t *metric_names(const struct replay *replay)
     if (fields->count != 2 || fields->items[0] != DURATION || fields->items[1] != TID ||
         options->column_view || options->source_lines || options->no_comment || replay->out->color)
         return NULL;
-    size_t *sizes = NEW_ARRAY(size_t, replay->query->trace->functions.count);
-    for (size_t id = 0; id < replay->query->trace->functions.count; id++)
+    size_t *sizes = NEW_ARRAY(size_t, replay->query->functions.count);
+    for (size_t id = 0; id < replay->query->functions.count; id++)
         sizes[id] = strlen(replay->query->names[id].line_text);
     return sizes;
 }

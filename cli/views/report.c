@@ -87,7 +87,7 @@ static struct error *choose_columns(struct report *report)
     TRY(error_within(columns_add(&report->sort_keys, &options->sort_keys, &report->set), "-s"));
     VEC_PUSH(&report->sort_keys, columns_usual_order(&report->set));
     columns_add_known(&report->sort_keys,
-                      trace_has_timeline(report->query->trace) ? "self" : "self,calls",
+                      trace_has(report->query->trace, HAS_DURATIONS) ? "self" : "self,calls",
                       &report->set);
     columns_add_known(&report->sort_keys, layout->text_last, &report->set);
     return NULL;

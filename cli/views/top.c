@@ -1,5 +1,6 @@
 #include "views/top.h"
 
+#include "analysis/open.h"
 #include "analysis/profile.h"
 #include "views/common/modes.h"
 #include "views/common/table.h"
@@ -53,8 +54,9 @@ static void write_table(const struct query *query, const struct profile *profile
     AUTO(table_fini) struct table table = {0};
     for (size_t i = 0; i < MIN(order.count, most_rows); i++) {
         const struct totals *row = &profile->rows[order.items[i]];
-        uint64_t timed_calls = row->calls - (trace_is_sampled(trace) ? 0 : row->untimed_calls);
-        if (trace_has_times(trace)) {
+        uint64_t timed_calls =
+            row->calls - (trace_has(trace, HAS_SAMPLES) ? 0 : row->untimed_calls);
+        if (trace_has(trace, HAS_TIMES)) {
             table_put(&table, "self", "Self %", value_share(row->self_ns, span_ns));
             table_put(&table, "total", "Total %", value_share(row->total_ns, span_ns));
             table_put(&table, "each", "Each call",
@@ -74,7 +76,7 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
 {
     uint64_t from_ns = MAX(top->shown_ns, trace->run.start_ns);
     uint64_t to_ns = trace->end.time_ns;
-    bool is_read_whole = trace->run.mode || trace->has_sums;
+    bool is_read_whole = !trace_has(trace, HAS_EVERY_CALL) || trace_has(trace, HAS_SUMMARY_TREE);
     bool lacks_base = is_read_whole && top->shown_ns && !top->sums.count;
     struct query_options stretch = *options;
     if (!is_read_whole) {
@@ -82,11 +84,11 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
         stretch.range[1] = (struct moment){MOMENT_TIMESTAMP, to_ns};
     }
     AUTO(query_drop) struct query *query = NULL;
-    TRY(query_new(trace, &stretch, &query));
-    if (trace->run.mode & MODE_RING && !trace->ended)
+    TRY(query_open(trace, &stretch, &query));
+    if (!trace_has(trace, HAS_START) && !trace->ended)
         return error_new("a ring is saved only at the end; use 'ftrace-c ctl snapshot', or record "
                          "with --summary");
-    if (trace_is_sampled(trace) && !trace_has_times(trace))
+    if (trace_has(trace, HAS_SAMPLES) && !trace_has(trace, HAS_TIMES))
         return error_new(
             "top shows times and calls, and these samples are of another event; use report");
     if (to_ns <= from_ns)
@@ -99,9 +101,7 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
     if (!lacks_base)
         write_table(query, &profile, to_ns - from_ns, most_rows, out);
     strings_fini(notes);
-    trace_losses(trace, notes);
-    if (trace->is_live) // The last says only that.
-        free(notes->items[--notes->count]);
+    (trace->is_live ? trace_losses_so_far : trace_losses)(trace, notes);
     return NULL;
 }
 

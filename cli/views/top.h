@@ -15,7 +15,7 @@ struct top {
     }) sums; // By function, up to then. Only where the trace has to be read whole.
 };
 
-// Takes over the trace. Writes nothing if it has no news. Gives the trace's warnings.
+// Writes nothing if it has no news. Gives the trace's warnings.
 struct error *top_write(struct top *top, struct trace *trace, const struct query_options *options,
                         size_t most_rows, struct out *out, string_vec *notes);
 

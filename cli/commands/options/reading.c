@@ -7,12 +7,28 @@
 #include "console/say.h"
 #include "trace/merge.h"
 
+// The query keeps its trace for reading_drop() to find.
+static struct error *open_query(struct trace *trace, const struct query_options *options,
+                                struct query **query)
+{
+    struct error *error = query_open(trace, options, query);
+    if (error)
+        trace_close(trace);
+    return error;
+}
+
+void reading_drop(struct query **query)
+{
+    AUTO(trace_drop) struct trace *trace = *query ? (*query)->trace : NULL;
+    query_drop(query);
+}
+
 struct error *reading_open(const struct reading_options *options, struct query **query)
 {
     struct trace *trace = NULL;
     char *usual = (char *)trace_path(NULL);
     TRY(traces_open(options->paths.count ? &options->paths : &(string_vec){&usual, 1, 1}, &trace));
-    return query_new(trace, &options->query, query);
+    return open_query(trace, &options->query, query);
 }
 
 struct error *reading_one_path(const struct reading_options *options, const char **path)
@@ -26,7 +42,7 @@ struct error *reading_open_output(const struct output *output, const struct quer
 {
     struct trace *trace = NULL;
     TRY(trace_open_fd(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "the trace", &trace));
-    return query_new(trace, options, query);
+    return open_query(trace, options, query);
 }
 
 void say_each(const string_vec *sentences)

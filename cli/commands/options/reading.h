@@ -1,10 +1,10 @@
 // What the commands that read a trace have in common.
 #pragma once
 
+#include "analysis/open.h"
 #include "commands/options/command.h"
 #include "commands/options/filters.h"
 #include "console/terminal.h"
-#include "query/query.h"
 #include "record/store/output.h"
 
 struct reading_options {
@@ -24,6 +24,8 @@ struct reading_options {
 // clang-format on
 
 struct error *reading_open(const struct reading_options *options, struct query **query);
+// The scope guard for a query that is opened here. It closes the trace too.
+void reading_drop(struct query **query);
 
 // For a side of a comparison, which may still be a glob.
 struct error *reading_one_path(const struct reading_options *options, const char **path);

@@ -19,7 +19,7 @@ static const struct name *name_of(const struct subject *it)
 
 static const struct function_record *function_of(const struct subject *it)
 {
-    return &it->query->trace->functions.items[it->function];
+    return &it->query->functions.items[it->function];
 }
 
 static const struct thread_record *thread_of(const struct subject *it)
@@ -35,7 +35,7 @@ uint64_t subject_tracer_ns(const struct subject *it)
 
 static struct value if_cost_known(const struct subject *it, struct value value)
 {
-    return it->query->trace->run.call_cost_ps && !it->query->trace->untimed_count
+    return it->query->trace->run.call_cost_ps && trace_has(it->query->trace, HAS_PATHS)
                ? value
                : value_none("unknown");
 }
@@ -141,9 +141,10 @@ static bool is_offered(const struct column *column, const struct trace *trace)
         column->get == get_samples)
         return sampling_period_ns(trace);
     if (column->get == get_untimed)
-        return trace->run.mode & MODE_ADAPTIVE;
-    return trace_has_timeline(trace) || !(column->needs_histograms || column->get == get_tracer ||
-                                          column->get == get_tracer_share);
+        return trace_has(trace, HAS_BRIEF_COUNTS);
+    return trace_has(trace, HAS_DURATIONS) ||
+           !(column->needs_histograms || column->get == get_tracer ||
+             column->get == get_tracer_share);
 }
 
 void column_set_init(struct column_set *set, const struct metrics *metrics, unsigned report)
@@ -213,9 +214,9 @@ static struct error *add_named(column_vec *columns, const char *name, const stru
     struct error *error = found ? NULL : parse_choice(name, choices.items, &(int){0});
     if (!error || error->kind == ERROR_MISTYPED)
         return error;
-    return error_append(error, trace_has_timeline(set->metrics->trace)
-                                   ? metrics_advice(set->metrics, name)
-                                   : "; others need a recording of single calls");
+    if (!trace_has(set->metrics->trace, HAS_DURATIONS))
+        return error_append(error, "; others need a recording of single calls");
+    return metrics_advise(set->metrics, name, error);
 }
 
 struct error *columns_add(column_vec *columns, const string_vec *names,
@@ -241,13 +242,13 @@ void columns_add_usual(column_vec *columns, const char *names, const struct colu
     VEC_EACH(it, &all) {
         bool is_time =
             (*it)->get == get_total || (*it)->get == get_self || (*it)->get == get_self_share;
-        if (is_time ? trace_has_times(trace)
-                    : (*it)->get != get_calls || trace->call_count || !trace_is_sampled(trace))
+        if (is_time ? trace_has(trace, HAS_TIMES)
+                    : (*it)->get != get_calls || trace_has(trace, HAS_CALL_COUNTS))
             add_once(columns, *it);
-        if ((*it)->get == get_self && trace_is_sampled(trace) && trace_has_times(trace))
+        if ((*it)->get == get_self && trace_has(trace, HAS_SAMPLES) && trace_has(trace, HAS_TIMES))
             columns_add_known(columns, "error,self%", set);
     }
-    if (!trace_has_times(trace) && !trace_is_sampled(trace))
+    if (!trace_has(trace, HAS_TIMES) && !trace_has(trace, HAS_SAMPLES))
         columns_add_known(columns, "calls%", set);
 }
 
@@ -255,9 +256,9 @@ const struct column *columns_usual_order(const struct column_set *set)
 {
     AUTO(vec_fini) column_vec found = {0};
     const struct metrics *metrics = set->metrics;
-    columns_add_known(&found, trace_has_times(metrics->trace) ? "total" : "calls", set);
+    columns_add_known(&found, trace_has(metrics->trace, HAS_TIMES) ? "total" : "calls", set);
     VEC_EACH(column, &set->all)
-        if (!trace_has_times(metrics->trace) && column->get == get_count && !column->index)
+        if (!trace_has(metrics->trace, HAS_TIMES) && column->get == get_count && !column->index)
             return column;
     return found.count ? *found.items : NULL;
 }

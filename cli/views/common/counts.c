@@ -6,7 +6,7 @@ struct value count_value(const struct metric *metric, uint64_t count)
 {
     if (count == COUNT_UNKNOWN)
         return value_none(unavailable);
-    return metric->is_time ? value_time(count) : value_number(count);
+    return metric->unit == IN_NANOSECONDS ? value_time(count) : value_number(count);
 }
 
 struct value ratio_value(const struct ratio *ratio, const uint64_t *counts)
@@ -67,7 +67,7 @@ void counts_write_json(const struct metrics *metrics, struct json *json)
     for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++) {
         json_open_compact(json, NULL, '{');
         json_string(json, "name", it->name);
-        json_string(json, "unit", it->is_time ? "ns" : "events");
+        json_string(json, "unit", it->unit == IN_NANOSECONDS ? "ns" : "events");
         json_string(json, "total_key", it->keys[OF_TOTAL]);
         json_string(json, "self_key", it->keys[OF_SELF]);
         json_string(json, "remark", it->remark);

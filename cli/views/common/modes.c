@@ -6,12 +6,12 @@
 
 struct value time_value(const struct trace *trace, uint64_t ns)
 {
-    return trace_has_times(trace) ? value_time(ns) : value_none("-");
+    return trace_has(trace, HAS_TIMES) ? value_time(ns) : value_none("-");
 }
 
 struct value time_share_value(const struct trace *trace, uint64_t ns, uint64_t whole_ns)
 {
-    return trace_has_times(trace) ? value_share(ns, whole_ns) : value_none("-");
+    return trace_has(trace, HAS_TIMES) ? value_share(ns, whole_ns) : value_none("-");
 }
 
 struct value calls_value(const struct query *query, uint32_t function, uint64_t calls)
@@ -51,7 +51,7 @@ static void describe_overhead(const struct trace *trace, string_vec *sentences)
 {
     enum { LARGE_PERCENT = 20 };
     struct overhead overhead = overhead_of_run(trace);
-    if (!trace->run.call_cost_ps && trace->counter_count)
+    if (!trace->run.call_cost_ps && trace_has(trace, HAS_COUNTERS))
         VEC_PUSH(sentences, string_copy("Reading these counters slows every call, by an amount "
                                         "that is not measured; times include it."));
     if (!trace->run.call_cost_ps || !overhead.run_ns)
@@ -65,22 +65,24 @@ static void describe_overhead(const struct trace *trace, string_vec *sentences)
     if (percent >= LARGE_PERCENT)
         VEC_PUSH(sentences,
                  string_format("That distorts them. For true shares record with --profile%s.",
-                               trace->run.mode ? "" : "; for a lighter timeline, with --adaptive"));
+                               trace_has(trace, HAS_EVERY_CALL)
+                                   ? "; for a lighter timeline, with --adaptive"
+                                   : ""));
 }
 
 void modes_add_remarks(const struct trace *trace, string_vec *sentences)
 {
     if (trace->parts.count > 1)
         VEC_PUSH(sentences, string_format("The figures come from %zu traces.", trace->parts.count));
-    if (trace_is_sampled(trace))
+    if (trace_has(trace, HAS_SAMPLES))
         describe_sampling(&trace->sampling, sentences);
-    else if (!trace_has_timeline(trace))
+    else if (!trace_has(trace, HAS_DURATIONS))
         VEC_PUSH(
             sentences,
             string_copy("Calls were counted, not timed; for times too, record with --profile."));
     else
         describe_overhead(trace, sentences);
-    if (trace_has_timeline(trace) && trace->untimed_count)
+    if (trace_has(trace, HAS_DURATIONS) && !trace_has(trace, HAS_PATHS))
         VEC_PUSH(sentences,
                  string_format(
                      "%s calls of brief functions, marked " UNTIMED_MARK
@@ -91,7 +93,7 @@ void modes_add_remarks(const struct trace *trace, string_vec *sentences)
 
 void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentences)
 {
-    if (trace_is_sampled(trace) && !trace_has_times(trace))
+    if (trace_has(trace, HAS_SAMPLES) && !trace_has(trace, HAS_TIMES))
         VEC_PUSH(sentences,
                  string_copy("The sampled event is not a time, and is left out here; use "
                              "report, graph or flame."));
@@ -101,19 +103,20 @@ void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentence
 
 const char *modes_tree_remark(const struct trace *trace)
 {
-    if (!trace->untimed_count)
+    if (trace_has(trace, HAS_PATHS))
         return NULL;
-    return trace_is_sampled(trace) ? "Calls are counted by caller, not by path: a caller's sum "
-                                     "shows on one or more of its paths."
-                                   : "Calls that were only counted are known by caller, not by "
-                                     "path, and all show on one path.";
+    return trace_has(trace, HAS_SAMPLES)
+               ? "Calls are counted by caller, not by path: a caller's sum "
+                 "shows on one or more of its paths."
+               : "Calls that were only counted are known by caller, not by "
+                 "path, and all show on one path.";
 }
 
 void modes_write_json(const struct trace *trace, struct json *json)
 {
     const struct sampling_record *sampling = &trace->sampling;
     json_string(json, "mode", trace_mode_name(trace));
-    if (!trace_is_sampled(trace))
+    if (!trace_has(trace, HAS_SAMPLES))
         return;
     json_open_compact(json, "sampling", '{');
     json_string(json, "event", sampling->event);

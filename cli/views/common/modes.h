@@ -16,7 +16,7 @@ struct value calls_value(const struct query *query, uint32_t function, uint64_t 
 
 static inline bool is_marked_untimed(const struct query *query, uint32_t function)
 {
-    return trace_has_timeline(query->trace) && query->untimed_calls[function];
+    return trace_has(query->trace, HAS_DURATIONS) && query->untimed_calls[function];
 }
 
 // Appends printable sentences on what the figures are, and on what the tracer cost.

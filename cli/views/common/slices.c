@@ -66,8 +66,8 @@ uint64_t slice_count(const struct slice *slice, size_t metric, enum extent_kind 
 bool slice_is_number(const struct query *query, const struct slice *slice)
 {
     const char *text = slice->values[0];
-    const parameter_vec *all = parameters_of(&query->trace->parameters, slice->function);
-    return text && query->trace->functions.items[slice->function].kind >= FUNCTION_VALUE &&
+    const parameter_vec *all = parameters_of(&query->parameters, slice->function);
+    return text && query->functions.items[slice->function].kind >= FUNCTION_VALUE &&
            all->count == 1 && !*all->items->before && !*all->items->after &&
            (all->items->form == FORM_SIGNED || all->items->form == FORM_DOUBLE) && *text &&
            !text[strspn(text, "0123456789+-.e")];
@@ -210,7 +210,7 @@ static void take_closing(struct job *job, const struct event *event)
         AUTO(free_pointer)
         char *arguments = call->payload ? walker_arguments(job->walker, call) : NULL;
         AUTO(free_pointer)
-        char *result = event->payload ? walker_result(job->walker, call, event) : NULL;
+        char *result = event_values(event) ? walker_result(job->walker, call, event) : NULL;
         slice.values[0] = arguments;
         slice.values[1] = result;
         uint64_t before_bytes = out_size(job->slicing.out) - job->frames.items[depth].opening_bytes;
@@ -302,7 +302,7 @@ static void write_slices(struct job *job)
     job->dropped_calls = job->dropped_waits = job->greatest_shift_ns = 0;
     if (job->format->begin)
         job->format->begin(&job->slicing);
-    if (trace_has_timeline(job->slicing.query->trace) && !job->slicing.query->trace->parts.count)
+    if (trace_has(job->slicing.query->trace, HAS_TIMELINE))
         parallel_walk(job->slicing.query, WALK_IN_TURN, walk, job);
 }
 
@@ -349,11 +349,11 @@ static void add_notes(const struct job *job, struct query *query)
 // Without a filter, nearly every function in a trace has a call.
 static uint32_t *number_functions(const struct query *query)
 {
-    uint32_t *numbers = NEW_ARRAY(uint32_t, query->trace->functions.count);
+    uint32_t *numbers = NEW_ARRAY(uint32_t, query->functions.count);
     AUTO(profile_fini) struct profile profile = {0};
     if (query->rules.active || query_has_range(query) || query->options->tids.count)
         profile_init_plain(&profile, query);
-    for (size_t id = 0, count = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0, count = 0; id < query->functions.count; id++)
         numbers[id] = !profile.rows || profile.rows[id].seen ? ++count : 0;
     return numbers;
 }
@@ -362,7 +362,7 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
                            struct slice_options options, struct out *out)
 {
     AUTO(strings_fini) string_vec labels = {0};
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         VEC_PUSH(&labels, json_quote(query->names[id].label));
     AUTO(free_pointer) uint32_t *numbers = format->lists_names ? number_functions(query) : NULL;
     struct job job = {

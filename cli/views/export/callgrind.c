@@ -36,7 +36,7 @@ static void write_name(struct callgrind *callgrind, const char *key, enum name_k
 static void write_place(struct callgrind *callgrind, uint32_t function, const uint32_t *caller)
 {
     const struct query *query = callgrind->query;
-    const struct function_record *records = query->trace->functions.items;
+    const struct function_record *records = query->functions.items;
     AUTO(free_pointer)
     char *module = text_printable(query->trace->modules.items[records[function].module].path);
     if (!caller || records[*caller].module != records[function].module)
@@ -55,7 +55,7 @@ static void write_costs(const struct callgrind *callgrind, uint64_t ns, const ui
 
 static void write_call(struct callgrind *callgrind, const struct arc *arc)
 {
-    const struct function_record *records = callgrind->query->trace->functions.items;
+    const struct function_record *records = callgrind->query->functions.items;
     uint32_t caller = arc->caller == ARC_NO_CALLER ? arc->callee : arc->caller;
     if (arc->caller == ARC_NO_CALLER) {
         write_place(callgrind, caller, NULL);
@@ -80,7 +80,7 @@ static void write_function(struct callgrind *callgrind, const struct entry *entr
     out_char(callgrind->out, '\n');
     write_place(callgrind, entry->function, NULL);
     write_name(callgrind, "fn", NAME_FUNCTION, entry->label);
-    out_number(callgrind->out, callgrind->query->trace->functions.items[entry->function].line);
+    out_number(callgrind->out, callgrind->query->functions.items[entry->function].line);
     write_costs(callgrind, callgrind->has_times ? entry->self_ns : entry->calls, counts);
     VEC_EACH(arc, &entry->callees)
         write_call(callgrind, *arc);
@@ -109,7 +109,7 @@ static void write_header(const struct query *query, struct out *out)
         AUTO(free_pointer) char *printable = text_printable(*note);
         out_format(out, "desc: Note: %s\n", printable);
     }
-    bool has_times = trace_has_times(query->trace);
+    bool has_times = trace_has(query->trace, HAS_TIMES);
     out_format(out, "positions: line\nevent: %s\n",
                has_times ? "ns : Time in nanoseconds" : "Calls : Calls");
     AUTO(intern_fini) struct intern events = {0};
@@ -143,7 +143,7 @@ struct error *callgrind_export(struct query *query, const struct export_options 
                    "whose calls began earlier or have no hook",
                    text_count(uncalled).text, plural(uncalled));
 
-    struct callgrind callgrind = {query, out, .has_times = trace_has_times(query->trace)};
+    struct callgrind callgrind = {query, out, .has_times = trace_has(query->trace, HAS_TIMES)};
     write_header(query, out);
     out_char(out, '\n');
 

@@ -34,7 +34,7 @@ static size_t node_bytes(const struct entry *node)
 void diagram_init(struct diagram *diagram, struct query *query, struct percentage least)
 {
     *diagram = (struct diagram){.query = query};
-    bool has_times = trace_has_times(query->trace);
+    bool has_times = trace_has(query->trace, HAS_TIMES);
     struct callgraph *graph = &diagram->graph;
     callgraph_init(graph, query);
     AUTO(free_pointer) bool *drawn = NEW_ARRAY(bool, graph->function_count);
@@ -69,7 +69,7 @@ void diagram_init(struct diagram *diagram, struct query *query, struct percentag
     AUTO(strings_fini) string_vec notes = query_notes(query);
     VEC_EACH(note, &notes)
         VEC_PUSH(&diagram->notes, text_printable(*note));
-    if (query->trace->run.mode)
+    if (!trace_has(query->trace, HAS_EVERY_CALL))
         modes_add_time_only_remarks(query->trace, &diagram->notes);
 }
 
@@ -90,7 +90,7 @@ char *diagram_figures(const struct diagram *diagram, const struct entry *node,
         VEC_PUSH(&lines,
                  string_format("%s call%s%s", text_count(node->calls).text, plural(node->calls),
                                is_marked_untimed(query, node->function) ? " " UNTIMED_MARK : ""));
-    if (trace_has_times(query->trace)) {
+    if (trace_has(query->trace, HAS_TIMES)) {
         VEC_PUSH(&lines, string_format("total %s ns", text_count(node->total_ns).text));
         VEC_PUSH(&lines, string_format("self %s ns", text_count(node->self_ns).text));
     }

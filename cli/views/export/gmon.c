@@ -15,7 +15,7 @@ enum { BIN_BYTES = 2, SECOND_NS = 1000000000 };
 // The module with the busiest `main`; or failing that, the busiest function.
 static uint64_t choose_module(const struct query *query, const struct callgraph *graph)
 {
-    const struct function_record *functions = query->trace->functions.items;
+    const struct function_record *functions = query->functions.items;
     const struct entry *chosen = NULL;
     VEC_EACH(entry, &graph->entries) {
         if ((*entry)->label && strcmp(functions[(*entry)->function].symbol, "main") == 0)
@@ -72,7 +72,7 @@ struct error *gmon_export(struct query *query, const struct export_options *opti
     (void)options;
     AUTO(callgraph_fini) struct callgraph graph;
     callgraph_init(&graph, query);
-    const struct function_record *functions = query->trace->functions.items;
+    const struct function_record *functions = query->functions.items;
     uint64_t module = choose_module(query, &graph);
     uint64_t tick_ns = choose_tick_ns(&graph);
 
@@ -92,7 +92,7 @@ struct error *gmon_export(struct query *query, const struct export_options *opti
             if (functions[(*arc)->callee].module == module)
                 write_arc(out, function->address, functions[(*arc)->callee].address, (*arc)->calls);
     }
-    if (trace_is_sampled(query->trace))
+    if (trace_has(query->trace, HAS_SAMPLES))
         query_warn(query, "times are from samples; report gives their errors");
     if (left_out)
         query_warn(query,

@@ -54,7 +54,7 @@ struct error *graphviz_export(struct query *query, const struct export_options *
         write_id(out, " -> ", &diagram.graph.functions[arc->callee]);
         out_format(out, " [label = \"%s\"",
                    value_display(calls_value(query, arc->callee, arc->calls)).text);
-        if (trace_has_times(query->trace))
+        if (trace_has(query->trace, HAS_TIMES))
             out_format(out, ", tooltip = \"%s ns\", penwidth = %.1f",
                        text_count(arc->total_ns).text,
                        1 + 3 * (double)arc->total_ns / (double)MAX(diagram.graph.total_ns, 1));

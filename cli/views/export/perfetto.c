@@ -123,7 +123,7 @@ static void begin(struct slicing *slicing)
     byte_vec *bytes = open_packet(slicing, PACKET_INTERNED, FLAG_STATE_CLEARED, NULL);
     intern(bytes, INTERNED_EVENT_NAME, IID_BLOCKED, wait_name(EVENT_BLOCKED));
     intern(bytes, INTERNED_EVENT_NAME, IID_PREEMPTED, wait_name(EVENT_PREEMPTED));
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         if (slicing->numbers[id])
             intern(bytes, INTERNED_EVENT_NAME, IID_FIRST_FUNCTION + id, query->names[id].label);
     intern(bytes, INTERNED_ANNOTATION_NAME, IID_REMARK, "remark");
@@ -133,8 +133,8 @@ static void begin(struct slicing *slicing)
         intern(bytes, INTERNED_ANNOTATION_NAME, IID_FIRST_METRIC + i,
                query->metrics.items[i].keys[OF_TOTAL]);
     close_packet(slicing);
-    for (size_t id = 0; id < query->trace->functions.count; id++) {
-        if (!slicing->numbers[id] || query->trace->functions.items[id].kind < FUNCTION_VALUE)
+    for (size_t id = 0; id < query->functions.count; id++) {
+        if (!slicing->numbers[id] || query->functions.items[id].kind < FUNCTION_VALUE)
             continue;
         bytes = open_track(slicing, value_track(id));
         proto_string(bytes, TRACK_NAME, query->names[id].label);
@@ -161,7 +161,8 @@ static void describe_metric(struct slicing *slicing, size_t index)
     proto_number(bytes, TRACK_PARENT, thread_track(slicing->thread));
     proto_string(bytes, TRACK_NAME, metric->name);
     size_t start = proto_open(bytes, TRACK_COUNTER);
-    proto_number(bytes, COUNTER_UNIT, metric->is_time ? UNIT_NANOSECONDS : UNIT_COUNT);
+    proto_number(bytes, COUNTER_UNIT,
+                 metric->unit == IN_NANOSECONDS ? UNIT_NANOSECONDS : UNIT_COUNT);
     proto_close(bytes, start);
     close_packet(slicing);
 }

@@ -71,7 +71,7 @@ static void put_sample_type(struct pprof *pprof, const char *name, const char *u
 // Ids may not be 0. The one after the functions' is for folded paths.
 static uint64_t id_of(const struct pprof *pprof, uint32_t row)
 {
-    return 1 + (row == TREE_FOLDED_ROW ? pprof->query->trace->functions.count : row);
+    return 1 + (row == TREE_FOLDED_ROW ? pprof->query->functions.count : row);
 }
 
 static void put_sample(struct pprof *pprof, const struct tree *tree, uint32_t node)
@@ -85,7 +85,7 @@ static void put_sample(struct pprof *pprof, const struct tree *tree, uint32_t no
     proto_close(bytes, list);
     list = proto_open(bytes, SAMPLE_VALUES);
     put_varint(bytes, nodes[node].calls);
-    if (trace_has_times(pprof->query->trace))
+    if (trace_has(pprof->query->trace, HAS_TIMES))
         put_varint(bytes, nodes[node].self_ns);
     for (const uint64_t *count = tree_counts(tree, node); count < tree_counts(tree, node + 1);
          count++)
@@ -99,7 +99,7 @@ static void put_function(struct pprof *pprof, uint32_t row)
     byte_vec *bytes = &pprof->bytes;
     uint32_t function = row == TREE_FOLDED_ROW ? 0 : row;
     const struct name *name = &pprof->query->names[function];
-    const struct function_record *record = &pprof->query->trace->functions.items[function];
+    const struct function_record *record = &pprof->query->functions.items[function];
     size_t start = proto_open(bytes, PROFILE_FUNCTION);
     proto_number(bytes, FUNCTION_ID, id_of(pprof, row));
     put_text(pprof, FUNCTION_NAME, row == TREE_FOLDED_ROW ? TREE_FOLDED_NAME : name->label);
@@ -135,7 +135,7 @@ static void put_mappings(struct pprof *pprof)
 {
     const struct trace *trace = pprof->query->trace;
     uint64_t first = 0;
-    VEC_EACH(function, &trace->functions)
+    VEC_EACH(function, &pprof->query->functions)
         if (!first && function->module && strcmp(function->symbol, "main") == 0)
             first = function->module;
     if (first)
@@ -145,28 +145,22 @@ static void put_mappings(struct pprof *pprof)
             put_mapping(pprof, id);
 }
 
-static const char *unit_of(const struct query *query, size_t metric)
-{
-    const struct counter_record *counter = &query->trace->counters[metric];
-    if (counter->kind == COUNTER_LEAK || strcmp(counter->name, "alloc") == 0)
-        return "bytes";
-    return query->metrics.items[metric].is_time ? "nanoseconds" : "count";
-}
-
 static void put_profile(struct pprof *pprof, const struct tree *tree)
 {
+    static const char *const units[] = {
+        [IN_EVENTS] = "count", [IN_NANOSECONDS] = "nanoseconds", [IN_BYTES] = "bytes"};
     const struct query *query = pprof->query;
     const struct trace *trace = query->trace;
     uint64_t from_ns = MAX(query->from_ns, trace->first_ns);
     intern_add(&pprof->strings, "");
     put_sample_type(pprof, "calls", "count");
-    const char *time_name = trace_is_sampled(trace) ? "cpu" : "wall";
-    if (trace_has_times(trace)) {
+    const char *time_name = trace_has(trace, HAS_SAMPLES) ? "cpu" : "wall";
+    if (trace_has(trace, HAS_TIMES)) {
         put_sample_type(pprof, time_name, "nanoseconds");
         put_text(pprof, PROFILE_DEFAULT_TYPE, time_name);
     }
     for (size_t i = 0; i < query->metrics.count; i++)
-        put_sample_type(pprof, query->metrics.items[i].name, unit_of(query, i));
+        put_sample_type(pprof, query->metrics.items[i].name, units[query->metrics.items[i].unit]);
     proto_number(&pprof->bytes, PROFILE_TIME, trace->run.start_unix_s * 1000000000);
     proto_number(&pprof->bytes, PROFILE_DURATION,
                  MAX(MIN(query->to_ns, trace->last_ns), from_ns) - from_ns);
@@ -175,7 +169,7 @@ static void put_profile(struct pprof *pprof, const struct tree *tree)
         compress_bytes(pprof, Z_NO_FLUSH);
     }
     put_mappings(pprof);
-    for (size_t id = 0; id < trace->functions.count; id++)
+    for (size_t id = 0; id < pprof->query->functions.count; id++)
         put_function(pprof, id);
     put_function(pprof, TREE_FOLDED_ROW);
     AUTO(strings_fini) string_vec notes = query_notes(query);

@@ -12,14 +12,14 @@ static void begin(struct slicing *slicing)
     struct json json = {.out = slicing->out};
     json_open_compact(&json, NULL, '{');
     json_open(&json, "frames", '[');
-    for (size_t id = 0; id < query->trace->functions.count; id++) {
+    for (size_t id = 0; id < query->functions.count; id++) {
         if (!slicing->numbers[id])
             continue;
         json_open(&json, NULL, '{');
         json_string(&json, "name", query->names[id].label);
         if (*query->names[id].file) {
             json_string(&json, "file", query->names[id].file);
-            json_number(&json, "line", query->trace->functions.items[id].line);
+            json_number(&json, "line", query->functions.items[id].line);
         }
         json_close(&json, '}');
     }

@@ -103,7 +103,7 @@ static void add_function(struct slicing *slicing, uint32_t id, const struct tota
     put_text(row, name->symbol);
     put_text(row, name->module);
     put_text(row, *name->file ? name->file : NULL);
-    put_number(row, *name->file ? query->trace->functions.items[id].line : COUNT_UNKNOWN);
+    put_number(row, *name->file ? query->functions.items[id].line : COUNT_UNKNOWN);
     put_number(row, totals->calls);
     put_number(row, totals->total_ns);
     put_number(row, totals->self_ns);

@@ -203,7 +203,7 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
                       NULL);
         return NULL;
     }
-    AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, query->trace->functions.count);
+    AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, query->functions.count);
     focus[function] = true;
     AUTO(tree_fini) struct tree callees;
     AUTO(tree_fini) struct tree approaches;
@@ -224,9 +224,9 @@ static void add_column(struct graph_pane *graph, const char *title, struct weigh
 static void add_columns(struct graph_pane *graph)
 {
     const struct query *query = graph->pane.query;
-    if (trace_has_times(query->trace))
+    if (trace_has(query->trace, HAS_TIMES))
         add_column(graph, "Total time", (struct weight){0}, true);
-    if (trace_has_times(query->trace) && graph->focus == NO_FUNCTION)
+    if (trace_has(query->trace, HAS_TIMES) && graph->focus == NO_FUNCTION)
         add_column(graph, "Self time", (struct weight){0}, false);
     for (size_t i = 0; i < query->metrics.count; i++)
         add_column(graph, query->metrics.items[i].titles[OF_TOTAL], (struct weight){false, i, 1},

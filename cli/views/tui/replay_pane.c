@@ -212,7 +212,7 @@ static void go_to_call(struct replay_pane *replay, uint32_t function, const stru
 char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function)
 {
     const char *label = pane->query->names[function].brief;
-    AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, pane->query->trace->functions.count);
+    AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, pane->query->functions.count);
     focus[function] = true;
     AUTO(latency_fini) struct latency latency;
     latency_init(&latency, pane->query, focus, 1, (struct weight){0});

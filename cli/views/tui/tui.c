@@ -169,7 +169,8 @@ static struct pane *switch_view(struct tui *tui, enum view view)
     show_busy("Reading...");
     if (!*pane && view == VIEW_GRAPH)
         tell_error(tui, graph_pane_new(tui->query, NO_FUNCTION, pane));
-    if (!*pane && view == VIEW_REPLAY && !tell_error(tui, query_require_timeline(tui->query)))
+    if (!*pane && view == VIEW_REPLAY &&
+        !tell_error(tui, trace_require(tui->query->trace, HAS_TIMELINE)))
         *pane = replay_pane_new(tui->query, &tui->profile);
     if (*pane && view != tui->view) {
         tui->previous_view = tui->view;
@@ -264,7 +265,7 @@ static void show_slowest(struct tui *tui, uint32_t function)
 
 static struct error *edit(const struct tui *tui, uint32_t id)
 {
-    const struct function_record *function = &tui->query->trace->functions.items[id];
+    const struct function_record *function = &tui->query->functions.items[id];
     if (!*function->file)
         return error_new("The trace has no source file for it; build with -g.");
     if (access(function->file, R_OK) != 0)
@@ -331,8 +332,9 @@ static void press(struct tui *tui, int key)
     if (key >= '1' && key <= '3')
         switch_view(tui, key - '1');
     else if (key == '\t')
-        switch_view(tui, (tui->view + 1) %
-                             (trace_has_timeline(tui->query->trace) ? VIEW_CALLERS : VIEW_REPLAY));
+        switch_view(tui,
+                    (tui->view + 1) %
+                        (trace_has(tui->query->trace, HAS_DURATIONS) ? VIEW_CALLERS : VIEW_REPLAY));
     else if (key == PRESS_ESCAPE || key == PRESS_BACKSPACE)
         switch_view(tui, tui->previous_view);
     else if (key == '<' || key == '>')

@@ -58,14 +58,14 @@ static void read_sources(struct page *page, uint64_t room_bytes)
 {
     const struct trace *trace = page->query->trace;
     AUTO(vec_fini) id_vec functions = {0};
-    for (size_t id = 0; id < trace->functions.count; id++)
-        if (page->profile.rows[id].seen && *trace->functions.items[id].file)
+    for (size_t id = 0; id < page->query->functions.count; id++)
+        if (page->profile.rows[id].seen && *page->query->functions.items[id].file)
             VEC_PUSH(&functions, id);
     VEC_SORT(&functions, compare_self_times, &page->profile);
     AUTO(source_files_fini) struct source_files files = {0};
     uint64_t left_out = 0;
     VEC_EACH(id, &functions) {
-        const struct function_record *function = &trace->functions.items[*id];
+        const struct function_record *function = &page->query->functions.items[*id];
         const struct source_file *file = source_files_get(&files, trace, function->file);
         size_t size_bytes = read_excerpt(&page->excerpts[*id], file, function->line);
         if (size_bytes > room_bytes)
@@ -110,7 +110,7 @@ static void write_function(struct page *page, uint32_t id)
         json_raw(json, "untimed", "true");
     json_string(json, "module", query->names[id].module);
     json_string(json, "file", query->names[id].file);
-    json_number(json, "line", query->trace->functions.items[id].line);
+    json_number(json, "line", query->functions.items[id].line);
     json_number(json, "color", paint_name(query->names[id].label));
     json_number(json, "tracer",
                 subject_tracer_ns(&(struct subject){.query = query, .totals = totals}));
@@ -136,7 +136,7 @@ static void write_metrics(struct json *json, const struct metrics *metrics)
         json_string(json, "name", it->name);
         json_string(json, "totalTitle", it->titles[OF_TOTAL]);
         json_string(json, "selfTitle", it->titles[OF_SELF]);
-        json_raw(json, "isTime", it->is_time ? "true" : "false");
+        json_raw(json, "isTime", it->unit == IN_NANOSECONDS ? "true" : "false");
         json_raw(json, "isState", it->is_state ? "true" : "false");
         json_close(json, '}');
     }
@@ -177,16 +177,13 @@ static void begin(struct slicing *slicing)
     json_string(json, "legend", legend);
     json_number(json, "calls", page->profile.all.calls);
     json_number(json, "total", page->profile.all.total_ns);
-    json_raw(json, "hasTimes", trace_has_times(trace) ? "true" : "false");
-    json_raw(json, "hasTimeline",
-             trace_has_timeline(trace) && !(trace->run.mode & MODE_SUMMARY) && !trace->parts.count
-                 ? "true"
-                 : "false");
+    json_raw(json, "hasTimes", trace_has(trace, HAS_TIMES) ? "true" : "false");
+    json_raw(json, "hasTimeline", trace_has(trace, HAS_TIMELINE) ? "true" : "false");
     json_number(json, "errorOfOneSecond", sampling_error_ns(sampling_period_ns(trace), 1000000000));
     json_number(json, "errorOfNothing", sampling_error_ns(sampling_period_ns(trace), 0));
     write_metrics(json, &page->query->metrics);
     json_open(json, "functions", '[');
-    for (size_t id = 0; id < trace->functions.count; id++)
+    for (size_t id = 0; id < page->query->functions.count; id++)
         if (page->profile.rows[id].seen)
             write_function(page, id);
     json_close(json, ']');
@@ -271,13 +268,12 @@ struct error *html_write(struct query *query, const struct html_options *options
         options->max_size_bytes ? options->max_size_bytes : DEFAULT_MAX_SIZE_BYTES;
     AUTO(flame_fini) struct flame flame = {0};
     TRY(flame_load(&flame, query, &options->flame));
-    struct page page = {query,
-                        .excerpts = NEW_ARRAY(struct excerpt, query->trace->functions.count)};
+    struct page page = {query, .excerpts = NEW_ARRAY(struct excerpt, query->functions.count)};
     drawing_init(&page.drawing, &flame);
     profile_init_plain(&page.profile, query);
     arcs_collect(&page.arcs, query);
     uint64_t name_bytes = 0;
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         name_bytes += page.profile.rows[id].seen
                           ? strlen(query->names[id].label) -
                                 MIN(strlen(query->names[id].label), strlen(query->names[id].brief))
@@ -290,7 +286,7 @@ struct error *html_write(struct query *query, const struct html_options *options
 
     struct error *error = slices_write(
         query, &format, &page, (struct slice_options){.max_size_bytes = max_size_bytes}, out);
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         strings_fini(&page.excerpts[id].lines);
     free(page.excerpts);
     arcs_fini(&page.arcs);

@@ -49,8 +49,9 @@ uint32_t paint_name(const char *name)
 static bool is_time(const struct flame *flame)
 {
     struct weight weight = flame->weight;
-    return weight.metric_count ? flame->query->metrics.items[weight.first_metric].is_time
-                               : !weight.is_calls;
+    return weight.metric_count
+               ? flame->query->metrics.items[weight.first_metric].unit == IN_NANOSECONDS
+               : !weight.is_calls;
 }
 
 uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest_change)
@@ -140,10 +141,10 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
     bool is_function = flame_row_of(flame, index).kind == FRAME_FUNCTION;
     AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
     bool is_untimed = is_function && !flame->old_path && is_marked_untimed(flame->query, node->row);
-    if (is_function && (node->calls || !trace_is_sampled(flame->query->trace)))
+    if (is_function && (node->calls || !trace_has(flame->query->trace, HAS_SAMPLES)))
         out_format(out, "\ncalls: %s%s%s", text_count(node->calls).text, recursion,
                    is_untimed ? " " UNTIMED_MARK : "");
-    if (trace_has_times(flame->query->trace))
+    if (trace_has(flame->query->trace, HAS_TIMES))
         describe_values(flame, &flame->times, index, "", true, out);
     if (flame->weight.metric_count)
         describe_values(flame, &flame->widths, index, paint_weight_name(flame), is_time(flame),

@@ -1,4 +1,5 @@
 // The calling-context tree, and its limit.
+#include "analysis/open.h"
 #include "analysis/paths.h"
 #include "fake/fake.h"
 #include "unit/unit.h"
@@ -6,9 +7,10 @@
 TEST(past_the_limit_paths_are_folded_and_counts_stay_exact)
 {
     struct query_options options = {0};
+    AUTO(trace_drop)
+    struct trace *trace = fake_trace("0 >a 1 >b 3 >c 7 < 8 >a 9 >c 19 < < < 20 >c 25 < 30 <");
     AUTO(query_drop) struct query *query = NULL;
-    assert_null(query_new(fake_trace("0 >a 1 >b 3 >c 7 < 8 >a 9 >c 19 < < < 20 >c 25 < 30 <"),
-                          &options, &query));
+    assert_null(query_open(trace, &options, &query));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_FUNCTION);
     AUTO(tree_fini) struct tree tree;

@@ -1,0 +1,124 @@
+#include "analysis/open.h"
+
+#include "analysis/counted_arcs.h"
+#include "base/text.h"
+#include "query/parallel.h"
+#include "trace/value_format.h"
+
+// Of one function. The values that come later are one row together.
+enum { BY_ARG_VALUE_LIMIT = 10000 };
+
+// The functions that `by_arg` adds, in the order of their ids.
+struct survey {
+    struct query *query;
+    id_vec originals;
+    string_vec suffixes;
+};
+
+static char *describe(const struct query *query, uint32_t function, const byte_vec *bytes)
+{
+    const parameter_vec *all = parameters_of(&query->parameters, function);
+    AUTO(strings_fini) string_vec parts = {0};
+    VEC_EACH(index, &query->by_arg.functions.items[function].parameters) {
+        const struct parameter_record *it = &all->items[*index];
+        AUTO(free_pointer) char *name = text_printable(*it->name ? it->name : it->alias);
+        AUTO(free_pointer)
+        char *value =
+            format_datum(it, datum_of(all, it, bytes), query->names, query->functions.count);
+        VEC_PUSH(&parts, string_format("%s=%s", name, value));
+    }
+    return strings_join(&parts, ", ");
+}
+
+// The walker gives each value that is known its new function, which then has no key.
+static void survey_thread(void *context, size_t worker, struct walker *walker)
+{
+    (void)worker;
+    struct survey *survey = context;
+    struct query *query = survey->query;
+    struct by_arg *by_arg = &query->by_arg;
+    const struct payloads *payloads = &walker->decoder.payloads;
+    WALK_EACH(event, walker) {
+        uint64_t key = by_arg_key(by_arg, payloads, event);
+        struct by_arg_function *function = &by_arg->functions.items[key ? event->function : 0];
+        if (!key || function->rest || map_get(&by_arg->by_key, key))
+            continue;
+        uint32_t id = query->functions.count + survey->originals.count;
+        VEC_PUSH(&survey->originals, event->function);
+        if (function->value_count++ < BY_ARG_VALUE_LIMIT) {
+            map_put(&by_arg->by_key, key, id);
+            VEC_PUSH(&survey->suffixes, describe(query, event->function,
+                                                 &payloads_at(payloads, event->payload)->bytes));
+            continue;
+        }
+        function->rest = id;
+        VEC_PUSH(&survey->suffixes, string_copy("other values"));
+        query_warn(query, "{by_arg} tells apart only the first %s values of %s",
+                   text_count(BY_ARG_VALUE_LIMIT).text, query->names[event->function].label);
+    }
+}
+
+static struct error *choose(struct by_arg *by_arg, const struct query *query, const char *text)
+{
+    const char *at = strrchr(text, '@');
+    if (!at || at == text || !at[1])
+        return error_new("write it as FUNC@arg1, or with the argument's name");
+    AUTO(free_pointer) char *pattern = string_slice(text, at - text);
+    AUTO(free_pointer) bool *chosen = NULL;
+    TRY(query_find(query, pattern, &chosen));
+    AUTO(strings_fini) string_vec names = strings_split(at + 1, ",");
+    VEC_EACH(name, &names) {
+        TRY(query_require_argument(query, chosen, pattern, *name));
+        for (size_t id = 0; id < by_arg->functions.count; id++) {
+            const parameter_vec *all = parameters_of(&query->parameters, id);
+            if (chosen[id] && parameters_find(all, *name))
+                VEC_PUSH(&by_arg->functions.items[id].parameters,
+                         parameters_find(all, *name) - all->items);
+        }
+    }
+    return NULL;
+}
+
+static void survey_fini(struct survey *survey)
+{
+    vec_fini(&survey->originals);
+    strings_fini(&survey->suffixes);
+}
+
+static struct error *add_functions_by_arg(struct query *query)
+{
+    query->by_arg.parameters = &query->parameters;
+    VEC_RESIZE(&query->by_arg.functions, query->functions.count);
+    VEC_EACH(text, &query->options->by_arg)
+        TRY(error_within(choose(&query->by_arg, query, *text), "{by_arg} '%.80s'", *text));
+    AUTO(survey_fini) struct survey survey = {.query = query};
+    parallel_walk(query, WALK_IN_TURN, survey_thread, &survey);
+
+    size_t count = query->functions.count + survey.originals.count;
+    query->names = resized(query->names, count, sizeof *query->names);
+    query->untimed_calls = resized(query->untimed_calls, count, sizeof *query->untimed_calls);
+    VEC_RESIZE(&query->rules.actions, count);
+    VEC_RESIZE(&query->parameters, count);
+    for (size_t i = 0; i < survey.originals.count; i++) {
+        uint32_t original = survey.originals.items[i];
+        size_t id = query->functions.count;
+        query->names[id] = (struct name){0};
+        query->untimed_calls[id] = 0;
+        query->parameters.items[id] = query->parameters.items[original];
+        VEC_PUSH(&query->functions, query->functions.items[original]);
+        name_init_variant(&query->names[id], &query->names[original], survey.suffixes.items[i]);
+    }
+    return NULL;
+}
+
+struct error *query_open(struct trace *trace, const struct query_options *options,
+                         struct query **out)
+{
+    AUTO(query_drop) struct query *query = NULL;
+    TRY(query_new(trace, options, &query));
+    counted_arcs_select(query);
+    if (options->by_arg.count)
+        TRY(add_functions_by_arg(query));
+    *out = TAKE(query);
+    return NULL;
+}
