@@ -15,21 +15,27 @@ find_package(Threads REQUIRED)
 
 include(views/web/assets.cmake)
 
-# Everything but main, so that tests and fuzzers can link it.
+# Reading a trace and analysing it. It never prints or exits; tests/unit/reader checks that.
+file(GLOB reader_sources CONFIGURE_DEPENDS base/*.c trace/*.c filter/*.c query/*.c analysis/*.c)
+add_library(reader STATIC ${reader_sources})
+target_include_directories(reader PUBLIC .)
+target_compile_options(reader PRIVATE -fexceptions) # For scope guards; see base/memory.h.
+target_link_libraries(reader PUBLIC iberty zstd xxhash pcre2-8 jansson Threads::Threads m)
+
+# Everything else but main, so that tests and fuzzers can link it.
 file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */arch/${FTRACE_ARCH}/*.c)
+list(REMOVE_ITEM sources ${reader_sources})
 add_library(cli STATIC ${sources} ${assets_source})
-target_include_directories(cli PUBLIC .)
-target_link_libraries(cli PUBLIC dw elf iberty zstd xxhash pcre2-8 jansson pfm z sqlite3 ncursesw
-    Zydis unwind-generic Threads::Threads m)
+target_link_libraries(cli PUBLIC reader dw elf pfm z sqlite3 ncursesw Zydis unwind-generic)
 
 if(FTRACE_SANITIZE OR FTRACE_FUZZ)
-    target_compile_options(cli PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all
+    target_compile_options(reader PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all
         -O1 -g1) # Quicker to build, and enough for a sanitizer's report.
-    target_link_options(cli PUBLIC -fsanitize=address,undefined)
+    target_link_options(reader PUBLIC -fsanitize=address,undefined)
 endif()
 if(FTRACE_FUZZ)
-    target_compile_options(cli PUBLIC -fsanitize=fuzzer-no-link)
-    target_compile_definitions(cli PUBLIC FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+    target_compile_options(reader PUBLIC -fsanitize=fuzzer-no-link)
+    target_compile_definitions(reader PUBLIC FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 else()
     add_executable(ftrace-c main.c)
     set_target_properties(ftrace-c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

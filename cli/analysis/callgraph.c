@@ -175,11 +175,12 @@ void callgraph_init(struct callgraph *graph, const struct query *query)
 
 void callgraph_fini(struct callgraph *graph)
 {
-    VEC_EACH(entry, &graph->entries) {
-        vec_fini(&(*entry)->callers);
-        vec_fini(&(*entry)->callees);
-        vec_fini(&(*entry)->members);
+    for (size_t id = 0; graph->functions && id < graph->function_count; id++) {
+        vec_fini(&graph->functions[id].callers);
+        vec_fini(&graph->functions[id].callees);
     }
+    for (size_t number = 1; graph->cycles && number <= graph->cycle_count; number++)
+        vec_fini(&graph->cycles[number].members);
     vec_fini(&graph->entries);
     free(graph->functions);
     free(graph->cycles);

@@ -37,7 +37,7 @@ static struct crash_thread read_thread(const struct query *query, struct chunk_r
                                        struct unpacker *unpacker, uint64_t end_ns)
 {
     struct crash_thread thread = {.thread = range.thread};
-    AUTO(walker_fini) struct walker walker;
+    AUTO(walker_fini) struct walker walker = {0};
     walker_init(&walker, query, last_stretch(query->trace, range), unpacker);
     WALK_EACH(event, &walker) {
         // A coroutine's calls are closed as left, in the same instant.

@@ -28,7 +28,7 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
     const struct trace *trace = side->trace;
     TRY(query_open(side->trace, options, &side->query));
     const struct query *query = side->query;
-    AUTO(profile_fini) struct profile profile;
+    AUTO(profile_fini) struct profile profile = {0};
     profile_init_plain(&profile, query);
     const struct metrics *metrics = &query->metrics;
     side->mode = string_copy(trace_mode_name(trace));

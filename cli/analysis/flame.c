@@ -109,7 +109,7 @@ struct error *flame_load(struct flame *flame, struct query *query,
     if (options->hot_cold)
         TRY(error_within(trace_require(query->trace, HAS_STATES), "{hot_cold}"));
     TRY(weight_parse(&query->metrics, options->weight, &flame->weight));
-    AUTO(rows_fini) struct rows rows;
+    AUTO(rows_fini) struct rows rows = {0};
     rows_init(&rows, query, BY_FUNCTION);
     VEC_EACH(function, &rows.examples)
         VEC_PUSH(&flame->rows, {string_copy(query->names[*function].label), FRAME_FUNCTION});

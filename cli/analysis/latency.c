@@ -39,8 +39,8 @@ static uint32_t path_of(struct tree *paths, struct call *call, const struct call
 static void slow_call_fini(struct slow_call *call)
 {
     vec_fini(&call->parts);
-    free(call->arguments);
-    free(call->result);
+    free(TAKE(call->arguments));
+    free(TAKE(call->result));
 }
 
 // A place among the slowest, or NULL if the call is not one of them.

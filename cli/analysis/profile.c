@@ -144,7 +144,7 @@ void profile_init(struct profile *profile, const struct query *query, const stru
 
 void profile_init_plain(struct profile *profile, const struct query *query)
 {
-    AUTO(rows_fini) struct rows rows;
+    AUTO(rows_fini) struct rows rows = {0};
     rows_init(&rows, query, BY_FUNCTION);
     profile_init(profile, query, &rows, false);
 }

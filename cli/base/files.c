@@ -53,6 +53,8 @@ static const char *wide_encoding(const byte_vec *bytes)
 static bool convert_to_utf8(byte_vec *bytes, const char *encoding)
 {
     iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1 && errno == ENOMEM)
+        memory_fail();
     if ((intptr_t)converter == -1)
         return false;
     AUTO(vec_fini) byte_vec wide = *bytes;

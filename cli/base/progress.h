@@ -1,6 +1,8 @@
 // Counts the chunks of a walk, and tells the host.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/host.h"
 
 struct progress {
@@ -12,7 +14,7 @@ struct progress {
 static inline void progress_add(struct progress *progress, uint64_t amount)
 {
     if (progress && progress->total && host.show_progress)
-        host.show_progress(progress->done += amount, progress->total);
+        host.show_progress(atomic_fetch_add(&progress->done, amount) + amount, progress->total);
 }
 
 // With a total of 0, it tells nothing.

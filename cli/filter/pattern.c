@@ -49,9 +49,11 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum match
     pattern->regex = pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, PCRE2_NEVER_UTF, &code,
                                    &offset, NULL);
     if (pattern->regex) {
-        pattern->scratch = pcre2_match_data_create(1, NULL);
+        pattern->scratch = checked(pcre2_match_data_create(1, NULL));
         return NULL;
     }
+    if (code == PCRE2_ERROR_HEAP_FAILED)
+        memory_fail();
     PCRE2_UCHAR cause[128];
     pcre2_get_error_message(code, cause, sizeof cause);
     return error_new("not a regular expression: %s, at character %zu; put \\ before a special "
@@ -77,6 +79,8 @@ static bool regex_matches(const struct pattern *pattern, const char *subject)
     if (result < PCRE2_ERROR_NOMATCH)
         result = pcre2_match(pattern->regex, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0,
                              pattern->scratch, NULL);
+    if (result == PCRE2_ERROR_NOMEMORY)
+        memory_fail();
     return result >= 0;
 }
 

@@ -13,6 +13,7 @@ struct job {
     chunk_range_vec pieces;
     _Atomic size_t next_piece;
     _Atomic size_t next_worker;
+    _Atomic bool lacks_memory;
     struct progress progress;
 };
 
@@ -24,15 +25,25 @@ size_t parallel_worker_count(const struct query *query)
     return MAX(MIN(cores, useful), 1);
 }
 
-static void *work(void *opaque)
+static struct error *take_pieces(void *opaque)
 {
     struct job *job = opaque;
     size_t worker = job->next_worker++;
     AUTO(unpacker_fini) struct unpacker unpacker = {.progress = &job->progress};
     for (size_t i; (i = job->next_piece++) < job->pieces.count;) {
-        AUTO(walker_fini) struct walker walker;
+        AUTO(walker_fini) struct walker walker = {0};
         walker_init(&walker, job->query, job->pieces.items[i], &unpacker);
         job->walk(job->context, worker, &walker);
+    }
+    return NULL;
+}
+
+static void *work(void *opaque)
+{
+    struct job *job = opaque;
+    if (memory_guard(take_pieces, job)) {
+        job->lacks_memory = true;
+        job->next_piece = job->pieces.count;
     }
     return NULL;
 }
@@ -53,8 +64,9 @@ void parallel_walk(const struct query *query, enum walk_style style,
     for (size_t i = 0; style != WALK_IN_TURN && i < query->summed.count; i++)
         VEC_PUSH(&job.pieces, query->summed.items[i]);
 
-    progress_init(&job.progress, query_chunk_count(query));
     AUTO(vec_fini) VEC(pthread_t) helpers = {0};
+    VEC_RESERVE(&helpers, workers);
+    progress_init(&job.progress, query_chunk_count(query));
     pthread_t helper;
     while (helpers.count + 1 < MIN(workers, job.pieces.count) &&
            pthread_create(&helper, NULL, work, &job) == 0)
@@ -64,4 +76,6 @@ void parallel_walk(const struct query *query, enum walk_style style,
         pthread_join(*started, NULL);
     progress_fini(&job.progress);
     vec_fini(&job.pieces);
+    if (job.lacks_memory)
+        memory_fail();
 }

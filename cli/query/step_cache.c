@@ -118,21 +118,22 @@ static void load(struct step_cache *pages, const struct page *page)
     size_t place = 0;
     while (place < KEPT_PAGES - 1 && pages->kept[place].page != page)
         place++;
-    struct kept_page kept = pages->kept[place];
-    memmove(pages->kept + 1, pages->kept, place * sizeof kept);
-    if (kept.page != page) {
-        forget(&kept);
-        kept.page = page;
-        AUTO(walker_fini) struct walker walker;
-        walker_copy(&walker, &page->start);
-        const event_vec *events;
-        for (size_t i = 0; i < page->read_count && (events = walker_read(&walker)); i++)
-            VEC_EACH(event, events)
-                timeline_take_step(&walker, event, VEC_ADD(&kept.steps));
-        VEC_RESIZE(&kept.steps,
-                   MAX(kept.steps.count, page->step_count)); // The file may have changed.
-    }
-    pages->kept[0] = kept;
+    struct kept_page latest = pages->kept[place];
+    memmove(pages->kept + 1, pages->kept, place * sizeof latest);
+    struct kept_page *kept = pages->kept;
+    *kept = latest;
+    if (kept->page == page)
+        return;
+    forget(kept);
+    AUTO(walker_fini) struct walker walker = {0};
+    walker_copy(&walker, &page->start);
+    const event_vec *events;
+    for (size_t i = 0; i < page->read_count && (events = walker_read(&walker)); i++)
+        VEC_EACH(event, events)
+            timeline_take_step(&walker, event, VEC_ADD(&kept->steps));
+    VEC_RESIZE(&kept->steps,
+               MAX(kept->steps.count, page->step_count)); // The file may have changed.
+    kept->page = page;
 }
 
 const struct step *step_cache_at(struct step_cache *pages, uint64_t index)

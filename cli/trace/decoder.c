@@ -19,15 +19,15 @@ void decoder_init(struct decoder *decoder, struct trace *trace, struct chunk_ran
         PARTITION_POINT(i, 0, trace->leaks.count, trace->leaks.items[i].thread < range.thread);
 }
 
-static void streams_fini(byte_vec streams[STREAM_KIND_COUNT])
+static void streams_fini(byte_vec (*streams)[STREAM_KIND_COUNT])
 {
     for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
-        vec_fini(&streams[kind]);
+        vec_fini(&(*streams)[kind]);
 }
 
 void decoder_fini(struct decoder *decoder)
 {
-    streams_fini(decoder->streams);
+    streams_fini(&decoder->streams);
     payloads_fini(&decoder->payloads);
 }
 
@@ -35,8 +35,8 @@ static bool inflate(struct unpacker *unpacker, struct cursor packed, byte_vec *s
 {
     unsigned long long size = ZSTD_getFrameContentSize(packed.at, cursor_left(&packed));
     if (!unpacker->context)
-        unpacker->context = ZSTD_createDCtx();
-    if (size > LIMIT_STREAM_BYTES || stream->count || !unpacker->context)
+        unpacker->context = checked(ZSTD_createDCtx());
+    if (size > LIMIT_STREAM_BYTES || stream->count)
         return false;
     VEC_RESERVE(stream, size);
     stream->count = size;
@@ -94,7 +94,7 @@ static void carry_open_calls(struct decoder *decoder, event_vec *events)
     AUTO(vec_fini) id_vec frames = {0};
     take_frames(decoder, &decoder->streams[STREAM_STACK], chunk->info.depth - missing, &frames);
 
-    byte_vec streams[STREAM_KIND_COUNT] = {0};
+    AUTO(streams_fini) byte_vec streams[STREAM_KIND_COUNT] = {0};
     while (missing && chunk > decoder->chunks && follows(chunk, chunk - 1)) {
         chunk--;
         if (chunk->info.kept_depth >= missing)
@@ -104,7 +104,6 @@ static void carry_open_calls(struct decoder *decoder, event_vec *events)
         take_frames(decoder, &streams[STREAM_STACK], missing - chunk->info.kept_depth, &frames);
         missing = chunk->info.kept_depth;
     }
-    streams_fini(streams);
 
     decoder->time_ns = decoder->chunk->info.start_ns;
     decoder->depth = frames.count;

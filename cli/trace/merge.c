@@ -60,6 +60,10 @@ static void take_threads(struct trace *all, struct trace *part, const uint32_t *
 {
     size_t first_process = all->processes.count;
     size_t first_thread = all->threads.count;
+    // What is moved has two owners for a while, so nothing may fail meanwhile.
+    VEC_RESERVE(&all->processes, part->processes.count);
+    VEC_RESERVE(&all->threads, part->threads.count);
+    VEC_RESERVE(&all->histograms, part->histograms.count);
     VEC_EACH(process, &part->processes) {
         process->parent += process->parent ? first_process : 0;
         VEC_PUSH(&all->processes, *process);
@@ -117,17 +121,14 @@ static struct error *check_alike(struct trace *all, const struct trace *part)
 
 static void begin_like(struct trace *all, const struct trace *part)
 {
-    *all = (struct trace){-1,
-                          string_format("%s and the rest", part->path),
-                          part->version,
-                          .run = part->run,
-                          .counter_count = part->counter_count,
-                          .ended = true,
-                          .first_ns = UINT64_MAX};
+    all->path = string_format("%s and the rest", part->path);
+    all->version = part->version;
+    all->counter_count = part->counter_count;
+    all->run = part->run;
+    record_unshare(RECORD_RUN, &all->run);
     all->sampling =
         (struct sampling_record){part->sampling.event, part->sampling.rate_hz,
                                  part->sampling.is_time, .sees_kernel = part->sampling.sees_kernel};
-    record_unshare(RECORD_RUN, &all->run);
     record_unshare(RECORD_SAMPLING, &all->sampling);
     for (size_t i = 0; i < all->counter_count; i++) {
         all->counters[i] = part->counters[i];
@@ -186,12 +187,14 @@ static string_vec expand(const string_vec *names)
 {
     string_vec paths = {0};
     VEC_EACH(name, names) {
-        glob_t found = {0};
-        if (access(*name, F_OK) == 0 || glob(*name, 0, NULL, &found) != 0)
+        AUTO(globfree) glob_t found = {0};
+        int result = access(*name, F_OK) == 0 ? GLOB_NOMATCH : glob(*name, 0, NULL, &found);
+        if (result == GLOB_NOSPACE)
+            memory_fail();
+        if (result)
             VEC_PUSH(&paths, string_copy(*name));
         for (size_t i = 0; i < found.gl_pathc; i++)
             VEC_PUSH(&paths, string_copy(found.gl_pathv[i]));
-        globfree(&found);
     }
     return paths;
 }
@@ -213,7 +216,7 @@ struct error *traces_open(const string_vec *names, struct trace **out)
     if (host.allow_more_files)
         host.allow_more_files();
     AUTO(merger_fini) struct merger merger = {.all = NEW(struct trace)};
-    merger.all->fd = -1;
+    *merger.all = (struct trace){.fd = -1, .ended = true, .first_ns = UINT64_MAX};
     VEC_EACH(path, &paths)
         TRY(add_part(&merger, *path));
     trace_find_abilities(merger.all);

@@ -78,13 +78,17 @@ void record_get(struct cursor *fields, enum record_type type, void *record)
     }
 }
 
+// The shared strings leave it first, as a copy may fail.
 void record_unshare(enum record_type type, void *record)
 {
-    for (const struct field *field = layouts[type]; field->kind; field++) {
-        char **text = (char **)((char *)record + field->offset);
-        if (field->kind == FIELD_STRING)
-            *text = string_copy(*text ? *text : "");
-    }
+    const struct field *fields = layouts[type];
+    const char *texts[COUNT_OF(*layouts)] = {0};
+    for (size_t i = 0; fields[i].kind; i++)
+        if (fields[i].kind == FIELD_STRING)
+            texts[i] = TAKE(*(char **)((char *)record + fields[i].offset));
+    for (size_t i = 0; fields[i].kind; i++)
+        if (fields[i].kind == FIELD_STRING)
+            *(char **)((char *)record + fields[i].offset) = string_copy(texts[i] ? texts[i] : "");
 }
 
 void record_fini(enum record_type type, void *record)

@@ -159,6 +159,7 @@ static void sort_parameters(struct trace *trace)
         size_t function = known_id(it->function, trace->functions.count);
         parameter_vec *parameters = VEC_AT(&trace->parameters, function);
         VEC_PUSH(parameters, *it);
+        *it = (struct parameter_record){0};
     }
     vec_fini(&trace->loose_parameters);
 }
@@ -275,8 +276,10 @@ bool trace_is_being_written(const char *path)
 
 struct error *trace_open_fd(int fd, const char *name, struct trace **out)
 {
+    AUTO(fd_close) int unowned = fd;
     AUTO(trace_drop) struct trace *trace = NEW(struct trace);
     trace->fd = fd;
+    unowned = -1;
     trace->path = string_copy(name);
     trace->first_ns = UINT64_MAX;
     // Before its size is read. A summary's file may just have been replaced by a newer one.
@@ -302,47 +305,43 @@ struct error *trace_open(const char *path, struct trace **out)
     return fd < 0 ? error_errno("cannot open '%s'", path) : trace_open_fd(fd, path, out);
 }
 
+#define RECORDS_FINI(type, vec)                                                                    \
+    do {                                                                                           \
+        VEC_EACH(it, vec)                                                                          \
+            record_fini(type, it);                                                                 \
+        vec_fini(vec);                                                                             \
+    } while (0)
+
 void trace_close(struct trace *trace)
 {
     record_fini(RECORD_RUN, &trace->run);
+    record_fini(RECORD_SAMPLING, &trace->sampling);
     for (size_t i = 0; i < trace->counter_count; i++)
         record_fini(RECORD_COUNTER, &trace->counters[i]);
-    VEC_EACH(module, &trace->modules)
-        record_fini(RECORD_MODULE, module);
-    VEC_EACH(function, &trace->functions)
-        record_fini(RECORD_FUNCTION, function);
-    VEC_EACH(process, &trace->processes)
-        record_fini(RECORD_PROCESS, process);
-    VEC_EACH(note, &trace->notes)
-        record_fini(RECORD_NOTE, note);
+    RECORDS_FINI(RECORD_MODULE, &trace->modules);
+    RECORDS_FINI(RECORD_FUNCTION, &trace->functions);
+    RECORDS_FINI(RECORD_PROCESS, &trace->processes);
+    RECORDS_FINI(RECORD_NOTE, &trace->notes);
+    RECORDS_FINI(RECORD_UNPATCHED, &trace->unpatched);
+    RECORDS_FINI(RECORD_HISTOGRAM, &trace->histograms);
     VEC_EACH(thread, &trace->threads) {
         record_fini(RECORD_THREAD, &thread->record);
         vec_fini(&thread->chunks);
         vec_fini(&thread->sums);
     }
-    record_fini(RECORD_SAMPLING, &trace->sampling);
-    parameter_table_fini(&trace->parameters);
-    VEC_EACH(function, &trace->unpatched)
-        record_fini(RECORD_UNPATCHED, function);
-    VEC_EACH(histogram, &trace->histograms)
-        record_fini(RECORD_HISTOGRAM, histogram);
     VEC_EACH(part, &trace->parts) {
         close(part->fd);
         free(part->path);
         vec_fini(&part->functions);
     }
+    parameters_fini(&trace->loose_parameters);
+    parameter_table_fini(&trace->parameters);
+    vec_fini(&trace->threads);
     vec_fini(&trace->parts);
-    vec_fini(&trace->histograms);
     vec_fini(&trace->summed);
-    vec_fini(&trace->unpatched);
     vec_fini(&trace->leaks);
     vec_fini(&trace->counted_arcs);
     vec_fini(&trace->hits);
-    vec_fini(&trace->modules);
-    vec_fini(&trace->functions);
-    vec_fini(&trace->processes);
-    vec_fini(&trace->notes);
-    vec_fini(&trace->threads);
     fd_close(&trace->fd);
     free(trace->path);
     free(trace);

@@ -20,6 +20,9 @@ struct fake {
     uint32_t current;
     uint32_t counter_count;
     struct intern counted;
+    struct payloads payloads;
+    struct map has_argument; // By function.
+    char *const *next_word;  // Or NULL.
     size_t counted_count;
 };
 
@@ -55,19 +58,20 @@ static uint32_t function_id(struct fake *fake, const char *word)
     return id;
 }
 
-static struct fake_thread *enrol(struct fake *fake)
+static struct fake_thread *register_thread(struct fake *fake)
 {
     struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
     if (!thread->encoder.writer) {
         AUTO(free_pointer) char *task = string_format("thread%u", fake->current);
         encoder_init(&thread->encoder, &fake->writer, fake->current);
+        thread->encoder.payloads = &fake->payloads;
         writer_record(&fake->writer, RECORD_THREAD, fake->current,
                       &(struct thread_record){1, 100 + fake->current, task});
     }
     return thread;
 }
 
-static void add_untimed(struct fake *fake, char *text)
+static void add_counted_arc(struct fake *fake, char *text)
 {
     char *caller = strsep(&text, ">");
     char *callee = text ? strsep(&text, ":") : "";
@@ -75,17 +79,33 @@ static void add_untimed(struct fake *fake, char *text)
                                   .calls = text ? strtoull(text, NULL, 10) : 1};
     record.caller = *caller ? function_id(fake, caller) : 0;
     record.callee = function_id(fake, callee);
-    enrol(fake);
+    register_thread(fake);
     writer_record(&fake->writer, RECORD_CALLS, 0, &record);
+}
+
+static uint32_t add_argument(struct fake *fake, uint32_t function, uint64_t value)
+{
+    if (!map_get(&fake->has_argument, function))
+        writer_record(
+            &fake->writer, RECORD_PARAMETER, 0,
+            &(struct parameter_record){.function = function, .form = FORM_SIGNED, .name = "n"});
+    map_put(&fake->has_argument, function, 1);
+    uint32_t handle = payloads_add(&fake->payloads);
+    datum_put(&payloads_at(&fake->payloads, handle)->bytes, FORM_SIGNED,
+              (struct datum){.form = FORM_SIGNED, .number = value});
+    return handle;
 }
 
 static void add_event(struct fake *fake, unsigned kind, char *name, uint64_t amount)
 {
-    struct fake_thread *thread = enrol(fake);
+    struct fake_thread *thread = register_thread(fake);
     uint64_t time_ns = FAKE_START_NS + thread->time_ns;
     struct event event = event_mark(time_ns, time_ns - thread->paused_ns, kind, amount);
     if (!event_is_mark(kind) && event_opens(kind))
         event.function = function_id(fake, name);
+    if (kind == EVENT_ENTER && fake->next_word && **fake->next_word == '(')
+        event.payload =
+            add_argument(fake, event.function, strtoull(*fake->next_word + 1, NULL, 10));
     encoder_add(&thread->encoder, &event, 1);
 }
 
@@ -120,7 +140,7 @@ static void take_word(struct fake *fake, char *word)
         fake->counted_count = intern_add(&fake->counted, word + 1) + 1;
         fake->run.count_in = word + 1;
     } else if (*word == '?') {
-        add_untimed(fake, word + 1);
+        add_counted_arc(fake, word + 1);
     } else if (*word == '/') {
         fake->run.mode = number;
         writer_record(&fake->writer, RECORD_SAMPLING, 0,
@@ -134,7 +154,7 @@ static void take_word(struct fake *fake, char *word)
     } else if (*word == '~') {
         thread->time_ns += number;
         thread->paused_ns += number;
-    } else {
+    } else if (*word != '(') {
         thread->time_ns = strtoull(word, NULL, 10);
     }
 }
@@ -146,8 +166,10 @@ void fake_write(int fd, const char *script)
     writer_record(&fake.writer, RECORD_PROCESS, 1,
                   &(struct process_record){.pid = 101, .command = "./app"});
     AUTO(strings_fini) string_vec words = strings_split(script, " \n");
-    VEC_EACH(word, &words)
+    VEC_EACH(word, &words) {
+        fake.next_word = word < &VEC_LAST(&words) ? word + 1 : NULL;
         take_word(&fake, *word);
+    }
 
     struct end_record end = {0};
     VEC_EACH(thread, &fake.threads) {
@@ -164,6 +186,8 @@ void fake_write(int fd, const char *script)
     intern_fini(&fake.modules);
     intern_fini(&fake.counted);
     vec_fini(&fake.threads);
+    payloads_fini(&fake.payloads);
+    map_fini(&fake.has_argument);
 }
 
 struct trace *fake_trace(const char *script)

@@ -4,12 +4,12 @@
 //     >load    a call of `load`                  <      its return; a name may follow
 //     +load    `load` is resumed                 ^  !   it is unwound; it is unfinished
 //     @2       go on in thread 2, with tid 102   |      end the thread's chunk
-//     $40      a call costs the tracer 40 ns
+//     $40      a call costs the tracer 40 ns     (7     after a call: its argument `n` is 7
 //     %cycles  the next counter                  %      the three states come next
 //     =1:500   counter 1 has counted 500         =1     it is lost
 //     _70      the thread blocks for 70 ns       &70    it is pre-empted for 70 ns
 //     *load    counters are read only in `load`, and in others named so
-//     ?a>b:9   `a` has called `b` 9 times, untimed; `a` may be empty
+//     ?a>b:9   `a` has called `b` 9 times, only counted; `a` may be empty
 //     /3       the run's mode, a set of enum run_mode. Samples, if any, are of 1 ms
 //
 // A function lies in the module "app", or in "lib" if written `load@lib`. Its source file is
