@@ -21,7 +21,8 @@ static void fill_standard_streams(void)
 
 static struct error *unknown_command(const char *word)
 {
-    AUTO(suggester_fini) struct suggester near = {.typed = word};
+    AUTO(suggester_fini) struct suggester near;
+    suggester_init(&near, word);
     for (const struct command *const *command = commands; *command; command++)
         suggester_offer(&near, (*command)->name);
     AUTO(free_pointer) char *suggestion = suggester_text(&near, "");

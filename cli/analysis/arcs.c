@@ -54,7 +54,7 @@ static void walk(void *workers, size_t index, struct walker *walker)
 }
 
 // A caller that nothing calls has no hook, and was in no sample.
-static void add_untimed(struct arcs *arcs, const struct query *query)
+static void add_counted_arcs(struct arcs *arcs, const struct query *query)
 {
     AUTO(free_pointer) bool *is_called = NEW_ARRAY(bool, query->functions.count);
     VEC_EACH(arc, &arcs->all)
@@ -93,7 +93,7 @@ void arcs_collect(struct arcs *arcs, const struct query *query)
         arcs_fini(&workers[i].arcs);
         free(workers[i].open);
     }
-    add_untimed(arcs, query);
+    add_counted_arcs(arcs, query);
     for (size_t i = 0; !trace_has(query->trace, HAS_TIMES) && i < arcs->all.count; i++)
         arcs->all.items[i].self_ns = arcs->all.items[i].total_ns = arcs->all.items[i].outermost_ns =
             0;

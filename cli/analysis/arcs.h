@@ -1,7 +1,6 @@
 // The call graph: who calls whom, how often and for how long. It is exact at any number of paths.
 #pragma once
 
-#include "base/map.h"
 #include "query/query.h"
 
 // The caller of a thread's outermost calls.
@@ -14,8 +13,8 @@ struct arc {
     uint64_t self_ns;      // The callee's, in these calls.
     uint64_t total_ns;     // While any of these calls is open, so recursion is not counted twice.
     uint64_t outermost_ns; // Of those calls that were not inside another of the callee.
-    uint64_t *counts; // By measure: the outermost calls' totals, then the self counts; or NULL.
-    uint32_t open;    // While walking.
+    uint64_t *counts;      // By metric: the outermost calls' totals, then the self counts; or NULL.
+    uint32_t open;         // While walking.
 };
 
 // A zeroed one is empty.

@@ -108,7 +108,7 @@ static void place_roots(struct attaching *it)
     for (int round = 0; round < 2; round++) {
         VEC_EACH(arc, &query->counted_arcs) {
             bool is_due = focus ? focus[arc->callee] && (round || !focus[arc->caller])
-                                : round || !query->untimed_calls[arc->caller];
+                                : round || !query->counted_calls[arc->caller];
             if (is_due && !it->is_placed[arc - query->counted_arcs.items])
                 place(it, arc, base_of(it, arc->thread));
         }

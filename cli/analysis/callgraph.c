@@ -1,10 +1,14 @@
+// Recursion makes times hard to add up: in a -> b -> a, each function's total holds the other's. As
+// in gprof, functions that can reach each other are a cycle, timed by the calls into it.
+//
+//     main -> [ a <-> b ] -> leaf        cycle 1 is a and b; the arcs between them are inner
+//
+// Unlike gprof, no time is shared out by call counts, as each arc has its own. Entries point into
+// `arcs`, `functions` and `cycles`, so none of those may grow once the entries are made.
 #include "analysis/callgraph.h"
 
-static int compare_arcs(const void *left, const void *right, void *unused)
+COMPARATOR(compare_arcs, struct arc)
 {
-    (void)unused;
-    const struct arc *a = left;
-    const struct arc *b = right;
     int order = COMPARE(b->total_ns, a->total_ns);
     order = order ? order : COMPARE(b->calls, a->calls);
     return order ? order : COMPARE(map_pair(a->caller, a->callee), map_pair(b->caller, b->callee));

@@ -2,7 +2,6 @@
 
 #include "analysis/paths.h"
 #include "base/text.h"
-#include "base/values.h"
 
 enum { KEY_NAME, KEY_SIGNATURE, KEY_FILE, KEY_MODULE, KEY_COUNT };
 
@@ -22,10 +21,9 @@ static void add_keys(struct keys *keys, enum side side, const struct diff_row *r
     VEC_PUSH(&forms, demangle(symbol, is_rust ? DEMANGLE_SIMPLE : mode));
     VEC_PUSH(&forms, demangle(symbol, is_rust ? DEMANGLE_SIMPLE : DEMANGLE_FULL));
     const char *file = path_base(row->file);
-    VEC_PUSH(&forms,
-             string_format("%s [%s]", forms.items[KEY_SIGNATURE], *file ? file : row->module));
-    VEC_PUSH(&forms, string_format("%s [%s%s%s]", forms.items[KEY_SIGNATURE], file,
-                                   *file ? " in " : "", row->module));
+    strings_add(&forms, "%s [%s]", forms.items[KEY_SIGNATURE], *file ? file : row->module);
+    strings_add(&forms, "%s [%s%s%s]", forms.items[KEY_SIGNATURE], file, *file ? " in " : "",
+                row->module);
     for (int form = 0; form < KEY_COUNT; form++)
         VEC_PUSH(&keys->of_row[side][form], intern_add(&keys->texts[form], forms.items[form]));
 }
@@ -136,15 +134,14 @@ static void collect_side(struct comparison *comparison, enum side side, bool col
 {
     struct diff_side *data = &comparison->sides[side];
     struct rows rows = {comparison->match_of[side], .examples.count = comparison->matches.count};
-    tree_init(tree, TREE_NODE_LIMIT, data->query->metrics.count);
-    paths_collect(data->query, &(struct path_options){&rows, .collapse = collapse}, tree, NULL);
+    paths_collect(data->query, (struct path_options){&rows, .collapse = collapse}, tree, NULL);
     strings_fini(&data->notes);
     data->notes = query_notes(data->query);
 }
 
 // One side's figure, by node of the common tree. Totals are at the odd places.
-static uint64_t *spread_over_paths(const struct comparison *comparison, const struct tree *tree,
-                                   const uint32_t *moved, size_t place, bool lacks_times)
+static uint64_t *figure_by_path(const struct comparison *comparison, const struct tree *tree,
+                                const uint32_t *moved, size_t place, bool lacks_times)
 {
     struct weight weight = {.is_calls = place == FIGURE_CALLS};
     if (place >= FIRST_COUNT_FIGURE)
@@ -171,7 +168,7 @@ struct error *comparison_require_traces(const struct comparison *comparison, con
 struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
 {
     TRY(comparison_require_traces(comparison, "{by_path}"));
-    struct tree trees[SIDE_COUNT];
+    struct tree trees[SIDE_COUNT] = {0};
     uint32_t *moved[SIDE_COUNT];
     tree_init(&comparison->paths, SIZE_MAX, 0);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -180,7 +177,7 @@ struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t figure = 0; figure < comparison->figures.count; figure++)
-            comparison->path_figures[side][figure] = spread_over_paths(
+            comparison->path_figures[side][figure] = figure_by_path(
                 comparison, &trees[side], moved[side], comparison->places[side][figure],
                 comparison->sides[side].lacks_times);
         tree_fini(&trees[side]);
@@ -195,30 +192,28 @@ string_vec comparison_notes(const struct comparison *comparison)
     string_vec notes = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
         VEC_EACH(note, &sides[side].notes)
-            VEC_PUSH(&notes, string_format("%s: %s", sides[side].path, *note));
+            strings_add(&notes, "%s: %s", sides[side].path, *note);
     if (strcmp(sides[SIDE_OLD].mode, sides[SIDE_NEW].mode) != 0)
-        VEC_PUSH(
+        strings_add(
             &notes,
-            string_format(
-                "the two were recorded in different modes, %s and %s, so only their calls compare",
-                sides[SIDE_OLD].mode, sides[SIDE_NEW].mode));
+            "the two were recorded in different modes, %s and %s, so only their calls compare",
+            sides[SIDE_OLD].mode, sides[SIDE_NEW].mode);
     if (comparison->paths.nodes.count > 1 &&
         (sides[SIDE_OLD].query->counted_arcs.count || sides[SIDE_NEW].query->counted_arcs.count))
         VEC_PUSH(&notes, message_format(
                              "calls that were only counted are known by caller, not by path, and "
                              "may seem to move between paths; compare without {by_path}"));
     if (strcmp(sides[SIDE_OLD].filters, sides[SIDE_NEW].filters) != 0)
-        VEC_PUSH(&notes, string_format("the two were filtered differently: '%s' and '%s'",
-                                       sides[SIDE_OLD].filters, sides[SIDE_NEW].filters));
+        strings_add(&notes, "the two were filtered differently: '%s' and '%s'",
+                    sides[SIDE_OLD].filters, sides[SIDE_NEW].filters);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = FIRST_COUNT_FIGURE; i < sides[side].figures.count; i += 2) {
             bool is_common = false;
             for (size_t k = 0; k < comparison->figures.count; k++)
                 is_common |= comparison->places[side][k] == i;
             if (!is_common)
-                VEC_PUSH(&notes,
-                         string_format("only %s has %s, so it is left out", sides[side].path,
-                                       sides[side].figures.items[i].name));
+                strings_add(&notes, "only %s has %s, so it is left out", sides[side].path,
+                            sides[side].figures.items[i].name);
         }
     }
     return notes;

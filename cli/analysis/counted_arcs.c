@@ -1,12 +1,17 @@
+// Filters judge a path, and a counted arc has none. So they are run over the call graph instead:
+// from the roots down for the widest scope that a function can be in, and up from the goals.
+//
+//     load -> parse -> alloc (100 calls)       with only `load` included, `parse` can be in scope,
+//     save -> parse                            so all 100 stay, though some were under `save`
+//
+// The graph needs the timed calls' arcs too, which costs one walk without filters. An arc that is
+// kept may have too many calls, and query.c warns of that.
 #include "analysis/counted_arcs.h"
 
 #include "analysis/arcs.h"
 
-static int compare_arcs(const void *left, const void *right, void *unused)
+COMPARATOR(compare_arcs, struct counted_arc)
 {
-    (void)unused;
-    const struct counted_arc *a = left;
-    const struct counted_arc *b = right;
     int order = COMPARE(a->caller, b->caller);
     order = order ? order : COMPARE(b->calls, a->calls);
     return order ? order : COMPARE(map_pair(a->callee, a->thread), map_pair(b->callee, b->thread));
@@ -136,7 +141,7 @@ static void apply_filters(struct query *query)
         uint32_t scope = scopes[arc->caller] < 0 ? SCOPE_EXCLUDED : scopes[arc->caller];
         bool is_in_range =
             !query_has_range(query) ||
-            (seen[arc->callee] && (seen[arc->caller] || !query->untimed_calls[arc->caller]));
+            (seen[arc->callee] && (seen[arc->caller] || !query->counted_calls[arc->caller]));
         if (is_in_range && (!wanted || wanted[arc->callee]) &&
             scope_enter(&query->rules.scope, query->rules.actions.items[arc->callee], &scope))
             VEC_PUSH(&query->counted_arcs, *arc);
@@ -146,9 +151,9 @@ static void apply_filters(struct query *query)
 
 void counted_arcs_select(struct query *query)
 {
-    query->untimed_calls = NEW_ARRAY(uint64_t, query->functions.count);
+    query->counted_calls = NEW_ARRAY(uint64_t, query->functions.count);
     VEC_EACH(it, &query->trace->counted_arcs) {
-        query->untimed_calls[it->callee] += it->calls;
+        query->counted_calls[it->callee] += it->calls;
         if (query->threads[it->thread] && !query->rules.min_time_ns)
             VEC_PUSH(&query->counted_arcs, {it->thread, it->caller, it->callee, it->calls});
     }

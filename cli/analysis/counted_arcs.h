@@ -4,7 +4,7 @@
 
 #include "query/query.h"
 
-// Sets the query's `counted_arcs` and `untimed_calls`.
+// Sets the query's `counted_arcs` and `counted_calls`.
 void counted_arcs_select(struct query *query);
 
 // A new array with the index of a caller's first arc, for each function and one more. The arcs must

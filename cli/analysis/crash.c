@@ -56,11 +56,8 @@ static struct crash_thread read_thread(const struct query *query, struct chunk_r
     return thread;
 }
 
-static int compare_threads(const void *left, const void *right, void *unused)
+COMPARATOR(compare_threads, struct crash_thread)
 {
-    (void)unused;
-    const struct crash_thread *a = left;
-    const struct crash_thread *b = right;
     return a->quiet_ns != b->quiet_ns ? COMPARE(a->quiet_ns, b->quiet_ns)
                                       : COMPARE(a->thread, b->thread);
 }

@@ -18,19 +18,19 @@ static uint32_t *add_thread_rows(struct flame *flame, const struct query *query,
 {
     uint32_t *rows = NEW_ARRAY(uint32_t, query->trace->threads.count);
     size_t first = flame->rows.count - names->strings.count;
-    VEC_EACH(span, &query->ranges) {
+    VEC_EACH(range, &query->ranges) {
         AUTO(free_pointer)
-        char *name = flame->old_path ? text_printable(query_thread(query, span->thread)->name)
-                                     : query_thread_label(query, span->thread);
-        rows[span->thread] = first + intern_add(names, name);
-        if (rows[span->thread] == flame->rows.count)
+        char *name = flame->old_path ? text_printable(query_thread(query, range->thread)->name)
+                                     : query_thread_label(query, range->thread);
+        rows[range->thread] = first + intern_add(names, name);
+        if (rows[range->thread] == flame->rows.count)
             VEC_PUSH(&flame->rows, {TAKE(name), FRAME_THREAD});
     }
     return rows;
 }
 
 // Moves each node's waiting into children of its own.
-static void split_waits(struct flame *flame)
+static void separate_waits(struct flame *flame)
 {
     struct tree *tree = &flame->tree;
     size_t blocked = flame->query->metrics.first_state + 1;
@@ -57,17 +57,16 @@ static struct error *collect(struct flame *flame, struct query *query, const str
     AUTO(free_pointer)
     uint32_t *thread_rows =
         options->per_thread ? add_thread_rows(flame, query, thread_names) : NULL;
-    tree_init(tree, TREE_NODE_LIMIT, query->metrics.count);
     paths_collect(query,
-                  &(struct path_options){rows, options->collapse, NULL, thread_rows,
-                                         !options->reverse && !flame->weight.is_calls},
+                  (struct path_options){rows, options->collapse, NULL, thread_rows,
+                                        !options->reverse && !flame->weight.is_calls},
                   tree, NULL);
     if (options->hot_cold)
-        split_waits(flame);
+        separate_waits(flame);
     if (!options->reverse)
         return NULL;
     AUTO(tree_fini) struct tree forward = *tree;
-    tree_init(tree, TREE_NODE_LIMIT, query->metrics.count);
+    *tree = (struct tree){0};
     return paths_invert(query, &forward, tree);
 }
 
@@ -109,12 +108,10 @@ struct error *flame_load(struct flame *flame, struct query *query,
     if (options->hot_cold)
         TRY(error_within(trace_require(query->trace, HAS_STATES), "{hot_cold}"));
     TRY(weight_parse(&query->metrics, options->weight, &flame->weight));
-    AUTO(rows_fini) struct rows rows = {0};
-    rows_init(&rows, query, BY_FUNCTION);
-    VEC_EACH(function, &rows.examples)
-        VEC_PUSH(&flame->rows, {string_copy(query->names[*function].label), FRAME_FUNCTION});
+    for (size_t id = 0; id < query->functions.count; id++)
+        VEC_PUSH(&flame->rows, {string_copy(query->names[id].label), FRAME_FUNCTION});
     AUTO(intern_fini) struct intern thread_names = {0};
-    TRY(collect(flame, query, &rows, &thread_names, &flame->tree));
+    TRY(collect(flame, query, NULL, &thread_names, &flame->tree));
     if (options->hot_cold)
         flame->waits = weigh(flame, query, &flame->tree,
                              (struct weight){false, query->metrics.first_state + 1, 2});

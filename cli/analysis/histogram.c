@@ -126,12 +126,12 @@ char *histogram_text(const struct histogram *histogram)
                                 histogram->sum_of_squares};
     AUTO(strings_fini) string_vec words = {0};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        VEC_PUSH(&words, string_format("%" PRIu64, figures[i]));
+        strings_add(&words, "%" PRIu64, figures[i]);
     for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
         if (has_octave(histogram, bucket / STEPS) &&
             histogram->octaves[bucket / STEPS][bucket % STEPS])
-            VEC_PUSH(&words, string_format("%u %" PRIu64, bucket,
-                                           histogram->octaves[bucket / STEPS][bucket % STEPS]));
+            strings_add(&words, "%u %" PRIu64, bucket,
+                        histogram->octaves[bucket / STEPS][bucket % STEPS]);
     return strings_join(&words, " ");
 }
 

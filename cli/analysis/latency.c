@@ -66,9 +66,8 @@ static void finish_call(struct job *job, struct walker *walker, struct call *cal
     histogram_add(&job->latency->histogram, call->total_ns, true);
     histogram_add(&job->self_times, self_ns, true);
     uint64_t counts[LIMIT_COUNTERS] = {0};
-    counter_deltas_known_totals(&walker->deltas, counts);
     for (size_t i = 0; i < walker->deltas.width; i++)
-        if (counts[i] != COUNT_UNKNOWN)
+        if ((counts[i] = counter_deltas_count(&walker->deltas, i, OF_TOTAL)) != COUNT_UNKNOWN)
             histogram_add(&job->counts[i], counts[i], true);
     uint64_t key = job->weight.metric_count ? 0 : call->total_ns;
     for (size_t i = 0; i < job->weight.metric_count; i++)
@@ -140,7 +139,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
     }
 }
 
-// Of `count` values, where those that the spread lacks are zero.
+// Of `count` values, where those that the histogram lacks are zero.
 static uint64_t median(const struct histogram *histogram, uint64_t count)
 {
     uint64_t rank = (count - 1) / 2;
@@ -148,11 +147,8 @@ static uint64_t median(const struct histogram *histogram, uint64_t count)
     return rank < zeros ? 0 : histogram_at_rank(histogram, rank - zeros);
 }
 
-static int compare_parts(const void *left, const void *right, void *unused)
+COMPARATOR(compare_parts, struct part)
 {
-    (void)unused;
-    const struct part *a = left;
-    const struct part *b = right;
     int order = COMPARE(b->total_ns - b->usual_ns, a->total_ns - a->usual_ns);
     return order ? order : COMPARE(a->function, b->function);
 }
@@ -173,11 +169,8 @@ static void keep_unusual_parts(const struct job *job, struct slow_call *call)
     VEC_SORT(&call->parts, compare_parts, NULL);
 }
 
-static int compare_calls(const void *left, const void *right, void *unused)
+COMPARATOR(compare_calls, struct slow_call)
 {
-    (void)unused;
-    const struct slow_call *a = left;
-    const struct slow_call *b = right;
     int order = COMPARE(b->rank_key, a->rank_key);
     return order ? order : COMPARE(a->start_ns, b->start_ns);
 }

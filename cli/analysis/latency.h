@@ -29,7 +29,7 @@ struct slow_call {
     uint32_t closed;
     char *arguments; // Either may be NULL.
     char *result;
-    uint64_t counts[LIMIT_COUNTERS]; // Totals, by measure.
+    uint64_t counts[LIMIT_COUNTERS]; // Totals, by metric.
     uint64_t self_counts[LIMIT_COUNTERS];
     VEC(struct part) parts; // Those that took longer than usual, by how much longer.
 };

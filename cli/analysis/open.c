@@ -25,7 +25,7 @@ static char *describe(const struct query *query, uint32_t function, const byte_v
         AUTO(free_pointer)
         char *value =
             format_datum(it, datum_of(all, it, bytes), query->names, query->functions.count);
-        VEC_PUSH(&parts, string_format("%s=%s", name, value));
+        strings_add(&parts, "%s=%s", name, value);
     }
     return strings_join(&parts, ", ");
 }
@@ -52,7 +52,7 @@ static void survey_thread(void *context, size_t worker, struct walker *walker)
             continue;
         }
         function->rest = id;
-        VEC_PUSH(&survey->suffixes, string_copy("other values"));
+        strings_add(&survey->suffixes, "other values");
         query_warn(query, "{by_arg} tells apart only the first %s values of %s",
                    text_count(BY_ARG_VALUE_LIMIT).text, query->names[event->function].label);
     }
@@ -96,14 +96,14 @@ static struct error *add_functions_by_arg(struct query *query)
 
     size_t count = query->functions.count + survey.originals.count;
     query->names = resized(query->names, count, sizeof *query->names);
-    query->untimed_calls = resized(query->untimed_calls, count, sizeof *query->untimed_calls);
+    query->counted_calls = resized(query->counted_calls, count, sizeof *query->counted_calls);
     VEC_RESIZE(&query->rules.actions, count);
     VEC_RESIZE(&query->parameters, count);
     for (size_t i = 0; i < survey.originals.count; i++) {
         uint32_t original = survey.originals.items[i];
         size_t id = query->functions.count;
         query->names[id] = (struct name){0};
-        query->untimed_calls[id] = 0;
+        query->counted_calls[id] = 0;
         query->parameters.items[id] = query->parameters.items[original];
         VEC_PUSH(&query->functions, query->functions.items[original]);
         name_init_variant(&query->names[id], &query->names[original], survey.suffixes.items[i]);

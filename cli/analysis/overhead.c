@@ -18,12 +18,12 @@ struct overhead overhead_of_run(const struct trace *trace)
 {
     uint64_t run_ns = 0;
     VEC_EACH(thread, &trace->threads)
-        for (int is_summed = 0; is_summed < 2; is_summed++)
-            VEC_EACH(chunk, is_summed ? &thread->sums : &thread->chunks)
+        for (int is_summary = 0; is_summary < 2; is_summary++)
+            VEC_EACH(chunk, is_summary ? &thread->summary_tree : &thread->chunks)
                 run_ns += chunk->info.end_ns - chunk->info.start_ns;
     run_ns -= MIN(trace->end.paused_ns, run_ns);
     return (struct overhead){
-        cost_of_halves(trace, 2 * (trace->call_count - trace->untimed_count), run_ns), run_ns};
+        cost_of_halves(trace, 2 * (trace->call_count - trace->counted_calls), run_ns), run_ns};
 }
 
 uint64_t overhead_call_ns(const struct trace *trace)

@@ -1,3 +1,10 @@
+// A tree has a node for each path, and recursion can make a new path of almost every call.
+// Collapsing sends a call of a row that is already open to the node of the outermost such call:
+//
+//     main > a > b > a > c        becomes        main > a > b    and    main > a > c
+//
+// Nodes hold only self figures, so no time counts twice, and workers' trees can simply be added up.
+// Paths can still be too many: then each tree folds the new ones (see tree.h), and the query warns.
 #include "analysis/paths.h"
 
 #include "analysis/attribute_counts.h"
@@ -141,24 +148,35 @@ static void warn_if_folded(struct query *query, const struct tree *tree)
                    text_count(tree->node_limit).text);
 }
 
-void paths_collect(struct query *query, const struct path_options *options, struct tree *tree,
+static void prepare(struct tree *tree, const struct query *query)
+{
+    if (tree && !tree->nodes.count)
+        tree_init(tree, TREE_NODE_LIMIT, query->metrics.count);
+}
+
+void paths_collect(struct query *query, struct path_options options, struct tree *tree,
                    struct tree *approaches)
 {
+    AUTO(rows_fini) struct rows functions = {0};
+    rows_init(&functions, query, BY_FUNCTION);
+    options.rows = options.rows ? options.rows : &functions;
+    prepare(tree, query);
+    prepare(approaches, query);
     size_t count = parallel_worker_count(query);
     AUTO(free_pointer) struct worker *workers = NEW_ARRAY(struct worker, count);
     for (size_t i = 0; i < count; i++) {
-        growth_init(&workers[i].inside, tree, options->rows);
-        growth_init(&workers[i].outside, tree, options->rows);
+        growth_init(&workers[i].inside, tree, options.rows);
+        growth_init(&workers[i].outside, tree, options.rows);
     }
-    parallel_walk(query, WALK_PIECES, options->focus ? walk_focused : walk_all,
-                  &(struct job){options, workers});
+    parallel_walk(query, WALK_PIECES, options.focus ? walk_focused : walk_all,
+                  &(struct job){&options, workers});
     for (size_t i = 0; i < count; i++) {
         growth_finish(&workers[i].inside, tree);
         growth_finish(&workers[i].outside, approaches);
     }
-    attribute_counts(query, options, false, tree);
-    if (approaches && options->focus)
-        attribute_counts(query, options, true, approaches);
+    attribute_counts(query, &options, false, tree);
+    if (approaches && options.focus)
+        attribute_counts(query, &options, true, approaches);
     warn_if_folded(query, tree);
     warn_if_folded(query, approaches);
 }
@@ -173,6 +191,7 @@ static bool has_figures(const struct tree *tree, uint32_t node)
 
 struct error *paths_invert(struct query *query, const struct tree *tree, struct tree *inverted)
 {
+    prepare(inverted, query);
     const struct node *nodes = tree->nodes.items;
     AUTO(free_pointer) uint32_t *depths = NEW_ARRAY(uint32_t, tree->nodes.count);
     uint64_t steps = 0;

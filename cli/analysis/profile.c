@@ -32,7 +32,7 @@ static void walk(void *context, size_t worker, struct walker *walker)
     const uint32_t *row_of = job->rows->of_function;
     struct totals *rows = job->parts[worker].rows;
     struct histograms *histograms =
-        walker->decoder.range.is_summed ? NULL : job->parts[worker].histograms;
+        walker->decoder.range.is_summary ? NULL : job->parts[worker].histograms;
     uint64_t thread_counts[2 * LIMIT_COUNTERS] = {0};
     struct totals thread = {.counts = thread_counts};
     walker->calls.items[0].row = job->rows->examples.count; // A spare one.
@@ -122,7 +122,8 @@ void profile_init(struct profile *profile, const struct query *query, const stru
         merge(profile, &parts[i], query);
         profile_fini(&parts[i]);
     }
-    for (size_t i = 0; with_histograms && query->summed.count && i < query->trace->histograms.count;
+    for (size_t i = 0;
+         with_histograms && query->summary_ranges.count && i < query->trace->histograms.count;
          i++) {
         const struct histogram_record *it = &query->trace->histograms.items[i];
         histogram_merge_text(&profile->histograms[rows->of_function[it->function]].total,
@@ -135,7 +136,7 @@ void profile_init(struct profile *profile, const struct query *query, const stru
                                           &profile->threads[arc->thread], &profile->all};
         for (size_t i = 0; i < SUM_COUNT; i++) {
             sums[i]->calls += arc->calls;
-            sums[i]->untimed_calls += arc->calls;
+            sums[i]->counted_calls += arc->calls;
             sums[i]->seen = true;
             sums[i]->counted |= trace_has(query->trace, HAS_SAMPLES);
         }

@@ -9,8 +9,8 @@ struct totals {
     uint64_t total_ns; // Of outermost calls only, so recursion is not counted twice.
     uint64_t self_ns;
     uint64_t calls_made;
-    uint64_t untimed_calls; // Those of `calls`.
-    uint64_t *counts;       // By measure: the totals, then the self counts. NULL if there are none.
+    uint64_t counted_calls; // Those of `calls` that were not timed.
+    uint64_t *counts;       // By metric: the totals, then the self counts. NULL if there are none.
     uint32_t open;          // While walking.
     bool counted;           // Counters were read in it; see --count-in.
     bool seen;              // Also for a call that began before the range, or before a fork.
@@ -40,6 +40,6 @@ struct profile {
 
 void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
                   bool with_histograms);
-// With a row for each function, and no spreads.
+// With a row for each function, and no histograms.
 void profile_init_plain(struct profile *profile, const struct query *query);
 void profile_fini(struct profile *profile);

@@ -16,7 +16,7 @@ void rows_fini(struct rows *rows);
 
 // How calls become paths of rows; see paths.h.
 struct path_options {
-    const struct rows *rows;
+    const struct rows *rows; // NULL for a row for each function.
     // A call of a row that is already open goes into that row's node, with its callees.
     bool collapse;
     // By function, or NULL. With a focus, the tree starts at the outermost calls of these.

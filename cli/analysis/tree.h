@@ -5,7 +5,6 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/vec.h"
 #include "query/metrics.h"
 
 enum { TREE_ROOT = 0, TREE_NODE_LIMIT = 1 << 22 };

@@ -1,7 +1,6 @@
 // Small jobs on files and paths.
 #pragma once
 
-#include <stdbool.h>
 #include <sys/resource.h>
 
 #include "base/error.h"

@@ -1,7 +1,5 @@
 #include "base/heap.h"
 
-#include <stdbool.h>
-
 static bool precedes(struct heap_entry a, struct heap_entry b)
 {
     return a.key < b.key || (a.key == b.key && a.item < b.item);

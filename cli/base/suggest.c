@@ -41,6 +41,11 @@ static size_t distance_to(const char *typed, const char *word)
     return typed_size >= 3 && strcasestr(word, typed) ? allowed + gap : SIZE_MAX;
 }
 
+void suggester_init(struct suggester *suggester, const char *typed)
+{
+    *suggester = (struct suggester){.typed = typed};
+}
+
 void suggester_offer(struct suggester *suggester, const char *word)
 {
     size_t distance = distance_to(suggester->typed, word);
@@ -67,7 +72,7 @@ char *suggester_text(const struct suggester *suggester, const char *prefix)
 {
     AUTO(strings_fini) string_vec quoted = {0};
     for (size_t i = 0; i < SUGGESTION_LIMIT && suggester->words[i]; i++)
-        VEC_PUSH(&quoted, string_format("'%s%s'", prefix, suggester->words[i]));
+        strings_add(&quoted, "'%s%s'", prefix, suggester->words[i]);
     AUTO(free_pointer) char *list = strings_join(&quoted, " or ");
     return quoted.count ? string_format("; did you mean %s?", list) : string_copy("");
 }

@@ -6,11 +6,13 @@
 enum { SUGGESTION_LIMIT = 3 };
 
 struct suggester {
-    const char *typed; // Borrowed. Set it, and zero the rest.
+    const char *typed;
     char *words[SUGGESTION_LIMIT];
     size_t distances[SUGGESTION_LIMIT];
 };
 
+// Borrows `typed`.
+void suggester_init(struct suggester *suggester, const char *typed);
 void suggester_offer(struct suggester *suggester, const char *word);
 
 // "; did you mean 'PREFIXa' or 'PREFIXb'?", or "" if nothing is near. The caller frees it.

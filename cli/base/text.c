@@ -50,6 +50,12 @@ char *text_printable(const char *text)
     return bytes_take_string(&result);
 }
 
+char *text_into_printable(char *text)
+{
+    AUTO(free_pointer) char *raw = text;
+    return text_printable(raw);
+}
+
 size_t text_width(const char *text)
 {
     size_t width = 0;

@@ -8,6 +8,9 @@
 // A copy that is valid UTF-8 and cannot steer a terminal: other bytes become \xNN.
 char *text_printable(const char *text);
 
+// The same for a new string, which it takes over.
+char *text_into_printable(char *text);
+
 // The number of characters in valid UTF-8.
 size_t text_width(const char *text);
 

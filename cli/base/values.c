@@ -150,7 +150,8 @@ struct error *parse_percentage(const char *text, void *field)
 
 struct error *parse_choice(const char *text, const char *const *words, int *index)
 {
-    AUTO(suggester_fini) struct suggester near = {.typed = text};
+    AUTO(suggester_fini) struct suggester near;
+    suggester_init(&near, text);
     AUTO(vec_fini) string_vec all = {0};
     for (int i = 0; words[i]; i++) {
         if (!*words[i])

@@ -1,8 +1,6 @@
 // Parsers for option values. Each stores into `field`, whose type is given here.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 #include "base/vec.h"
 

@@ -21,6 +21,13 @@ void vec_fini(void *vec)
     memset(vec, 0, sizeof(byte_vec));
 }
 
+void strings_add(string_vec *strings, const char *format, ...)
+{
+    VEC_RESERVE(strings, 1);
+    strings->items[strings->count] = FORMATTED(format);
+    strings->count++;
+}
+
 void strings_fini(string_vec *strings)
 {
     VEC_EACH(text, strings)

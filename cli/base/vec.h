@@ -82,6 +82,15 @@ static inline void *vec_resize(void *items, size_t *count, size_t *capacity, siz
     ((vec)->count > 1 ? qsort_r((vec)->items, (vec)->count, VEC_ITEM_SIZE(vec), compare, context)  \
                       : (void)0)
 
+// Begins a function for VEC_SORT() that needs no context. Its body orders the items `a` and `b`.
+#define COMPARATOR(name, type)                                                                     \
+    static int name##_items(__typeof__(type) const *a, __typeof__(type) const *b);                 \
+    static int name(const void *a, const void *b, __attribute__((unused)) void *context)           \
+    {                                                                                              \
+        return name##_items(a, b);                                                                 \
+    }                                                                                              \
+    static int name##_items(__typeof__(type) const *a, __typeof__(type) const *b)
+
 // Binary search: the first index in [low, high) at which `is_before` is false, or `high`. That is
 // an expression of `index`, and holds for all indexes before the result.
 #define PARTITION_POINT(index, low, high, is_before)                                               \
@@ -100,6 +109,8 @@ static inline void *vec_resize(void *items, size_t *count, size_t *capacity, siz
 // Frees any VEC and leaves it empty. Also its scope guard.
 void vec_fini(void *vec);
 
+// Appends a formatted string.
+PRINTF(2) void strings_add(string_vec *strings, const char *format, ...);
 void strings_fini(string_vec *strings);
 
 // The items with `separator` between them.

@@ -2,11 +2,9 @@
 // after a tab. If it prints none, the shell offers files.
 #include <fcntl.h>
 
-#include "base/files.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "commands/options/reading.h"
-#include "console/terminal.h"
 
 struct completion {
     const struct command *command;

@@ -10,17 +10,17 @@ struct options {
     char *output;
 };
 
-// uftrace's spellings.
-#define DEFINE_SPELLING(format)                                                                    \
+// uftrace's names.
+#define DEFINE_ALIAS(format)                                                                       \
     static struct error *parse_##format(const char *text, void *field)                             \
     {                                                                                              \
         (void)text;                                                                                \
         return parse_export_format(#format, field);                                                \
     }
-DEFINE_SPELLING(chrome)
-DEFINE_SPELLING(folded)
-DEFINE_SPELLING(graphviz)
-DEFINE_SPELLING(mermaid)
+DEFINE_ALIAS(chrome)
+DEFINE_ALIAS(folded)
+DEFINE_ALIAS(graphviz)
+DEFINE_ALIAS(mermaid)
 
 #define FIELD(name) offsetof(struct options, name)
 
@@ -29,8 +29,7 @@ static const struct option_group dump_option_group = {
     (const struct option_spec[]){
         {"format", 0, parse_export_format, FIELD(format), "FORMAT",
          "Every call: chrome, perfetto, speedscope, sqlite or jsonl. Sums: folded, pprof, "
-         "callgrind "
-         "or gmon. Diagrams: graphviz or mermaid"},
+         "callgrind or gmon. Diagrams: graphviz or mermaid"},
         {"output", 'o', parse_string, FIELD(output), "FILE",
          "Write to FILE, in place of standard output"},
         {"max-size", 0, parse_size, FIELD(export.slices.max_size_bytes), "SIZE",

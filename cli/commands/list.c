@@ -14,8 +14,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(events_tabulate(invocation->operands[0], options->format, &table));
     struct out *out = terminal_open(&options->terminal);
     if (options->format == FORMAT_JSON) {
-        struct json json = {.out = out};
-        json_open(&json, NULL, '{');
+        struct json json;
+        json_init(&json, out, JSON_INDENTED);
         table_write_json(&table, &json, "events");
         json_close(&json, '}');
     } else {

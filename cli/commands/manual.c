@@ -114,9 +114,8 @@ static void write_markdown_command(struct out *out, const struct command *comman
         const char *title = use->group->title;
         if (first && first != command) {
             const char *remark = strstr(title, " (");
-            VEC_PUSH(&shared,
-                     string_format("[%.*s](#%s)", remark ? (int)(remark - title) : INT16_MAX, title,
-                                   first->name));
+            strings_add(&shared, "[%.*s](#%s)", remark ? (int)(remark - title) : INT16_MAX, title,
+                        first->name);
             continue;
         }
         out_format(out, "\n| %s | |\n|---|---|\n", title);

@@ -47,9 +47,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
             return error_new("--weight: counters were not read in %s; add it to --count-in",
                              query->names[id].label);
     for (size_t id = 0; id < query->functions.count; id++)
-        if (focus[id] && query->untimed_calls[id])
+        if (focus[id] && query->counted_calls[id])
             query_warn(query, "%s calls of %s were only counted, and are not among these",
-                       text_count(query->untimed_calls[id]).text, query->names[id].label);
+                       text_count(query->counted_calls[id]).text, query->names[id].label);
     AUTO(latency_fini) struct latency latency;
     latency_init(&latency, query, focus, options->count ? options->count : DEFAULT_CALLS, weight);
     struct out *out = terminal_open(&options->reading.terminal);

@@ -1,7 +1,6 @@
 #include "console/json.h"
 
 #include "base/text.h"
-#include "base/vec.h"
 
 static void new_line(struct json *json)
 {
@@ -65,6 +64,12 @@ void json_open_compact(struct json *json, const char *key, char bracket)
         json->compact_from = json->depth;
 }
 
+void json_init(struct json *json, struct out *out, enum json_layout layout)
+{
+    *json = (struct json){.out = out, .in_page = layout == JSON_IN_PAGE};
+    (layout == JSON_INDENTED ? json_open : json_open_compact)(json, NULL, '{');
+}
+
 void json_close(struct json *json, char bracket)
 {
     json->depth--;
@@ -89,6 +94,14 @@ void json_number(struct json *json, const char *key, uint64_t value)
 {
     start_member(json, key);
     out_number(json->out, value);
+}
+
+void json_strings(struct json *json, const char *key, const string_vec *texts)
+{
+    json_open(json, key, '[');
+    VEC_EACH(text, texts)
+        json_string(json, NULL, *text);
+    json_close(json, ']');
 }
 
 void json_raw(struct json *json, const char *key, const char *literal)

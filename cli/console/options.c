@@ -1,6 +1,5 @@
 #include "console/options.h"
 
-#include "base/files.h"
 #include "base/suggest.h"
 #include "console/words.h"
 
@@ -50,7 +49,8 @@ static struct error *unknown_option(const struct parser *parser, const char *wor
 {
     const char *start = word + strspn(word, "-");
     AUTO(free_pointer) char *name = string_slice(start, strcspn(start, "="));
-    AUTO(suggester_fini) struct suggester near = {.typed = name};
+    AUTO(suggester_fini) struct suggester near;
+    suggester_init(&near, name);
     struct found_option found;
     for (size_t i = 0; (found = options_at(parser->uses, i)).spec; i++) {
         if (strlen(name) == 1 && (found.spec->letter ^ 'a' ^ 'A') == *name)

@@ -72,8 +72,7 @@ void out_padded(struct out *out, const char *text, int width)
 void out_field(struct out *out, const char *title, const char *format, ...)
 {
     enum { TITLE_WIDTH = 14 };
-    AUTO(free_pointer) char *text = FORMATTED(format);
-    AUTO(free_pointer) char *printable = text_printable(text);
+    AUTO(free_pointer) char *printable = text_into_printable(FORMATTED(format));
     out_color(out, COLOR_BOLD);
     out_padded(out, title, -TITLE_WIDTH);
     out_color(out, COLOR_OFF);

@@ -1,10 +1,6 @@
 // Buffered output. After a write fails the rest is dropped, so callers check once, at the end.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
-
 #include "base/files.h"
 
 enum { OUT_BUFFER_BYTES = 1 << 16 };

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "base/files.h"
 #include "base/monotonic.h"
 
 struct terminal {

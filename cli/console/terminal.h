@@ -2,7 +2,6 @@
 #pragma once
 
 #include "console/options.h"
-#include "console/out.h"
 
 enum color_mode { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
@@ -26,6 +25,5 @@ void terminal_show_progress(uint64_t done, uint64_t total);
 // For good, as something else has taken the screen.
 void terminal_hide_progress(void);
 
-// Copies standard input to a file without a name: a trace is read out of order, and a pipe cannot
-// be.
+// Copies standard input to a file without a name, as a pipe cannot be read out of order.
 struct error *terminal_save_input(int *copy);

@@ -1,6 +1,14 @@
+// The fate of a call may depend on its end, or on a callee. Holding every event until then would
+// take memory without limit, so only the open calls are held. To keep a call is to keep its
+// callers, so those that are known to be kept are the bottom of the stack:
+//
+//     frames    main  load | parse  next        if `next` turns out to be kept, `parse` and
+//               passed on  | held back          `next` are passed on, and kept_depth becomes 4
+//
+// A held event goes out late, so its frame also holds the counter values of its time.
 #include "filter/filter.h"
 
-// Passes an event on, after the readings that go with it.
+// Passes an event on, after the counter values that go with it.
 static void keep(struct filter *filter, const struct filter_rules *rules, const struct event *event,
                  const uint64_t *counter_values, event_vec *kept)
 {

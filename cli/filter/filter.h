@@ -2,7 +2,7 @@
 //
 // A call is kept if scope_enter() shows it, it lasts at least the minimum time and, with -C, it is
 // or encloses a goal that lasts that long. Opening events are held back until that is known.
-// A wait is filtered like a call; if it is left out, its time goes into its state's reading.
+// A wait is filtered like a call; if it is left out, its time goes into its state's counter.
 #pragma once
 
 #include "filter/rules.h"
@@ -22,7 +22,7 @@ struct filter {
     VEC(struct filter_frame) frames;
     size_t kept_depth; // The frames below this are known to be kept.
     uint64_t counter_values[LIMIT_COUNTERS];
-    uint64_t told[LIMIT_COUNTERS];    // The readings that have been passed on.
+    uint64_t told[LIMIT_COUNTERS];    // The values that have been passed on.
     uint64_t dropped[LIMIT_COUNTERS]; // The time of the waits that were left out.
     count_vec opening_values;         // For each frame, one for each counter.
 };

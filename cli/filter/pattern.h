@@ -1,8 +1,6 @@
 // One pattern from the command line.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 
 enum match_mode { MATCH_REGEX, MATCH_GLOB };

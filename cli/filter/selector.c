@@ -71,7 +71,7 @@ static struct error *rule_compile(struct rule *rule, enum match_mode mode)
     AUTO(free_pointer)
     char *text = string_slice(rule->typed, at ? (size_t)(at - rule->typed) : SIZE_MAX);
     TRY(pattern_init(&rule->subject, text, mode, rule->by_location ? ".+" : ""));
-    rule->near.typed = rule->subject.text;
+    suggester_init(&rule->near, rule->subject.text);
     return NULL;
 }
 
@@ -164,15 +164,15 @@ static bool location_matches(const struct pattern *pattern, const char *file)
     return false;
 }
 
-// The spellings of one function's name. Patterns apply to the first; any may be typed exactly.
-enum { SPELLING_COUNT = 5 };
+// The forms of one function's name. Patterns apply to the first; any may be typed exactly.
+enum { NAME_FORMS = 5 };
 
-static bool name_matches(const struct pattern *pattern, char *const spellings[SPELLING_COUNT])
+static bool name_matches(const struct pattern *pattern, char *const forms[NAME_FORMS])
 {
-    for (size_t i = 1; i < SPELLING_COUNT; i++)
-        if (strcmp(pattern->text, spellings[i]) == 0)
+    for (size_t i = 1; i < NAME_FORMS; i++)
+        if (strcmp(pattern->text, forms[i]) == 0)
             return true;
-    return pattern_matches(pattern, spellings[0]);
+    return pattern_matches(pattern, forms[0]);
 }
 
 unsigned selector_action(struct selector *selector, const struct function_record *function,
@@ -184,13 +184,13 @@ unsigned selector_action(struct selector *selector, const struct function_record
     unsigned action = is_hidden ? ACTION_HIDE : 0;
     if (!selector->rules.count)
         return action;
-    AUTO(strings_fini) string_vec spellings = {0};
-    VEC_PUSH(&spellings, function_name(function, module_path, selector->demangle));
+    AUTO(strings_fini) string_vec forms = {0};
+    VEC_PUSH(&forms, function_name(function, module_path, selector->demangle));
     for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
-        VEC_PUSH(&spellings, function_name(function, module_path, mode));
-    VEC_PUSH(&spellings, demangle_strip_templates(spellings.items[1 + DEMANGLE_SIMPLE]));
+        VEC_PUSH(&forms, function_name(function, module_path, mode));
+    VEC_PUSH(&forms, demangle_strip_templates(forms.items[1 + DEMANGLE_SIMPLE]));
     if (selector->matches_clones && function->symbol && !strstr(function->symbol, ".cold"))
-        *strchrnul(VEC_LAST(&spellings), '.') = 0;
+        *strchrnul(VEC_LAST(&forms), '.') = 0;
     const char *file = function->file ? function->file : "";
     selector->saw_source |= *file != 0;
 
@@ -199,12 +199,12 @@ unsigned selector_action(struct selector *selector, const struct function_record
         if (!module_matches(&rule->module, module_path))
             continue;
         if (rule->by_location ? location_matches(&rule->subject, file)
-                              : name_matches(&rule->subject, spellings.items)) {
+                              : name_matches(&rule->subject, forms.items)) {
             rule->matched = true;
             action |= rule->action;
             located |= !rule->action;
         } else if (!rule->matched) {
-            suggester_offer(&rule->near, rule->by_location ? path_base(file) : spellings.items[0]);
+            suggester_offer(&rule->near, rule->by_location ? path_base(file) : forms.items[0]);
         }
     }
     return located ? action : action | ACTION_HIDE;
@@ -222,8 +222,8 @@ void selector_warnings(const struct selector *selector, string_vec *sentences)
         else if (!*suggestion && rule->module.text)
             advice = " in such a module; 'ftrace-c info' lists the modules";
         AUTO(free_pointer) char *setting = message_words(rule->setting ? rule->setting : "");
-        VEC_PUSH(sentences, string_format("%s%s'%s' matches no function%s", setting,
-                                          *setting ? " " : "", rule->typed, advice));
+        strings_add(sentences, "%s%s'%s' matches no function%s", setting, *setting ? " " : "",
+                    rule->typed, advice);
     }
 }
 

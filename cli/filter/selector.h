@@ -23,8 +23,7 @@ struct filter_options {
     int demangle; // An enum demangle_mode.
 };
 
-// These append the words that would be typed: for one setting, such as "{include}", and for all
-// that take patterns.
+// These append what would be typed: for a setting such as "{include}", and for all the patterns.
 void setting_describe(const char *setting, const char *text, string_vec *parts);
 void filter_options_describe_patterns(const struct filter_options *options, string_vec *parts);
 

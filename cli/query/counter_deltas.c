@@ -1,3 +1,11 @@
+// A trace has each counter's running total, as marks between the events. A call's total is the
+// value at its end less that at its start, and its self count is what its callees leave of that.
+//
+//     value   100       130      170        200
+//     event   a enters  b enters b returns  a returns      b: 40    a: 100, of which 60 are its own
+//
+// Marks leave a batch before the caller sees it, so each event that stays gets a row of the values
+// at that point. Once a counter is lost, every call that is open or comes later has COUNT_UNKNOWN.
 #include "query/counter_deltas.h"
 
 void counter_deltas_init(struct counter_deltas *deltas, const struct metrics *metrics)
@@ -92,11 +100,4 @@ void counter_deltas_close(struct counter_deltas *deltas, const struct event *eve
                               : deltas->total[i] - callees[i];
     }
     counts_add(start - width, deltas->total, width);
-}
-
-void counter_deltas_known_totals(const struct counter_deltas *deltas, uint64_t *totals)
-{
-    for (size_t i = 0; i < deltas->width; i++)
-        totals[i] = deltas->counted || deltas->metrics->items[i].is_state ? deltas->total[i]
-                                                                          : COUNT_UNKNOWN;
 }

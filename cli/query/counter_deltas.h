@@ -38,8 +38,14 @@ void counter_deltas_open(struct counter_deltas *deltas, const struct event *even
 void counter_deltas_close(struct counter_deltas *deltas, const struct event *event,
                           uint32_t function, uint64_t total_ns);
 
-// The last call's totals, with COUNT_UNKNOWN for those that were not read in it.
-void counter_deltas_known_totals(const struct counter_deltas *deltas, uint64_t *totals);
+// A count of the call that closed last, or COUNT_UNKNOWN if it was not read there.
+static inline uint64_t counter_deltas_count(const struct counter_deltas *deltas, size_t metric,
+                                            enum extent_kind extent)
+{
+    if (!deltas->counted && !deltas->metrics->items[metric].is_state)
+        return COUNT_UNKNOWN;
+    return extent == OF_TOTAL ? deltas->total[metric] : deltas->self[metric];
+}
 
 // The sums over the thread's outermost calls.
 static inline const uint64_t *counter_deltas_of_thread(const struct counter_deltas *deltas)

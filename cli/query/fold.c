@@ -1,3 +1,10 @@
+// Whether a call repeats the one before it is known only at its end, so steps are held back.
+// Callees fold first, which leaves two equal calls as two equal runs of steps at the end of `held`:
+//
+//     a( b() x3 )  a( b() x3 )   ->   a( b() x3 ) x2        with the durations added up
+//
+// Only the latest steps are held. A call whose elder sibling has been released is not compared, so
+// a very long call is shown again, though it is never folded wrongly.
 #include "query/fold.h"
 
 #include "query/metrics.h"
@@ -45,8 +52,8 @@ static bool absorb(struct fold *fold, size_t size)
 
 void fold_add(struct fold *fold, const struct step *step, step_vec *ready)
 {
-    if (fold->held.count == 2 * (size_t)FOLD_WINDOW_STEPS)
-        release(fold, FOLD_WINDOW_STEPS, ready);
+    if (fold->held.count == 2 * (size_t)FOLD_LIMIT_STEPS)
+        release(fold, FOLD_LIMIT_STEPS, ready);
     VEC_PUSH(&fold->held, *step);
     uint64_t end = fold->released + fold->held.count;
     if (event_opens(step->kind)) {

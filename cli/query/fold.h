@@ -6,7 +6,7 @@
 #include "query/step.h"
 
 // A call can be folded if it and the one before it fit in this many steps, once folded themselves.
-enum { FOLD_WINDOW_STEPS = 8192 };
+enum { FOLD_LIMIT_STEPS = 8192 };
 
 // A zeroed one is ready.
 struct fold {

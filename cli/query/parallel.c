@@ -1,3 +1,12 @@
+// One busy thread may be most of a trace, so threads are cut into pieces of whole chunks. Workers
+// take the next piece until there are none, and each fills its own result for the caller to merge.
+//
+//     [main a b ...CUT CUT] [CARRY CARRY... c b ...CUT] [CARRY... main]
+//          worker 0                 worker 1                worker 0
+//
+// A call that lies in several pieces counts once, at its EVENT_ENTER, and its times add up. A
+// filter that needs a call's length, callees or arguments would judge each piece apart, so then
+// threads stay whole. If a worker runs out of memory, the caller fails once all are joined.
 #include "query/parallel.h"
 
 #include <pthread.h>
@@ -61,8 +70,8 @@ void parallel_walk(const struct query *query, enum walk_style style,
     VEC_EACH(range, &query->ranges)
         for (uint64_t first = range->first; first < range->end; first += step)
             VEC_PUSH(&job.pieces, {range->thread, first, MIN(first + step, range->end), false});
-    for (size_t i = 0; style != WALK_IN_TURN && i < query->summed.count; i++)
-        VEC_PUSH(&job.pieces, query->summed.items[i]);
+    for (size_t i = 0; style != WALK_IN_TURN && i < query->summary_ranges.count; i++)
+        VEC_PUSH(&job.pieces, query->summary_ranges.items[i]);
 
     AUTO(vec_fini) VEC(pthread_t) helpers = {0};
     VEC_RESERVE(&helpers, workers);

@@ -1,4 +1,4 @@
-// Spreads the walking of a query over the cores.
+// Shares the walking of a query among the cores.
 #pragma once
 
 #include "query/walker.h"
@@ -7,7 +7,7 @@
 size_t parallel_worker_count(const struct query *query);
 
 enum walk_style {
-    WALK_PIECES,  // A call may range several, as EVENT_CUT and EVENT_CARRY.
+    WALK_PIECES,  // A call may lie in several, as EVENT_CUT and EVENT_CARRY.
     WALK_THREADS, // Each piece is a whole thread. Some filters need this anyway.
     WALK_IN_TURN, // Likewise, and worker 0 takes them all.
 };

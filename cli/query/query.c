@@ -19,8 +19,7 @@ static struct error *choose_functions(struct query *query, const struct filter_o
         query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
         return error_new(
             "{triggers}: trace_on, trace_off, finish, snapshot and entry_only act while the "
-            "program "
-            "runs; give them to record, or choose calls here with {include} or {range}");
+            "program runs; give them to record, or choose calls here with {include} or {range}");
     query->rules.counter_count = query->metrics.count;
     query->rules.first_state = query->metrics.first_state;
     query->rules.parameters = &query->parameters;
@@ -72,7 +71,7 @@ static bool needs_single_calls(const struct query *query)
            query->rules.triggers.any.has_time || query_goes_by_values(query);
 }
 
-static struct error *check_sums(struct query *query)
+static struct error *check_summary(struct query *query)
 {
     const struct trace *trace = query->trace;
     if (!trace_has(trace, HAS_ONE_RUN) && (query_has_range(query) || query_goes_by_values(query)))
@@ -85,8 +84,7 @@ static struct error *check_sums(struct query *query)
         return NULL;
     if (!trace_has(trace, HAS_SINGLE_CALLS))
         return error_new("{range}, {min_time}, {conditions} and {by_arg} need single calls, and "
-                         "'%s' is a summary; "
-                         "give {min_time} and {conditions} to record",
+                         "'%s' is a summary; give {min_time} and {conditions} to record",
                          trace->path);
     query_warn(query, "these filters need single calls, so the part that is a summary is left out");
     return NULL;
@@ -128,8 +126,8 @@ static void add_range(struct query *query, uint32_t id)
     struct chunk_range range = {id, 0, thread->chunks.count, false};
     bool is_open = range.end && VEC_LAST(&thread->chunks).info.end_depth &&
                    trace_part_of(query->trace, thread).open_until_ns >= query->from_ns;
-    if (thread->sums.count && !needs_single_calls(query))
-        VEC_PUSH(&query->summed, {id, 0, thread->sums.count, true});
+    if (thread->summary_tree.count && !needs_single_calls(query))
+        VEC_PUSH(&query->summary_ranges, {id, 0, thread->summary_tree.count, true});
     while (range.first + is_open < range.end && !query_goes_by_values(query) &&
            thread->chunks.items[range.first].info.end_ns < query->from_ns)
         range.first++;
@@ -186,7 +184,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
                    "counters are read only at calls and returns, so where {range} cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &options->filter));
-    TRY(check_sums(query));
+    TRY(check_summary(query));
     TRY(choose_threads(query, &options->tids));
     TRY(check_counted_calls(query));
     query->names = NEW_ARRAY(struct name, query->functions.count);
@@ -206,9 +204,9 @@ void query_free(struct query *query)
     by_arg_fini(&query->by_arg);
     free(query->threads);
     vec_fini(&query->ranges);
-    vec_fini(&query->summed);
+    vec_fini(&query->summary_ranges);
     vec_fini(&query->counted_arcs);
-    free(query->untimed_calls);
+    free(query->counted_calls);
     strings_fini(&query->warnings);
     free((void *)query->found);
     free(query);
@@ -263,7 +261,7 @@ string_vec query_notes(const struct query *query)
         VEC_PUSH(&notes, string_copy(*warning));
     if (!notes.count && query->rules.active &&
         (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
-        VEC_PUSH(&notes, string_copy("all calls were filtered out; loosen the filters"));
+        strings_add(&notes, "all calls were filtered out; loosen the filters");
     trace_losses(query->trace, &notes);
     return notes;
 }
@@ -272,9 +270,8 @@ char *query_filters_text(const struct query *query)
 {
     const char *recorded = query->trace->run.filters;
     const char *own = query->rules.text;
-    AUTO(free_pointer)
-    char *both = string_format("%s%s%s", recorded, *recorded && *own ? " " : "", own);
-    return text_printable(both);
+    return text_into_printable(
+        string_format("%s%s%s", recorded, *recorded && *own ? " " : "", own));
 }
 
 uint64_t query_chunk_count(const struct query *query)
@@ -282,7 +279,7 @@ uint64_t query_chunk_count(const struct query *query)
     uint64_t count = 0;
     VEC_EACH(range, &query->ranges)
         count += range->end - range->first;
-    VEC_EACH(range, &query->summed)
+    VEC_EACH(range, &query->summary_ranges)
         count += range->end;
     return count;
 }
@@ -296,9 +293,9 @@ char *query_thread_label(const struct query *query, uint32_t thread)
 struct error *query_require_timeline(struct query *query)
 {
     TRY(trace_require(query->trace, HAS_TIMELINE));
-    if (query->trace->untimed_count)
+    if (query->trace->counted_calls)
         query_warn(query,
                    "%s brief calls were only counted, and are not in the timeline; report has them",
-                   text_count(query->trace->untimed_count).text);
+                   text_count(query->trace->counted_calls).text);
     return NULL;
 }

@@ -45,13 +45,13 @@ struct query {
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
-    bool *threads;                // By id: whether it is chosen.
-    chunk_range_vec summed;       // For the aggregate views only.
-    chunk_range_vec ranges;       // One for each thread that may have something to show.
-    counted_arc_vec counted_arcs; // Those that pass the filters, by caller.
-    uint64_t *untimed_calls;      // By function, whatever the filters.
-    _Atomic bool *found;          // Set by a walker once any call passes the filters.
-    string_vec warnings;          // About the options and the view, not the trace.
+    bool *threads;                  // By id: whether it is chosen.
+    chunk_range_vec summary_ranges; // For the aggregate views only.
+    chunk_range_vec ranges;         // One for each thread that may have something to show.
+    counted_arc_vec counted_arcs;   // Those that pass the filters, by caller.
+    uint64_t *counted_calls;        // By function, whatever the filters.
+    _Atomic bool *found;            // Set by a walker once any call passes the filters.
+    string_vec warnings;            // About the options and the view, not the trace.
 };
 
 // The part of query_open() that reads no events. It leaves `counted_arcs` and `by_arg` empty.
@@ -89,7 +89,7 @@ char *query_thread_label(const struct query *query, uint32_t thread);
 // Whether a function's calls were counted. Samples also find functions that have no hook.
 static inline bool query_counts_calls(const struct query *query, uint32_t function)
 {
-    return !trace_has(query->trace, HAS_SAMPLES) || query->untimed_calls[function];
+    return !trace_has(query->trace, HAS_SAMPLES) || query->counted_calls[function];
 }
 
 // For a view of single calls: refuses a trace without a timeline, and warns of calls that it lacks.

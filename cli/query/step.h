@@ -12,7 +12,7 @@ struct step {
     uint64_t time_ns;
     uint64_t total_ns; // For a closing step. After folding, the sum over all that it stands for.
     uint64_t repeats;  // For an opening step: how many identical calls in a row it stands for.
-    uint64_t *counts;  // For a closing step: its totals by measure, summed likewise; or NULL.
+    uint64_t *counts;  // For a closing step: its totals by metric, summed likewise; or NULL.
     struct step_texts *texts; // Or NULL.
     uint32_t function;
     uint32_t depth;

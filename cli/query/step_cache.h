@@ -1,7 +1,7 @@
 // One thread's steps by their number, in little memory.
 //
 // The walker's state is saved every chunk or so on the way forward. A stretch between two such
-// points is a page: it is walked again when it is wanted, and only a few are kept.
+// points is a segment: it is walked again when it is wanted, and only a few are kept.
 #pragma once
 
 #include "query/query.h"
@@ -12,17 +12,17 @@
 struct step_cache;
 
 struct step_cache *step_cache_new(const struct query *query, struct chunk_range range);
-void step_cache_free(struct step_cache *pages);
+void step_cache_free(struct step_cache *cache);
 
 // NULL past the end. It is valid until the next call of any of these.
-const struct step *step_cache_at(struct step_cache *pages, uint64_t index);
+const struct step *step_cache_at(struct step_cache *cache, uint64_t index);
 
 // How many steps there are. This walks the whole thread once.
-uint64_t step_cache_count(struct step_cache *pages);
+uint64_t step_cache_count(struct step_cache *cache);
 
 // The first step after `index`, or the last before it, that is no deeper than `depth`; or NO_STEP.
-uint64_t step_cache_find_depth(struct step_cache *pages, uint64_t index, bool forward,
+uint64_t step_cache_find_depth(struct step_cache *cache, uint64_t index, bool forward,
                                uint32_t depth);
 
 // A step shortly before this time, to search from.
-uint64_t step_cache_before(struct step_cache *pages, uint64_t time_ns);
+uint64_t step_cache_before(struct step_cache *cache, uint64_t time_ns);

@@ -1,9 +1,16 @@
+// A trace may have thousands of threads, and a walker holds a whole chunk. So a heap orders the
+// threads by the time of their next step, and one that has not begun waits there without a walker.
+//
+//     due:  (10, A: open)  (14, B: open)  (900, C: the start of its first chunk)
+//
+// A key may be too early, as filters drop steps and a key is not raised when its step is taken. So
+// the first thread's next step is checked against its key, and it sinks if the step is later.
 #include "query/timeline.h"
 
 #include "base/heap.h"
 #include "query/fold.h"
 
-struct lane {
+struct thread_steps {
     struct walker walker;
     struct fold fold;
     step_vec steps;
@@ -14,9 +21,10 @@ struct timeline {
     const struct query *query;
     bool fold;
     struct unpacker unpacker;
-    struct lane **lanes; // By range. NULL before its first chunk is due and after its last step.
-    struct heap due;     // Ranges, by the time of their next step or of their first chunk.
-    struct lane *only;   // The last lane that is left, or NULL.
+    // By range. NULL before its first chunk is due and after its last step.
+    struct thread_steps **threads;
+    struct heap due;           // Ranges, by the time of their next step or of their first chunk.
+    struct thread_steps *only; // The last thread that is left, or NULL.
 };
 
 struct timeline *timeline_new(const struct query *query, bool fold, struct progress *progress)
@@ -25,39 +33,39 @@ struct timeline *timeline_new(const struct query *query, bool fold, struct progr
     timeline->query = query;
     timeline->fold = fold;
     timeline->unpacker.progress = progress;
-    timeline->lanes = NEW_ARRAY(struct lane *, query->ranges.count);
+    timeline->threads = NEW_ARRAY(struct thread_steps *, query->ranges.count);
     for (size_t i = 0; i < query->ranges.count; i++) {
         struct chunk_range range = query->ranges.items[i];
-        const struct trace_thread *thread = &query->trace->threads.items[range.thread];
-        heap_push(&timeline->due, thread->chunks.items[range.first].info.start_ns, i);
+        const struct trace_thread *recorded = &query->trace->threads.items[range.thread];
+        heap_push(&timeline->due, recorded->chunks.items[range.first].info.start_ns, i);
     }
     return timeline;
 }
 
-static void lane_clear(struct lane *lane)
+static void thread_clear(struct thread_steps *thread)
 {
-    bool own_memory = lane->walker.deltas.width || query_has_values(lane->walker.query);
-    for (size_t i = 0; own_memory && i < lane->steps.count; i++)
-        step_fini(&lane->steps.items[i]);
-    lane->steps.count = lane->next = 0;
+    bool own_memory = thread->walker.deltas.width || query_has_values(thread->walker.query);
+    for (size_t i = 0; own_memory && i < thread->steps.count; i++)
+        step_fini(&thread->steps.items[i]);
+    thread->steps.count = thread->next = 0;
 }
 
-static void lane_free(struct lane *lane)
+static void thread_free(struct thread_steps *thread)
 {
-    if (!lane)
+    if (!thread)
         return;
-    lane_clear(lane);
-    walker_fini(&lane->walker);
-    fold_fini(&lane->fold);
-    vec_fini(&lane->steps);
-    free(lane);
+    thread_clear(thread);
+    walker_fini(&thread->walker);
+    fold_fini(&thread->fold);
+    vec_fini(&thread->steps);
+    free(thread);
 }
 
 void timeline_free(struct timeline *timeline)
 {
     for (size_t i = 0; i < timeline->query->ranges.count; i++)
-        lane_free(timeline->lanes[i]);
-    free(timeline->lanes);
+        thread_free(timeline->threads[i]);
+    free(timeline->threads);
     heap_fini(&timeline->due);
     unpacker_fini(&timeline->unpacker);
     free(timeline);
@@ -93,57 +101,59 @@ timeline_take_step(struct walker *walker, const struct event *event, struct step
     step->depth = walker_depth(walker) - opens;
     if (walker->deltas.width && !opens) {
         step->counts = NEW_ARRAY(uint64_t, LIMIT_COUNTERS);
-        counter_deltas_known_totals(&walker->deltas, step->counts);
+        for (size_t i = 0; i < walker->deltas.width; i++)
+            step->counts[i] = counter_deltas_count(&walker->deltas, i, OF_TOTAL);
     }
     if (event_values(event))
         step->texts = texts_of(walker, call, event);
 }
 
-// False if the lane has no more steps.
-static bool lane_refill(struct lane *lane, bool fold)
+// False if the thread has no more steps.
+static bool thread_refill(struct thread_steps *thread, bool fold)
 {
-    lane_clear(lane);
-    for (const event_vec *events; !lane->steps.count && (events = walker_read(&lane->walker));) {
+    thread_clear(thread);
+    for (const event_vec *events;
+         !thread->steps.count && (events = walker_read(&thread->walker));) {
         if (fold) {
             VEC_EACH(event, events) {
                 struct step step;
-                timeline_take_step(&lane->walker, event, &step);
-                fold_add(&lane->fold, &step, &lane->steps);
+                timeline_take_step(&thread->walker, event, &step);
+                fold_add(&thread->fold, &step, &thread->steps);
             }
         } else {
-            VEC_RESERVE(&lane->steps, events->count);
+            VEC_RESERVE(&thread->steps, events->count);
             for (size_t i = 0; i < events->count; i++)
-                timeline_take_step(&lane->walker, &events->items[i], &lane->steps.items[i]);
-            lane->steps.count = events->count;
+                timeline_take_step(&thread->walker, &events->items[i], &thread->steps.items[i]);
+            thread->steps.count = events->count;
         }
     }
-    if (!lane->steps.count)
-        fold_finish(&lane->fold, &lane->steps);
-    return lane->steps.count > 0;
+    if (!thread->steps.count)
+        fold_finish(&thread->fold, &thread->steps);
+    return thread->steps.count > 0;
 }
 
-// Finds the lane whose step is due first.
+// Finds the thread whose step is due first.
 static __attribute__((noinline)) struct step *merge_next(struct timeline *timeline)
 {
     timeline->only = NULL;
     while (timeline->due.entries.count) {
         struct heap_entry first = timeline->due.entries.items[0];
-        struct lane **lane = &timeline->lanes[first.item];
-        if (!*lane) {
-            *lane = NEW(struct lane);
-            walker_init(&(*lane)->walker, timeline->query,
+        struct thread_steps **thread = &timeline->threads[first.item];
+        if (!*thread) {
+            *thread = NEW(struct thread_steps);
+            walker_init(&(*thread)->walker, timeline->query,
                         timeline->query->ranges.items[first.item], &timeline->unpacker);
-            (*lane)->walker.deltas.keeps_waits = !timeline->fold;
+            (*thread)->walker.deltas.keeps_waits = !timeline->fold;
         }
-        if ((*lane)->next == (*lane)->steps.count && !lane_refill(*lane, timeline->fold)) {
-            lane_free(TAKE(*lane));
+        if ((*thread)->next == (*thread)->steps.count && !thread_refill(*thread, timeline->fold)) {
+            thread_free(TAKE(*thread));
             heap_pop(&timeline->due);
             continue;
         }
-        struct step *step = &(*lane)->steps.items[(*lane)->next];
+        struct step *step = &(*thread)->steps.items[(*thread)->next];
         if (timeline->due.entries.count == 1 || step->time_ns <= first.key) {
-            timeline->only = timeline->due.entries.count == 1 ? *lane : NULL;
-            (*lane)->next++;
+            timeline->only = timeline->due.entries.count == 1 ? *thread : NULL;
+            (*thread)->next++;
             return step;
         }
         heap_rekey_first(&timeline->due, step->time_ns);
@@ -153,7 +163,7 @@ static __attribute__((noinline)) struct step *merge_next(struct timeline *timeli
 
 struct step *timeline_next(struct timeline *timeline)
 {
-    struct lane *lane = timeline->only;
-    return lane && lane->next < lane->steps.count ? &lane->steps.items[lane->next++]
-                                                  : merge_next(timeline);
+    struct thread_steps *thread = timeline->only;
+    return thread && thread->next < thread->steps.count ? &thread->steps.items[thread->next++]
+                                                        : merge_next(timeline);
 }

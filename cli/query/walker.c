@@ -1,3 +1,10 @@
+// Every view must get the same calls from the same options, so one chain makes them, in batches:
+//
+//     decoder -> payloads, backtraces -> time_range -> filter -> by_arg -> counter_deltas
+//
+// A stage that is not needed costs one test a batch. Each keeps the events nested, so the inline
+// functions check nothing: walker_read() reserves a call for every event of the batch. A caller
+// that leaves an event out, or opens a mark, puts the stack of calls out of step.
 #include "query/walker.h"
 
 #include "trace/value_format.h"

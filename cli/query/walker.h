@@ -87,7 +87,7 @@ static inline struct call *walker_close(struct walker *walker, const struct even
 // How many calls one stands for: none if it only goes on, and in a summary any number.
 static inline uint64_t walker_calls(const struct walker *walker, const struct call *call)
 {
-    if (__builtin_expect(!walker->decoder.range.is_summed, 1) || !call->payload ||
+    if (__builtin_expect(!walker->decoder.range.is_summary, 1) || !call->payload ||
         call->opened != EVENT_ENTER)
         return call->opened == EVENT_ENTER;
     struct cursor cursor =

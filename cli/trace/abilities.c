@@ -1,8 +1,7 @@
 // What follows from the way that a trace was recorded.
 #include "trace/trace.h"
 
-// The tracer's own counters. A version 1 file stores no unit, so where its kind does not tell
-// bytes, its name does.
+// The tracer's own counters. A version 1 file stores no unit, so a name may have to tell it.
 static const struct own_counter {
     const char *name;
     bool is_state; // Else it is the heap's.
@@ -60,7 +59,7 @@ void trace_find_abilities(struct trace *trace)
         [HAS_EVERY_CALL] = !mode,
         [HAS_START] = !(mode & MODE_RING),
         [HAS_ONE_RUN] = !trace->parts.count,
-        [HAS_PATHS] = !trace->untimed_count,
+        [HAS_PATHS] = !trace->counted_calls,
         [HAS_CALL_COUNTS] = trace->call_count || !(mode & MODE_SAMPLED),
         [HAS_BRIEF_COUNTS] = mode & MODE_ADAPTIVE,
         [HAS_CALL_SITES] = mode & MODE_COUNTED,
@@ -69,7 +68,7 @@ void trace_find_abilities(struct trace *trace)
         [HAS_STATES] = trace->first_state < trace->counter_count,
     };
     VEC_EACH(thread, &trace->threads)
-        has[HAS_SUMMARY_TREE] |= thread->sums.count > 0;
+        has[HAS_SUMMARY_TREE] |= thread->summary_tree.count > 0;
     for (size_t i = 0; i < COUNT_OF(has); i++)
         trace->abilities |= (unsigned)has[i] << i;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <ftrace-c/format.h>
-#include <stdbool.h>
 
 #include "base/vec.h"
 

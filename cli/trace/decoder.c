@@ -1,3 +1,12 @@
+// A chunk stores its events by column, and must be readable without the chunks before it.
+//
+//     ops       enter 3 | enter 7 | return | unwind     16 bits each; most hold their function
+//     deltas         12 |      40 |    255 |      9     a byte of nanoseconds each
+//     operands                       1300        2      what did not fit, as varints
+//     stack     the calls open at its start, but for `kept_depth` that an earlier chunk has
+//
+// Nothing in the file is trusted. A chunk that fails its checksum is skipped, and an op that cannot
+// be true ends its chunk. Either marks the chunk as damaged, for trace_losses() to tell.
 #include "trace/decoder.h"
 
 #include <zstd.h>
@@ -12,9 +21,9 @@ void decoder_init(struct decoder *decoder, struct trace *trace, struct chunk_ran
                   struct unpacker *unpacker)
 {
     const struct trace_thread *thread = &trace->threads.items[range.thread];
-    *decoder = (struct decoder){trace, unpacker, trace_part_of(trace, thread),
-                                range.is_summed ? thread->sums.items : thread->chunks.items,
-                                .range = range};
+    *decoder = (struct decoder){
+        trace, unpacker, trace_part_of(trace, thread),
+        range.is_summary ? thread->summary_tree.items : thread->chunks.items, .range = range};
     decoder->next_leak =
         PARTITION_POINT(i, 0, trace->leaks.count, trace->leaks.items[i].thread < range.thread);
 }
@@ -182,7 +191,7 @@ static void decode_values(struct decoder *decoder, struct event *event)
 {
     struct cursor block = cursor_block(&decoder->values);
     if (!event || !event_may_have_values(event->kind) || event->payload ||
-        !(decoder->trace->parameters.count || decoder->range.is_summed))
+        !(decoder->trace->parameters.count || decoder->range.is_summary))
         return;
     event->payload = payloads_add(&decoder->payloads);
     if (event->payload)
@@ -242,7 +251,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
     return i == end && !decoder->operands.failed && !decoder->counts.failed && depth <= LIMIT_DEPTH;
 }
 
-// A leak is known only at the end of a run, so its reading is put among the events here.
+// A leak is known only at the end of a run, so its counter value is put among the events here.
 static void add_leaks(struct decoder *decoder, event_vec *events, struct event previous)
 {
     const struct trace *trace = decoder->trace;
@@ -270,7 +279,7 @@ static void add_leaks(struct decoder *decoder, event_vec *events, struct event p
 static void wait_for_end(struct decoder *decoder)
 {
     const struct trace_thread *thread = &decoder->trace->threads.items[decoder->range.thread];
-    if (decoder->range.is_summed || decoder->range.end < thread->chunks.count ||
+    if (decoder->range.is_summary || decoder->range.end < thread->chunks.count ||
         decoder->part.open_until_ns < decoder->time_ns)
         return;
     decoder->run_ns += decoder->part.open_until_ns - decoder->time_ns;
@@ -296,7 +305,7 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
     for (size_t i = 0; decoder->part.functions.count && i < events->count; i++)
         if (!event_is_mark(events->items[i].kind))
             events->items[i].function = decoder->part.functions.items[events->items[i].function];
-    if (decoder->trace->leaks.count && !decoder->range.is_summed)
+    if (decoder->trace->leaks.count && !decoder->range.is_summary)
         add_leaks(decoder, events, previous);
     return true;
 }

@@ -13,7 +13,7 @@ struct chunk_range {
     uint32_t thread;
     uint32_t first;
     uint32_t end;
-    bool is_summed; // They are among its sums.
+    bool is_summary; // They are of its summary tree.
 };
 
 typedef VEC(struct chunk_range) chunk_range_vec;

@@ -6,8 +6,8 @@ void trace_verify(struct trace *trace)
 {
     AUTO(vec_fini) byte_vec bytes = {0};
     VEC_EACH(thread, &trace->threads)
-        for (int is_summed = 0; is_summed < 2; is_summed++)
-            VEC_EACH(chunk, is_summed ? &thread->sums : &thread->chunks)
+        for (int is_summary = 0; is_summary < 2; is_summary++)
+            VEC_EACH(chunk, is_summary ? &thread->summary_tree : &thread->chunks)
                 if (!chunk_read(trace_part_of(trace, thread).fd, &chunk->body, &bytes))
                     chunk->damaged = true;
 }
@@ -54,7 +54,7 @@ static char *describe_damage(const struct trace *trace)
             expected = chunk->info.sequence + 1;
             reached_ns = chunk->info.end_ns;
         }
-        VEC_EACH(chunk, &thread->sums) {
+        VEC_EACH(chunk, &thread->summary_tree) {
             chunk_count += chunk->damaged;
             from_ns = chunk->damaged ? MIN(from_ns, reached_ns) : from_ns;
         }
@@ -73,16 +73,16 @@ void trace_losses_so_far(const struct trace *trace, string_vec *sentences)
         if (*note->text)
             VEC_PUSH(sentences, string_copy(note->text));
     if (trace->end.whole_from_ns)
-        VEC_PUSH(sentences,
-                 string_format("the ring has all calls of the last %s; %s earlier ones are gone",
-                               text_duration(trace->end.time_ns -
-                                             MIN(trace->end.whole_from_ns, trace->end.time_ns))
-                                   .text,
-                               text_count(trace->end.dropped_calls).text));
+        strings_add(
+            sentences, "the ring has all calls of the last %s; %s earlier ones are gone",
+            text_duration(trace->end.time_ns - MIN(trace->end.whole_from_ns, trace->end.time_ns))
+                .text,
+            text_count(trace->end.dropped_calls).text);
     if (trace->unreadable_bytes)
-        VEC_PUSH(sentences, string_format("the trace is damaged: %s could not be read, so names or "
-                                          "calls may be missing",
-                                          text_size(trace->unreadable_bytes).text));
+        strings_add(sentences,
+                    "the trace is damaged: %s could not be read, so names or "
+                    "calls may be missing",
+                    text_size(trace->unreadable_bytes).text);
     char *damage = describe_damage(trace);
     if (damage)
         VEC_PUSH(sentences, damage);

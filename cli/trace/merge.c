@@ -92,7 +92,7 @@ static void take_totals(struct trace *all, const struct trace *part)
 {
     all->size_bytes += part->size_bytes;
     all->call_count += part->call_count;
-    all->untimed_count += part->untimed_count;
+    all->counted_calls += part->counted_calls;
     all->end.paused_ns += part->end.paused_ns;
     all->sampling.samples += part->sampling.samples;
     all->sampling.tracer_samples += part->sampling.tracer_samples;

@@ -24,12 +24,6 @@ char *function_name(const struct function_record *function, const char *module_p
     return string_format("%s+0x%" PRIx64, path_base(module_path), function->address);
 }
 
-static char *printable_from(char *text)
-{
-    AUTO(free_pointer) char *raw = text;
-    return text_printable(raw);
-}
-
 enum label_form {
     LABEL_TEXT,
     LABEL_SIGNATURE,
@@ -93,10 +87,10 @@ void names_init(struct name *names, const struct trace *trace, enum demangle_mod
         const struct function_record *function = &trace->functions.items[id];
         const char *path = trace->modules.items[function->module].path;
         struct name *name = &names[id];
-        name->text = printable_from(function_name(function, path, mode));
-        name->signature = printable_from(
+        name->text = text_into_printable(function_name(function, path, mode));
+        name->signature = text_into_printable(
             function_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL));
-        name->symbol = printable_from(function_name(function, path, DEMANGLE_NO));
+        name->symbol = text_into_printable(function_name(function, path, DEMANGLE_NO));
         name->has_parameters =
             mode == DEMANGLE_FULL && *function->symbol == '_' && strchr(name->text, ')');
         name->module = text_printable(path_base(path));

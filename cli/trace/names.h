@@ -20,8 +20,7 @@ struct name {
 
 // Fills a zeroed array with one for each function id.
 void names_init(struct name *names, const struct trace *trace, enum demangle_mode mode);
-// Fills a zeroed one, for the calls of a function that have something in common, which `suffix`
-// says.
+// Fills a zeroed one, for those calls of a function that `suffix` describes.
 void name_init_variant(struct name *variant, const struct name *name, const char *suffix);
 void names_free(struct name *names, size_t count);
 

@@ -92,14 +92,15 @@ static bool index_events(struct trace *trace, const struct chunk_lead *lead,
         info.end_ns > INT64_MAX)
         return false;
     struct trace_thread *thread = VEC_AT(&trace->threads, info.thread);
-    bool is_summed = lead->header.kind == CHUNK_SUMS;
-    if (!is_summed && thread->chunks.count && info.start_ns < VEC_LAST(&thread->chunks).info.end_ns)
+    bool is_summary = lead->header.kind == CHUNK_SUMS;
+    if (!is_summary && thread->chunks.count &&
+        info.start_ns < VEC_LAST(&thread->chunks).info.end_ns)
         return false;
 
-    VEC_PUSH(is_summed ? &thread->sums : &thread->chunks, {.info = info, .body = *body});
+    VEC_PUSH(is_summary ? &thread->summary_tree : &thread->chunks, {.info = info, .body = *body});
     if (info.function_limit > trace->functions.count)
         VEC_RESIZE(&trace->functions, info.function_limit);
-    if (is_summed)
+    if (is_summary)
         return true;
     thread->call_count += info.call_count;
     trace->call_count += info.call_count;
@@ -137,7 +138,7 @@ static uint64_t known_id(uint64_t id, size_t count)
     return id < count ? id : 0;
 }
 
-static void add_untimed_calls(struct trace *trace)
+static void add_counted_calls(struct trace *trace)
 {
     size_t functions = trace->functions.count;
     VEC_EACH(it, &trace->counted_arcs) {
@@ -148,9 +149,9 @@ static void add_untimed_calls(struct trace *trace)
                                     known_id(it->holder, functions),
                                     it->offset};
         trace->threads.items[it->thread].call_count += it->calls;
-        trace->untimed_count += it->calls;
+        trace->counted_calls += it->calls;
     }
-    trace->call_count += trace->untimed_count;
+    trace->call_count += trace->counted_calls;
 }
 
 static void sort_parameters(struct trace *trace)
@@ -164,11 +165,8 @@ static void sort_parameters(struct trace *trace)
     vec_fini(&trace->loose_parameters);
 }
 
-static int compare_leaks(const void *left, const void *right, void *unused)
+COMPARATOR(compare_leaks, struct leak_record)
 {
-    (void)unused;
-    const struct leak_record *a = left;
-    const struct leak_record *b = right;
     return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time_ns, b->time_ns);
 }
 
@@ -186,7 +184,7 @@ static void settle_times(struct trace *trace)
 {
     if (trace->first_ns > trace->last_ns) {
         trace->first_ns = trace->run.start_ns;
-        trace->last_ns = MAX(trace->first_ns, trace->untimed_count ? trace->end.time_ns : 0);
+        trace->last_ns = MAX(trace->first_ns, trace->counted_calls ? trace->end.time_ns : 0);
     }
     if ((trace->is_live || trace->end.is_snapshot) && !trace_has(trace, HAS_SAMPLES))
         trace->open_until_ns = MIN(trace->end.time_ns, INT64_MAX);
@@ -222,7 +220,7 @@ static void repair(struct trace *trace)
             thread->record.process = 0;
     }
     fill_if_missing(trace->sampling.event, RECORD_SAMPLING, &trace->sampling);
-    add_untimed_calls(trace);
+    add_counted_calls(trace);
     sort_parameters(trace);
     VEC_SORT(&trace->leaks, compare_leaks, NULL);
     add_summed_calls(trace);
@@ -327,7 +325,7 @@ void trace_close(struct trace *trace)
     VEC_EACH(thread, &trace->threads) {
         record_fini(RECORD_THREAD, &thread->record);
         vec_fini(&thread->chunks);
-        vec_fini(&thread->sums);
+        vec_fini(&thread->summary_tree);
     }
     VEC_EACH(part, &trace->parts) {
         close(part->fd);

@@ -18,8 +18,8 @@ typedef VEC(struct function_record) function_vec;
 
 struct trace_thread {
     struct thread_record record;
-    chunk_vec chunks; // In time order.
-    chunk_vec sums;   // Those of kind CHUNK_SUMS.
+    chunk_vec chunks;       // In time order.
+    chunk_vec summary_tree; // Those of kind CHUNK_SUMS.
     uint64_t call_count;
     size_t part;
 };
@@ -87,7 +87,7 @@ struct trace {
     uint64_t first_ns;      // Of all events. Elapsed times count from here.
     uint64_t last_ns;
     uint64_t call_count;
-    uint64_t untimed_count;    // Of those.
+    uint64_t counted_calls;    // Those that are only in `counted_arcs`.
     uint64_t unreadable_bytes; // Skipped between chunks, or in damaged records.
 };
 

@@ -127,18 +127,12 @@ static void put_datum(byte_vec *text, const struct parameter_record *parameter, 
     }
 }
 
-static char *take_printable(byte_vec *text)
-{
-    AUTO(free_pointer) char *raw = bytes_take_string(text);
-    return text_printable(raw);
-}
-
 char *format_datum(const struct parameter_record *parameter, struct datum datum,
                    const struct name *names, size_t name_count)
 {
     byte_vec text = {0};
     put_datum(&text, parameter, datum, names, name_count);
-    return take_printable(&text);
+    return text_into_printable(bytes_take_string(&text));
 }
 
 char *format_values(const parameter_vec *parameters, bool of_result, const byte_vec *bytes,
@@ -153,5 +147,5 @@ char *format_values(const parameter_vec *parameters, bool of_result, const byte_
         put_datum(&text, it, datum_get(&cursor, it->form), names, name_count);
         put_text(&text, it->after);
     }
-    return take_printable(&text);
+    return text_into_printable(bytes_take_string(&text));
 }

@@ -1,4 +1,4 @@
-// Values as a program would spell them. Every result is a new, printable string.
+// Values as a program would write them. Every result is a new, printable string.
 #pragma once
 
 #include "trace/datum.h"

@@ -1,8 +1,6 @@
 // Varints and strings, and the one bounds-checked cursor through which the file is read.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/vec.h"
 
 // A read past the end sets `failed` and gives zero, so callers check once, afterwards.

@@ -9,18 +9,18 @@ static void profile_part(struct profile *profile, const struct query *query, siz
 {
     const struct trace_thread *threads = query->trace->threads.items;
     struct query only = *query;
-    only.ranges = only.summed = (chunk_range_vec){0};
+    only.ranges = only.summary_ranges = (chunk_range_vec){0};
     only.counted_arcs = (counted_arc_vec){0};
-    for (int is_summed = 0; is_summed < 2; is_summed++)
-        VEC_EACH(range, is_summed ? &query->summed : &query->ranges)
+    for (int is_summary = 0; is_summary < 2; is_summary++)
+        VEC_EACH(range, is_summary ? &query->summary_ranges : &query->ranges)
             if (threads[range->thread].part == part)
-                VEC_PUSH(is_summed ? &only.summed : &only.ranges, *range);
+                VEC_PUSH(is_summary ? &only.summary_ranges : &only.ranges, *range);
     VEC_EACH(arc, &query->counted_arcs)
         if (threads[arc->thread].part == part)
             VEC_PUSH(&only.counted_arcs, *arc);
     profile_init_plain(profile, &only);
     vec_fini(&only.ranges);
-    vec_fini(&only.summed);
+    vec_fini(&only.summary_ranges);
     vec_fini(&only.counted_arcs);
 }
 

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/intern.h"
 #include "views/common/source.h"
 
 enum { HOT_LINES = 10, HOT_PERCENT = 5 };
@@ -16,11 +15,8 @@ struct line {
 
 typedef VEC(struct line) line_vec;
 
-static int compare_lines(const void *left, const void *right, void *unused)
+COMPARATOR(compare_lines, struct line)
 {
-    (void)unused;
-    const struct line *a = left;
-    const struct line *b = right;
     int order = COMPARE(b->samples, a->samples);
     order = order ? order : COMPARE(b->calls, a->calls);
     return order ? order : COMPARE(a->first->address, b->first->address);
@@ -108,8 +104,8 @@ void annotate_write_text(const struct query *query, const struct listing *listin
     const struct name *name = &query->names[listing->function];
     out_format(out, "# %s in %s", name->label, name->module);
     if (query_counts_calls(query, listing->function))
-        out_format(out, ", %s call%s", text_count(query->untimed_calls[listing->function]).text,
-                   plural(query->untimed_calls[listing->function]));
+        out_format(out, ", %s call%s", text_count(query->counted_calls[listing->function]).text,
+                   plural(query->counted_calls[listing->function]));
     if (trace_has(query->trace, HAS_SAMPLES))
         out_format(
             out, ", %s sample%s (%s of all)", text_count(listing->samples).text,

@@ -21,14 +21,14 @@ typedef uint64_t figure_pair[SIDE_COUNT][FIGURE_LIMIT];
 static void name_columns(struct diff *diff)
 {
     VEC_EACH(it, &diff->comparison->figures) {
-        VEC_PUSH(&diff->keys, string_format("old_%s", it->key));
-        VEC_PUSH(&diff->keys, string_format("new_%s", it->key));
-        VEC_PUSH(&diff->keys, string_format("%s_change%s", it->name, it->key + strlen(it->name)));
-        VEC_PUSH(&diff->keys, string_format("%s_change_percent", it->name));
-        VEC_PUSH(&diff->titles, string_format("Old %s", it->name));
-        VEC_PUSH(&diff->titles, string_format("New %s", it->name));
-        VEC_PUSH(&diff->titles, string_copy("Change"));
-        VEC_PUSH(&diff->titles, string_copy("Change"));
+        strings_add(&diff->keys, "old_%s", it->key);
+        strings_add(&diff->keys, "new_%s", it->key);
+        strings_add(&diff->keys, "%s_change%s", it->name, it->key + strlen(it->name));
+        strings_add(&diff->keys, "%s_change_percent", it->name);
+        strings_add(&diff->titles, "Old %s", it->name);
+        strings_add(&diff->titles, "New %s", it->name);
+        strings_add(&diff->titles, "Change");
+        strings_add(&diff->titles, "Change");
     }
 }
 
@@ -191,8 +191,8 @@ static const char *const side_names[] = {"old", "new"};
 static void write_json(struct diff *diff, struct table *table, const regression_vec *regressions,
                        struct out *out)
 {
-    struct json json = {.out = out};
-    json_open(&json, NULL, '{');
+    struct json json;
+    json_init(&json, out, JSON_INDENTED);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         json_open_compact(&json, side_names[side], '{');
         json_string(&json, "path", diff->comparison->sides[side].path);
@@ -214,7 +214,7 @@ static void write_json(struct diff *diff, struct table *table, const regression_
     }
     json_close(&json, ']');
     AUTO(strings_fini) string_vec notes = comparison_notes(diff->comparison);
-    json_write_notes(&json, &notes);
+    json_strings(&json, "notes", &notes);
     json_close(&json, '}');
 }
 

@@ -32,37 +32,29 @@ static void add_nodes(struct family *family, const struct profile *profile)
         nodes[id] = tree_child_anyhow(&family->tree, nodes[parent], id);
         map_put(&by_pid, process->pid, id);
     }
-    for (uint32_t id = 0; id < trace->threads.count; id++)
-        if (profile->threads[id].seen)
-            tree_child_anyhow(&family->tree, nodes[trace->threads.items[id].record.process],
-                              THREAD_BIT | id);
+    for (uint32_t id = 0; id < trace->threads.count; id++) {
+        const struct totals *totals = &profile->threads[id];
+        if (!totals->seen)
+            continue;
+        uint32_t parent = nodes[trace->threads.items[id].record.process];
+        uint32_t node = tree_child_anyhow(&family->tree, parent, THREAD_BIT | id);
+        family->tree.nodes.items[node].self_ns = totals->total_ns;
+        family->tree.nodes.items[node].calls = totals->calls;
+        counts_add(tree_counts(&family->tree, node), totals->counts, family->tree.width);
+    }
 }
 
-static void add_up(struct family *family, const struct profile *profile)
+static void add_up(struct family *family)
 {
-    size_t count = family->tree.nodes.count;
-    family->totals_ns = NEW_ARRAY(uint64_t, count);
-    family->calls = NEW_ARRAY(uint64_t, count);
-    family->wanted = NEW_ARRAY(bool, count);
-    for (size_t i = count - 1; i > TREE_ROOT; i--) {
-        const struct node *node = &family->tree.nodes.items[i];
-        if (node->row & THREAD_BIT) {
-            family->totals_ns[i] = profile->threads[node->row & ~THREAD_BIT].total_ns;
-            family->calls[i] = profile->threads[node->row & ~THREAD_BIT].calls;
-            family->wanted[i] = true;
-        }
-        family->wanted[node->parent] |= family->wanted[i];
-    }
-    tree_accumulate(&family->tree, family->totals_ns);
-    tree_accumulate(&family->tree, family->calls);
-    for (size_t k = 0; k < family->metrics->count; k++) {
-        family->counts[k] = NEW_ARRAY(uint64_t, count);
-        for (size_t i = 1; i < count; i++) {
-            uint32_t row = family->tree.nodes.items[i].row;
-            family->counts[k][i] =
-                row & THREAD_BIT ? profile->threads[row & ~THREAD_BIT].counts[k] : 0;
-        }
-        tree_accumulate(&family->tree, family->counts[k]);
+    const struct tree *tree = &family->tree;
+    family->totals_ns = tree_totals(tree, (struct weight){0});
+    family->calls = tree_totals(tree, (struct weight){.is_calls = true});
+    for (size_t k = 0; k < tree->width; k++)
+        family->counts[k] = tree_totals(tree, (struct weight){false, k, 1});
+    family->wanted = NEW_ARRAY(bool, tree->nodes.count);
+    for (size_t i = tree->nodes.count - 1; i > TREE_ROOT; i--) {
+        family->wanted[i] |= (tree->nodes.items[i].row & THREAD_BIT) != 0;
+        family->wanted[tree->nodes.items[i].parent] |= family->wanted[i];
     }
 }
 
@@ -104,9 +96,9 @@ void family_write(const struct query *query, const struct profile *profile,
                   enum output_format format, struct out *out)
 {
     struct family family = {.trace = query->trace, .metrics = &query->metrics};
-    tree_init(&family.tree, SIZE_MAX, 0);
+    tree_init(&family.tree, SIZE_MAX, query->metrics.count);
     add_nodes(&family, profile);
-    add_up(&family, profile);
+    add_up(&family);
     struct outline outline = {
         .tree = &family.tree,
         .weights = family.totals_ns,

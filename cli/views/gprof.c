@@ -99,11 +99,10 @@ static void write_flat(const struct page *page, const struct trace *trace)
     AUTO(strings_fini) string_vec remarks = {0};
     modes_add_time_only_remarks(trace, &remarks);
     if (sampling_period_ns(trace))
-        VEC_PUSH(&remarks,
-                 string_format(
-                     "Each sample counts as %g seconds; the error of T seconds is %.3g * sqrt(T).",
-                     seconds(sampling_period_ns(trace)),
-                     seconds(sampling_error_ns(sampling_period_ns(trace), 1000000000))));
+        strings_add(&remarks,
+                    "Each sample counts as %g seconds; the error of T seconds is %.3g * sqrt(T).",
+                    seconds(sampling_period_ns(trace)),
+                    seconds(sampling_error_ns(sampling_period_ns(trace), 1000000000)));
     VEC_EACH(remark, &remarks)
         out_format(page->out, "%s\n", *remark);
     out_format(page->out, "  %%  %*s %*s              self    total\n", width + 2, "cumulative",
@@ -123,8 +122,7 @@ static void write_flat(const struct page *page, const struct trace *trace)
                        (double)it->self_ns / scale, (double)it->total_ns / scale);
         else
             out_spaces(page->out, strlen("12345678 12345678 12345678"));
-        out_format(page->out, "  %s%s\n", it->label,
-                   is_marked_untimed(page->query, it->function) ? " " UNTIMED_MARK : "");
+        out_format(page->out, "  %s%s\n", it->label, counted_mark(page->query, it->function));
     }
 }
 

@@ -27,7 +27,7 @@ struct section {
     bool of_callees;
     uint64_t *totals_ns; // These go by node.
     uint64_t *weights;
-    uint64_t *totals[LIMIT_COUNTERS]; // By measure.
+    uint64_t *totals[LIMIT_COUNTERS]; // By metric.
     uint64_t *calls;
     uint64_t *calls_made;
     bool *wanted;
@@ -39,22 +39,12 @@ struct graph {
     const struct graph_options *options;
     const char *function;
     struct weight weight;
-    struct section *main;
-    struct section *approaches; // Or NULL.
+    struct section main;
+    struct section approaches; // Without a graph unless it is shown.
 };
 
-static struct section *section_new(const struct graph *graph)
+static void section_fini(struct section *section)
 {
-    struct section *section = NEW(struct section);
-    section->graph = graph;
-    tree_init(&section->tree, TREE_NODE_LIMIT, graph->query->metrics.count);
-    return section;
-}
-
-static void section_free(struct section *section)
-{
-    if (!section)
-        return;
     tree_fini(&section->tree);
     free(section->totals_ns);
     free(section->weights);
@@ -63,12 +53,12 @@ static void section_free(struct section *section)
     free(section->calls);
     free(section->calls_made);
     free(section->wanted);
-    free(section);
 }
 
 // In a tree of approaches, each node gets the calls of the focus that are reached through it.
-static void section_add_up(struct section *section, bool of_approaches)
+static void section_add_up(struct section *section, const struct graph *graph, bool of_approaches)
 {
+    section->graph = graph;
     const struct tree *tree = &section->tree;
     size_t count = tree->nodes.count;
     section->totals_ns = tree_totals(tree, (struct weight){0});
@@ -102,37 +92,29 @@ struct error *graph_new(struct query *query, const struct graph_options *options
     AUTO(graph_drop) struct graph *graph = NEW(struct graph);
     *graph = (struct graph){.query = query, .options = options, .function = function};
     TRY(weight_parse(&query->metrics, options->weight, &graph->weight));
-    graph->main = section_new(graph);
-    graph->approaches = section_new(graph);
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_FUNCTION);
-    paths_collect(query,
-                  &(struct path_options){&rows, !options->tree.no_collapse, focus, NULL,
-                                         !options->callers && !graph->weight.is_calls},
-                  &graph->main->tree, &graph->approaches->tree);
-    graph->main->of_callees = true;
-
+    paths_collect(
+        query,
+        (struct path_options){.collapse = !options->tree.no_collapse,
+                              .focus = focus,
+                              .repeats_counts = !options->callers && !graph->weight.is_calls},
+        &graph->main.tree, &graph->approaches.tree);
+    graph->main.of_callees = !options->callers;
     if (options->callers) {
-        struct section *forward = graph->main;
-        graph->main = section_new(graph);
-        struct error *error = paths_invert(query, focus ? &graph->approaches->tree : &forward->tree,
-                                           &graph->main->tree);
-        section_free(forward);
-        TRY(error);
+        AUTO(tree_fini) struct tree forward = graph->main.tree;
+        graph->main.tree = (struct tree){0};
+        TRY(paths_invert(query, focus ? &graph->approaches.tree : &forward, &graph->main.tree));
+    } else if (focus) {
+        section_add_up(&graph->approaches, graph, true);
     }
-    if (options->callers || !focus)
-        section_free(TAKE(graph->approaches));
-    else
-        section_add_up(graph->approaches, true);
-    section_add_up(graph->main, false);
+    section_add_up(&graph->main, graph, false);
     *out = TAKE(graph);
     return NULL;
 }
 
 void graph_free(struct graph *graph)
 {
-    section_free(graph->main);
-    section_free(graph->approaches);
+    section_fini(&graph->main);
+    section_fini(&graph->approaches);
     free(graph);
 }
 
@@ -227,9 +209,7 @@ static char *describe(void *context, struct outline_line line, struct table *jso
                   overhead_in_self_ns(query->trace, node.calls, section->calls_made[*line.nodes],
                                       node.self_ns) > node.self_ns / 2;
     section->has_marks |= marked;
-    const char *mark = marked                                       ? " " TRACER_MARK
-                       : name && is_marked_untimed(query, node.row) ? " " UNTIMED_MARK
-                                                                    : "";
+    const char *mark = marked ? " " TRACER_MARK : name ? counted_mark(query, node.row) : "";
     AUTO(free_pointer) char *recursion = graph_describe_recursion(&node);
     return string_format("%s%s%s", name ? name->line_label : label, recursion, mark);
 }
@@ -248,39 +228,39 @@ static struct outline outline_of(struct section *section, const char *title)
     };
 }
 
-static void write_json(const struct graph *graph, struct out *out)
+static void write_json(struct graph *graph, struct out *out)
 {
     struct json json = frame_open_json(graph->query, out);
     value_write_json(&json, "total_ns",
-                     time_value(graph->query->trace, graph->main->totals_ns[TREE_ROOT]));
-    struct outline outline = outline_of(graph->main, "");
+                     time_value(graph->query->trace, graph->main.totals_ns[TREE_ROOT]));
+    struct outline outline = outline_of(&graph->main, "");
     outline_write_json(&outline, &json, "nodes");
-    if (graph->approaches) {
-        outline = outline_of(graph->approaches, "");
+    if (graph->approaches.graph) {
+        outline = outline_of(&graph->approaches, "");
         outline_write_json(&outline, &json, "paths");
     }
     frame_close_json(graph->query, &json);
 }
 
-void graph_write(const struct graph *graph, struct out *out)
+void graph_write(struct graph *graph, struct out *out)
 {
     if (graph->options->format == FORMAT_JSON) {
         write_json(graph, out);
         return;
     }
     AUTO(free_pointer) char *function = text_printable(graph->function ? graph->function : "");
-    if (graph->approaches) {
+    if (graph->approaches.graph) {
         out_format(out, "# The paths to %s, with its time and calls by way of each\n", function);
-        struct outline outline = outline_of(graph->approaches, "Path");
+        struct outline outline = outline_of(&graph->approaches, "Path");
         outline_write_text(&outline, out);
         out_format(out, "\n# What %s calls, by all paths\n", function);
     } else if (graph->options->callers) {
         out_format(out, "# %s%s time and calls, by way of each of its callers\n",
                    *function ? function : "Each function", *function ? "'s total" : "'s self");
     }
-    struct outline outline = outline_of(graph->main, "Function");
+    struct outline outline = outline_of(&graph->main, "Function");
     outline_write_text(&outline, out);
-    frame_write_footer(graph->query, graph->main->has_marks, out);
+    frame_write_footer(graph->query, graph->main.has_marks, out);
     if (modes_tree_remark(graph->query->trace))
         out_format(out, "# %s\n", modes_tree_remark(graph->query->trace));
 }

@@ -28,7 +28,7 @@ struct error *graph_new(struct query *query, const struct graph_options *options
 void graph_free(struct graph *graph);
 DEFINE_DROP(graph, graph_free)
 
-void graph_write(const struct graph *graph, struct out *out);
+void graph_write(struct graph *graph, struct out *out);
 
 // What follows the name of a node that recursive calls were collapsed into, or "".
 char *graph_describe_recursion(const struct node *node);

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "base/text.h"
 #include "views/common/counts.h"
 #include "views/common/modes.h"
 #include "views/crash.h"
@@ -178,8 +177,8 @@ void info_write_json(const struct query *query, const string_vec *losses, struct
     AUTO(crash_fini) struct crash crash;
     crash_init(&crash, query);
     const struct run_record *run = &trace->run;
-    struct json json = {.out = out};
-    json_open(&json, NULL, '{');
+    struct json json;
+    json_init(&json, out, JSON_INDENTED);
     json_string(&json, "command", run->command);
     json_string(&json, "directory", run->directory);
     json_string(&json, "started", start_time(trace).text);
@@ -201,6 +200,6 @@ void info_write_json(const struct query *query, const string_vec *losses, struct
     modes_write_json(trace, &json);
     write_json_lists(trace, &json);
     crash_write_json(query, &crash, &json);
-    json_write_notes(&json, losses);
+    json_strings(&json, "notes", losses);
     json_close(&json, '}');
 }

@@ -77,8 +77,7 @@ static struct listed_instruction list_one(const struct code *code, uint64_t star
     AUTO(strings_fini) string_vec inlined = {0};
     listed.file = sources_locate(code->sources, start, address, &listed.line, &inlined);
     listed.file = listed.file ? listed.file : string_copy("");
-    AUTO(free_pointer) char *chain = strings_join(&inlined, " > ");
-    listed.inlined = text_printable(chain);
+    listed.inlined = text_into_printable(strings_join(&inlined, " > "));
     return listed;
 }
 
@@ -91,11 +90,8 @@ static struct listed_instruction *find_instruction(const struct listing *listing
                                                                                : NULL;
 }
 
-static int compare_calls(const void *left, const void *right, void *unused)
+COMPARATOR(compare_calls, struct listed_call)
 {
-    (void)unused;
-    const struct listed_call *a = left;
-    const struct listed_call *b = right;
     return a->calls != b->calls ? COMPARE(b->calls, a->calls) : COMPARE(a->callee, b->callee);
 }
 

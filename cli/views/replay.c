@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "query/timeline.h"
 #include "views/common/counts.h"
 
@@ -374,7 +373,7 @@ static struct replay_thread *describe_threads(const struct trace *trace)
     return threads;
 }
 
-static size_t *metric_names(const struct replay *replay)
+static size_t *size_names(const struct replay *replay)
 {
     const struct replay_options *options = replay->options;
     const id_vec *fields = &replay->fields;
@@ -394,7 +393,7 @@ static void write_calls(struct replay *replay)
     struct out *out = replay->out;
     replay->threads = describe_threads(query->trace);
     error_free(choose_fields(&options->fields, &replay->fields));
-    replay->name_sizes = metric_names(replay);
+    replay->name_sizes = size_names(replay);
     if (!out_size(out))
         write_header(replay);
 

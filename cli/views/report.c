@@ -1,6 +1,5 @@
 #include "views/report.h"
 
-#include "base/text.h"
 #include "views/common/columns.h"
 #include "views/common/frame.h"
 #include "views/common/modes.h"
@@ -18,8 +17,8 @@ const struct option_group report_option_group = {
     (const struct option_spec[]){
         {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
          "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
-         "p50, "
-         "p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, source, "
+         "p50, p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, "
+         "source, "
          "symbol, error, total-error, samples, untimed, a counter and all; a leading + adds to the "
          "default"},
         {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
@@ -148,7 +147,7 @@ struct error *report_new(struct query *query, const struct report_options *optio
     rows_init(&rows, query, options->grouping);
     bool with_histograms =
         any_needs_histograms(&report->columns) || any_needs_histograms(&report->sort_keys);
-    if (with_histograms && query->summed.count &&
+    if (with_histograms && query->summary_ranges.count &&
         (query->rules.active || query->options->tids.count))
         query_warn(
             query,
@@ -191,16 +190,16 @@ void report_write(const struct report *report, struct out *out)
     VEC_EACH(subject, &report->subjects) {
         bool marked = is_text && subject_tracer_ns(subject) > subject->totals->self_ns / 2;
         has_marks |= marked;
-        bool is_untimed = is_text && report->layout->report == FOR_FUNCTIONS &&
-                          is_marked_untimed(report->query, subject->function);
+        bool is_counted = is_text && report->layout->report == FOR_FUNCTIONS &&
+                          *counted_mark(report->query, subject->function);
         VEC_EACH(column, &report->columns) {
             struct value value = (*column)->get(subject, *column);
             const struct name *name = &report->query->names[subject->function];
             if (is_text && value.text == name->label)
                 value.text = name->line_label;
-            if ((marked || is_untimed) && value.text && column == &VEC_LAST(&report->columns))
+            if ((marked || is_counted) && value.text && column == &VEC_LAST(&report->columns))
                 value = table_keep(&table, string_format("%s %s", value.text,
-                                                         marked ? TRACER_MARK : UNTIMED_MARK));
+                                                         marked ? TRACER_MARK : COUNTED_MARK));
             VEC_PUSH(&table.values, value);
         }
     }

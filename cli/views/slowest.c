@@ -164,8 +164,7 @@ static void write_call(const struct query *query, const struct latency *latency,
         write_part(query, part, out);
     }
     write_counts(&query->metrics, latency, call, out);
-    AUTO(free_pointer) char *command = replay_command(query, call);
-    AUTO(free_pointer) char *printable = text_printable(command);
+    AUTO(free_pointer) char *printable = text_into_printable(replay_command(query, call));
     out_format(out, "    show:   %s\n", printable);
 }
 

@@ -3,7 +3,6 @@
 #include "analysis/open.h"
 #include "analysis/profile.h"
 #include "views/common/modes.h"
-#include "views/common/table.h"
 
 static int compare_rows(const void *left, const void *right, void *rows)
 {
@@ -22,21 +21,21 @@ static void take_growth(uint64_t *figure, uint64_t *before)
 static void subtract_shown(struct top *top, struct profile *profile)
 {
     for (size_t id = 0; id < profile->row_count; id++) {
-        struct top_row *before = VEC_AT(&top->sums, id);
+        struct top_row *before = VEC_AT(&top->totals, id);
         take_growth(&profile->rows[id].calls, &before->calls);
-        take_growth(&profile->rows[id].untimed_calls, &before->untimed_calls);
+        take_growth(&profile->rows[id].counted_calls, &before->counted_calls);
         take_growth(&profile->rows[id].total_ns, &before->total_ns);
         take_growth(&profile->rows[id].self_ns, &before->self_ns);
     }
 }
 
-static uint64_t a_second(uint64_t count, uint64_t span_ns)
+static uint64_t a_second(uint64_t count, uint64_t interval_ns)
 {
-    return (unsigned __int128)count * 1000000000 / span_ns;
+    return (unsigned __int128)count * 1000000000 / interval_ns;
 }
 
-static void write_table(const struct query *query, const struct profile *profile, uint64_t span_ns,
-                        size_t most_rows, struct out *out)
+static void write_table(const struct query *query, const struct profile *profile,
+                        uint64_t interval_ns, size_t most_rows, struct out *out)
 {
     const struct trace *trace = query->trace;
     AUTO(vec_fini) id_vec order = {0};
@@ -49,23 +48,22 @@ static void write_table(const struct query *query, const struct profile *profile
     VEC_SORT(&order, compare_rows, profile->rows);
     AUTO(free_pointer) char *command = text_printable(trace->run.command);
     out_format(out, "%s: %s calls a second over %s; %s in all. 100%% is one thread.\n", command,
-               text_count(a_second(calls, span_ns)).text, text_duration(span_ns).text,
+               text_count(a_second(calls, interval_ns)).text, text_duration(interval_ns).text,
                text_count(trace->call_count).text);
     AUTO(table_fini) struct table table = {0};
     for (size_t i = 0; i < MIN(order.count, most_rows); i++) {
         const struct totals *row = &profile->rows[order.items[i]];
         uint64_t timed_calls =
-            row->calls - (trace_has(trace, HAS_SAMPLES) ? 0 : row->untimed_calls);
+            row->calls - (trace_has(trace, HAS_SAMPLES) ? 0 : row->counted_calls);
         if (trace_has(trace, HAS_TIMES)) {
-            table_put(&table, "self", "Self %", value_share(row->self_ns, span_ns));
-            table_put(&table, "total", "Total %", value_share(row->total_ns, span_ns));
+            table_put(&table, "self", "Self %", value_share(row->self_ns, interval_ns));
+            table_put(&table, "total", "Total %", value_share(row->total_ns, interval_ns));
             table_put(&table, "each", "Each call",
                       timed_calls ? value_time(row->total_ns / timed_calls) : value_none(""));
         }
-        table_put(&table, "calls", "Calls/s", value_number(a_second(row->calls, span_ns)));
-        char *name =
-            string_format("%s%s", query->names[order.items[i]].brief,
-                          is_marked_untimed(query, order.items[i]) ? " " UNTIMED_MARK : "");
+        table_put(&table, "calls", "Calls/s", value_number(a_second(row->calls, interval_ns)));
+        char *name = string_format("%s%s", query->names[order.items[i]].brief,
+                                   counted_mark(query, order.items[i]));
         table_put(&table, "function", "Function", table_keep(&table, name));
     }
     table_write_text(&table, out);
@@ -77,7 +75,7 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
     uint64_t from_ns = MAX(top->shown_ns, trace->run.start_ns);
     uint64_t to_ns = trace->end.time_ns;
     bool is_read_whole = !trace_has(trace, HAS_EVERY_CALL) || trace_has(trace, HAS_SUMMARY_TREE);
-    bool lacks_base = is_read_whole && top->shown_ns && !top->sums.count;
+    bool lacks_base = is_read_whole && top->shown_ns && !top->totals.count;
     struct query_options stretch = *options;
     if (!is_read_whole) {
         stretch.range[0] = (struct moment){MOMENT_TIMESTAMP, from_ns + 1};
@@ -107,5 +105,5 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
 
 void top_fini(struct top *top)
 {
-    vec_fini(&top->sums);
+    vec_fini(&top->totals);
 }

@@ -11,8 +11,8 @@ struct top {
         uint64_t calls;
         uint64_t total_ns;
         uint64_t self_ns;
-        uint64_t untimed_calls;
-    }) sums; // By function, up to then. Only where the trace has to be read whole.
+        uint64_t counted_calls;
+    }) totals; // By function, up to then. Only where the trace has to be read whole.
 };
 
 // Writes nothing if it has no news. Gives the trace's warnings.

@@ -7,8 +7,7 @@ const struct option_group threshold_option_group = {
     (const struct option_spec[]){
         {"fail-on", 0, parse_strings, 0, "RULE",
          "Fail if any function's calls, total, self or a counter grow by more than a limit, as in "
-         "'calls>10%' "
-         "or 'total>5ms'; 'total>20%@PATTERN' looks only at matching functions"},
+         "'calls>10%' or 'total>5ms'; 'total>20%@PATTERN' looks only at matching functions"},
         {0},
     },
 };

@@ -57,7 +57,7 @@ GETTER(total_error, error_of(it, it->totals->total_ns))
 GETTER(self_error, error_of(it, it->totals->self_ns))
 GETTER(samples,
        value_number((2 * it->totals->self_ns / sampling_period_ns(it->query->trace) + 1) / 2))
-GETTER(untimed, value_number(it->totals->untimed_calls))
+GETTER(counted, value_number(it->totals->counted_calls))
 GETTER(calls, calls_value(it->query, it->function, it->totals->calls))
 GETTER(total_share,
        time_share_value(it->query->trace, it->totals->total_ns, it->profile->all.total_ns))
@@ -107,7 +107,7 @@ static const struct column fixed_columns[] = {
     {"total-error", NULL, {"total_error_ns", "Total error"}, FOR_ALL, false, get_total_error, 0},
     {"error", "self-error", {"self_error_ns", "Self error"}, FOR_ALL, false, get_self_error, 0},
     {"samples", NULL, {"samples", "Samples"}, FOR_ALL, false, get_samples, 0},
-    {"untimed", NULL, {"untimed_calls", "Untimed"}, FOR_ALL, false, get_untimed, 0},
+    {"untimed", NULL, {"untimed_calls", "Untimed"}, FOR_ALL, false, get_counted, 0},
     {"total%", "total-percent", {"total_percent", "Total %"}, FOR_ALL, false, get_total_share, 0},
     {"self%", "self-percent", {"self_percent", "Self %"}, FOR_ALL, false, get_self_share, 0},
     {"calls%", "calls-percent", {"calls_percent", "Calls %"}, FOR_ALL, false, get_calls_share, 0},
@@ -140,7 +140,7 @@ static bool is_offered(const struct column *column, const struct trace *trace)
     if (column->get == get_total_error || column->get == get_self_error ||
         column->get == get_samples)
         return sampling_period_ns(trace);
-    if (column->get == get_untimed)
+    if (column->get == get_counted)
         return trace_has(trace, HAS_BRIEF_COUNTS);
     return trace_has(trace, HAS_DURATIONS) ||
            !(column->needs_histograms || column->get == get_tracer ||

@@ -23,7 +23,7 @@ enum { FOR_FUNCTIONS = 1, FOR_MODULES = 2, FOR_FILES = 4, FOR_THREADS = 8 };
 
 struct column {
     const char *name;  // For -f and -s.
-    const char *alias; // uftrace's spelling, or NULL.
+    const char *alias; // uftrace's name, or NULL.
     struct heading heading;
     unsigned reports;
     bool needs_histograms;

@@ -29,13 +29,13 @@ char *counts_describe(const struct metrics *metrics, uint32_t function, const ui
         const struct metric *metric = &metrics->items[i];
         struct value value = count_value(metric, counts[i]);
         if (counts[i] && i != metrics->first_state && (was_read || metric->is_state))
-            VEC_PUSH(&parts, string_format("%s=%s", metric->name,
-                                           value.text ? value.text : value_display(value).text));
+            strings_add(&parts, "%s=%s", metric->name,
+                        value.text ? value.text : value_display(value).text);
     }
     VEC_EACH(ratio, &metrics->ratios) {
         struct value value = ratio_value(ratio, counts);
         if (value.kind != VALUE_NONE)
-            VEC_PUSH(&parts, string_format("%s=%s", ratio->key, value_display(value).text));
+            strings_add(&parts, "%s=%s", ratio->key, value_display(value).text);
     }
     return parts.count ? strings_join(&parts, ", ") : NULL;
 }
@@ -44,13 +44,12 @@ void counts_add_remarks(const struct metrics *metrics, string_vec *sentences)
 {
     for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++)
         if (*it->remark)
-            VEC_PUSH(sentences, string_format("%s: %s.", it->name, it->remark));
+            strings_add(sentences, "%s: %s.", it->name, it->remark);
     AUTO(free_pointer) char *patterns = text_printable(metrics->trace->run.count_in);
     if (*patterns)
-        VEC_PUSH(
-            sentences,
-            string_format("Counters were read only in %s; its self counts include other callees.",
-                          patterns));
+        strings_add(sentences,
+                    "Counters were read only in %s; its self counts include other callees.",
+                    patterns);
 }
 
 void counts_write_remarks(const struct metrics *metrics, struct out *out)

@@ -6,7 +6,7 @@
 
 struct value count_value(const struct metric *metric, uint64_t count);
 
-// `counts` goes by measure.
+// `counts` goes by metric.
 struct value ratio_value(const struct ratio *ratio, const uint64_t *counts);
 
 // One call's counts as "name=value, ...", or NULL if there are none. Counts of zero and the running

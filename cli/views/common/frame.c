@@ -21,20 +21,20 @@ string_vec frame_remarks(const struct query *query)
     AUTO(strings_fini) string_vec notes = query_notes(query);
     VEC_EACH(note, &notes) {
         AUTO(free_pointer) char *printable = text_printable(*note);
-        VEC_PUSH(&sentences, string_format("Warning: %s.", printable));
+        strings_add(&sentences, "Warning: %s.", printable);
     }
     AUTO(free_pointer) char *filters = query_filters_text(query);
     if (*filters)
-        VEC_PUSH(&sentences, string_format("Filtered with %s.", filters));
+        strings_add(&sentences, "Filtered with %s.", filters);
     const struct trace *trace = query->trace;
     uint64_t from_ns = MIN(MAX(query->from_ns, trace->first_ns), trace->last_ns);
     uint64_t to_ns = MAX(MIN(query->to_ns, trace->last_ns), from_ns);
     if (from_ns > trace->first_ns || to_ns < trace->last_ns)
-        VEC_PUSH(&sentences, string_format("Only the stretch from %s to %s is shown.",
-                                           text_duration(from_ns - trace->first_ns).text,
-                                           text_duration(to_ns - trace->first_ns).text));
+        strings_add(&sentences, "Only the stretch from %s to %s is shown.",
+                    text_duration(from_ns - trace->first_ns).text,
+                    text_duration(to_ns - trace->first_ns).text);
     if (query->options->tids.count)
-        VEC_PUSH(&sentences, string_copy("Only the threads chosen with --tid are shown."));
+        strings_add(&sentences, "Only the threads chosen with --tid are shown.");
     modes_add_remarks(trace, &sentences);
     counts_add_remarks(&query->metrics, &sentences);
     return sentences;
@@ -46,8 +46,8 @@ struct json frame_open_json(const struct query *query, struct out *out)
     struct overhead overhead = overhead_of_run(trace);
     bool known = trace->run.call_cost_ps;
     AUTO(free_pointer) char *filters = query_filters_text(query);
-    struct json json = {.out = out};
-    json_open(&json, NULL, '{');
+    struct json json;
+    json_init(&json, out, JSON_INDENTED);
     json_string(&json, "command", trace->run.command);
     json_string(&json, "filters", filters);
     json_raw(&json, "complete", trace_is_whole(trace) ? "true" : "false");
@@ -63,6 +63,6 @@ struct json frame_open_json(const struct query *query, struct out *out)
 void frame_close_json(const struct query *query, struct json *json)
 {
     AUTO(strings_fini) string_vec notes = query_notes(query);
-    json_write_notes(json, &notes);
+    json_strings(json, "notes", &notes);
     json_close(json, '}');
 }

@@ -22,11 +22,10 @@ struct value calls_value(const struct query *query, uint32_t function, uint64_t 
 static void describe_sampling(const struct sampling_record *sampling, string_vec *sentences)
 {
     AUTO(free_pointer) char *event = text_printable(sampling->event);
-    VEC_PUSH(sentences,
-             string_format("%s from %s samples of %s at %" PRIu64 " Hz, %s.",
-                           sampling->is_time ? "Times are CPU times," : "Figures are",
-                           text_count(sampling->samples).text, event, sampling->rate_hz,
-                           sampling->sees_kernel ? "with the kernel" : "in user mode only"));
+    strings_add(sentences, "%s from %s samples of %s at %" PRIu64 " Hz, %s.",
+                sampling->is_time ? "Times are CPU times," : "Figures are",
+                text_count(sampling->samples).text, event, sampling->rate_hz,
+                sampling->sees_kernel ? "with the kernel" : "in user mode only");
     VEC_PUSH(
         sentences,
         string_copy(sampling->is_time
@@ -34,17 +33,15 @@ static void describe_sampling(const struct sampling_record *sampling, string_vec
                         : "A figure that rests on N samples may be off by 200/sqrt(N) percent. "
                           "Any call counts are exact."));
     if (sampling->tracer_samples)
-        VEC_PUSH(sentences, string_format("%s of the samples were in the tracer, and are left out.",
-                                          value_display(value_share(sampling->tracer_samples,
-                                                                    sampling->samples +
-                                                                        sampling->tracer_samples))
-                                              .text));
+        strings_add(sentences, "%s of the samples were in the tracer, and are left out.",
+                    value_display(value_share(sampling->tracer_samples,
+                                              sampling->samples + sampling->tracer_samples))
+                        .text);
     if (sampling->cut_samples)
-        VEC_PUSH(sentences,
-                 string_format(
-                     "%s of the stacks were too deep or could not be followed, and lack their "
-                     "outer calls.",
-                     value_display(value_share(sampling->cut_samples, sampling->samples)).text));
+        strings_add(sentences,
+                    "%s of the stacks were too deep or could not be followed, and lack their "
+                    "outer calls.",
+                    value_display(value_share(sampling->cut_samples, sampling->samples)).text);
 }
 
 static void describe_overhead(const struct trace *trace, string_vec *sentences)
@@ -52,51 +49,45 @@ static void describe_overhead(const struct trace *trace, string_vec *sentences)
     enum { LARGE_PERCENT = 20 };
     struct overhead overhead = overhead_of_run(trace);
     if (!trace->run.call_cost_ps && trace_has(trace, HAS_COUNTERS))
-        VEC_PUSH(sentences, string_copy("Reading these counters slows every call, by an amount "
-                                        "that is not measured; times include it."));
+        strings_add(sentences, "Reading these counters slows every call, by an amount "
+                               "that is not measured; times include it.");
     if (!trace->run.call_cost_ps || !overhead.run_ns)
         return;
     double percent = 100 * (double)overhead.tracer_ns / (double)overhead.run_ns;
-    VEC_PUSH(
+    strings_add(
         sentences,
-        string_format(
-            "The tracer took an estimated %.1f%% of the run, at %s ns a call; times include it.",
-            percent, text_count(overhead_call_ns(trace)).text));
+        "The tracer took an estimated %.1f%% of the run, at %s ns a call; times include it.",
+        percent, text_count(overhead_call_ns(trace)).text);
     if (percent >= LARGE_PERCENT)
-        VEC_PUSH(sentences,
-                 string_format("That distorts them. For true shares record with --profile%s.",
-                               trace_has(trace, HAS_EVERY_CALL)
-                                   ? "; for a lighter timeline, with --adaptive"
-                                   : ""));
+        strings_add(sentences, "That distorts them. For true shares record with --profile%s.",
+                    trace_has(trace, HAS_EVERY_CALL) ? "; for a lighter timeline, with --adaptive"
+                                                     : "");
 }
 
 void modes_add_remarks(const struct trace *trace, string_vec *sentences)
 {
     if (trace->parts.count > 1)
-        VEC_PUSH(sentences, string_format("The figures come from %zu traces.", trace->parts.count));
+        strings_add(sentences, "The figures come from %zu traces.", trace->parts.count);
     if (trace_has(trace, HAS_SAMPLES))
         describe_sampling(&trace->sampling, sentences);
     else if (!trace_has(trace, HAS_DURATIONS))
-        VEC_PUSH(
-            sentences,
-            string_copy("Calls were counted, not timed; for times too, record with --profile."));
+        strings_add(sentences,
+                    "Calls were counted, not timed; for times too, record with --profile.");
     else
         describe_overhead(trace, sentences);
     if (trace_has(trace, HAS_DURATIONS) && !trace_has(trace, HAS_PATHS))
-        VEC_PUSH(sentences,
-                 string_format(
-                     "%s calls of brief functions, marked " UNTIMED_MARK
-                     ", were counted and not timed; their time, and any timed call that they made, "
-                     "show as their callers'.",
-                     text_count(trace->untimed_count).text));
+        strings_add(sentences,
+                    "%s calls of brief functions, marked " COUNTED_MARK
+                    ", were counted and not timed; their time, and any timed call that they made, "
+                    "show as their callers'.",
+                    text_count(trace->counted_calls).text);
 }
 
 void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentences)
 {
     if (trace_has(trace, HAS_SAMPLES) && !trace_has(trace, HAS_TIMES))
-        VEC_PUSH(sentences,
-                 string_copy("The sampled event is not a time, and is left out here; use "
-                             "report, graph or flame."));
+        strings_add(sentences, "The sampled event is not a time, and is left out here; use "
+                               "report, graph or flame.");
     else
         modes_add_remarks(trace, sentences);
 }

@@ -5,7 +5,7 @@
 #include "views/common/table.h"
 
 // Follows the name of a function that --adaptive stopped timing.
-#define UNTIMED_MARK "~"
+#define COUNTED_MARK "~"
 
 // None if the trace has no times.
 struct value time_value(const struct trace *trace, uint64_t ns);
@@ -14,9 +14,12 @@ struct value time_share_value(const struct trace *trace, uint64_t ns, uint64_t w
 // None for a sampled function that has no hook.
 struct value calls_value(const struct query *query, uint32_t function, uint64_t calls);
 
-static inline bool is_marked_untimed(const struct query *query, uint32_t function)
+// That mark with a space before it, or "".
+static inline const char *counted_mark(const struct query *query, uint32_t function)
 {
-    return trace_has(query->trace, HAS_DURATIONS) && query->untimed_calls[function];
+    return trace_has(query->trace, HAS_DURATIONS) && query->counted_calls[function]
+               ? " " COUNTED_MARK
+               : "";
 }
 
 // Appends printable sentences on what the figures are, and on what the tracer cost.

@@ -1,6 +1,5 @@
 #include "views/common/slices.h"
 
-#include "analysis/histogram.h"
 #include "analysis/profile.h"
 #include "base/text.h"
 #include "console/json.h"
@@ -55,14 +54,6 @@ const char *slice_remark(const struct slice *slice)
     return event_remark(slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
 }
 
-uint64_t slice_count(const struct slice *slice, size_t metric, enum extent_kind extent)
-{
-    const struct counter_deltas *deltas = slice->deltas;
-    if (!deltas || (!deltas->counted && !deltas->metrics->items[metric].is_state))
-        return COUNT_UNKNOWN;
-    return extent == OF_TOTAL ? deltas->total[metric] : deltas->self[metric];
-}
-
 bool slice_is_number(const struct query *query, const struct slice *slice)
 {
     const char *text = slice->values[0];
@@ -91,11 +82,11 @@ static uint32_t read_counts(struct job *job, const struct event *event, bool is_
     const struct counter_deltas *deltas = &job->walker->deltas;
     uint32_t grown = 0;
     for (size_t i = 0; job->format->count && i < deltas->width; i++) {
-        uint64_t reading = counter_deltas_values(deltas, event)[i];
+        uint64_t value = counter_deltas_values(deltas, event)[i];
         if (is_first)
-            job->first_values[i] = reading;
-        uint64_t count = reading - job->first_values[i];
-        if (i != deltas->metrics->first_state && reading != COUNTER_LOST &&
+            job->first_values[i] = value;
+        uint64_t count = value - job->first_values[i];
+        if (i != deltas->metrics->first_state && value != COUNTER_LOST &&
             (is_first || count != job->counts[i])) {
             job->counts[i] = count;
             grown |= 1U << i;

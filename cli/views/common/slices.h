@@ -71,8 +71,5 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
 // What is unusual about a call, or NULL. Its end matters more than its start.
 const char *slice_remark(const struct slice *slice);
 
-// A count of a call that has closed, or COUNT_UNKNOWN.
-uint64_t slice_count(const struct slice *slice, size_t metric, enum extent_kind extent);
-
 // Whether it is a finite number from ftrace_value(). Its arguments are then that number, as JSON.
 bool slice_is_number(const struct query *query, const struct slice *slice);

@@ -54,8 +54,7 @@ char *source_line(const struct source_file *file, uint64_t line)
             VEC_PUSH(&bytes, *at == '\t' ? ' ' : *at);
         while (*at == '\t' && bytes.count % TAB_COLUMNS);
     }
-    AUTO(free_pointer) char *text = bytes_take_string(&bytes);
-    return text_printable(text);
+    return text_into_printable(bytes_take_string(&bytes));
 }
 
 // The last character of the comment or literal that starts here, or else this one.

@@ -208,11 +208,3 @@ void table_fini(struct table *table)
     vec_fini(&table->values);
     strings_fini(&table->kept);
 }
-
-void json_write_notes(struct json *json, const string_vec *notes)
-{
-    json_open(json, "notes", '[');
-    VEC_EACH(note, notes)
-        json_string(json, NULL, *note);
-    json_close(json, ']');
-}

@@ -93,6 +93,3 @@ void table_write_json(struct table *table, struct json *json, const char *key);
 void table_drain_json(struct table *table, struct json *json);
 
 void table_fini(struct table *table);
-
-// The "notes" member that ends every JSON document.
-void json_write_notes(struct json *json, const string_vec *notes);

@@ -7,7 +7,6 @@
 
 #include "analysis/callgraph.h"
 #include "base/intern.h"
-#include "base/text.h"
 #include "views/common/modes.h"
 #include "views/export/export.h"
 

@@ -76,7 +76,7 @@ static void write_arguments(struct slicing *slicing, const struct slice *slice)
         lead = ",";
     }
     for (size_t i = 0; i < slicing->query->metrics.count; i++) {
-        uint64_t count = slice_count(slice, i, OF_TOTAL);
+        uint64_t count = counter_deltas_count(slice->deltas, i, OF_TOTAL);
         if (count == COUNT_UNKNOWN)
             continue;
         out_text(out, lead);
@@ -133,11 +133,11 @@ static void write_count(struct slicing *slicing, size_t metric, uint64_t time_ns
 static void end(struct slicing *slicing)
 {
     out_text(slicing->out, "\n],\"otherData\":");
-    struct json json = {.out = slicing->out};
     AUTO(strings_fini) string_vec notes = query_notes(slicing->query);
-    json_open_compact(&json, NULL, '{');
+    struct json json;
+    json_init(&json, slicing->out, JSON_COMPACT);
     json_string(&json, "command", slicing->query->trace->run.command);
-    json_write_notes(&json, &notes);
+    json_strings(&json, "notes", &notes);
     json_close(&json, '}');
     out_text(slicing->out, "}\n");
 }

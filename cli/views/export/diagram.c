@@ -87,19 +87,16 @@ char *diagram_figures(const struct diagram *diagram, const struct entry *node,
     const struct query *query = diagram->query;
     AUTO(strings_fini) string_vec lines = {0};
     if (query_counts_calls(query, node->function))
-        VEC_PUSH(&lines,
-                 string_format("%s call%s%s", text_count(node->calls).text, plural(node->calls),
-                               is_marked_untimed(query, node->function) ? " " UNTIMED_MARK : ""));
+        strings_add(&lines, "%s call%s%s", text_count(node->calls).text, plural(node->calls),
+                    counted_mark(query, node->function));
     if (trace_has(query->trace, HAS_TIMES)) {
-        VEC_PUSH(&lines, string_format("total %s ns", text_count(node->total_ns).text));
-        VEC_PUSH(&lines, string_format("self %s ns", text_count(node->self_ns).text));
+        strings_add(&lines, "total %s ns", text_count(node->total_ns).text);
+        strings_add(&lines, "self %s ns", text_count(node->self_ns).text);
     }
     if (sampling_period_ns(query->trace))
-        VEC_PUSH(&lines,
-                 string_format("\u00b1 %s",
-                               text_duration(sampling_error_ns(sampling_period_ns(query->trace),
-                                                               node->self_ns))
-                                   .text));
+        strings_add(
+            &lines, "\u00b1 %s",
+            text_duration(sampling_error_ns(sampling_period_ns(query->trace), node->self_ns)).text);
     return strings_join(&lines, line_break);
 }
 

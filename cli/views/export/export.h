@@ -1,7 +1,6 @@
 // The formats of `dump`. A new one is a file here and a row in export.c.
 #pragma once
 
-#include "base/values.h"
 #include "views/common/slices.h"
 
 struct export_options {

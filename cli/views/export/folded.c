@@ -70,8 +70,7 @@ struct error *folded_export(struct query *query, const struct export_options *op
     TRY(weight_parse(&query->metrics, options->weight, &weight));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_NAME);
-    AUTO(tree_fini) struct tree tree;
-    tree_init(&tree, TREE_NODE_LIMIT, query->metrics.count);
-    paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
+    AUTO(tree_fini) struct tree tree = {0};
+    paths_collect(query, (struct path_options){.rows = &rows}, &tree, NULL);
     return write_tree(query, &rows, &tree, weight, out);
 }

@@ -35,7 +35,7 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     write_number(out, ",\"self_ns\":", slice->self_ns);
     char *const *leads = slicing->context;
     for (size_t i = 0; i < 2 * query->metrics.count; i++)
-        write_number(out, leads[i], slice_count(slice, i / 2, i % 2));
+        write_number(out, leads[i], counter_deltas_count(slice->deltas, i / 2, i % 2));
     for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
         AUTO(free_pointer) char *quoted = slice->values[i] ? json_quote(slice->values[i]) : NULL;
         if (quoted)
@@ -53,7 +53,7 @@ struct error *jsonl_export(struct query *query, const struct export_options *opt
     AUTO(strings_fini) string_vec leads = {0};
     for (size_t i = 0; i < 2 * query->metrics.count; i++) {
         AUTO(free_pointer) char *key = json_quote(query->metrics.items[i / 2].keys[i % 2]);
-        VEC_PUSH(&leads, string_format(",%s:", key));
+        strings_add(&leads, ",%s:", key);
     }
     return slices_write(query, &format, leads.items, options->slices, out);
 }

@@ -214,9 +214,10 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     for (size_t i = 0; i < COUNT_OF(slice->values); i++)
         if (slice->values[i])
             annotate(bytes, IID_ARGUMENTS + i, slice->values[i], 0);
-    for (size_t i = 0; i < slicing->query->metrics.count; i++)
-        if (slice_count(slice, i, OF_TOTAL) != COUNT_UNKNOWN)
-            annotate(bytes, IID_FIRST_METRIC + i, NULL, slice_count(slice, i, OF_TOTAL));
+    for (size_t i = 0; slice->deltas && i < slicing->query->metrics.count; i++)
+        if (counter_deltas_count(slice->deltas, i, OF_TOTAL) != COUNT_UNKNOWN)
+            annotate(bytes, IID_FIRST_METRIC + i, NULL,
+                     counter_deltas_count(slice->deltas, i, OF_TOTAL));
     close_packet(slicing);
     if (slice->values[0] && slice_is_number(slicing->query, slice)) {
         proto_double(open_event(slicing, TYPE_COUNTER, value_track(slice->function), slice->end_ns),

@@ -2,7 +2,6 @@
 #include <zlib.h>
 
 #include "analysis/paths.h"
-#include "base/text.h"
 #include "views/common/modes.h"
 #include "views/export/export.h"
 #include "views/export/protobuf.h"
@@ -199,11 +198,8 @@ struct error *pprof_export(struct query *query, const struct export_options *opt
 {
     enum { WINDOW_BITS = 15, WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
     (void)options;
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_FUNCTION);
-    AUTO(tree_fini) struct tree tree;
-    tree_init(&tree, TREE_NODE_LIMIT, query->metrics.count);
-    paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
+    AUTO(tree_fini) struct tree tree = {0};
+    paths_collect(query, (struct path_options){0}, &tree, NULL);
     TRY(check_size(&tree));
     query_warn_of_unknown_counts(query, tree.counts.items, tree.counts.count);
 

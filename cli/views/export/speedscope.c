@@ -9,8 +9,8 @@ static void begin(struct slicing *slicing)
     const struct query *query = slicing->query;
     out_text(slicing->out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
                            "\"exporter\":\"ftrace-c\",\"shared\":");
-    struct json json = {.out = slicing->out};
-    json_open_compact(&json, NULL, '{');
+    struct json json;
+    json_init(&json, slicing->out, JSON_COMPACT);
     json_open(&json, "frames", '[');
     for (size_t id = 0; id < query->functions.count; id++) {
         if (!slicing->numbers[id])
@@ -76,11 +76,10 @@ static void end(struct slicing *slicing)
     AUTO(strings_fini) string_vec notes = query_notes(slicing->query);
     AUTO(free_pointer) char *joined = strings_join(&notes, ". ");
     AUTO(free_pointer)
-    char *name =
-        string_format(*joined ? "%s (%s)" : "%s", slicing->query->trace->run.command, joined);
-    out_text(slicing->out, "],\"name\":");
-    json_string(&(struct json){.out = slicing->out}, NULL, name);
-    out_text(slicing->out, "}\n");
+    char *name = text_into_printable(
+        string_format(*joined ? "%s (%s)" : "%s", slicing->query->trace->run.command, joined));
+    AUTO(free_pointer) char *quoted = json_quote(name);
+    out_format(slicing->out, "],\"name\":%s}\n", quoted);
 }
 
 struct error *speedscope_export(struct query *query, const struct export_options *options,

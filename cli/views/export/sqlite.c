@@ -3,7 +3,6 @@
 #include <sqlite3.h>
 
 #include "analysis/profile.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "views/export/export.h"
 
@@ -24,8 +23,8 @@ static const struct {
      false},
     {"calls",
      "id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES calls, thread_id INTEGER REFERENCES "
-     "threads, "
-     "function_id INTEGER REFERENCES functions, depth INTEGER, start_ns INTEGER, end_ns INTEGER, "
+     "threads, function_id INTEGER REFERENCES functions, depth INTEGER, start_ns INTEGER, end_ns "
+     "INTEGER, "
      "total_ns INTEGER, self_ns INTEGER, opened TEXT, closed TEXT, arguments TEXT, result TEXT",
      true},
     {"notes", "text TEXT", false},
@@ -157,7 +156,7 @@ static void add_call(struct slicing *slicing, const struct slice *slice)
     put_text(row, slice->values[0]);
     put_text(row, slice->values[1]);
     for (size_t i = 0; i < 2 * slicing->query->metrics.count; i++)
-        put_number(row, slice_count(slice, i / 2, i % 2));
+        put_number(row, counter_deltas_count(slice->deltas, i / 2, i % 2));
     close_row(row);
 }
 

@@ -2,7 +2,6 @@
 #include "analysis/paths.h"
 #include "views/common/counts.h"
 #include "views/common/modes.h"
-#include "views/common/table.h"
 #include "views/graph.h"
 #include "views/tui/pane.h"
 
@@ -78,10 +77,9 @@ static struct value cell_value(const struct query *query, const struct node_colu
 static void add_cell(const struct graph_pane *graph, size_t column, const char *text,
                      const char *share, string_vec *parts)
 {
-    VEC_PUSH(parts, string_format(
-                        "%*s", MAX(COLUMN_WIDTH, (int)strlen(graph->columns[column].title)), text));
+    strings_add(parts, "%*s", MAX(COLUMN_WIDTH, (int)strlen(graph->columns[column].title)), text);
     if (!column && graph->column_count > 1)
-        VEC_PUSH(parts, string_format("%7s", share));
+        strings_add(parts, "%7s", share);
 }
 
 static char *text(struct pane *pane, uint64_t line)
@@ -97,11 +95,9 @@ static char *text(struct pane *pane, uint64_t line)
                  value_display(cell_value(pane->query, &graph->columns[i], function, line)).text,
                  value_display(value_share(totals[line], totals[TREE_ROOT])).text, &parts);
     AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
-    VEC_PUSH(&parts,
-             string_format(" %*s%s %s%s%s",
-                           2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "",
-                           sign, label_of(graph, line), recursion,
-                           is_marked_untimed(pane->query, function) ? " " UNTIMED_MARK : ""));
+    strings_add(&parts, " %*s%s %s%s%s",
+                2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "", sign,
+                label_of(graph, line), recursion, counted_mark(pane->query, function));
     return strings_join(&parts, " ");
 }
 
@@ -168,7 +164,7 @@ static void arrange(struct graph_pane *graph)
     AUTO(strings_fini) string_vec parts = {0};
     for (size_t i = 0; i < graph->column_count; i++)
         add_cell(graph, i, graph->columns[i].title, "Share", &parts);
-    VEC_PUSH(&parts, string_copy(" Function"));
+    strings_add(&parts, " Function");
     pane_set_text(&pane->heading, strings_join(&parts, " "));
 }
 
@@ -194,22 +190,16 @@ static void release(struct pane *pane)
 
 static struct error *collect(struct query *query, uint32_t function, struct tree *tree)
 {
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_FUNCTION);
-    tree_init(tree, TREE_NODE_LIMIT, query->metrics.count);
     if (function == NO_FUNCTION) {
-        paths_collect(query,
-                      &(struct path_options){&rows, .collapse = true, .repeats_counts = true}, tree,
+        paths_collect(query, (struct path_options){.collapse = true, .repeats_counts = true}, tree,
                       NULL);
         return NULL;
     }
     AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, query->functions.count);
     focus[function] = true;
-    AUTO(tree_fini) struct tree callees;
-    AUTO(tree_fini) struct tree approaches;
-    tree_init(&callees, TREE_NODE_LIMIT, query->metrics.count);
-    tree_init(&approaches, TREE_NODE_LIMIT, query->metrics.count);
-    paths_collect(query, &(struct path_options){&rows, true, .focus = focus}, &callees,
+    AUTO(tree_fini) struct tree callees = {0};
+    AUTO(tree_fini) struct tree approaches = {0};
+    paths_collect(query, (struct path_options){.collapse = true, .focus = focus}, &callees,
                   &approaches);
     return paths_invert(query, &approaches, tree);
 }
@@ -238,7 +228,7 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
 {
     static const struct pane_type type = {edge, step,    text,         function_at,
                                           find, release, .fold = fold, .sort = sort};
-    AUTO(tree_fini) struct tree tree;
+    AUTO(tree_fini) struct tree tree = {0};
     TRY(collect(query, function, &tree));
     struct weight weight; // Without times, it still opens the branches.
     TRY(weight_parse(&query->metrics, NULL, &weight));

@@ -69,7 +69,7 @@ static uint64_t edge(struct pane *pane, bool is_last)
 static void add_comment(string_vec *parts, const char *text)
 {
     if (text)
-        VEC_PUSH(parts, string_format(" /* %s */", text));
+        strings_add(parts, " /* %s */", text);
 }
 
 static char *text(struct pane *pane, uint64_t line)
@@ -85,27 +85,26 @@ static char *text(struct pane *pane, uint64_t line)
     const struct query *query = pane->query;
     const struct name *name = &query->names[first.function];
     AUTO(strings_fini) string_vec parts = {0};
-    VEC_PUSH(&parts,
-             string_format("%11s %11s  %*s", opens(last) ? "" : text_duration(last.total_ns).text,
-                           text_duration(first.time_ns - query->trace->first_ns).text,
-                           2 * (int)MIN(first.depth, INDENT_LIMIT_LEVELS), ""));
+    strings_add(&parts, "%11s %11s  %*s", opens(last) ? "" : text_duration(last.total_ns).text,
+                text_duration(first.time_ns - query->trace->first_ns).text,
+                2 * (int)MIN(first.depth, INDENT_LIMIT_LEVELS), "");
     if (first.depth > INDENT_LIMIT_LEVELS)
-        VEC_PUSH(&parts, string_format("/* depth %" PRIu32 " */ ", first.depth));
+        strings_add(&parts, "/* depth %" PRIu32 " */ ", first.depth);
     if (event_is_mark(first.kind))
-        VEC_PUSH(&parts, string_format("/* %s */", event_remark(first.kind)));
+        strings_add(&parts, "/* %s */", event_remark(first.kind));
     else if (closes(first))
-        VEC_PUSH(&parts, string_format("}%s /* %s */", result ? result : "", name->brief));
+        strings_add(&parts, "}%s /* %s */", result ? result : "", name->brief);
     else
-        VEC_PUSH(&parts, string_format("%s%s%s%s", name->brief,
-                                       arguments                  ? arguments
-                                       : strchr(name->brief, ')') ? ""
-                                                                  : "()",
-                                       end == line       ? " {"
-                                       : end == line + 1 ? ""
-                                                         : " { ... }",
-                                       result            ? result
-                                       : end == line + 1 ? ";"
-                                                         : ""));
+        strings_add(&parts, "%s%s%s%s", name->brief,
+                    arguments                  ? arguments
+                    : strchr(name->brief, ')') ? ""
+                                               : "()",
+                    end == line       ? " {"
+                    : end == line + 1 ? ""
+                                      : " { ... }",
+                    result            ? result
+                    : end == line + 1 ? ";"
+                                      : "");
     add_comment(&parts, opens(first) ? event_remark(first.kind) : NULL);
     add_comment(&parts, closes(last) ? event_remark(last.kind) : NULL);
     AUTO(free_pointer)

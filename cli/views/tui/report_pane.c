@@ -54,12 +54,12 @@ static char *join_cells(const struct report_pane *report, const struct subject *
         char *text = subject ? cell_text(column, subject)
                              : string_format("%s%s", i == report->sort_column ? ">" : "",
                                              column->heading.title);
-        VEC_PUSH(&cells, string_format("%*s", (int)report->widths.items[i], text));
+        strings_add(&cells, "%*s", (int)report->widths.items[i], text);
     }
     if (subject && subject_tracer_ns(subject) > subject->totals->self_ns / 2)
         VEC_PUSH(&cells, string_copy(TRACER_MARK));
-    if (subject && is_marked_untimed(subject->query, subject->function))
-        VEC_PUSH(&cells, string_copy(UNTIMED_MARK));
+    if (subject && *counted_mark(subject->query, subject->function))
+        VEC_PUSH(&cells, string_copy(COUNTED_MARK));
     return strings_join(&cells, "  ");
 }
 
@@ -121,7 +121,7 @@ static void release(struct pane *pane)
     free(report);
 }
 
-static void metric_columns(struct report_pane *report)
+static void fit_columns(struct report_pane *report)
 {
     VEC_RESIZE(&report->widths, report->columns.count);
     for (size_t i = 0; i + 1 < report->columns.count; i++) {
@@ -146,7 +146,7 @@ struct pane *report_pane_new(struct query *query, const struct profile *profile)
     for (size_t id = 0; id < profile->row_count; id++)
         if (profile->rows[id].seen)
             VEC_PUSH(&report->subjects, {query, profile, &profile->rows[id], .function = id});
-    metric_columns(report);
+    fit_columns(report);
     for (size_t i = 0; i < report->columns.count; i++)
         if (report->columns.items[i] == columns_usual_order(&report->set))
             report->sort_column = i;

@@ -46,8 +46,7 @@ static int body_rows(void)
 static void tell(struct tui *tui, char *message)
 {
     free(tui->message);
-    tui->message = text_printable(message);
-    free(message);
+    tui->message = text_into_printable(message);
 }
 
 // False if there is none.
@@ -96,8 +95,8 @@ static void draw_tabs(const struct tui *tui)
     static const char *const names[] = {"1 report", "2 graph", "3 replay"};
     AUTO(strings_fini) string_vec parts = {0};
     for (enum view view = 0; view < COUNT_OF(names); view++)
-        VEC_PUSH(&parts, string_format(view == tui->view ? "[%s]" : " %s ", names[view]));
-    VEC_PUSH(&parts, string_format(" %s  |", tui->panes[tui->view]->title));
+        strings_add(&parts, view == tui->view ? "[%s]" : " %s ", names[view]);
+    strings_add(&parts, " %s  |", tui->panes[tui->view]->title);
     VEC_PUSH(&parts, text_printable(tui->query->trace->run.command));
     AUTO(free_pointer) char *text = strings_join(&parts, " ");
     screen_put(0, STYLE_BAR, text, 0);

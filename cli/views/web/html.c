@@ -2,7 +2,6 @@
 
 #include "analysis/arcs.h"
 #include "analysis/overhead.h"
-#include "analysis/profile.h"
 #include "views/common/columns.h"
 #include "views/common/frame.h"
 #include "views/common/modes.h"
@@ -88,14 +87,6 @@ static void write_count(struct json *json, uint64_t count)
         json_number(json, NULL, count);
 }
 
-static void write_strings(struct json *json, const char *key, const string_vec *strings)
-{
-    json_open(json, key, '[');
-    VEC_EACH(text, strings)
-        json_string(json, NULL, *text);
-    json_close(json, ']');
-}
-
 static void write_function(struct page *page, uint32_t id)
 {
     struct json *json = &page->json;
@@ -106,7 +97,7 @@ static void write_function(struct page *page, uint32_t id)
     json_string(json, "brief", query->names[id].brief);
     if (!page->has_long_names && strcmp(query->names[id].label, query->names[id].brief) != 0)
         json_string(json, "name", query->names[id].label);
-    if (is_marked_untimed(query, id))
+    if (*counted_mark(query, id))
         json_raw(json, "untimed", "true");
     json_string(json, "module", query->names[id].module);
     json_string(json, "file", query->names[id].file);
@@ -122,7 +113,7 @@ static void write_function(struct page *page, uint32_t id)
         write_count(json, totals_count(totals, &query->metrics, i / 2, i % 2));
     json_close(json, ']');
     if (page->excerpts[id].lines.count)
-        write_strings(json, "source", &page->excerpts[id].lines);
+        json_strings(json, "source", &page->excerpts[id].lines);
     if (page->excerpts[id].is_stale)
         json_raw(json, "stale", "true");
     json_close(json, '}');
@@ -171,8 +162,7 @@ static void begin(struct slicing *slicing)
 
     struct json *json = &page->json;
     AUTO(free_pointer) char *legend = drawing_legend(&page->drawing);
-    *json = (struct json){.out = out, .in_page = true};
-    json_open_compact(json, NULL, '{');
+    json_init(json, out, JSON_IN_PAGE);
     json_string(json, "command", trace->run.command);
     json_string(json, "legend", legend);
     json_number(json, "calls", page->profile.all.calls);
@@ -217,7 +207,7 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     json_number(json, NULL, slice->self_ns);
     json_number(json, NULL, slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
     for (size_t i = 0; slice->deltas && i < slicing->query->metrics.count; i++)
-        write_count(json, slice_count(slice, i, OF_TOTAL));
+        write_count(json, counter_deltas_count(slice->deltas, i, OF_TOTAL));
     for (size_t i = 0; (slice->values[0] || slice->values[1]) && i < COUNT_OF(slice->values); i++)
         json_string(json, NULL, slice->values[i] ? slice->values[i] : "");
     json_close(json, ']');
@@ -246,7 +236,7 @@ static void end(struct slicing *slicing)
     struct json *json = &((struct page *)slicing->context)->json;
     AUTO(strings_fini) string_vec notes = frame_remarks(slicing->query);
     json_close(json, ']');
-    write_strings(json, "notes", &notes);
+    json_strings(json, "notes", &notes);
     json_close(json, '}');
     out_format(slicing->out, "</script>\n<script type=\"module\">\n%s</script>\n</html>\n",
                asset_page_js);

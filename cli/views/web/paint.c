@@ -5,7 +5,6 @@
 
 #include "analysis/overhead.h"
 #include "views/common/modes.h"
-#include "views/common/table.h"
 #include "views/graph.h"
 #include "views/web/markup.h"
 
@@ -140,10 +139,9 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
     const struct node *node = &flame->tree.nodes.items[index];
     bool is_function = flame_row_of(flame, index).kind == FRAME_FUNCTION;
     AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
-    bool is_untimed = is_function && !flame->old_path && is_marked_untimed(flame->query, node->row);
     if (is_function && (node->calls || !trace_has(flame->query->trace, HAS_SAMPLES)))
         out_format(out, "\ncalls: %s%s%s", text_count(node->calls).text, recursion,
-                   is_untimed ? " " UNTIMED_MARK : "");
+                   flame->old_path ? "" : counted_mark(flame->query, node->row));
     if (trace_has(flame->query->trace, HAS_TIMES))
         describe_values(flame, &flame->times, index, "", true, out);
     if (flame->weight.metric_count)

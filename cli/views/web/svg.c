@@ -188,22 +188,20 @@ char *drawing_legend(const struct drawing *drawing)
     const struct flame_options *options = flame->options;
     uint64_t whole = flame->widths.totals[TREE_ROOT];
     AUTO(strings_fini) string_vec parts = {0};
-    VEC_PUSH(&parts,
-             string_format(whole ? "Width is %s, and %s are drawn %s." : "There is no %s to draw.",
-                           paint_weight_name(flame), options->reverse ? "callers" : "callees",
-                           options->icicle ? "below" : "above"));
+    strings_add(&parts, whole ? "Width is %s, and %s are drawn %s." : "There is no %s to draw.",
+                paint_weight_name(flame), options->reverse ? "callers" : "callees",
+                options->icicle ? "below" : "above");
     if (options->collapse)
-        VEC_PUSH(&parts, string_copy("Recursion is collapsed."));
+        strings_add(&parts, "Recursion is collapsed.");
     if (modes_tree_remark(flame->query->trace))
         VEC_PUSH(&parts, string_copy(modes_tree_remark(flame->query->trace)));
     if (options->hot_cold)
-        VEC_PUSH(&parts, string_copy("Blue frames mostly wait, and warm ones mostly run."));
+        strings_add(&parts, "Blue frames mostly wait, and warm ones mostly run.");
     if (flame->old_path)
         VEC_PUSH(&parts, describe_old_side(flame));
     if (drawing->merged_width)
-        VEC_PUSH(&parts,
-                 string_format("Grey frames merge those too thin or deep to draw, %s in all.",
-                               value_display(value_share(drawing->merged_width, whole)).text));
+        strings_add(&parts, "Grey frames merge those too thin or deep to draw, %s in all.",
+                    value_display(value_share(drawing->merged_width, whole)).text);
     return strings_join(&parts, " ");
 }
 

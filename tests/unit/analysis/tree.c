@@ -15,7 +15,7 @@ TEST(past_the_limit_paths_are_folded_and_counts_stay_exact)
     rows_init(&rows, query, BY_FUNCTION);
     AUTO(tree_fini) struct tree tree;
     tree_init(&tree, 3, 0);
-    paths_collect(query, &(struct path_options){.rows = &rows}, &tree, NULL);
+    paths_collect(query, (struct path_options){.rows = &rows}, &tree, NULL);
 
     uint64_t calls[4] = {0};
     uint64_t self_ns[4] = {0};
