@@ -1,31 +1,34 @@
-// The live process images of a recording, and the rounds in which they are served.
+// The live processes of a recording, and the rounds in which they are served.
 #pragma once
 
 #include "record/process.h"
+#include "record/sample/sampler.h"
 #include "record/shm/poller.h"
 
 struct processes {
-    struct pipeline *pipeline; // Set these three, and zero the rest.
+    struct pipeline_context context;
     struct shm *shm;
     struct poller *poller;
+    struct sampler *sampler; // Or NULL. If there is one, it registers the processes and threads.
     VEC(struct process *) items;
     uint32_t last_id;
-    uint64_t unmatched_returns;
-    uint64_t unmatched_span_ends;
     uint64_t flushed_ns;
-    uint64_t sums_due_ns;
+    uint64_t counts_due_ns;
     unsigned stuck_flushes[MAILBOX_COUNT];
 };
 
-// Drains every ring, answers every request, and finishes the images that have exited.
+void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
+                    struct poller *poller, struct sampler *sampler);
+
+// Drains every ring, answers every request, and finishes the processes that have exited.
 void processes_serve(struct processes *processes);
 
 void processes_note_exit(struct processes *processes, uint32_t id);
 
-// Passes a signal to every live image but those in the process group `except`.
+// Passes a signal to every live process but those in the process group `except`.
 void processes_signal(const struct processes *processes, int number, pid_t except);
 
-// Takes what is left in the rings, and finishes every image.
+// Takes what is left in the rings, and finishes every process.
 void processes_finish(struct processes *processes);
 
 // Writes out all that has been drained, and gives the time up to which that is everything.

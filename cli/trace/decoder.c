@@ -224,7 +224,11 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
         time_ns += delta_ns;
         run_ns += delta_ns;
         uint32_t opens = op != OP_RETURN;
-        *next = event_at(time_ns, run_ns, opens, (op - OP_ENTER) & -opens);
+        // Not event_at(), whose result gcc builds on the stack, at thrice the cost.
+        *next = (struct event){.time_ns = time_ns,
+                               .run_ns = run_ns,
+                               .function = (op - OP_ENTER) & -opens,
+                               .kind = opens};
         if (__builtin_expect(op - 1 < OP_ENTER - 1, 0)) {
             run_ns -= op == OP_PAUSE ? delta_ns : 0;
             if (op == OP_VALUES)

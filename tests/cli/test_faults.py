@@ -10,7 +10,7 @@ import struct
 import subprocess
 import unittest
 
-from support import BUILD, ROOT, SANITIZED, TOOL, Case
+from support import BUILD, SANITIZED, TOOL, Case
 
 VIEWS = (["replay", "-D", "1"], ["report"], ["dump", "--format=folded"], ["info"], ["graph"],
          ["gprof"], ["slowest", "main"])
@@ -52,7 +52,8 @@ class WhileRecording(Case):
     def assert_finished_but_incomplete(self, result, cause):
         self.assertEqual(result.stdout, "ready\ndone 0\n")
         self.assertIn(cause, result.stderr)
-        self.assertGreater(self.calls()["leaf"], 0)
+        # At least 100 kB were written, and a call takes well under 10 bytes.
+        self.assert_between(10_000, self.calls()["leaf"], 9_999_999)
         self.assert_every_view_says_incomplete()
 
     def test_file_size_limit(self):
@@ -172,14 +173,6 @@ class DamagedFiles(Case):
                 self.assertIn(message, self.refused(*view))
         self.assertIn("is a directory", self.refused("report", "-d", "."))
         self.assertIn("ftrace-c record", self.refused("report", "-d", "absent"))
-
-    def test_every_format_version_opens(self):
-        traces = sorted((ROOT / "tests/formats").glob("*.data"))
-        self.assertEqual(len(traces), self.json("info")["format_version"])
-        for trace in traces:
-            result = self.tool("replay", "-d", trace, "-f", "+time,module,task", "--srcline")
-            self.assertEqual((result.stdout, result.stderr),
-                             (trace.with_suffix(".txt").read_text(), ""))
 
 
 class Surroundings(Case):

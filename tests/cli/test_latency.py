@@ -28,7 +28,9 @@ class Percentiles(Case):
     def test_against_the_model(self):
         for seed, script, options, threads in model.random_cases(40):
             self.fake(script)
-            for row in self.json("report", "-f", "all", *options)["functions"]:
+            rows = self.json("report", "-f", "all", *options)["functions"]
+            self.assertEqual({row["function"] for row in rows}, set(model.report(threads)), seed)
+            for row in rows:
                 with self.subTest(seed=seed):
                     self.assert_spread(row, model.durations(threads, row["function"]))
 
@@ -142,4 +144,5 @@ class TracersCost(Case):
             self.build("int main(void) {}", flag)
             for clock in ("auto", "mono"):
                 self.tool("record", "--clock", clock, "./app")
-                self.assertGreater(self.json("info")["call_cost_ps"], 1000)
+                # Two readings of a clock: at best a nanosecond each, at worst a slow system call.
+                self.assert_between(2000, self.json("info")["call_cost_ps"], 10_000_000)

@@ -49,8 +49,8 @@ class Hooks(Case):
     def test_both_clocks_measure_a_sleep(self):
         self.build("#include <unistd.h>\n int main(void) { usleep(50000); }")
         for clock in ("auto", "mono"):
-            self.tool("record", "--clock", clock, "./app")
-            self.assertGreaterEqual(self.json("report")["total_ns"], 49_900_000)
+            run_ns = self.timed("record", "--clock", clock, "./app")
+            self.assert_between(49_900_000, self.json("report")["total_ns"], run_ns)
         self.assertEqual(self.json("info")["clock"], "monotonic")
 
 
@@ -170,12 +170,10 @@ class Names(Case):
     def test_stripped_functions_without_frame_tables_stay_apart(self):
         for hooks in ("-pg", "-finstrument-functions"):
             self.build(NESTED, hooks, "-fno-asynchronous-unwind-tables")
-            self.tool("record", "./app")
-            named = sorted(self.calls().values())
             self.run_command("strip", "app")
             for mode in ([], ["--count"]):
                 self.tool("record", *mode, "./app")
-                self.assertEqual(sorted(self.calls().values()), named)
+                self.assertEqual(sorted(self.calls().values()), sorted(NESTED_PATHS.values()))
 
     def test_overloads_stay_apart(self):
         self.build("namespace n { void f(int) {} void f(double) {} void g(char) {} }"

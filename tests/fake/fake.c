@@ -63,8 +63,7 @@ static struct fake_thread *register_thread(struct fake *fake)
     struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
     if (!thread->encoder.writer) {
         AUTO(free_pointer) char *task = string_format("thread%u", fake->current);
-        encoder_init(&thread->encoder, &fake->writer, fake->current);
-        thread->encoder.payloads = &fake->payloads;
+        encoder_init(&thread->encoder, &fake->writer, fake->current, &fake->payloads);
         writer_record(&fake->writer, RECORD_THREAD, fake->current,
                       &(struct thread_record){1, 100 + fake->current, task});
     }
