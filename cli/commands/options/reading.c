@@ -19,8 +19,9 @@ static struct error *open_query(struct trace *trace, const struct query_options 
 
 void reading_drop(struct query **query)
 {
-    AUTO(trace_drop) struct trace *trace = *query ? (*query)->trace : NULL;
+    struct trace *trace = *query ? (*query)->trace : NULL;
     query_drop(query);
+    trace_drop(&trace);
 }
 
 struct error *reading_open(const struct reading_options *options, struct query **query)

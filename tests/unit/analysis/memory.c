@@ -183,7 +183,8 @@ static void fail_in_turn(struct error *(*read)(void *), const char *first, const
         countdown = nth;
         struct error *error = memory_guard(read, &reading);
         left = countdown;
-        countdown = may_leak = 0;
+        countdown = 0;
+        may_leak = false;
         failures += error != NULL;
         if (error)
             assert_string_equal(error->message, "out of memory");
