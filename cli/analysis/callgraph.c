@@ -1,10 +1,14 @@
+// Recursion makes times hard to add up: in a -> b -> a, each function's total holds the other's. As
+// in gprof, functions that can reach each other are a cycle, timed by the calls into it.
+//
+//     main -> [ a <-> b ] -> leaf        cycle 1 is a and b; the arcs between them are inner
+//
+// Unlike gprof, no time is shared out by call counts, as each arc has its own. Entries point into
+// `arcs`, `functions` and `cycles`, so none of those may grow once the entries are made.
 #include "analysis/callgraph.h"
 
-static int compare_arcs(const void *left, const void *right, void *unused)
+COMPARATOR(compare_arcs, struct arc)
 {
-    (void)unused;
-    const struct arc *a = left;
-    const struct arc *b = right;
     int order = COMPARE(b->total_ns, a->total_ns);
     order = order ? order : COMPARE(b->calls, a->calls);
     return order ? order : COMPARE(map_pair(a->caller, a->callee), map_pair(b->caller, b->callee));
@@ -147,7 +151,7 @@ static void rank(struct callgraph *graph)
 
 void callgraph_init(struct callgraph *graph, const struct query *query)
 {
-    size_t count = query->trace->functions.count;
+    size_t count = query->functions.count;
     *graph =
         (struct callgraph){.functions = NEW_ARRAY(struct entry, count), .function_count = count};
     arcs_collect(&graph->arcs, query);
@@ -175,11 +179,12 @@ void callgraph_init(struct callgraph *graph, const struct query *query)
 
 void callgraph_fini(struct callgraph *graph)
 {
-    VEC_EACH(entry, &graph->entries) {
-        vec_fini(&(*entry)->callers);
-        vec_fini(&(*entry)->callees);
-        vec_fini(&(*entry)->members);
+    for (size_t id = 0; graph->functions && id < graph->function_count; id++) {
+        vec_fini(&graph->functions[id].callers);
+        vec_fini(&graph->functions[id].callees);
     }
+    for (size_t number = 1; graph->cycles && number <= graph->cycle_count; number++)
+        vec_fini(&graph->cycles[number].members);
     vec_fini(&graph->entries);
     free(graph->functions);
     free(graph->cycles);

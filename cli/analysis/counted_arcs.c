@@ -1,12 +1,17 @@
+// Filters judge a path, and a counted arc has none. So they are run over the call graph instead:
+// from the roots down for the widest scope that a function can be in, and up from the goals.
+//
+//     load -> parse -> alloc (100 calls)       with only `load` included, `parse` can be in scope,
+//     save -> parse                            so all 100 stay, though some were under `save`
+//
+// The graph needs the timed calls' arcs too, which costs one walk without filters. An arc that is
+// kept may have too many calls, and query.c warns of that.
 #include "analysis/counted_arcs.h"
 
 #include "analysis/arcs.h"
 
-static int compare_arcs(const void *left, const void *right, void *unused)
+COMPARATOR(compare_arcs, struct counted_arc)
 {
-    (void)unused;
-    const struct counted_arc *a = left;
-    const struct counted_arc *b = right;
     int order = COMPARE(a->caller, b->caller);
     order = order ? order : COMPARE(b->calls, a->calls);
     return order ? order : COMPARE(map_pair(a->callee, a->thread), map_pair(b->callee, b->thread));
@@ -14,7 +19,7 @@ static int compare_arcs(const void *left, const void *right, void *unused)
 
 uint32_t *counted_arcs_index(const struct query *query, const counted_arc_vec *arcs)
 {
-    size_t count = query->trace->functions.count;
+    size_t count = query->functions.count;
     uint32_t *starts = NEW_ARRAY(uint32_t, count + 1);
     VEC_EACH(arc, arcs)
         starts[arc->caller + 1]++;
@@ -48,7 +53,7 @@ static counted_arc_vec whole_graph(const struct query *query, bool *seen)
 // The widest scope that each function's callees could have, by any path. -1 if none reaches it.
 static int64_t *find_scopes(const struct query *query, const counted_arc_vec *graph)
 {
-    size_t count = query->trace->functions.count;
+    size_t count = query->functions.count;
     int64_t *scopes = NEW_ARRAY(int64_t, count);
     VEC_EACH(arc, graph)
         scopes[arc->callee] = -1;
@@ -84,9 +89,9 @@ static bool *find_wanted(const struct query *query, const counted_arc_vec *graph
     VEC_SORT(&reversed, compare_arcs, NULL);
     AUTO(free_pointer) uint32_t *starts = counted_arcs_index(query, &reversed);
 
-    bool *wanted = NEW_ARRAY(bool, query->trace->functions.count);
+    bool *wanted = NEW_ARRAY(bool, query->functions.count);
     AUTO(vec_fini) id_vec due = {0};
-    for (size_t id = 0; id < query->trace->functions.count; id++)
+    for (size_t id = 0; id < query->functions.count; id++)
         if (query->rules.actions.items[id] & ACTION_GOAL)
             VEC_PUSH(&due, id);
     for (size_t next = 0; next < due.count; next++) {
@@ -126,7 +131,7 @@ static void pass_over_hidden(struct query *query, const counted_arc_vec *all)
 
 static void apply_filters(struct query *query)
 {
-    AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->trace->functions.count);
+    AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->functions.count);
     AUTO(vec_fini) counted_arc_vec graph = whole_graph(query, seen);
     AUTO(free_pointer) int64_t *scopes = find_scopes(query, &graph);
     AUTO(free_pointer) bool *wanted = query->rules.has_goals ? find_wanted(query, &graph) : NULL;
@@ -136,7 +141,7 @@ static void apply_filters(struct query *query)
         uint32_t scope = scopes[arc->caller] < 0 ? SCOPE_EXCLUDED : scopes[arc->caller];
         bool is_in_range =
             !query_has_range(query) ||
-            (seen[arc->callee] && (seen[arc->caller] || !query->untimed_calls[arc->caller]));
+            (seen[arc->callee] && (seen[arc->caller] || !query->counted_calls[arc->caller]));
         if (is_in_range && (!wanted || wanted[arc->callee]) &&
             scope_enter(&query->rules.scope, query->rules.actions.items[arc->callee], &scope))
             VEC_PUSH(&query->counted_arcs, *arc);
@@ -144,47 +149,16 @@ static void apply_filters(struct query *query)
     pass_over_hidden(query, &all);
 }
 
-static struct error *check_filters(struct query *query)
+void counted_arcs_select(struct query *query)
 {
-    const struct trace *trace = query->trace;
-    const struct filter_options *filter = &query->options->filter;
-    bool goes_by_length = query->rules.min_time_ns || query->rules.triggers.any.has_time;
-    if (!trace_has_timeline(trace) && !trace_is_sampled(trace) &&
-        (goes_by_length || query_has_range(query)))
-        return error_new(
-            "-r and -t need times, and '%s' has only counts; record it without --count",
-            trace->path);
-    if (!trace_has_timeline(trace) && goes_by_length)
-        return error_new(
-            "-t needs single calls, and '%s' has samples; record plainly or with --adaptive",
-            trace->path);
-    if (!trace->counted_arcs.count)
-        return NULL;
-    if (query->rules.min_time_ns)
-        query_warn(query, "calls that were only counted have no time, so -t leaves them out");
-    else if (query_has_range(query) || goes_by_length || query->rules.has_goals ||
-             filter->include.count || filter->exclude.count || filter->max_depth)
-        query_warn(query, "calls that were only counted have no path or time, so an arc that the "
-                          "filters reach keeps all of its calls");
-    if (query->rules.has_goals && trace_has_timeline(trace))
-        query_warn(query,
-                   "-C cannot tell which timed calls led to calls that were only counted, and "
-                   "leaves those out; use 'graph FUNCTION'");
-    return NULL;
-}
-
-struct error *counted_arcs_select(struct query *query, const bool *threads)
-{
-    TRY(check_filters(query));
-    query->untimed_calls = NEW_ARRAY(uint64_t, query->trace->functions.count);
+    query->counted_calls = NEW_ARRAY(uint64_t, query->functions.count);
     VEC_EACH(it, &query->trace->counted_arcs) {
-        query->untimed_calls[it->callee] += it->calls;
-        if (threads[it->thread] && !query->rules.min_time_ns)
+        query->counted_calls[it->callee] += it->calls;
+        if (query->threads[it->thread] && !query->rules.min_time_ns)
             VEC_PUSH(&query->counted_arcs, {it->thread, it->caller, it->callee, it->calls});
     }
     VEC_SORT(&query->counted_arcs, compare_arcs, NULL);
     if (query->counted_arcs.count && (query->rules.active || query_has_range(query)))
         apply_filters(query);
     *query->found |= query->counted_arcs.count > 0;
-    return NULL;
 }

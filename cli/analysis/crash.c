@@ -37,7 +37,7 @@ static struct crash_thread read_thread(const struct query *query, struct chunk_r
                                        struct unpacker *unpacker, uint64_t end_ns)
 {
     struct crash_thread thread = {.thread = range.thread};
-    AUTO(walker_fini) struct walker walker;
+    AUTO(walker_fini) struct walker walker = {0};
     walker_init(&walker, query, last_stretch(query->trace, range), unpacker);
     WALK_EACH(event, &walker) {
         // A coroutine's calls are closed as left, in the same instant.
@@ -56,11 +56,8 @@ static struct crash_thread read_thread(const struct query *query, struct chunk_r
     return thread;
 }
 
-static int compare_threads(const void *left, const void *right, void *unused)
+COMPARATOR(compare_threads, struct crash_thread)
 {
-    (void)unused;
-    const struct crash_thread *a = left;
-    const struct crash_thread *b = right;
     return a->quiet_ns != b->quiet_ns ? COMPARE(a->quiet_ns, b->quiet_ns)
                                       : COMPARE(a->thread, b->thread);
 }
@@ -75,7 +72,7 @@ void crash_init(struct crash *crash, const struct query *query)
     const struct trace *trace = query->trace;
     int status = (int)trace->end.wait_status;
     *crash = (struct crash){.signal = trace->ended && WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-    if (!crash->signal || !trace_has_timeline(trace))
+    if (!crash->signal || !trace_has(trace, HAS_DURATIONS))
         return;
     uint64_t process = trace->processes.count - 1; // The program's last image.
     while (process && trace->processes.items[process].pid != trace->end.pid)

@@ -11,19 +11,19 @@ static uint64_t cost_of_halves(const struct trace *trace, uint64_t halves, uint6
 uint64_t overhead_in_self_ns(const struct trace *trace, uint64_t calls, uint64_t calls_made,
                              uint64_t self_ns)
 {
-    return trace->untimed_count ? 0 : cost_of_halves(trace, calls + calls_made, self_ns);
+    return trace_has(trace, HAS_PATHS) ? cost_of_halves(trace, calls + calls_made, self_ns) : 0;
 }
 
 struct overhead overhead_of_run(const struct trace *trace)
 {
     uint64_t run_ns = 0;
     VEC_EACH(thread, &trace->threads)
-        for (int is_summed = 0; is_summed < 2; is_summed++)
-            VEC_EACH(chunk, is_summed ? &thread->sums : &thread->chunks)
+        for (int is_summary = 0; is_summary < 2; is_summary++)
+            VEC_EACH(chunk, is_summary ? &thread->summary_tree : &thread->chunks)
                 run_ns += chunk->info.end_ns - chunk->info.start_ns;
     run_ns -= MIN(trace->end.paused_ns, run_ns);
     return (struct overhead){
-        cost_of_halves(trace, 2 * (trace->call_count - trace->untimed_count), run_ns), run_ns};
+        cost_of_halves(trace, 2 * (trace->call_count - trace->counted_calls), run_ns), run_ns};
 }
 
 uint64_t overhead_call_ns(const struct trace *trace)
@@ -33,7 +33,7 @@ uint64_t overhead_call_ns(const struct trace *trace)
 
 uint64_t sampling_period_ns(const struct trace *trace)
 {
-    return trace_is_sampled(trace) && trace->sampling.is_time
+    return trace_has(trace, HAS_SAMPLES) && trace->sampling.is_time
                ? 1000000000 / MAX(trace->sampling.rate_hz, 1)
                : 0;
 }

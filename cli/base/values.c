@@ -150,7 +150,8 @@ struct error *parse_percentage(const char *text, void *field)
 
 struct error *parse_choice(const char *text, const char *const *words, int *index)
 {
-    AUTO(suggester_fini) struct suggester near = {.typed = text};
+    AUTO(suggester_fini) struct suggester near;
+    suggester_init(&near, text);
     AUTO(vec_fini) string_vec all = {0};
     for (int i = 0; words[i]; i++) {
         if (!*words[i])
@@ -166,5 +167,6 @@ struct error *parse_choice(const char *text, const char *const *words, int *inde
     AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
     struct error *error = error_new("'%s' is not one of %s%s", text, list, suggestion);
     error->choices = TAKE(list);
+    error->kind = *suggestion ? ERROR_MISTYPED : ERROR_OTHER;
     return error;
 }

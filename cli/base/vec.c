@@ -2,8 +2,10 @@
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
-    *capacity = MAX(needed, *capacity ? 2 * *capacity : 8);
-    return resized(items, *capacity, item_size);
+    size_t larger = MAX(needed, *capacity ? 2 * *capacity : 8);
+    items = resized(items, larger, item_size);
+    *capacity = larger;
+    return items;
 }
 
 void *vec_copy(const void *items, size_t count, size_t item_size)
@@ -17,6 +19,13 @@ void vec_fini(void *vec)
     memcpy(&items, vec, sizeof items);
     free(items);
     memset(vec, 0, sizeof(byte_vec));
+}
+
+void strings_add(string_vec *strings, const char *format, ...)
+{
+    VEC_RESERVE(strings, 1);
+    strings->items[strings->count] = FORMATTED(format);
+    strings->count++;
 }
 
 void strings_fini(string_vec *strings)
@@ -56,7 +65,7 @@ void strings_wrap(string_vec *lines, const char *text, size_t width)
             VEC_PUSH(lines, string_copy(*word));
             continue;
         }
-        AUTO(free_pointer) char *start = VEC_LAST(lines);
+        AUTO(free_pointer) char *start = TAKE(VEC_LAST(lines));
         VEC_LAST(lines) = string_format("%s %s", start, *word);
     }
 }

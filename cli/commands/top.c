@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "base/monotonic.h"
-#include "base/progress.h"
 #include "commands/options/reading.h"
 #include "commands/options/recording.h"
 #include "console/say.h"
@@ -66,12 +65,11 @@ static struct error *watch(const struct options *options, const char *path,
     for (bool is_live = true; is_live && shown_count < most_count;) {
         uint64_t due_ns =
             monotonic_ns() + (options->interval_ns ? options->interval_ns : SECOND_NS);
-        struct trace *trace = NULL;
+        AUTO(trace_drop) struct trace *trace = NULL;
         TRY(trace_open(path, &trace));
         is_live = trace->is_live;
         if (trace->end.time_ns <= MAX(top.shown_ns, trace->run.start_ns) &&
-            !(trace->run.mode & MODE_RING)) {
-            trace_close(trace);
+            trace_has(trace, HAS_START)) {
             due_ns = monotonic_ns() + GLANCE_NS;
         } else {
             TRY(top_write(&top, trace, query, begin_table(out), out, &notes));
@@ -100,7 +98,7 @@ static void record_summary(const struct options *options, char *const *argv, con
         error = record_program(argv, &record, &options->query.filter, &output, false, &result);
     output_close(&output);
     if (error)
-        say("%s%s", strstr(error->message, "--summary") ? "top records with --summary: " : "",
+        say("%s%s", error->kind == ERROR_NOT_IN_SUMMARY ? "top records with --summary: " : "",
             error->message);
     say_each(&result.warnings);
     _exit(error ? error->status : result.status);

@@ -1,25 +1,8 @@
 #include "console/out.h"
 
 #include <errno.h>
-#include <poll.h>
 
 #include "base/text.h"
-
-bool write_all(int fd, const void *data, size_t size)
-{
-    while (size) {
-        ssize_t written = write(fd, data, size);
-        if (written >= 0) {
-            data = (const char *)data + written;
-            size -= written;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return false;
-        }
-    }
-    return true;
-}
 
 void out_flush(struct out *out)
 {
@@ -89,8 +72,7 @@ void out_padded(struct out *out, const char *text, int width)
 void out_field(struct out *out, const char *title, const char *format, ...)
 {
     enum { TITLE_WIDTH = 14 };
-    AUTO(free_pointer) char *text = FORMATTED(format);
-    AUTO(free_pointer) char *printable = text_printable(text);
+    AUTO(free_pointer) char *printable = text_into_printable(FORMATTED(format));
     out_color(out, COLOR_BOLD);
     out_padded(out, title, -TITLE_WIDTH);
     out_color(out, COLOR_OFF);

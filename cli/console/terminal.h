@@ -1,8 +1,7 @@
-// Standard output, with colour and a pager when it is a terminal.
+// The standard streams: colour, a pager and progress where they are a terminal.
 #pragma once
 
 #include "console/options.h"
-#include "console/out.h"
 
 enum color_mode { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
@@ -20,3 +19,11 @@ struct out *terminal_open(const struct terminal_options *options);
 
 // Frees `out` and waits for the pager.
 struct error *terminal_close(struct out *out);
+
+// A percentage on stderr, shown only on a terminal and only once work has taken a while.
+void terminal_show_progress(uint64_t done, uint64_t total);
+// For good, as something else has taken the screen.
+void terminal_hide_progress(void);
+
+// Copies standard input to a file without a name, as a pipe cannot be read out of order.
+struct error *terminal_save_input(int *copy);

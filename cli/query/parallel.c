@@ -1,3 +1,12 @@
+// One busy thread may be most of a trace, so threads are cut into pieces of whole chunks. Workers
+// take the next piece until there are none, and each fills its own result for the caller to merge.
+//
+//     [main a b ...CUT CUT] [CARRY CARRY... c b ...CUT] [CARRY... main]
+//          worker 0                 worker 1                worker 0
+//
+// A call that lies in several pieces counts once, at its EVENT_ENTER, and its times add up. A
+// filter that needs a call's length, callees or arguments would judge each piece apart, so then
+// threads stay whole. If a worker runs out of memory, the caller fails once all are joined.
 #include "query/parallel.h"
 
 #include <pthread.h>
@@ -13,6 +22,7 @@ struct job {
     chunk_range_vec pieces;
     _Atomic size_t next_piece;
     _Atomic size_t next_worker;
+    _Atomic bool lacks_memory;
     struct progress progress;
 };
 
@@ -24,15 +34,25 @@ size_t parallel_worker_count(const struct query *query)
     return MAX(MIN(cores, useful), 1);
 }
 
-static void *work(void *opaque)
+static struct error *take_pieces(void *opaque)
 {
     struct job *job = opaque;
     size_t worker = job->next_worker++;
     AUTO(unpacker_fini) struct unpacker unpacker = {.progress = &job->progress};
     for (size_t i; (i = job->next_piece++) < job->pieces.count;) {
-        AUTO(walker_fini) struct walker walker;
+        AUTO(walker_fini) struct walker walker = {0};
         walker_init(&walker, job->query, job->pieces.items[i], &unpacker);
         job->walk(job->context, worker, &walker);
+    }
+    return NULL;
+}
+
+static void *work(void *opaque)
+{
+    struct job *job = opaque;
+    if (memory_guard(take_pieces, job)) {
+        job->lacks_memory = true;
+        job->next_piece = job->pieces.count;
     }
     return NULL;
 }
@@ -50,11 +70,12 @@ void parallel_walk(const struct query *query, enum walk_style style,
     VEC_EACH(range, &query->ranges)
         for (uint64_t first = range->first; first < range->end; first += step)
             VEC_PUSH(&job.pieces, {range->thread, first, MIN(first + step, range->end), false});
-    for (size_t i = 0; style != WALK_IN_TURN && i < query->summed.count; i++)
-        VEC_PUSH(&job.pieces, query->summed.items[i]);
+    for (size_t i = 0; style != WALK_IN_TURN && i < query->summary_ranges.count; i++)
+        VEC_PUSH(&job.pieces, query->summary_ranges.items[i]);
 
-    progress_init(&job.progress, query_chunk_count(query));
     AUTO(vec_fini) VEC(pthread_t) helpers = {0};
+    VEC_RESERVE(&helpers, workers);
+    progress_init(&job.progress, query_chunk_count(query));
     pthread_t helper;
     while (helpers.count + 1 < MIN(workers, job.pieces.count) &&
            pthread_create(&helper, NULL, work, &job) == 0)
@@ -64,4 +85,6 @@ void parallel_walk(const struct query *query, enum walk_style style,
         pthread_join(*started, NULL);
     progress_fini(&job.progress);
     vec_fini(&job.pieces);
+    if (job.lacks_memory)
+        memory_fail();
 }

@@ -2,53 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/counted_arcs.h"
 #include "base/text.h"
-#include "query/by_arg.h"
-
-// With a unit it counts from the first event; without one it is a timestamp in seconds.
-static struct error *parse_moment(const char *text, struct moment *moment)
-{
-    const char *at = text;
-    if (!*text)
-        moment->kind = MOMENT_OPEN;
-    else if (scan_decimal(&at, 1000000000, &moment->ns) && !*at)
-        moment->kind = moment->ns ? MOMENT_TIMESTAMP : MOMENT_ELAPSED;
-    else
-        moment->kind = MOMENT_ELAPSED;
-    return *at ? parse_duration(text, &moment->ns) : NULL;
-}
-
-static struct error *parse_range(const char *text, void *field)
-{
-    struct moment *range = field;
-    const char *tilde = strchr(text, '~');
-    if (!tilde)
-        return error_new("'%s' is not a range; write FROM~TO, FROM~ or ~TO, as in 1ms~2.5ms", text);
-    AUTO(free_pointer) char *from = string_slice(text, tilde - text);
-    TRY(parse_moment(from, &range[0]));
-    TRY(parse_moment(tilde + 1, &range[1]));
-    if (range[0].kind && range[0].kind == range[1].kind && range[0].ns > range[1].ns)
-        return error_new("'%s' ends before it starts", text);
-    return NULL;
-}
-
-const struct option_group query_option_group = {
-    "Filters for reading only",
-    (const struct option_spec[]){
-        {"time-range", 'r', parse_range, offsetof(struct query_options, range), "FROM~TO",
-         "Keep only this stretch: elapsed times such as 1ms~2ms, or timestamps in seconds"},
-        {"no-outer", 0, parse_flag, offsetof(struct query_options, no_outer), NULL,
-         "With -r, leave out the calls that began before the stretch"},
-        {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
-         "Keep only these threads"},
-        {"by-arg", 0, parse_strings, offsetof(struct query_options, functions), "FUNC@ARG",
-         "Treat each value of this argument as a function of its own"},
-        {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
-         "Leave out arguments and return values"},
-        {0},
-    },
-};
 
 static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_t if_open)
 {
@@ -64,13 +18,13 @@ static struct error *choose_functions(struct query *query, const struct filter_o
     if (query->rules.triggers.any.toggle || query->rules.triggers.any.has_snapshot ||
         query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
         return error_new(
-            "-T: trace_on, trace_off, finish, snapshot and entry_only act while the program "
-            "runs; give them to record, or choose calls here with -F or -r");
+            "{triggers}: trace_on, trace_off, finish, snapshot and entry_only act while the "
+            "program runs; give them to record, or choose calls here with {include} or {range}");
     query->rules.counter_count = query->metrics.count;
     query->rules.first_state = query->metrics.first_state;
-    query->rules.parameters = &trace->parameters;
-    for (size_t id = 1; id < trace->functions.count; id++) {
-        const struct function_record *function = &trace->functions.items[id];
+    query->rules.parameters = &query->parameters;
+    for (size_t id = 1; id < query->functions.count; id++) {
+        const struct function_record *function = &query->functions.items[id];
         filter_rules_add(&query->rules, function, trace->modules.items[function->module].path);
     }
     if (!options->are_applied)
@@ -82,9 +36,8 @@ struct error *query_require_argument(const struct query *query, const bool *chos
                                      const char *pattern, const char *name)
 {
     AUTO(strings_fini) string_vec others = {0};
-    for (size_t id = 0; id < query->trace->functions.count; id++) {
-        const parameter_vec *parameters =
-            parameters_of(&query->trace->parameters, chosen[id] ? id : 0);
+    for (size_t id = 0; id < query->functions.count; id++) {
+        const parameter_vec *parameters = parameters_of(&query->parameters, chosen[id] ? id : 0);
         if (parameters_find(parameters, name))
             return NULL;
         for (size_t i = others.count ? parameters->count : 0; i < parameters->count; i++) {
@@ -96,8 +49,8 @@ struct error *query_require_argument(const struct query *query, const bool *chos
     AUTO(free_pointer) char *list = strings_join(&others, ", ");
     if (others.count)
         return error_new("'%s' is not among the arguments in the trace, which are %s", name, list);
-    return error_new("the trace has no arguments of '%s'; record it with -A '%s@%s'", pattern,
-                     pattern, name);
+    return error_new("the trace has no arguments of '%s'; record it with {arguments} '%s@%s'",
+                     pattern, pattern, name);
 }
 
 static struct error *check_conditions(const struct query *query)
@@ -118,21 +71,52 @@ static bool needs_single_calls(const struct query *query)
            query->rules.triggers.any.has_time || query_goes_by_values(query);
 }
 
-static struct error *check_sums(struct query *query)
+static struct error *check_summary(struct query *query)
 {
     const struct trace *trace = query->trace;
-    if (trace->parts.count && (query_has_range(query) || query_goes_by_values(query)))
-        return error_new("-r, --where and --by-arg take one trace at a time");
-    if (trace->has_sums && query->rules.has_goals)
-        query_warn(query,
-                   "in a summary, a path that leads to a function of -C keeps all of its calls");
-    if (!trace->has_sums || !needs_single_calls(query))
+    if (!trace_has(trace, HAS_ONE_RUN) && (query_has_range(query) || query_goes_by_values(query)))
+        return error_new("{range}, {conditions} and {by_arg} take one trace at a time");
+    if (trace_has(trace, HAS_SUMMARY_TREE) && query->rules.has_goals)
+        query_warn(
+            query,
+            "in a summary, a path that leads to a function of {goals} keeps all of its calls");
+    if (!trace_has(trace, HAS_SUMMARY_TREE) || !needs_single_calls(query))
         return NULL;
-    if (trace->run.mode & MODE_SUMMARY)
-        return error_new("-r, -t, --where and --by-arg need single calls, and '%s' is a summary; "
-                         "give -t and --where to record",
+    if (!trace_has(trace, HAS_SINGLE_CALLS))
+        return error_new("{range}, {min_time}, {conditions} and {by_arg} need single calls, and "
+                         "'%s' is a summary; give {min_time} and {conditions} to record",
                          trace->path);
     query_warn(query, "these filters need single calls, so the part that is a summary is left out");
+    return NULL;
+}
+
+static struct error *check_counted_calls(struct query *query)
+{
+    const struct trace *trace = query->trace;
+    const struct filter_options *filter = &query->options->filter;
+    bool goes_by_length = query->rules.min_time_ns || query->rules.triggers.any.has_time;
+    if (!trace_has(trace, HAS_DURATIONS) && !trace_has(trace, HAS_SAMPLES) &&
+        (goes_by_length || query_has_range(query)))
+        return error_new("{range} and {min_time} need times, and '%s' has only counts; record it "
+                         "without {count}",
+                         trace->path);
+    if (!trace_has(trace, HAS_DURATIONS) && goes_by_length)
+        return error_new("{min_time} needs single calls, and '%s' has samples; record plainly or "
+                         "with {adaptive}",
+                         trace->path);
+    if (!trace->counted_arcs.count)
+        return NULL;
+    if (query->rules.min_time_ns)
+        query_warn(query,
+                   "calls that were only counted have no time, so {min_time} leaves them out");
+    else if (query_has_range(query) || goes_by_length || query->rules.has_goals ||
+             filter->include.count || filter->exclude.count || filter->max_depth)
+        query_warn(query, "calls that were only counted have no path or time, so an arc that the "
+                          "filters reach keeps all of its calls");
+    if (query->rules.has_goals && trace_has(trace, HAS_DURATIONS))
+        query_warn(query,
+                   "{goals} cannot tell which timed calls led to calls that were only counted, and "
+                   "leaves those out; use 'graph FUNCTION'");
     return NULL;
 }
 
@@ -142,8 +126,8 @@ static void add_range(struct query *query, uint32_t id)
     struct chunk_range range = {id, 0, thread->chunks.count, false};
     bool is_open = range.end && VEC_LAST(&thread->chunks).info.end_depth &&
                    trace_part_of(query->trace, thread).open_until_ns >= query->from_ns;
-    if (thread->sums.count && !needs_single_calls(query))
-        VEC_PUSH(&query->summed, {id, 0, thread->sums.count, true});
+    if (thread->summary_tree.count && !needs_single_calls(query))
+        VEC_PUSH(&query->summary_ranges, {id, 0, thread->summary_tree.count, true});
     while (range.first + is_open < range.end && !query_goes_by_values(query) &&
            thread->chunks.items[range.first].info.end_ns < query->from_ns)
         range.first++;
@@ -157,22 +141,22 @@ static void add_range(struct query *query, uint32_t id)
 static struct error *choose_threads(struct query *query, const string_vec *tids)
 {
     size_t count = query->trace->threads.count;
-    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, count);
+    bool *chosen = query->threads = NEW_ARRAY(bool, count);
     VEC_EACH(text, tids) {
         uint64_t tid = 0;
-        TRY(error_within(parse_positive(*text, &tid), "--tid"));
+        TRY(error_within(parse_positive(*text, &tid), "{tids}"));
         bool found = false;
         for (size_t id = 0; id < count; id++)
             if (query_thread(query, id)->tid == tid)
                 found = chosen[id] = true;
         if (!found)
-            query_warn(query, "--tid %" PRIu64 " matches no thread; 'ftrace-c info' lists them",
+            query_warn(query, "{tids} %" PRIu64 " matches no thread; 'ftrace-c info' lists them",
                        tid);
     }
     for (size_t id = 0; id < count; id++)
         if ((chosen[id] |= !tids->count))
             add_range(query, id);
-    return counted_arcs_select(query, chosen);
+    return NULL;
 }
 
 struct error *query_new(struct trace *trace, const struct query_options *options,
@@ -181,44 +165,48 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     AUTO(query_drop) struct query *query = NEW(struct query);
     query->trace = trace;
     query->options = options;
-    metrics_init(&query->metrics, trace);
+    VEC_COPY(&query->functions, &trace->functions);
+    VEC_COPY(&query->parameters, &trace->parameters);
+    metrics_init(&query->metrics, trace, &query->functions);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
     if ((trace->call_count || trace->sampling.samples) &&
         (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
         query_warn(query,
-                   "-r lies outside the trace, which lasts %s; a time without a unit "
+                   "{range} lies outside the trace, which lasts %s; a time without a unit "
                    "is a timestamp",
                    text_duration(trace->last_ns - trace->first_ns).text);
     bool is_cut = query->from_ns > trace->first_ns || query->to_ns < trace->last_ns;
-    if (is_cut && trace_has_timeline(trace) && query->metrics.first_state && !options->no_outer)
+    if (is_cut && trace_has(trace, HAS_DURATIONS) && query->metrics.first_state &&
+        !options->no_outer)
         query_warn(query,
-                   "counters are read only at calls and returns, so where -r cuts a call, its "
+                   "counters are read only at calls and returns, so where {range} cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &options->filter));
-    TRY(check_sums(query));
+    TRY(check_summary(query));
     TRY(choose_threads(query, &options->tids));
-    query->names = names_new(trace, options->filter.demangle);
-    TRY(error_within(check_conditions(query), "--where"));
-    if (options->functions.count)
-        TRY(by_arg_new(query, &options->functions));
+    TRY(check_counted_calls(query));
+    query->names = NEW_ARRAY(struct name, query->functions.count);
+    names_init(query->names, trace, options->filter.demangle);
+    TRY(error_within(check_conditions(query), "{conditions}"));
     *out = TAKE(query);
     return NULL;
 }
 
 void query_free(struct query *query)
 {
-    names_free(query->names, query->trace->functions.count);
+    names_free(query->names, query->functions.count);
     metrics_fini(&query->metrics);
-    trace_close(query->trace);
+    vec_fini(&query->functions);
+    vec_fini(&query->parameters);
     filter_rules_fini(&query->rules);
-    if (query->by_arg)
-        by_arg_free(query->by_arg);
+    by_arg_fini(&query->by_arg);
+    free(query->threads);
     vec_fini(&query->ranges);
-    vec_fini(&query->summed);
+    vec_fini(&query->summary_ranges);
     vec_fini(&query->counted_arcs);
-    free(query->untimed_calls);
+    free(query->counted_calls);
     strings_fini(&query->warnings);
     free((void *)query->found);
     free(query);
@@ -227,8 +215,8 @@ void query_free(struct query *query)
 struct error *query_find(const struct query *query, const char *pattern, bool **chosen)
 {
     const struct trace *trace = query->trace;
-    AUTO(free_pointer) bool *found = NEW_ARRAY(bool, trace->functions.count);
-    for (size_t id = 1; id < trace->functions.count; id++) {
+    AUTO(free_pointer) bool *found = NEW_ARRAY(bool, query->functions.count);
+    for (size_t id = 1; id < query->functions.count; id++) {
         if (strcmp(query->names[id].label, pattern) == 0 &&
             strcmp(query->names[id].text, pattern) != 0) {
             found[id] = true;
@@ -240,8 +228,8 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
     TRY(selector_new_for(&query->options->filter, (char *const *)&pattern, 1, &selector));
     bool any = false;
     for (int round = 0; round < 2 && !any; round++, selector_match_clones(selector)) {
-        for (size_t id = 1; id < trace->functions.count; id++) {
-            const struct function_record *function = &trace->functions.items[id];
+        for (size_t id = 1; id < query->functions.count; id++) {
+            const struct function_record *function = &query->functions.items[id];
             any |= found[id] =
                 selector_action(selector, function, trace->modules.items[function->module].path);
         }
@@ -253,7 +241,7 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
 
 void query_warn(struct query *query, const char *format, ...)
 {
-    AUTO(free_pointer) char *text = FORMATTED(format);
+    AUTO(free_pointer) char *text = WORDED(format);
     if (!query->warnings.count || strcmp(VEC_LAST(&query->warnings), text) != 0)
         VEC_PUSH(&query->warnings, TAKE(text));
 }
@@ -273,7 +261,7 @@ string_vec query_notes(const struct query *query)
         VEC_PUSH(&notes, string_copy(*warning));
     if (!notes.count && query->rules.active &&
         (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
-        VEC_PUSH(&notes, string_copy("all calls were filtered out; loosen the filters"));
+        strings_add(&notes, "all calls were filtered out; loosen the filters");
     trace_losses(query->trace, &notes);
     return notes;
 }
@@ -281,10 +269,9 @@ string_vec query_notes(const struct query *query)
 char *query_filters_text(const struct query *query)
 {
     const char *recorded = query->trace->run.filters;
-    AUTO(free_pointer) char *own = filter_options_text(&query->options->filter);
-    AUTO(free_pointer)
-    char *both = string_format("%s%s%s", recorded, *recorded && *own ? " " : "", own);
-    return text_printable(both);
+    const char *own = query->rules.text;
+    return text_into_printable(
+        string_format("%s%s%s", recorded, *recorded && *own ? " " : "", own));
 }
 
 uint64_t query_chunk_count(const struct query *query)
@@ -292,7 +279,7 @@ uint64_t query_chunk_count(const struct query *query)
     uint64_t count = 0;
     VEC_EACH(range, &query->ranges)
         count += range->end - range->first;
-    VEC_EACH(range, &query->summed)
+    VEC_EACH(range, &query->summary_ranges)
         count += range->end;
     return count;
 }
@@ -303,25 +290,12 @@ char *query_thread_label(const struct query *query, uint32_t thread)
     return string_format("%s (%" PRIu64 ")", name, query_thread(query, thread)->tid);
 }
 
-struct error *query_require_timeline(const struct query *query)
+struct error *query_require_timeline(struct query *query)
 {
-    if (query->trace->parts.count)
-        return error_new("traces are only added up, and have no common timeline; give one of them");
-    if (query->trace->run.mode & MODE_SUMMARY)
-        return error_new("'%s' is a summary, which has no single calls; use report, graph or "
-                         "flame, or record with --ring",
-                         query->trace->path);
-    if (trace_has_timeline(query->trace))
-        return NULL;
-    return error_new("'%s' has %s, and no single calls; use report, graph or flame, or record "
-                     "plainly or with --adaptive",
-                     query->trace->path, trace_is_sampled(query->trace) ? "samples" : "counts");
-}
-
-void query_warn_of_untimed_calls(struct query *query)
-{
-    if (query->trace->untimed_count)
+    TRY(trace_require(query->trace, HAS_TIMELINE));
+    if (query->trace->counted_calls)
         query_warn(query,
                    "%s brief calls were only counted, and are not in the timeline; report has them",
-                   text_count(query->trace->untimed_count).text);
+                   text_count(query->trace->counted_calls).text);
+    return NULL;
 }

@@ -79,7 +79,7 @@ static struct error *change_filters(struct control *control, struct control_requ
     VEC_PUSH(&control->requests, *request);
     *request = (struct control_request){0};
 
-    AUTO(free_pointer) char *text = filter_options_text(&next);
+    const char *text = code_map->rules.text;
     if (control->requests.count <= NOTED_CHANGES)
         notes_add(code_map->notes, 0, "%s into the run, the filters became: %s",
                   elapsed(control).text, *text ? text : "none");
@@ -102,7 +102,7 @@ static char *describe(const struct control *control)
                               ? retention->buffer.records.count + retention->buffer.event_bytes
                               : written->size_bytes;
     const char *form = options->summary || retention->limit_reached_ns ? ", as a summary" : "";
-    AUTO(free_pointer) char *filters = filter_options_text(&control->filters);
+    const char *filters = control->processes->context.drain->code->map.rules.text;
     return string_format(
         "recording: %s\npid: %d\nprocesses: %zu\nelapsed: %s\ncalls: %s\nsize: %s%s\nfilters: %s",
         toggles_are_on(&control->processes->context.control->toggles) ? "on" : "off",

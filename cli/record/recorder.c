@@ -170,7 +170,7 @@ struct error *record_program(char *const *argv, const struct record_options *opt
 {
     AUTO(recorder_fini) struct recorder recorder;
     TRY(recorder_init(&recorder, argv, options, filters, output));
-    AUTO(free_pointer) char *filter_text = filter_options_text(&recorder.config.filters);
+    AUTO(free_pointer) char *filter_text = string_copy(recorder.code.map.rules.text);
     recorder_write_run(&recorder, filter_text);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =

@@ -1,3 +1,12 @@
+// A chunk stores its events by column, and must be readable without the chunks before it.
+//
+//     ops       enter 3 | enter 7 | return | unwind     16 bits each; most hold their function
+//     deltas         12 |      40 |    255 |      9     a byte of nanoseconds each
+//     operands                       1300        2      what did not fit, as varints
+//     stack     the calls open at its start, but for `kept_depth` that an earlier chunk has
+//
+// Nothing in the file is trusted. A chunk that fails its checksum is skipped, and an op that cannot
+// be true ends its chunk. Either marks the chunk as damaged, for trace_losses() to tell.
 #include "trace/decoder.h"
 
 #include <zstd.h>
@@ -12,22 +21,22 @@ void decoder_init(struct decoder *decoder, struct trace *trace, struct chunk_ran
                   struct unpacker *unpacker)
 {
     const struct trace_thread *thread = &trace->threads.items[range.thread];
-    *decoder = (struct decoder){trace, unpacker, trace_part_of(trace, thread),
-                                range.is_summed ? thread->sums.items : thread->chunks.items,
-                                .range = range};
+    *decoder = (struct decoder){
+        trace, unpacker, trace_part_of(trace, thread),
+        range.is_summary ? thread->summary_tree.items : thread->chunks.items, .range = range};
     decoder->next_leak =
         PARTITION_POINT(i, 0, trace->leaks.count, trace->leaks.items[i].thread < range.thread);
 }
 
-static void streams_fini(byte_vec streams[STREAM_KIND_COUNT])
+static void streams_fini(byte_vec (*streams)[STREAM_KIND_COUNT])
 {
     for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
-        vec_fini(&streams[kind]);
+        vec_fini(&(*streams)[kind]);
 }
 
 void decoder_fini(struct decoder *decoder)
 {
-    streams_fini(decoder->streams);
+    streams_fini(&decoder->streams);
     payloads_fini(&decoder->payloads);
 }
 
@@ -35,8 +44,8 @@ static bool inflate(struct unpacker *unpacker, struct cursor packed, byte_vec *s
 {
     unsigned long long size = ZSTD_getFrameContentSize(packed.at, cursor_left(&packed));
     if (!unpacker->context)
-        unpacker->context = ZSTD_createDCtx();
-    if (size > LIMIT_STREAM_BYTES || stream->count || !unpacker->context)
+        unpacker->context = checked(ZSTD_createDCtx());
+    if (size > LIMIT_STREAM_BYTES || stream->count)
         return false;
     VEC_RESERVE(stream, size);
     stream->count = size;
@@ -94,7 +103,7 @@ static void carry_open_calls(struct decoder *decoder, event_vec *events)
     AUTO(vec_fini) id_vec frames = {0};
     take_frames(decoder, &decoder->streams[STREAM_STACK], chunk->info.depth - missing, &frames);
 
-    byte_vec streams[STREAM_KIND_COUNT] = {0};
+    AUTO(streams_fini) byte_vec streams[STREAM_KIND_COUNT] = {0};
     while (missing && chunk > decoder->chunks && follows(chunk, chunk - 1)) {
         chunk--;
         if (chunk->info.kept_depth >= missing)
@@ -104,7 +113,6 @@ static void carry_open_calls(struct decoder *decoder, event_vec *events)
         take_frames(decoder, &streams[STREAM_STACK], missing - chunk->info.kept_depth, &frames);
         missing = chunk->info.kept_depth;
     }
-    streams_fini(streams);
 
     decoder->time_ns = decoder->chunk->info.start_ns;
     decoder->depth = frames.count;
@@ -183,7 +191,7 @@ static void decode_values(struct decoder *decoder, struct event *event)
 {
     struct cursor block = cursor_block(&decoder->values);
     if (!event || !event_may_have_values(event->kind) || event->payload ||
-        !(decoder->trace->parameters.count || decoder->range.is_summed))
+        !(decoder->trace->parameters.count || decoder->range.is_summary))
         return;
     event->payload = payloads_add(&decoder->payloads);
     if (event->payload)
@@ -216,7 +224,11 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
         time_ns += delta_ns;
         run_ns += delta_ns;
         uint32_t opens = op != OP_RETURN;
-        *next = event_at(time_ns, run_ns, opens, (op - OP_ENTER) & -opens);
+        // Not event_at(), whose result gcc builds on the stack, at thrice the cost.
+        *next = (struct event){.time_ns = time_ns,
+                               .run_ns = run_ns,
+                               .function = (op - OP_ENTER) & -opens,
+                               .kind = opens};
         if (__builtin_expect(op - 1 < OP_ENTER - 1, 0)) {
             run_ns -= op == OP_PAUSE ? delta_ns : 0;
             if (op == OP_VALUES)
@@ -243,7 +255,7 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
     return i == end && !decoder->operands.failed && !decoder->counts.failed && depth <= LIMIT_DEPTH;
 }
 
-// A leak is known only at the end of a run, so its reading is put among the events here.
+// A leak is known only at the end of a run, so its counter value is put among the events here.
 static void add_leaks(struct decoder *decoder, event_vec *events, struct event previous)
 {
     const struct trace *trace = decoder->trace;
@@ -271,7 +283,7 @@ static void add_leaks(struct decoder *decoder, event_vec *events, struct event p
 static void wait_for_end(struct decoder *decoder)
 {
     const struct trace_thread *thread = &decoder->trace->threads.items[decoder->range.thread];
-    if (decoder->range.is_summed || decoder->range.end < thread->chunks.count ||
+    if (decoder->range.is_summary || decoder->range.end < thread->chunks.count ||
         decoder->part.open_until_ns < decoder->time_ns)
         return;
     decoder->run_ns += decoder->part.open_until_ns - decoder->time_ns;
@@ -297,7 +309,7 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
     for (size_t i = 0; decoder->part.functions.count && i < events->count; i++)
         if (!event_is_mark(events->items[i].kind))
             events->items[i].function = decoder->part.functions.items[events->items[i].function];
-    if (decoder->trace->leaks.count && !decoder->range.is_summed)
+    if (decoder->trace->leaks.count && !decoder->range.is_summary)
         add_leaks(decoder, events, previous);
     return true;
 }

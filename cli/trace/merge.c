@@ -4,10 +4,9 @@
 #include <glob.h>
 #include <inttypes.h>
 
-#include "base/files.h"
+#include "base/host.h"
 #include "base/intern.h"
 #include "base/text.h"
-#include "console/out.h"
 
 struct merger {
     struct trace *all;
@@ -61,6 +60,10 @@ static void take_threads(struct trace *all, struct trace *part, const uint32_t *
 {
     size_t first_process = all->processes.count;
     size_t first_thread = all->threads.count;
+    // What is moved has two owners for a while, so nothing may fail meanwhile.
+    VEC_RESERVE(&all->processes, part->processes.count);
+    VEC_RESERVE(&all->threads, part->threads.count);
+    VEC_RESERVE(&all->histograms, part->histograms.count);
     VEC_EACH(process, &part->processes) {
         process->parent += process->parent ? first_process : 0;
         VEC_PUSH(&all->processes, *process);
@@ -89,25 +92,23 @@ static void take_totals(struct trace *all, const struct trace *part)
 {
     all->size_bytes += part->size_bytes;
     all->call_count += part->call_count;
-    all->untimed_count += part->untimed_count;
+    all->counted_calls += part->counted_calls;
     all->end.paused_ns += part->end.paused_ns;
     all->sampling.samples += part->sampling.samples;
     all->sampling.tracer_samples += part->sampling.tracer_samples;
     all->sampling.cut_samples += part->sampling.cut_samples;
     all->first_ns = MIN(all->first_ns, part->first_ns);
     all->last_ns = MAX(all->last_ns, part->last_ns);
-    all->has_sums |= part->has_sums;
     AUTO(strings_fini) string_vec losses = {0};
     trace_losses(part, &losses);
     VEC_EACH(loss, &losses)
         VEC_PUSH(&all->notes, {string_format("%s: %s", part->path, *loss), !trace_is_whole(part)});
 }
 
-static struct error *check_alike(const struct trace *all, const struct trace *part)
+static struct error *check_alike(struct trace *all, const struct trace *part)
 {
     bool same = all->counter_count == part->counter_count &&
-                strcmp(all->run.count_in, part->run.count_in) == 0 &&
-                !((all->run.mode ^ part->run.mode) & ~(MODE_SUMMARY | MODE_RING)) &&
+                strcmp(all->run.count_in, part->run.count_in) == 0 && trace_join_modes(all, part) &&
                 all->sampling.rate_hz == part->sampling.rate_hz &&
                 strcmp(all->sampling.event, part->sampling.event) == 0;
     for (size_t i = 0; same && i < all->counter_count; i++)
@@ -120,17 +121,14 @@ static struct error *check_alike(const struct trace *all, const struct trace *pa
 
 static void begin_like(struct trace *all, const struct trace *part)
 {
-    *all = (struct trace){-1,
-                          string_format("%s and the rest", part->path),
-                          part->version,
-                          .run = part->run,
-                          .counter_count = part->counter_count,
-                          .ended = true,
-                          .first_ns = UINT64_MAX};
+    all->path = string_format("%s and the rest", part->path);
+    all->version = part->version;
+    all->counter_count = part->counter_count;
+    all->run = part->run;
+    record_unshare(RECORD_RUN, &all->run);
     all->sampling =
         (struct sampling_record){part->sampling.event, part->sampling.rate_hz,
                                  part->sampling.is_time, .sees_kernel = part->sampling.sees_kernel};
-    record_unshare(RECORD_RUN, &all->run);
     record_unshare(RECORD_SAMPLING, &all->sampling);
     for (size_t i = 0; i < all->counter_count; i++) {
         all->counters[i] = part->counters[i];
@@ -138,26 +136,13 @@ static void begin_like(struct trace *all, const struct trace *part)
     }
 }
 
-// A trace is read out of order, and a pipe cannot be.
-static struct error *open_input(struct trace **out)
-{
-    if (isatty(STDIN_FILENO))
-        return error_new(
-            "-d - reads a trace from standard input, which is a terminal; pipe one in");
-    AUTO(fd_close) int fd = open(temporary_directory(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    char buffer[OUT_BUFFER_BYTES];
-    ssize_t size = 0;
-    while (fd >= 0 && (size = read(STDIN_FILENO, buffer, sizeof buffer)) > 0 &&
-           write_all(fd, buffer, size)) {
-    }
-    if (fd < 0 || size)
-        return error_errno("cannot copy standard input to '%s'", temporary_directory());
-    return trace_open_fd(dup(fd), "-", out);
-}
-
 static struct error *open_one(const char *path, struct trace **out)
 {
-    return strcmp(path, "-") == 0 ? open_input(out) : trace_open(path, out);
+    if (strcmp(path, "-") != 0 || !host.open_input)
+        return trace_open(path, out);
+    int fd = -1;
+    TRY(host.open_input(&fd));
+    return trace_open_fd(fd, path, out);
 }
 
 // A glob also finds a run's snapshots, and the run before it.
@@ -190,8 +175,6 @@ static struct error *add_part(struct merger *merger, const char *path)
     if (!all->parts.count)
         begin_like(all, part);
     TRY(check_alike(all, part));
-    all->run.mode &= part->run.mode | ~(uint64_t)MODE_SUMMARY;
-    all->run.mode |= part->run.mode & MODE_RING;
     take_totals(all, part);
     id_vec functions = take_functions(merger, part);
     take_threads(all, part, functions.items);
@@ -204,14 +187,25 @@ static string_vec expand(const string_vec *names)
 {
     string_vec paths = {0};
     VEC_EACH(name, names) {
-        glob_t found = {0};
-        if (access(*name, F_OK) == 0 || glob(*name, 0, NULL, &found) != 0)
+        AUTO(globfree) glob_t found = {0};
+        int result = access(*name, F_OK) == 0 ? GLOB_NOMATCH : glob(*name, 0, NULL, &found);
+        if (result == GLOB_NOSPACE)
+            memory_fail();
+        if (result)
             VEC_PUSH(&paths, string_copy(*name));
         for (size_t i = 0; i < found.gl_pathc; i++)
             VEC_PUSH(&paths, string_copy(found.gl_pathv[i]));
-        globfree(&found);
     }
     return paths;
+}
+
+static void merger_fini(struct merger *merger)
+{
+    trace_drop(&merger->all);
+    intern_fini(&merger->runs);
+    intern_fini(&merger->paths);
+    intern_fini(&merger->modules);
+    intern_fini(&merger->functions);
 }
 
 struct error *traces_open(const string_vec *names, struct trace **out)
@@ -219,19 +213,13 @@ struct error *traces_open(const string_vec *names, struct trace **out)
     AUTO(strings_fini) string_vec paths = expand(names);
     if (paths.count == 1)
         return open_one(*paths.items, out);
-    files_raise_limit();
-    struct merger merger = {.all = NEW(struct trace)};
-    merger.all->fd = -1;
-    struct error *error = NULL;
-    for (size_t i = 0; i < paths.count && !error; i++)
-        error = add_part(&merger, paths.items[i]);
-    intern_fini(&merger.runs);
-    intern_fini(&merger.paths);
-    intern_fini(&merger.modules);
-    intern_fini(&merger.functions);
-    if (error)
-        trace_close(merger.all);
-    else
-        *out = merger.all;
-    return error;
+    if (host.allow_more_files)
+        host.allow_more_files();
+    AUTO(merger_fini) struct merger merger = {.all = NEW(struct trace)};
+    *merger.all = (struct trace){.fd = -1, .ended = true, .first_ns = UINT64_MAX};
+    VEC_EACH(path, &paths)
+        TRY(add_part(&merger, *path));
+    trace_find_abilities(merger.all);
+    *out = TAKE(merger.all);
+    return NULL;
 }

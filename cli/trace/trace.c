@@ -92,15 +92,15 @@ static bool index_events(struct trace *trace, const struct chunk_lead *lead,
         info.end_ns > INT64_MAX)
         return false;
     struct trace_thread *thread = VEC_AT(&trace->threads, info.thread);
-    bool is_summed = lead->header.kind == CHUNK_SUMS;
-    if (!is_summed && thread->chunks.count && info.start_ns < VEC_LAST(&thread->chunks).info.end_ns)
+    bool is_summary = lead->header.kind == CHUNK_SUMS;
+    if (!is_summary && thread->chunks.count &&
+        info.start_ns < VEC_LAST(&thread->chunks).info.end_ns)
         return false;
 
-    VEC_PUSH(is_summed ? &thread->sums : &thread->chunks, {.info = info, .body = *body});
+    VEC_PUSH(is_summary ? &thread->summary_tree : &thread->chunks, {.info = info, .body = *body});
     if (info.function_limit > trace->functions.count)
         VEC_RESIZE(&trace->functions, info.function_limit);
-    trace->has_sums |= is_summed;
-    if (is_summed)
+    if (is_summary)
         return true;
     thread->call_count += info.call_count;
     trace->call_count += info.call_count;
@@ -138,7 +138,7 @@ static uint64_t known_id(uint64_t id, size_t count)
     return id < count ? id : 0;
 }
 
-static void add_untimed_calls(struct trace *trace)
+static void add_counted_calls(struct trace *trace)
 {
     size_t functions = trace->functions.count;
     VEC_EACH(it, &trace->counted_arcs) {
@@ -149,9 +149,9 @@ static void add_untimed_calls(struct trace *trace)
                                     known_id(it->holder, functions),
                                     it->offset};
         trace->threads.items[it->thread].call_count += it->calls;
-        trace->untimed_count += it->calls;
+        trace->counted_calls += it->calls;
     }
-    trace->call_count += trace->untimed_count;
+    trace->call_count += trace->counted_calls;
 }
 
 static void sort_parameters(struct trace *trace)
@@ -160,15 +160,13 @@ static void sort_parameters(struct trace *trace)
         size_t function = known_id(it->function, trace->functions.count);
         parameter_vec *parameters = VEC_AT(&trace->parameters, function);
         VEC_PUSH(parameters, *it);
+        *it = (struct parameter_record){0};
     }
     vec_fini(&trace->loose_parameters);
 }
 
-static int compare_leaks(const void *left, const void *right, void *unused)
+COMPARATOR(compare_leaks, struct leak_record)
 {
-    (void)unused;
-    const struct leak_record *a = left;
-    const struct leak_record *b = right;
     return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time_ns, b->time_ns);
 }
 
@@ -186,12 +184,12 @@ static void settle_times(struct trace *trace)
 {
     if (trace->first_ns > trace->last_ns) {
         trace->first_ns = trace->run.start_ns;
-        trace->last_ns = MAX(trace->first_ns, trace->untimed_count ? trace->end.time_ns : 0);
+        trace->last_ns = MAX(trace->first_ns, trace->counted_calls ? trace->end.time_ns : 0);
     }
-    if ((trace->is_live || trace->end.is_snapshot) && !trace_is_sampled(trace))
+    if ((trace->is_live || trace->end.is_snapshot) && !trace_has(trace, HAS_SAMPLES))
         trace->open_until_ns = MIN(trace->end.time_ns, INT64_MAX);
-    trace->last_ns =
-        MAX(trace->last_ns, trace->has_sums ? trace->end.time_ns : trace->open_until_ns);
+    trace->last_ns = MAX(trace->last_ns, trace_has(trace, HAS_SUMMARY_TREE) ? trace->end.time_ns
+                                                                            : trace->open_until_ns);
 }
 
 // Makes every entry and every id in it safe to use.
@@ -222,10 +220,11 @@ static void repair(struct trace *trace)
             thread->record.process = 0;
     }
     fill_if_missing(trace->sampling.event, RECORD_SAMPLING, &trace->sampling);
-    add_untimed_calls(trace);
+    add_counted_calls(trace);
     sort_parameters(trace);
     VEC_SORT(&trace->leaks, compare_leaks, NULL);
     add_summed_calls(trace);
+    trace_find_abilities(trace);
     settle_times(trace);
 }
 
@@ -275,8 +274,10 @@ bool trace_is_being_written(const char *path)
 
 struct error *trace_open_fd(int fd, const char *name, struct trace **out)
 {
+    AUTO(fd_close) int unowned = fd;
     AUTO(trace_drop) struct trace *trace = NEW(struct trace);
     trace->fd = fd;
+    unowned = -1;
     trace->path = string_copy(name);
     trace->first_ns = UINT64_MAX;
     // Before its size is read. A summary's file may just have been replaced by a newer one.
@@ -297,65 +298,48 @@ struct error *trace_open(const char *path, struct trace **out)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A FIFO must not block.
     if (fd < 0 && errno == ENOENT)
         return error_new("cannot open '%s': %s; make a trace with 'ftrace-c record PROGRAM', or "
-                         "name one with -d FILE",
+                         "name one with {path} FILE",
                          path, strerror(errno));
     return fd < 0 ? error_errno("cannot open '%s'", path) : trace_open_fd(fd, path, out);
 }
 
-uint32_t trace_copy_function(struct trace *trace, uint32_t id)
-{
-    uint32_t copy = trace->functions.count;
-    VEC_PUSH(&trace->functions, trace->functions.items[id]);
-    record_unshare(RECORD_FUNCTION, &VEC_LAST(&trace->functions));
-    parameter_vec parameters = *parameters_of(&trace->parameters, id);
-    VEC_UNSHARE(&parameters);
-    VEC_EACH(parameter, &parameters)
-        record_unshare(RECORD_PARAMETER, parameter);
-    *VEC_AT(&trace->parameters, copy) = parameters;
-    return copy;
-}
+#define RECORDS_FINI(type, vec)                                                                    \
+    do {                                                                                           \
+        VEC_EACH(it, vec)                                                                          \
+            record_fini(type, it);                                                                 \
+        vec_fini(vec);                                                                             \
+    } while (0)
 
 void trace_close(struct trace *trace)
 {
     record_fini(RECORD_RUN, &trace->run);
+    record_fini(RECORD_SAMPLING, &trace->sampling);
     for (size_t i = 0; i < trace->counter_count; i++)
         record_fini(RECORD_COUNTER, &trace->counters[i]);
-    VEC_EACH(module, &trace->modules)
-        record_fini(RECORD_MODULE, module);
-    VEC_EACH(function, &trace->functions)
-        record_fini(RECORD_FUNCTION, function);
-    VEC_EACH(process, &trace->processes)
-        record_fini(RECORD_PROCESS, process);
-    VEC_EACH(note, &trace->notes)
-        record_fini(RECORD_NOTE, note);
+    RECORDS_FINI(RECORD_MODULE, &trace->modules);
+    RECORDS_FINI(RECORD_FUNCTION, &trace->functions);
+    RECORDS_FINI(RECORD_PROCESS, &trace->processes);
+    RECORDS_FINI(RECORD_NOTE, &trace->notes);
+    RECORDS_FINI(RECORD_UNPATCHED, &trace->unpatched);
+    RECORDS_FINI(RECORD_HISTOGRAM, &trace->histograms);
     VEC_EACH(thread, &trace->threads) {
         record_fini(RECORD_THREAD, &thread->record);
         vec_fini(&thread->chunks);
-        vec_fini(&thread->sums);
+        vec_fini(&thread->summary_tree);
     }
-    record_fini(RECORD_SAMPLING, &trace->sampling);
-    parameter_table_fini(&trace->parameters);
-    VEC_EACH(function, &trace->unpatched)
-        record_fini(RECORD_UNPATCHED, function);
-    VEC_EACH(histogram, &trace->histograms)
-        record_fini(RECORD_HISTOGRAM, histogram);
     VEC_EACH(part, &trace->parts) {
         close(part->fd);
         free(part->path);
         vec_fini(&part->functions);
     }
+    parameters_fini(&trace->loose_parameters);
+    parameter_table_fini(&trace->parameters);
+    vec_fini(&trace->threads);
     vec_fini(&trace->parts);
-    vec_fini(&trace->histograms);
     vec_fini(&trace->summed);
-    vec_fini(&trace->unpatched);
     vec_fini(&trace->leaks);
     vec_fini(&trace->counted_arcs);
     vec_fini(&trace->hits);
-    vec_fini(&trace->modules);
-    vec_fini(&trace->functions);
-    vec_fini(&trace->processes);
-    vec_fini(&trace->notes);
-    vec_fini(&trace->threads);
     fd_close(&trace->fd);
     free(trace->path);
     free(trace);

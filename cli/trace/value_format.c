@@ -127,31 +127,25 @@ static void put_datum(byte_vec *text, const struct parameter_record *parameter, 
     }
 }
 
-static char *take_printable(byte_vec *text)
-{
-    AUTO(free_pointer) char *raw = bytes_take_string(text);
-    return text_printable(raw);
-}
-
 char *format_datum(const struct parameter_record *parameter, struct datum datum,
                    const struct name *names, size_t name_count)
 {
     byte_vec text = {0};
     put_datum(&text, parameter, datum, names, name_count);
-    return take_printable(&text);
+    return text_into_printable(bytes_take_string(&text));
 }
 
-char *format_values(const struct trace *trace, const struct name *names, uint32_t function,
-                    bool of_result, const byte_vec *bytes)
+char *format_values(const parameter_vec *parameters, bool of_result, const byte_vec *bytes,
+                    const struct name *names, size_t name_count)
 {
     byte_vec text = {0};
     struct cursor cursor = cursor_over(bytes);
-    VEC_EACH(it, parameters_of(&trace->parameters, function)) {
+    VEC_EACH(it, parameters) {
         if (!it->is_result == of_result)
             continue;
         put_text(&text, it->before);
-        put_datum(&text, it, datum_get(&cursor, it->form), names, trace->functions.count);
+        put_datum(&text, it, datum_get(&cursor, it->form), names, name_count);
         put_text(&text, it->after);
     }
-    return take_printable(&text);
+    return text_into_printable(bytes_take_string(&text));
 }

@@ -1,4 +1,4 @@
-// Values as a program would spell them. Every result is a new, printable string.
+// Values as a program would write them. Every result is a new, printable string.
 #pragma once
 
 #include "trace/datum.h"
@@ -9,5 +9,5 @@ char *format_datum(const struct parameter_record *parameter, struct datum datum,
                    const struct name *names, size_t name_count);
 
 // A call's arguments, without the parentheses; or its result.
-char *format_values(const struct trace *trace, const struct name *names, uint32_t function,
-                    bool of_result, const byte_vec *bytes);
+char *format_values(const parameter_vec *parameters, bool of_result, const byte_vec *bytes,
+                    const struct name *names, size_t name_count);

@@ -9,18 +9,18 @@ static void profile_part(struct profile *profile, const struct query *query, siz
 {
     const struct trace_thread *threads = query->trace->threads.items;
     struct query only = *query;
-    only.ranges = only.summed = (chunk_range_vec){0};
+    only.ranges = only.summary_ranges = (chunk_range_vec){0};
     only.counted_arcs = (counted_arc_vec){0};
-    for (int is_summed = 0; is_summed < 2; is_summed++)
-        VEC_EACH(range, is_summed ? &query->summed : &query->ranges)
+    for (int is_summary = 0; is_summary < 2; is_summary++)
+        VEC_EACH(range, is_summary ? &query->summary_ranges : &query->ranges)
             if (threads[range->thread].part == part)
-                VEC_PUSH(is_summed ? &only.summed : &only.ranges, *range);
+                VEC_PUSH(is_summary ? &only.summary_ranges : &only.ranges, *range);
     VEC_EACH(arc, &query->counted_arcs)
         if (threads[arc->thread].part == part)
             VEC_PUSH(&only.counted_arcs, *arc);
     profile_init_plain(profile, &only);
     vec_fini(&only.ranges);
-    vec_fini(&only.summed);
+    vec_fini(&only.summary_ranges);
     vec_fini(&only.counted_arcs);
 }
 
@@ -34,7 +34,7 @@ static int compare_weights(const void *a, const void *b, void *weights)
 
 static uint64_t weight_of(const struct trace *trace, const struct totals *totals)
 {
-    return trace_has_times(trace) ? totals->total_ns : totals->calls;
+    return trace_has(trace, HAS_TIMES) ? totals->total_ns : totals->calls;
 }
 
 static void put_row(struct table *table, const struct query *query, size_t part, uint32_t function,
@@ -62,11 +62,11 @@ void across_write(struct query *query, enum output_format format, struct out *ou
     const struct trace *trace = query->trace;
     size_t count = MAX(trace->parts.count, 1);
     AUTO(free_pointer) struct profile *profiles = NEW_ARRAY(struct profile, count);
-    AUTO(free_pointer) uint64_t *sums = NEW_ARRAY(uint64_t, trace->functions.count);
+    AUTO(free_pointer) uint64_t *sums = NEW_ARRAY(uint64_t, query->functions.count);
     AUTO(vec_fini) id_vec order = {0};
     for (size_t part = 0; part < count; part++)
         profile_part(&profiles[part], query, part);
-    for (size_t id = 0; id < trace->functions.count; id++) {
+    for (size_t id = 0; id < query->functions.count; id++) {
         bool seen = false;
         for (size_t part = 0; part < count; part++) {
             sums[id] += weight_of(trace, &profiles[part].rows[id]);

@@ -95,15 +95,14 @@ static void write_flat(const struct page *page, const struct trace *trace)
 
     int width = page->time_width + 1;
     out_format(page->out, "Flat profile:\n\n%s",
-               trace->run.mode ? "" : "Each call is counted and timed.\n");
+               trace_has(trace, HAS_EVERY_CALL) ? "Each call is counted and timed.\n" : "");
     AUTO(strings_fini) string_vec remarks = {0};
     modes_add_time_only_remarks(trace, &remarks);
     if (sampling_period_ns(trace))
-        VEC_PUSH(&remarks,
-                 string_format(
-                     "Each sample counts as %g seconds; the error of T seconds is %.3g * sqrt(T).",
-                     seconds(sampling_period_ns(trace)),
-                     seconds(sampling_error_ns(sampling_period_ns(trace), 1000000000))));
+        strings_add(&remarks,
+                    "Each sample counts as %g seconds; the error of T seconds is %.3g * sqrt(T).",
+                    seconds(sampling_period_ns(trace)),
+                    seconds(sampling_error_ns(sampling_period_ns(trace), 1000000000)));
     VEC_EACH(remark, &remarks)
         out_format(page->out, "%s\n", *remark);
     out_format(page->out, "  %%  %*s %*s              self    total\n", width + 2, "cumulative",
@@ -123,8 +122,7 @@ static void write_flat(const struct page *page, const struct trace *trace)
                        (double)it->self_ns / scale, (double)it->total_ns / scale);
         else
             out_spaces(page->out, strlen("12345678 12345678 12345678"));
-        out_format(page->out, "  %s%s\n", it->label,
-                   is_marked_untimed(page->query, it->function) ? " " UNTIMED_MARK : "");
+        out_format(page->out, "  %s%s\n", it->label, counted_mark(page->query, it->function));
     }
 }
 
@@ -204,9 +202,9 @@ static void write_graph(const struct page *page, bool brief)
     out_text(page->out,
              brief ? "\t\t\tCall graph\n" : "\t\t     Call graph (explanation follows)\n");
     out_format(page->out, "\n\ngranularity: %s, over %.*f seconds\n\n",
-               trace_has_timeline(page->query->trace) ? "each call is timed"
-               : trace_has_times(page->query->trace)  ? "stacks are sampled"
-                                                      : "calls are only counted",
+               trace_has(page->query->trace, HAS_DURATIONS) ? "each call is timed"
+               : trace_has(page->query->trace, HAS_TIMES)   ? "stacks are sampled"
+                                                            : "calls are only counted",
                page->decimals, seconds(page->graph->total_ns));
     out_format(page->out, "index %% time %*s  %*s    called     name\n", page->time_width, "self",
                MAX(page->time_width - 1, 8), "children");

@@ -20,7 +20,7 @@ static struct error *open_binary(const char *path, struct binary **out)
 struct error *listing_open_binary(struct query *query, uint32_t function, const char *other_path,
                                   struct binary **out)
 {
-    const struct function_record *record = &query->trace->functions.items[function];
+    const struct function_record *record = &query->functions.items[function];
     const struct module_record *module = &query->trace->modules.items[record->module];
     const char *path = other_path ? other_path : module->path;
     if (!record->size_bytes)
@@ -77,8 +77,7 @@ static struct listed_instruction list_one(const struct code *code, uint64_t star
     AUTO(strings_fini) string_vec inlined = {0};
     listed.file = sources_locate(code->sources, start, address, &listed.line, &inlined);
     listed.file = listed.file ? listed.file : string_copy("");
-    AUTO(free_pointer) char *chain = strings_join(&inlined, " > ");
-    listed.inlined = text_printable(chain);
+    listed.inlined = text_into_printable(strings_join(&inlined, " > "));
     return listed;
 }
 
@@ -91,11 +90,8 @@ static struct listed_instruction *find_instruction(const struct listing *listing
                                                                                : NULL;
 }
 
-static int compare_calls(const void *left, const void *right, void *unused)
+COMPARATOR(compare_calls, struct listed_call)
 {
-    (void)unused;
-    const struct listed_call *a = left;
-    const struct listed_call *b = right;
     return a->calls != b->calls ? COMPARE(b->calls, a->calls) : COMPARE(a->callee, b->callee);
 }
 
@@ -116,10 +112,10 @@ void listing_init(struct listing *listing, const struct query *query, uint32_t f
                   const struct binary *binary)
 {
     const struct trace *trace = query->trace;
-    uint64_t start = trace->functions.items[function].address;
+    uint64_t start = query->functions.items[function].address;
     uint64_t size_bytes =
         start < binary->code_end
-            ? MIN(trace->functions.items[function].size_bytes, binary->code_end - start)
+            ? MIN(query->functions.items[function].size_bytes, binary->code_end - start)
             : 0;
     struct code code = {binary, binary_functions(binary), imports_collect(binary),
                         sources_new(binary), query->options->filter.demangle};
@@ -138,7 +134,7 @@ void listing_init(struct listing *listing, const struct query *query, uint32_t f
     VEC_EACH(record, &trace->counted_arcs)
         if (record->holder == function)
             add_calls(find_instruction(listing, start + record->offset - 1), record,
-                      strstr(trace->functions.items[function].symbol, ".cold"));
+                      strstr(query->functions.items[function].symbol, ".cold"));
     VEC_EACH(it, &listing->instructions)
         VEC_SORT(&it->calls, compare_calls, NULL);
     vec_fini(&code.functions);

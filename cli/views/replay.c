@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "query/timeline.h"
 #include "views/common/counts.h"
 
@@ -219,12 +218,13 @@ static void write_callers(struct replay *replay, const struct step *step)
 
 static void write_call(struct replay *replay, const struct step *step)
 {
+    static const char *const codes[] = {COLOR_RED,  COLOR_GREEN, COLOR_YELLOW, "\033[34m",
+                                        "\033[35m", "\033[36m",  COLOR_DIM,    COLOR_BOLD};
     struct out *out = replay->out;
     const struct name *name = &replay->query->names[step->function];
-    const char *color =
-        out->color ? filter_trigger(&replay->query->rules, step->function)->color : NULL;
+    int color = out->color ? filter_trigger(&replay->query->rules, step->function)->color : 0;
     if (color)
-        out_format(out, "%s%s" COLOR_OFF, color, name->line_text);
+        out_format(out, "%s%s" COLOR_OFF, codes[color - 1], name->line_text);
     else
         out_text(out, name->line_text);
     if (step_values(step))
@@ -373,15 +373,15 @@ static struct replay_thread *describe_threads(const struct trace *trace)
     return threads;
 }
 
-static size_t *metric_names(const struct replay *replay)
+static size_t *size_names(const struct replay *replay)
 {
     const struct replay_options *options = replay->options;
     const id_vec *fields = &replay->fields;
     if (fields->count != 2 || fields->items[0] != DURATION || fields->items[1] != TID ||
         options->column_view || options->source_lines || options->no_comment || replay->out->color)
         return NULL;
-    size_t *sizes = NEW_ARRAY(size_t, replay->query->trace->functions.count);
-    for (size_t id = 0; id < replay->query->trace->functions.count; id++)
+    size_t *sizes = NEW_ARRAY(size_t, replay->query->functions.count);
+    for (size_t id = 0; id < replay->query->functions.count; id++)
         sizes[id] = strlen(replay->query->names[id].line_text);
     return sizes;
 }
@@ -393,7 +393,7 @@ static void write_calls(struct replay *replay)
     struct out *out = replay->out;
     replay->threads = describe_threads(query->trace);
     error_free(choose_fields(&options->fields, &replay->fields));
-    replay->name_sizes = metric_names(replay);
+    replay->name_sizes = size_names(replay);
     if (!out_size(out))
         write_header(replay);
 

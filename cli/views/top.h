@@ -1,6 +1,7 @@
 // A table of what each function did since the last one, from a trace that is still being written.
 #pragma once
 
+#include "console/out.h"
 #include "query/query.h"
 
 // A zeroed one starts from the beginning of the run.
@@ -10,11 +11,11 @@ struct top {
         uint64_t calls;
         uint64_t total_ns;
         uint64_t self_ns;
-        uint64_t untimed_calls;
-    }) sums; // By function, up to then. Only where the trace has to be read whole.
+        uint64_t counted_calls;
+    }) totals; // By function, up to then. Only where the trace has to be read whole.
 };
 
-// Takes over the trace. Writes nothing if it has no news. Gives the trace's warnings.
+// Writes nothing if it has no news. Gives the trace's warnings.
 struct error *top_write(struct top *top, struct trace *trace, const struct query_options *options,
                         size_t most_rows, struct out *out, string_vec *notes);
 

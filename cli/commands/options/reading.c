@@ -7,29 +7,21 @@
 #include "console/say.h"
 #include "trace/merge.h"
 
-const struct option_group file_option_group = {
-    "File",
-    (const struct option_spec[]){
-        {"data", 'd', parse_string, 0, "FILE",
-         "The trace; the default is ftrace.data. For record, %p, %h and %r are the pid, host and "
-         "rank, and - is standard output"},
-        {0},
-    },
-};
-
-const struct option_group files_option_group = {
-    "File",
-    (const struct option_spec[]){
-        {"data", 'd', parse_strings, 0, "FILE",
-         "The trace; the default is ftrace.data, and - is standard input. Several, or a glob, are "
-         "added up"},
-        {0},
-    },
-};
-
-const char *trace_path(const char *option)
+// The query keeps its trace for reading_drop() to find.
+static struct error *open_query(struct trace *trace, const struct query_options *options,
+                                struct query **query)
 {
-    return option ? option : "ftrace.data";
+    struct error *error = query_open(trace, options, query);
+    if (error)
+        trace_close(trace);
+    return error;
+}
+
+void reading_drop(struct query **query)
+{
+    struct trace *trace = *query ? (*query)->trace : NULL;
+    query_drop(query);
+    trace_drop(&trace);
 }
 
 struct error *reading_open(const struct reading_options *options, struct query **query)
@@ -37,7 +29,7 @@ struct error *reading_open(const struct reading_options *options, struct query *
     struct trace *trace = NULL;
     char *usual = (char *)trace_path(NULL);
     TRY(traces_open(options->paths.count ? &options->paths : &(string_vec){&usual, 1, 1}, &trace));
-    return query_new(trace, &options->query, query);
+    return open_query(trace, &options->query, query);
 }
 
 struct error *reading_one_path(const struct reading_options *options, const char **path)
@@ -51,7 +43,7 @@ struct error *reading_open_output(const struct output *output, const struct quer
 {
     struct trace *trace = NULL;
     TRY(trace_open_fd(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "the trace", &trace));
-    return query_new(trace, options, query);
+    return open_query(trace, options, query);
 }
 
 void say_each(const string_vec *sentences)

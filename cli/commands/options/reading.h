@@ -1,19 +1,11 @@
 // What the commands that read a trace have in common.
 #pragma once
 
+#include "analysis/open.h"
 #include "commands/options/command.h"
+#include "commands/options/filters.h"
 #include "console/terminal.h"
-#include "query/query.h"
 #include "record/store/output.h"
-
-// -d, for a `char *`.
-extern const struct option_group file_option_group;
-
-// The same for a string_vec.
-extern const struct option_group files_option_group;
-
-// The file that -d names, or the default.
-const char *trace_path(const char *option);
 
 struct reading_options {
     string_vec paths;
@@ -32,6 +24,8 @@ struct reading_options {
 // clang-format on
 
 struct error *reading_open(const struct reading_options *options, struct query **query);
+// The scope guard for a query that is opened here. It closes the trace too.
+void reading_drop(struct query **query);
 
 // For a side of a comparison, which may still be a glob.
 struct error *reading_one_path(const struct reading_options *options, const char **path);

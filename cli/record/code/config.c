@@ -72,11 +72,13 @@ static struct error *check_retention(const struct record_config *config, const s
         return error_new("this mode keeps little anyway, and counts over the whole run; leave out "
                          "--summary, --ring and --limit");
     if (is_in_memory && options->heap)
-        return error_new(
-            "--heap needs the whole timeline, to place leaks; leave out --summary and --ring");
+        return error_of_kind(ERROR_NOT_IN_SUMMARY,
+                             error_new("--heap needs the whole timeline, to place leaks; "
+                                       "leave out --summary and --ring"));
     if (options->summary && config->has_values && !any->conditions)
-        return error_new(
-            "--summary keeps no single calls, and so no values; leave out -a, -A and -R");
+        return error_of_kind(ERROR_NOT_IN_SUMMARY,
+                             error_new("--summary keeps no single calls, and so no values; "
+                                       "leave out -a, -A and -R"));
     if (!is_in_memory && any->has_snapshot)
         return error_new("a snapshot is of --ring or --summary; add one of them");
     return NULL;

@@ -19,7 +19,7 @@ static const struct name *name_of(const struct subject *it)
 
 static const struct function_record *function_of(const struct subject *it)
 {
-    return &it->query->trace->functions.items[it->function];
+    return &it->query->functions.items[it->function];
 }
 
 static const struct thread_record *thread_of(const struct subject *it)
@@ -35,7 +35,7 @@ uint64_t subject_tracer_ns(const struct subject *it)
 
 static struct value if_cost_known(const struct subject *it, struct value value)
 {
-    return it->query->trace->run.call_cost_ps && !it->query->trace->untimed_count
+    return it->query->trace->run.call_cost_ps && trace_has(it->query->trace, HAS_PATHS)
                ? value
                : value_none("unknown");
 }
@@ -57,7 +57,7 @@ GETTER(total_error, error_of(it, it->totals->total_ns))
 GETTER(self_error, error_of(it, it->totals->self_ns))
 GETTER(samples,
        value_number((2 * it->totals->self_ns / sampling_period_ns(it->query->trace) + 1) / 2))
-GETTER(untimed, value_number(it->totals->untimed_calls))
+GETTER(counted, value_number(it->totals->counted_calls))
 GETTER(calls, calls_value(it->query, it->function, it->totals->calls))
 GETTER(total_share,
        time_share_value(it->query->trace, it->totals->total_ns, it->profile->all.total_ns))
@@ -107,7 +107,7 @@ static const struct column fixed_columns[] = {
     {"total-error", NULL, {"total_error_ns", "Total error"}, FOR_ALL, false, get_total_error, 0},
     {"error", "self-error", {"self_error_ns", "Self error"}, FOR_ALL, false, get_self_error, 0},
     {"samples", NULL, {"samples", "Samples"}, FOR_ALL, false, get_samples, 0},
-    {"untimed", NULL, {"untimed_calls", "Untimed"}, FOR_ALL, false, get_untimed, 0},
+    {"untimed", NULL, {"untimed_calls", "Untimed"}, FOR_ALL, false, get_counted, 0},
     {"total%", "total-percent", {"total_percent", "Total %"}, FOR_ALL, false, get_total_share, 0},
     {"self%", "self-percent", {"self_percent", "Self %"}, FOR_ALL, false, get_self_share, 0},
     {"calls%", "calls-percent", {"calls_percent", "Calls %"}, FOR_ALL, false, get_calls_share, 0},
@@ -140,10 +140,11 @@ static bool is_offered(const struct column *column, const struct trace *trace)
     if (column->get == get_total_error || column->get == get_self_error ||
         column->get == get_samples)
         return sampling_period_ns(trace);
-    if (column->get == get_untimed)
-        return trace->run.mode & MODE_ADAPTIVE;
-    return trace_has_timeline(trace) || !(column->needs_histograms || column->get == get_tracer ||
-                                          column->get == get_tracer_share);
+    if (column->get == get_counted)
+        return trace_has(trace, HAS_BRIEF_COUNTS);
+    return trace_has(trace, HAS_DURATIONS) ||
+           !(column->needs_histograms || column->get == get_tracer ||
+             column->get == get_tracer_share);
 }
 
 void column_set_init(struct column_set *set, const struct metrics *metrics, unsigned report)
@@ -210,13 +211,12 @@ static struct error *add_named(column_vec *columns, const char *name, const stru
     VEC_PUSH(&choices, "percent");
     VEC_PUSH(&choices, "all");
     VEC_PUSH(&choices, NULL);
-    AUTO(error_drop)
     struct error *error = found ? NULL : parse_choice(name, choices.items, &(int){0});
-    if (!error || strchr(error->message, '?'))
-        return TAKE(error);
-    if (!trace_has_timeline(set->metrics->trace))
-        return error_new("%s; others need a recording of single calls", error->message);
-    return error_new("%s%s", error->message, metrics_advice(set->metrics, name));
+    if (!error || error->kind == ERROR_MISTYPED)
+        return error;
+    if (!trace_has(set->metrics->trace, HAS_DURATIONS))
+        return error_append(error, "; others need a recording of single calls");
+    return metrics_advise(set->metrics, name, error);
 }
 
 struct error *columns_add(column_vec *columns, const string_vec *names,
@@ -242,13 +242,13 @@ void columns_add_usual(column_vec *columns, const char *names, const struct colu
     VEC_EACH(it, &all) {
         bool is_time =
             (*it)->get == get_total || (*it)->get == get_self || (*it)->get == get_self_share;
-        if (is_time ? trace_has_times(trace)
-                    : (*it)->get != get_calls || trace->call_count || !trace_is_sampled(trace))
+        if (is_time ? trace_has(trace, HAS_TIMES)
+                    : (*it)->get != get_calls || trace_has(trace, HAS_CALL_COUNTS))
             add_once(columns, *it);
-        if ((*it)->get == get_self && trace_is_sampled(trace) && trace_has_times(trace))
+        if ((*it)->get == get_self && trace_has(trace, HAS_SAMPLES) && trace_has(trace, HAS_TIMES))
             columns_add_known(columns, "error,self%", set);
     }
-    if (!trace_has_times(trace) && !trace_is_sampled(trace))
+    if (!trace_has(trace, HAS_TIMES) && !trace_has(trace, HAS_SAMPLES))
         columns_add_known(columns, "calls%", set);
 }
 
@@ -256,9 +256,9 @@ const struct column *columns_usual_order(const struct column_set *set)
 {
     AUTO(vec_fini) column_vec found = {0};
     const struct metrics *metrics = set->metrics;
-    columns_add_known(&found, trace_has_times(metrics->trace) ? "total" : "calls", set);
+    columns_add_known(&found, trace_has(metrics->trace, HAS_TIMES) ? "total" : "calls", set);
     VEC_EACH(column, &set->all)
-        if (!trace_has_times(metrics->trace) && column->get == get_count && !column->index)
+        if (!trace_has(metrics->trace, HAS_TIMES) && column->get == get_count && !column->index)
             return column;
     return found.count ? *found.items : NULL;
 }

@@ -3,7 +3,6 @@
 #include <sqlite3.h>
 
 #include "analysis/profile.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "views/export/export.h"
 
@@ -24,8 +23,8 @@ static const struct {
      false},
     {"calls",
      "id INTEGER PRIMARY KEY, parent_id INTEGER REFERENCES calls, thread_id INTEGER REFERENCES "
-     "threads, "
-     "function_id INTEGER REFERENCES functions, depth INTEGER, start_ns INTEGER, end_ns INTEGER, "
+     "threads, function_id INTEGER REFERENCES functions, depth INTEGER, start_ns INTEGER, end_ns "
+     "INTEGER, "
      "total_ns INTEGER, self_ns INTEGER, opened TEXT, closed TEXT, arguments TEXT, result TEXT",
      true},
     {"notes", "text TEXT", false},
@@ -103,7 +102,7 @@ static void add_function(struct slicing *slicing, uint32_t id, const struct tota
     put_text(row, name->symbol);
     put_text(row, name->module);
     put_text(row, *name->file ? name->file : NULL);
-    put_number(row, *name->file ? query->trace->functions.items[id].line : COUNT_UNKNOWN);
+    put_number(row, *name->file ? query->functions.items[id].line : COUNT_UNKNOWN);
     put_number(row, totals->calls);
     put_number(row, totals->total_ns);
     put_number(row, totals->self_ns);
@@ -157,7 +156,7 @@ static void add_call(struct slicing *slicing, const struct slice *slice)
     put_text(row, slice->values[0]);
     put_text(row, slice->values[1]);
     for (size_t i = 0; i < 2 * slicing->query->metrics.count; i++)
-        put_number(row, slice_count(slice, i / 2, i % 2));
+        put_number(row, counter_deltas_count(slice->deltas, i / 2, i % 2));
     close_row(row);
 }
 

@@ -1,5 +1,6 @@
 #include "views/tui/tui.h"
 
+#include "console/terminal.h"
 #include "views/common/frame.h"
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
@@ -45,8 +46,7 @@ static int body_rows(void)
 static void tell(struct tui *tui, char *message)
 {
     free(tui->message);
-    tui->message = text_printable(message);
-    free(message);
+    tui->message = text_into_printable(message);
 }
 
 // False if there is none.
@@ -95,8 +95,8 @@ static void draw_tabs(const struct tui *tui)
     static const char *const names[] = {"1 report", "2 graph", "3 replay"};
     AUTO(strings_fini) string_vec parts = {0};
     for (enum view view = 0; view < COUNT_OF(names); view++)
-        VEC_PUSH(&parts, string_format(view == tui->view ? "[%s]" : " %s ", names[view]));
-    VEC_PUSH(&parts, string_format(" %s  |", tui->panes[tui->view]->title));
+        strings_add(&parts, view == tui->view ? "[%s]" : " %s ", names[view]);
+    strings_add(&parts, " %s  |", tui->panes[tui->view]->title);
     VEC_PUSH(&parts, text_printable(tui->query->trace->run.command));
     AUTO(free_pointer) char *text = strings_join(&parts, " ");
     screen_put(0, STYLE_BAR, text, 0);
@@ -168,7 +168,8 @@ static struct pane *switch_view(struct tui *tui, enum view view)
     show_busy("Reading...");
     if (!*pane && view == VIEW_GRAPH)
         tell_error(tui, graph_pane_new(tui->query, NO_FUNCTION, pane));
-    if (!*pane && view == VIEW_REPLAY && !tell_error(tui, query_require_timeline(tui->query)))
+    if (!*pane && view == VIEW_REPLAY &&
+        !tell_error(tui, trace_require(tui->query->trace, HAS_TIMELINE)))
         *pane = replay_pane_new(tui->query, &tui->profile);
     if (*pane && view != tui->view) {
         tui->previous_view = tui->view;
@@ -263,7 +264,7 @@ static void show_slowest(struct tui *tui, uint32_t function)
 
 static struct error *edit(const struct tui *tui, uint32_t id)
 {
-    const struct function_record *function = &tui->query->trace->functions.items[id];
+    const struct function_record *function = &tui->query->functions.items[id];
     if (!*function->file)
         return error_new("The trace has no source file for it; build with -g.");
     if (access(function->file, R_OK) != 0)
@@ -330,8 +331,9 @@ static void press(struct tui *tui, int key)
     if (key >= '1' && key <= '3')
         switch_view(tui, key - '1');
     else if (key == '\t')
-        switch_view(tui, (tui->view + 1) %
-                             (trace_has_timeline(tui->query->trace) ? VIEW_CALLERS : VIEW_REPLAY));
+        switch_view(tui,
+                    (tui->view + 1) %
+                        (trace_has(tui->query->trace, HAS_DURATIONS) ? VIEW_CALLERS : VIEW_REPLAY));
     else if (key == PRESS_ESCAPE || key == PRESS_BACKSPACE)
         switch_view(tui, tui->previous_view);
     else if (key == '<' || key == '>')
@@ -351,7 +353,7 @@ struct error *tui_run(struct query *query, bool color)
     profile_init_plain(&tui.profile, query);
     struct error *error = screen_open(color);
     if (!error) {
-        progress_hide();
+        terminal_hide_progress();
         tui.panes[VIEW_REPORT] = report_pane_new(query, &tui.profile);
         for (int key = PRESS_OTHER; key != 'q' && key != PRESS_HANG_UP; key = screen_key()) {
             press(&tui, key);
