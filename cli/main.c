@@ -1,5 +1,7 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/files.h"
 #include "base/suggest.h"
@@ -78,6 +80,9 @@ int main(int argc, char **argv)
         .out_of_memory = exit_for_memory,
     };
     fill_standard_streams();
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1); // Each thread's own would take 64 MB of it.
     int status = 0;
     AUTO(error_drop) struct error *error = dispatch(argv + (argc > 0), &status);
     if (error)

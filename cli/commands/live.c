@@ -14,7 +14,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(replay_check(&options->replay));
     if (options->replay.follows)
         return error_new("--follow is for replay, beside a running record");
-    AUTO(output_close) struct output output;
+    AUTO(staged_file_close) struct staged_file output;
     TRY(output_open(&output, NULL));
     AUTO(recording_fini) struct recording result = {0};
     TRY(record_program(invocation->operands, &options->record, &options->reading.query.filter,

@@ -17,7 +17,7 @@ static char *count_of(uint64_t count, const char *noun)
     return string_format("%s %s%s", text_count(count).text, noun, plural(count));
 }
 
-static struct error *show_crash(const struct output *output)
+static struct error *show_crash(const struct staged_file *output)
 {
     enum { MOST_THREADS = 16 };
     const struct query_options everything = {0};
@@ -34,7 +34,7 @@ static struct error *show_crash(const struct output *output)
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
-    AUTO(output_close) struct output output;
+    AUTO(staged_file_close) struct staged_file output;
     TRY(output_open_named(&output, trace_path(options->path)));
     AUTO(recording_fini) struct recording result = {0};
     TRY(record_program(invocation->operands, &options->record, &options->filter, &output, false,

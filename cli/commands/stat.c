@@ -11,7 +11,7 @@ struct options {
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
-    AUTO(output_close) struct output output;
+    AUTO(staged_file_close) struct staged_file output;
     TRY(output_open(&output, NULL));
     AUTO(run_totals_fini) struct run_totals totals = {0};
     struct record_options record = options->record;

@@ -91,12 +91,12 @@ static void record_summary(const struct options *options, char *const *argv, con
 {
     struct record_options record = options->record;
     record.summary = true;
-    struct output output;
+    struct staged_file output;
     struct recording result = {0};
     struct error *error = output_open(&output, path);
     if (!error)
         error = record_program(argv, &record, &options->query.filter, &output, false, &result);
-    output_close(&output);
+    staged_file_close(&output);
     if (error)
         say("%s%s", error->kind == ERROR_NOT_IN_SUMMARY ? "top records with --summary: " : "",
             error->message);

@@ -35,19 +35,6 @@ static mode_t mode_for_new_files(void)
     return 0666 & ~mask;
 }
 
-static int create_beside(struct destination *destination, mode_t mode)
-{
-    const char *path = destination->path;
-    AUTO(free_pointer)
-    char *name = string_format("%.*s.ftrace-c-XXXXXX", (int)(path_base(path) - path), path);
-    int fd = mkostemp(name, O_CLOEXEC);
-    if (fd >= 0) {
-        fchmod(fd, mode);
-        remove_on_signals(destination->temporary = TAKE(name));
-    }
-    return fd;
-}
-
 struct error *destination_open(const char *path, bool (*is_trace)(int fd), struct destination **out)
 {
     if (!*path)
@@ -65,14 +52,20 @@ struct error *destination_open(const char *path, bool (*is_trace)(int fd), struc
         return error_new("'%s' is a trace; choose another file with -o", path);
 
     AUTO(destination_drop) struct destination *destination = NEW(struct destination);
-    destination->path = old >= 0 ? realpath(path, NULL) : NULL; // A link to it stays a link.
-    if (!destination->path)
-        destination->path = string_copy(path);
-    destination->out.fd = is_stream ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC)
-                                    : create_beside(destination, exists ? status.st_mode & 0777
-                                                                        : mode_for_new_files());
-    if (destination->out.fd < 0)
+    AUTO(free_pointer)
+    char *target = old >= 0 ? realpath(path, NULL) : NULL; // A link stays a link.
+    struct staged_file *file = &destination->file;
+    if (is_stream)
+        *file = (struct staged_file){.fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC),
+                                     .path = string_copy(path)};
+    else
+        error_free(staged_file_create(file, target ? target : path));
+    if ((destination->out.fd = file->fd) < 0)
         return error_errno("cannot write '%s'", path);
+    if (!is_stream) {
+        fchmod(file->fd, exists ? status.st_mode & 0777 : mode_for_new_files());
+        remove_on_signals(file->temporary);
+    }
     *out = TAKE(destination);
     return NULL;
 }
@@ -81,18 +74,15 @@ struct error *destination_commit(struct destination *destination)
 {
     out_flush(&destination->out);
     errno = destination->out.failure;
-    if (errno || (destination->temporary && rename(destination->temporary, destination->path) != 0))
-        return error_errno("cannot write '%s'", destination->path);
     unfinished = NULL;
+    if (errno || !staged_file_commit(&destination->file))
+        return error_errno("cannot write '%s'", destination->file.path);
     return NULL;
 }
 
 void destination_close(struct destination *destination)
 {
-    if (unfinished)
-        unlink(TAKE(unfinished));
-    fd_close(&destination->out.fd);
-    free(destination->temporary);
-    free(destination->path);
+    unfinished = NULL;
+    staged_file_close(&destination->file);
     free(destination);
 }

@@ -1,12 +1,12 @@
 // The file that -o names. What was there stays until the new contents are whole.
 #pragma once
 
+#include "base/staged_file.h"
 #include "console/out.h"
 
 struct destination {
     struct out out;
-    char *path;
-    char *temporary; // NULL for a device or a pipe, which is written directly.
+    struct staged_file file;
 };
 
 // Refuses to replace a file that `is_trace`. Only one destination may be open at a time.

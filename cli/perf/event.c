@@ -20,7 +20,8 @@ static void offer_name(void *near, const char *name, const char *kind, const cha
 
 static struct error *unknown_event(const char *name)
 {
-    AUTO(suggester_fini) struct suggester near = {.typed = name};
+    AUTO(suggester_fini) struct suggester near;
+    suggester_init(&near, name);
     events_list((struct event_lister){offer_name, &near});
     AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
     return error_new("there is no such event here%s",

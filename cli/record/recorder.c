@@ -165,7 +165,7 @@ static void settle_in(bool keeps_streams)
 }
 
 struct error *record_program(char *const *argv, const struct record_options *options,
-                             const struct filter_options *filters, struct output *output,
+                             const struct filter_options *filters, struct staged_file *output,
                              bool keeps_streams, struct recording *result)
 {
     AUTO(recorder_fini) struct recorder recorder;

@@ -8,5 +8,5 @@
 // Runs `argv` and writes its trace. Fails only if the program could not be started. With
 // `keeps_streams`, the recorder holds on to its standard input and output.
 struct error *record_program(char *const *argv, const struct record_options *options,
-                             const struct filter_options *filters, struct output *output,
+                             const struct filter_options *filters, struct staged_file *output,
                              bool keeps_streams, struct recording *result);

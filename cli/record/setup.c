@@ -69,7 +69,7 @@ static struct error *start_sampler(struct recorder *recorder)
 
 struct error *recorder_init(struct recorder *recorder, char *const *argv,
                             const struct record_options *options,
-                            const struct filter_options *filters, struct output *output)
+                            const struct filter_options *filters, struct staged_file *output)
 {
     struct record_config *config = &recorder->config;
     struct code_map *code_map = &recorder->code.map;

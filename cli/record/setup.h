@@ -38,7 +38,7 @@ struct recorder {
 // Gets everything ready to launch `argv`. Call recorder_fini() even if it fails.
 struct error *recorder_init(struct recorder *recorder, char *const *argv,
                             const struct record_options *options,
-                            const struct filter_options *filters, struct output *output);
+                            const struct filter_options *filters, struct staged_file *output);
 
 // Begins the trace with what is known of the run.
 void recorder_write_run(struct recorder *recorder, const char *filters);

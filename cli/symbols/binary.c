@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/demangle.h"
-#include "console/out.h"
+#include "base/files.h"
 
 static char *debug_path = ":.debug:/usr/lib/debug";
 

@@ -44,7 +44,7 @@ class Runtime(Case):
         reached = {name for name in callees if re.search("mcount|fentry|cyg_|return_entry", name)}
         while more := set().union(*(callees.get(name, ()) for name in reached)) - reached:
             reached |= more
-        self.assertLessEqual({"stub_new", "arch_call_libc", "meter_read"}, reached)
+        self.assertLessEqual({"stub_new", "arch_call_libc", "perf_counter_read"}, reached)
         self.assertEqual({name for name in reached if "@" in name}, set())
 
     def test_nothing_is_writable_and_executable(self):

@@ -38,8 +38,8 @@ struct error *reading_one_path(const struct reading_options *options, const char
     return options->paths.count > 1 ? error_new("this takes one trace; give -d once") : NULL;
 }
 
-struct error *reading_open_output(const struct output *output, const struct query_options *options,
-                                  struct query **query)
+struct error *reading_open_output(const struct staged_file *output,
+                                  const struct query_options *options, struct query **query)
 {
     struct trace *trace = NULL;
     TRY(trace_open_fd(fcntl(output->fd, F_DUPFD_CLOEXEC, 0), "the trace", &trace));

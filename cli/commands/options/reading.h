@@ -31,8 +31,8 @@ void reading_drop(struct query **query);
 struct error *reading_one_path(const struct reading_options *options, const char **path);
 
 // For a recording that has just been made.
-struct error *reading_open_output(const struct output *output, const struct query_options *options,
-                                  struct query **query);
+struct error *reading_open_output(const struct staged_file *output,
+                                  const struct query_options *options, struct query **query);
 
 // Says on stderr what a view left out.
 void reading_say_notes(const struct query *query);

@@ -44,30 +44,16 @@ static struct error *plan_backup(const char *path, char **backup)
     return *backup ? check_replaceable(*backup, &holds_trace) : NULL;
 }
 
-static struct error *create(struct output *output, const char *path)
+static struct error *create(struct staged_file *output, const char *path)
 {
-    *output = (struct output){.fd = -1};
-    AUTO(free_pointer) char *name = NULL;
-    if (path) {
-        output->path = string_copy(path);
-        name = string_format("%.*s.ftrace-c-XXXXXX", (int)(path_base(path) - path), path);
-    } else {
-        name = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
-    }
-    output->fd = mkostemp(name, O_CLOEXEC); // With mode 0600.
-    if (output->fd < 0)
-        return error_errno("cannot create '%s'", path ? path : name);
+    TRY(staged_file_create(output, path));
     fcntl(output->fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}); // Readers ask about it.
-    if (path)
-        output->temporary = TAKE(name);
-    else
-        unlink(name);
     return NULL;
 }
 
-struct error *output_open(struct output *output, const char *path)
+struct error *output_open(struct staged_file *output, const char *path)
 {
-    *output = (struct output){.fd = -1};
+    *output = (struct staged_file){.fd = -1};
     AUTO(free_pointer) char *backup = NULL;
     if (path && !*path)
         return error_new("the name of the trace is empty; give one to -d");
@@ -101,11 +87,11 @@ static const char *find_rank(void)
     return "0";
 }
 
-struct error *output_open_named(struct output *output, const char *name)
+struct error *output_open_named(struct staged_file *output, const char *name)
 {
     if (strcmp(name, "-") == 0) {
-        *output = (struct output){fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
-                                  .is_stream = true};
+        *output = (struct staged_file){fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+                                       .is_stream = true};
         if (isatty(output->fd))
             return error_new(
                 "-d - writes the trace to standard output, which is a terminal; redirect it");
@@ -119,7 +105,7 @@ struct error *output_open_named(struct output *output, const char *name)
     return output_open(output, path);
 }
 
-void output_name_pid(struct output *output, pid_t pid)
+void output_name_pid(struct staged_file *output, pid_t pid)
 {
     AUTO(free_pointer) char *old = output->path;
     AUTO(free_pointer) char *digits = string_format("%d", pid);
@@ -127,18 +113,18 @@ void output_name_pid(struct output *output, pid_t pid)
     output->path = with_pid ? expand(with_pid, '%', "%") : NULL;
 }
 
-struct error *output_open_successor(const struct output *output, struct output *successor)
+struct error *output_open_successor(const struct staged_file *output, struct staged_file *successor)
 {
     if (output->path && !output->temporary)
         return create(successor, output->path);
-    *successor = (struct output){.fd = fcntl(output->fd, F_DUPFD_CLOEXEC, 0)};
+    *successor = (struct staged_file){.fd = fcntl(output->fd, F_DUPFD_CLOEXEC, 0)};
     if (!output->is_stream &&
         (ftruncate(output->fd, 0) != 0 || lseek(output->fd, 0, SEEK_SET) != 0))
         return error_errno("cannot write the trace anew");
     return NULL;
 }
 
-bool output_replace(struct output *output, struct output *successor)
+bool output_replace(struct staged_file *output, struct staged_file *successor)
 {
     struct stat own;
     struct stat named;
@@ -149,34 +135,20 @@ bool output_replace(struct output *output, struct output *successor)
         free(output->path);
         output->path = TAKE(successor->temporary);
     }
-    if (successor->temporary && rename(successor->temporary, output->path) != 0)
-        return false;
-    free(TAKE(successor->temporary));
-    return dup3(successor->fd, output->fd, O_CLOEXEC) >= 0;
+    return staged_file_commit(successor) && dup3(successor->fd, output->fd, O_CLOEXEC) >= 0;
 }
 
-struct error *output_commit(struct output *output)
+struct error *output_commit(struct staged_file *output)
 {
     if (!output->path)
         return NULL;
-    AUTO(free_pointer) char *kept_as = TAKE(output->temporary);
     AUTO(free_pointer) char *backup = NULL;
     struct error *error = plan_backup(output->path, &backup);
-    if (!error &&
-        ((backup && rename(output->path, backup) != 0) || rename(kept_as, output->path) != 0))
+    if (!error && ((backup && rename(output->path, backup) != 0) || !staged_file_commit(output)))
         error = error_errno("cannot replace '%s'", output->path);
     if (error) {
         free(output->path);
-        output->path = TAKE(kept_as);
+        output->path = TAKE(output->temporary);
     }
     return error;
-}
-
-void output_close(struct output *output)
-{
-    if (output->temporary)
-        unlink(output->temporary);
-    free(output->temporary);
-    free(output->path);
-    fd_close(&output->fd);
 }

@@ -24,7 +24,7 @@ static uint64_t default_limit_bytes(int fd)
 }
 
 void retention_init(struct retention *retention, const struct record_options *options,
-                    struct store *store, struct code_map *code_map, struct output *output)
+                    struct store *store, struct code_map *code_map, struct staged_file *output)
 {
     uint64_t limit_bytes = options->limit_bytes ? options->limit_bytes
                            : output->is_stream  ? UINT64_MAX
@@ -79,12 +79,12 @@ static int write_all_kept(struct retention *retention, int fd, enum record_type 
 // If it fails, the earlier saving stays.
 static void save(struct retention *retention, enum record_type type, struct end_record end)
 {
-    struct output fresh;
+    struct staged_file fresh;
     AUTO(error_drop) struct error *error = output_open_successor(retention->output, &fresh);
     retention->saved.failure = error ? errno : write_all_kept(retention, fresh.fd, type, end);
     if (!retention->saved.failure && !output_replace(retention->output, &fresh))
         retention->saved.failure = errno;
-    output_close(&fresh);
+    staged_file_close(&fresh);
 }
 
 static void append_summary(struct retention *retention, uint64_t now_ns)
@@ -152,7 +152,7 @@ struct error *retention_snapshot(struct retention *retention, struct end_record 
         free(name);
         name = string_format("%s.%u", retention->output->path, ++retention->snapshot_number);
     } while (access(name, F_OK) == 0);
-    AUTO(output_close) struct output file;
+    AUTO(staged_file_close) struct staged_file file;
     TRY(output_open(&file, name));
     end.is_snapshot = true;
     if ((errno = write_all_kept(retention, file.fd, RECORD_END, end)))

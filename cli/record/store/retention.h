@@ -8,7 +8,7 @@ struct retention {
     const struct record_options *options;
     struct store *store;
     struct notes *notes;
-    struct output *output;
+    struct staged_file *output;
     struct chunk_buffer buffer; // The store's writer has it, unless the trace is only appended to.
     uint64_t limit_bytes;
     uint64_t limit_reached_ns; // Or 0.
@@ -21,7 +21,7 @@ struct retention {
 
 // Also starts the store.
 void retention_init(struct retention *retention, const struct record_options *options,
-                    struct store *store, struct code_map *code_map, struct output *output);
+                    struct store *store, struct code_map *code_map, struct staged_file *output);
 void retention_fini(struct retention *retention);
 
 // Saves what is due. All events up to `now_ns` must have been flushed.
