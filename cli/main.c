@@ -27,7 +27,7 @@ static struct error *unknown_command(const char *word)
     suggester_init(&near, word);
     for (const struct command *const *command = commands; *command; command++)
         suggester_offer(&near, (*command)->name);
-    AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
+    AUTO_FREE char *suggestion = suggester_text(&near, "");
     if (access(word, X_OK) == 0)
         return error_new("'%s' is not a command; to trace that program, write './%s'", word, word);
     return error_new("'%s' is not a command or a program in PATH%s", word,
@@ -58,7 +58,7 @@ static struct error *dispatch(char *const *words, int *status)
         return error_new(
             "no scripts run inside ftrace-c; feed one with 'dump --format=jsonl', or write "
             "'live script' to trace that program");
-    AUTO(free_pointer) char *program = path_search(first);
+    AUTO_FREE char *program = path_search(first);
     if (program || first[0] == '-' || strchr(first, '/'))
         return command_run(&live_command, words, status);
     return unknown_command(first);

@@ -56,7 +56,7 @@ static void walk(void *workers, size_t index, struct walker *walker)
 // A caller that nothing calls has no hook, and was in no sample.
 static void add_counted_arcs(struct arcs *arcs, const struct query *query)
 {
-    AUTO(free_pointer) bool *is_called = NEW_ARRAY(bool, query->functions.count);
+    AUTO_FREE bool *is_called = NEW_ARRAY(bool, query->functions.count);
     VEC_EACH(arc, &arcs->all)
         is_called[arc->callee] = true;
     VEC_EACH(it, &query->counted_arcs)
@@ -74,7 +74,7 @@ static void add_counted_arcs(struct arcs *arcs, const struct query *query)
 void arcs_collect(struct arcs *arcs, const struct query *query)
 {
     size_t count = parallel_worker_count(query);
-    AUTO(free_pointer) struct worker *workers = NEW_ARRAY(struct worker, count);
+    AUTO_FREE struct worker *workers = NEW_ARRAY(struct worker, count);
     for (size_t i = 0; i < count; i++)
         workers[i].open = NEW_ARRAY(uint32_t, query->functions.count);
     parallel_walk(query, WALK_PIECES, walk, workers);

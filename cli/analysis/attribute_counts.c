@@ -35,8 +35,8 @@ static uint64_t *find_homes(struct attaching *it)
 {
     const struct node *nodes = it->tree->nodes.items;
     size_t count = it->tree->nodes.count;
-    AUTO(free_pointer) uint64_t *weights = tree_totals(it->tree, (struct weight){0});
-    AUTO(free_pointer) uint32_t *bases = NEW_ARRAY(uint32_t, count);
+    AUTO_FREE uint64_t *weights = tree_totals(it->tree, (struct weight){0});
+    AUTO_FREE uint32_t *bases = NEW_ARRAY(uint32_t, count);
     for (size_t i = 1; i < count; i++) {
         bases[i] = it->options->thread_rows && !nodes[i].parent ? i : bases[nodes[i].parent];
         keep_heavier(&it->homes, map_pair(bases[i], nodes[i].row), i, weights);
@@ -121,14 +121,14 @@ void attribute_counts(const struct query *query, const struct path_options *opti
 {
     if (!query->counted_arcs.count)
         return;
-    struct attaching it = {query,
-                           options,
-                           is_approach,
-                           tree,
-                           counted_arcs_index(query, &query->counted_arcs),
+    struct attaching it = {.query = query,
+                           .options = options,
+                           .is_approach = is_approach,
+                           .tree = tree,
+                           .starts = counted_arcs_index(query, &query->counted_arcs),
                            .is_placed = NEW_ARRAY(bool, query->counted_arcs.count)};
     size_t known_count = tree->nodes.count;
-    AUTO(free_pointer) uint64_t *keys = find_homes(&it);
+    AUTO_FREE uint64_t *keys = find_homes(&it);
     for (size_t id = 0; id < query->functions.count; id++)
         VEC_PUSH(&it.due, id);
     place_what_is_due(&it);

@@ -44,7 +44,8 @@ struct search {
 static void discover(struct search *search, uint32_t function)
 {
     search->visit_count++;
-    search->visits[function] = (struct visit){search->visit_count, search->visit_count, 0};
+    search->visits[function] =
+        (struct visit){.number = search->visit_count, .lowest = search->visit_count, .next_arc = 0};
     VEC_PUSH(&search->path, function);
     VEC_PUSH(&search->unplaced, function);
 }
@@ -114,9 +115,8 @@ static void add_member(const struct callgraph *graph, struct entry *cycle,
     }
 }
 
-static int compare_entries(const void *left, const void *right, void *unused)
+static int compare_entries(const void *left, const void *right, UNUSED void *unused)
 {
-    (void)unused;
     const struct entry *a = *(const struct entry *const *)left;
     const struct entry *b = *(const struct entry *const *)right;
     if (a->total_ns != b->total_ns)
@@ -132,7 +132,7 @@ static int compare_entries(const void *left, const void *right, void *unused)
 static void rank(struct callgraph *graph)
 {
     VEC_SORT(&graph->entries, compare_entries, NULL);
-    AUTO(free_pointer) struct entry *found = TAKE(graph->cycles);
+    AUTO_FREE struct entry *found = TAKE(graph->cycles);
     graph->cycles = NEW_ARRAY(struct entry, graph->cycle_count + 1);
     uint32_t numbered = 0;
     VEC_EACH(place, &graph->entries) {

@@ -15,7 +15,7 @@ struct keys {
 static void add_keys(struct keys *keys, enum side side, const struct diff_row *row,
                      enum demangle_mode mode)
 {
-    AUTO(free_pointer) char *symbol = demangle_strip_clone(row->symbol);
+    AUTO_FREE char *symbol = demangle_strip_clone(row->symbol);
     bool is_rust = demangle_is_rust(symbol); // Its full names have a hash of the build.
     AUTO(strings_fini) string_vec forms = {0};
     VEC_PUSH(&forms, demangle(symbol, is_rust ? DEMANGLE_SIMPLE : mode));
@@ -31,7 +31,7 @@ static void add_keys(struct keys *keys, enum side side, const struct diff_row *r
 static void find_shared(struct keys *keys, enum side side, int form)
 {
     size_t count = keys->texts[form].strings.count;
-    AUTO(free_pointer) uint32_t *owners = NEW_ARRAY(uint32_t, count);
+    AUTO_FREE uint32_t *owners = NEW_ARRAY(uint32_t, count);
     VEC_RESIZE(&keys->shared[form], count);
     for (size_t row = 0; row < keys->of_row[side][form].count; row++) {
         uint32_t text = keys->of_row[side][form].items[row];
@@ -89,7 +89,7 @@ struct error *comparison_find_figure(const struct comparison *comparison, const 
                                      size_t *figure)
 {
     const char *names[FIGURE_LIMIT + 1] = {0};
-    AUTO(free_pointer) char *total = string_format("%s_total", name);
+    AUTO_FREE char *total = string_format("%s_total", name);
     for (size_t i = 0; i < comparison->figures.count; i++)
         names[i] = comparison->figures.items[i].name;
     int index = 0;
@@ -145,9 +145,9 @@ static uint64_t *figure_by_path(const struct comparison *comparison, const struc
 {
     struct weight weight = {.is_calls = place == FIGURE_CALLS};
     if (place >= FIRST_COUNT_FIGURE)
-        weight = (struct weight){false, (place - FIRST_COUNT_FIGURE) / 2, 1};
-    AUTO(free_pointer)
-    uint64_t *own = place % 2 ? tree_totals(tree, weight) : tree_weights(tree, weight);
+        weight = (struct weight){
+            .is_calls = false, .first_metric = (place - FIRST_COUNT_FIGURE) / 2, .metric_count = 1};
+    AUTO_FREE uint64_t *own = place % 2 ? tree_totals(tree, weight) : tree_weights(tree, weight);
     uint64_t *values = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
     for (size_t i = 0; i < tree->nodes.count; i++)
         values[moved[i]] =
@@ -157,7 +157,7 @@ static uint64_t *figure_by_path(const struct comparison *comparison, const struc
 
 struct error *comparison_require_traces(const struct comparison *comparison, const char *setting)
 {
-    AUTO(free_pointer) char *name = message_words(setting);
+    AUTO_FREE char *name = message_words(setting);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (!comparison->sides[side].query)
             return error_new("%s needs two traces, and '%s' is a saved report without paths", name,

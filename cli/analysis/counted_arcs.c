@@ -42,10 +42,13 @@ static counted_arc_vec whole_graph(const struct query *query, bool *seen)
     counted_arc_vec graph = {0};
     VEC_EACH(arc, &timed.all) {
         seen[arc->callee] = true;
-        VEC_PUSH(&graph, {0, arc->caller == ARC_NO_CALLER ? 0 : arc->caller, arc->callee, 0});
+        VEC_PUSH(&graph, {.thread = 0,
+                          .caller = arc->caller == ARC_NO_CALLER ? 0 : arc->caller,
+                          .callee = arc->callee,
+                          .calls = 0});
     }
     VEC_EACH(it, &query->trace->counted_arcs)
-        VEC_PUSH(&graph, {0, it->caller, it->callee, 0});
+        VEC_PUSH(&graph, {.thread = 0, .caller = it->caller, .callee = it->callee, .calls = 0});
     VEC_SORT(&graph, compare_arcs, NULL);
     return graph;
 }
@@ -64,7 +67,7 @@ static int64_t *find_scopes(const struct query *query, const counted_arc_vec *gr
             VEC_PUSH(&due, id);
         }
     }
-    AUTO(free_pointer) uint32_t *starts = counted_arcs_index(query, graph);
+    AUTO_FREE uint32_t *starts = counted_arcs_index(query, graph);
     for (size_t next = 0; next < due.count; next++) {
         uint32_t caller = due.items[next];
         for (size_t i = starts[caller]; i < graph->count && graph->items[i].caller == caller; i++) {
@@ -85,9 +88,10 @@ static bool *find_wanted(const struct query *query, const counted_arc_vec *graph
 {
     AUTO(vec_fini) counted_arc_vec reversed = {0};
     VEC_EACH(arc, graph)
-        VEC_PUSH(&reversed, {0, arc->callee, arc->caller, 0});
+        VEC_PUSH(&reversed,
+                 {.thread = 0, .caller = arc->callee, .callee = arc->caller, .calls = 0});
     VEC_SORT(&reversed, compare_arcs, NULL);
-    AUTO(free_pointer) uint32_t *starts = counted_arcs_index(query, &reversed);
+    AUTO_FREE uint32_t *starts = counted_arcs_index(query, &reversed);
 
     bool *wanted = NEW_ARRAY(bool, query->functions.count);
     AUTO(vec_fini) id_vec due = {0};
@@ -131,10 +135,10 @@ static void pass_over_hidden(struct query *query, const counted_arc_vec *all)
 
 static void apply_filters(struct query *query)
 {
-    AUTO(free_pointer) bool *seen = NEW_ARRAY(bool, query->functions.count);
+    AUTO_FREE bool *seen = NEW_ARRAY(bool, query->functions.count);
     AUTO(vec_fini) counted_arc_vec graph = whole_graph(query, seen);
-    AUTO(free_pointer) int64_t *scopes = find_scopes(query, &graph);
-    AUTO(free_pointer) bool *wanted = query->rules.has_goals ? find_wanted(query, &graph) : NULL;
+    AUTO_FREE int64_t *scopes = find_scopes(query, &graph);
+    AUTO_FREE bool *wanted = query->rules.has_goals ? find_wanted(query, &graph) : NULL;
     AUTO(vec_fini) counted_arc_vec all = query->counted_arcs;
     query->counted_arcs = (counted_arc_vec){0};
     VEC_EACH(arc, &all) {
@@ -155,7 +159,10 @@ void counted_arcs_select(struct query *query)
     VEC_EACH(it, &query->trace->counted_arcs) {
         query->counted_calls[it->callee] += it->calls;
         if (query->threads[it->thread] && !query->rules.min_time_ns)
-            VEC_PUSH(&query->counted_arcs, {it->thread, it->caller, it->callee, it->calls});
+            VEC_PUSH(&query->counted_arcs, {.thread = it->thread,
+                                            .caller = it->caller,
+                                            .callee = it->callee,
+                                            .calls = it->calls});
     }
     VEC_SORT(&query->counted_arcs, compare_arcs, NULL);
     if (query->counted_arcs.count && (query->rules.active || query_has_range(query)))

@@ -1,7 +1,5 @@
 #include "analysis/crash.h"
 
-#include <sys/wait.h>
-
 #include "query/walker.h"
 
 // The closing of a deep stack fills whole chunks. Before it, one more has the last calls.
@@ -14,13 +12,18 @@ static struct chunk_range last_stretch(const struct trace *trace, struct chunk_r
     for (uint64_t calls = 0; first > range.first &&
                              (calls += chunks[first].info.call_count) < 2 * CRASH_FINISHED_CALLS;)
         first--;
-    return (struct chunk_range){range.thread, first - (first > range.first), range.end, false};
+    return (struct chunk_range){.thread = range.thread,
+                                .first = first - (first > range.first),
+                                .end = range.end,
+                                .is_summary = false};
 }
 
 static void take_closed(struct crash_thread *thread, const struct call *call, enum event_kind kind)
 {
-    struct crash_call closed = {call->function, 1,
-                                call->opened == EVENT_CARRY ? COUNT_UNKNOWN : call->total_ns};
+    struct crash_call closed = {.function = call->function,
+                                .count = 1,
+                                .total_ns =
+                                    call->opened == EVENT_CARRY ? COUNT_UNKNOWN : call->total_ns};
     crash_call_vec *finished = &thread->finished;
     if (kind != EVENT_UNFINISHED) {
         VEC_RESIZE(finished, MIN(finished->count + 1, CRASH_FINISHED_CALLS));

@@ -19,12 +19,13 @@ static void add_figure(struct diff_side *side, const char *key, bool is_time)
 {
     size_t size = strlen(key);
     size -= size > 3 && strcmp(key + size - 3, "_ns") == 0 ? 3 : 0;
-    VEC_PUSH(&side->figures, {string_slice(key, size), string_copy(key), is_time});
+    VEC_PUSH(&side->figures,
+             {.name = string_slice(key, size), .key = string_copy(key), .is_time = is_time});
 }
 
 static struct error *load_trace(struct diff_side *side, const struct query_options *options)
 {
-    TRY(traces_open(&(string_vec){&side->path, 1, 1}, &side->trace));
+    TRY(traces_open(&(string_vec){.items = &side->path, .count = 1, .capacity = 1}, &side->trace));
     const struct trace *trace = side->trace;
     TRY(query_open(side->trace, options, &side->query));
     const struct query *query = side->query;
@@ -43,11 +44,11 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
         VEC_PUSH(&side->rows,
-                 {string_copy(name->symbol),
-                  string_copy(name->file),
-                  string_copy(name->module),
-                  {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
-                  totals->seen});
+                 {.symbol = string_copy(name->symbol),
+                  .file = string_copy(name->file),
+                  .module = string_copy(name->module),
+                  .figures = {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
+                  .seen = totals->seen});
         for (size_t i = 0; i < 2 * metrics->count && totals->seen; i++)
             VEC_LAST(&side->rows).figures[FIRST_COUNT_FIGURE + i] =
                 totals_count(totals, metrics, i / 2, i % 2);
@@ -119,8 +120,8 @@ static struct error *read_saved(struct diff_side *side, const char *text)
     const json_t *counters = json_object_get(saved, "counters");
     for (size_t i = 0; i < 2 * MIN(json_array_size(counters), LIMIT_COUNTERS); i++) {
         const json_t *counter = json_array_get(counters, i / 2);
-        AUTO(free_pointer) char *key = text_member(counter, i % 2 ? "self_key" : "total_key");
-        AUTO(free_pointer) char *unit = text_member(counter, "unit");
+        AUTO_FREE char *key = text_member(counter, i % 2 ? "self_key" : "total_key");
+        AUTO_FREE char *unit = text_member(counter, "unit");
         add_figure(side, key, strcmp(unit, "ns") == 0);
     }
     for (size_t i = 0; i < json_array_size(functions); i++)
@@ -137,7 +138,7 @@ static struct error *read_saved(struct diff_side *side, const char *text)
 
 static struct error *load_saved(struct diff_side *side)
 {
-    AUTO(free_pointer) char *text = NULL;
+    AUTO_FREE char *text = NULL;
     AUTO(error_drop) struct error *error = file_read_typed(side->path, SAVED_LIMIT_BYTES, &text);
     if (text && !error)
         error = read_saved(side, text);

@@ -19,9 +19,9 @@ static uint32_t *add_thread_rows(struct flame *flame, const struct query *query,
     uint32_t *rows = NEW_ARRAY(uint32_t, query->trace->threads.count);
     size_t first = flame->rows.count - names->strings.count;
     VEC_EACH(range, &query->ranges) {
-        AUTO(free_pointer)
-        char *name = flame->old_path ? text_printable(query_thread(query, range->thread)->name)
-                                     : query_thread_label(query, range->thread);
+        AUTO_FREE char *name = flame->old_path
+                                   ? text_printable(query_thread(query, range->thread)->name)
+                                   : query_thread_label(query, range->thread);
         rows[range->thread] = first + intern_add(names, name);
         if (rows[range->thread] == flame->rows.count)
             VEC_PUSH(&flame->rows, {TAKE(name), FRAME_THREAD});
@@ -54,13 +54,16 @@ static struct error *collect(struct flame *flame, struct query *query, const str
                              struct intern *thread_names, struct tree *tree)
 {
     const struct flame_options *options = flame->options;
-    AUTO(free_pointer)
-    uint32_t *thread_rows =
+    AUTO_FREE uint32_t *thread_rows =
         options->per_thread ? add_thread_rows(flame, query, thread_names) : NULL;
-    paths_collect(query,
-                  (struct path_options){rows, options->collapse, NULL, thread_rows,
-                                        !options->reverse && !flame->weight.is_calls},
-                  tree, NULL);
+    paths_collect(
+        query,
+        (struct path_options){.rows = rows,
+                              .collapse = options->collapse,
+                              .focus = NULL,
+                              .thread_rows = thread_rows,
+                              .repeats_counts = !options->reverse && !flame->weight.is_calls},
+        tree, NULL);
     if (options->hot_cold)
         separate_waits(flame);
     if (!options->reverse)
@@ -114,7 +117,9 @@ struct error *flame_load(struct flame *flame, struct query *query,
     TRY(collect(flame, query, NULL, &thread_names, &flame->tree));
     if (options->hot_cold)
         flame->waits = weigh(flame, query, &flame->tree,
-                             (struct weight){false, query->metrics.first_state + 1, 2});
+                             (struct weight){.is_calls = false,
+                                             .first_metric = query->metrics.first_state + 1,
+                                             .metric_count = 2});
     weigh_all(flame);
     return NULL;
 }
@@ -123,7 +128,7 @@ static void add_old_side(struct flame *flame, struct query *query, const struct 
                          struct weight weight)
 {
     flame->tree.node_limit = SIZE_MAX;
-    AUTO(free_pointer) uint32_t *moved = tree_merge_nodes(&flame->tree, tree);
+    AUTO_FREE uint32_t *moved = tree_merge_nodes(&flame->tree, tree);
     AUTO(values_fini) struct flame_values values = weigh(flame, query, tree, weight);
     size_t count = flame->tree.nodes.count;
     flame->old_widths =
@@ -138,7 +143,8 @@ struct error *flame_load_diff(struct flame *flame, struct comparison *comparison
                               const struct flame_options *options)
 {
     struct diff_side *sides = comparison->sides;
-    *flame = (struct flame){sides[SIDE_NEW].query, options, .old_path = sides[SIDE_OLD].path};
+    *flame = (struct flame){
+        .query = sides[SIDE_NEW].query, .options = options, .old_path = sides[SIDE_OLD].path};
     if (options->hot_cold)
         return error_new("{old_side} and {hot_cold} both choose the colours; try {old_side} with "
                          "{weight}=off-cpu");

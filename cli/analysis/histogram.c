@@ -142,12 +142,12 @@ void histogram_merge_text(struct histogram *into, const char *text)
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         figures[i] = strtoull(at, &at, 10);
     AUTO(histogram_fini)
-    struct histogram part = {figures[0],
-                             figures[1],
-                             MAX(figures[1], figures[2]),
-                             (unsigned __int128)figures[3] << 64 | figures[4],
-                             (unsigned __int128)figures[5] << 64 | figures[6],
-                             NULL};
+    struct histogram part = {.count = figures[0],
+                             .min_ns = figures[1],
+                             .max_ns = MAX(figures[1], figures[2]),
+                             .sum_ns = (unsigned __int128)figures[3] << 64 | figures[4],
+                             .sum_of_squares = (unsigned __int128)figures[5] << 64 | figures[6],
+                             .octaves = NULL};
     for (const char *before = NULL; at != before;) {
         before = at;
         uint64_t bucket = strtoull(at, &at, 10) % HISTOGRAM_BUCKETS;

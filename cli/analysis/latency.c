@@ -116,9 +116,8 @@ static void open_callee(struct job *job, const struct event *event)
     job->latency->recursive_calls += job->focus[event->function] && event->kind == EVENT_ENTER;
 }
 
-static void walk(void *context, size_t worker, struct walker *walker)
+static void walk(void *context, UNUSED size_t worker, struct walker *walker)
 {
-    (void)worker;
     struct job *job = context;
     size_t depth = 0; // Counted from the outermost call in focus.
     WALK_EACH(event, walker) {
@@ -181,7 +180,10 @@ void latency_init(struct latency *latency, const struct query *query, const bool
     size_t function_count = query->functions.count;
     *latency = (struct latency){0};
     tree_init(&latency->paths, TREE_NODE_LIMIT, 0);
-    struct job job = {latency, focus, most_calls, weight,
+    struct job job = {.latency = latency,
+                      .focus = focus,
+                      .most_calls = most_calls,
+                      .weight = weight,
                       .callees = NEW_ARRAY(struct callee, function_count)};
     parallel_walk(query, WALK_IN_TURN, walk, &job);
     for (size_t i = 0;

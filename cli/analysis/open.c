@@ -21,9 +21,8 @@ static char *describe(const struct query *query, uint32_t function, const byte_v
     AUTO(strings_fini) string_vec parts = {0};
     VEC_EACH(index, &query->by_arg.functions.items[function].parameters) {
         const struct parameter_record *it = &all->items[*index];
-        AUTO(free_pointer) char *name = text_printable(*it->name ? it->name : it->alias);
-        AUTO(free_pointer)
-        char *value =
+        AUTO_FREE char *name = text_printable(*it->name ? it->name : it->alias);
+        AUTO_FREE char *value =
             format_datum(it, datum_of(all, it, bytes), query->names, query->functions.count);
         strings_add(&parts, "%s=%s", name, value);
     }
@@ -31,9 +30,8 @@ static char *describe(const struct query *query, uint32_t function, const byte_v
 }
 
 // The walker gives each value that is known its new function, which then has no key.
-static void survey_thread(void *context, size_t worker, struct walker *walker)
+static void survey_thread(void *context, UNUSED size_t worker, struct walker *walker)
 {
-    (void)worker;
     struct survey *survey = context;
     struct query *query = survey->query;
     struct by_arg *by_arg = &query->by_arg;
@@ -63,8 +61,8 @@ static struct error *choose(struct by_arg *by_arg, const struct query *query, co
     const char *at = strrchr(text, '@');
     if (!at || at == text || !at[1])
         return error_new("write it as FUNC@arg1, or with the argument's name");
-    AUTO(free_pointer) char *pattern = string_slice(text, at - text);
-    AUTO(free_pointer) bool *chosen = NULL;
+    AUTO_FREE char *pattern = string_slice(text, at - text);
+    AUTO_FREE bool *chosen = NULL;
     TRY(query_find(query, pattern, &chosen));
     AUTO(strings_fini) string_vec names = strings_split(at + 1, ",");
     VEC_EACH(name, &names) {

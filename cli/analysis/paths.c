@@ -163,7 +163,7 @@ void paths_collect(struct query *query, struct path_options options, struct tree
     prepare(tree, query);
     prepare(approaches, query);
     size_t count = parallel_worker_count(query);
-    AUTO(free_pointer) struct worker *workers = NEW_ARRAY(struct worker, count);
+    AUTO_FREE struct worker *workers = NEW_ARRAY(struct worker, count);
     for (size_t i = 0; i < count; i++) {
         growth_init(&workers[i].inside, tree, options.rows);
         growth_init(&workers[i].outside, tree, options.rows);
@@ -193,7 +193,7 @@ struct error *paths_invert(struct query *query, const struct tree *tree, struct 
 {
     prepare(inverted, query);
     const struct node *nodes = tree->nodes.items;
-    AUTO(free_pointer) uint32_t *depths = NEW_ARRAY(uint32_t, tree->nodes.count);
+    AUTO_FREE uint32_t *depths = NEW_ARRAY(uint32_t, tree->nodes.count);
     uint64_t steps = 0;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         depths[i] = depths[nodes[i].parent] + 1;

@@ -111,7 +111,7 @@ void profile_init(struct profile *profile, const struct query *query, const stru
                   bool with_histograms)
 {
     size_t workers = parallel_worker_count(query);
-    AUTO(free_pointer) struct profile *parts = NEW_ARRAY(struct profile, workers);
+    AUTO_FREE struct profile *parts = NEW_ARRAY(struct profile, workers);
     for (size_t i = 0; i < workers; i++)
         allocate(&parts[i], query, rows->examples.count, with_histograms);
     parallel_walk(query, with_histograms ? WALK_THREADS : WALK_PIECES, walk,

@@ -22,8 +22,8 @@ static struct error *rule_parse(const struct comparison *comparison, const char 
     if (!sign)
         return error_new("write a rule as in 'calls>10%%' or 'total>5ms@parse', in quotes");
     const char *at = strchr(sign, '@');
-    AUTO(free_pointer) char *figure = trimmed(text, sign - text);
-    AUTO(free_pointer) char *limit = trimmed(sign + 1, strcspn(sign + 1, "@"));
+    AUTO_FREE char *figure = trimmed(text, sign - text);
+    AUTO_FREE char *limit = trimmed(sign + 1, strcspn(sign + 1, "@"));
     rule->pattern = at ? at + 1 : NULL;
     TRY(comparison_find_figure(comparison, figure, &rule->figure));
     if (strchr(limit, '%'))
@@ -90,7 +90,7 @@ static struct error *check_rule(const struct comparison *comparison, const char 
     TRY(rule_parse(comparison, text, &rule));
     for (enum side side = 0; side < SIDE_COUNT; side++)
         TRY(check_figure(&comparison->sides[side], rule.figure));
-    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
+    AUTO_FREE bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
     if (rule.pattern)
         TRY(choose(comparison, rule.pattern, options, chosen));
     VEC_EACH(match, &comparison->matches) {
@@ -102,7 +102,7 @@ static struct error *check_rule(const struct comparison *comparison, const char 
                 "that count is unavailable for %s; record it again, or leave it out with @PATTERN",
                 match->label);
         if (breaks(match, &rule))
-            VEC_PUSH(regressions, {text, match, rule.figure});
+            VEC_PUSH(regressions, {.rule = text, .match = match, .figure = rule.figure});
     }
     return NULL;
 }

@@ -51,7 +51,7 @@ void tree_absorb(struct tree *into, struct tree *from)
         *into = *from;
         *from = empty;
     }
-    AUTO(free_pointer) uint32_t *moved = tree_merge_nodes(into, from);
+    AUTO_FREE uint32_t *moved = tree_merge_nodes(into, from);
     for (size_t i = 1; i < from->nodes.count; i++) {
         const struct node *part = &from->nodes.items[i];
         struct node *node = &into->nodes.items[moved[i]];
@@ -94,11 +94,11 @@ void tree_order_init(struct tree_order *order, const struct tree *tree,
 {
     size_t count = tree->nodes.count;
     const struct node *nodes = tree->nodes.items;
-    *order = (struct tree_order){NEW_ARRAY(uint32_t, count), NEW_ARRAY(uint32_t, count),
-                                 NEW_ARRAY(uint32_t, count)};
+    *order = (struct tree_order){.nodes = NEW_ARRAY(uint32_t, count),
+                                 .depths = NEW_ARRAY(uint32_t, count),
+                                 .sizes = NEW_ARRAY(uint32_t, count)};
     uint32_t *sizes = order->sizes;
-    AUTO(free_pointer)
-    uint32_t *starts = NEW_ARRAY(uint32_t, count + 1); // Of each node's children.
+    AUTO_FREE uint32_t *starts = NEW_ARRAY(uint32_t, count + 1); // Of each node's children.
     for (size_t i = count; i-- > 0;) {
         sizes[i]++;
         if (i != TREE_ROOT) {
@@ -108,12 +108,12 @@ void tree_order_init(struct tree_order *order, const struct tree *tree,
     }
     for (size_t i = 1; i <= count; i++)
         starts[i] += starts[i - 1];
-    AUTO(free_pointer) uint32_t *children = NEW_ARRAY(uint32_t, count);
+    AUTO_FREE uint32_t *children = NEW_ARRAY(uint32_t, count);
     for (size_t i = count - 1; i > TREE_ROOT; i--)
         children[--starts[nodes[i].parent]] = i;
 
     // Parents come before their children, so a node's place is known when its turn comes.
-    AUTO(free_pointer) uint32_t *places = NEW_ARRAY(uint32_t, count);
+    AUTO_FREE uint32_t *places = NEW_ARRAY(uint32_t, count);
     for (size_t i = 0; i < count; i++) {
         size_t child_count = starts[i + 1] - starts[i];
         if (compare && child_count > 1)

@@ -98,9 +98,8 @@ char *demangle_strip_clone(const char *symbol)
                          strstr(symbol, ".cold") ? ".cold" : "");
 }
 
-static void discard(const char *part, size_t size, void *opaque)
+static void discard(UNUSED const char *part, UNUSED size_t size, UNUSED void *opaque)
 {
-    (void)part, (void)size, (void)opaque;
 }
 
 bool demangle_is_rust(const char *symbol)

@@ -1,18 +1,15 @@
 #include "base/error.h"
 
-#include <errno.h>
-#include <string.h>
-
 #include "base/host.h"
 
 struct error error_no_memory = {.message = "out of memory", .status = STATUS_ERROR};
 
 char *message_words(const char *format)
 {
-    AUTO(free_pointer) char *text = string_copy(format);
+    AUTO_FREE char *text = string_copy(format);
     for (const struct term *term = host.terms; term && term->name; term++) {
         for (const char *at; (at = strstr(text, term->name));) {
-            AUTO(free_pointer) char *old = TAKE(text);
+            AUTO_FREE char *old = TAKE(text);
             text = string_format("%.*s%s%s", (int)(at - old), old, term->text,
                                  at + strlen(term->name));
         }
@@ -36,7 +33,7 @@ struct error *error_new(const char *format, ...)
 struct error *error_errno(const char *format, ...)
 {
     const char *cause = strerror(errno);
-    AUTO(free_pointer) char *what = WORDED(format);
+    AUTO_FREE char *what = WORDED(format);
     return error_new("%s: %s", what, cause);
 }
 
@@ -44,16 +41,16 @@ struct error *error_within(struct error *error, const char *format, ...)
 {
     if (!error || error == &error_no_memory)
         return error;
-    AUTO(free_pointer) char *context = WORDED(format);
-    AUTO(free_pointer) char *inner = TAKE(error->message);
+    AUTO_FREE char *context = WORDED(format);
+    AUTO_FREE char *inner = TAKE(error->message);
     error->message = string_format("%s: %s", context, inner);
     return error;
 }
 
 struct error *error_append(struct error *error, const char *words)
 {
-    AUTO(free_pointer) char *start = TAKE(error->message);
-    AUTO(free_pointer) char *end = message_words(words);
+    AUTO_FREE char *start = TAKE(error->message);
+    AUTO_FREE char *end = message_words(words);
     error->message = string_format("%s%s", start, end);
     return error;
 }

@@ -47,7 +47,7 @@ DEFINE_DROP(error, error_free)
 // FORMATTED() for a message.
 #define WORDED(format)                                                                             \
     ({                                                                                             \
-        AUTO(free_pointer) char *worded = message_words(format);                                   \
+        AUTO_FREE char *worded = message_words(format);                                            \
         (format) = worded;                                                                         \
         FORMATTED(format);                                                                         \
     })

@@ -1,7 +1,6 @@
 #include "base/files.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
 #include <poll.h>
@@ -77,7 +76,7 @@ struct error *file_read_typed(const char *path, size_t limit, char **text)
     if ((encoding && !convert_to_utf8(&bytes, encoding)) ||
         (bytes.count && memchr(bytes.items, 0, bytes.count)))
         return error_new("'%s' is not a text file; save it as UTF-8", path);
-    AUTO(free_pointer) char *whole = bytes_take_string(&bytes);
+    AUTO_FREE char *whole = bytes_take_string(&bytes);
     size_t skip = 0;
     while (strncmp(whole + skip, mark, strlen(mark)) == 0)
         skip += strlen(mark);

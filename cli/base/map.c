@@ -5,7 +5,9 @@
 static void map_grow(struct map *map)
 {
     size_t capacity = map->entries ? 2 * (map->mask + 1) : 64;
-    struct map larger = {NEW_ARRAY(struct map_entry, capacity), map->count, capacity - 1};
+    struct map larger = {.entries = NEW_ARRAY(struct map_entry, capacity),
+                         .count = map->count,
+                         .mask = capacity - 1};
     for (size_t i = 0; map->entries && i <= map->mask; i++)
         if (map->entries[i].value)
             *map_probe(&larger, map->entries[i].key) = map->entries[i];

@@ -1,9 +1,7 @@
 #include "base/memory.h"
 
 #include <setjmp.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <string.h>
 #include <unwind.h>
 
 #include "base/host.h"
@@ -29,12 +27,11 @@ struct error *memory_guard(struct error *(*function)(void *context), void *conte
 }
 
 // The unwinder asks this before it runs each frame's scope guards.
-static _Unwind_Reason_Code stop_at_guard(int version, _Unwind_Action actions,
-                                         _Unwind_Exception_Class class,
-                                         struct _Unwind_Exception *exception,
+static _Unwind_Reason_Code stop_at_guard(UNUSED int version, _Unwind_Action actions,
+                                         UNUSED _Unwind_Exception_Class class,
+                                         UNUSED struct _Unwind_Exception *exception,
                                          struct _Unwind_Context *context, void *opaque)
 {
-    (void)version, (void)class, (void)exception;
     struct guard *guard = opaque;
     if (actions & _UA_END_OF_STACK || _Unwind_GetCFA(context) > guard->frame)
         longjmp(guard->landing, 1);

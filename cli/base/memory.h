@@ -5,10 +5,13 @@
 // allocation: zero it before its _init, and never let two owners share a pointer across one.
 #pragma once
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 // Runs `cleanup` on a variable's address when it leaves scope.
@@ -32,6 +35,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define PRINTF(index) __attribute__((format(printf, index, (index) + 1)))
+#define UNUSED __attribute__((unused))
 #define RETURNS_NONNULL __attribute__((returns_nonnull))
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -42,6 +46,8 @@ static inline void free_pointer(void *pointer)
 {
     free(*(void **)pointer);
 }
+
+#define AUTO_FREE AUTO(free_pointer)
 
 static inline void fd_close(const int *fd)
 {

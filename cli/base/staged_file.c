@@ -9,9 +9,9 @@
 struct error *staged_file_create(struct staged_file *file, const char *path)
 {
     *file = (struct staged_file){.fd = -1, .path = path ? string_copy(path) : NULL};
-    AUTO(free_pointer)
-    char *name = path ? string_format("%.*s.ftrace-c-XXXXXX", (int)(path_base(path) - path), path)
-                      : string_format("%s/ftrace-c-XXXXXX", temporary_directory());
+    AUTO_FREE char *name =
+        path ? string_format("%.*s.ftrace-c-XXXXXX", (int)(path_base(path) - path), path)
+             : string_format("%s/ftrace-c-XXXXXX", temporary_directory());
     if ((file->fd = mkostemp(name, O_CLOEXEC)) < 0)
         return error_errno("cannot create '%s'", path ? path : name);
     if (path)

@@ -73,7 +73,7 @@ char *suggester_text(const struct suggester *suggester, const char *prefix)
     AUTO(strings_fini) string_vec quoted = {0};
     for (size_t i = 0; i < SUGGESTION_LIMIT && suggester->words[i]; i++)
         strings_add(&quoted, "'%s%s'", prefix, suggester->words[i]);
-    AUTO(free_pointer) char *list = strings_join(&quoted, " or ");
+    AUTO_FREE char *list = strings_join(&quoted, " or ");
     return quoted.count ? string_format("; did you mean %s?", list) : string_copy("");
 }
 

@@ -52,7 +52,7 @@ char *text_printable(const char *text)
 
 char *text_into_printable(char *text)
 {
-    AUTO(free_pointer) char *raw = text;
+    AUTO_FREE char *raw = text;
     return text_printable(raw);
 }
 

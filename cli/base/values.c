@@ -1,13 +1,11 @@
 #include "base/values.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 #include "base/suggest.h"
 
-struct error *parse_flag(const char *text, void *field)
+struct error *parse_flag(UNUSED const char *text, void *field)
 {
-    (void)text;
     *(bool *)field = true;
     return NULL;
 }
@@ -163,8 +161,8 @@ struct error *parse_choice(const char *text, const char *const *words, int *inde
         suggester_offer(&near, words[i]);
         VEC_PUSH(&all, (char *)words[i]);
     }
-    AUTO(free_pointer) char *list = strings_join(&all, ", ");
-    AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
+    AUTO_FREE char *list = strings_join(&all, ", ");
+    AUTO_FREE char *suggestion = suggester_text(&near, "");
     struct error *error = error_new("'%s' is not one of %s%s", text, list, suggestion);
     error->choices = TAKE(list);
     error->kind = *suggestion ? ERROR_MISTYPED : ERROR_OTHER;

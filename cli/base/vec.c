@@ -65,7 +65,7 @@ void strings_wrap(string_vec *lines, const char *text, size_t width)
             VEC_PUSH(lines, string_copy(*word));
             continue;
         }
-        AUTO(free_pointer) char *start = TAKE(VEC_LAST(lines));
+        AUTO_FREE char *start = TAKE(VEC_LAST(lines));
         VEC_LAST(lines) = string_format("%s %s", start, *word);
     }
 }

@@ -1,9 +1,6 @@
 // Growable arrays. A zeroed one is empty. Growing moves the items.
 #pragma once
 
-#include <stdint.h>
-#include <string.h>
-
 #include "base/memory.h"
 
 #define VEC(type)                                                                                  \

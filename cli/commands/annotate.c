@@ -11,16 +11,12 @@ struct options {
     int format;
 };
 
-static const struct option_group annotate_option_group = {
-    "Annotate",
-    (const struct option_spec[]){
-        {"binary", 0, parse_string, offsetof(struct options, binary), "FILE",
-         "Read the code from FILE, in place of the path that the trace has"},
-        {"debug-dir", 0, parse_strings, offsetof(struct options, debug_directories), "DIR",
-         "Look for separate debug files here too, as under /usr/lib/debug"},
-        {0},
-    },
-};
+static const struct option_group annotate_option_group =
+    OPTION_GROUP("Annotate",
+                 {"binary", 0, parse_string, offsetof(struct options, binary), "FILE",
+                  "Read the code from FILE, in place of the path that the trace has"},
+                 {"debug-dir", 0, parse_strings, offsetof(struct options, debug_directories), "DIR",
+                  "Look for separate debug files here too, as under /usr/lib/debug"});
 
 typedef VEC(struct listing) listing_vec;
 
@@ -34,7 +30,7 @@ static void listings_fini(listing_vec *listings)
 static struct error *list_all(struct query *query, const char *pattern, const char *path,
                               listing_vec *listings)
 {
-    AUTO(free_pointer) bool *chosen = NULL;
+    AUTO_FREE bool *chosen = NULL;
     TRY(query_find(query, pattern, &chosen));
     for (size_t id = 0; id < query->functions.count; id++) {
         if (!chosen[id])
@@ -84,14 +80,8 @@ const struct command annotate_command = {
     .summary = "Show a function's lines and instructions, with samples and counts",
     .least_operands = 1,
     .most_operands = 1,
-    .options =
-        (const struct option_use[]){
-            {&annotate_option_group, 0},
-            {&format_option_group, offsetof(struct options, format)},
-            {&files_option_group, offsetof(struct options, reading.paths)},
-            {&terminal_option_group, offsetof(struct options, reading.terminal)},
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS({&annotate_option_group, 0}, USE(format_option_group, format),
+                    USE(files_option_group, reading.paths),
+                    USE(terminal_option_group, reading.terminal)),
     .run = run,
 };

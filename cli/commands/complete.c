@@ -43,10 +43,9 @@ static void offer_functions(const struct completion *it)
     AUTO(intern_fini) struct intern names = {0};
     for (size_t id = 1; trace && id < trace->functions.count; id++) {
         const struct function_record *function = &trace->functions.items[id];
-        AUTO(free_pointer)
-        char *name =
+        AUTO_FREE char *name =
             function_name(function, trace->modules.items[function->module].path, DEMANGLE_SIMPLE);
-        AUTO(free_pointer) char *printable = text_printable(name);
+        AUTO_FREE char *printable = text_printable(name);
         intern_add(&names, printable);
     }
     VEC_EACH(name, &names.strings)
@@ -60,7 +59,7 @@ static void offer_values(const struct completion *it, const struct option_spec *
         offer_functions(it);
         return;
     }
-    AUTO(free_pointer) char *options = zeroed(1, it->command->options_size);
+    AUTO_FREE char *options = zeroed(1, it->command->options_size);
     AUTO(error_drop) struct error *error = spec->parse ? spec->parse("?", options + offset) : NULL;
     options_fini(it->command->options, options);
     AUTO(strings_fini)
@@ -72,7 +71,7 @@ static void offer_values(const struct completion *it, const struct option_spec *
 // The option that a word is, up to any '='. Its spec is NULL if there is none.
 static struct found_option option_in(const struct completion *it, const char *word)
 {
-    AUTO(free_pointer) char *name = string_slice(word, strcspn(word, "="));
+    AUTO_FREE char *name = string_slice(word, strcspn(word, "="));
     if (strncmp(name, "--", 2) == 0)
         return options_find(it->command->options, name + 2, 0);
     return *name == '-' && strlen(name) == 2 ? options_find(it->command->options, NULL, name[1])
@@ -89,7 +88,7 @@ static void offer_options(const struct completion *it)
 {
     struct found_option found;
     for (size_t i = 0; (found = options_at(it->command->options, i)).spec; i++) {
-        AUTO(free_pointer) char *form = string_format("--%s", found.spec->name);
+        AUTO_FREE char *form = string_format("--%s", found.spec->name);
         offer(it, form, found.spec->help);
     }
 }
@@ -129,14 +128,15 @@ static void complete(struct completion *it)
     }
 }
 
-static struct error *run(const void *unused, struct invocation *invocation)
+static struct error *run(UNUSED const void *unused, struct invocation *invocation)
 {
-    (void)unused;
     char *const *words = invocation->operands;
     size_t count = invocation->operand_count;
     const struct command *named = count > 1 ? command_named(*words) : NULL;
-    struct completion it = {named ? named : &live_command, words + (named != NULL),
-                            count - (named != NULL), words[count - 1],
+    struct completion it = {.command = named ? named : &live_command,
+                            .words = words + (named != NULL),
+                            .count = count - (named != NULL),
+                            .typed = words[count - 1],
                             .out = terminal_open(&(struct terminal_options){.no_pager = true})};
     if (count > 1 || *it.typed == '-')
         complete(&it);

@@ -9,31 +9,27 @@ struct options {
 
 #define FIELD(name) offsetof(struct control_request, name)
 
-static const struct option_group control_option_group = {
-    "Filters (each takes the place of the one in force)",
-    (const struct option_spec[]){
-        {"filter", 'F', parse_strings, FIELD(filters.include), "PATTERN",
-         "Keep only these functions and their callees"},
-        {"notrace", 'N', parse_strings, FIELD(filters.exclude), "PATTERN",
-         "Leave out these functions and their callees"},
-        {"depth", 'D', parse_positive, FIELD(filters.max_depth), "N",
-         "Leave out calls nested deeper than N"},
-        {"time-filter", 't', parse_duration, FIELD(filters.min_time_ns), "TIME",
-         "Leave out calls shorter than TIME"},
-        {"clear", 0, parse_flag, FIELD(clears), NULL, "First take away all four"},
-        {0},
-    },
-};
+static const struct option_group control_option_group =
+    OPTION_GROUP("Filters (each takes the place of the one in force)",
+                 {"filter", 'F', parse_strings, FIELD(filters.include), "PATTERN",
+                  "Keep only these functions and their callees"},
+                 {"notrace", 'N', parse_strings, FIELD(filters.exclude), "PATTERN",
+                  "Leave out these functions and their callees"},
+                 {"depth", 'D', parse_positive, FIELD(filters.max_depth), "N",
+                  "Leave out calls nested deeper than N"},
+                 {"time-filter", 't', parse_duration, FIELD(filters.min_time_ns), "TIME",
+                  "Leave out calls shorter than TIME"},
+                 {"clear", 0, parse_flag, FIELD(clears), NULL, "First take away all four"});
 
 static struct error *send_request(const struct trace *trace, const struct control_request *request,
                                   struct out *out)
 {
-    AUTO(free_pointer) char *answer = NULL;
+    AUTO_FREE char *answer = NULL;
     TRY(error_within(control_socket_send(trace->run.control, request, &answer), "'%s'",
                      trace->path));
     AUTO(strings_fini) string_vec lines = strings_split(answer ? answer : "", "\n");
     VEC_EACH(line, &lines) {
-        AUTO(free_pointer) char *printable = text_printable(*line);
+        AUTO_FREE char *printable = text_printable(*line);
         out_format(out, "%s\n", printable);
     }
     return out_finish(out);
@@ -53,7 +49,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
                          &kind));
     AUTO(trace_drop) struct trace *trace = NULL;
     TRY(trace_open(trace_path(options->path), &trace));
-    AUTO(free_pointer) struct out *out = NEW(struct out);
+    AUTO_FREE struct out *out = NEW(struct out);
     out->fd = STDOUT_FILENO;
     if (has_filters)
         TRY(send_request(trace, &request, out));
@@ -67,12 +63,6 @@ const struct command ctl_command = {
     .operands = "[on|off|snapshot|stop|status]",
     .summary = "Steer a recording that is under way",
     .most_operands = 1,
-    .options =
-        (const struct option_use[]){
-            {&file_option_group, offsetof(struct options, path)},
-            {&control_option_group, offsetof(struct options, request)},
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(file_option_group, path), USE(control_option_group, request)),
     .run = run,
 };

@@ -7,25 +7,23 @@ struct options {
     string_vec rules;
 };
 
-static const struct option_group diff_option_group = {
+static const struct option_group diff_option_group = OPTION_GROUP(
     "Diff (either file may be a saved 'report --format=json')",
-    (const struct option_spec[]){
-        {"graph", 0, parse_flag, offsetof(struct options, diff.by_path), NULL,
-         "Compare by call path"},
-        {"sort", 's', parse_list, offsetof(struct options, sort_keys), "FIELD",
-         "Sort by the size of the change in total (default), self, calls or a counter"},
-        {"format", 0, parse_table_format, offsetof(struct options, diff.format), "FORMAT",
-         "text (default), csv or json"},
-        {0},
-    },
-};
+    {"graph", 0, parse_flag, offsetof(struct options, diff.by_path), NULL, "Compare by call path"},
+    {"sort", 's', parse_list, offsetof(struct options, sort_keys), "FIELD",
+     "Sort by the size of the change in total (default), self, calls or a counter"},
+    {"format", 0, parse_table_format, offsetof(struct options, diff.format), "FORMAT",
+     "text (default), csv or json"});
 
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
-    return comparing_run((struct comparing){invocation->operands[0], invocation->operands[1],
-                                            &options->reading, &options->sort_keys, &options->rules,
-                                            options->diff},
+    return comparing_run((struct comparing){.old = invocation->operands[0],
+                                            .new = invocation->operands[1],
+                                            .reading = &options->reading,
+                                            .sort_keys = &options->sort_keys,
+                                            .rules = &options->rules,
+                                            .diff = options->diff},
                          &invocation->status);
 }
 
@@ -35,14 +33,7 @@ const struct command diff_command = {
     .summary = "Compare two runs, and fail on a regression",
     .least_operands = 2,
     .most_operands = 2,
-    .options =
-        (const struct option_use[]){
-            {&diff_option_group, 0},
-            {&threshold_option_group, offsetof(struct options, rules)},
-            {&tree_option_group, offsetof(struct options, diff.tree)},
-            VIEWING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS({&diff_option_group, 0}, USE(threshold_option_group, rules),
+                    USE(tree_option_group, diff.tree), VIEWING_OPTION_USES),
     .run = run,
 };

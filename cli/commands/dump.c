@@ -24,30 +24,26 @@ DEFINE_ALIAS(mermaid)
 
 #define FIELD(name) offsetof(struct options, name)
 
-static const struct option_group dump_option_group = {
+static const struct option_group dump_option_group = OPTION_GROUP(
     "Export",
-    (const struct option_spec[]){
-        {"format", 0, parse_export_format, FIELD(format), "FORMAT",
-         "Every call: chrome, perfetto, speedscope, sqlite or jsonl. Sums: folded, pprof, "
-         "callgrind or gmon. Diagrams: graphviz or mermaid"},
-        {"output", 'o', parse_string, FIELD(output), "FILE",
-         "Write to FILE, in place of standard output"},
-        {"max-size", 0, parse_size, FIELD(export.slices.max_size_bytes), "SIZE",
-         "Leave out the shortest calls to stay under SIZE, or none; the default is 256MB"},
-        {"wall-clock", 0, parse_flag, FIELD(export.slices.wall_clock), NULL,
-         "Leave the tracer's pauses in the timeline, which keeps threads in line"},
-        {"weight", 0, parse_string, FIELD(export.weight), "WHAT",
-         "For folded: self (default) gives nanoseconds of self time; or calls, a counter's name, "
-         "cpu or off-cpu"},
-        {"min-percent", 0, parse_percentage, FIELD(export.least), "PERCENT",
-         "For a diagram: leave out arcs under this share; the default keeps the longest 200"},
-        {"chrome", 0, parse_chrome, FIELD(format), NULL, "The same as --format=chrome"},
-        {"flame-graph", 0, parse_folded, FIELD(format), NULL, "The same as --format=folded"},
-        {"graphviz", 0, parse_graphviz, FIELD(format), NULL, "The same as --format=graphviz"},
-        {"mermaid", 0, parse_mermaid, FIELD(format), NULL, "The same as --format=mermaid"},
-        {0},
-    },
-};
+    {"format", 0, parse_export_format, FIELD(format), "FORMAT",
+     "Every call: chrome, perfetto, speedscope, sqlite or jsonl. Sums: folded, pprof, "
+     "callgrind or gmon. Diagrams: graphviz or mermaid"},
+    {"output", 'o', parse_string, FIELD(output), "FILE",
+     "Write to FILE, in place of standard output"},
+    {"max-size", 0, parse_size, FIELD(export.slices.max_size_bytes), "SIZE",
+     "Leave out the shortest calls to stay under SIZE, or none; the default is 256MB"},
+    {"wall-clock", 0, parse_flag, FIELD(export.slices.wall_clock), NULL,
+     "Leave the tracer's pauses in the timeline, which keeps threads in line"},
+    {"weight", 0, parse_string, FIELD(export.weight), "WHAT",
+     "For folded: self (default) gives nanoseconds of self time; or calls, a counter's name, "
+     "cpu or off-cpu"},
+    {"min-percent", 0, parse_percentage, FIELD(export.least), "PERCENT",
+     "For a diagram: leave out arcs under this share; the default keeps the longest 200"},
+    {"chrome", 0, parse_chrome, FIELD(format), NULL, "The same as --format=chrome"},
+    {"flame-graph", 0, parse_folded, FIELD(format), NULL, "The same as --format=folded"},
+    {"graphviz", 0, parse_graphviz, FIELD(format), NULL, "The same as --format=graphviz"},
+    {"mermaid", 0, parse_mermaid, FIELD(format), NULL, "The same as --format=mermaid"});
 
 static struct error *check_options(const struct options *options)
 {
@@ -81,9 +77,8 @@ static struct error *write_export(struct query *query, const void *opaque, struc
     return options->format->write(query, &export, out);
 }
 
-static struct error *run(const void *opaque, struct invocation *invocation)
+static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    (void)invocation;
     const struct options *options = opaque;
     TRY(check_options(options));
     AUTO(reading_drop) struct query *query = NULL;
@@ -97,7 +92,6 @@ const struct command dump_command = {
     .name = "dump",
     .operands = "",
     .summary = "Export a trace for other tools",
-    .options = (const struct option_use[]){{&dump_option_group, 0}, READING_OPTION_USES, {0}},
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS({&dump_option_group, 0}, READING_OPTION_USES),
     .run = run,
 };

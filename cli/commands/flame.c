@@ -8,30 +8,24 @@ struct options {
     char *old;
 };
 
-static const struct option_group picture_option_group = {
+static const struct option_group picture_option_group = OPTION_GROUP(
     "Picture",
-    (const struct option_spec[]){
-        {"output", 'o', parse_string, offsetof(struct options, output), "FILE",
-         "Write to FILE, or - for standard output; the default is flame.svg"},
-        {"diff", 0, parse_string, offsetof(struct options, old), "OLD",
-         "Colour frames red where they have grown since the trace OLD, and blue where they have "
-         "shrunk"},
-        {0},
-    },
-};
+    {"output", 'o', parse_string, offsetof(struct options, output), "FILE",
+     "Write to FILE, or - for standard output; the default is flame.svg"},
+    {"diff", 0, parse_string, offsetof(struct options, old), "OLD",
+     "Colour frames red where they have grown since the trace OLD, and blue where they have "
+     "shrunk"});
 
-static struct error *write_picture(struct query *query, const void *flame, struct out *out)
+static struct error *write_picture(UNUSED struct query *query, const void *flame, struct out *out)
 {
-    (void)query;
     AUTO(drawing_fini) struct drawing drawing;
     drawing_init(&drawing, flame);
     drawing_write_file(&drawing, out);
     return NULL;
 }
 
-static struct error *run(const void *opaque, struct invocation *invocation)
+static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    (void)invocation;
     const struct options *options = opaque;
     const struct reading_options *reading = &options->reading;
     AUTO(reading_drop) struct query *query = NULL;
@@ -54,13 +48,7 @@ const struct command flame_command = {
     .name = "flame",
     .operands = "",
     .summary = "Draw a flame graph, as an interactive SVG",
-    .options =
-        (const struct option_use[]){
-            {&picture_option_group, 0},
-            {&flame_option_group, offsetof(struct options, flame)},
-            READING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS({&picture_option_group, 0}, USE(flame_option_group, flame),
+                    READING_OPTION_USES),
     .run = run,
 };

@@ -7,9 +7,8 @@ struct options {
     int format;
 };
 
-static struct error *run(const void *opaque, struct invocation *invocation)
+static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    (void)invocation;
     const struct options *options = opaque;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
@@ -27,13 +26,7 @@ const struct command gprof_command = {
     .name = "gprof",
     .operands = "",
     .summary = "Show a flat profile and a call graph, as gprof does",
-    .options =
-        (const struct option_use[]){
-            {&gprof_option_group, offsetof(struct options, gprof)},
-            {&format_option_group, offsetof(struct options, format)},
-            READING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(gprof_option_group, gprof), USE(format_option_group, format),
+                    READING_OPTION_USES),
     .run = run,
 };

@@ -8,19 +8,15 @@ struct options {
     bool tasks;
 };
 
-static const struct option_group graph_option_group = {
+static const struct option_group graph_option_group = OPTION_GROUP(
     "Graph",
-    (const struct option_spec[]){
-        {"callers", 0, parse_flag, offsetof(struct options, graph.callers), NULL,
-         "Invert the tree: put each function's callers under it"},
-        {"weight", 's', parse_string, offsetof(struct options, graph.weight), "WHAT",
-         "Sort and sum branches by self (time, the default), calls, a counter's name, cpu or "
-         "off-cpu"},
-        {"task", 0, parse_flag, offsetof(struct options, tasks), NULL,
-         "Show the tree of processes and threads"},
-        {0},
-    },
-};
+    {"callers", 0, parse_flag, offsetof(struct options, graph.callers), NULL,
+     "Invert the tree: put each function's callers under it"},
+    {"weight", 's', parse_string, offsetof(struct options, graph.weight), "WHAT",
+     "Sort and sum branches by self (time, the default), calls, a counter's name, cpu or "
+     "off-cpu"},
+    {"task", 0, parse_flag, offsetof(struct options, tasks), NULL,
+     "Show the tree of processes and threads"});
 
 static struct error *show_tasks(const struct options *options, const struct query *query)
 {
@@ -52,14 +48,7 @@ const struct command graph_command = {
     .operands = "[FUNCTION]",
     .summary = "Show the call tree, with recursion collapsed",
     .most_operands = 1,
-    .options =
-        (const struct option_use[]){
-            {&graph_option_group, 0},
-            {&tree_option_group, offsetof(struct options, graph.tree)},
-            {&format_option_group, offsetof(struct options, graph.format)},
-            READING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS({&graph_option_group, 0}, USE(tree_option_group, graph.tree),
+                    USE(format_option_group, graph.format), READING_OPTION_USES),
     .run = run,
 };

@@ -8,28 +8,23 @@ struct options {
     char *output;
 };
 
-static const struct option_group page_option_group = {
+static const struct option_group page_option_group = OPTION_GROUP(
     "Page",
-    (const struct option_spec[]){
-        {"output", 'o', parse_string, offsetof(struct options, output), "FILE",
-         "Write to FILE, or - for standard output; the default is trace.html"},
-        {"max-size", 0, parse_size, offsetof(struct options, html.max_size_bytes), "SIZE",
-         "Leave the shortest calls out of the timeline to stay under SIZE, or none; the default is "
-         "16MB"},
-        {"no-source", 0, parse_flag, offsetof(struct options, html.no_source), NULL,
-         "Put no source code in the page"},
-        {0},
-    },
-};
+    {"output", 'o', parse_string, offsetof(struct options, output), "FILE",
+     "Write to FILE, or - for standard output; the default is trace.html"},
+    {"max-size", 0, parse_size, offsetof(struct options, html.max_size_bytes), "SIZE",
+     "Leave the shortest calls out of the timeline to stay under SIZE, or none; the default is "
+     "16MB"},
+    {"no-source", 0, parse_flag, offsetof(struct options, html.no_source), NULL,
+     "Put no source code in the page"});
 
 static struct error *write_page(struct query *query, const void *options, struct out *out)
 {
     return html_write(query, options, out);
 }
 
-static struct error *run(const void *opaque, struct invocation *invocation)
+static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    (void)invocation;
     const struct options *options = opaque;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&options->reading, &query));
@@ -41,13 +36,7 @@ const struct command html_command = {
     .name = "html",
     .operands = "",
     .summary = "Write one offline page with a table, a flame graph and a timeline",
-    .options =
-        (const struct option_use[]){
-            {&page_option_group, 0},
-            {&flame_option_group, offsetof(struct options, html.flame)},
-            READING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS({&page_option_group, 0}, USE(flame_option_group, html.flame),
+                    READING_OPTION_USES),
     .run = run,
 };

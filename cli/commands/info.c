@@ -8,12 +8,12 @@ struct options {
     int format;
 };
 
-static struct error *run(const void *opaque, struct invocation *invocation)
+static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    (void)invocation;
     const struct options *options = opaque;
     char *path = (char *)trace_path(options->path);
-    const struct reading_options everything = {.paths = {&path, 1, 1}};
+    const struct reading_options everything = {
+        .paths = {.items = &path, .count = 1, .capacity = 1}};
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&everything, &query));
     struct trace *trace = query->trace;
@@ -35,13 +35,7 @@ const struct command info_command = {
     .name = "info",
     .operands = "",
     .summary = "Show what a trace is of, and whether anything was lost",
-    .options =
-        (const struct option_use[]){
-            {&file_option_group, offsetof(struct options, path)},
-            {&format_option_group, offsetof(struct options, format)},
-            {&terminal_option_group, offsetof(struct options, terminal)},
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(file_option_group, path), USE(format_option_group, format),
+                    USE(terminal_option_group, terminal)),
     .run = run,
 };

@@ -29,12 +29,6 @@ const struct command list_command = {
     .operands = "[PATTERN]",
     .summary = "List the events that -e takes, and whether each opens here",
     .most_operands = 1,
-    .options =
-        (const struct option_use[]){
-            {&format_option_group, offsetof(struct options, format)},
-            {&terminal_option_group, offsetof(struct options, terminal)},
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(format_option_group, format), USE(terminal_option_group, terminal)),
     .run = run,
 };

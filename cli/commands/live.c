@@ -39,13 +39,7 @@ const struct command live_command = {
     .summary = "Record and then replay, leaving no file",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options =
-        (const struct option_use[]){
-            RECORDING_OPTION_USES(struct options),
-            {&replay_option_group, offsetof(struct options, replay)},
-            VIEWING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(RECORDING_OPTION_USES(struct options), USE(replay_option_group, replay),
+                    VIEWING_OPTION_USES),
     .run = run,
 };

@@ -9,14 +9,9 @@ static struct error *parse_format(const char *text, void *field)
     return parse_choice(text, (const char *const[]){"man", "markdown", NULL}, field);
 }
 
-static const struct option_group manual_option_group = {
-    "Manual",
-    (const struct option_spec[]){
-        {"format", 0, parse_format, 0, "FORMAT",
-         "man (default), or markdown for all commands at once"},
-        {0},
-    },
-};
+static const struct option_group manual_option_group =
+    OPTION_GROUP("Manual", {"format", 0, parse_format, 0, "FORMAT",
+                            "man (default), or markdown for all commands at once"});
 
 static void write_escaped(struct out *out, const char *text, const char *special)
 {
@@ -29,7 +24,7 @@ static void write_escaped(struct out *out, const char *text, const char *special
 
 static PRINTF(3) void write_roff(struct out *out, const char *request, const char *format, ...)
 {
-    AUTO(free_pointer) char *text = FORMATTED(format);
+    AUTO_FREE char *text = FORMATTED(format);
     out_format(out, "%s\n\\&", request);
     for (const char *at = text; *at; at++) {
         static const char special[] = "-\\'~^";
@@ -44,7 +39,7 @@ static void write_man_group(struct out *out, const struct option_group *group)
 {
     write_roff(out, ".SS", "%s", group->title);
     for (const struct option_spec *spec = group->specs; spec->name; spec++) {
-        AUTO(free_pointer) char *form = option_form(spec);
+        AUTO_FREE char *form = option_form(spec);
         write_roff(out, ".TP\n.B", "%s", form);
         write_roff(out, ".", "%s.", spec->help);
     }
@@ -94,7 +89,7 @@ static const struct command *first_user(const struct option_group *group)
 static void write_markdown_rows(struct out *out, const struct option_group *group)
 {
     for (const struct option_spec *spec = group->specs; spec->name; spec++) {
-        AUTO(free_pointer) char *form = option_form(spec);
+        AUTO_FREE char *form = option_form(spec);
         out_text(out, "| `");
         write_escaped(out, form, "|");
         out_text(out, "` | ");
@@ -121,7 +116,7 @@ static void write_markdown_command(struct out *out, const struct command *comman
         out_format(out, "\n| %s | |\n|---|---|\n", title);
         write_markdown_rows(out, use->group);
     }
-    AUTO(free_pointer) char *list = strings_join(&shared, "; ");
+    AUTO_FREE char *list = strings_join(&shared, "; ");
     if (shared.count)
         out_format(out, "\nAlso: %s.\n", list);
 }

@@ -25,7 +25,7 @@ static struct error *show_crash(const struct staged_file *output)
     TRY(reading_open_output(output, &everything, &query));
     AUTO(crash_fini) struct crash crash;
     crash_init(&crash, query);
-    AUTO(free_pointer) struct out *out = NEW(struct out);
+    AUTO_FREE struct out *out = NEW(struct out);
     out->fd = STDERR_FILENO;
     crash_write_text(query, &crash, MOST_THREADS, out);
     return out_finish(out);
@@ -52,7 +52,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     if (is_sampled)
         VEC_PUSH(&parts, count_of(result.sample_count, "sample"));
     VEC_PUSH(&parts, count_of(result.thread_count, "thread"));
-    AUTO(free_pointer) char *counts = strings_join(&parts, ", ");
+    AUTO_FREE char *counts = strings_join(&parts, ", ");
     say("%s, %s in %s", counts, text_size(result.size_bytes).text,
         output.path ? output.path : "standard output");
     invocation->status = result.status;
@@ -65,15 +65,8 @@ const struct command record_command = {
     .summary = "Run a program and write a trace of its calls",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options =
-        (const struct option_use[]){
-            {&file_option_group, offsetof(struct options, path)},
-            RECORDING_OPTION_USES(struct options),
-            {&keep_option_group, offsetof(struct options, record)},
-            {&mode_option_group, offsetof(struct options, record)},
-            {&filter_option_group, offsetof(struct options, filter)},
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(file_option_group, path), RECORDING_OPTION_USES(struct options),
+                    USE(keep_option_group, record), USE(mode_option_group, record),
+                    USE(filter_option_group, filter)),
     .run = run,
 };

@@ -58,9 +58,8 @@ static struct error *follow(const struct options *options)
     return TAKE(error);
 }
 
-static struct error *run(const void *opaque, struct invocation *invocation)
+static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    (void)invocation;
     const struct options *options = opaque;
     TRY(replay_check(&options->replay));
     if (options->replay.follows)
@@ -77,12 +76,6 @@ const struct command replay_command = {
     .name = "replay",
     .operands = "",
     .summary = "Show every call in time order",
-    .options =
-        (const struct option_use[]){
-            {&replay_option_group, offsetof(struct options, replay)},
-            READING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(replay_option_group, replay), READING_OPTION_USES),
     .run = run,
 };

@@ -9,14 +9,9 @@ struct options {
     string_vec rules;
 };
 
-static const struct option_group other_option_group = {
-    "Comparing",
-    (const struct option_spec[]){
-        {"diff", 0, parse_string, offsetof(struct options, other), "NEW",
-         "The same as 'ftrace-c diff FILE NEW', where FILE is the trace of -d"},
-        {0},
-    },
-};
+static const struct option_group other_option_group = OPTION_GROUP(
+    "Comparing", {"diff", 0, parse_string, offsetof(struct options, other), "NEW",
+                  "The same as 'ftrace-c diff FILE NEW', where FILE is the trace of -d"});
 
 static struct error *compare(const struct options *options, int *status)
 {
@@ -28,8 +23,11 @@ static struct error *compare(const struct options *options, int *status)
                          "--srcline");
     const char *path = NULL;
     TRY(reading_one_path(&options->reading, &path));
-    return comparing_run((struct comparing){path, options->other, &options->reading,
-                                            &report->sort_keys, &options->rules,
+    return comparing_run((struct comparing){.old = path,
+                                            .new = options->other,
+                                            .reading = &options->reading,
+                                            .sort_keys = &report->sort_keys,
+                                            .rules = &options->rules,
                                             .diff.format = report->format},
                          status);
 }
@@ -66,14 +64,7 @@ const struct command report_command = {
     .name = "report",
     .operands = "",
     .summary = "Show calls, total time and self time for each function",
-    .options =
-        (const struct option_use[]){
-            {&report_option_group, offsetof(struct options, report)},
-            {&other_option_group, 0},
-            {&threshold_option_group, offsetof(struct options, rules)},
-            READING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(report_option_group, report), {&other_option_group, 0},
+                    USE(threshold_option_group, rules), READING_OPTION_USES),
     .run = run,
 };

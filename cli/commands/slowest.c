@@ -10,16 +10,12 @@ struct options {
     int format;
 };
 
-static const struct option_group slowest_option_group = {
-    "Slowest",
-    (const struct option_spec[]){
-        {"count", 'n', parse_positive, offsetof(struct options, count), "N",
-         "Show this many calls; the default is 5"},
-        {"weight", 's', parse_string, offsetof(struct options, weight), "WHAT",
-         "Rank calls by a counter's name, cpu or off-cpu, in place of their duration"},
-        {0},
-    },
-};
+static const struct option_group slowest_option_group =
+    OPTION_GROUP("Slowest",
+                 {"count", 'n', parse_positive, offsetof(struct options, count), "N",
+                  "Show this many calls; the default is 5"},
+                 {"weight", 's', parse_string, offsetof(struct options, weight), "WHAT",
+                  "Rank calls by a counter's name, cpu or off-cpu, in place of their duration"});
 
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
@@ -35,7 +31,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     if (trace_has(query->trace, HAS_SUMMARY_TREE) && query->ranges.count)
         query_warn(query, "the calls after the timeline's end are not among these; 'report -f "
                           "p50,p99,max' covers all");
-    AUTO(free_pointer) bool *focus = NULL;
+    AUTO_FREE bool *focus = NULL;
     TRY(query_find(query, function, &focus));
     struct weight weight;
     TRY(weight_parse(&query->metrics, options->weight, &weight));
@@ -64,13 +60,7 @@ const struct command slowest_command = {
     .summary = "Show a function's slowest calls, and why they were slow",
     .least_operands = 1,
     .most_operands = 1,
-    .options =
-        (const struct option_use[]){
-            {&slowest_option_group, 0},
-            {&format_option_group, offsetof(struct options, format)},
-            READING_OPTION_USES,
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS({&slowest_option_group, 0}, USE(format_option_group, format),
+                    READING_OPTION_USES),
     .run = run,
 };

@@ -23,7 +23,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     struct query_options rest = {.filter.demangle = options->query.filter.demangle};
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open_output(&output, &rest, &query));
-    AUTO(free_pointer) struct out *out = NEW(struct out);
+    AUTO_FREE struct out *out = NEW(struct out);
     out->fd = STDERR_FILENO; // As in perf stat: standard output is the program's.
     stat_write(&totals, query, out);
     TRY(out_finish(out));
@@ -40,12 +40,6 @@ const struct command stat_command = {
     .summary = "Run a program, and show its counters' totals and top functions",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options =
-        (const struct option_use[]){
-            RECORDING_OPTION_USES(struct options),
-            {&filter_option_group, offsetof(struct options, query.filter)},
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(RECORDING_OPTION_USES(struct options), USE(filter_option_group, query.filter)),
     .run = run,
 };

@@ -21,22 +21,17 @@ struct options {
     uint64_t table_count;
 };
 
-static const struct option_group top_option_group = {
-    "Top",
-    (const struct option_spec[]){
-        {"interval", 0, parse_duration, offsetof(struct options, interval_ns), "TIME",
-         "Show a table this often; the default is 1s"},
-        {"count", 'n', parse_positive, offsetof(struct options, table_count), "N",
-         "Show only this many; a program that top started still runs to its end"},
-        {0},
-    },
-};
+static const struct option_group top_option_group =
+    OPTION_GROUP("Top",
+                 {"interval", 0, parse_duration, offsetof(struct options, interval_ns), "TIME",
+                  "Show a table this often; the default is 1s"},
+                 {"count", 'n', parse_positive, offsetof(struct options, table_count), "N",
+                  "Show only this many; a program that top started still runs to its end"});
 
 static volatile sig_atomic_t recorder_pid;
 
-static void pass_on(int number, siginfo_t *info, void *unused)
+static void pass_on(int number, siginfo_t *info, UNUSED void *unused)
 {
-    (void)unused;
     if (info->si_code != SI_KERNEL) // The terminal's have reached the whole group.
         kill(recorder_pid, number);
 }
@@ -57,7 +52,7 @@ static struct error *watch(const struct options *options, const char *path,
                            const struct query_options *query)
 {
     AUTO(top_fini) struct top top = {0};
-    AUTO(free_pointer) struct out *out = NEW(struct out);
+    AUTO_FREE struct out *out = NEW(struct out);
     AUTO(strings_fini) string_vec notes = {0};
     out->fd = STDOUT_FILENO;
     uint64_t most_count = options->table_count ? options->table_count : UINT64_MAX;
@@ -140,10 +135,10 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     if (options->path)
         return error_new(
             "-d names a recording to watch, and a program starts one; give one of them");
-    AUTO(free_pointer) char *directory = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
+    AUTO_FREE char *directory = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
     if (!mkdtemp(directory))
         return error_errno("cannot make '%s'", directory);
-    AUTO(free_pointer) char *path = string_format("%s/trace", directory);
+    AUTO_FREE char *path = string_format("%s/trace", directory);
     struct error *error = watch_program(options, invocation, path);
     unlink(path);
     rmdir(directory);
@@ -155,14 +150,7 @@ const struct command top_command = {
     .operands = "[[--] PROGRAM [ARGS]]",
     .summary = "Show the busiest functions of a running program, or of a recording",
     .most_operands = SIZE_MAX,
-    .options =
-        (const struct option_use[]){
-            {&file_option_group, offsetof(struct options, path)},
-            {&top_option_group, 0},
-            RECORDING_OPTION_USES(struct options),
-            {&filter_option_group, offsetof(struct options, query.filter)},
-            {0},
-        },
-    .options_size = sizeof(struct options),
+    COMMAND_OPTIONS(USE(file_option_group, path), {&top_option_group, 0},
+                    RECORDING_OPTION_USES(struct options), USE(filter_option_group, query.filter)),
     .run = run,
 };

@@ -1,9 +1,8 @@
 #include "views/tui/tui.h"
 #include "commands/options/reading.h"
 
-static struct error *run(const void *opaque, struct invocation *invocation)
+static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    (void)invocation;
     const struct reading_options *options = opaque;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(options, &query));

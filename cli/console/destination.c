@@ -1,9 +1,7 @@
 #include "console/destination.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -52,8 +50,7 @@ struct error *destination_open(const char *path, bool (*is_trace)(int fd), struc
         return error_new("'%s' is a trace; choose another file with -o", path);
 
     AUTO(destination_drop) struct destination *destination = NEW(struct destination);
-    AUTO(free_pointer)
-    char *target = old >= 0 ? realpath(path, NULL) : NULL; // A link stays a link.
+    AUTO_FREE char *target = old >= 0 ? realpath(path, NULL) : NULL; // A link stays a link.
     struct staged_file *file = &destination->file;
     if (is_stream)
         *file = (struct staged_file){.fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC),

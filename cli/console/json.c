@@ -86,7 +86,7 @@ void json_close(struct json *json, char bracket)
 void json_string(struct json *json, const char *key, const char *text)
 {
     start_member(json, key);
-    AUTO(free_pointer) char *printable = text_printable(text);
+    AUTO_FREE char *printable = text_printable(text);
     write_quoted(json, printable);
 }
 

@@ -14,14 +14,9 @@ struct parser {
 };
 
 // The parser itself handles these two.
-const struct option_group general_option_group = {
-    "General",
-    (const struct option_spec[]){
-        {"opt-file", 0, NULL, 0, "FILE", "Read more options from FILE"},
-        {"help", 'h', NULL, 0, NULL, "Show this help"},
-        {0},
-    },
-};
+const struct option_group general_option_group =
+    OPTION_GROUP("General", {"opt-file", 0, NULL, 0, "FILE", "Read more options from FILE"},
+                 {"help", 'h', NULL, 0, NULL, "Show this help"});
 
 struct found_option options_at(const struct option_use *uses, size_t index)
 {
@@ -48,7 +43,7 @@ struct found_option options_find(const struct option_use *uses, const char *name
 static struct error *unknown_option(const struct parser *parser, const char *word)
 {
     const char *start = word + strspn(word, "-");
-    AUTO(free_pointer) char *name = string_slice(start, strcspn(start, "="));
+    AUTO_FREE char *name = string_slice(start, strcspn(start, "="));
     AUTO(suggester_fini) struct suggester near;
     suggester_init(&near, name);
     struct found_option found;
@@ -57,7 +52,7 @@ static struct error *unknown_option(const struct parser *parser, const char *wor
             return error_new("unknown option '%s'; did you mean '-%c'?", word, found.spec->letter);
         suggester_offer(&near, found.spec->name);
     }
-    AUTO(free_pointer) char *suggestion = suggester_text(&near, "--");
+    AUTO_FREE char *suggestion = suggester_text(&near, "--");
     return error_new("unknown option '%s'%s", word,
                      *suggestion ? suggestion : "; --help lists the options");
 }
@@ -69,7 +64,7 @@ static struct error *parse_file(struct parser *parser, const char *path)
 {
     if (parser->file_depth == OPTION_FILE_DEPTH || parser->file_count++ == OPTION_FILE_LIMIT)
         return error_new("too many option files; does '%s' name itself?", path);
-    AUTO(free_pointer) char *text = NULL;
+    AUTO_FREE char *text = NULL;
     TRY(file_read_typed(path, OPTION_FILE_LIMIT_BYTES, &text));
     AUTO(words_fini) struct words words = {0};
     TRY(error_within(words_split(text, &words), "%s", path));
@@ -116,7 +111,7 @@ static struct error *parse_option(struct parser *parser, char *const *words, siz
     const char *word = words[*index];
     if (word[1] == '-') {
         const char *equals = strchr(word, '=');
-        AUTO(free_pointer) char *name = string_slice(word + 2, strcspn(word + 2, "="));
+        AUTO_FREE char *name = string_slice(word + 2, strcspn(word + 2, "="));
         struct found_option found = options_find(parser->uses, name, 0);
         if (!found.spec)
             return unknown_option(parser, word);
@@ -193,7 +188,7 @@ static void write_group(struct out *out, const struct option_group *group)
 {
     out_format(out, "\n%s:\n", group->title);
     for (const struct option_spec *spec = group->specs; spec->name; spec++) {
-        AUTO(free_pointer) char *form = option_form(spec);
+        AUTO_FREE char *form = option_form(spec);
         const char *indent = spec->letter ? "  " : "      ";
         out_format(out, "%s%s", indent, form);
         write_wrapped(out, spec->help, strlen(indent) + strlen(form));

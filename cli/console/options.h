@@ -18,6 +18,10 @@ struct option_group {
     const struct option_spec *specs; // Ends with a zeroed one.
 };
 
+// clang-format off
+#define OPTION_GROUP(title, ...) {title, (const struct option_spec[]){__VA_ARGS__, {0}}}
+// clang-format on
+
 // A group, and where its struct lies in a command's. A list of them ends with a zeroed one.
 struct option_use {
     const struct option_group *group;

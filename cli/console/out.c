@@ -1,7 +1,5 @@
 #include "console/out.h"
 
-#include <errno.h>
-
 #include "base/text.h"
 
 void out_flush(struct out *out)
@@ -56,7 +54,7 @@ void out_number(struct out *out, uint64_t value)
 
 void out_format(struct out *out, const char *format, ...)
 {
-    AUTO(free_pointer) char *text = FORMATTED(format);
+    AUTO_FREE char *text = FORMATTED(format);
     out_text(out, text);
 }
 
@@ -72,7 +70,7 @@ void out_padded(struct out *out, const char *text, int width)
 void out_field(struct out *out, const char *title, const char *format, ...)
 {
     enum { TITLE_WIDTH = 14 };
-    AUTO(free_pointer) char *printable = text_into_printable(FORMATTED(format));
+    AUTO_FREE char *printable = text_into_printable(FORMATTED(format));
     out_color(out, COLOR_BOLD);
     out_padded(out, title, -TITLE_WIDTH);
     out_color(out, COLOR_OFF);

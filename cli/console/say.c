@@ -8,7 +8,7 @@ int log_level;
 
 void say(const char *format, ...)
 {
-    AUTO(free_pointer) char *message = FORMATTED(format);
-    AUTO(free_pointer) char *safe = text_printable(message);
+    AUTO_FREE char *message = FORMATTED(format);
+    AUTO_FREE char *safe = text_printable(message);
     fprintf(stderr, "ftrace-c: %s\n", safe);
 }

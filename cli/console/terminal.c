@@ -24,16 +24,12 @@ static struct error *parse_color(const char *text, void *field)
     return NULL;
 }
 
-const struct option_group terminal_option_group = {
-    "Terminal",
-    (const struct option_spec[]){
-        {"color", 0, parse_color, offsetof(struct terminal_options, color), "[WHEN]",
-         "Use colour: auto (on a terminal, unless NO_COLOR is set), always or never"},
-        {"no-pager", 0, parse_flag, offsetof(struct terminal_options, no_pager), NULL,
-         "Do not page the output on a terminal"},
-        {0},
-    },
-};
+const struct option_group terminal_option_group =
+    OPTION_GROUP("Terminal",
+                 {"color", 0, parse_color, offsetof(struct terminal_options, color), "[WHEN]",
+                  "Use colour: auto (on a terminal, unless NO_COLOR is set), always or never"},
+                 {"no-pager", 0, parse_flag, offsetof(struct terminal_options, no_pager), NULL,
+                  "Do not page the output on a terminal"});
 
 // The pager's command line, or NULL if there is none that can be run.
 static const char *find_pager(void)
@@ -42,7 +38,7 @@ static const char *find_pager(void)
     if (!pager)
         pager = "less";
     AUTO(strings_fini) string_vec words = strings_split(pager, " \t");
-    AUTO(free_pointer) char *path = words.count ? path_search(words.items[0]) : NULL;
+    AUTO_FREE char *path = words.count ? path_search(words.items[0]) : NULL;
     return path && access(path, X_OK) == 0 ? pager : NULL;
 }
 
@@ -121,7 +117,7 @@ struct out *terminal_open(const struct terminal_options *options)
 
 struct error *terminal_close(struct out *out)
 {
-    AUTO(free_pointer) struct terminal *terminal = (struct terminal *)out;
+    AUTO_FREE struct terminal *terminal = (struct terminal *)out;
     struct error *error = out_finish(out);
     if (terminal->pager) {
         close(out->fd);

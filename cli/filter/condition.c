@@ -38,8 +38,9 @@ struct error *condition_init(struct condition *condition, const char *text)
              it++) {
             if (at == text || !size || strncmp(sign, it->sign, strlen(it->sign)) != 0)
                 continue;
-            *condition = (struct condition){string_slice(text, at - text),
-                                            string_slice(at + 1, size), .accepted = it->accepted};
+            *condition = (struct condition){.function = string_slice(text, at - text),
+                                            .parameter = string_slice(at + 1, size),
+                                            .accepted = it->accepted};
             read_operand(condition, sign + strlen(it->sign));
             if (strcmp(condition->parameter, "retval") == 0)
                 return error_new("a call is chosen as it begins, so only arguments can be tested");
@@ -80,7 +81,7 @@ static unsigned compare(const struct condition *condition, const struct paramete
     if (!condition->is_number || condition->accepted == CONTAINS) {
         if (form == FORM_CHAR)
             return compare_texts(&(char){(char)datum.number}, 1, false, condition->operand);
-        AUTO(free_pointer) char *text = format_datum(parameter, datum, NULL, 0);
+        AUTO_FREE char *text = format_datum(parameter, datum, NULL, 0);
         return compare_texts(text, strlen(text), false, condition->operand);
     }
     if (form == FORM_FLOAT || form == FORM_DOUBLE)

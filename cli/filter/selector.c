@@ -1,7 +1,5 @@
 #include "filter/selector.h"
 
-#include <inttypes.h>
-
 #include "base/suggest.h"
 #include "base/text.h"
 #include "filter/pattern.h"
@@ -68,8 +66,7 @@ static struct error *rule_compile(struct rule *rule, enum match_mode mode)
     } else if (at) {
         TRY(error_within(pattern_init(&rule->module, at + 1, mode, ".+"), "after '@'"));
     }
-    AUTO(free_pointer)
-    char *text = string_slice(rule->typed, at ? (size_t)(at - rule->typed) : SIZE_MAX);
+    AUTO_FREE char *text = string_slice(rule->typed, at ? (size_t)(at - rule->typed) : SIZE_MAX);
     TRY(pattern_init(&rule->subject, text, mode, rule->by_location ? ".+" : ""));
     suggester_init(&rule->near, rule->subject.text);
     return NULL;
@@ -88,7 +85,7 @@ struct error *selector_new(const struct filter_options *options, struct selector
                                         .by_location = !pattern_options[i].action,
                                         .action = pattern_options[i].action});
             struct rule *rule = &VEC_LAST(&selector->rules);
-            AUTO(free_pointer) char *setting = message_words(rule->setting);
+            AUTO_FREE char *setting = message_words(rule->setting);
             TRY(error_within(rule_compile(rule, options->match), "%s '%.80s'", setting, *text));
             selector->keeps_by_location |= !rule->action;
         }
@@ -215,13 +212,13 @@ void selector_warnings(const struct selector *selector, string_vec *sentences)
     VEC_EACH(rule, &selector->rules) {
         if (rule->matched)
             continue;
-        AUTO(free_pointer) char *suggestion = suggester_text(&rule->near, "");
+        AUTO_FREE char *suggestion = suggester_text(&rule->near, "");
         const char *advice = suggestion;
         if (rule->by_location && !selector->saw_source)
             advice = "; there are no source locations, so build with -g";
         else if (!*suggestion && rule->module.text)
             advice = " in such a module; 'ftrace-c info' lists the modules";
-        AUTO(free_pointer) char *setting = message_words(rule->setting ? rule->setting : "");
+        AUTO_FREE char *setting = message_words(rule->setting ? rule->setting : "");
         strings_add(sentences, "%s%s'%s' matches no function%s", setting, *setting ? " " : "",
                     rule->typed, advice);
     }

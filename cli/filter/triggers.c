@@ -35,7 +35,7 @@ static struct error *parse_action(const char *text, struct trigger *trigger)
         return *rest ? parse_duration(rest + 1, &trigger->snapshot_ns) : NULL;
     }
     const char *equals = strchrnul(text, '=');
-    AUTO(free_pointer) char *name = string_slice(text, equals - text);
+    AUTO_FREE char *name = string_slice(text, equals - text);
     int index = 0;
     TRY(parse_choice(name, names, &index));
     if (!*equals == (index <= COLOR))
@@ -74,7 +74,7 @@ static struct error *add_rule(struct triggers *triggers, const struct filter_opt
     if (options->are_applied)
         trigger = (struct trigger){.has_backtrace = trigger.has_backtrace, .color = trigger.color};
     merge(&triggers->any, &trigger);
-    VEC_PUSH(&triggers->rules, {pattern, NULL, trigger});
+    VEC_PUSH(&triggers->rules, {.pattern = pattern, .selector = NULL, .trigger = trigger});
     TRY(selector_new_for(options, &pattern, 1, &VEC_LAST(&triggers->rules).selector));
     if (trigger.conditions)
         selector_match_clones(VEC_LAST(&triggers->rules).selector);

@@ -35,7 +35,7 @@ struct error *breakpoint_find(const char *name, struct event_spec *event)
     static const char prefix[] = "mem:";
     if (strncmp(name, prefix, strlen(prefix)) != 0)
         return NULL;
-    AUTO(free_pointer) char *where = string_copy(name + strlen(prefix));
+    AUTO_FREE char *where = string_copy(name + strlen(prefix));
     struct perf_event_attr attr = {.type = PERF_TYPE_BREAKPOINT};
     TRY(take_access(where, &attr));
     const char *size_text = cut_from(where, '/');

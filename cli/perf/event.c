@@ -10,9 +10,9 @@ void events_list(struct event_lister lister)
     tracepoint_list(lister);
 }
 
-static void offer_name(void *near, const char *name, const char *kind, const char *description)
+static void offer_name(void *near, const char *name, UNUSED const char *kind,
+                       UNUSED const char *description)
 {
-    (void)kind, (void)description;
     const char *bare = strstr(name, "::");
     suggester_offer(near,
                     bare && !strstr(((struct suggester *)near)->typed, "::") ? bare + 2 : name);
@@ -23,7 +23,7 @@ static struct error *unknown_event(const char *name)
     AUTO(suggester_fini) struct suggester near;
     suggester_init(&near, name);
     events_list((struct event_lister){offer_name, &near});
-    AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
+    AUTO_FREE char *suggestion = suggester_text(&near, "");
     return error_new("there is no such event here%s",
                      *suggestion ? suggestion : "; 'ftrace-c list' shows those that there are");
 }
@@ -85,7 +85,7 @@ static struct error *apply_modifiers(const char *modifiers, struct event_spec *e
         return error_new("it happens in the kernel, so it would always be 0; leave out :%s",
                          modifiers);
     if (event->role && *modifiers) { // Only counters with the same modifiers make a ratio.
-        AUTO(free_pointer) char *bare = event->role;
+        AUTO_FREE char *bare = event->role;
         event->role = string_format("%s:%s", bare, modifiers);
     }
     return NULL;
@@ -93,8 +93,8 @@ static struct error *apply_modifiers(const char *modifiers, struct event_spec *e
 
 static struct error *parse_one(const char *text, struct event_spec *event)
 {
-    AUTO(free_pointer) char *name = string_copy(text);
-    AUTO(free_pointer) char *modifiers = cut_modifiers(name);
+    AUTO_FREE char *name = string_copy(text);
+    AUTO_FREE char *modifiers = cut_modifiers(name);
     event->name = string_copy(text);
     if (strpbrk(modifiers, "PSWIeb")) { // Some native events have masks with such names.
         error_free(native_find(text, event));
@@ -119,7 +119,7 @@ struct error *events_parse(const char *list, event_spec_vec *events)
 {
     size_t before = events->count;
     for (const char *at = list; *(at += strspn(at, ", {"));) { // All are in one group anyway.
-        AUTO(free_pointer) char *text = string_slice(at, event_size(at));
+        AUTO_FREE char *text = string_slice(at, event_size(at));
         at += strlen(text);
         for (size_t size = strlen(text); size && strchr(" }", text[size - 1]);)
             text[--size] = 0;
@@ -143,8 +143,8 @@ void events_fini(event_spec_vec *events)
 struct error *event_parse_sampled(const char *text, event_spec_vec *events)
 {
     enum { MOST_PRECISE = 3 };
-    AUTO(free_pointer) char *name = string_copy(text);
-    AUTO(free_pointer) char *modifiers = cut_modifiers(name);
+    AUTO_FREE char *name = string_copy(text);
+    AUTO_FREE char *modifiers = cut_modifiers(name);
     unsigned precision = 0;
     size_t kept = 0;
     for (const char *at = modifiers; *at; at++) {
@@ -155,8 +155,7 @@ struct error *event_parse_sampled(const char *text, event_spec_vec *events)
     modifiers[kept] = 0;
     if (precision > MOST_PRECISE)
         return error_new("'%s' asks for more precision than there is; the most is :ppp", text);
-    AUTO(free_pointer)
-    char *plain =
+    AUTO_FREE char *plain =
         string_format("%s%s%s", name, kept && text[strlen(name)] == ':' ? ":" : "", modifiers);
     TRY(events_parse(precision ? plain : text, events));
     if (events->count != 1 || events->items->variable)

@@ -142,18 +142,16 @@ void generic_list(struct event_lister lister)
         "instruction TLB",    "branch predictor",          "local memory node"};
     static const char *const operation_titles[] = {"Loads", "Stores", "Prefetches"};
     for (const struct generic *it = generics; it < generics + COUNT_OF(generics); it++) {
-        AUTO(free_pointer)
-        char *text = string_format("%s%s%s", it->description, it->alias ? "; also " : "",
-                                   it->alias ? it->alias : "");
+        AUTO_FREE char *text = string_format("%s%s%s", it->description, it->alias ? "; also " : "",
+                                             it->alias ? it->alias : "");
         lister.offer(lister.context, it->name,
                      it->type == PERF_TYPE_SOFTWARE ? "software" : "hardware", text);
     }
     for (size_t cache = 0; cache < COUNT_OF(caches); cache++) {
         for (size_t i = 0; i < 2 * COUNT_OF(operations); i++) {
-            AUTO(free_pointer) char *name = cache_name(cache, i / 2, i % 2);
-            AUTO(free_pointer)
-            char *text = string_format("%s that %s the %s", operation_titles[i / 2],
-                                       i % 2 ? "miss" : "reach", cache_titles[cache]);
+            AUTO_FREE char *name = cache_name(cache, i / 2, i % 2);
+            AUTO_FREE char *text = string_format("%s that %s the %s", operation_titles[i / 2],
+                                                 i % 2 ? "miss" : "reach", cache_titles[cache]);
             if (cache_has(cache, i / 2))
                 lister.offer(lister.context, name, "cache", text);
         }

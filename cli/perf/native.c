@@ -67,14 +67,14 @@ static void list_event(struct event_lister lister, const pfm_pmu_info_t *pmu, in
     pfm_event_info_t info = {.size = sizeof info};
     if (pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
         return;
-    AUTO(free_pointer) char *name = string_format("%s::%s", pmu->name, info.name);
+    AUTO_FREE char *name = string_format("%s::%s", pmu->name, info.name);
     bool has_masks = false;
     for (int i = 0; i < info.nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
         if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
             mask.type != PFM_ATTR_UMASK)
             continue;
-        AUTO(free_pointer) char *masked = string_format("%s:%s", name, mask.name);
+        AUTO_FREE char *masked = string_format("%s:%s", name, mask.name);
         lister.offer(lister.context, masked, "native", mask.desc);
         has_masks = true;
     }

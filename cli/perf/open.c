@@ -1,6 +1,5 @@
 #include "perf/open.h"
 
-#include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <sys/syscall.h>
 
@@ -27,7 +26,7 @@ int perf_open_on(const struct perf_event_attr *attr, int cpu)
 
 struct error *perf_denial(int level, const char *alternative, bool *is_paranoid)
 {
-    AUTO(free_pointer) char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
+    AUTO_FREE char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
     *is_paranoid = paranoid && strtol(paranoid, NULL, 10) > level && geteuid() != 0;
     if (!*is_paranoid)
         return error_new(

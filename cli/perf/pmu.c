@@ -14,20 +14,20 @@ static char *device_path(const char *pmu, const char *part, const char *name)
 
 static char *device_text(const char *pmu, const char *part, const char *name)
 {
-    AUTO(free_pointer) char *path = device_path(pmu, part, name);
+    AUTO_FREE char *path = device_path(pmu, part, name);
     return file_text(path);
 }
 
 static string_vec device_entries(const char *pmu, const char *part)
 {
-    AUTO(free_pointer) char *path = device_path(pmu, part, "");
+    AUTO_FREE char *path = device_path(pmu, part, "");
     return directory_entries(AT_FDCWD, path);
 }
 
 // The PMU of some of the cores lists those.
 static bool is_hybrid(const char *pmu)
 {
-    AUTO(free_pointer) char *cpus = device_text(pmu, "cpus", "");
+    AUTO_FREE char *cpus = device_text(pmu, "cpus", "");
     return cpus && strncmp(pmu, "cpu_", strlen("cpu_")) == 0;
 }
 
@@ -36,7 +36,7 @@ id_vec pmu_hybrid_types(void)
     id_vec types = {0};
     AUTO(strings_fini) string_vec pmus = device_entries("", "");
     VEC_EACH(pmu, &pmus) {
-        AUTO(free_pointer) char *type = is_hybrid(*pmu) ? device_text(*pmu, "type", "") : NULL;
+        AUTO_FREE char *type = is_hybrid(*pmu) ? device_text(*pmu, "type", "") : NULL;
         if (type)
             VEC_PUSH(&types, strtoul(type, NULL, 10));
     }
@@ -45,7 +45,7 @@ id_vec pmu_hybrid_types(void)
 
 bool pmu_has_cores(void)
 {
-    AUTO(free_pointer) char *type = device_text("cpu", "type", "");
+    AUTO_FREE char *type = device_text("cpu", "type", "");
     AUTO(vec_fini) id_vec hybrid = pmu_hybrid_types();
     return type || hybrid.count;
 }
@@ -104,10 +104,9 @@ static struct error *apply_term(const char *pmu, char *term, struct event_spec *
         event->name = string_copy(text);
         return NULL;
     }
-    AUTO(free_pointer)
-    char *format = field_named(event->attrs.items, term, strlen(term))
-                       ? string_format("%s:0-63", term)
-                       : device_text(pmu, "format/", term);
+    AUTO_FREE char *format = field_named(event->attrs.items, term, strlen(term))
+                                 ? string_format("%s:0-63", term)
+                                 : device_text(pmu, "format/", term);
     if (!format)
         return unknown_term(pmu, term);
     uint64_t value = 1;
@@ -119,7 +118,7 @@ static struct error *apply_term(const char *pmu, char *term, struct event_spec *
 // A term may be the name of an event, which stands for terms of its own.
 static struct error *apply_terms(const char *pmu, const char *list, struct event_spec *event)
 {
-    AUTO(free_pointer) char *type = device_text(pmu, "type", "");
+    AUTO_FREE char *type = device_text(pmu, "type", "");
     if (!type)
         return error_new("this machine has no PMU called '%s'; 'ftrace-c list' shows what it has",
                          pmu);
@@ -128,7 +127,7 @@ static struct error *apply_terms(const char *pmu, const char *list, struct event
     event->uses_pmc = event->on_some_cores || strcmp(pmu, "cpu") == 0;
     AUTO(strings_fini) string_vec terms = strings_split(list, ", ");
     VEC_EACH(term, &terms) {
-        AUTO(free_pointer) char *meaning = device_text(pmu, "events/", *term);
+        AUTO_FREE char *meaning = device_text(pmu, "events/", *term);
         AUTO(strings_fini) string_vec parts = strings_split(meaning ? meaning : *term, ",");
         VEC_EACH(part, &parts)
             TRY(apply_term(pmu, *part, event));
@@ -142,13 +141,13 @@ struct error *pmu_find(const char *name, struct event_spec *event)
     if (slash) {
         if (strchr(slash + 1, '/') != name + strlen(name) - 1)
             return error_new("write a PMU's event as pmu/term=value,.../");
-        AUTO(free_pointer) char *pmu = string_slice(name, slash - name);
-        AUTO(free_pointer) char *terms = string_slice(slash + 1, strlen(slash) - 2);
+        AUTO_FREE char *pmu = string_slice(name, slash - name);
+        AUTO_FREE char *terms = string_slice(slash + 1, strlen(slash) - 2);
         return apply_terms(pmu, terms, event);
     }
     AUTO(strings_fini) string_vec pmus = device_entries("", "");
     VEC_EACH(pmu, &pmus) {
-        AUTO(free_pointer) char *meaning = device_text(*pmu, "events/", name);
+        AUTO_FREE char *meaning = device_text(*pmu, "events/", name);
         if (meaning)
             return apply_terms(*pmu, name, event);
     }
@@ -161,8 +160,8 @@ void pmu_list(struct event_lister lister)
     VEC_EACH(pmu, &pmus) {
         AUTO(strings_fini) string_vec events = device_entries(*pmu, "events");
         VEC_EACH(event, &events) {
-            AUTO(free_pointer) char *name = string_format("%s/%s/", *pmu, *event);
-            AUTO(free_pointer) char *meaning = device_text(*pmu, "events/", *event);
+            AUTO_FREE char *name = string_format("%s/%s/", *pmu, *event);
+            AUTO_FREE char *meaning = device_text(*pmu, "events/", *event);
             if (meaning && !strchr(*event, '.')) // Those are its unit and scale.
                 lister.offer(lister.context, name, "pmu", meaning);
         }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <stdbool.h>
 
 #include "base/vec.h"
 

@@ -1,6 +1,5 @@
 #include "perf/sampling.h"
 
-#include <errno.h>
 #include <sys/sysinfo.h>
 #include <time.h>
 
@@ -78,7 +77,7 @@ static int open_all(struct sample_rings *rings, const struct event_spec *event, 
 struct error *sampling_open(struct sample_rings *rings, const struct event_spec *event,
                             uint64_t rate_hz)
 {
-    AUTO(free_pointer) char *most = file_text("/proc/sys/kernel/perf_event_max_sample_rate");
+    AUTO_FREE char *most = file_text("/proc/sys/kernel/perf_event_max_sample_rate");
     uint64_t most_hz = 0;
     if (most && scan_number(most, &most_hz) && rate_hz > most_hz)
         return error_new("the kernel takes at most %s samples a second; ask for fewer, or raise "

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <stdbool.h>
 
 #include "base/error.h"
 #include "base/vec.h"

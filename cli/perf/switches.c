@@ -1,7 +1,5 @@
 #include "perf/switches.h"
 
-#include <errno.h>
-#include <ftrace-c/session.h>
 #include <time.h>
 
 #include "perf/open.h"
@@ -58,7 +56,9 @@ static void take_switch(struct switches *switches, uint16_t flags, uint64_t time
 {
     if (flags & PERF_RECORD_MISC_SWITCH_OUT) {
         switches->current =
-            (struct wait){time_ns, 0, (flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0};
+            (struct wait){.start_ns = time_ns,
+                          .end_ns = 0,
+                          .preempted = (flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0};
     } else if (switches->current.start_ns) {
         switches->current.end_ns = time_ns;
         VEC_PUSH(&switches->waits, switches->current);

@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
 #include <sys/syscall.h>
@@ -39,10 +38,9 @@ struct error *tracepoint_find(const char *name, struct event_spec *event)
         return error_new("wildcards are not supported; name each tracepoint, which 'ftrace-c list' "
                          "shows");
     AUTO(fd_close) int events = open_events();
-    AUTO(free_pointer)
-    char *path =
+    AUTO_FREE char *path =
         string_format("/proc/self/fd/%d/%.*s/%s/id", events, (int)(colon - name), name, colon + 1);
-    AUTO(free_pointer) char *id = events >= 0 ? file_text(path) : NULL;
+    AUTO_FREE char *id = events >= 0 ? file_text(path) : NULL;
     if (!id && (events < 0 || errno == EACCES))
         return error_new("if this is a tracepoint, it needs access to /sys/kernel/tracing; run as "
                          "root");
@@ -61,8 +59,8 @@ void tracepoint_list(struct event_lister lister)
     VEC_EACH(system, &systems) {
         AUTO(strings_fini) string_vec points = directory_entries(events, *system);
         VEC_EACH(point, &points) {
-            AUTO(free_pointer) char *id = string_format("%s/%s/id", *system, *point);
-            AUTO(free_pointer) char *name = string_format("%s:%s", *system, *point);
+            AUTO_FREE char *id = string_format("%s/%s/id", *system, *point);
+            AUTO_FREE char *name = string_format("%s:%s", *system, *point);
             if (faccessat(events, id, R_OK, 0) == 0)
                 lister.offer(lister.context, name, "tracepoint", "Times the kernel passed it");
         }

@@ -40,8 +40,8 @@ char *metrics_base_role(const char *role)
 static void add_ratio(struct metrics *metrics, size_t above)
 {
     const struct counter_record *counters = metrics->trace->counters;
-    AUTO(free_pointer) char *role = text_printable(counters[above].role);
-    AUTO(free_pointer) char *base = metrics_base_role(role);
+    AUTO_FREE char *role = text_printable(counters[above].role);
+    AUTO_FREE char *base = metrics_base_role(role);
     size_t below = 0;
     while (base && below < metrics->count && strcmp(counters[below].role, base) != 0)
         below++;
@@ -50,10 +50,13 @@ static void add_ratio(struct metrics *metrics, size_t above)
     const char *modifiers = strchrnul(role, ':');
     const char *misses = strstr(role, "-misses");
     int stem = misses ? (int)(misses - role) : 0;
-    VEC_PUSH(&metrics->ratios,
-             {string_format("%.*s%s%s", stem, role, misses ? "-miss-percent" : "ipc", modifiers),
-              string_format("%.*s%s%s", stem, role, misses ? " miss %" : "IPC", modifiers), above,
-              below, misses != NULL});
+    VEC_PUSH(
+        &metrics->ratios,
+        {.key = string_format("%.*s%s%s", stem, role, misses ? "-miss-percent" : "ipc", modifiers),
+         .title = string_format("%.*s%s%s", stem, role, misses ? " miss %" : "IPC", modifiers),
+         .above = above,
+         .below = below,
+         .is_share = misses != NULL});
 }
 
 void metrics_init(struct metrics *metrics, const struct trace *trace, const function_vec *functions)
@@ -91,7 +94,7 @@ struct error *metrics_advise(const struct metrics *metrics, const char *name, st
     const char *setting = trace_counter_setting(metrics->trace, name);
     if (!setting)
         return error_append(error, metrics->count ? "" : "; for a counter, record with {counters}");
-    AUTO(free_pointer) char *advice = string_format("; record with %s to have it", setting);
+    AUTO_FREE char *advice = string_format("; record with %s to have it", setting);
     return error_append(error, advice);
 }
 
@@ -111,8 +114,10 @@ struct error *weight_parse(const struct metrics *metrics, const char *text, stru
         TRY(error_within(trace_require(trace, HAS_TIMES), "{weight}"));
     *weight = (struct weight){.is_calls = index == CALLS};
     if (index == OFF_CPU)
-        *weight = (struct weight){false, metrics->first_state + 1, 2};
+        *weight = (struct weight){
+            .is_calls = false, .first_metric = metrics->first_state + 1, .metric_count = 2};
     if (index >= FIRST_METRIC)
-        *weight = (struct weight){false, index - FIRST_METRIC, 1};
+        *weight = (struct weight){
+            .is_calls = false, .first_metric = index - FIRST_METRIC, .metric_count = 1};
     return NULL;
 }

@@ -69,7 +69,10 @@ void parallel_walk(const struct query *query, enum walk_style style,
         step = UINT32_MAX;
     VEC_EACH(range, &query->ranges)
         for (uint64_t first = range->first; first < range->end; first += step)
-            VEC_PUSH(&job.pieces, {range->thread, first, MIN(first + step, range->end), false});
+            VEC_PUSH(&job.pieces, {.thread = range->thread,
+                                   .first = first,
+                                   .end = MIN(first + step, range->end),
+                                   .is_summary = false});
     for (size_t i = 0; style != WALK_IN_TURN && i < query->summary_ranges.count; i++)
         VEC_PUSH(&job.pieces, query->summary_ranges.items[i]);
 

@@ -46,7 +46,7 @@ struct error *query_require_argument(const struct query *query, const bool *chos
                 VEC_PUSH(&others, string_copy(*it->name ? it->name : it->alias));
         }
     }
-    AUTO(free_pointer) char *list = strings_join(&others, ", ");
+    AUTO_FREE char *list = strings_join(&others, ", ");
     if (others.count)
         return error_new("'%s' is not among the arguments in the trace, which are %s", name, list);
     return error_new("the trace has no arguments of '%s'; record it with {arguments} '%s@%s'",
@@ -58,7 +58,7 @@ static struct error *check_conditions(const struct query *query)
     if (!query->rules.triggers.any.conditions)
         return NULL;
     VEC_EACH(condition, &query->rules.triggers.conditions) {
-        AUTO(free_pointer) bool *chosen = NULL;
+        AUTO_FREE bool *chosen = NULL;
         TRY(query_find(query, condition->function, &chosen));
         TRY(query_require_argument(query, chosen, condition->function, condition->parameter));
     }
@@ -123,11 +123,13 @@ static struct error *check_counted_calls(struct query *query)
 static void add_range(struct query *query, uint32_t id)
 {
     const struct trace_thread *thread = &query->trace->threads.items[id];
-    struct chunk_range range = {id, 0, thread->chunks.count, false};
+    struct chunk_range range = {
+        .thread = id, .first = 0, .end = thread->chunks.count, .is_summary = false};
     bool is_open = range.end && VEC_LAST(&thread->chunks).info.end_depth &&
                    trace_part_of(query->trace, thread).open_until_ns >= query->from_ns;
     if (thread->summary_tree.count && !needs_single_calls(query))
-        VEC_PUSH(&query->summary_ranges, {id, 0, thread->summary_tree.count, true});
+        VEC_PUSH(&query->summary_ranges,
+                 {.thread = id, .first = 0, .end = thread->summary_tree.count, .is_summary = true});
     while (range.first + is_open < range.end && !query_goes_by_values(query) &&
            thread->chunks.items[range.first].info.end_ns < query->from_ns)
         range.first++;
@@ -215,7 +217,7 @@ void query_free(struct query *query)
 struct error *query_find(const struct query *query, const char *pattern, bool **chosen)
 {
     const struct trace *trace = query->trace;
-    AUTO(free_pointer) bool *found = NEW_ARRAY(bool, query->functions.count);
+    AUTO_FREE bool *found = NEW_ARRAY(bool, query->functions.count);
     for (size_t id = 1; id < query->functions.count; id++) {
         if (strcmp(query->names[id].label, pattern) == 0 &&
             strcmp(query->names[id].text, pattern) != 0) {
@@ -241,7 +243,7 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
 
 void query_warn(struct query *query, const char *format, ...)
 {
-    AUTO(free_pointer) char *text = WORDED(format);
+    AUTO_FREE char *text = WORDED(format);
     if (!query->warnings.count || strcmp(VEC_LAST(&query->warnings), text) != 0)
         VEC_PUSH(&query->warnings, TAKE(text));
 }
@@ -286,7 +288,7 @@ uint64_t query_chunk_count(const struct query *query)
 
 char *query_thread_label(const struct query *query, uint32_t thread)
 {
-    AUTO(free_pointer) char *name = text_printable(query_thread(query, thread)->name);
+    AUTO_FREE char *name = text_printable(query_thread(query, thread)->name);
     return string_format("%s (%" PRIu64 ")", name, query_thread(query, thread)->tid);
 }
 

@@ -35,7 +35,7 @@ void control_serve(struct control *control)
     if (!state->wants_snapshot || !retention_admits_snapshot(control->retention, monotonic_ns()))
         return;
     state->wants_snapshot = false;
-    AUTO(free_pointer) char *path = NULL;
+    AUTO_FREE char *path = NULL;
     AUTO(error_drop) struct error *error = take_snapshot(control, &path);
     if (error)
         notes_add(control->retention->notes, 0, "%s", error->message);
@@ -131,7 +131,7 @@ static struct error *carry_out(struct control *control, struct control_request *
 void control_serve_request(struct control *control, int caller)
 {
     AUTO(control_request_fini) struct control_request request;
-    AUTO(free_pointer) char *answer = NULL;
+    AUTO_FREE char *answer = NULL;
     if (!control_socket_receive(caller, &request) || control->stopper >= 0 ||
         control->socket.fd < 0) {
         close(caller);

@@ -72,11 +72,10 @@ bool control_socket_receive(int caller, struct control_request *request)
 
 void control_socket_answer(int caller, struct error *error, const char *text)
 {
-    AUTO(free_pointer)
-    char *message = string_format("%c%s", error ? '-' : '+',
-                                  error  ? error->message
-                                  : text ? text
-                                         : "");
+    AUTO_FREE char *message = string_format("%c%s", error ? '-' : '+',
+                                            error  ? error->message
+                                            : text ? text
+                                                   : "");
     send(caller, message, MIN(strlen(message), LARGEST_MESSAGE_BYTES), MSG_NOSIGNAL);
     error_free(error);
     close(caller);
@@ -107,7 +106,7 @@ struct error *control_socket_send(const char *name, const struct control_request
         return error_new("it is being recorded by another user, and only that user may control it");
     if (send(fd, bytes.items, bytes.count, MSG_NOSIGNAL) < 0 || !receive(fd, &bytes))
         return error_new("its recording ended before the recorder could answer");
-    AUTO(free_pointer) char *text = bytes_take_string(&bytes);
+    AUTO_FREE char *text = bytes_take_string(&bytes);
     if (*text != '+')
         return error_new("%s", text + 1);
     *answer = string_copy(text + 1);

@@ -1,7 +1,5 @@
 #include "record/counting.h"
 
-#include <errno.h>
-
 _Static_assert(COUNTER_LIMIT + 6 <= LIMIT_COUNTERS, "a trace has room for the heap and the states");
 
 static void add_counter(struct code_map *code_map, struct counter_record record)
@@ -16,9 +14,11 @@ struct error *counting_begin(const struct record_config *config, struct code_map
     struct shm *shm = code_map->shm;
     for (size_t i = 0; i < perf_counters->events.count; i++) {
         const struct event_spec *event = &perf_counters->events.items[i];
-        add_counter(code_map, (struct counter_record){
-                                  event->name, event->role, perf_counters->remarks.items[i],
-                                  event->is_time ? COUNTER_NANOSECONDS : COUNTER_EVENTS});
+        add_counter(code_map, (struct counter_record){.name = event->name,
+                                                      .role = event->role,
+                                                      .remark = perf_counters->remarks.items[i],
+                                                      .kind = event->is_time ? COUNTER_NANOSECONDS
+                                                                             : COUNTER_EVENTS});
     }
     if (options->heap) { // In the order of allocations.h.
         add_counter(code_map, (struct counter_record){.name = "alloc"});

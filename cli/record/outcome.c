@@ -1,8 +1,5 @@
 #include "record/outcome.h"
 
-#include <errno.h>
-#include <sys/wait.h>
-
 #include "base/text.h"
 #include "record/counting.h"
 #include "record/losses.h"

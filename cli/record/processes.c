@@ -11,7 +11,6 @@
 #include "record/processes.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
@@ -88,7 +87,7 @@ static uint32_t add_process(struct processes *processes, const struct request *r
         maps_read(&process->state.maps, process->maps_fd);
     VEC_PUSH(&processes->items, process);
 
-    AUTO(free_pointer) char *command = confirmed ? proc_command(pid) : NULL;
+    AUTO_FREE char *command = confirmed ? proc_command(pid) : NULL;
     log_at(1, "process %d joins%s: %s", pid, parent ? ", after a fork or an exec" : "",
            command ? command : "it is in a pid namespace of its own");
     if (!processes->sampler)

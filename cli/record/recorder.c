@@ -127,8 +127,10 @@ static void run(struct recorder *recorder)
 static void write_end(struct recorder *recorder)
 {
     retention_finish(&recorder->retention,
-                     (struct end_record){monotonic_ns(), recorder->store.writer.paused_ns,
-                                         recorder->wait_status, recorder->program_pid,
+                     (struct end_record){.time_ns = monotonic_ns(),
+                                         .paused_ns = recorder->store.writer.paused_ns,
+                                         .wait_status = recorder->wait_status,
+                                         .pid = recorder->program_pid,
                                          .is_snapshot = recorder->child != 0});
     control_close(&recorder->control);
 }
@@ -170,7 +172,7 @@ struct error *record_program(char *const *argv, const struct record_options *opt
 {
     AUTO(recorder_fini) struct recorder recorder;
     TRY(recorder_init(&recorder, argv, options, filters, output));
-    AUTO(free_pointer) char *filter_text = string_copy(recorder.code.map.rules.text);
+    AUTO_FREE char *filter_text = string_copy(recorder.code.map.rules.text);
     recorder_write_run(&recorder, filter_text);
     if (options->totals) { // Loading the runtime would only add to them.
         recorder.program.runs_bare =

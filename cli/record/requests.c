@@ -1,7 +1,5 @@
 #include "record/requests.h"
 
-#include <errno.h>
-
 #include "base/text.h"
 #include "console/say.h"
 #include "record/decode/waits.h"
@@ -67,7 +65,7 @@ static struct reply answer_on_code(struct code *code, struct process *process,
 static struct reply answer_name(struct code *code, const struct request *request)
 {
     enum function_kind kind = request->named.kind;
-    AUTO(free_pointer) char *name = string_slice(request->named.text, sizeof request->named.text);
+    AUTO_FREE char *name = string_slice(request->named.text, sizeof request->named.text);
     uint32_t id =
         kind >= FUNCTION_SPAN && kind <= FUNCTION_REAL ? code_map_named(&code->map, kind, name) : 0;
     if (id && kind >= FUNCTION_VALUE)

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "console/say.h"
 #include "record/counting.h"
@@ -108,16 +107,16 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
 void recorder_write_run(struct recorder *recorder, const char *filters)
 {
     const struct record_config *config = &recorder->config;
-    AUTO(free_pointer) char *patterns = strings_join(&config->options.count_in, ", ");
+    AUTO_FREE char *patterns = strings_join(&config->options.count_in, ", ");
     AUTO(strings_fini) string_vec words = {0};
     for (char *const *word = recorder->program.argv; *word; word++)
         VEC_PUSH(&words, text_shell_word(*word));
     struct utsname system = {0};
     uname(&system);
-    AUTO(free_pointer) char *command = strings_join(&words, " ");
-    AUTO(free_pointer) char *directory = getcwd(NULL, 0);
-    AUTO(free_pointer)
-    char *kernel = string_format("%s %s %s", system.sysname, system.release, system.machine);
+    AUTO_FREE char *command = strings_join(&words, " ");
+    AUTO_FREE char *directory = getcwd(NULL, 0);
+    AUTO_FREE char *kernel =
+        string_format("%s %s %s", system.sysname, system.release, system.machine);
     struct run_record run = {
         .command = command,
         .directory = directory,

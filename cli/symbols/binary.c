@@ -15,7 +15,7 @@ static char *debug_path = ":.debug:/usr/lib/debug";
 static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                            const char *path, const char *link, GElf_Word link_sum, char **found)
 {
-    AUTO(free_pointer) char *beside = string_format("%s.debug", path ? path : name);
+    AUTO_FREE char *beside = string_format("%s.debug", path ? path : name);
     bool named = link || access(beside, R_OK) == 0;
     return (named ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
         module, data, name, base, path, link, link_sum, found);
@@ -30,7 +30,7 @@ static const Dwfl_Callbacks callbacks = {
 
 void binary_add_debug_directory(const char *directory)
 {
-    AUTO(free_pointer) char *absolute = realpath(directory, NULL);
+    AUTO_FREE char *absolute = realpath(directory, NULL);
     debug_path = string_format("%s:%s", debug_path, absolute ? absolute : directory);
 }
 
@@ -165,8 +165,12 @@ static void add_named(const struct binary *binary, symbol_vec *symbols)
         int rank = RANK_WEAK * (binding == STB_WEAK) + 2 * (binding == STB_LOCAL) +
                    4 * (type == STT_GNU_IFUNC) + (entry.st_size ? 0 : RANK_UNSIZED);
         bool imported = entry.st_shndx == SHN_UNDEF;
-        VEC_PUSH(symbols, {address, imported ? 1 : entry.st_size, name, imported,
-                           binding == STB_LOCAL, rank});
+        VEC_PUSH(symbols, {.address = address,
+                           .size_bytes = imported ? 1 : entry.st_size,
+                           .name = name,
+                           .imported = imported,
+                           .is_local = binding == STB_LOCAL,
+                           .rank = rank});
     }
 }
 
@@ -186,8 +190,10 @@ struct frame_index binary_frame_index(const struct binary *binary)
     if (!bytes || size < sizeof header || memcmp(bytes, usual, sizeof usual) != 0)
         return (struct frame_index){0};
     memcpy(&header, bytes, sizeof header);
-    return (struct frame_index){table, table + sizeof header,
-                                MIN(header.count, (size - sizeof header) / (2 * sizeof(int32_t)))};
+    return (struct frame_index){
+        .base = table,
+        .entries = table + sizeof header,
+        .count = MIN(header.count, (size - sizeof header) / (2 * sizeof(int32_t)))};
 }
 
 // How much code the frame table's entry at `address` covers from `start`. 0 if it is encoded oddly.
@@ -217,7 +223,8 @@ static void add_unnamed(const struct binary *binary, symbol_vec *symbols)
     for (size_t i = 0; bytes && i < index.count; i++) {
         memcpy(entry, bytes + i * sizeof entry, sizeof entry);
         uint64_t start = index.base + entry[0];
-        VEC_PUSH(symbols, {start, size_by_frame_entry(binary, index.base + entry[1], start),
+        VEC_PUSH(symbols, {.address = start,
+                           .size_bytes = size_by_frame_entry(binary, index.base + entry[1], start),
                            .rank = RANK_UNNAMED});
     }
 }
@@ -230,9 +237,8 @@ static size_t privacy_of(const char *name)
     return strncmp(name, "__vdso_", strlen("__vdso_")) == 0 ? 0 : strspn(name, "_");
 }
 
-static int compare_symbols(const void *left, const void *right, void *unused)
+static int compare_symbols(const void *left, const void *right, UNUSED void *unused)
 {
-    (void)unused;
     const struct symbol *a = left;
     const struct symbol *b = right;
     if (a->address != b->address)
@@ -295,8 +301,8 @@ struct error *binary_find_symbol(const struct binary *binary, struct suggester *
         if ((type != STT_OBJECT && type != STT_FUNC && type != STT_TLS) ||
             entry.st_shndx == SHN_UNDEF)
             continue;
-        AUTO(free_pointer) char *bare = string_slice(name, strcspn(name, "@")); // No version.
-        AUTO(free_pointer) char *simple = demangle(bare, DEMANGLE_SIMPLE);
+        AUTO_FREE char *bare = string_slice(name, strcspn(name, "@")); // No version.
+        AUTO_FREE char *simple = demangle(bare, DEMANGLE_SIMPLE);
         if (strcmp(bare, near->typed) != 0 && strcmp(simple, near->typed) != 0)
             suggester_offer(near, simple);
         else if (type == STT_TLS)
@@ -304,7 +310,8 @@ struct error *binary_find_symbol(const struct binary *binary, struct suggester *
         else if (symbol->name && symbol->address != address)
             return error_new("several symbols are called '%s'; rename one", simple);
         else
-            *symbol = (struct symbol){address, entry.st_size, .name = name};
+            *symbol =
+                (struct symbol){.address = address, .size_bytes = entry.st_size, .name = name};
     }
     return NULL;
 }

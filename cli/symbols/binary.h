@@ -1,8 +1,6 @@
 // An ELF file with its separate debug file, if it has one. Addresses are those in the file.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 #include "base/suggest.h"
 #include "base/vec.h"

@@ -67,7 +67,7 @@ bool class_is_string(Dwarf_Die *type)
     DIE_EACH_CHILD(member, type)
     if (strcmp(die_text(&member, DW_AT_name), "_M_string_length") == 0)
         return true;
-    AUTO(free_pointer) Dwarf_Die *scopes = NULL; // clang leaves the members to the library.
+    AUTO_FREE Dwarf_Die *scopes = NULL; // clang leaves the members to the library.
     return die_has(type, DW_AT_declaration) && dwarf_getscopes_die(type, &scopes) > 1 &&
            strcmp(die_text(&scopes[1], DW_AT_name), "__cxx11") == 0;
 }

@@ -53,13 +53,19 @@ static void add_value(struct signature *signature, const struct shape *shape, st
     }
     VEC_EACH(scalar, &shape->scalars) {
         struct parameter_record it = scalar->shown;
-        AUTO(free_pointer) char *name = string_format("%s%s", whole.name, it.name);
-        AUTO(free_pointer) char *alias = string_format("%s%s", whole.alias, it.name);
-        AUTO(free_pointer) char *before = string_format("%s%s", separator, it.before);
+        AUTO_FREE char *name = string_format("%s%s", whole.name, it.name);
+        AUTO_FREE char *alias = string_format("%s%s", whole.alias, it.name);
+        AUTO_FREE char *before = string_format("%s%s", separator, it.before);
         struct recipe recipe = recipe_for(scalar, &place, &it.form);
         signature_add(signature,
-                      (struct parameter_record){0, whole.is_result, it.form, name, alias, before,
-                                                it.after, it.words},
+                      (struct parameter_record){.function = 0,
+                                                .is_result = whole.is_result,
+                                                .form = it.form,
+                                                .name = name,
+                                                .alias = alias,
+                                                .before = before,
+                                                .after = it.after,
+                                                .words = it.words},
                       recipe);
         separator = "";
     }
@@ -107,9 +113,8 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
         place = place_at_entry(concrete, it->address, &shape);
     bool is_float = (shape.has_float[0] || shape.has_extended) && !shape.has_integer[0] &&
                     !shape.by_reference && dwarf_tag(&type) == DW_TAG_base_type;
-    AUTO(free_pointer)
-    char *alias = is_float ? string_format("fparg%u", ++it->float_count)
-                           : string_format("arg%u", ++it->integer_count);
+    AUTO_FREE char *alias = is_float ? string_format("fparg%u", ++it->float_count)
+                                     : string_format("arg%u", ++it->integer_count);
     const char *name = die_text(declared, DW_AT_name);
     add_value(it->signature, &shape, place,
               (struct parameter_record){.name = *name ? (char *)name : alias, .alias = alias});
@@ -174,7 +179,7 @@ static bool has_suffix(const char *symbol, const char *const *suffixes)
 // clang leaves out a parameter that is passed by reference and not used. The symbol has them all.
 static bool lacks_parameters(Dwarf_Die *function, const char *symbol)
 {
-    AUTO(free_pointer) char *name = demangle(symbol, DEMANGLE_FULL);
+    AUTO_FREE char *name = demangle(symbol, DEMANGLE_FULL);
     const char *end = strrchr(name, ')');
     size_t count = 0;
     for (size_t depth = 0; end && end > name; end--) {
@@ -222,7 +227,8 @@ bool declaration_read(struct sources *sources, const struct symbol *symbol,
         return false;
     const char *name = symbol->name ? symbol->name : "";
     int language = dwarf_srclang(&unit);
-    struct reading it = {signature, symbol->address,
+    struct reading it = {.signature = signature,
+                         .address = symbol->address,
                          .is_clangs = strstr(die_text(&unit, DW_AT_producer), "clang")};
     it.may_drop_unused = it.is_clangs && may_be_optimised(&function);
     it.is_old_style =

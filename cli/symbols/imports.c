@@ -19,13 +19,15 @@ static void add_section(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, sym
             continue;
         const char *name = elf_strptr(elf, table_header.sh_link, symbol.st_name);
         if (name && *name)
-            VEC_PUSH(imports, {entry.r_offset, sizeof(uint64_t), name, .imported = true});
+            VEC_PUSH(imports, {.address = entry.r_offset,
+                               .size_bytes = sizeof(uint64_t),
+                               .name = name,
+                               .imported = true});
     }
 }
 
-static int compare_addresses(const void *a, const void *b, void *unused)
+static int compare_addresses(const void *a, const void *b, UNUSED void *unused)
 {
-    (void)unused;
     return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
 }
 
@@ -53,7 +55,9 @@ symbol_vec exports_collect(const struct binary *binary)
             int type = GELF_ST_TYPE(it.st_info);
             if (name && it.st_shndx != SHN_UNDEF &&
                 (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE))
-                VEC_PUSH(&exports, {it.st_value, type == STT_FUNC ? it.st_size : 0, .name = name});
+                VEC_PUSH(&exports, {.address = it.st_value,
+                                    .size_bytes = type == STT_FUNC ? it.st_size : 0,
+                                    .name = name});
         }
     }
     return exports;

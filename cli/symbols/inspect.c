@@ -116,7 +116,7 @@ char *inspect_describe_hooks(unsigned hooks)
 static void parse_listing(FILE *listing, string_vec *found, string_vec *missing)
 {
     static const char arrow[] = " => ";
-    AUTO(free_pointer) char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     while (getline(&line, &capacity, listing) > 0) {
         const char *name = line + strspn(line, "\t");
@@ -136,12 +136,11 @@ void inspect_libraries(const char *path, string_vec *found, string_vec *missing)
 {
     Dl_info loader;
     int ends[2];
-    AUTO(free_pointer) char *absolute = realpath(path, NULL);
+    AUTO_FREE char *absolute = realpath(path, NULL);
     if (!absolute || !dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC) != 0)
         return;
     const char *search = getenv("LD_LIBRARY_PATH");
-    AUTO(free_pointer)
-    char *search_entry = string_format("LD_LIBRARY_PATH=%s", search ? search : "");
+    AUTO_FREE char *search_entry = string_format("LD_LIBRARY_PATH=%s", search ? search : "");
     char *environment[] = {"LD_TRACE_LOADED_OBJECTS=1", search_entry, NULL};
     char *argv[] = {(char *)loader.dli_fname, absolute, NULL};
 

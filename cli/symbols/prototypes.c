@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <time.h>
 
 #include "symbols/convention.h"
@@ -206,7 +205,7 @@ static void add(struct signature *signature, const struct type *type, struct rec
     for (const struct constant *it = type->constants; it && it->name; it++)
         VEC_PUSH(&words,
                  string_format("%s=%d/%d", it->name, it->value, it->mask ? it->mask : it->value));
-    AUTO(free_pointer) char *list = strings_join(&words, " ");
+    AUTO_FREE char *list = strings_join(&words, " ");
     parameter.words = list;
     parameter.form = type->form;
     parameter.before = (char *)signature_separator(signature, parameter.is_result);
@@ -229,8 +228,7 @@ static void add_arguments(struct signature *signature, const char *text)
             struct place place = convention_plain(index + i, is_float(type));
             recipe_add_word(&recipe, &place, 0);
         }
-        AUTO(free_pointer)
-        char *alias = string_format("%sarg%u", is_float(type) ? "fp" : "", index + 1);
+        AUTO_FREE char *alias = string_format("%sarg%u", is_float(type) ? "fp" : "", index + 1);
         char *colon = strchr(*word, ':');
         add(signature, type, recipe,
             (struct parameter_record){.name = colon ? colon + 1 : NULL,

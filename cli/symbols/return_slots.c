@@ -44,7 +44,7 @@ static bool saved_at(const Dwarf_Op *ops, size_t count, int32_t *offset)
 
 struct frame_rule return_slots_frame_rule(const struct binary *binary, uint64_t address)
 {
-    AUTO(free_pointer) Dwarf_Frame *frame = NULL;
+    AUTO_FREE Dwarf_Frame *frame = NULL;
     struct frame_rule rule = {0};
     if (!binary->frame_table || dwarf_cfi_addrframe(binary->frame_table, address, &frame) != 0)
         return rule;
@@ -70,7 +70,7 @@ struct frame_rule return_slots_frame_rule(const struct binary *binary, uint64_t 
 static uint64_t add_rule(const struct binary *binary, Dwarf_CFI *table, uint64_t address,
                          table_row_vec *rows)
 {
-    AUTO(free_pointer) Dwarf_Frame *frame = NULL;
+    AUTO_FREE Dwarf_Frame *frame = NULL;
     Dwarf_Addr end = 0;
     if (dwarf_cfi_addrframe(table, address, &frame) != 0 ||
         dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= address)

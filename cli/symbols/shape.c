@@ -35,18 +35,18 @@ static void add_part(struct flattening *it, Dwarf_Die *type, struct part part);
 static struct scalar *show(struct flattening *it, struct part part, enum value_form form,
                            uint64_t size_bits, char *words)
 {
-    AUTO(free_pointer) char *own_words = words;
+    AUTO_FREE char *own_words = words;
     if (it->hidden_levels)
         return NULL;
-    AUTO(free_pointer) char *before = bytes_take_string(&it->before);
+    AUTO_FREE char *before = bytes_take_string(&it->before);
     size_bits = part.field_bits ? part.field_bits : size_bits;
     bool fits = size_bits <= WORD_BITS || (form == FORM_DOUBLE && size_bits == EXTENDED_BITS);
-    struct scalar scalar = {{.form = fits ? form : FORM_OMITTED,
-                             .name = (char *)part.path,
-                             .before = before,
-                             .words = own_words},
-                            part.offset_bits,
-                            size_bits,
+    struct scalar scalar = {.shown = {.form = fits ? form : FORM_OMITTED,
+                                      .name = (char *)part.path,
+                                      .before = before,
+                                      .words = own_words},
+                            .offset_bits = part.offset_bits,
+                            .size_bits = size_bits,
                             .text_fetch = FETCH_STRING};
     record_unshare(RECORD_PARAMETER, &scalar.shown);
     VEC_PUSH(&it->shape->scalars, scalar);
@@ -91,7 +91,7 @@ static void close_braces(struct flattening *it, struct part part, size_t count)
     if (it->shape->scalars.count == count)
         show(it, part, FORM_OMITTED, 0, NULL);
     char **after = &VEC_LAST(&it->shape->scalars).shown.after;
-    AUTO(free_pointer) char *old = *after;
+    AUTO_FREE char *old = *after;
     *after = string_format("%s}", old);
 }
 
@@ -173,9 +173,10 @@ static void add_pointer(struct flattening *it, Dwarf_Die *type, struct part part
 
 static struct part part_of_member(Dwarf_Die *member, struct part whole)
 {
-    struct part part = {NULL,
-                        whole.offset_bits + 8 * die_number(member, DW_AT_data_member_location, 0),
-                        die_number(member, DW_AT_bit_size, 0)};
+    struct part part = {.path = NULL,
+                        .offset_bits = whole.offset_bits +
+                                       8 * die_number(member, DW_AT_data_member_location, 0),
+                        .field_bits = die_number(member, DW_AT_bit_size, 0)};
     part.offset_bits += die_number(member, DW_AT_data_bit_offset, 0);
     if (die_has(member, DW_AT_bit_offset)) // The older form counts from the high end.
         part.offset_bits += 8 * die_number(member, DW_AT_byte_size, 0) -
@@ -198,10 +199,9 @@ static void add_members(struct flattening *it, Dwarf_Die *type, struct part whol
             die_has(&member, DW_AT_declaration) || !die_type(&member, &inner))
             continue;
         const char *name = die_text(&member, DW_AT_name);
-        AUTO(free_pointer) char *path = string_format("%s%s%s", whole.path, *name ? "." : "", name);
-        AUTO(free_pointer)
-        char *lead = string_format("%s%s%s", it->shape->scalars.count > count ? ", " : "", name,
-                                   *name ? " = " : "");
+        AUTO_FREE char *path = string_format("%s%s%s", whole.path, *name ? "." : "", name);
+        AUTO_FREE char *lead = string_format("%s%s%s", it->shape->scalars.count > count ? ", " : "",
+                                             name, *name ? " = " : "");
         struct part part = part_of_member(&member, whole);
         part.path = path;
         open_braces(it, lead);
@@ -244,7 +244,7 @@ static void add_array(struct flattening *it, Dwarf_Die *type, struct part whole,
         occupy(it->shape, whole, size, it->shape->has_float);
     } else if (die_type(type, &element) && dwarf_aggregate_size(&element, &step) == 0 && step) {
         for (uint64_t at = 0; at < MIN(size, SHOWN_BYTES + 1); at += step) {
-            AUTO(free_pointer) char *path = string_format("%s.%" PRIu64, whole.path, at / step);
+            AUTO_FREE char *path = string_format("%s.%" PRIu64, whole.path, at / step);
             open_braces(it, at ? ", " : "");
             add_part(it, &element, (struct part){path, .offset_bits = whole.offset_bits + 8 * at});
         }

@@ -24,9 +24,8 @@ struct sources {
     struct map by_address; // To an index in `functions`, plus one.
 };
 
-static int compare_ranges(const void *left, const void *right, void *unused)
+static int compare_ranges(const void *left, const void *right, UNUSED void *unused)
 {
-    (void)unused;
     return COMPARE(((const struct unit_range *)left)->start,
                    ((const struct unit_range *)right)->start);
 }
@@ -46,7 +45,8 @@ struct sources *sources_new(const struct binary *binary)
         Dwarf_Addr end;
         for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
             if (start >= binary->code_start) // The linker points discarded code at 0.
-                VEC_PUSH(&sources->ranges, {start, end, sources->units.count});
+                VEC_PUSH(&sources->ranges,
+                         {.start = start, .end = end, .unit = sources->units.count});
         VEC_PUSH(&sources->units, {type == DW_UT_skeleton && split.addr ? split : die, false});
     }
     VEC_SORT(&sources->ranges, compare_ranges, NULL);

@@ -42,10 +42,9 @@ static bool read_stack(const struct stack_sample *sample, uint64_t address, uint
     return true;
 }
 
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int writes,
-                         void *opaque)
+static int access_memory(UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *word,
+                         int writes, void *opaque)
 {
-    (void)space;
     const struct walk *walk = opaque;
     if (!writes && read_stack(walk->sample, address, word))
         return 0;
@@ -65,10 +64,9 @@ static uint64_t lookup_address(struct unwound_frame frame)
     return frame.address - frame.is_return;
 }
 
-static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *word,
+static int access_register(UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *word,
                            int writes, void *opaque)
 {
-    (void)space;
     const struct walk *walk = opaque;
     if (writes || number < 0 || number >= CPU_REGISTER_COUNT)
         return -UNW_EBADREG;
@@ -97,14 +95,13 @@ static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
     return search_unwind_table(space, ip, &table, info, needs_unwind_info, opaque);
 }
 
-static void put_nothing(unw_addr_space_t space, unw_proc_info_t *info, void *opaque)
+static void put_nothing(UNUSED unw_addr_space_t space, UNUSED unw_proc_info_t *info,
+                        UNUSED void *opaque)
 {
-    (void)space, (void)info, (void)opaque;
 }
 
-static int find_no_list(unw_addr_space_t space, unw_word_t *address, void *opaque)
+static int find_no_list(UNUSED unw_addr_space_t space, unw_word_t *address, UNUSED void *opaque)
 {
-    (void)space, (void)opaque;
     *address = 0;
     return -UNW_ENOINFO;
 }
@@ -213,7 +210,7 @@ static bool follow_chain(struct walk *walk, struct frame_rule rule, unwound_vec 
 bool unwind(struct unwinder *unwinder, struct code_finder code, const struct stack_sample *sample,
             unwound_vec *frames)
 {
-    struct walk walk = {unwinder, code, .sample = sample};
+    struct walk walk = {.unwinder = unwinder, .code = code, .sample = sample};
     memcpy(walk.registers, sample->registers, sizeof walk.registers);
     frames->count = 0;
     for (bool is_return = false; frames->count < FRAME_LIMIT;) {

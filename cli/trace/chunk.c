@@ -20,8 +20,12 @@ void chunk_put(byte_vec *bytes, enum chunk_kind kind, const void *summary, size_
                const byte_vec *body)
 {
     struct chunk_lead lead = {
-        .header = {CHUNK_MARK, 0, kind, summary_size, body->count,
-                   XXH3_64bits(body->items, body->count)},
+        .header = {.mark = CHUNK_MARK,
+                   .header_sum = 0,
+                   .kind = kind,
+                   .summary_bytes = summary_size,
+                   .body_bytes = body->count,
+                   .body_sum = XXH3_64bits(body->items, body->count)},
     };
     if (summary_size)
         memcpy(lead.summary, summary, summary_size);

@@ -21,7 +21,10 @@ void chunk_buffer_add(struct chunk_buffer *buffer, const byte_vec *chunk,
            buffer->records.count + buffer->event_bytes + chunk->count > buffer->limit_bytes)
         drop_oldest(buffer);
     struct kept_chunk *kept = resized(NULL, 1, sizeof *kept + chunk->count);
-    *kept = (struct kept_chunk){NULL, info->end_ns, info->call_count, chunk->count};
+    *kept = (struct kept_chunk){.newer = NULL,
+                                .end_ns = info->end_ns,
+                                .call_count = info->call_count,
+                                .size_bytes = chunk->count};
     memcpy(kept->bytes, chunk->items, chunk->count);
     *(buffer->oldest ? &buffer->newest->newer : &buffer->oldest) = kept;
     buffer->newest = kept;

@@ -24,8 +24,10 @@ struct datum datum_get(struct cursor *cursor, uint64_t form)
     } else if ((form == FORM_STRING || form == FORM_FUNCTION) && !datum.number) {
         datum = (struct datum){FORM_POINTER, .number = cursor_varint(cursor)};
     } else if (form == FORM_STRING) {
-        datum = (struct datum){form, (datum.number - 1) / 2, (const char *)cursor->at,
-                               (datum.number - 1) % 2};
+        datum = (struct datum){.form = form,
+                               .number = (datum.number - 1) / 2,
+                               .text = (const char *)cursor->at,
+                               .is_cut = (datum.number - 1) % 2};
         cursor->failed |= datum.number > cursor_left(cursor);
         cursor->at += MIN(datum.number, cursor_left(cursor));
     }
@@ -68,8 +70,10 @@ bool named_number_next(const char **words, struct named_number *named)
         return false;
     char *end;
     uint64_t value = strtoull(equals + 1, &end, 0);
-    *named = (struct named_number){name, (int)(equals - name), value,
-                                   *end == '/' ? strtoull(end + 1, &end, 0) : value};
+    *named = (struct named_number){.name = name,
+                                   .name_size = (int)(equals - name),
+                                   .value = value,
+                                   .mask = *end == '/' ? strtoull(end + 1, &end, 0) : value};
     *words = end;
     return true;
 }

@@ -21,9 +21,12 @@ void decoder_init(struct decoder *decoder, struct trace *trace, struct chunk_ran
                   struct unpacker *unpacker)
 {
     const struct trace_thread *thread = &trace->threads.items[range.thread];
-    *decoder = (struct decoder){
-        trace, unpacker, trace_part_of(trace, thread),
-        range.is_summary ? thread->summary_tree.items : thread->chunks.items, .range = range};
+    *decoder = (struct decoder){.trace = trace,
+                                .unpacker = unpacker,
+                                .part = trace_part_of(trace, thread),
+                                .chunks = range.is_summary ? thread->summary_tree.items
+                                                           : thread->chunks.items,
+                                .range = range};
     decoder->next_leak =
         PARTITION_POINT(i, 0, trace->leaks.count, trace->leaks.items[i].thread < range.thread);
 }

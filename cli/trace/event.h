@@ -2,8 +2,6 @@
 // They nest strictly: each closing event belongs to the latest open call.
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/vec.h"
 
 enum event_kind {

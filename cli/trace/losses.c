@@ -100,6 +100,6 @@ bool trace_is_whole(const struct trace *trace)
     VEC_EACH(note, &trace->notes)
         if (note->lost_calls)
             return false;
-    AUTO(free_pointer) char *damage = describe_damage(trace);
+    AUTO_FREE char *damage = describe_damage(trace);
     return trace->ended && !trace->end.whole_from_ns && !trace->unreadable_bytes && !damage;
 }

@@ -1,6 +1,5 @@
 #include "trace/merge.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
 
@@ -42,11 +41,11 @@ static id_vec take_functions(struct merger *merger, struct trace *part)
     AUTO(map_fini) struct map twins = {0};
     VEC_EACH(function, &part->functions) {
         function->module = modules.items[function->module];
-        AUTO(free_pointer) char *first_key = function_key(function, 0);
+        AUTO_FREE char *first_key = function_key(function, 0);
         uint32_t id = intern_add(&merger->functions, first_key);
         uint32_t twin = map_get(&twins, id);
         map_put(&twins, id, twin + 1);
-        AUTO(free_pointer) char *key = function_key(function, twin);
+        AUTO_FREE char *key = function_key(function, twin);
         VEC_PUSH(&ids, intern_add(&merger->functions, key));
         if (VEC_LAST(&ids) == all->functions.count) {
             VEC_PUSH(&all->functions, *function);
@@ -75,12 +74,17 @@ static void take_threads(struct trace *all, struct trace *part, const uint32_t *
     }
     part->processes.count = part->threads.count = 0;
     VEC_EACH(it, &part->counted_arcs)
-        VEC_PUSH(&all->counted_arcs,
-                 {it->thread + first_thread, functions[it->caller], functions[it->callee],
-                  it->calls, functions[it->holder], it->offset});
+        VEC_PUSH(&all->counted_arcs, {.thread = it->thread + first_thread,
+                                      .caller = functions[it->caller],
+                                      .callee = functions[it->callee],
+                                      .calls = it->calls,
+                                      .holder = functions[it->holder],
+                                      .offset = it->offset});
     VEC_EACH(it, &part->leaks)
         if (it->thread < all->threads.count - first_thread)
-            VEC_PUSH(&all->leaks, {it->thread + first_thread, it->time_ns, it->size_bytes});
+            VEC_PUSH(&all->leaks, {.thread = it->thread + first_thread,
+                                   .time_ns = it->time_ns,
+                                   .size_bytes = it->size_bytes});
     VEC_EACH(it, &part->histograms) {
         it->function = functions[it->function];
         VEC_PUSH(&all->histograms, *it);
@@ -126,9 +130,10 @@ static void begin_like(struct trace *all, const struct trace *part)
     all->counter_count = part->counter_count;
     all->run = part->run;
     record_unshare(RECORD_RUN, &all->run);
-    all->sampling =
-        (struct sampling_record){part->sampling.event, part->sampling.rate_hz,
-                                 part->sampling.is_time, .sees_kernel = part->sampling.sees_kernel};
+    all->sampling = (struct sampling_record){.event = part->sampling.event,
+                                             .rate_hz = part->sampling.rate_hz,
+                                             .is_time = part->sampling.is_time,
+                                             .sees_kernel = part->sampling.sees_kernel};
     record_unshare(RECORD_SAMPLING, &all->sampling);
     for (size_t i = 0; i < all->counter_count; i++) {
         all->counters[i] = part->counters[i];
@@ -149,8 +154,7 @@ static struct error *open_one(const char *path, struct trace **out)
 static bool repeats(struct merger *merger, const char *path, const struct trace *part)
 {
     const char *dot = strrchr(path, '.');
-    AUTO(free_pointer)
-    char *newer = string_slice(path, dot && strcmp(dot, ".old") == 0 ? dot - path : 0);
+    AUTO_FREE char *newer = string_slice(path, dot && strcmp(dot, ".old") == 0 ? dot - path : 0);
     bool is_old = intern_find(&merger->paths, newer, &(uint32_t){0});
     bool is_part =
         part->end.is_snapshot && intern_find(&merger->runs, part->run.control, &(uint32_t){0});
@@ -178,7 +182,10 @@ static struct error *add_part(struct merger *merger, const char *path)
     take_totals(all, part);
     id_vec functions = take_functions(merger, part);
     take_threads(all, part, functions.items);
-    VEC_PUSH(&all->parts, {TAKE(part->path), part->fd, functions, part->open_until_ns});
+    VEC_PUSH(&all->parts, {.path = TAKE(part->path),
+                           .fd = part->fd,
+                           .functions = functions,
+                           .open_until_ns = part->open_until_ns});
     part->fd = -1;
     return NULL;
 }

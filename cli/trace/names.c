@@ -12,9 +12,8 @@ char *function_name(const struct function_record *function, const char *module_p
         return string_copy(*function->symbol ? function->symbol : "<unnamed>");
     if (function->symbol && *function->symbol) {
         const char *version = mode == DEMANGLE_NO ? NULL : strstr(function->symbol + 1, "@@");
-        AUTO(free_pointer)
-        char *bare = string_slice(function->symbol,
-                                  version ? (size_t)(version - function->symbol) : SIZE_MAX);
+        AUTO_FREE char *bare = string_slice(
+            function->symbol, version ? (size_t)(version - function->symbol) : SIZE_MAX);
         return demangle(bare, mode);
     }
     if (!*module_path)
@@ -61,11 +60,11 @@ static void label_where_unique(const struct trace *trace, struct name *names, en
 {
     AUTO(intern_fini) struct intern labels = {0};
     AUTO(vec_fini) id_vec users = {0};
-    AUTO(free_pointer) uint32_t *label_of = NEW_ARRAY(uint32_t, trace->functions.count);
+    AUTO_FREE uint32_t *label_of = NEW_ARRAY(uint32_t, trace->functions.count);
     for (size_t id = 0; id < trace->functions.count; id++) {
         if (names[id].label)
             continue;
-        AUTO(free_pointer) char *label = label_in_form(trace, names, id, form);
+        AUTO_FREE char *label = label_in_form(trace, names, id, form);
         label_of[id] = intern_add(&labels, label);
         ++*VEC_AT(&users, label_of[id]);
     }

@@ -1,10 +1,7 @@
 #include "trace/trace.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-
-#include "base/text.h"
 
 // Every id has a record of at least this size, so a larger id cannot be true.
 static bool id_is_possible(const struct trace *trace, uint64_t id)
@@ -114,8 +111,9 @@ static void read_chunks(struct trace *trace)
     struct chunk_lead lead;
     uint64_t offset = sizeof(struct file_header);
     for (uint64_t found = offset; chunk_find(trace->fd, &found, &lead); found = offset) {
-        struct chunk_body body = {found + sizeof lead.header + lead.header.summary_bytes,
-                                  lead.header.body_sum, lead.header.body_bytes};
+        struct chunk_body body = {.offset = found + sizeof lead.header + lead.header.summary_bytes,
+                                  .sum = lead.header.body_sum,
+                                  .size_bytes = lead.header.body_bytes};
         trace->unreadable_bytes += found - offset;
         offset = body.offset + body.size_bytes;
         if (offset > trace->size_bytes)
@@ -142,12 +140,12 @@ static void add_counted_calls(struct trace *trace)
 {
     size_t functions = trace->functions.count;
     VEC_EACH(it, &trace->counted_arcs) {
-        *it = (struct calls_record){known_id(it->thread, trace->threads.count),
-                                    known_id(it->caller, functions),
-                                    known_id(it->callee, functions),
-                                    it->calls,
-                                    known_id(it->holder, functions),
-                                    it->offset};
+        *it = (struct calls_record){.thread = known_id(it->thread, trace->threads.count),
+                                    .caller = known_id(it->caller, functions),
+                                    .callee = known_id(it->callee, functions),
+                                    .calls = it->calls,
+                                    .holder = known_id(it->holder, functions),
+                                    .offset = it->offset};
         trace->threads.items[it->thread].call_count += it->calls;
         trace->counted_calls += it->calls;
     }

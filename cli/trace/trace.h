@@ -112,9 +112,10 @@ bool trace_join_modes(struct trace *all, const struct trace *part);
 static inline struct trace_part trace_part_of(const struct trace *trace,
                                               const struct trace_thread *thread)
 {
-    return trace->parts.count
-               ? trace->parts.items[thread->part]
-               : (struct trace_part){trace->path, trace->fd, .open_until_ns = trace->open_until_ns};
+    return trace->parts.count ? trace->parts.items[thread->part]
+                              : (struct trace_part){.path = trace->path,
+                                                    .fd = trace->fd,
+                                                    .open_until_ns = trace->open_until_ns};
 }
 
 // A recorder holds a lock on its file.

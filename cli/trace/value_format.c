@@ -13,7 +13,7 @@ static void put_text(byte_vec *text, const char *part)
 
 static PRINTF(2) void put_format(byte_vec *text, const char *format, ...)
 {
-    AUTO(free_pointer) char *part = FORMATTED(format);
+    AUTO_FREE char *part = FORMATTED(format);
     put_text(text, part);
 }
 

@@ -20,9 +20,9 @@ struct cursor cursor_block(struct cursor *cursor)
     uint64_t size = cursor_varint(cursor);
     cursor->failed |= size > cursor_left(cursor);
     if (cursor->failed)
-        return (struct cursor){cursor->at, cursor->at, true};
+        return (struct cursor){.at = cursor->at, .end = cursor->at, .failed = true};
     cursor->at += size;
-    return (struct cursor){cursor->at - size, cursor->at, false};
+    return (struct cursor){.at = cursor->at - size, .end = cursor->at, .failed = false};
 }
 
 char *cursor_string(struct cursor *cursor)

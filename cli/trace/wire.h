@@ -12,8 +12,9 @@ struct cursor {
 
 static inline struct cursor cursor_over(const byte_vec *bytes)
 {
-    return (struct cursor){bytes->items, bytes->count ? bytes->items + bytes->count : bytes->items,
-                           false};
+    return (struct cursor){.at = bytes->items,
+                           .end = bytes->count ? bytes->items + bytes->count : bytes->items,
+                           .failed = false};
 }
 
 static inline size_t cursor_left(const struct cursor *cursor)

@@ -1,6 +1,5 @@
 #include "trace/writer.h"
 
-#include <errno.h>
 #define ZSTD_STATIC_LINKING_ONLY // For the name of one parameter; no such function is called.
 #include <zstd.h>
 

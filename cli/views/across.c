@@ -61,8 +61,8 @@ void across_write(struct query *query, enum output_format format, struct out *ou
 {
     const struct trace *trace = query->trace;
     size_t count = MAX(trace->parts.count, 1);
-    AUTO(free_pointer) struct profile *profiles = NEW_ARRAY(struct profile, count);
-    AUTO(free_pointer) uint64_t *sums = NEW_ARRAY(uint64_t, query->functions.count);
+    AUTO_FREE struct profile *profiles = NEW_ARRAY(struct profile, count);
+    AUTO_FREE uint64_t *sums = NEW_ARRAY(uint64_t, query->functions.count);
     AUTO(vec_fini) id_vec order = {0};
     for (size_t part = 0; part < count; part++)
         profile_part(&profiles[part], query, part);

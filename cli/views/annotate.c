@@ -27,7 +27,7 @@ static line_vec gather_lines(const struct listing *listing)
     line_vec lines = {0};
     AUTO(intern_fini) struct intern places = {0};
     VEC_EACH(it, &listing->instructions) {
-        AUTO(free_pointer) char *place = string_format("%" PRIu64 ":%s", it->line, it->file);
+        AUTO_FREE char *place = string_format("%" PRIu64 ":%s", it->line, it->file);
         uint32_t index = intern_add(&places, place);
         struct line *line = VEC_AT(&lines, index);
         line->first = line->first ? line->first : it;
@@ -57,9 +57,9 @@ static void write_share(const struct page *page, uint64_t samples)
 
 static void write_source(struct page *page, const struct listed_instruction *it)
 {
-    AUTO(free_pointer) char *name = text_printable(path_base(it->file));
+    AUTO_FREE char *name = text_printable(path_base(it->file));
     const struct source_file *file = source_files_get(&page->files, page->query->trace, it->file);
-    AUTO(free_pointer) char *text = source_line(file, it->line);
+    AUTO_FREE char *text = source_line(file, it->line);
     out_color(page->out, COLOR_BOLD);
     out_format(page->out, "  %s:%" PRIu64 "%s%s", name, it->line, text ? "  " : "",
                text ? text + strspn(text, " ") : "");
@@ -100,7 +100,7 @@ static void write_instruction(const struct page *page, const struct listed_instr
 
 void annotate_write_text(const struct query *query, const struct listing *listing, struct out *out)
 {
-    struct page page = {query, listing, .out = out};
+    struct page page = {.query = query, .listing = listing, .out = out};
     const struct name *name = &query->names[listing->function];
     out_format(out, "# %s in %s", name->label, name->module);
     if (query_counts_calls(query, listing->function))

@@ -14,7 +14,7 @@
 
 static bool check_runtime(struct out *out)
 {
-    AUTO(free_pointer) char *path = NULL;
+    AUTO_FREE char *path = NULL;
     AUTO(error_drop) struct error *error = preload_locate(RUNTIME_NAME, &path);
     out_field(out, "runtime:", "%s", error ? error->message : path);
     return !error;
@@ -43,7 +43,7 @@ bool check_machine(struct out *out)
     out_field(out, "libc:", "glibc %s", gnu_get_libc_version());
     check_limit(out, "file size:", RLIMIT_FSIZE, "which bounds the trace and its buffers");
     check_limit(out, "memory:", RLIMIT_AS, "of which the runtime needs about 20 MB");
-    AUTO(free_pointer) char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
+    AUTO_FREE char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
     out_field(out, "PMU:", "%s",
               pmu_has_cores() ? "has hardware counters" : "none, so software events only");
     out_field(out, "perf events:", "%s%s", paranoid ? "perf_event_paranoid is " : "not available",
@@ -68,7 +68,7 @@ static const char *describe_names(const char *path)
 static bool check_module(struct out *out, const char *title, const char *path)
 {
     unsigned hooks = inspect_file(path).hooks;
-    AUTO(free_pointer) char *flags = inspect_describe_hooks(hooks);
+    AUTO_FREE char *flags = inspect_describe_hooks(hooks);
     if (hooks)
         out_field(out, title, "%s: instrumented with %s; %s", path, flags, describe_names(path));
     else
@@ -85,7 +85,7 @@ bool check_program(const char *path, struct out *out)
                   "verdict:", "instrumented programs that it runs will be traced; check those");
         return true;
     }
-    AUTO(free_pointer) char *obstacle = explain_obstacle(path, &inspection);
+    AUTO_FREE char *obstacle = explain_obstacle(path, &inspection);
     if (obstacle) {
         out_field(out, "verdict:", "%s", obstacle);
         return false;

@@ -20,7 +20,7 @@ static void write_call(const struct query *query, const struct crash_call *call,
 static void write_thread(const struct query *query, const struct crash_thread *thread,
                          struct out *out)
 {
-    AUTO(free_pointer) char *label = query_thread_label(query, thread->thread);
+    AUTO_FREE char *label = query_thread_label(query, thread->thread);
     out_format(out, "Thread %s, last seen %s before the end\n  Open, innermost first:\n", label,
                text_duration(thread->quiet_ns).text);
     for (size_t i = 0; i < thread->open.count; i++) {
@@ -48,7 +48,7 @@ void crash_write_text(const struct query *query, const struct crash *crash, size
                    name ? name : "",
                    crash->threads.count ? "Lines are where the functions are defined."
                                         : "To see where, record with --ring.");
-    AUTO(free_pointer) char *filters = query_filters_text(query);
+    AUTO_FREE char *filters = query_filters_text(query);
     if (crash->threads.count && *filters)
         out_format(out, "Calls that the filters left out are missing here: %s\n", filters);
     if (crash->threads.count && !trace_has(query->trace, HAS_PATHS))

@@ -165,7 +165,7 @@ static void write_paths(struct diff *diff, struct json *json, struct out *out)
 {
     const struct comparison *comparison = diff->comparison;
     size_t figure = lacks_times(comparison) ? FIGURE_CALLS : FIGURE_TOTAL;
-    AUTO(free_pointer) uint64_t *weights = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
+    AUTO_FREE uint64_t *weights = NEW_ARRAY(uint64_t, comparison->paths.nodes.count);
     for (size_t i = 0; i < comparison->paths.nodes.count; i++)
         weights[i] = MAX(comparison->path_figures[SIDE_OLD][figure][i],
                          comparison->path_figures[SIDE_NEW][figure][i]);
@@ -240,7 +240,7 @@ void diff_write(const struct comparison *comparison, const regression_vec *regre
         return;
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        AUTO(free_pointer) char *path = text_printable(comparison->sides[side].path);
+        AUTO_FREE char *path = text_printable(comparison->sides[side].path);
         out_format(out, "# %s: %s (%s)\n", side_names[side], path, comparison->sides[side].command);
     }
     if (options->by_path)

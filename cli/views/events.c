@@ -66,7 +66,7 @@ static void offer(void *context, const char *name, const char *kind, const char 
 
 struct error *events_tabulate(const char *pattern, enum output_format format, struct table *table)
 {
-    struct listing listing = {pattern, .is_text = format == FORMAT_TEXT, .table = table};
+    struct listing listing = {.typed = pattern, .is_text = format == FORMAT_TEXT, .table = table};
     if (pattern)
         error_free(pattern_init(&listing.pattern, pattern, MATCH_REGEX, ""));
     events_list((struct event_lister){offer, &listing});

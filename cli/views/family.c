@@ -24,7 +24,7 @@ struct family {
 static void add_nodes(struct family *family, const struct profile *profile)
 {
     const struct trace *trace = family->trace;
-    AUTO(free_pointer) uint32_t *nodes = NEW_ARRAY(uint32_t, trace->processes.count);
+    AUTO_FREE uint32_t *nodes = NEW_ARRAY(uint32_t, trace->processes.count);
     AUTO(map_fini) struct map by_pid = {0};
     for (uint32_t id = 1; id < trace->processes.count; id++) {
         const struct process_record *process = &trace->processes.items[id];
@@ -50,7 +50,8 @@ static void add_up(struct family *family)
     family->totals_ns = tree_totals(tree, (struct weight){0});
     family->calls = tree_totals(tree, (struct weight){.is_calls = true});
     for (size_t k = 0; k < tree->width; k++)
-        family->counts[k] = tree_totals(tree, (struct weight){false, k, 1});
+        family->counts[k] = tree_totals(
+            tree, (struct weight){.is_calls = false, .first_metric = k, .metric_count = 1});
     family->wanted = NEW_ARRAY(bool, tree->nodes.count);
     for (size_t i = tree->nodes.count - 1; i > TREE_ROOT; i--) {
         family->wanted[i] |= (tree->nodes.items[i].row & THREAD_BIT) != 0;
@@ -82,7 +83,7 @@ static char *describe(void *context, struct outline_line line, struct table *jso
     const struct process_record *process =
         &family->trace->processes.items[thread ? thread->process : row];
     const char *kind = thread ? "thread" : "process";
-    AUTO(free_pointer) char *name = text_printable(thread ? thread->name : process->command);
+    AUTO_FREE char *name = text_printable(thread ? thread->name : process->command);
     if (!json)
         return string_format("%s %" PRIu64 ": %s", kind, thread ? thread->tid : process->pid, name);
     table_put(json, "kind", "", value_text(kind));

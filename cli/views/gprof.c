@@ -6,18 +6,14 @@
 #include "analysis/overhead.h"
 #include "views/common/modes.h"
 
-const struct option_group gprof_option_group = {
-    "As in gprof",
-    (const struct option_spec[]){
-        {"brief", 'b', parse_flag, offsetof(struct gprof_options, brief), NULL,
-         "Leave out the explanations"},
-        {"flat-profile", 'p', parse_flag, offsetof(struct gprof_options, flat_only), NULL,
-         "Show the flat profile"},
-        {"graph", 'q', parse_flag, offsetof(struct gprof_options, graph_only), NULL,
-         "Show the call graph and its index"},
-        {0},
-    },
-};
+const struct option_group gprof_option_group =
+    OPTION_GROUP("As in gprof",
+                 {"brief", 'b', parse_flag, offsetof(struct gprof_options, brief), NULL,
+                  "Leave out the explanations"},
+                 {"flat-profile", 'p', parse_flag, offsetof(struct gprof_options, flat_only), NULL,
+                  "Show the flat profile"},
+                 {"graph", 'q', parse_flag, offsetof(struct gprof_options, graph_only), NULL,
+                  "Show the call graph and its index"});
 
 static const char flat_explanation[] =
     "\n"
@@ -66,9 +62,8 @@ static uint64_t outer_calls(const struct entry *entry)
     return entry->calls - entry->inner_calls;
 }
 
-static int compare_self(const void *left, const void *right, void *unused)
+static int compare_self(const void *left, const void *right, UNUSED void *unused)
 {
-    (void)unused;
     const struct entry *a = *(const struct entry *const *)left;
     const struct entry *b = *(const struct entry *const *)right;
     if (a->self_ns != b->self_ns)
@@ -153,7 +148,7 @@ enum { MARGIN = 12, CALLS_WIDTH = 21 };
 
 static void write_own_line(const struct page *page, const struct entry *entry, bool is_primary)
 {
-    AUTO(free_pointer) char *index = string_format("[%" PRIu32 "]", entry->index);
+    AUTO_FREE char *index = string_format("[%" PRIu32 "]", entry->index);
     if (is_primary)
         out_format(page->out, "%-6s %5.1f", index, percent(page, entry->total_ns));
     else
@@ -212,9 +207,8 @@ static void write_graph(const struct page *page, bool brief)
         write_entry(page, *entry);
 }
 
-static int compare_names(const void *left, const void *right, void *unused)
+static int compare_names(const void *left, const void *right, UNUSED void *unused)
 {
-    (void)unused;
     const struct entry *a = *(const struct entry *const *)left;
     const struct entry *b = *(const struct entry *const *)right;
     if (a->label && b->label)
@@ -234,8 +228,8 @@ static void write_index(const struct page *page)
     for (size_t row = 0; row < rows; row++) {
         for (size_t i = row; i < sorted.count; i += rows) {
             const struct entry *entry = sorted.items[i];
-            AUTO(free_pointer) char *index = string_format(" [%" PRIu32 "]", entry->index);
-            AUTO(free_pointer) char *cycle = string_format("<cycle %" PRIu32 ">", entry->cycle);
+            AUTO_FREE char *index = string_format(" [%" PRIu32 "]", entry->index);
+            AUTO_FREE char *cycle = string_format("<cycle %" PRIu32 ">", entry->cycle);
             out_format(page->out, "%6s ", index);
             out_padded(page->out, entry->label ? entry->label : cycle,
                        i + rows < sorted.count ? -NAME_WIDTH : 0);
@@ -247,7 +241,7 @@ static void write_index(const struct page *page)
 void gprof_write_text(const struct query *query, const struct callgraph *graph,
                       const struct gprof_options *options, struct out *out)
 {
-    struct page page = {graph, out, .decimals = 2, .query = query};
+    struct page page = {.graph = graph, .out = out, .decimals = 2, .query = query};
     for (uint64_t ns = 100000000000; graph->total_ns && ns > graph->total_ns && page.decimals < 9;
          ns /= 10)
         page.decimals++;

@@ -9,16 +9,12 @@
 #include "views/common/modes.h"
 #include "views/common/outline.h"
 
-const struct option_group tree_option_group = {
+const struct option_group tree_option_group = OPTION_GROUP(
     "Call tree",
-    (const struct option_spec[]){
-        {"no-collapse", 0, parse_flag, offsetof(struct tree_options, no_collapse), NULL,
-         "Show every path, in place of folding recursive calls into the outermost"},
-        {"min-percent", 0, parse_percentage, offsetof(struct tree_options, least), "PERCENT",
-         "Sum branches under this share into one line; the default is 0.5 for a long text, else 0"},
-        {0},
-    },
-};
+    {"no-collapse", 0, parse_flag, offsetof(struct tree_options, no_collapse), NULL,
+     "Show every path, in place of folding recursive calls into the outermost"},
+    {"min-percent", 0, parse_percentage, offsetof(struct tree_options, least), "PERCENT",
+     "Sum branches under this share into one line; the default is 0.5 for a long text, else 0"});
 
 // One tree of the output. Only in a tree of callees is a node's self time its function's.
 struct section {
@@ -67,7 +63,8 @@ static void section_add_up(struct section *section, const struct graph *graph, b
         section->weights[i] = section->weights[i] == COUNT_UNKNOWN ? 0 : section->weights[i];
     tree_accumulate(tree, section->weights);
     for (size_t i = 0; i < tree->width; i++)
-        section->totals[i] = tree_totals(tree, (struct weight){false, i, 1});
+        section->totals[i] = tree_totals(
+            tree, (struct weight){.is_calls = false, .first_metric = i, .metric_count = 1});
     section->calls = NEW_ARRAY(uint64_t, count);
     section->calls_made = NEW_ARRAY(uint64_t, count);
     for (size_t i = 1; i < count; i++) {
@@ -86,7 +83,7 @@ static void section_add_up(struct section *section, const struct graph *graph, b
 struct error *graph_new(struct query *query, const struct graph_options *options,
                         const char *function, struct graph **out)
 {
-    AUTO(free_pointer) bool *focus = NULL;
+    AUTO_FREE bool *focus = NULL;
     if (function)
         TRY(query_find(query, function, &focus));
     AUTO(graph_drop) struct graph *graph = NEW(struct graph);
@@ -185,7 +182,7 @@ char *graph_describe_recursion(const struct node *node)
 {
     const char *format =
         node->greatest_depth ? " (%s recursive, depth %" PRIu32 ")" : " (%s recursive)";
-    AUTO(free_pointer) char *count = string_format("%" PRIu64, node->recursive_calls);
+    AUTO_FREE char *count = string_format("%" PRIu64, node->recursive_calls);
     return string_format(node->recursive_calls ? format : "", count, node->greatest_depth);
 }
 
@@ -210,7 +207,7 @@ static char *describe(void *context, struct outline_line line, struct table *jso
                                       node.self_ns) > node.self_ns / 2;
     section->has_marks |= marked;
     const char *mark = marked ? " " TRACER_MARK : name ? counted_mark(query, node.row) : "";
-    AUTO(free_pointer) char *recursion = graph_describe_recursion(&node);
+    AUTO_FREE char *recursion = graph_describe_recursion(&node);
     return string_format("%s%s%s", name ? name->line_label : label, recursion, mark);
 }
 
@@ -248,7 +245,7 @@ void graph_write(struct graph *graph, struct out *out)
         write_json(graph, out);
         return;
     }
-    AUTO(free_pointer) char *function = text_printable(graph->function ? graph->function : "");
+    AUTO_FREE char *function = text_printable(graph->function ? graph->function : "");
     if (graph->approaches.graph) {
         out_format(out, "# The paths to %s, with its time and calls by way of each\n", function);
         struct outline outline = outline_of(&graph->approaches, "Path");

@@ -1,7 +1,6 @@
 #include "views/info.h"
 
 #include <inttypes.h>
-#include <sys/wait.h>
 #include <time.h>
 
 #include "views/common/counts.h"
@@ -83,7 +82,7 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
     AUTO(crash_fini) struct crash crash;
     crash_init(&crash, query);
     const struct run_record *run = &trace->run;
-    AUTO(free_pointer) char *exit_text = describe_exit(trace);
+    AUTO_FREE char *exit_text = describe_exit(trace);
     out_field(out, "command:", "%s", run->command);
     out_field(out, "directory:", "%s", run->directory);
     out_field(out, "started:", "%s", start_time(trace).text);
@@ -120,7 +119,7 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
                   *module->build_id ? module->build_id : "none");
     }
     VEC_EACH(it, &trace->unpatched) {
-        AUTO(free_pointer) char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
+        AUTO_FREE char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
         out_field(out, it == trace->unpatched.items ? "not patched:" : "", "%s in %s: %s", name,
                   path_base(it->module), it->reason);
     }
@@ -140,7 +139,7 @@ static void write_json_lists(const struct trace *trace, struct json *json)
     json_close(json, ']');
     json_open(json, "unpatched", '[');
     VEC_EACH(it, &trace->unpatched) {
-        AUTO(free_pointer) char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
+        AUTO_FREE char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
         json_open_compact(json, NULL, '{');
         json_string(json, "function", name);
         json_string(json, "symbol", it->symbol);

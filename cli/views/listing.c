@@ -27,7 +27,7 @@ struct error *listing_open_binary(struct query *query, uint32_t function, const 
         return error_new("%s has no code of its own to show", query->names[function].label);
     AUTO(binary_drop) struct binary *binary = NULL;
     TRY(open_binary(path, &binary));
-    AUTO(free_pointer) char *build_id = binary_build_id(binary);
+    AUTO_FREE char *build_id = binary_build_id(binary);
     if (strcmp(build_id, module->build_id) != 0)
         return error_new(
             "'%s' is not the build that was recorded: its build id is %s, not %s; record again, or "
@@ -61,9 +61,9 @@ static char *name_target(const struct code *code, const struct instruction *it, 
     if (!symbol || !symbol->name)
         return string_copy("");
     uint64_t offset = import ? 0 : it->target - symbol->address;
-    AUTO(free_pointer)
-    char *name = demangle(symbol->address == own_start && offset ? "" : symbol->name, code->mode);
-    AUTO(free_pointer) char *printable = text_printable(name);
+    AUTO_FREE char *name =
+        demangle(symbol->address == own_start && offset ? "" : symbol->name, code->mode);
+    AUTO_FREE char *printable = text_printable(name);
     return string_format(offset ? "%s+0x%" PRIx64 : "%s", printable, offset);
 }
 
@@ -72,7 +72,9 @@ static struct listed_instruction list_one(const struct code *code, uint64_t star
     struct instruction it;
     if (!instruction_decode(code->binary, address, true, &it))
         it = (struct instruction){.size_bytes = 1, .text = "(bad)"};
-    struct listed_instruction listed = {address, it.size_bytes, string_copy(it.text),
+    struct listed_instruction listed = {.address = address,
+                                        .size_bytes = it.size_bytes,
+                                        .text = string_copy(it.text),
                                         .target = name_target(code, &it, start)};
     AUTO(strings_fini) string_vec inlined = {0};
     listed.file = sources_locate(code->sources, start, address, &listed.line, &inlined);
@@ -117,8 +119,11 @@ void listing_init(struct listing *listing, const struct query *query, uint32_t f
         start < binary->code_end
             ? MIN(query->functions.items[function].size_bytes, binary->code_end - start)
             : 0;
-    struct code code = {binary, binary_functions(binary), imports_collect(binary),
-                        sources_new(binary), query->options->filter.demangle};
+    struct code code = {.binary = binary,
+                        .functions = binary_functions(binary),
+                        .imports = imports_collect(binary),
+                        .sources = sources_new(binary),
+                        .mode = query->options->filter.demangle};
     *listing = (struct listing){.function = function};
     for (uint64_t offset = 0; offset < size_bytes;
          offset += VEC_LAST(&listing->instructions).size_bytes)

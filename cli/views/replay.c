@@ -9,25 +9,20 @@
 
 #define FIELD(name) offsetof(struct replay_options, name)
 
-const struct option_group replay_option_group = {
+const struct option_group replay_option_group = OPTION_GROUP(
     "Replay",
-    (const struct option_spec[]){
-        {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
-         "Show these of duration, tid, time, delta, elapsed, module, task and none; a leading + "
-         "adds to the default, duration,tid"},
-        {"srcline", 0, parse_flag, FIELD(source_lines), NULL,
-         "Show where each function is defined"},
-        {"no-merge", 0, parse_flag, FIELD(no_merge), NULL,
-         "Give a call without callees two lines, like any other"},
-        {"no-comment", 0, parse_flag, FIELD(no_comment), NULL, "Leave closing braces unnamed"},
-        {"column-view", 0, parse_flag, FIELD(column_view), NULL, "Indent each thread differently"},
-        {"fold", 0, parse_flag, FIELD(fold), NULL,
-         "Show a run of identical calls once, with its count and its summed durations"},
-        {"follow", 0, parse_flag, FIELD(follows), NULL,
-         "Go on showing calls until the recording ends"},
-        {0},
-    },
-};
+    {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
+     "Show these of duration, tid, time, delta, elapsed, module, task and none; a leading + "
+     "adds to the default, duration,tid"},
+    {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "Show where each function is defined"},
+    {"no-merge", 0, parse_flag, FIELD(no_merge), NULL,
+     "Give a call without callees two lines, like any other"},
+    {"no-comment", 0, parse_flag, FIELD(no_comment), NULL, "Leave closing braces unnamed"},
+    {"column-view", 0, parse_flag, FIELD(column_view), NULL, "Indent each thread differently"},
+    {"fold", 0, parse_flag, FIELD(fold), NULL,
+     "Show a run of identical calls once, with its count and its summed durations"},
+    {"follow", 0, parse_flag, FIELD(follows), NULL,
+     "Go on showing calls until the recording ends"});
 
 enum field { DURATION, TID, TIME, DELTA, ELAPSED, MODULE, TASK, NONE };
 
@@ -190,8 +185,7 @@ static void write_remark(const struct replay *replay, const struct step *step)
 
 static void write_counts(const struct replay *replay, const struct step *step)
 {
-    AUTO(free_pointer)
-    char *text = counts_describe(&replay->query->metrics, step->function, step->counts);
+    AUTO_FREE char *text = counts_describe(&replay->query->metrics, step->function, step->counts);
     if (text)
         write_comment(replay->out, text);
 }
@@ -254,7 +248,7 @@ static void write_line(struct replay *replay, const struct step *opening,
         out_text(out, closing ? ";" : " {");
     if (opening) {
         if (opening->repeats > 1) {
-            AUTO(free_pointer) char *count = string_format("x%" PRIu64, opening->repeats);
+            AUTO_FREE char *count = string_format("x%" PRIu64, opening->repeats);
             write_comment(out, count);
         }
         if (replay->options->source_lines && *name->source)
@@ -414,7 +408,7 @@ static void write_calls(struct replay *replay)
 void replay_write(const struct query *query, const struct replay_options *options,
                   const struct moment range[2], struct out *out)
 {
-    struct replay replay = {query, options, .out = out};
+    struct replay replay = {.query = query, .options = options, .out = out};
     if (!options->fields.count && (range[0].kind || range[1].kind))
         VEC_PUSH(&replay.fields,
                  MAX(range[0].kind, range[1].kind) == MOMENT_TIMESTAMP ? TIME : ELAPSED);
@@ -424,7 +418,8 @@ void replay_write(const struct query *query, const struct replay_options *option
 void replay_write_more(const struct query *query, const struct replay_options *options,
                        struct replay_progress *progress, struct out *out)
 {
-    write_calls(&(struct replay){query, options, out, .progress = progress});
+    write_calls(
+        &(struct replay){.query = query, .options = options, .out = out, .progress = progress});
     progress->shown_ns = query->to_ns;
 }
 

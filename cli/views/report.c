@@ -12,26 +12,22 @@ static struct error *parse_grouping(const char *text, void *field)
 
 #define FIELD(name) offsetof(struct report_options, name)
 
-const struct option_group report_option_group = {
+const struct option_group report_option_group = OPTION_GROUP(
     "Report",
-    (const struct option_spec[]){
-        {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
-         "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
-         "p50, p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, "
-         "source, "
-         "symbol, error, total-error, samples, untimed, a counter and all; a leading + adds to the "
-         "default"},
-        {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
-         "Sort by these fields, or by function; the default is total"},
-        {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
-         "Give a row to each function (default), module or file; or with trace, to each function "
-         "in each trace"},
-        {"task", 0, parse_flag, FIELD(by_thread), NULL, "Give a row to each thread"},
-        {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "The same as -f +source"},
-        {"format", 0, parse_table_format, FIELD(format), "FORMAT", "text (default), csv or json"},
-        {0},
-    },
-};
+    {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
+     "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
+     "p50, p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, "
+     "source, "
+     "symbol, error, total-error, samples, untimed, a counter and all; a leading + adds to the "
+     "default"},
+    {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
+     "Sort by these fields, or by function; the default is total"},
+    {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
+     "Give a row to each function (default), module or file; or with trace, to each function "
+     "in each trace"},
+    {"task", 0, parse_flag, FIELD(by_thread), NULL, "Give a row to each thread"},
+    {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "The same as -f +source"},
+    {"format", 0, parse_table_format, FIELD(format), "FORMAT", "text (default), csv or json"});
 
 // Text puts the name last, where it has room. CSV and JSON always begin with the same columns.
 static const struct layout {
@@ -47,8 +43,11 @@ static const struct layout {
     [BY_FILE] = {FOR_FILES, "files", "total,self,calls", "file", "file,calls,total,self"},
 };
 
-static const struct layout thread_layout = {FOR_THREADS, "threads", "total,calls,tid,pid", "task",
-                                            "tid,task,calls,total,self,pid"};
+static const struct layout thread_layout = {.report = FOR_THREADS,
+                                            .json_key = "threads",
+                                            .text_default = "total,calls,tid,pid",
+                                            .text_last = "task",
+                                            .data_first = "tid,task,calls,total,self,pid"};
 
 struct report {
     const struct query *query;
@@ -116,7 +115,8 @@ static void gather_subjects(struct report *report, const struct rows *rows)
     bool by_thread = report->options->by_thread;
     size_t count = by_thread ? report->query->trace->threads.count : profile->row_count;
     for (size_t i = 0; i < count; i++) {
-        struct subject subject = {report->query, profile,
+        struct subject subject = {.query = report->query,
+                                  .profile = profile,
                                   .totals = by_thread ? &profile->threads[i] : &profile->rows[i]};
         if (!subject.totals->seen)
             continue;

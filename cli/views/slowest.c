@@ -24,7 +24,7 @@ static uint64_t elapsed_ns(const struct query *query, uint64_t time_ns)
 
 static char *replay_command(const struct query *query, const struct slow_call *call)
 {
-    AUTO(free_pointer) char *path = text_shell_word(query->trace->path);
+    AUTO_FREE char *path = text_shell_word(query->trace->path);
     return string_format("ftrace-c replay -d %s --tid %" PRIu64 " -r %" PRIu64 "ns~%" PRIu64
                          "ns --no-outer",
                          path, query_thread(query, call->thread)->tid,
@@ -139,7 +139,7 @@ static void write_call(const struct query *query, const struct latency *latency,
                        const struct slow_call *call, struct out *out)
 {
     const struct thread_record *thread = query_thread(query, call->thread);
-    AUTO(free_pointer) char *thread_name = text_printable(thread->name);
+    AUTO_FREE char *thread_name = text_printable(thread->name);
     out_color(out, COLOR_BOLD);
     out_format(out, "\n#%zu  %s", (size_t)(call - latency->slowest.items) + 1,
                text_duration(call->total_ns).text);
@@ -164,7 +164,7 @@ static void write_call(const struct query *query, const struct latency *latency,
         write_part(query, part, out);
     }
     write_counts(&query->metrics, latency, call, out);
-    AUTO(free_pointer) char *printable = text_into_printable(replay_command(query, call));
+    AUTO_FREE char *printable = text_into_printable(replay_command(query, call));
     out_format(out, "    show:   %s\n", printable);
 }
 
@@ -172,7 +172,7 @@ void slowest_write_text(const struct query *query, const struct latency *latency
                         const char *function, struct out *out)
 {
     const struct histogram *histogram = &latency->histogram;
-    AUTO(free_pointer) char *name = text_printable(function);
+    AUTO_FREE char *name = text_printable(function);
     out_format(out, "%s: %s call%s", name, text_count(histogram->count).text,
                plural(histogram->count));
     if (latency->recursive_calls)
@@ -232,7 +232,7 @@ static void write_json_call(const struct query *query, const struct latency *lat
         json_close(json, '}');
     }
     json_close(json, ']');
-    AUTO(free_pointer) char *command = replay_command(query, call);
+    AUTO_FREE char *command = replay_command(query, call);
     json_string(json, "replay", command);
     json_close(json, '}');
 }

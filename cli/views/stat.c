@@ -21,7 +21,7 @@ static char *describe_rate(const struct run_totals *totals, const struct run_tot
     static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
     const char *role = total->event->role ? total->event->role : "";
     double count = (double)total->count;
-    AUTO(free_pointer) char *base_role = metrics_base_role(role);
+    AUTO_FREE char *base_role = metrics_base_role(role);
     const struct run_total *base = find_role(totals, base_role);
     const struct run_total *clock = find_role(totals, "task-clock");
     clock = clock ? clock : find_role(totals, "cpu-clock");
@@ -49,9 +49,9 @@ static void write_total(const struct run_totals *totals, const struct run_total 
     struct short_text amount = text_count(total->count);
     if (total->event->is_time)
         snprintf(amount.text, sizeof amount.text, "%.2f", (double)total->count / 1e6);
-    AUTO(free_pointer) char *name = text_printable(total->event->name);
-    AUTO(free_pointer) char *full_name = string_format("%s%s", name, total->narrowed ? ":u" : "");
-    AUTO(free_pointer) char *rate = total->known ? describe_rate(totals, total) : NULL;
+    AUTO_FREE char *name = text_printable(total->event->name);
+    AUTO_FREE char *full_name = string_format("%s%s", name, total->narrowed ? ":u" : "");
+    AUTO_FREE char *rate = total->known ? describe_rate(totals, total) : NULL;
     const char *absence = total->supported          ? "<not counted>"
                           : total->event->is_denied ? "<not permitted>"
                                                     : "<not supported>";
@@ -111,7 +111,7 @@ static void write_top(const struct query *query, const struct profile *profile, 
 
 void stat_write(const struct run_totals *totals, const struct query *query, struct out *out)
 {
-    AUTO(free_pointer) char *command = text_printable(query->trace->run.command);
+    AUTO_FREE char *command = text_printable(query->trace->run.command);
     out_format(out, "\n Performance counter stats for '%s':\n\n", command);
     AUTO(profile_fini) struct profile profile;
     profile_init_plain(&profile, query);

@@ -46,7 +46,7 @@ static void write_table(const struct query *query, const struct profile *profile
             VEC_PUSH(&order, id);
     }
     VEC_SORT(&order, compare_rows, profile->rows);
-    AUTO(free_pointer) char *command = text_printable(trace->run.command);
+    AUTO_FREE char *command = text_printable(trace->run.command);
     out_format(out, "%s: %s calls a second over %s; %s in all. 100%% is one thread.\n", command,
                text_count(a_second(calls, interval_ns)).text, text_duration(interval_ns).text,
                text_count(trace->call_count).text);

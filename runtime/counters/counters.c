@@ -193,7 +193,9 @@ static struct counter_guard *link_guards(struct counters *counters)
         if (specs->everywhere && !counters->errors[specs->items[i].counter]) {
             bool has_ring = perf->spec->method == PERF_COUNTER_RING;
             perf->guard = (struct counter_guard){
-                has_ring ? (const volatile uint64_t *)&perf->page->data_head : &never, 0, first};
+                .word = has_ring ? (const volatile uint64_t *)&perf->page->data_head : &never,
+                .expected = 0,
+                .next = first};
             first = &perf->guard;
         }
     }

@@ -68,8 +68,9 @@ static void take_named(int request, struct function function, uint64_t number, u
     if (function.action & ACTION_COUNT_ARC) {
         if (request != FTRACE_SPAN_END_)
             arc_counts_add(
-                &(struct site){.key = {function.id, function.id, 0}, .function = function.id}, 0,
-                false);
+                &(struct site){.key = {.pc = function.id, .returns_to = function.id, .target = 0},
+                               .function = function.id},
+                0, false);
         return;
     }
     // The runtime's frames know nothing of spans, so only the recorder can tell what is inside one.

@@ -21,17 +21,17 @@ void arc_counts_forget_addresses(void)
 }
 
 // If a signal handler does this too, one of the two tables stays empty.
-static bool add_table(struct arc_counts *arc_counts, size_t index)
+static bool add_table(struct arc_counts *counts, size_t index)
 {
-    if (index == ARC_TABLE_LIMIT || arc_counts->is_refused)
+    if (index == ARC_TABLE_LIMIT || counts->is_refused)
         return false;
     UNCOUNTED;
     uint64_t start = connection_ticks();
     struct reply reply = connection_ask(
         (struct request){REQUEST_ARC_TABLE, .arc_table = {this_thread.tid, arc_table_bits(index)}});
     struct arc_entry *table = connection_map_part(&reply, PROT_READ | PROT_WRITE);
-    atomic_compare_exchange_strong(&arc_counts->tables[index], &(struct arc_entry *){NULL}, table);
-    arc_counts->is_refused = !table;
+    atomic_compare_exchange_strong(&counts->tables[index], &(struct arc_entry *){NULL}, table);
+    counts->is_refused = !table;
     emit_pause(start);
     return table;
 }
@@ -75,15 +75,15 @@ static void hide_all(struct arc_entry *table, uint32_t bits)
 }
 
 // The entry points get a table's address, with the shift for its hash in the low byte.
-static void offer_to_fast_path(const struct arc_counts *arc_counts, size_t index)
+static void offer_to_fast_path(const struct arc_counts *counts, size_t index)
 {
     struct ring_writer *writer = this_thread.writer;
-    uintptr_t word = (uintptr_t)arc_counts->tables[index] | (HASH_BITS - arc_table_bits(index));
+    uintptr_t word = (uintptr_t)counts->tables[index] | (HASH_BITS - arc_table_bits(index));
     if (writer->arc_table == word || this_thread.shared)
         return;
     writer->arc_table = word;
     // Pairs with arc_counts_forget_addresses(): either it withdraws this, or this sees its epoch.
-    if (arc_counts->epoch != epoch)
+    if (counts->epoch != epoch)
         writer->arc_table = 0;
 }
 
@@ -98,15 +98,15 @@ void arc_counts_add(const struct site *site, uint32_t caller, bool is_called)
         .holder = is_called ? site->caller : 0,
         .offset = site->return_offset,
     };
-    struct arc_counts *arc_counts = this_thread.arc_counts;
+    struct arc_counts *counts = this_thread.arc_counts;
     size_t index = 0;
-    while (index + 1 < ARC_TABLE_LIMIT && arc_counts->tables[index + 1])
+    while (index + 1 < ARC_TABLE_LIMIT && counts->tables[index + 1])
         index++;
-    for (; (index < ARC_TABLE_LIMIT && arc_counts->tables[index]) || add_table(arc_counts, index);
+    for (; (index < ARC_TABLE_LIMIT && counts->tables[index]) || add_table(counts, index);
          index++) {
-        struct arc_entry *table = arc_counts->tables[index];
-        if (arc_counts->epoch != epoch) {
-            arc_counts->epoch = epoch;
+        struct arc_entry *table = counts->tables[index];
+        if (counts->epoch != epoch) {
+            counts->epoch = epoch;
             hide_all(table, arc_table_bits(index));
         }
         struct arc_entry *entry =
@@ -114,7 +114,7 @@ void arc_counts_add(const struct site *site, uint32_t caller, bool is_called)
                         key->pc, &wanted);
         if (entry) {
             arch_increment(&entry->calls, this_thread.shared);
-            offer_to_fast_path(arc_counts, index);
+            offer_to_fast_path(counts, index);
             return;
         }
     }

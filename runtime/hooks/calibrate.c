@@ -1,5 +1,4 @@
 // Measures what a call costs. The recorder loads the runtime for this; no traced program runs it.
-#include <sys/mman.h>
 
 #include "base/memory.h"
 #include "hooks/frames.h"
@@ -45,8 +44,9 @@ static bool add_probes(void)
     if (!table)
         return false;
     table->function_count = table->slot_rule_count = 1;
-    table->rows[0] = (struct table_row){0, size, .function.id = 1};
-    table->rows[1] = (struct table_row){0, size, .slot = {sizeof(uintptr_t), SLOT_FROM_FP}};
+    table->rows[0] = (struct table_row){.start = 0, .size = size, .function.id = 1};
+    table->rows[1] =
+        (struct table_row){.start = 0, .size = size, .slot = {sizeof(uintptr_t), SLOT_FROM_FP}};
     return modules_add((uintptr_t)__start_ftrace_probes, size, table, UINT64_MAX);
 }
 

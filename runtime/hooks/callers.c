@@ -43,14 +43,16 @@ static struct caller caller_of(struct caller callee)
     if ((uintptr_t)slot - (uintptr_t)callee.slot - 1 > LARGEST_FRAME_BYTES ||
         stub_contains(*slot) || frames_have((uintptr_t)slot, function.id))
         return none;
-    return (struct caller){slot, is_by_fp ? (const uintptr_t *)*callee.fp : NULL, pc};
+    return (struct caller){
+        .slot = slot, .fp = is_by_fp ? (const uintptr_t *)*callee.fp : NULL, .pc = pc};
 }
 
 static void open_caller(struct caller caller, uintptr_t parent)
 {
     struct function function = modules_function(caller.pc - 1);
-    struct site_key key = {caller.pc, *caller.slot,
-                           function.has_exit_hook ? caller.pc - 1 - function.offset : 0};
+    struct site_key key = {.pc = caller.pc,
+                           .returns_to = *caller.slot,
+                           .target = function.has_exit_hook ? caller.pc - 1 - function.offset : 0};
     const struct site *site = site_get(&key, function.has_exit_hook ? HOOK_ENTER : HOOK_NONE);
     if (site && site->function)
         frames_reopen(site, (uintptr_t)caller.slot, parent);
@@ -58,7 +60,7 @@ static void open_caller(struct caller caller, uintptr_t parent)
 
 void callers_recover(const uintptr_t *slot, const uintptr_t *fp)
 {
-    struct caller next = caller_of((struct caller){slot, fp, 0});
+    struct caller next = caller_of((struct caller){.slot = slot, .fp = fp, .pc = 0});
     if (!next.slot)
         return;
     UNCOUNTED;

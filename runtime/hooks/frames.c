@@ -254,7 +254,7 @@ static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
         scope_enter(&settings.rules, site->action, &scope) || scope != below->scope)
         return false;
     // One word: reading back separate fields would stall for as long as the rest takes.
-    push(below, (struct frame){slot, site, .details = unrecorded.details | scope});
+    push(below, (struct frame){.slot = slot, .site = site, .details = unrecorded.details | scope});
     return true;
 }
 
@@ -293,7 +293,7 @@ static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t p
         return false;
     *(uintptr_t *)slot = site->stub;
     static const struct frame outermost = {.scope = SCOPE_UNLIMITED, .callback = true};
-    push(below, (struct frame){slot, site, .details = outermost.details});
+    push(below, (struct frame){.slot = slot, .site = site, .details = outermost.details});
     return true;
 }
 

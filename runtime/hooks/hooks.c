@@ -3,7 +3,6 @@
 #include "hooks/callers.h"
 #include "hooks/early.h"
 #include "hooks/frames.h"
-#include "hooks/sites.h"
 #include "hooks/thread.h"
 #include "session/connection.h"
 
@@ -53,7 +52,8 @@ static bool is_ready(const struct site *found)
 void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
 {
     if (!is_ready(found))
-        found = prepare((struct site_key){sp[-1], fp[1], 0}, HOOK_MCOUNT);
+        found =
+            prepare((struct site_key){.pc = sp[-1], .returns_to = fp[1], .target = 0}, HOOK_MCOUNT);
     enter(found, sp, fp, sp - 1);
 }
 
@@ -62,14 +62,17 @@ void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t 
     uintptr_t pc = sp[-1];
     size_t pushed = arch_words_pushed_before_fentry(pc);
     if (pushed || !is_ready(found))
-        found = prepare((struct site_key){pc, sp[pushed], 0}, HOOK_FENTRY);
+        found = prepare((struct site_key){.pc = pc, .returns_to = sp[pushed], .target = 0},
+                        HOOK_FENTRY);
     enter(found, sp + pushed, fp, sp - 1);
 }
 
 void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
                          const uintptr_t *fp)
 {
-    enter(prepare((struct site_key){sp[-1], returns_to, target}, HOOK_ENTER), sp, fp, NULL);
+    enter(prepare((struct site_key){.pc = sp[-1], .returns_to = returns_to, .target = target},
+                  HOOK_ENTER),
+          sp, fp, NULL);
 }
 
 void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
@@ -77,8 +80,9 @@ void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t 
 {
     // The function may have dropped its frame and jumped to the hook.
     bool jumped = sp[-1] == returns_to;
-    const struct site *site =
-        prepare((struct site_key){jumped ? target + 1 : sp[-1], 0, target}, HOOK_EXIT);
+    const struct site *site = prepare(
+        (struct site_key){.pc = jumped ? target + 1 : sp[-1], .returns_to = 0, .target = target},
+        HOOK_EXIT);
     if (site)
         frames_exit(site, jumped ? (uintptr_t)&sp[-1] : apply(site->slot, sp, fp));
 }

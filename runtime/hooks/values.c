@@ -1,11 +1,9 @@
 #include "hooks/values.h"
 
-#include <sys/mman.h>
 #include <sys/uio.h>
 
 #include "counters/counters.h"
 #include "hooks/emit.h"
-#include "session/connection.h"
 
 void values_emit_fast(const struct site *site, const uintptr_t *saved)
 {

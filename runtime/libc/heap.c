@@ -3,9 +3,7 @@
 //
 // A block is reported after it is got and before it is given back, so the raw events of two threads
 // that have one address in turn are in that order in time.
-#include <malloc.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #define RUNTIME_DEFINES_ALLOCATORS

@@ -1,5 +1,4 @@
 // The start and end of a process. Hooks work before the one and after the other.
-#include <sys/gmon.h>
 
 #include "hooks/api.h"
 #include "hooks/early.h"

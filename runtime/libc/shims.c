@@ -171,6 +171,7 @@ void *shim_before(unsigned index, const uintptr_t *registers, uintptr_t *slot)
     emit_counter_values();
     UNCOUNTED;
     reals_resolve(); // A library's constructor may run before the runtime's.
-    shims[index].before(&(struct shimmed_call){registers, slot, shims[index].argument});
+    shims[index].before(&(struct shimmed_call){
+        .registers = registers, .slot = slot, .argument = shims[index].argument});
     return reals[index].function;
 }

@@ -1,7 +1,5 @@
 // libc functions whose result the runtime must see or correct.
 #include <dlfcn.h>
-#include <execinfo.h>
-#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -15,7 +13,6 @@
 #include "hooks/emit.h"
 #include "hooks/sites.h"
 #include "hooks/stubs.h"
-#include "hooks/thread.h"
 #include "libc/real.h"
 #include "session/connection.h"
 

@@ -17,8 +17,11 @@ static struct segment segment_of(const struct dl_phdr_info *module, size_t index
     if (header->p_type != PT_LOAD || (header->p_flags & (PF_X | PF_R)) != (PF_X | PF_R))
         return (struct segment){0};
     uintptr_t start = module->dlpi_addr + header->p_vaddr;
-    return (struct segment){module->dlpi_addr, start, start + header->p_filesz,
-                            PROT_READ | PROT_EXEC | (header->p_flags & PF_W ? PROT_WRITE : 0)};
+    return (struct segment){.bias = module->dlpi_addr,
+                            .start = start,
+                            .end = start + header->p_filesz,
+                            .protection =
+                                PROT_READ | PROT_EXEC | (header->p_flags & PF_W ? PROT_WRITE : 0)};
 }
 
 // The runtime is not asked about.

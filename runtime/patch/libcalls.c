@@ -66,8 +66,10 @@ void libcalls_redirect(const struct segment *segment, const void *changes)
         if (!is_due(segment, it))
             continue;
         if (!last || last->got_slot != it->got_slot)
-            thunk = thunk_for((struct import){(const void *)(segment->bias + it->got_slot),
-                                              it->function, it->action});
+            thunk =
+                thunk_for((struct import){.got_slot = (const void *)(segment->bias + it->got_slot),
+                                          .function = it->function,
+                                          .action = it->action});
         last = it;
         connection_count_loss(RUNTIME_LOST_LIBCALLS, !thunk);
         if (!thunk)

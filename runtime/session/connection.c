@@ -183,7 +183,8 @@ static uint32_t announce(struct process *process)
 
     uint64_t unset = 0;
     atomic_compare_exchange_strong(&process->identity, &unset, connection_ticks());
-    struct request request = {REQUEST_PROCESS, latest_process, .join = {pid, process->identity}};
+    struct request request = {
+        .kind = REQUEST_PROCESS, .process = latest_process, .join = {pid, process->identity}};
     latest_process = ask(&request).id;
     process->id = latest_process;
     return latest_process;

@@ -32,7 +32,12 @@ const struct module *modules_add(uintptr_t start, size_t size, const struct func
     struct module *module = memory_take(sizeof *module);
     if (!module)
         return NULL;
-    *module = (struct module){modules, start, size, table, table_offset, true};
+    *module = (struct module){.next = modules,
+                              .start = start,
+                              .size = size,
+                              .table = table,
+                              .table_offset = table_offset,
+                              .loaded = true};
     while (!atomic_compare_exchange_weak(&modules, &module->next, module)) {
     }
     return module;
@@ -85,12 +90,12 @@ struct function modules_function_if(uintptr_t address, bool may_ask)
         return (struct function){0};
     const struct table_row *row = find_function(module, address);
     if (row)
-        return (struct function){row->function.id,
-                                 row->function.action,
-                                 row->function.imported,
-                                 address - module->start - row->start,
-                                 module->table->has_exit_hooks,
-                                 row};
+        return (struct function){.id = row->function.id,
+                                 .action = row->function.action,
+                                 .imported = row->function.imported,
+                                 .offset = address - module->start - row->start,
+                                 .has_exit_hook = module->table->has_exit_hooks,
+                                 .row = row};
     if (!may_ask)
         return (struct function){0};
     struct reply reply = connection_ask((struct request){REQUEST_FUNCTION, .address = address});

@@ -30,7 +30,7 @@ static uint32_t module_id(struct fake *fake, const char *name)
 {
     size_t known = fake->modules.strings.count;
     uint32_t id = intern_add(&fake->modules, name) + 1;
-    AUTO(free_pointer) char *path = string_format("/fake/%s", name);
+    AUTO_FREE char *path = string_format("/fake/%s", name);
     if (id > known)
         writer_record(&fake->writer, RECORD_MODULE, id, &(struct module_record){path, "fade"});
     return id;
@@ -43,8 +43,8 @@ static uint32_t function_id(struct fake *fake, const char *word)
     if (id <= known)
         return id;
     const char *at = strrchr(word + 1, '@');
-    AUTO(free_pointer) char *name = string_slice(word, 1 + strcspn(word + 1, "@#"));
-    AUTO(free_pointer) char *file = string_format("/fake/src/%c.c", *name);
+    AUTO_FREE char *name = string_slice(word, 1 + strcspn(word + 1, "@#"));
+    AUTO_FREE char *file = string_format("/fake/src/%c.c", *name);
     struct function_record record = {
         .module = module_id(fake, at ? at + 1 : "app"),
         .address = 0x1000ULL * id,
@@ -62,7 +62,7 @@ static struct fake_thread *register_thread(struct fake *fake)
 {
     struct fake_thread *thread = VEC_AT(&fake->threads, fake->current);
     if (!thread->encoder.writer) {
-        AUTO(free_pointer) char *task = string_format("thread%u", fake->current);
+        AUTO_FREE char *task = string_format("thread%u", fake->current);
         encoder_init(&thread->encoder, &fake->writer, fake->current, &fake->payloads);
         writer_record(&fake->writer, RECORD_THREAD, fake->current,
                       &(struct thread_record){1, 100 + fake->current, task});

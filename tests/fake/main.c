@@ -11,7 +11,7 @@ int main(void)
         say("%s", error->message);
         return error->status;
     }
-    AUTO(free_pointer) char *script = bytes_take_string(&bytes);
+    AUTO_FREE char *script = bytes_take_string(&bytes);
     fake_write(STDOUT_FILENO, script);
     return 0;
 }

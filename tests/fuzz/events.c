@@ -27,7 +27,7 @@ static void check(struct error *error, event_spec_vec *events)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    AUTO(free_pointer) char *text = string_slice((const char *)data, size);
+    AUTO_FREE char *text = string_slice((const char *)data, size);
     event_spec_vec events = {0};
     check(events_parse(text, &events), &events);
     check(event_parse_sampled(text, &events), &events);

@@ -4,7 +4,7 @@
 
 static void parse(const struct command *command, char *const *words)
 {
-    AUTO(free_pointer) void *options = zeroed(1, command->options_size);
+    AUTO_FREE void *options = zeroed(1, command->options_size);
     struct arguments arguments = {0};
     error_free(options_parse(command->options, words, false, options, &arguments));
     options_fini(command->options, options);
@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (may_name_a_file(data, size))
         return 0;
     struct short_text path = fuzz_file(data, size);
-    AUTO(free_pointer) char *text = string_slice((const char *)data, size);
+    AUTO_FREE char *text = string_slice((const char *)data, size);
     AUTO(strings_fini) string_vec words = strings_split(text, " \n");
     VEC_PUSH(&words, NULL);
     for (const struct command *const *command = commands; *command; command++) {

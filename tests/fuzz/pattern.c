@@ -42,7 +42,7 @@ static void spec(char *text, char *symbol, int way)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    AUTO(free_pointer) char *pattern = string_slice((const char *)data, size);
+    AUTO_FREE char *pattern = string_slice((const char *)data, size);
     char *symbol = strchrnul(pattern, '\n');
     if (*symbol)
         *symbol++ = 0;

@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!freopen(path.text, "r", stdin)) // A second name for it, which the options can hold.
         abort();
     size_t use = size ? data[size - 1] % COUNT_OF(uses) : 0;
-    AUTO(free_pointer) char *line = string_format("-d %s %s", path.text, uses[use].options);
+    AUTO_FREE char *line = string_format("-d %s %s", path.text, uses[use].options);
     AUTO(strings_fini) string_vec words = strings_split(line, " ");
     VEC_PUSH(&words, NULL);
     error_free(command_run(uses[use].command, words.items, &(int){0}));

@@ -15,7 +15,7 @@
 // Compares a new string, and frees it.
 #define assert_made(made, expected)                                                                \
     do {                                                                                           \
-        AUTO(free_pointer) char *made_ = (made);                                                   \
+        AUTO_FREE char *made_ = (made);                                                            \
         assert_string_equal(made_, expected);                                                      \
     } while (0)
 

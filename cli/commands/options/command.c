@@ -22,25 +22,17 @@ const struct command *const commands[] = {
 const char commands_description[] =
     "Traces the calls of a program built with -pg, or of any other with -P.";
 
-const struct option_group file_option_group = {
+const struct option_group file_option_group = OPTION_GROUP(
     "File",
-    (const struct option_spec[]){
-        {"data", 'd', parse_string, 0, "FILE",
-         "The trace; the default is ftrace.data. For record, %p, %h and %r are the pid, host and "
-         "rank, and - is standard output"},
-        {0},
-    },
-};
+    {"data", 'd', parse_string, 0, "FILE",
+     "The trace; the default is ftrace.data. For record, %p, %h and %r are the pid, host and "
+     "rank, and - is standard output"});
 
-const struct option_group files_option_group = {
+const struct option_group files_option_group = OPTION_GROUP(
     "File",
-    (const struct option_spec[]){
-        {"data", 'd', parse_strings, 0, "FILE",
-         "The trace; the default is ftrace.data, and - is standard input. Several, or a glob, are "
-         "added up"},
-        {0},
-    },
-};
+    {"data", 'd', parse_strings, 0, "FILE",
+     "The trace; the default is ftrace.data, and - is standard input. Several, or a glob, are "
+     "added up"});
 
 const char *trace_path(const char *option)
 {
@@ -118,7 +110,9 @@ static struct error *parse_and_run(const struct command *command, char *const *w
     take_traces(command, options, &arguments->operands);
     TRY(check_operands(command, &arguments->operands));
     VEC_PUSH(&arguments->operands, NULL);
-    struct invocation invocation = {arguments->operands.items, arguments->operands.count - 1, 0};
+    struct invocation invocation = {.operands = arguments->operands.items,
+                                    .operand_count = arguments->operands.count - 1,
+                                    .status = 0};
     TRY(command->run(options, &invocation));
     *status = invocation.status;
     return NULL;
@@ -126,7 +120,7 @@ static struct error *parse_and_run(const struct command *command, char *const *w
 
 struct error *command_run(const struct command *command, char *const *words, int *status)
 {
-    AUTO(free_pointer) void *options = zeroed(1, command->options_size);
+    AUTO_FREE void *options = zeroed(1, command->options_size);
     struct arguments arguments = {0};
     struct error *error = parse_and_run(command, words, options, &arguments, status);
     options_fini(command->options, options);

@@ -30,6 +30,13 @@ extern const struct option_group files_option_group;
 // The file that -d names, or the default.
 const char *trace_path(const char *option);
 
+// For a command whose file has a `struct options`: its option uses, and one of those.
+// clang-format off
+#define COMMAND_OPTIONS(...)                                                                       \
+    .options = (const struct option_use[]){__VA_ARGS__, {0}}, .options_size = sizeof(struct options)
+#define USE(group, field) {&(group), offsetof(struct options, field)}
+// clang-format on
+
 // All of them, in the order of the help. Ends with NULL.
 extern const struct command *const commands[];
 

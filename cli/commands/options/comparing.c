@@ -2,15 +2,11 @@
 
 #include "console/say.h"
 
-const struct option_group threshold_option_group = {
+const struct option_group threshold_option_group = OPTION_GROUP(
     "Gate (the status is 1 if a rule is broken)",
-    (const struct option_spec[]){
-        {"fail-on", 0, parse_strings, 0, "RULE",
-         "Fail if any function's calls, total, self or a counter grow by more than a limit, as in "
-         "'calls>10%' or 'total>5ms'; 'total>20%@PATTERN' looks only at matching functions"},
-        {0},
-    },
-};
+    {"fail-on", 0, parse_strings, 0, "RULE",
+     "Fail if any function's calls, total, self or a counter grow by more than a limit, as in "
+     "'calls>10%' or 'total>5ms'; 'total>20%@PATTERN' looks only at matching functions"});
 
 struct error *comparing_run(struct comparing comparing, int *status)
 {
@@ -32,7 +28,7 @@ struct error *comparing_run(struct comparing comparing, int *status)
     AUTO(strings_fini) string_vec notes = comparison_notes(&comparison);
     say_each(&notes);
     VEC_EACH(regression, &regressions) {
-        AUTO(free_pointer) char *sentence = diff_describe(&comparison, regression);
+        AUTO_FREE char *sentence = diff_describe(&comparison, regression);
         say("regression: %s", sentence);
     }
     *status = regressions.count > 0;

@@ -1,6 +1,5 @@
 #include "commands/options/filters.h"
 
-#include "filter/pattern.h"
 #include "query/query.h"
 
 static struct error *parse_match(const char *text, void *field)
@@ -14,39 +13,34 @@ static struct error *parse_demangle(const char *text, void *field)
 }
 
 #define FIELD(name) offsetof(struct filter_options, name)
-const struct option_group filter_option_group = {
+const struct option_group filter_option_group = OPTION_GROUP(
     "Filters (a PATTERN is a name or a regular expression, with an optional @MODULE)",
-    (const struct option_spec[]){
-        {"filter", 'F', parse_strings, FIELD(include), "PATTERN",
-         "Keep only these functions and their callees"},
-        {"notrace", 'N', parse_strings, FIELD(exclude), "PATTERN",
-         "Leave out these functions and their callees"},
-        {"hide", 'H', parse_strings, FIELD(hide), "PATTERN",
-         "Leave out these functions but keep their callees"},
-        {"caller-filter", 'C', parse_strings, FIELD(goals), "PATTERN",
-         "Keep only the paths that lead to these functions"},
-        {"depth", 'D', parse_positive, FIELD(max_depth), "N",
-         "Leave out calls nested deeper than N"},
-        {"time-filter", 't', parse_duration, FIELD(min_time_ns), "TIME",
-         "Leave out calls shorter than TIME, such as 5us"},
-        {"loc-filter", 'L', parse_strings, FIELD(locations), "PATH",
-         "Keep only functions from this source file or directory; PATH@hide leaves them out"},
-        {"size-filter", 'Z', parse_count, FIELD(min_size_bytes), "BYTES",
-         "Leave out functions with less code than this"},
-        {"where", 0, parse_strings, FIELD(conditions), "FUNC@ARG>N",
-         "Keep only the calls whose argument passes this test, and their callees; the tests are == "
-         "!= < <= > >= and ~ (contains)"},
-        {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
-         "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
-         "trace_on, trace_off, finish, entry_only, snapshot>TIME; in replay, backtrace, "
-         "color=COLOR"},
-        {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
-        {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
-        {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
-         "Show and match C++ and Rust names as simple (default), full or no"},
-        {0},
-    },
-};
+    {"filter", 'F', parse_strings, FIELD(include), "PATTERN",
+     "Keep only these functions and their callees"},
+    {"notrace", 'N', parse_strings, FIELD(exclude), "PATTERN",
+     "Leave out these functions and their callees"},
+    {"hide", 'H', parse_strings, FIELD(hide), "PATTERN",
+     "Leave out these functions but keep their callees"},
+    {"caller-filter", 'C', parse_strings, FIELD(goals), "PATTERN",
+     "Keep only the paths that lead to these functions"},
+    {"depth", 'D', parse_positive, FIELD(max_depth), "N", "Leave out calls nested deeper than N"},
+    {"time-filter", 't', parse_duration, FIELD(min_time_ns), "TIME",
+     "Leave out calls shorter than TIME, such as 5us"},
+    {"loc-filter", 'L', parse_strings, FIELD(locations), "PATH",
+     "Keep only functions from this source file or directory; PATH@hide leaves them out"},
+    {"size-filter", 'Z', parse_count, FIELD(min_size_bytes), "BYTES",
+     "Leave out functions with less code than this"},
+    {"where", 0, parse_strings, FIELD(conditions), "FUNC@ARG>N",
+     "Keep only the calls whose argument passes this test, and their callees; the tests are == "
+     "!= < <= > >= and ~ (contains)"},
+    {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
+     "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
+     "trace_on, trace_off, finish, entry_only, snapshot>TIME; in replay, backtrace, "
+     "color=COLOR"},
+    {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
+    {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
+    {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
+     "Show and match C++ and Rust names as simple (default), full or no"});
 
 // With a unit it counts from the first event; without one it is a timestamp in seconds.
 static struct error *parse_moment(const char *text, struct moment *moment)
@@ -67,7 +61,7 @@ static struct error *parse_range(const char *text, void *field)
     const char *tilde = strchr(text, '~');
     if (!tilde)
         return error_new("'%s' is not a range; write FROM~TO, FROM~ or ~TO, as in 1ms~2.5ms", text);
-    AUTO(free_pointer) char *from = string_slice(text, tilde - text);
+    AUTO_FREE char *from = string_slice(text, tilde - text);
     TRY(parse_moment(from, &range[0]));
     TRY(parse_moment(tilde + 1, &range[1]));
     if (range[0].kind && range[0].kind == range[1].kind && range[0].ns > range[1].ns)
@@ -75,22 +69,18 @@ static struct error *parse_range(const char *text, void *field)
     return NULL;
 }
 
-const struct option_group query_option_group = {
+const struct option_group query_option_group = OPTION_GROUP(
     "Filters for reading only",
-    (const struct option_spec[]){
-        {"time-range", 'r', parse_range, offsetof(struct query_options, range), "FROM~TO",
-         "Keep only this stretch: elapsed times such as 1ms~2ms, or timestamps in seconds"},
-        {"no-outer", 0, parse_flag, offsetof(struct query_options, no_outer), NULL,
-         "With -r, leave out the calls that began before the stretch"},
-        {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
-         "Keep only these threads"},
-        {"by-arg", 0, parse_strings, offsetof(struct query_options, by_arg), "FUNC@ARG",
-         "Treat each value of this argument as a function of its own"},
-        {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
-         "Leave out arguments and return values"},
-        {0},
-    },
-};
+    {"time-range", 'r', parse_range, offsetof(struct query_options, range), "FROM~TO",
+     "Keep only this stretch: elapsed times such as 1ms~2ms, or timestamps in seconds"},
+    {"no-outer", 0, parse_flag, offsetof(struct query_options, no_outer), NULL,
+     "With -r, leave out the calls that began before the stretch"},
+    {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
+     "Keep only these threads"},
+    {"by-arg", 0, parse_strings, offsetof(struct query_options, by_arg), "FUNC@ARG",
+     "Treat each value of this argument as a function of its own"},
+    {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
+     "Leave out arguments and return values"});
 
 const struct term option_terms[] = {
     {"{include}", "-F"},

@@ -28,7 +28,10 @@ struct error *reading_open(const struct reading_options *options, struct query *
 {
     struct trace *trace = NULL;
     char *usual = (char *)trace_path(NULL);
-    TRY(traces_open(options->paths.count ? &options->paths : &(string_vec){&usual, 1, 1}, &trace));
+    TRY(traces_open(options->paths.count
+                        ? &options->paths
+                        : &(string_vec){.items = &usual, .count = 1, .capacity = 1},
+                    &trace));
     return open_query(trace, &options->query, query);
 }
 

@@ -5,9 +5,8 @@
 
 #define FIELD(name) offsetof(struct record_options, name)
 
-static struct error *parse_repeated(const char *text, void *field)
+static struct error *parse_repeated(UNUSED const char *text, void *field)
 {
-    (void)text;
     ++*(int *)field;
     return NULL;
 }
@@ -17,53 +16,40 @@ static struct error *parse_clock(const char *text, void *field)
     return parse_choice(text, (const char *const[]){"auto", "mono", NULL}, field);
 }
 
-const struct option_group record_option_group = {
+const struct option_group record_option_group = OPTION_GROUP(
     "Recording",
-    (const struct option_spec[]){
-        {"event", 'e', parse_strings, FIELD(events), "EVENT,...",
-         "Store these counters' changes over every call; 'ftrace-c list' shows the events"},
-        {"count-in", 0, parse_strings, FIELD(count_in), "PATTERN",
-         "Read the counters only in these functions"},
-        {"sched", 0, parse_flag, FIELD(follows_switches), NULL,
-         "Split each call's time into running, blocked and pre-empted"},
-        {"clock", 0, parse_clock, FIELD(clock), "TYPE",
-         "auto (default) reads the CPU's counter where the kernel trusts it; mono always reads "
-         "CLOCK_MONOTONIC"},
-        {"debug-dir", 0, parse_strings, FIELD(debug_directories), "DIR",
-         "Look for separate debug files here too, as under /usr/lib/debug"},
-        {"verbose", 'v', parse_repeated, FIELD(verbosity), NULL,
-         "Log which processes join and which modules are read and patched; twice, each function "
-         "and ring too"},
-        {0},
-    },
-};
+    {"event", 'e', parse_strings, FIELD(events), "EVENT,...",
+     "Store these counters' changes over every call; 'ftrace-c list' shows the events"},
+    {"count-in", 0, parse_strings, FIELD(count_in), "PATTERN",
+     "Read the counters only in these functions"},
+    {"sched", 0, parse_flag, FIELD(follows_switches), NULL,
+     "Split each call's time into running, blocked and pre-empted"},
+    {"clock", 0, parse_clock, FIELD(clock), "TYPE",
+     "auto (default) reads the CPU's counter where the kernel trusts it; mono always reads "
+     "CLOCK_MONOTONIC"},
+    {"debug-dir", 0, parse_strings, FIELD(debug_directories), "DIR",
+     "Look for separate debug files here too, as under /usr/lib/debug"},
+    {"verbose", 'v', parse_repeated, FIELD(verbosity), NULL,
+     "Log which processes join and which modules are read and patched; twice, each function "
+     "and ring too"});
 
-const struct option_group patch_option_group = {
+const struct option_group patch_option_group = OPTION_GROUP(
     "Programs without hooks",
-    (const struct option_spec[]){
-        {"patch", 'P', parse_strings, FIELD(patches.patched), "PATTERN",
-         "Hook these functions as they are loaded; '.' is all. A system library needs "
-         "PATTERN@MODULE"},
-        {"unpatch", 'U', parse_strings, FIELD(patches.unpatched), "PATTERN",
-         "Leave these out of -P"},
-        {0},
-    },
-};
+    {"patch", 'P', parse_strings, FIELD(patches.patched), "PATTERN",
+     "Hook these functions as they are loaded; '.' is all. A system library needs "
+     "PATTERN@MODULE"},
+    {"unpatch", 'U', parse_strings, FIELD(patches.unpatched), "PATTERN", "Leave these out of -P"});
 
-const struct option_group value_option_group = {
+const struct option_group value_option_group = OPTION_GROUP(
     "Values",
-    (const struct option_spec[]){
-        {"auto-args", 'a', parse_flag, FIELD(values.automatic), NULL,
-         "Store all arguments and return values that debug information or libc's prototypes "
-         "describe"},
-        {"argument", 'A', parse_strings, FIELD(values.arguments), "FUNC[@SPEC,...]",
-         "Store these arguments: a name, argN[/FORMAT] or fpargN[/BITS], where FORMAT is one of d "
-         "i u x c s S p with any number of bits, as in arg2/x32"},
-        {"retval", 'R', parse_strings, FIELD(values.results), "FUNC[@retval[/FORMAT]]",
-         "Store this function's return value; FORMAT may also be f"},
-        {0},
-    },
-};
+    {"auto-args", 'a', parse_flag, FIELD(values.automatic), NULL,
+     "Store all arguments and return values that debug information or libc's prototypes "
+     "describe"},
+    {"argument", 'A', parse_strings, FIELD(values.arguments), "FUNC[@SPEC,...]",
+     "Store these arguments: a name, argN[/FORMAT] or fpargN[/BITS], where FORMAT is one of d "
+     "i u x c s S p with any number of bits, as in arg2/x32"},
+    {"retval", 'R', parse_strings, FIELD(values.results), "FUNC[@retval[/FORMAT]]",
+     "Store this function's return value; FORMAT may also be f"});
 
 static struct error *parse_start(const char *text, void *field)
 {
@@ -105,36 +91,28 @@ static struct error *parse_signal(const char *list, void *field)
     return NULL;
 }
 
-const struct option_group extra_option_group = {
+const struct option_group extra_option_group = OPTION_GROUP(
     "Libraries, the heap and pausing",
-    (const struct option_spec[]){
-        {"libcall", 0, parse_flag, FIELD(libcalls), NULL,
-         "Trace the executable's calls into shared libraries; it needs no hooks"},
-        {"nest-libcall", 'l', parse_flag, FIELD(nested_libcalls), NULL,
-         "Trace the calls between libraries too"},
-        {"heap", 0, parse_flag, FIELD(heap), NULL,
-         "Count the bytes and blocks that each call allocates, and the bytes that are never freed"},
-        {"trace", 0, parse_start, FIELD(starts_off), "on|off",
-         "With off, record nothing until a trigger, a signal or ftrace_start() turns it on"},
-        {"disable", 0, parse_flag, FIELD(starts_off), NULL, "The same as --trace=off"},
-        {"signal", 0, parse_signal, FIELD(signal_toggles), "SIGNAL@ACTION",
-         "Let this signal do trace_on, trace_off or finish"},
-        {0},
-    },
-};
+    {"libcall", 0, parse_flag, FIELD(libcalls), NULL,
+     "Trace the executable's calls into shared libraries; it needs no hooks"},
+    {"nest-libcall", 'l', parse_flag, FIELD(nested_libcalls), NULL,
+     "Trace the calls between libraries too"},
+    {"heap", 0, parse_flag, FIELD(heap), NULL,
+     "Count the bytes and blocks that each call allocates, and the bytes that are never freed"},
+    {"trace", 0, parse_start, FIELD(starts_off), "on|off",
+     "With off, record nothing until a trigger, a signal or ftrace_start() turns it on"},
+    {"disable", 0, parse_flag, FIELD(starts_off), NULL, "The same as --trace=off"},
+    {"signal", 0, parse_signal, FIELD(signal_toggles), "SIGNAL@ACTION",
+     "Let this signal do trace_on, trace_off or finish"});
 
-const struct option_group keep_option_group = {
+const struct option_group keep_option_group = OPTION_GROUP(
     "Long runs",
-    (const struct option_spec[]){
-        {"summary", 0, parse_flag, FIELD(summary), NULL,
-         "Keep the call tree, counters and histograms, and no timeline"},
-        {"ring", 0, parse_size, FIELD(ring_bytes), "SIZE",
-         "Keep only the newest calls that fit in SIZE, in memory, and save them at the end"},
-        {"limit", 0, parse_size, FIELD(limit_bytes), "SIZE",
-         "Go on as a summary when the trace nears SIZE; the default leaves the disk some room"},
-        {0},
-    },
-};
+    {"summary", 0, parse_flag, FIELD(summary), NULL,
+     "Keep the call tree, counters and histograms, and no timeline"},
+    {"ring", 0, parse_size, FIELD(ring_bytes), "SIZE",
+     "Keep only the newest calls that fit in SIZE, in memory, and save them at the end"},
+    {"limit", 0, parse_size, FIELD(limit_bytes), "SIZE",
+     "Go on as a summary when the trace nears SIZE; the default leaves the disk some room"});
 
 static struct error *parse_rate(const char *text, void *field)
 {
@@ -150,20 +128,15 @@ static struct error *parse_brief(const char *text, void *field)
     return *(uint64_t *)field ? NULL : error_new("no call is under 0 ns; give a longer time");
 }
 
-const struct option_group mode_option_group = {
+const struct option_group mode_option_group = OPTION_GROUP(
     "Cheaper modes",
-    (const struct option_spec[]){
-        {"count", 0, parse_flag, FIELD(counts), NULL,
-         "Only count the calls of each function and arc"},
-        {"sample", 0, parse_rate, FIELD(sample_hz), "[HZ]",
-         "Sample stacks, 997 times a second by default; the program needs no hooks"},
-        {"sample-event", 0, parse_string, FIELD(sample_event), "EVENT",
-         "Sample on this, in place of cycles or else cpu-clock; it may have :p levels"},
-        {"profile", 0, parse_flag, FIELD(profiles), NULL,
-         "The same as --count --sample: exact counts with true times"},
-        {"adaptive", 0, parse_brief, FIELD(brief_ns), "[TIME]",
-         "Stop timing a function, and only count it, once it has long been under TIME; the default "
-         "is 200ns"},
-        {0},
-    },
-};
+    {"count", 0, parse_flag, FIELD(counts), NULL, "Only count the calls of each function and arc"},
+    {"sample", 0, parse_rate, FIELD(sample_hz), "[HZ]",
+     "Sample stacks, 997 times a second by default; the program needs no hooks"},
+    {"sample-event", 0, parse_string, FIELD(sample_event), "EVENT",
+     "Sample on this, in place of cycles or else cpu-clock; it may have :p levels"},
+    {"profile", 0, parse_flag, FIELD(profiles), NULL,
+     "The same as --count --sample: exact counts with true times"},
+    {"adaptive", 0, parse_brief, FIELD(brief_ns), "[TIME]",
+     "Stop timing a function, and only count it, once it has long been under TIME; the default "
+     "is 200ns"});

@@ -52,7 +52,7 @@ struct error *argspec_parse(struct argspec *it, const char *text)
     it->is_result = strcmp(it->name, "retval") == 0;
     it->is_float = is_numbered && *it->name == 'f';
     if (*rest == '/') {
-        AUTO(free_pointer) char *format = string_slice(rest + 1, strcspn(rest + 1, "%"));
+        AUTO_FREE char *format = string_slice(rest + 1, strcspn(rest + 1, "%"));
         TRY(error_within(parse_format(it, format), "'%s'", text));
     }
     if (it->is_result)
@@ -117,8 +117,7 @@ static bool add_known(const struct argspec *it, const struct signature *known,
         bool is_part = strchr(it->name, '.');
         const char *own =
             is_part ? "" : parameter.before + (found ? 0 : strspn(parameter.before, ", "));
-        AUTO(free_pointer)
-        char *before = string_format(
+        AUTO_FREE char *before = string_format(
             "%s%s", found && !is_part ? "" : signature_separator(wanted, it->is_result), own);
         parameter.before = before;
         parameter.after = is_part ? NULL : parameter.after;

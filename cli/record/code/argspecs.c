@@ -45,8 +45,7 @@ struct error *argspecs_init(struct argspecs *argspecs, const struct value_option
         }
     }
     VEC_EACH(condition, &triggers->conditions) {
-        AUTO(free_pointer)
-        char *text = string_format("%s@%s", condition->function, condition->parameter);
+        AUTO_FREE char *text = string_format("%s@%s", condition->function, condition->parameter);
         TRY(error_within(add_spec(argspecs, filters, text, false), "--where"));
         VEC_LAST(&argspecs->items).is_implied = true;
     }
@@ -102,8 +101,9 @@ void argspecs_apply(const struct argspecs *argspecs, const struct function_recor
                     const char *module_path, const struct signature *known,
                     struct signature *wanted, string_vec *refusals)
 {
-    AUTO(free_pointer) char *name = function_name(function, module_path, DEMANGLE_SIMPLE);
-    const struct granting it = {known, wanted, refusals, name};
+    AUTO_FREE char *name = function_name(function, module_path, DEMANGLE_SIMPLE);
+    const struct granting it = {
+        .known = known, .wanted = wanted, .refusals = refusals, .name = name};
     bool wants_side[2] = {argspecs->wants_all, argspecs->wants_all};
     VEC_EACH(spec, &argspecs->items) {
         if (spec->is_implied || !selector_action(spec->selector, function, module_path))

@@ -55,22 +55,21 @@ struct code_map {
     uint32_t written_functions;
 };
 
-struct error *code_map_init(struct code_map *code_map, const struct record_config *config,
+struct error *code_map_init(struct code_map *map, const struct record_config *config,
                             const char *program, struct shm *shm, struct notes *notes);
-void code_map_fini(struct code_map *code_map);
+void code_map_fini(struct code_map *map);
 
 // The module that a process has mapped. It is read when it is first met.
-struct code_module *code_map_module(struct code_map *code_map, pid_t pid,
-                                    const struct mapping *mapping);
+struct code_module *code_map_module(struct code_map *map, pid_t pid, const struct mapping *mapping);
 
 // The id of the function at an address in a module's file. One is made up if no symbol has it.
-uint32_t code_map_function(struct code_map *code_map, struct code_module *module, uint64_t address);
+uint32_t code_map_function(struct code_map *map, struct code_module *module, uint64_t address);
 
 // Gives the function's id, or 0 if there are none left.
-uint32_t code_map_add(struct code_map *code_map, struct code_function function);
+uint32_t code_map_add(struct code_map *map, struct code_function function);
 
 // The function for a span, a mark or a value.
-uint32_t code_map_named(struct code_map *code_map, enum function_kind kind, const char *name);
+uint32_t code_map_named(struct code_map *map, enum function_kind kind, const char *name);
 
 // It has no source line yet.
 struct function_record code_map_describe(const struct code_function *function);
@@ -79,23 +78,23 @@ struct function_record code_map_describe(const struct code_function *function);
 struct sources *code_map_sources(struct code_module *module);
 
 // Where the runtime finds a function, or NULL if it is in no function table.
-struct table_row *code_map_row(const struct code_map *code_map, uint32_t id);
+struct table_row *code_map_row(const struct code_map *map, uint32_t id);
 
 // A function that stands for what has no code, such as "[kernel]". Borrows the name.
-uint32_t code_map_pseudo_function(struct code_map *code_map, const char *name);
+uint32_t code_map_pseudo_function(struct code_map *map, const char *name);
 
 // Swaps in rules that have no functions yet. The runtime goes on by the old actions.
-void code_map_swap_rules(struct code_map *code_map, struct filter_rules *rules);
+void code_map_swap_rules(struct code_map *map, struct filter_rules *rules);
 
 // Has the runtime count a function from now on, and not time it.
-void code_map_stop_timing(struct code_map *code_map, uint32_t id);
+void code_map_stop_timing(struct code_map *map, uint32_t id);
 
 // A function's id in the trace. Writes its record if it is new.
-uint32_t code_map_trace_id(struct code_map *code_map, uint32_t id);
+uint32_t code_map_trace_id(struct code_map *map, uint32_t id);
 
 // Answers REQUEST_MODULE or REQUEST_FUNCTION about an address in this mapping.
-struct reply code_map_answer(struct code_map *code_map, struct code_module *module,
+struct reply code_map_answer(struct code_map *map, struct code_module *module,
                              const struct mapping *mapping, const struct request *request);
 
 // Replaces the runtime's function ids with the trace's, writing the records of any that are new.
-void code_map_renumber(struct code_map *code_map, event_vec *events);
+void code_map_renumber(struct code_map *map, event_vec *events);

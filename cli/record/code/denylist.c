@@ -1,14 +1,13 @@
 #include "record/code/denylist.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 
 static bool is_among(const char *symbol, const char *const *patterns)
 {
-    AUTO(free_pointer) char *name = string_slice(symbol, strcspn(symbol, "@")); // No version.
+    AUTO_FREE char *name = string_slice(symbol, strcspn(symbol, "@")); // No version.
     for (; *patterns; patterns++)
         if (fnmatch(*patterns, name, 0) == 0)
             return true;

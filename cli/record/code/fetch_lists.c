@@ -8,24 +8,24 @@
 // Place 1 is a fetch list that fetches nothing.
 enum { EMPTY_PLACE = 1 };
 
-struct error *fetch_lists_init(struct fetch_lists *fetch_lists, struct code_map *code_map)
+struct error *fetch_lists_init(struct fetch_lists *lists, struct code_map *code_map)
 {
-    *fetch_lists = (struct fetch_lists){.used_units = EMPTY_PLACE + 1};
-    fetch_lists->extent = shm_take(code_map->shm, FETCH_LISTS_BYTES);
-    code_map->shm->settings.fetch_lists_offset = fetch_lists->extent.offset;
-    return fetch_lists->extent.size_bytes
+    *lists = (struct fetch_lists){.used_units = EMPTY_PLACE + 1};
+    lists->extent = shm_take(code_map->shm, FETCH_LISTS_BYTES);
+    code_map->shm->settings.fetch_lists_offset = lists->extent.offset;
+    return lists->extent.size_bytes
                ? NULL
                : error_new("there is no room for values; raise the limit with 'ulimit -f'");
 }
 
-void fetch_lists_fini(struct fetch_lists *fetch_lists)
+void fetch_lists_fini(struct fetch_lists *lists)
 {
-    VEC_EACH(recipes, &fetch_lists->recipes)
+    VEC_EACH(recipes, &lists->recipes)
         vec_fini(recipes);
-    vec_fini(&fetch_lists->recipes);
-    vec_fini(&fetch_lists->lone_integers);
-    parameter_table_fini(&fetch_lists->parameters);
-    map_fini(&fetch_lists->places);
+    vec_fini(&lists->recipes);
+    vec_fini(&lists->lone_integers);
+    parameter_table_fini(&lists->parameters);
+    map_fini(&lists->places);
 }
 
 static struct lone_integer lone_integer_in(const struct signature *signature)
@@ -43,21 +43,21 @@ static struct lone_integer lone_integer_in(const struct signature *signature)
     return count == 1 ? found : (struct lone_integer){0};
 }
 
-static void keep(struct fetch_lists *fetch_lists, struct code_map *code_map, uint32_t function,
+static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t function,
                  struct signature *signature)
 {
     VEC_EACH(parameter, &signature->parameters) {
         parameter->function = code_map_trace_id(code_map, function);
         writer_record(code_map->writer, RECORD_PARAMETER, 0, parameter);
     }
-    *VEC_AT(&fetch_lists->lone_integers, function) = lone_integer_in(signature);
-    *VEC_AT(&fetch_lists->parameters, function) = signature->parameters;
-    *VEC_AT(&fetch_lists->recipes, function) = signature->recipes;
+    *VEC_AT(&lists->lone_integers, function) = lone_integer_in(signature);
+    *VEC_AT(&lists->parameters, function) = signature->parameters;
+    *VEC_AT(&lists->recipes, function) = signature->recipes;
     *signature = (struct signature){0};
 }
 
 // A side whose values are all unknown still fetches a word, so that its calls show them as such.
-static uint32_t publish(struct fetch_lists *fetch_lists, struct shm *shm,
+static uint32_t publish(struct fetch_lists *lists, struct shm *shm,
                         const struct signature *signature)
 {
     struct fetch fetches[2 * FETCH_LIMIT];
@@ -74,12 +74,12 @@ static uint32_t publish(struct fetch_lists *fetch_lists, struct shm *shm,
             fetches[count++] = (struct fetch){FETCH_REGISTER, 0};
         fetch_list.counts[side] = count - start;
     }
-    uint32_t place = fetch_lists->used_units;
+    uint32_t place = lists->used_units;
     size_t units = (sizeof fetch_list + count * sizeof *fetches) / FETCH_LIST_UNIT_BYTES + 1;
-    if ((place + units) * FETCH_LIST_UNIT_BYTES > fetch_lists->extent.size_bytes)
+    if ((place + units) * FETCH_LIST_UNIT_BYTES > lists->extent.size_bytes)
         return EMPTY_PLACE;
-    fetch_lists->used_units += units;
-    uint8_t *to = shm->base + fetch_lists->extent.offset + (size_t)place * FETCH_LIST_UNIT_BYTES;
+    lists->used_units += units;
+    uint8_t *to = shm->base + lists->extent.offset + (size_t)place * FETCH_LIST_UNIT_BYTES;
     memcpy(mempcpy(to, &fetch_list, sizeof fetch_list), fetches, count * sizeof *fetches);
     return place;
 }
@@ -118,8 +118,7 @@ static bool is_thread_local_helper(const char *symbol)
            text_prefix_size(symbol, (const char *const[]){"_ZTW", "_ZTH", "__tls_init", NULL});
 }
 
-static uint32_t make_fetch_list(struct fetch_lists *fetch_lists, struct code_map *code_map,
-                                uint32_t id)
+static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code_map, uint32_t id)
 {
     const struct code_function *function = &code_map->functions.items[id];
     AUTO(signature_fini) struct signature known = {0};
@@ -142,40 +141,38 @@ static uint32_t make_fetch_list(struct fetch_lists *fetch_lists, struct code_map
     if (function->kind == FUNCTION_CODE && function->size_bytes &&
         !function->module->patches.size_bytes)
         forget_spoilt(&wanted, instructions_spoil(function->module->binary, function->address));
-    uint32_t place = publish(fetch_lists, code_map->shm, &wanted);
+    uint32_t place = publish(lists, code_map->shm, &wanted);
     if (place == EMPTY_PLACE)
         notes_add(code_map->notes, 0,
                   "too many functions have values, so the rest have none; choose them with -A");
     else
-        keep(fetch_lists, code_map, id, &wanted);
+        keep(lists, code_map, id, &wanted);
     return place;
 }
 
-uint32_t fetch_lists_answer(struct fetch_lists *fetch_lists, struct code_map *code_map,
-                            uint32_t function)
+uint32_t fetch_lists_answer(struct fetch_lists *lists, struct code_map *code_map, uint32_t function)
 {
     if (!function || function >= code_map->functions.count ||
         code_map->functions.items[function].kind > FUNCTION_IMPORTED)
         return 0;
-    if (!map_get(&fetch_lists->places, function))
-        map_put(&fetch_lists->places, function, make_fetch_list(fetch_lists, code_map, function));
+    if (!map_get(&lists->places, function))
+        map_put(&lists->places, function, make_fetch_list(lists, code_map, function));
     struct table_row *row = code_map_row(code_map, function);
     if (row)
-        row->function.fetch_list = map_get(&fetch_lists->places, function);
-    return map_get(&fetch_lists->places, function);
+        row->function.fetch_list = map_get(&lists->places, function);
+    return map_get(&lists->places, function);
 }
 
-void fetch_lists_add_number(struct fetch_lists *fetch_lists, struct code_map *code_map,
-                            uint32_t function)
+void fetch_lists_add_number(struct fetch_lists *lists, struct code_map *code_map, uint32_t function)
 {
     bool is_real = code_map->functions.items[function].kind == FUNCTION_REAL;
     struct signature signature = {0};
-    if (parameters_of(&fetch_lists->parameters, function)->count)
+    if (parameters_of(&lists->parameters, function)->count)
         return;
     signature_add(&signature,
                   (struct parameter_record){.form = is_real ? FORM_DOUBLE : FORM_SIGNED,
                                             .name = "value",
                                             .alias = "arg1"},
                   (struct recipe){.fetch_count = 1, .size_bits = 64});
-    keep(fetch_lists, code_map, function, &signature);
+    keep(lists, code_map, function, &signature);
 }

@@ -16,13 +16,13 @@ struct fetch_lists {
 };
 
 // Needed only if the recording has values.
-struct error *fetch_lists_init(struct fetch_lists *fetch_lists, struct code_map *code_map);
-void fetch_lists_fini(struct fetch_lists *fetch_lists);
+struct error *fetch_lists_init(struct fetch_lists *lists, struct code_map *code_map);
+void fetch_lists_fini(struct fetch_lists *lists);
 
 // Answers REQUEST_FETCH_LIST.
-uint32_t fetch_lists_answer(struct fetch_lists *fetch_lists, struct code_map *code_map,
+uint32_t fetch_lists_answer(struct fetch_lists *lists, struct code_map *code_map,
                             uint32_t function);
 
 // Gives a function from ftrace_value() its one argument.
-void fetch_lists_add_number(struct fetch_lists *fetch_lists, struct code_map *code_map,
+void fetch_lists_add_number(struct fetch_lists *lists, struct code_map *code_map,
                             uint32_t function);

@@ -65,9 +65,11 @@ static uint32_t function_for(struct libcalls *libcalls, struct code_map *code_ma
         uint64_t key = map_pair(table - libcalls->exports.items, number);
         uint32_t id = map_get(&libcalls->functions, key);
         if (!id)
-            id = code_map_add(code_map,
-                              (struct code_function){*module, symbol->address, symbol->size_bytes,
-                                                     symbol->name, FUNCTION_IMPORTED});
+            id = code_map_add(code_map, (struct code_function){.module = *module,
+                                                               .address = symbol->address,
+                                                               .size_bytes = symbol->size_bytes,
+                                                               .symbol = symbol->name,
+                                                               .kind = FUNCTION_IMPORTED});
 
         if (id)
             map_put(&libcalls->functions, key, id);
@@ -76,9 +78,8 @@ static uint32_t function_for(struct libcalls *libcalls, struct code_map *code_ma
     return 0;
 }
 
-static int compare_slots(const void *a, const void *b, void *unused)
+static int compare_slots(const void *a, const void *b, UNUSED void *unused)
 {
-    (void)unused;
     return COMPARE(((const struct branch *)a)->got_slot, ((const struct branch *)b)->got_slot);
 }
 
@@ -91,7 +92,7 @@ static void note_escaped(struct notes *notes, const char *path, const string_vec
     AUTO(strings_fini) string_vec names = {0};
     for (size_t i = 0; i < MIN(symbols->count, MOST_NAMES); i++)
         VEC_PUSH(&names, demangle(symbols->items[i], DEMANGLE_SIMPLE));
-    AUTO(free_pointer) char *list = strings_join(&names, ", ");
+    AUTO_FREE char *list = strings_join(&names, ", ");
     if (names.count)
         notes_add(notes, 0,
                   "'%s' takes the address of %s%s; calls through those pointers are not traced",
@@ -112,7 +113,10 @@ static struct extent find(struct libcalls *libcalls, struct code_map *code_map,
             id = function_for(libcalls, code_map, loaded, module,
                               symbols_find(&imports, it->got_slot)->name);
         if (id && !it->escapes)
-            VEC_PUSH(&all, {it->operand, it->got_slot, id, code_map->rules.actions.items[id]});
+            VEC_PUSH(&all, {.operand = it->operand,
+                            .got_slot = it->got_slot,
+                            .function = id,
+                            .action = code_map->rules.actions.items[id]});
         else if (id && strcmp(code_map->functions.items[id].symbol, THREADS_FETCH_LIST) != 0)
             intern_add(&escaped, code_map->functions.items[id].symbol);
     }
@@ -130,7 +134,8 @@ struct extent libcalls_find(struct libcalls *libcalls, struct code_map *code_map
         if (it->module == module && it->loaded.count == loaded->count && loaded->count &&
             memcmp(it->loaded.items, loaded->items, loaded->count * VEC_ITEM_SIZE(loaded)) == 0)
             return it->extent;
-    struct finding finding = {module, *loaded, find(libcalls, code_map, loaded, module)};
+    struct finding finding = {
+        .module = module, .loaded = *loaded, .extent = find(libcalls, code_map, loaded, module)};
     VEC_UNSHARE(&finding.loaded);
     VEC_PUSH(&libcalls->findings, finding);
     return finding.extent;

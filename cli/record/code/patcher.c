@@ -87,12 +87,14 @@ static void skip(struct skipped *skipped, const struct symbol *symbol, const cha
 {
     enum { MOST_EXAMPLES = 5 };
     writer_record(writer, RECORD_UNPATCHED, 0,
-                  &(struct unpatched_record){(char *)symbol->name, (char *)path, (char *)reason});
+                  &(struct unpatched_record){.symbol = (char *)symbol->name,
+                                             .module = (char *)path,
+                                             .reason = (char *)reason});
     // A cold part is not called, so nothing is missing.
     if (strstr(symbol->name, ".cold") || skipped->count++ >= MOST_EXAMPLES)
         return;
-    AUTO(free_pointer) char *name = demangle(symbol->name, DEMANGLE_SIMPLE);
-    AUTO(free_pointer) char *brief = demangle_abridge(name);
+    AUTO_FREE char *name = demangle(symbol->name, DEMANGLE_SIMPLE);
+    AUTO_FREE char *brief = demangle_abridge(name);
     VEC_PUSH(&skipped->examples, string_format("%s (%s)", brief, reason));
 }
 
@@ -128,7 +130,7 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
             VEC_PUSH(&all, patch);
     }
     log_at(1, "module %s: %zu functions to patch, %zu skipped", path, all.count, skipped.count);
-    AUTO(free_pointer) char *examples = strings_join(&skipped.examples, ", ");
+    AUTO_FREE char *examples = strings_join(&skipped.examples, ", ");
     if (skipped.count)
         notes_add(notes, 0, "%s function%s in '%s' could not be patched safely: %s%s",
                   text_count(skipped.count).text, plural(skipped.count), path_base(path), examples,

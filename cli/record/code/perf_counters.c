@@ -1,7 +1,6 @@
 #include "record/code/perf_counters.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <sys/mman.h>
@@ -21,7 +20,8 @@ static struct error *find_variable(const char *program, const char *name, struct
     VEC_PUSH(&paths, string_copy(program));
     if (inspect_file(program).is_elf)
         inspect_libraries(program, &paths, &missing);
-    AUTO(suggester_fini) struct suggester near = {.typed = name};
+    AUTO(suggester_fini) struct suggester near;
+    suggester_init(&near, name);
     VEC_EACH(path, &paths) {
         AUTO(binary_drop) struct binary *binary = NULL;
         struct stat status;
@@ -37,7 +37,7 @@ static struct error *find_variable(const char *program, const char *name, struct
             return NULL;
         }
     }
-    AUTO(free_pointer) char *suggestion = suggester_text(&near, "");
+    AUTO_FREE char *suggestion = suggester_text(&near, "");
     return error_new("'%s' and its libraries have no symbol '%s'%s", program, name,
                      *suggestion ? suggestion
                                  : "; it must be a global or static one, not stripped");
@@ -74,8 +74,12 @@ static uint32_t core_type(const struct perf_event_attr *attr)
 static void add_perf_counter(struct perf_counter_specs *specs, const struct event_spec *event,
                              struct perf_event_attr attr)
 {
-    struct perf_counter_spec spec = {attr,         specs->counter_count, PERF_COUNTER_READ,
-                                     specs->count, event->on_some_cores, event->variable != NULL};
+    struct perf_counter_spec spec = {.attr = attr,
+                                     .counter = specs->counter_count,
+                                     .method = PERF_COUNTER_READ,
+                                     .leader = specs->count,
+                                     .on_some_cores = event->on_some_cores,
+                                     .has_variable = event->variable != NULL};
     spec.attr.size = sizeof spec.attr;
     if (event->adds_one) {
         spec.method = PERF_COUNTER_RING;
@@ -91,25 +95,25 @@ static void add_perf_counter(struct perf_counter_specs *specs, const struct even
     specs->items[specs->count++] = spec;
 }
 
-static struct error *add_event(struct perf_counters *perf_counters, struct event_spec *event,
+static struct error *add_event(struct perf_counters *counters, struct event_spec *event,
                                const char *program)
 {
-    struct perf_counter_specs *specs = &perf_counters->specs;
-    for (const struct event_spec *other = perf_counters->events.items; other < event; other++)
+    struct perf_counter_specs *specs = &counters->specs;
+    for (const struct event_spec *other = counters->events.items; other < event; other++)
         if (strcmp(other->name, event->name) == 0)
             return error_new("it is given twice");
     if (specs->count + event->attrs.count > PERF_COUNTER_LIMIT)
         return error_new("there are too many events for this CPU's types of core; leave some out");
     AUTO(strings_fini) string_vec remarks = {0};
     if (event->variable)
-        TRY(aim_breakpoint(event, program, &perf_counters->variables[specs->count], &remarks));
+        TRY(aim_breakpoint(event, program, &counters->variables[specs->count], &remarks));
     bool narrowed = false;
-    TRY(perf_try_event(event, &narrowed, &perf_counters->fds));
+    TRY(perf_try_event(event, &narrowed, &counters->fds));
     if (narrowed && !event->is_time) // Clocks pay no heed to modes.
         VEC_PUSH(&remarks, string_copy("user mode only, because of perf_event_paranoid"));
     if (event->on_some_cores)
         VEC_PUSH(&remarks, string_copy("on one type of core only"));
-    VEC_PUSH(&perf_counters->remarks, strings_join(&remarks, "; "));
+    VEC_PUSH(&counters->remarks, strings_join(&remarks, "; "));
     VEC_EACH(attr, &event->attrs)
         add_perf_counter(specs, event, *attr);
     specs->counter_count++;
@@ -127,15 +131,15 @@ static bool allows_rdpmc(int fd)
 }
 
 // Opens all at once, as each thread will. A pinned group that does not fit reads as empty.
-static struct error *try_together(struct perf_counters *perf_counters)
+static struct error *try_together(struct perf_counters *counters)
 {
     AUTO(perf_close_all) id_vec fds = {0};
-    for (uint32_t i = 0; i < perf_counters->specs.count; i++) {
-        struct perf_counter_spec *spec = &perf_counters->specs.items[i];
+    for (uint32_t i = 0; i < counters->specs.count; i++) {
+        struct perf_counter_spec *spec = &counters->specs.items[i];
         int fd = perf_open(&spec->attr, 0, spec->leader < i ? (int)fds.items[spec->leader] : -1);
         if (fd >= 0)
             VEC_PUSH(&fds, fd);
-        const char *name = perf_counters->events.items[spec->counter].name;
+        const char *name = counters->events.items[spec->counter].name;
         if (fd < 0 && spec->attr.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC)
             return error_new("event '%s': too many breakpoints for this CPU's registers; record "
                              "the rest in another run",
@@ -155,32 +159,31 @@ static struct error *try_together(struct perf_counters *perf_counters)
     return NULL;
 }
 
-struct error *perf_counters_init(struct perf_counters *perf_counters, const string_vec *lists,
+struct error *perf_counters_init(struct perf_counters *counters, const string_vec *lists,
                                  const char *program)
 {
     VEC_EACH(list, lists)
-        TRY(events_parse(*list, &perf_counters->events));
-    if (perf_counters->events.count > COUNTER_LIMIT)
+        TRY(events_parse(*list, &counters->events));
+    if (counters->events.count > COUNTER_LIMIT)
         return error_new(
             "too many events: %zu, and the limit is %d; record the rest in another run",
-            perf_counters->events.count, COUNTER_LIMIT);
-    VEC_EACH(event, &perf_counters->events)
-        TRY(error_within(add_event(perf_counters, event, program), "event '%s'", event->name));
-    return try_together(perf_counters);
+            counters->events.count, COUNTER_LIMIT);
+    VEC_EACH(event, &counters->events)
+        TRY(error_within(add_event(counters, event, program), "event '%s'", event->name));
+    return try_together(counters);
 }
 
-void perf_counters_fini(struct perf_counters *perf_counters)
+void perf_counters_fini(struct perf_counters *counters)
 {
-    events_fini(&perf_counters->events);
-    strings_fini(&perf_counters->remarks);
-    perf_close_all(&perf_counters->fds);
+    events_fini(&counters->events);
+    strings_fini(&counters->remarks);
+    perf_close_all(&counters->fds);
 }
 
-uint64_t perf_counters_locate(const struct perf_counters *perf_counters, uint32_t index,
-                              int maps_fd)
+uint64_t perf_counters_locate(const struct perf_counters *counters, uint32_t index, int maps_fd)
 {
-    if (index >= perf_counters->specs.count || !perf_counters->specs.items[index].has_variable)
+    if (index >= counters->specs.count || !counters->specs.items[index].has_variable)
         return 0;
-    uint64_t start = proc_find_file(maps_fd, perf_counters->variables[index].inode);
-    return start ? start + perf_counters->variables[index].from_start : 0;
+    uint64_t start = proc_find_file(maps_fd, counters->variables[index].inode);
+    return start ? start + counters->variables[index].from_start : 0;
 }

@@ -21,11 +21,10 @@ struct perf_counters {
 };
 
 // `lists` are those of -e. Fails, with the cause and the fix, unless all can be counted together.
-// Zero `perf_counters` first.
-struct error *perf_counters_init(struct perf_counters *perf_counters, const string_vec *lists,
+// Zero `counters` first.
+struct error *perf_counters_init(struct perf_counters *counters, const string_vec *lists,
                                  const char *program);
-void perf_counters_fini(struct perf_counters *perf_counters);
+void perf_counters_fini(struct perf_counters *counters);
 
 // The address of a perf counter's variable in a process, or 0.
-uint64_t perf_counters_locate(const struct perf_counters *perf_counters, uint32_t index,
-                              int maps_fd);
+uint64_t perf_counters_locate(const struct perf_counters *counters, uint32_t index, int maps_fd);

@@ -28,11 +28,11 @@ static uint32_t function_from(const struct code_module *module, uint64_t address
     return module->first_id + (symbol - module->symbols.items);
 }
 
-static id_vec jumps_of(struct tailcalls *tailcalls, const struct code_map *code_map, uint32_t id)
+static id_vec jumps_of(struct tailcalls *tails, const struct code_map *code_map, uint32_t id)
 {
-    uint32_t found = map_get(&tailcalls->by_function, id);
+    uint32_t found = map_get(&tails->by_function, id);
     if (found)
-        return tailcalls->jumps.items[found - 1];
+        return tails->jumps.items[found - 1];
     const struct code_function *function = &code_map->functions.items[id];
     id_vec jumps = {0};
     struct instruction it;
@@ -44,12 +44,12 @@ static id_vec jumps_of(struct tailcalls *tailcalls, const struct code_map *code_
         if (target && target != id && target < code_map->functions.count)
             VEC_PUSH(&jumps, target);
     }
-    VEC_PUSH(&tailcalls->jumps, jumps);
-    map_put(&tailcalls->by_function, id, tailcalls->jumps.count);
+    VEC_PUSH(&tails->jumps, jumps);
+    map_put(&tails->by_function, id, tails->jumps.count);
     return jumps;
 }
 
-struct tail_chain tailcalls_between(struct tailcalls *tailcalls, const struct code_map *code_map,
+struct tail_chain tailcalls_between(struct tailcalls *tails, const struct code_map *code_map,
                                     uint32_t holder, uint64_t offset, uint32_t callee)
 {
     enum { SEARCH_LIMIT = 64 };
@@ -67,7 +67,7 @@ struct tail_chain tailcalls_between(struct tailcalls *tailcalls, const struct co
     chains[0] = (struct tail_chain){{first}, 1};
     for (size_t next = 0, count = 1; next < count; next++) {
         const struct tail_chain *chain = &chains[next];
-        id_vec jumps = jumps_of(tailcalls, code_map, chain->functions[chain->count - 1]);
+        id_vec jumps = jumps_of(tails, code_map, chain->functions[chain->count - 1]);
         VEC_EACH(target, &jumps) {
             if (*target == callee)
                 return *chain;
@@ -81,11 +81,11 @@ struct tail_chain tailcalls_between(struct tailcalls *tailcalls, const struct co
     return chains[0]; // It jumps through a pointer, or to another module.
 }
 
-uint32_t tailcalls_owner(struct tailcalls *tailcalls, const struct code_map *code_map, uint32_t id)
+uint32_t tailcalls_owner(struct tailcalls *tails, const struct code_map *code_map, uint32_t id)
 {
     const struct code_function *part = &code_map->functions.items[id];
     const char *suffix = part->symbol ? strstr(part->symbol, ".cold") : NULL;
-    uint32_t owner = suffix ? map_get(&tailcalls->owners, id) : id;
+    uint32_t owner = suffix ? map_get(&tails->owners, id) : id;
     if (owner || !suffix)
         return owner;
     size_t size = suffix - part->symbol;
@@ -95,15 +95,15 @@ uint32_t tailcalls_owner(struct tailcalls *tailcalls, const struct code_map *cod
                 owner ? id
                       : function_from(part->module, symbol->address); // Namesakes leave it unknown.
     owner = owner && owner < code_map->functions.count ? owner : id;
-    map_put(&tailcalls->owners, id, owner);
+    map_put(&tails->owners, id, owner);
     return owner;
 }
 
-void tailcalls_fini(struct tailcalls *tailcalls)
+void tailcalls_fini(struct tailcalls *tails)
 {
-    VEC_EACH(jumps, &tailcalls->jumps)
+    VEC_EACH(jumps, &tails->jumps)
         vec_fini(jumps);
-    vec_fini(&tailcalls->jumps);
-    map_fini(&tailcalls->by_function);
-    map_fini(&tailcalls->owners);
+    vec_fini(&tails->jumps);
+    map_fini(&tails->by_function);
+    map_fini(&tails->owners);
 }

@@ -21,9 +21,9 @@ struct tailcalls {
 
 // The functions by which the call that returns to `offset` in `holder` came to `callee`. Of several
 // ways it takes the shortest.
-struct tail_chain tailcalls_between(struct tailcalls *tailcalls, const struct code_map *code_map,
+struct tail_chain tailcalls_between(struct tailcalls *tails, const struct code_map *code_map,
                                     uint32_t holder, uint64_t offset, uint32_t callee);
 
 // The function that a part such as "f.cold" was split from and jumps back to; or else `id`.
-uint32_t tailcalls_owner(struct tailcalls *tailcalls, const struct code_map *code_map, uint32_t id);
-void tailcalls_fini(struct tailcalls *tailcalls);
+uint32_t tailcalls_owner(struct tailcalls *tails, const struct code_map *code_map, uint32_t id);
+void tailcalls_fini(struct tailcalls *tails);

@@ -11,8 +11,10 @@ static struct leak_record charge(struct thread_decoder *decoder, uint64_t size_b
         counter_value_add(decoder->counter_values[first + HEAP_BYTES], size_bytes));
     thread_decoder_set_counter(decoder, first + HEAP_BLOCKS,
                                decoder->counter_values[first + HEAP_BLOCKS] + 1);
-    return (struct leak_record){registry_thread_id(decoder->context->registry, decoder->info),
-                                decoder->stack.time_ns, size_bytes};
+    return (struct leak_record){.thread =
+                                    registry_thread_id(decoder->context->registry, decoder->info),
+                                .time_ns = decoder->stack.time_ns,
+                                .size_bytes = size_bytes};
 }
 
 void allocations_take(struct thread_decoder *decoder, struct raw_event raw)

@@ -1,18 +1,18 @@
 #include "record/decode/arc_counts.h"
 
-struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t thread,
+struct extent arc_counts_add(struct arc_counts *counts, struct shm *shm, uint32_t thread,
                              uint32_t bits)
 {
     enum { TABLE_LIMIT = 64 };
-    if (!arc_counts->thread)
-        arc_counts->thread = thread;
-    if (bits > ARC_TABLE_MOST_BITS || arc_counts->tables.count == TABLE_LIMIT)
+    if (!counts->thread)
+        counts->thread = thread;
+    if (bits > ARC_TABLE_MOST_BITS || counts->tables.count == TABLE_LIMIT)
         return (struct extent){0};
     struct arc_table table = {.extent =
                                   shm_take(shm, arc_entry_count(bits) * sizeof(struct arc_entry))};
     if (table.extent.size_bytes) {
         VEC_RESIZE(&table.written, arc_entry_count(bits));
-        VEC_PUSH(&arc_counts->tables, table);
+        VEC_PUSH(&counts->tables, table);
     }
     return table.extent;
 }
@@ -43,10 +43,10 @@ static bool write_calls(struct calls_record record, bool is_sampled, struct code
     return true;
 }
 
-bool arc_counts_write(struct arc_counts *arc_counts, struct code *code, bool is_sampled)
+bool arc_counts_write(struct arc_counts *counts, struct code *code, bool is_sampled)
 {
     bool is_sound = true;
-    VEC_EACH(table, &arc_counts->tables) {
+    VEC_EACH(table, &counts->tables) {
         const struct arc_entry *entry =
             (const struct arc_entry *)(code->map.shm->base + table->extent.offset);
         for (uint64_t *written = table->written.items;
@@ -54,9 +54,12 @@ bool arc_counts_write(struct arc_counts *arc_counts, struct code *code, bool is_
             uint64_t calls = entry->calls; // The runtime fills an entry in before it counts in it.
             if (calls != *written)
                 is_sound &= calls > *written && calls <= INT64_MAX &&
-                            write_calls((struct calls_record){arc_counts->thread, entry->caller,
-                                                              entry->function, calls - *written,
-                                                              entry->holder, entry->offset},
+                            write_calls((struct calls_record){.thread = counts->thread,
+                                                              .caller = entry->caller,
+                                                              .callee = entry->function,
+                                                              .calls = calls - *written,
+                                                              .holder = entry->holder,
+                                                              .offset = entry->offset},
                                         is_sampled, code);
             *written = calls;
         }
@@ -64,11 +67,11 @@ bool arc_counts_write(struct arc_counts *arc_counts, struct code *code, bool is_
     return is_sound;
 }
 
-void arc_counts_fini(struct arc_counts *arc_counts, struct shm *shm)
+void arc_counts_fini(struct arc_counts *counts, struct shm *shm)
 {
-    VEC_EACH(table, &arc_counts->tables) {
+    VEC_EACH(table, &counts->tables) {
         shm_give_back(shm, table->extent);
         vec_fini(&table->written);
     }
-    vec_fini(&arc_counts->tables);
+    vec_fini(&counts->tables);
 }

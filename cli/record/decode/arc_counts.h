@@ -13,11 +13,11 @@ struct arc_counts {
 };
 
 // Its size is 0 if there is no room.
-struct extent arc_counts_add(struct arc_counts *arc_counts, struct shm *shm, uint32_t thread,
+struct extent arc_counts_add(struct arc_counts *counts, struct shm *shm, uint32_t thread,
                              uint32_t bits);
 
 // Writes what has been counted since the last time. False if something had been overwritten.
-bool arc_counts_write(struct arc_counts *arc_counts, struct code *code, bool is_sampled);
+bool arc_counts_write(struct arc_counts *counts, struct code *code, bool is_sampled);
 
 // The thread must be dead.
-void arc_counts_fini(struct arc_counts *arc_counts, struct shm *shm);
+void arc_counts_fini(struct arc_counts *counts, struct shm *shm);

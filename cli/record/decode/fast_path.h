@@ -51,7 +51,8 @@ fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_event
                   stack->own_top - raw_return_slot(*raw) > STACK_OWN_GAP_BYTES)) ||
                 function >= function_count)
                 break;
-            top[1] = (struct frame){raw_return_slot(*raw), function, 0, top->base};
+            top[1] = (struct frame){
+                .slot = raw_return_slot(*raw), .function = function, .chain = 0, .base = top->base};
             top++;
         } else {
             if (gap || top == bottom ||

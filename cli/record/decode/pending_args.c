@@ -26,7 +26,7 @@ void pending_args_add(struct pending_args *pending, struct raw_event raw)
     if (last && last->label == label && !last->age && label == value_label(label >> 2, false, true))
         drop_groups(pending, pending->groups.count - 1);
     if (label & 1)
-        VEC_PUSH(&pending->groups, {label, pending->words.count, 0});
+        VEC_PUSH(&pending->groups, {.label = label, .start = pending->words.count, .age = 0});
     else if (!last || last->label != (label | 1))
         return;
     VEC_PUSH(&pending->words, raw.body);
@@ -63,7 +63,10 @@ static struct datum read_text(struct words_left *left, uint64_t address)
     if (lead / 2 > TEXT_LIMIT_BYTES || word_count > (uint64_t)(left->end - left->at))
         return (struct datum){FORM_POINTER, .number = address};
     left->at += word_count;
-    return (struct datum){FORM_STRING, lead / 2, (const char *)(left->at - word_count), lead % 2};
+    return (struct datum){.form = FORM_STRING,
+                          .number = lead / 2,
+                          .text = (const char *)(left->at - word_count),
+                          .is_cut = lead % 2};
 }
 
 static struct datum read_datum(const struct interpreter *interpreter, enum value_form form,

@@ -52,7 +52,8 @@ static void put_event(struct stack *stack, enum event_kind kind, uint32_t functi
 // Slots fall within a segment, whatever the raw events say.
 static void push(struct stack *stack, uint64_t slot, uint32_t function, bool new_segment)
 {
-    struct frame frame = {slot, function, 0, stack->frames.count};
+    struct frame frame = {
+        .slot = slot, .function = function, .chain = 0, .base = stack->frames.count};
     if (!stack->frames.count) {
         stack->starts_on_own = stack_owns(stack, slot);
     } else if (!new_segment && VEC_LAST(&stack->frames).slot >= slot) {
@@ -121,7 +122,8 @@ static struct fit nearest_open(const struct stack *stack, uint64_t slot)
         uint64_t above = depth > base ? frames[depth - 1].slot - slot : UINT64_MAX;
         uint64_t below = depth < end ? slot - frames[depth].slot : UINT64_MAX;
         if (MIN(above, below) < best.distance)
-            best = (struct fit){depth, MIN(above, below), depth > base};
+            best = (struct fit){
+                .depth = depth, .distance = MIN(above, below), .has_caller = depth > base};
         end = base;
     }
     return best;
@@ -162,8 +164,8 @@ static const struct suspended_frame *find_suspended(struct stack *stack, uint64_
 // Opens a suspended stack again, down to `frame`, in place of any other coroutine's.
 static void resume(struct stack *stack, const struct suspended_frame *frame)
 {
-    AUTO(free_pointer)
-    struct suspended_stack *suspended = suspended_remove(&stack->group->suspended, frame->stack);
+    AUTO_FREE struct suspended_stack *suspended =
+        suspended_remove(&stack->group->suspended, frame->stack);
     cut(stack, own_depth(stack));
     for (const struct suspended_frame *at = suspended->frames; at <= frame; at++) {
         push(stack, at->slot, at->function, at == suspended->frames);

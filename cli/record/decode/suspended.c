@@ -37,7 +37,8 @@ struct suspended_stack *suspended_add(struct suspended_set *set, const struct fr
     stack->whole = whole;
     stack->id = set->last_id = set->last_id % STACK_ID_LIMIT + 1;
     for (size_t i = 0; i < count; i++) {
-        stack->frames[i] = (struct suspended_frame){frames[i].slot, stack, frames[i].function};
+        stack->frames[i] = (struct suspended_frame){
+            .slot = frames[i].slot, .stack = stack, .function = frames[i].function};
         struct suspended_frame **same = tfind(&frames[i].slot, &set->by_slot, compare_slots);
         if (same)
             free(suspended_remove(set, (*same)->stack));

@@ -1,7 +1,5 @@
 #include "record/decode/waits.h"
 
-#include <errno.h>
-
 static void lose_states(struct thread_decoder *decoder, int cause)
 {
     size_t running = decoder->context->code->map.rules.first_state;

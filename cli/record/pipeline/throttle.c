@@ -39,7 +39,9 @@ void throttle_observe(struct throttle *throttle, struct stopwatches *stopwatches
         if (event_is_mark(event->kind))
             continue;
         if (event_opens(event->kind)) {
-            VEC_PUSH(&stopwatches->open, {event->run_ns, stopwatches->calls++, event->function});
+            VEC_PUSH(&stopwatches->open, {.start_ns = event->run_ns,
+                                          .calls_before = stopwatches->calls++,
+                                          .function = event->function});
             continue;
         }
         struct stopwatch call = stopwatches->open.items[--stopwatches->open.count];

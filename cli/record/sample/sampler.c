@@ -203,8 +203,9 @@ uint32_t sampler_register(struct sampler *sampler, uint32_t tid)
 
 static void take_fork(struct sampler *sampler, const struct thread_fields *fields, uint64_t time_ns)
 {
-    const struct followed_thread *parent =
-        thread_of(sampler, (struct record_origin){fields->parent_pid, fields->parent_tid, 0});
+    const struct followed_thread *parent = thread_of(
+        sampler,
+        (struct record_origin){.pid = fields->parent_pid, .tid = fields->parent_tid, .time_ns = 0});
     struct sampled_process *process = parent->process;
     struct thread_info inherited = parent->info;
     if (fields->pid != fields->parent_pid) {
@@ -221,7 +222,7 @@ static void take_name(struct sampler *sampler, const struct name_fields *fields,
 {
     struct followed_thread *thread = find_thread(sampler, fields->tid);
     if (is_exec) {
-        AUTO(free_pointer) char *command = proc_command((pid_t)fields->pid);
+        AUTO_FREE char *command = proc_command((pid_t)fields->pid);
         const struct sampled_process *old = thread ? thread->process : NULL;
         struct sampled_process *process =
             add_process(sampler, fields->pid, old ? old->parent_pid : 0, old,
@@ -248,7 +249,9 @@ static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
 {
     uint32_t found = map_get(&sampler->hits_by_place, map_pair(function, offset));
     if (!found) {
-        VEC_PUSH(&sampler->hits, {code_map_trace_id(sampler->code_map, function), offset, 0});
+        VEC_PUSH(&sampler->hits, {.function = code_map_trace_id(sampler->code_map, function),
+                                  .offset = offset,
+                                  .samples = 0});
         map_put(&sampler->hits_by_place, map_pair(function, offset), found = sampler->hits.count);
     }
     sampler->hits.items[found - 1].samples++;
@@ -297,7 +300,9 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     if (!thread->sampled.encoder.writer)
         sampled_init(&thread->sampled, sampler->registry, &thread->info);
     sampled_add(&thread->sampled, sampler->code_map, functions,
-                (struct sample_weight){origin.time_ns, ns, sampler->totals.is_time ? 0 : period});
+                (struct sample_weight){.end_ns = origin.time_ns,
+                                       .ns = ns,
+                                       .count = sampler->totals.is_time ? 0 : period});
 }
 
 static void take(void *context, const struct perf_event_header *record, struct record_origin origin)

@@ -9,8 +9,8 @@
 
 static bool kernel_trusts_cpu_ticks(void)
 {
-    AUTO(free_pointer)
-    char *source = file_text("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    AUTO_FREE char *source =
+        file_text("/sys/devices/system/clocksource/clocksource0/current_clocksource");
     return source && strcmp(source, CPU_TICKS_CLOCK_SOURCE) == 0;
 }
 

@@ -55,8 +55,10 @@ struct clock_span {
 
 static inline struct clock_span clock_round(const struct clock *clock)
 {
-    return (struct clock_span){clock->previous.ticks << RAW_TICKS_SHIFT, clock->previous.ns,
-                               clock->latest.ticks - clock->previous.ticks, clock->recent_rate};
+    return (struct clock_span){.start = clock->previous.ticks << RAW_TICKS_SHIFT,
+                               .start_ns = clock->previous.ns,
+                               .ticks = clock->latest.ticks - clock->previous.ticks,
+                               .rate = clock->recent_rate};
 }
 
 uint64_t clock_raw_ns(const struct clock *clock, uint64_t raw_head);

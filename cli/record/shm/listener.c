@@ -1,6 +1,5 @@
 #include "record/shm/listener.h"
 
-#include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>

@@ -1,6 +1,5 @@
 #include "record/shm/poller.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

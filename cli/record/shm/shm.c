@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #include "base/text.h"
 
@@ -109,7 +108,7 @@ void shm_give_back(struct shm *shm, struct extent extent)
 // A lock lasts as long as its open file, and a mapping keeps that open.
 int shm_share(const struct shm *shm)
 {
-    AUTO(free_pointer) char *path = string_format("/proc/self/fd/%d", shm->fd);
+    AUTO_FREE char *path = string_format("/proc/self/fd/%d", shm->fd);
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd >= 0)
         flock(fd, LOCK_SH | LOCK_NB);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <ftrace-c/session.h>
-#include <stdbool.h>
 
 #include "base/error.h"
 #include "base/vec.h"

@@ -1,13 +1,10 @@
 #include "record/store/output.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "base/files.h"
-#include "base/text.h"
 #include "console/say.h"
 #include "trace/trace.h"
 
@@ -54,7 +51,7 @@ static struct error *create(struct staged_file *output, const char *path)
 struct error *output_open(struct staged_file *output, const char *path)
 {
     *output = (struct staged_file){.fd = -1};
-    AUTO(free_pointer) char *backup = NULL;
+    AUTO_FREE char *backup = NULL;
     if (path && !*path)
         return error_new("the name of the trace is empty; give one to -d");
     if (path)
@@ -100,16 +97,16 @@ struct error *output_open_named(struct staged_file *output, const char *name)
     }
     struct utsname system = {0};
     uname(&system);
-    AUTO(free_pointer) char *with_host = expand(name, 'h', system.nodename);
-    AUTO(free_pointer) char *path = expand(with_host, 'r', find_rank());
+    AUTO_FREE char *with_host = expand(name, 'h', system.nodename);
+    AUTO_FREE char *path = expand(with_host, 'r', find_rank());
     return output_open(output, path);
 }
 
 void output_name_pid(struct staged_file *output, pid_t pid)
 {
-    AUTO(free_pointer) char *old = output->path;
-    AUTO(free_pointer) char *digits = string_format("%d", pid);
-    AUTO(free_pointer) char *with_pid = old ? expand(old, 'p', digits) : NULL;
+    AUTO_FREE char *old = output->path;
+    AUTO_FREE char *digits = string_format("%d", pid);
+    AUTO_FREE char *with_pid = old ? expand(old, 'p', digits) : NULL;
     output->path = with_pid ? expand(with_pid, '%', "%") : NULL;
 }
 
@@ -142,7 +139,7 @@ struct error *output_commit(struct staged_file *output)
 {
     if (!output->path)
         return NULL;
-    AUTO(free_pointer) char *backup = NULL;
+    AUTO_FREE char *backup = NULL;
     struct error *error = plan_backup(output->path, &backup);
     if (!error && ((backup && rename(output->path, backup) != 0) || !staged_file_commit(output)))
         error = error_errno("cannot replace '%s'", output->path);

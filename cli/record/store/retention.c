@@ -1,6 +1,5 @@
 #include "record/store/retention.h"
 
-#include <errno.h>
 #include <sys/statvfs.h>
 
 #include "base/monotonic.h"
@@ -147,7 +146,7 @@ struct error *retention_snapshot(struct retention *retention, struct end_record 
 {
     if (!retention->store->writer.chunk_buffer || !retention->output->path)
         return error_new("a snapshot needs --ring or --summary, and a trace with a name");
-    AUTO(free_pointer) char *name = NULL;
+    AUTO_FREE char *name = NULL;
     do {
         free(name);
         name = string_format("%s.%u", retention->output->path, ++retention->snapshot_number);

@@ -71,8 +71,10 @@ void summary_take(struct summary *summary, struct summary_tree *sums, const even
         } else if (event_opens(event->kind)) {
             bool is_call = event->kind == EVENT_ENTER;
             top[1] =
-                (struct summed_call){run_ns, 0, tree_child(&sums->tree, top->node, event->function),
-                                     is_call ? event->function : 0};
+                (struct summed_call){.start_run_ns = run_ns,
+                                     .callees_ns = 0,
+                                     .node = tree_child(&sums->tree, top->node, event->function),
+                                     .function = is_call ? event->function : 0};
             sums->tree.nodes.items[(++top)->node].calls += is_call;
         } else {
             struct histograms *histograms = VEC_AT(&summary->histograms, top->function);
@@ -223,8 +225,9 @@ void summary_write(struct summary *summary, struct writer *writer, uint64_t now_
         const struct histograms *histograms = &summary->histograms.items[id];
         if (!histograms->total.count)
             continue;
-        struct histogram_record record = {id, histogram_text(&histograms->total),
-                                          histogram_text(&histograms->self)};
+        struct histogram_record record = {.function = id,
+                                          .total = histogram_text(&histograms->total),
+                                          .self = histogram_text(&histograms->self)};
         writer_record(writer, RECORD_HISTOGRAM, 0, &record);
         record_fini(RECORD_HISTOGRAM, &record);
     }

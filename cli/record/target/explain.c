@@ -34,7 +34,7 @@ void explainer_program(struct explainer *explainer, struct notes *notes, const c
     if (intern_add(&explainer->seen, path) < count)
         return;
     struct inspection inspection = inspect_file(path);
-    AUTO(free_pointer) char *obstacle = explain_obstacle(path, &inspection);
+    AUTO_FREE char *obstacle = explain_obstacle(path, &inspection);
     explainer->saw_hooks |= inspection.hooks && !obstacle;
     if (obstacle && (inspection.hooks || inspection.own_hooks))
         notes_add(notes, 0, "%s", obstacle);
@@ -47,14 +47,14 @@ static char *resolve(const char *name, pid_t pid)
 {
     if (!strchr(name, '/'))
         return *name ? path_search(name) : NULL;
-    AUTO(free_pointer) char *relative = string_format("/proc/%d/cwd/%s", pid, name);
+    AUTO_FREE char *relative = string_format("/proc/%d/cwd/%s", pid, name);
     return realpath(name[0] == '/' ? name : relative, NULL);
 }
 
 void explainer_hello(struct explainer *explainer, struct notes *notes, const struct hello *hello,
                      pid_t pid)
 {
-    AUTO(free_pointer) char *path = resolve(hello->text, pid);
+    AUTO_FREE char *path = resolve(hello->text, pid);
     bool loads = hello->kind == HELLO_DEEPBIND || hello->kind == HELLO_NAMESPACE;
     if (loads && path && !inspect_file(path).hooks)
         return;

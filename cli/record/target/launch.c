@@ -1,12 +1,10 @@
 #include "record/target/launch.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/files.h"
-#include "console/out.h"
 
 static struct error *with_status(struct error *error, int status)
 {
@@ -90,10 +88,9 @@ static string_vec make_environment(const struct program *program, const char *ru
     for (char **entry = environ; *entry; entry++)
         VEC_PUSH(&environment, string_copy(*entry));
     if (!program->runs_bare) {
-        AUTO(free_pointer)
-        char *libraries =
+        AUTO_FREE char *libraries =
             string_format("%s%s", runtime, may_use_libunwind(program) ? ":libgcc_s.so.1" : "");
-        AUTO(free_pointer) char *key_text = string_slice((const char *)key, sizeof *key);
+        AUTO_FREE char *key_text = string_slice((const char *)key, sizeof *key);
         put_first(&environment, "LD_PRELOAD", libraries, ":");
         put_first(&environment, SESSION_VARIABLE, key_text, NULL);
         if (program->auditor)

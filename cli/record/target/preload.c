@@ -5,18 +5,16 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "console/out.h"
 
 struct error *preload_locate(const char *name, char **path)
 {
     static const char *const places[] = {".", "../lib/ftrace-c"};
-    AUTO(free_pointer) char *directory = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *directory = realpath("/proc/self/exe", NULL);
     if (!directory)
         return error_errno("cannot find " RUNTIME_NAME " without /proc");
     *strrchr(directory, '/') = 0;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        AUTO(free_pointer)
-        char *candidate = string_format("%s/%s/%s", directory, places[i], name);
+        AUTO_FREE char *candidate = string_format("%s/%s/%s", directory, places[i], name);
         if ((*path = realpath(candidate, NULL)))
             return NULL;
     }
@@ -31,7 +29,7 @@ static bool fits_in_list(const char *path)
 
 static bool anyone_can_read(const char *path)
 {
-    AUTO(free_pointer) char *part = string_copy(path);
+    AUTO_FREE char *part = string_copy(path);
     struct stat status;
     for (mode_t needed = S_IROTH; *part; needed = S_IXOTH) {
         if (stat(part, &status) != 0 || !(status.st_mode & needed))
@@ -58,8 +56,7 @@ static struct error *make_stand_in(struct preload *preload, const char *runtime,
 {
     const char *parent = temporary_directory();
     bool usable = parent[0] == '/' && fits_in_list(parent) && !copy;
-    AUTO(free_pointer)
-    char *directory = string_format("%s/ftrace-c-XXXXXX", usable ? parent : "/tmp");
+    AUTO_FREE char *directory = string_format("%s/ftrace-c-XXXXXX", usable ? parent : "/tmp");
     if (!mkdtemp(directory))
         return error_errno("cannot make '%s' for a link to the runtime", directory);
     chmod(directory, 0755);
@@ -75,7 +72,7 @@ static struct error *make_stand_in(struct preload *preload, const char *runtime,
 
 struct error *preload_init(struct preload *preload, const char *name)
 {
-    AUTO(free_pointer) char *runtime = NULL;
+    AUTO_FREE char *runtime = NULL;
     struct error *error = preload_locate(name, &runtime);
     if (!runtime)
         return error;

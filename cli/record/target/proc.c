@@ -12,8 +12,8 @@
 
 pid_t proc_parent(pid_t pid)
 {
-    AUTO(free_pointer) char *path = string_format("/proc/%d/stat", pid);
-    AUTO(free_pointer) char *line = file_text(path);
+    AUTO_FREE char *path = string_format("/proc/%d/stat", pid);
+    AUTO_FREE char *line = file_text(path);
     const char *name_end = line ? strrchr(line, ')') : NULL;
     size_t skipped = strlen(") S ");
     return name_end && strlen(name_end) > skipped ? (pid_t)strtol(name_end + skipped, NULL, 10) : 0;
@@ -37,13 +37,13 @@ bool proc_is_descendant(pid_t pid)
 char *proc_command(pid_t pid)
 {
     enum { LONGEST_BYTES = 4096 };
-    AUTO(free_pointer) char *path = string_format("/proc/%d/cmdline", pid);
+    AUTO_FREE char *path = string_format("/proc/%d/cmdline", pid);
     AUTO(vec_fini) byte_vec bytes = {0};
     error_free(file_read(path, LONGEST_BYTES, &bytes));
     size_t size = MIN(bytes.count, LONGEST_BYTES);
     AUTO(strings_fini) string_vec words = {0};
     for (size_t at = 0; at < size; at += strnlen((char *)bytes.items + at, size - at) + 1) {
-        AUTO(free_pointer) char *word = string_slice((char *)bytes.items + at, size - at);
+        AUTO_FREE char *word = string_slice((char *)bytes.items + at, size - at);
         VEC_PUSH(&words, text_shell_word(word));
     }
     if (bytes.count > size)
@@ -53,7 +53,7 @@ char *proc_command(pid_t pid)
 
 int proc_open_maps(pid_t pid)
 {
-    AUTO(free_pointer) char *path = string_format("/proc/%d/maps", pid);
+    AUTO_FREE char *path = string_format("/proc/%d/maps", pid);
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
@@ -100,7 +100,7 @@ bool proc_search_maps(int maps_fd, bool (*wanted)(const struct mapping *mapping,
     FILE *maps = fdopen(fcntl(maps_fd, F_DUPFD_CLOEXEC, 0), "r");
     if (!maps)
         return false;
-    AUTO(free_pointer) char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     bool found = false;
     while (!found && getline(&line, &capacity, maps) > 0) {
@@ -139,7 +139,7 @@ uint64_t proc_find_file(int maps_fd, uint64_t inode)
 
 bool proc_has_thread(pid_t pid, pid_t tid)
 {
-    AUTO(free_pointer) char *path = string_format("/proc/%d/task/%d", pid, tid);
+    AUTO_FREE char *path = string_format("/proc/%d/task/%d", pid, tid);
     return access(path, F_OK) == 0;
 }
 
@@ -155,13 +155,13 @@ static int open_if_same(const char *path, uint64_t inode)
 // A library loaded from a memfd has no name but its descriptor's.
 static int open_among_descriptors(pid_t pid, uint64_t inode)
 {
-    AUTO(free_pointer) char *path = string_format("/proc/%d/fd", pid);
+    AUTO_FREE char *path = string_format("/proc/%d/fd", pid);
     DIR *directory = opendir(path);
     if (!directory)
         return -1;
     int fd = -1;
     for (struct dirent *entry; fd < 0 && (entry = readdir(directory));) {
-        AUTO(free_pointer) char *link = string_format("%s/%s", path, entry->d_name);
+        AUTO_FREE char *link = string_format("%s/%s", path, entry->d_name);
         fd = open_if_same(link, inode);
     }
     closedir(directory);

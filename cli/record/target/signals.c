@@ -1,12 +1,10 @@
 #include "record/target/signals.h"
 
 #include <sched.h>
-#include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 
 // The kernel signals the members of a group newest first, so the witness has its signal by the
 // time that the recorder asks.
@@ -33,7 +31,7 @@ static void start_witness(struct signals *signals)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    AUTO(free_pointer) char *stack = zeroed(STACK_BYTES, 1);
+    AUTO_FREE char *stack = zeroed(STACK_BYTES, 1);
     signals->witness = clone(run_witness, stack + STACK_BYTES, 0, &ends[1]);
     close(ends[1]);
     signals->witness_fd = ends[0];

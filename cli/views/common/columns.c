@@ -156,22 +156,22 @@ void column_set_init(struct column_set *set, const struct metrics *metrics, unsi
     for (size_t i = 0; i < metrics->count; i++) {
         const struct metric *it = &metrics->items[i];
         for (int extent = OF_SELF; extent >= OF_TOTAL; extent--)
-            VEC_PUSH(&set->all, {it->name,
-                                 NULL,
-                                 {it->keys[extent], it->titles[extent]},
-                                 FOR_ALL,
-                                 false,
-                                 get_count,
-                                 extent * metrics->count + i});
+            VEC_PUSH(&set->all, {.name = it->name,
+                                 .alias = NULL,
+                                 .heading = {it->keys[extent], it->titles[extent]},
+                                 .reports = FOR_ALL,
+                                 .needs_histograms = false,
+                                 .get = get_count,
+                                 .index = extent * metrics->count + i});
     }
     VEC_EACH(ratio, &metrics->ratios)
-        VEC_PUSH(&set->all, {ratio->key,
-                             NULL,
-                             {ratio->key, ratio->title},
-                             FOR_ALL,
-                             false,
-                             get_ratio,
-                             ratio - metrics->ratios.items});
+        VEC_PUSH(&set->all, {.name = ratio->key,
+                             .alias = NULL,
+                             .heading = {ratio->key, ratio->title},
+                             .reports = FOR_ALL,
+                             .needs_histograms = false,
+                             .get = get_ratio,
+                             .index = ratio - metrics->ratios.items});
 }
 
 void column_set_fini(struct column_set *set)

@@ -45,7 +45,7 @@ void counts_add_remarks(const struct metrics *metrics, string_vec *sentences)
     for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++)
         if (*it->remark)
             strings_add(sentences, "%s: %s.", it->name, it->remark);
-    AUTO(free_pointer) char *patterns = text_printable(metrics->trace->run.count_in);
+    AUTO_FREE char *patterns = text_printable(metrics->trace->run.count_in);
     if (*patterns)
         strings_add(sentences,
                     "Counters were read only in %s; its self counts include other callees.",

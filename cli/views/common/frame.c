@@ -20,10 +20,10 @@ string_vec frame_remarks(const struct query *query)
     string_vec sentences = {0};
     AUTO(strings_fini) string_vec notes = query_notes(query);
     VEC_EACH(note, &notes) {
-        AUTO(free_pointer) char *printable = text_printable(*note);
+        AUTO_FREE char *printable = text_printable(*note);
         strings_add(&sentences, "Warning: %s.", printable);
     }
-    AUTO(free_pointer) char *filters = query_filters_text(query);
+    AUTO_FREE char *filters = query_filters_text(query);
     if (*filters)
         strings_add(&sentences, "Filtered with %s.", filters);
     const struct trace *trace = query->trace;
@@ -45,7 +45,7 @@ struct json frame_open_json(const struct query *query, struct out *out)
     const struct trace *trace = query->trace;
     struct overhead overhead = overhead_of_run(trace);
     bool known = trace->run.call_cost_ps;
-    AUTO(free_pointer) char *filters = query_filters_text(query);
+    AUTO_FREE char *filters = query_filters_text(query);
     struct json json;
     json_init(&json, out, JSON_INDENTED);
     json_string(&json, "command", trace->run.command);

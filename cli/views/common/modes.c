@@ -21,7 +21,7 @@ struct value calls_value(const struct query *query, uint32_t function, uint64_t 
 
 static void describe_sampling(const struct sampling_record *sampling, string_vec *sentences)
 {
-    AUTO(free_pointer) char *event = text_printable(sampling->event);
+    AUTO_FREE char *event = text_printable(sampling->event);
     strings_add(sentences, "%s from %s samples of %s at %" PRIu64 " Hz, %s.",
                 sampling->is_time ? "Times are CPU times," : "Figures are",
                 text_count(sampling->samples).text, event, sampling->rate_hz,

@@ -68,7 +68,7 @@ static char *draw_branches(const struct writing *writing)
         bool more = has_more(&writing->levels.items[i]);
         bytes_append(&text, i == depth ? (more ? "|-" : "`-") : (more ? "| " : "  "), 2);
     }
-    AUTO(free_pointer) char *branches = bytes_take_string(&text);
+    AUTO_FREE char *branches = bytes_take_string(&text);
     return depth > INDENT_LIMIT_LEVELS ? string_format("%s(depth %zu) ", branches, depth)
                                        : TAKE(branches);
 }
@@ -96,10 +96,9 @@ static void add_line(struct writing *writing, struct outline_line line)
         return;
     }
     outline->figures(outline->context, line, table);
-    AUTO(free_pointer) char *branches = draw_branches(writing);
-    AUTO(free_pointer)
-    char *name = line.is_rest ? describe_rest(writing, line.count)
-                              : outline->name(outline->context, line, NULL);
+    AUTO_FREE char *branches = draw_branches(writing);
+    AUTO_FREE char *name = line.is_rest ? describe_rest(writing, line.count)
+                                        : outline->name(outline->context, line, NULL);
     table_put(table, "name", outline->title,
               table_keep(table, string_format("%s%s", branches, name)));
 }
@@ -108,8 +107,11 @@ static void add_line(struct writing *writing, struct outline_line line)
 static void descend(struct writing *writing, size_t place)
 {
     const struct tree_order *order = &writing->order;
-    struct level level = {writing->line_count, place + 1, place + order->sizes[order->nodes[place]],
-                          0, false};
+    struct level level = {.id = writing->line_count,
+                          .next = place + 1,
+                          .end = place + order->sizes[order->nodes[place]],
+                          .heavy_left = 0,
+                          .has_rest = false};
     for (size_t at = level.next; at < level.end; at += order->sizes[order->nodes[at]]) {
         bool heavy = is_heavy(writing, order->nodes[at]);
         level.heavy_left += heavy;
@@ -128,7 +130,8 @@ static void add_rest(struct writing *writing)
         if (is_wanted(writing->outline, order->nodes[at]))
             VEC_PUSH(&nodes, order->nodes[at]);
     level->has_rest = false;
-    add_line(writing, (struct outline_line){nodes.items, nodes.count, true});
+    add_line(writing,
+             (struct outline_line){.nodes = nodes.items, .count = nodes.count, .is_rest = true});
 }
 
 static void add_lines(struct writing *writing)
@@ -150,7 +153,8 @@ static void add_lines(struct writing *writing)
         level->next += order->sizes[order->nodes[place]];
         if (is_heavy(writing, order->nodes[place])) {
             level->heavy_left--;
-            add_line(writing, (struct outline_line){&order->nodes[place], 1, false});
+            add_line(writing, (struct outline_line){
+                                  .nodes = &order->nodes[place], .count = 1, .is_rest = false});
             descend(writing, place);
         }
     }
@@ -173,7 +177,8 @@ void outline_write_text(const struct outline *outline, struct out *out)
 
 void outline_write_json(const struct outline *outline, struct json *json, const char *key)
 {
-    struct writing writing = {outline, json, .least_millionths = outline->least.millionths};
+    struct writing writing = {
+        .outline = outline, .json = json, .least_millionths = outline->least.millionths};
     json_open(json, key, '[');
     add_lines(&writing);
     json_close(json, ']');

@@ -107,8 +107,12 @@ static struct slice slice_at(const struct job *job, size_t depth)
 {
     const struct call *call = &job->walker->calls.items[depth + 1];
     const struct frame *frame = &job->frames.items[depth];
-    return (struct slice){frame->id, depth ? frame[-1].id : 0, frame->start_ns, call->function,
-                          depth,     .opened = call->opened};
+    return (struct slice){.id = frame->id,
+                          .parent_id = depth ? frame[-1].id : 0,
+                          .start_ns = frame->start_ns,
+                          .function = call->function,
+                          .depth = depth,
+                          .opened = call->opened};
 }
 
 // Calls are opened only once something inside them, or their own end, shows that they are kept.
@@ -198,10 +202,9 @@ static void take_closing(struct job *job, const struct event *event)
         slice.total_ns = call->total_ns;
         slice.self_ns = call_self_ns(call);
         slice.deltas = &job->walker->deltas;
-        AUTO(free_pointer)
-        char *arguments = call->payload ? walker_arguments(job->walker, call) : NULL;
-        AUTO(free_pointer)
-        char *result = event_values(event) ? walker_result(job->walker, call, event) : NULL;
+        AUTO_FREE char *arguments = call->payload ? walker_arguments(job->walker, call) : NULL;
+        AUTO_FREE char *result =
+            event_values(event) ? walker_result(job->walker, call, event) : NULL;
         slice.values[0] = arguments;
         slice.values[1] = result;
         uint64_t before_bytes = out_size(job->slicing.out) - job->frames.items[depth].opening_bytes;
@@ -227,16 +230,16 @@ static void take_wait(struct job *job, const struct event *mark)
     }
     open_frames(job);
     uint64_t end_ns = time_of(job, mark);
-    struct slice slice = {++job->last_id,
-                          VEC_LAST(&job->frames).id,
-                          end_ns - ns,
-                          0,
-                          job->frames.count,
-                          mark->kind,
-                          mark->kind,
-                          end_ns,
-                          ns,
-                          ns,
+    struct slice slice = {.id = ++job->last_id,
+                          .parent_id = VEC_LAST(&job->frames).id,
+                          .start_ns = end_ns - ns,
+                          .function = 0,
+                          .depth = job->frames.count,
+                          .opened = mark->kind,
+                          .closed = mark->kind,
+                          .end_ns = end_ns,
+                          .total_ns = ns,
+                          .self_ns = ns,
                           .deltas = NULL};
     uint64_t before_bytes = out_size(job->slicing.out);
     uint32_t state =
@@ -254,9 +257,8 @@ static void take_wait(struct job *job, const struct event *mark)
     charge(job, ns, out_size(job->slicing.out) - before_bytes);
 }
 
-static void walk(void *context, size_t worker, struct walker *walker)
+static void walk(void *context, UNUSED size_t worker, struct walker *walker)
 {
-    (void)worker;
     struct job *job = context;
     struct slicing *slicing = &job->slicing;
     job->walker = walker;
@@ -299,8 +301,8 @@ static void write_slices(struct job *job)
 
 static struct error *rehearse(struct job *job)
 {
-    AUTO(free_pointer) struct out *nowhere = NEW(struct out);
-    AUTO(free_pointer) uint64_t *bucket_bytes = NEW_ARRAY(uint64_t, HISTOGRAM_BUCKETS);
+    AUTO_FREE struct out *nowhere = NEW(struct out);
+    AUTO_FREE uint64_t *bucket_bytes = NEW_ARRAY(uint64_t, HISTOGRAM_BUCKETS);
     nowhere->fd = -1;
     job->slicing.out = nowhere;
     job->slicing.is_rehearsal = true;
@@ -320,9 +322,8 @@ static struct error *rehearse(struct job *job)
 static void add_notes(const struct job *job, struct query *query)
 {
     if (job->dropped_calls || job->dropped_waits) {
-        AUTO(free_pointer)
-        char *waits = string_format(" and %s wait%s", text_count(job->dropped_waits).text,
-                                    plural(job->dropped_waits));
+        AUTO_FREE char *waits = string_format(" and %s wait%s", text_count(job->dropped_waits).text,
+                                              plural(job->dropped_waits));
         query_warn(query,
                    "to stay under %s, the timeline leaves out %s call%s%s shorter than %s; "
                    "narrow it with -r or -F, or raise --max-size",
@@ -355,9 +356,12 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
     AUTO(strings_fini) string_vec labels = {0};
     for (size_t id = 0; id < query->functions.count; id++)
         VEC_PUSH(&labels, json_quote(query->names[id].label));
-    AUTO(free_pointer) uint32_t *numbers = format->lists_names ? number_functions(query) : NULL;
+    AUTO_FREE uint32_t *numbers = format->lists_names ? number_functions(query) : NULL;
     struct job job = {
-        .slicing = {query, context, .quoted_labels = labels.items, .numbers = numbers},
+        .slicing = {.query = query,
+                    .context = context,
+                    .quoted_labels = labels.items,
+                    .numbers = numbers},
         .format = format,
         .wall_clock = options.wall_clock || format->has_own_durations,
         .max_size_bytes = options.max_size_bytes,

@@ -13,13 +13,8 @@ static struct error *parse_text_or_json(const char *text, void *field)
     return parse_choice(text, (const char *const[]){"text", "", "json", NULL}, field);
 }
 
-const struct option_group format_option_group = {
-    "Output",
-    (const struct option_spec[]){
-        {"format", 0, parse_text_or_json, 0, "FORMAT", "text (default) or json"},
-        {0},
-    },
-};
+const struct option_group format_option_group = OPTION_GROUP(
+    "Output", {"format", 0, parse_text_or_json, 0, "FORMAT", "text (default) or json"});
 
 struct value value_share(uint64_t part, uint64_t whole)
 {
@@ -109,7 +104,7 @@ void table_write_text(const struct table *table, struct out *out)
     size_t columns = table->headings.count;
     if (!columns)
         return;
-    AUTO(free_pointer) int *widths = NEW_ARRAY(int, columns);
+    AUTO_FREE int *widths = NEW_ARRAY(int, columns);
     struct short_text room;
     for (size_t column = 0; column < columns; column++) {
         size_t width = text_width(table->headings.items[column].title);
@@ -128,7 +123,7 @@ void table_write_text(const struct table *table, struct out *out)
     for (size_t column = 0; column < columns; column++) {
         bool is_last = column + 1 == columns;
         size_t size = is_last && widths[column] < 0 ? LAST_RULE : abs(widths[column]);
-        AUTO(free_pointer) char *rule = memset(zeroed(size + 1, 1), '=', size);
+        AUTO_FREE char *rule = memset(zeroed(size + 1, 1), '=', size);
         write_cell(out, rule, widths[column], is_last);
     }
     for (size_t i = 0; i < table->values.count && !out->failure; i++)

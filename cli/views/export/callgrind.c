@@ -36,8 +36,8 @@ static void write_place(struct callgrind *callgrind, uint32_t function, const ui
 {
     const struct query *query = callgrind->query;
     const struct function_record *records = query->functions.items;
-    AUTO(free_pointer)
-    char *module = text_printable(query->trace->modules.items[records[function].module].path);
+    AUTO_FREE char *module =
+        text_printable(query->trace->modules.items[records[function].module].path);
     if (!caller || records[*caller].module != records[function].module)
         write_name(callgrind, caller ? "cob" : "ob", NAME_OBJECT, module);
     if (!caller || strcmp(records[*caller].file, records[function].file) != 0)
@@ -100,12 +100,12 @@ static char *short_name(const struct metrics *metrics, size_t index)
 
 static void write_header(const struct query *query, struct out *out)
 {
-    AUTO(free_pointer) char *command = text_printable(query->trace->run.command);
+    AUTO_FREE char *command = text_printable(query->trace->run.command);
     out_format(out, "# callgrind format\nversion: 1\ncreator: ftrace-c\ncmd: %s\n", command);
     AUTO(strings_fini) string_vec notes = query_notes(query);
     modes_add_remarks(query->trace, &notes);
     VEC_EACH(note, &notes) {
-        AUTO(free_pointer) char *printable = text_printable(*note);
+        AUTO_FREE char *printable = text_printable(*note);
         out_format(out, "desc: Note: %s\n", printable);
     }
     bool has_times = trace_has(query->trace, HAS_TIMES);
@@ -114,21 +114,20 @@ static void write_header(const struct query *query, struct out *out)
     AUTO(intern_fini) struct intern events = {0};
     intern_add(&events, has_times ? "ns" : "Calls");
     for (size_t i = 0; i < query->metrics.count; i++) {
-        AUTO(free_pointer) char *name = short_name(&query->metrics, i);
-        AUTO(free_pointer) char *numbered = string_format("event%zu", i + 1);
+        AUTO_FREE char *name = short_name(&query->metrics, i);
+        AUTO_FREE char *numbered = string_format("event%zu", i + 1);
         if (!*name || intern_add(&events, name) != i + 1)
             intern_add(&events, numbered);
         out_format(out, "event: %s : %s\n", VEC_LAST(&events.strings),
                    query->metrics.items[i].name);
     }
-    AUTO(free_pointer) char *list = strings_join(&events.strings, " ");
+    AUTO_FREE char *list = strings_join(&events.strings, " ");
     out_format(out, "events: %s\n", list);
 }
 
-struct error *callgrind_export(struct query *query, const struct export_options *options,
+struct error *callgrind_export(struct query *query, UNUSED const struct export_options *options,
                                struct out *out)
 {
-    (void)options;
     AUTO(callgraph_fini) struct callgraph graph;
     callgraph_init(&graph, query);
     uint64_t uncalled = 0;
@@ -142,7 +141,8 @@ struct error *callgrind_export(struct query *query, const struct export_options 
                    "whose calls began earlier or have no hook",
                    text_count(uncalled).text, plural(uncalled));
 
-    struct callgrind callgrind = {query, out, .has_times = trace_has(query->trace, HAS_TIMES)};
+    struct callgrind callgrind = {
+        .query = query, .out = out, .has_times = trace_has(query->trace, HAS_TIMES)};
     write_header(query, out);
     out_char(out, '\n');
 

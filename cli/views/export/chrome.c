@@ -31,8 +31,8 @@ static void begin(struct slicing *slicing)
 static void write_name(struct slicing *slicing, const char *kind, const char *name)
 {
     const struct chrome *chrome = slicing->context;
-    AUTO(free_pointer) char *printable = text_printable(name);
-    AUTO(free_pointer) char *quoted = json_quote(printable);
+    AUTO_FREE char *printable = text_printable(name);
+    AUTO_FREE char *quoted = json_quote(printable);
     out_format(slicing->out, "%s\n{\"ph\":\"M\",\"name\":\"%s\"%s0,\"args\":{\"name\":%s}}",
                slicing->thread_count || slicing->item_count++ ? "," : "", kind, chrome->place,
                quoted);
@@ -51,8 +51,8 @@ static void begin_thread(struct slicing *slicing)
     write_name(slicing, "thread_name", thread->name);
     for (size_t i = 0; i < query->metrics.count; i++) {
         // A counter belongs to a process, so its name must tell the threads apart.
-        AUTO(free_pointer)
-        char *name = string_format("%s of %" PRIu64, query->metrics.items[i].name, thread->tid);
+        AUTO_FREE char *name =
+            string_format("%s of %" PRIu64, query->metrics.items[i].name, thread->tid);
         free(chrome->tracks[i]);
         chrome->tracks[i] = json_quote(name);
     }
@@ -71,7 +71,7 @@ static void write_arguments(struct slicing *slicing, const struct slice *slice)
     for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
         if (!slice->values[i])
             continue;
-        AUTO(free_pointer) char *quoted = json_quote(slice->values[i]);
+        AUTO_FREE char *quoted = json_quote(slice->values[i]);
         out_format(out, "%s\"%s\":%s", lead, slice_value_keys[i], quoted);
         lead = ",";
     }

@@ -17,14 +17,14 @@ enum {
 
 char *diagram_name(const struct entry *node)
 {
-    AUTO(free_pointer) char *brief = demangle_abridge(node->label);
+    AUTO_FREE char *brief = demangle_abridge(node->label);
     return text_cut(brief, NAME_LIMIT_LETTERS);
 }
 
 // At most what a node takes as Mermaid text, where each sign is written as a code.
 static size_t node_bytes(const struct entry *node)
 {
-    AUTO(free_pointer) char *name = diagram_name(node);
+    AUTO_FREE char *name = diagram_name(node);
     size_t size = NODE_BYTES;
     for (const char *at = name; *at; at++)
         size += diagram_is_plain(*at) ? 1 : sizeof "#126";
@@ -37,7 +37,7 @@ void diagram_init(struct diagram *diagram, struct query *query, struct percentag
     bool has_times = trace_has(query->trace, HAS_TIMES);
     struct callgraph *graph = &diagram->graph;
     callgraph_init(graph, query);
-    AUTO(free_pointer) bool *drawn = NEW_ARRAY(bool, graph->function_count);
+    AUTO_FREE bool *drawn = NEW_ARRAY(bool, graph->function_count);
     size_t size_bytes = 0;
     size_t kept = 0;
     VEC_EACH(arc, &graph->arcs.all) { // The longest come first.

@@ -28,11 +28,11 @@ static int compare_names(const void *a, const void *b, void *naming)
 static struct error *write_tree(const struct query *query, const struct rows *rows,
                                 const struct tree *tree, struct weight weight, struct out *out)
 {
-    struct naming naming = {query, rows, tree};
+    struct naming naming = {.query = query, .rows = rows, .tree = tree};
     const struct node *nodes = tree->nodes.items;
-    AUTO(free_pointer) uint64_t *weights = tree_weights(tree, weight);
+    AUTO_FREE uint64_t *weights = tree_weights(tree, weight);
     // The size of each node's path, with a separator after every name.
-    AUTO(free_pointer) uint64_t *path_sizes = NEW_ARRAY(uint64_t, tree->nodes.count);
+    AUTO_FREE uint64_t *path_sizes = NEW_ARRAY(uint64_t, tree->nodes.count);
     uint64_t total_bytes = 0;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         path_sizes[i] = path_sizes[nodes[i].parent] + strlen(name_of(&naming, i)) + 1;

@@ -66,10 +66,9 @@ static uint64_t choose_tick_ns(const struct callgraph *graph)
     return tick_ns;
 }
 
-struct error *gmon_export(struct query *query, const struct export_options *options,
+struct error *gmon_export(struct query *query, UNUSED const struct export_options *options,
                           struct out *out)
 {
-    (void)options;
     AUTO(callgraph_fini) struct callgraph graph;
     callgraph_init(&graph, query);
     const struct function_record *functions = query->functions.items;

@@ -40,8 +40,8 @@ struct error *graphviz_export(struct query *query, const struct export_options *
                   "  node [shape = box, style = \"filled,rounded\", fontname = \"sans-serif\"]\n"
                   "  edge [fontname = \"sans-serif\"]\n");
     VEC_EACH(node, &diagram.nodes) {
-        AUTO(free_pointer) char *name = diagram_name(*node);
-        AUTO(free_pointer) char *figures = diagram_figures(&diagram, *node, "\\n");
+        AUTO_FREE char *name = diagram_name(*node);
+        AUTO_FREE char *figures = diagram_figures(&diagram, *node, "\\n");
         write_id(out, "  ", *node);
         out_text(out, " [label = \"");
         write_escaped(out, name, true);

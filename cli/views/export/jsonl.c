@@ -37,7 +37,7 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     for (size_t i = 0; i < 2 * query->metrics.count; i++)
         write_number(out, leads[i], counter_deltas_count(slice->deltas, i / 2, i % 2));
     for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
-        AUTO(free_pointer) char *quoted = slice->values[i] ? json_quote(slice->values[i]) : NULL;
+        AUTO_FREE char *quoted = slice->values[i] ? json_quote(slice->values[i]) : NULL;
         if (quoted)
             out_format(out, ",\"%s\":%s", slice_value_keys[i], quoted);
     }
@@ -52,7 +52,7 @@ struct error *jsonl_export(struct query *query, const struct export_options *opt
     static const struct slice_format format = {.has_own_durations = true, .close = close_slice};
     AUTO(strings_fini) string_vec leads = {0};
     for (size_t i = 0; i < 2 * query->metrics.count; i++) {
-        AUTO(free_pointer) char *key = json_quote(query->metrics.items[i / 2].keys[i % 2]);
+        AUTO_FREE char *key = json_quote(query->metrics.items[i / 2].keys[i % 2]);
         strings_add(&leads, ",%s:", key);
     }
     return slices_write(query, &format, leads.items, options->slices, out);

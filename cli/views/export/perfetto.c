@@ -113,7 +113,7 @@ static void intern(byte_vec *bytes, unsigned field, uint64_t iid, const char *na
 
 static void put_printable(byte_vec *bytes, unsigned field, const char *text)
 {
-    AUTO(free_pointer) char *printable = text_printable(text);
+    AUTO_FREE char *printable = text_printable(text);
     proto_string(bytes, field, printable);
 }
 

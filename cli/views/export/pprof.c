@@ -55,7 +55,7 @@ static void compress_bytes(struct pprof *pprof, int flush)
 
 static void put_text(struct pprof *pprof, unsigned field, const char *text)
 {
-    AUTO(free_pointer) char *printable = text_printable(text);
+    AUTO_FREE char *printable = text_printable(text);
     proto_number(&pprof->bytes, field, intern_add(&pprof->strings, printable));
 }
 
@@ -182,7 +182,7 @@ static void put_profile(struct pprof *pprof, const struct tree *tree)
 
 static struct error *check_size(const struct tree *tree)
 {
-    AUTO(free_pointer) uint32_t *depths = NEW_ARRAY(uint32_t, tree->nodes.count);
+    AUTO_FREE uint32_t *depths = NEW_ARRAY(uint32_t, tree->nodes.count);
     uint64_t frames = 0;
     for (size_t i = 1; i < tree->nodes.count; i++)
         frames += depths[i] = depths[tree->nodes.items[i].parent] + 1;
@@ -193,11 +193,10 @@ static struct error *check_size(const struct tree *tree)
         text_count(frames).text, text_count(FRAME_LIMIT).text);
 }
 
-struct error *pprof_export(struct query *query, const struct export_options *options,
+struct error *pprof_export(struct query *query, UNUSED const struct export_options *options,
                            struct out *out)
 {
     enum { WINDOW_BITS = 15, WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
-    (void)options;
     AUTO(tree_fini) struct tree tree = {0};
     paths_collect(query, (struct path_options){0}, &tree, NULL);
     TRY(check_size(&tree));

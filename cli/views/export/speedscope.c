@@ -30,8 +30,8 @@ static void begin(struct slicing *slicing)
 
 static void begin_thread(struct slicing *slicing)
 {
-    AUTO(free_pointer) char *name = query_thread_label(slicing->query, slicing->thread);
-    AUTO(free_pointer) char *quoted = json_quote(name);
+    AUTO_FREE char *name = query_thread_label(slicing->query, slicing->thread);
+    AUTO_FREE char *quoted = json_quote(name);
     out_format(slicing->out,
                "%s\n{\"type\":\"evented\",\"unit\":\"nanoseconds\",\"name\":%s,\"events\":[",
                slicing->thread_count ? "," : "", quoted);
@@ -74,11 +74,10 @@ static void end_thread(struct slicing *slicing)
 static void end(struct slicing *slicing)
 {
     AUTO(strings_fini) string_vec notes = query_notes(slicing->query);
-    AUTO(free_pointer) char *joined = strings_join(&notes, ". ");
-    AUTO(free_pointer)
-    char *name = text_into_printable(
+    AUTO_FREE char *joined = strings_join(&notes, ". ");
+    AUTO_FREE char *name = text_into_printable(
         string_format(*joined ? "%s (%s)" : "%s", slicing->query->trace->run.command, joined));
-    AUTO(free_pointer) char *quoted = json_quote(name);
+    AUTO_FREE char *quoted = json_quote(name);
     out_format(slicing->out, "],\"name\":%s}\n", quoted);
 }
 

@@ -74,7 +74,7 @@ static void put_number(struct database *database, uint64_t number)
 
 static void put_text(struct database *database, const char *text)
 {
-    AUTO(free_pointer) char *printable = text ? text_printable(text) : NULL;
+    AUTO_FREE char *printable = text ? text_printable(text) : NULL;
     database->column++;
     database->row_bytes += printable ? 3 + strlen(printable) : 1;
     if (database->insert && printable)
@@ -222,7 +222,7 @@ struct error *sqlite_export(struct query *query, const struct export_options *op
 {
     static const struct slice_format format = {
         .has_own_durations = true, .begin = begin, .close = add_call, .end = end};
-    AUTO(free_pointer) char *path = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
+    AUTO_FREE char *path = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
     AUTO(fd_close) int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
         return error_errno("cannot create '%s'", path);

@@ -94,7 +94,7 @@ static char *text(struct pane *pane, uint64_t line)
         add_cell(graph, i,
                  value_display(cell_value(pane->query, &graph->columns[i], function, line)).text,
                  value_display(value_share(totals[line], totals[TREE_ROOT])).text, &parts);
-    AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
+    AUTO_FREE char *recursion = graph_describe_recursion(node);
     strings_add(&parts, " %*s%s %s%s%s",
                 2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "", sign,
                 label_of(graph, line), recursion, counted_mark(pane->query, function));
@@ -195,7 +195,7 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
                       NULL);
         return NULL;
     }
-    AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, query->functions.count);
+    AUTO_FREE bool *focus = NEW_ARRAY(bool, query->functions.count);
     focus[function] = true;
     AUTO(tree_fini) struct tree callees = {0};
     AUTO(tree_fini) struct tree approaches = {0};
@@ -208,7 +208,9 @@ static void add_column(struct graph_pane *graph, const char *title, struct weigh
                        bool is_total)
 {
     graph->columns[graph->column_count++] = (struct node_column){
-        title, weight, (is_total ? tree_totals : tree_weights)(&graph->tree, weight)};
+        .title = title,
+        .weight = weight,
+        .values = (is_total ? tree_totals : tree_weights)(&graph->tree, weight)};
 }
 
 static void add_columns(struct graph_pane *graph)
@@ -219,15 +221,21 @@ static void add_columns(struct graph_pane *graph)
     if (trace_has(query->trace, HAS_TIMES) && graph->focus == NO_FUNCTION)
         add_column(graph, "Self time", (struct weight){0}, false);
     for (size_t i = 0; i < query->metrics.count; i++)
-        add_column(graph, query->metrics.items[i].titles[OF_TOTAL], (struct weight){false, i, 1},
-                   true);
+        add_column(graph, query->metrics.items[i].titles[OF_TOTAL],
+                   (struct weight){.is_calls = false, .first_metric = i, .metric_count = 1}, true);
     add_column(graph, "Calls", (struct weight){.is_calls = true}, false);
 }
 
 struct error *graph_pane_new(struct query *query, uint32_t function, struct pane **out)
 {
-    static const struct pane_type type = {edge, step,    text,         function_at,
-                                          find, release, .fold = fold, .sort = sort};
+    static const struct pane_type type = {.edge = edge,
+                                          .step = step,
+                                          .text = text,
+                                          .function = function_at,
+                                          .find = find,
+                                          .free = release,
+                                          .fold = fold,
+                                          .sort = sort};
     AUTO(tree_fini) struct tree tree = {0};
     TRY(collect(query, function, &tree));
     struct weight weight; // Without times, it still opens the branches.
@@ -242,7 +250,7 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
         .is_open = NEW_ARRAY(bool, count),
     };
     tree = (struct tree){0};
-    AUTO(free_pointer) uint64_t *totals = tree_totals(&graph->tree, weight);
+    AUTO_FREE uint64_t *totals = tree_totals(&graph->tree, weight);
     for (size_t node = 0; node < count; node++)
         graph->is_open[node] = totals[node] >= totals[TREE_ROOT] / 100 * OPEN_PERCENT;
     add_columns(graph);

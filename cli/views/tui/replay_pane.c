@@ -76,11 +76,10 @@ static char *text(struct pane *pane, uint64_t line)
 {
     uint64_t end = other_end(pane, line);
     struct step first = step_at(pane, line);
-    AUTO(free_pointer)
-    char *arguments = step_values(&first) ? string_format("(%s)", step_values(&first)) : NULL;
+    AUTO_FREE char *arguments =
+        step_values(&first) ? string_format("(%s)", step_values(&first)) : NULL;
     struct step last = step_at(pane, end); // What the first one owns may be gone after this.
-    AUTO(free_pointer)
-    char *result =
+    AUTO_FREE char *result =
         closes(last) && step_values(&last) ? string_format(" = %s;", step_values(&last)) : NULL;
     const struct query *query = pane->query;
     const struct name *name = &query->names[first.function];
@@ -107,8 +106,7 @@ static char *text(struct pane *pane, uint64_t line)
                                       : "");
     add_comment(&parts, opens(first) ? event_remark(first.kind) : NULL);
     add_comment(&parts, closes(last) ? event_remark(last.kind) : NULL);
-    AUTO(free_pointer)
-    char *counts =
+    AUTO_FREE char *counts =
         last.counts ? counts_describe(&query->metrics, last.function, last.counts) : NULL;
     add_comment(&parts, counts);
     return strings_join(&parts, "");
@@ -178,8 +176,7 @@ static void open_thread(struct replay_pane *replay, size_t range)
     replay->range = range;
     replay->steps = step_cache_new(pane->query, replay->ranges.items[range]);
     replay->folds.count = 0;
-    AUTO(free_pointer)
-    char *name = query_thread_label(pane->query, replay->ranges.items[range].thread);
+    AUTO_FREE char *name = query_thread_label(pane->query, replay->ranges.items[range].thread);
     pane_set_text(&pane->title,
                   string_format("thread %zu of %zu: %s", range + 1, replay->ranges.count, name));
     pane->top = pane->cursor = edge(pane, false);
@@ -211,7 +208,7 @@ static void go_to_call(struct replay_pane *replay, uint32_t function, const stru
 char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function)
 {
     const char *label = pane->query->names[function].brief;
-    AUTO(free_pointer) bool *focus = NEW_ARRAY(bool, pane->query->functions.count);
+    AUTO_FREE bool *focus = NEW_ARRAY(bool, pane->query->functions.count);
     focus[function] = true;
     AUTO(latency_fini) struct latency latency;
     latency_init(&latency, pane->query, focus, 1, (struct weight){0});
@@ -235,13 +232,22 @@ static void release(struct pane *pane)
 
 struct pane *replay_pane_new(struct query *query, const struct profile *profile)
 {
-    static const struct pane_type type = {
-        edge, step, text, function_at, find, release, .fold = fold, .switch_thread = switch_thread};
+    static const struct pane_type type = {.edge = edge,
+                                          .step = step,
+                                          .text = text,
+                                          .function = function_at,
+                                          .find = find,
+                                          .free = release,
+                                          .fold = fold,
+                                          .switch_thread = switch_thread};
     struct replay_pane *replay = NEW(struct replay_pane);
-    replay->pane = (struct pane){
-        &type,           query,
-        string_copy(""), string_format("%11s %11s  %s", "Duration", "Elapsed", "Function"),
-        NO_LINE,         NO_LINE};
+    replay->pane =
+        (struct pane){.type = &type,
+                      .query = query,
+                      .title = string_copy(""),
+                      .heading = string_format("%11s %11s  %s", "Duration", "Elapsed", "Function"),
+                      .top = NO_LINE,
+                      .cursor = NO_LINE};
     VEC_EACH(range, &query->ranges)
         if (profile->threads[range->thread].seen)
             VEC_PUSH(&replay->ranges, *range);

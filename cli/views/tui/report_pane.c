@@ -50,10 +50,9 @@ static char *join_cells(const struct report_pane *report, const struct subject *
         bool is_needed = i == report->sort_column || i + 1 == report->columns.count;
         if (!is_needed && (room -= (int)report->widths.items[i] + 2) < 0)
             continue;
-        AUTO(free_pointer)
-        char *text = subject ? cell_text(column, subject)
-                             : string_format("%s%s", i == report->sort_column ? ">" : "",
-                                             column->heading.title);
+        AUTO_FREE char *text = subject ? cell_text(column, subject)
+                                       : string_format("%s%s", i == report->sort_column ? ">" : "",
+                                                       column->heading.title);
         strings_add(&cells, "%*s", (int)report->widths.items[i], text);
     }
     if (subject && subject_tracer_ns(subject) > subject->totals->self_ns / 2)
@@ -127,7 +126,7 @@ static void fit_columns(struct report_pane *report)
     for (size_t i = 0; i + 1 < report->columns.count; i++) {
         report->widths.items[i] = strlen(report->columns.items[i]->heading.title) + 1;
         VEC_EACH(subject, &report->subjects) {
-            AUTO(free_pointer) char *cell = cell_text(report->columns.items[i], subject);
+            AUTO_FREE char *cell = cell_text(report->columns.items[i], subject);
             report->widths.items[i] = MAX(report->widths.items[i], strlen(cell));
         }
     }
@@ -135,8 +134,13 @@ static void fit_columns(struct report_pane *report)
 
 struct pane *report_pane_new(struct query *query, const struct profile *profile)
 {
-    static const struct pane_type type = {edge, step,    text,        function_at,
-                                          find, release, .sort = sort};
+    static const struct pane_type type = {.edge = edge,
+                                          .step = step,
+                                          .text = text,
+                                          .function = function_at,
+                                          .find = find,
+                                          .free = release,
+                                          .sort = sort};
     struct report_pane *report = NEW(struct report_pane);
     report->pane = (struct pane){.type = &type, .query = query};
     column_set_init(&report->set, &query->metrics, FOR_FUNCTIONS);
@@ -145,7 +149,9 @@ struct pane *report_pane_new(struct query *query, const struct profile *profile)
     columns_add_known(&report->columns, "label", &report->set);
     for (size_t id = 0; id < profile->row_count; id++)
         if (profile->rows[id].seen)
-            VEC_PUSH(&report->subjects, {query, profile, &profile->rows[id], .function = id});
+            VEC_PUSH(
+                &report->subjects,
+                {.query = query, .profile = profile, .totals = &profile->rows[id], .function = id});
     fit_columns(report);
     for (size_t i = 0; i < report->columns.count; i++)
         if (report->columns.items[i] == columns_usual_order(&report->set))

@@ -1,8 +1,6 @@
 #include "views/tui/screen.h"
 
-#include <errno.h>
 #include <locale.h>
-#include <string.h>
 #include <wchar.h>
 
 #define NCURSES_WIDECHAR 1
@@ -126,9 +124,9 @@ struct error *screen_edit(const char *path, unsigned long line)
     editor = editor && *editor ? editor : getenv("EDITOR");
     editor = editor && *editor ? editor : "vi";
     // The path comes from the trace, so it must be no option and no command.
-    AUTO(free_pointer) char *safe_path = string_format("%s%s", *path == '/' ? "" : "./", path);
-    AUTO(free_pointer) char *word = text_shell_word(safe_path);
-    AUTO(free_pointer) char *command = string_format("%s +%lu %s", editor, line, word);
+    AUTO_FREE char *safe_path = string_format("%s%s", *path == '/' ? "" : "./", path);
+    AUTO_FREE char *word = text_shell_word(safe_path);
+    AUTO_FREE char *command = string_format("%s +%lu %s", editor, line, word);
     endwin();
     int status = system(command);
     refresh();

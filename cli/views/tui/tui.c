@@ -98,7 +98,7 @@ static void draw_tabs(const struct tui *tui)
         strings_add(&parts, view == tui->view ? "[%s]" : " %s ", names[view]);
     strings_add(&parts, " %s  |", tui->panes[tui->view]->title);
     VEC_PUSH(&parts, text_printable(tui->query->trace->run.command));
-    AUTO(free_pointer) char *text = strings_join(&parts, " ");
+    AUTO_FREE char *text = strings_join(&parts, " ");
     screen_put(0, STYLE_BAR, text, 0);
 }
 
@@ -108,9 +108,9 @@ static void draw_status(const struct tui *tui, struct pane *pane)
         pane->cursor == NO_LINE ? NO_FUNCTION : pane->type->function(pane, pane->cursor);
     AUTO(strings_fini) string_vec notes = query_notes(tui->query);
     const struct name *name = function == NO_FUNCTION ? NULL : &tui->query->names[function];
-    AUTO(free_pointer)
-    char *text = string_format("? help%s  q quit  %s  %s", notes.count ? " and warnings" : "",
-                               name ? path_base(name->source) : "", name ? name->label : "");
+    AUTO_FREE char *text =
+        string_format("? help%s  q quit  %s  %s", notes.count ? " and warnings" : "",
+                      name ? path_base(name->source) : "", name ? name->label : "");
     screen_put(screen_rows() - 1, STYLE_BAR, tui->message ? tui->message : text, 0);
 }
 
@@ -129,7 +129,7 @@ static void draw(struct tui *tui)
         }
         uint32_t function = pane->type->function(pane, line);
         bool matches = tui->matches && function != NO_FUNCTION && tui->matches[function];
-        AUTO(free_pointer) char *text = pane->type->text(pane, line);
+        AUTO_FREE char *text = pane->type->text(pane, line);
         screen_put(row,
                    line == pane->cursor ? STYLE_CURSOR
                    : matches            ? STYLE_MATCH
@@ -214,7 +214,7 @@ static char *read_pattern(struct tui *tui)
 // A part of a name matches too.
 static void search(struct tui *tui, struct pane *pane)
 {
-    AUTO(free_pointer) char *pattern = read_pattern(tui);
+    AUTO_FREE char *pattern = read_pattern(tui);
     free(TAKE(tui->matches));
     if (!pattern)
         return;
@@ -235,7 +235,7 @@ static void search(struct tui *tui, struct pane *pane)
 static void show_in_graph(struct tui *tui, uint32_t function)
 {
     struct pane *pane = switch_view(tui, VIEW_GRAPH);
-    AUTO(free_pointer) bool *chosen = NEW_ARRAY(bool, tui->profile.row_count);
+    AUTO_FREE bool *chosen = NEW_ARRAY(bool, tui->profile.row_count);
     chosen[function] = true;
     pane->cursor = pane->type->edge(pane, false);
     if (pane->type->function(pane, pane->cursor) != function)

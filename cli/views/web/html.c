@@ -161,7 +161,7 @@ static void begin(struct slicing *slicing)
     out_text(out, "</template>\n<script id=\"data\" type=\"application/json\">");
 
     struct json *json = &page->json;
-    AUTO(free_pointer) char *legend = drawing_legend(&page->drawing);
+    AUTO_FREE char *legend = drawing_legend(&page->drawing);
     json_init(json, out, JSON_IN_PAGE);
     json_string(json, "command", trace->run.command);
     json_string(json, "legend", legend);
@@ -188,7 +188,7 @@ static void begin(struct slicing *slicing)
 static void begin_thread(struct slicing *slicing)
 {
     struct json *json = &((struct page *)slicing->context)->json;
-    AUTO(free_pointer) char *name = query_thread_label(slicing->query, slicing->thread);
+    AUTO_FREE char *name = query_thread_label(slicing->query, slicing->thread);
     json_open(json, NULL, '{');
     json_string(json, "name", name);
     json_open(json, "items", '[');

@@ -6,7 +6,7 @@ void markup_text(struct out *out, const char *text)
 {
     static const char signs[] = "<>&\"";
     static const char *const entities[] = {"&lt;", "&gt;", "&amp;", "&quot;"};
-    AUTO(free_pointer) char *printable = text_printable(text);
+    AUTO_FREE char *printable = text_printable(text);
     for (const char *at = printable; *at; at++) {
         const char *sign = strchr(signs, *at);
         if (sign)

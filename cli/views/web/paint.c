@@ -138,7 +138,7 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
 {
     const struct node *node = &flame->tree.nodes.items[index];
     bool is_function = flame_row_of(flame, index).kind == FRAME_FUNCTION;
-    AUTO(free_pointer) char *recursion = graph_describe_recursion(node);
+    AUTO_FREE char *recursion = graph_describe_recursion(node);
     if (is_function && (node->calls || !trace_has(flame->query->trace, HAS_SAMPLES)))
         out_format(out, "\ncalls: %s%s%s", text_count(node->calls).text, recursion,
                    flame->old_path ? "" : counted_mark(flame->query, node->row));

@@ -10,23 +10,19 @@
 
 #define FIELD(name) offsetof(struct flame_options, name)
 
-const struct option_group flame_option_group = {
+const struct option_group flame_option_group = OPTION_GROUP(
     "Flame graph",
-    (const struct option_spec[]){
-        {"weight", 0, parse_string, FIELD(weight), "WHAT",
-         "What a frame's width stands for: self (time, the default), calls, a counter's name, cpu "
-         "or off-cpu"},
-        {"hot-cold", 0, parse_flag, FIELD(hot_cold), NULL,
-         "Show running in warm colours and waiting in blue; needs record --sched"},
-        {"reverse", 0, parse_flag, FIELD(reverse), NULL,
-         "Start each path at its last function, and stack its callers on it"},
-        {"icicle", 0, parse_flag, FIELD(icicle), NULL, "Draw from the top down"},
-        {"collapse", 0, parse_flag, FIELD(collapse), NULL,
-         "Fold recursive calls into the outermost, as graph does"},
-        {"per-thread", 0, parse_flag, FIELD(per_thread), NULL, "Keep threads apart"},
-        {0},
-    },
-};
+    {"weight", 0, parse_string, FIELD(weight), "WHAT",
+     "What a frame's width stands for: self (time, the default), calls, a counter's name, cpu "
+     "or off-cpu"},
+    {"hot-cold", 0, parse_flag, FIELD(hot_cold), NULL,
+     "Show running in warm colours and waiting in blue; needs record --sched"},
+    {"reverse", 0, parse_flag, FIELD(reverse), NULL,
+     "Start each path at its last function, and stack its callers on it"},
+    {"icicle", 0, parse_flag, FIELD(icicle), NULL, "Draw from the top down"},
+    {"collapse", 0, parse_flag, FIELD(collapse), NULL,
+     "Fold recursive calls into the outermost, as graph does"},
+    {"per-thread", 0, parse_flag, FIELD(per_thread), NULL, "Keep threads apart"});
 
 // flame.js lays frames out again by the same rules.
 enum {
@@ -72,7 +68,7 @@ static void close_frame(struct drawing *drawing, struct box box, const char *nam
                y, width - MIN(width / 4, 1), LEVEL_PX - 1, color);
     size_t room = (size_t)MAX(width - 6, 0) / LETTER_PX;
     if (room >= MIN(3, text_width(name))) {
-        AUTO(free_pointer) char *shown = text_cut(name, room);
+        AUTO_FREE char *shown = text_cut(name, room);
         out_format(out, "<text x=\"%.1f\" y=\"%d\">", x + 3, y + LEVEL_PX - 5);
         markup_text(out, shown);
         out_text(out, "</text>");
@@ -87,7 +83,7 @@ static void write_node(struct drawing *drawing, uint32_t node, struct box box, s
     out_text(out, "<g");
     if (row.kind == FRAME_FUNCTION)
         out_format(out, " data-function=\"%" PRIu32 "\"", flame->tree.nodes.items[node].row);
-    AUTO(free_pointer) char *brief = demangle_abridge(row.name);
+    AUTO_FREE char *brief = demangle_abridge(row.name);
     if (strcmp(brief, row.name) != 0) {
         out_text(out, " data-brief=\"");
         markup_text(out, brief);
@@ -101,9 +97,8 @@ static void write_node(struct drawing *drawing, uint32_t node, struct box box, s
 static void write_merged(struct drawing *drawing, size_t count, struct box box, struct out *out)
 {
     enum { MERGED_COLOR = 0xc4c0ba };
-    AUTO(free_pointer)
-    char *name = string_format("(%zu %s frame%s)", count,
-                               box.level == LEVEL_LIMIT ? "deeper" : "thin", plural(count));
+    AUTO_FREE char *name = string_format(
+        "(%zu %s frame%s)", count, box.level == LEVEL_LIMIT ? "deeper" : "thin", plural(count));
     out_text(out, "<g class=\"merged\"");
     open_frame(box, name, out);
     paint_describe_width(drawing->flame, "total", box.width, out);
@@ -128,7 +123,10 @@ static void write_frames(struct drawing *drawing, struct out *out)
         if (place == level->end) {
             if (level->merged_count)
                 write_merged(drawing, level->merged_count,
-                             (struct box){level->start, level->merged_width, depth}, out);
+                             (struct box){.start = level->start,
+                                          .width = level->merged_width,
+                                          .level = depth},
+                             out);
             depth--;
             continue;
         }
@@ -139,7 +137,8 @@ static void write_frames(struct drawing *drawing, struct out *out)
             place += order->sizes[node];
             continue;
         }
-        write_node(drawing, node, (struct box){level->start, totals[node], depth}, out);
+        write_node(drawing, node,
+                   (struct box){.start = level->start, .width = totals[node], .level = depth}, out);
         levels[++depth] =
             (struct level){.end = place++ + order->sizes[node], .start = level->start};
         level->start += totals[node];
@@ -154,7 +153,7 @@ void drawing_init(struct drawing *drawing, const struct flame *flame)
     for (size_t node = 0; flame->old_path && node < flame->tree.nodes.count; node++)
         if (flame->widths.totals[node])
             drawing->greatest_change = MAX(drawing->greatest_change, paint_change(flame, node));
-    AUTO(free_pointer) struct out *nowhere = NEW(struct out);
+    AUTO_FREE struct out *nowhere = NEW(struct out);
     for (;; drawing->least_width +=
             MIN(drawing->least_width / 4 + 1, UINT64_MAX - drawing->least_width)) {
         nowhere->fd = -1;
@@ -226,7 +225,7 @@ void drawing_write_element(struct drawing *drawing, struct out *out)
 static string_vec make_caption(const struct drawing *drawing)
 {
     string_vec lines = {0};
-    AUTO(free_pointer) char *legend = drawing_legend(drawing);
+    AUTO_FREE char *legend = drawing_legend(drawing);
     strings_wrap(&lines, legend, LINE_LETTERS);
     AUTO(strings_fini) string_vec remarks = frame_remarks(drawing->flame->query);
     VEC_EACH(remark, &remarks)
@@ -250,8 +249,8 @@ void drawing_write_file(struct drawing *drawing, struct out *out)
     uint32_t frames_px = MARGIN_PX + LEVEL_PX * drawing->level_count;
     bool is_icicle = drawing->flame->options->icicle;
     uint32_t words_top_px = is_icicle ? 0 : frames_px;
-    AUTO(free_pointer) char *command = text_printable(drawing->flame->query->trace->run.command);
-    AUTO(free_pointer) char *heading = text_cut(command, HEADING_LETTERS);
+    AUTO_FREE char *command = text_printable(drawing->flame->query->trace->run.command);
+    AUTO_FREE char *heading = text_cut(command, HEADING_LETTERS);
 
     out_format(
         out,

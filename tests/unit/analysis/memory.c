@@ -119,7 +119,7 @@ static struct error *read_one(void *context)
     AUTO(query_drop) struct query *query = NULL;
     TRY(query_open(trace, &reading->options, &query));
     TRY(add_up(reading, query));
-    AUTO(free_pointer) bool *focus = NULL;
+    AUTO_FREE bool *focus = NULL;
     TRY(query_find(query, "^[ab]", &focus));
     AUTO(latency_fini) struct latency latency = {0};
     latency_init(&latency, query, focus, 1, (struct weight){0});

@@ -128,8 +128,10 @@ branch_vec instructions_through(const struct binary *binary, const symbol_vec *s
             uint64_t got_slot = address + at + BRANCH_BYTES + distance;
             const struct symbol *found = symbols_find(slots, got_slot);
             if (found && found->address == got_slot)
-                VEC_PUSH(&branches, {address + at + 2, got_slot,
-                                     loads && !is_only_called(binary, address + at - 1)});
+                VEC_PUSH(&branches,
+                         {.operand = address + at + 2,
+                          .got_slot = got_slot,
+                          .escapes = loads && !is_only_called(binary, address + at - 1)});
         }
         address = bytes ? address + size : (address | 0xfff) + 1;
     }

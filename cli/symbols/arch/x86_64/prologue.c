@@ -13,9 +13,8 @@ enum {
     DISTANCE_BYTES = 4
 };
 
-static int compare_targets(const void *a, const void *b, void *unused)
+static int compare_targets(const void *a, const void *b, UNUSED void *unused)
 {
-    (void)unused;
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
