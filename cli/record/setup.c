@@ -51,9 +51,11 @@ static struct error *open_to_program(struct recorder *recorder)
     TRY(poller_start(&recorder->poller, &recorder->shm));
     poller_add(&recorder->poller, recorder->signals.fd, (struct poller_event){POLLER_SIGNALS, 0});
     poller_add(&recorder->poller, recorder->listener.fd, (struct poller_event){POLLER_LISTENER, 0});
-    log_at(1, "the runtime is %s, and the clock %s; filters apply in the %s",
-           recorder->preload.path, clock_name(&recorder->drain.clock),
-           settings.filtered ? "hooks" : "recorder");
+    log_at(1, "the runtime is %s, and the clock %s", recorder->preload.path,
+           clock_name(&recorder->drain.clock));
+    if (recorder->code.map.rules.active)
+        log_at(1, "the filters apply in the recorder%s",
+               settings.filtered ? ", and in the hooks where they can" : "");
     return NULL;
 }
 

@@ -96,3 +96,19 @@ class Explaining(Case):
 
     def test_check_describes_the_machine(self):
         self.assertRegex(self.out("check"), r"(?s)runtime: .*libftrace-c.so\nclock: +(tsc|mono)")
+
+
+class Logging(Case):
+    def test_each_v_logs_more_of_what_is_decided(self):
+        self.build("void hidden(void) {} void shown(void) {} int main(void) { hidden(); shown(); }",
+                   "-g")
+        options = ["-P", "hidden", "-P", "shown", "-H", "hidden", "./app"]
+        quiet, once, twice = (self.tool("record", *flag, *options).stderr
+                              for flag in ([], ["-v"], ["-v", "--verbose"]))
+        self.assertEqual(len(quiet.splitlines()), 1)
+        self.assertRegex(once, r"process \d+ joins: ./app\n")
+        self.assertIn("/app: 2 functions to patch, 0 skipped\n", once)
+        self.assertRegex(once, r"/app: read, \d+ functions, patched\n")
+        for line in ("patch shown: through a trampoline\n", "function hidden: hidden\n"):
+            self.assertNotIn(line, once)
+            self.assertIn(line, twice)
