@@ -98,7 +98,7 @@ void trace_losses(const struct trace *trace, string_vec *sentences)
 bool trace_is_whole(const struct trace *trace)
 {
     VEC_EACH(note, &trace->notes)
-        if (note->lost_calls)
+        if (note->lost_calls || note->is_gap)
             return false;
     AUTO_FREE char *damage = describe_damage(trace);
     return trace->ended && !trace->end.whole_from_ns && !trace->unreadable_bytes && !damage;

@@ -106,7 +106,8 @@ static void take_totals(struct trace *all, const struct trace *part)
     AUTO(strings_fini) string_vec losses = {0};
     trace_losses(part, &losses);
     VEC_EACH(loss, &losses)
-        VEC_PUSH(&all->notes, {string_format("%s: %s", part->path, *loss), !trace_is_whole(part)});
+        VEC_PUSH(&all->notes, {.text = string_format("%s: %s", part->path, *loss),
+                               .is_gap = !trace_is_whole(part)});
 }
 
 static struct error *check_alike(struct trace *all, const struct trace *part)
@@ -162,10 +163,9 @@ static bool repeats(struct merger *merger, const char *path, const struct trace 
     intern_add(&merger->runs, part->run.control);
     if (is_old || is_part)
         VEC_PUSH(&merger->all->notes,
-                 {string_format("'%s' is left out, as it is %s", path,
-                                is_old ? "an earlier run's"
-                                       : "a snapshot of a run that is already there"),
-                  0});
+                 {.text = string_format("'%s' is left out, as it is %s", path,
+                                        is_old ? "an earlier run's"
+                                               : "a snapshot of a run that is already there")});
     return is_old || is_part;
 }
 

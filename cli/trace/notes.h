@@ -17,4 +17,7 @@ static inline void notes_init(struct notes *notes, struct writer *writer)
 // A note that repeats an earlier one is dropped. Past a limit, so is one that counts no calls.
 PRINTF(3) void notes_add(struct notes *notes, uint64_t lost_calls, const char *format, ...);
 
+// The same where calls are missing, and it is not known how many. The trace is then not complete.
+PRINTF(2) void notes_add_gap(struct notes *notes, const char *format, ...);
+
 void notes_fini(struct notes *notes);

@@ -24,7 +24,7 @@ static const struct field layouts[][13] = {
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
-    [RECORD_NOTE] = {STRING(note, text), NUMBER(note, lost_calls)},
+    [RECORD_NOTE] = {STRING(note, text), NUMBER(note, lost_calls), NUMBER(note, is_gap)},
     [RECORD_CHECKPOINT] = {NUMBER(end, time_ns)},
     [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status), NUMBER(end, paused_ns),
                     NUMBER(end, pid), NUMBER(end, is_snapshot), NUMBER(end, whole_from_ns),

@@ -128,6 +128,7 @@ struct sampling_record {
 struct note_record {
     char *text;
     uint64_t lost_calls;
+    uint64_t is_gap; // A process, a thread or a stretch that was asked for is missing.
 };
 
 // As a checkpoint: all events up to this time are in the file. As the end: all of them are.
