@@ -84,7 +84,7 @@ static int compare_slots(const void *a, const void *b, UNUSED void *unused)
 }
 
 // libgcc tests this function's address to learn whether there are threads, and calls nothing by it.
-#define THREADS_FETCH_LIST "__pthread_key_create"
+#define THREADS_PROBE "__pthread_key_create"
 
 static void note_escaped(struct notes *notes, const char *path, const string_vec *symbols)
 {
@@ -117,7 +117,7 @@ static struct extent find(struct libcalls *libcalls, struct code_map *code_map,
                             .got_slot = it->got_slot,
                             .function = id,
                             .action = code_map->rules.actions.items[id]});
-        else if (id && strcmp(code_map->functions.items[id].symbol, THREADS_FETCH_LIST) != 0)
+        else if (id && strcmp(code_map->functions.items[id].symbol, THREADS_PROBE) != 0)
             intern_add(&escaped, code_map->functions.items[id].symbol);
     }
     note_escaped(code_map->notes, module->path, &escaped.strings);
