@@ -1,5 +1,7 @@
+add_compile_options(-fcf-protection)
+
 file(GLOB sources CONFIGURE_DEPENDS */*.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
-list(FILTER sources EXCLUDE REGEX "/(heap|audit)\\.c$") # Each is in one library only.
+list(FILTER sources EXCLUDE REGEX "/(heap|audit|companions/.*)\\.c$") # Each is in one library only.
 add_library(hooks OBJECT ${sources})
 # CMake does not follow the assembler's includes.
 file(GLOB assembly arch/${FTRACE_ARCH}/*.S)
@@ -13,8 +15,10 @@ target_compile_options(hooks PUBLIC
     -fPIC -fvisibility=hidden -iquote${CMAKE_CURRENT_SOURCE_DIR}
     "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding;-fno-stack-protector>"
     -U_FORTIFY_SOURCE)
-target_link_options(hooks PUBLIC
-    LINKER:-z,now,-z,defs,-e,code_patch_early,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# The start-up files are not needed, and may lack the CET note.
+# Only GNU ld gives the read-only stub pool a segment that takes no room in the file.
+target_link_options(hooks PUBLIC -nostartfiles -fuse-ld=bfd LINKER:--section-start=.stubs=0x200000
+    LINKER:-z,now,-z,defs,-e,code_hear_auditor,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 function(add_runtime name directory)
     add_library(${name} SHARED ${ARGN})
@@ -29,11 +33,18 @@ endfunction()
 add_runtime(runtime ${PROJECT_BINARY_DIR})
 add_runtime(heap_runtime ${PROJECT_BINARY_DIR}/heap libc/heap.c)
 
-add_library(auditor SHARED patch/audit.c)
-target_include_directories(auditor PRIVATE arch/${FTRACE_ARCH})
-target_compile_options(auditor PRIVATE
-    -iquote${CMAKE_CURRENT_SOURCE_DIR} -O2 -ffreestanding -fno-stack-protector)
-target_link_options(auditor PRIVATE -nostartfiles LINKER:--as-needed)
-set_target_properties(auditor PROPERTIES
-    OUTPUT_NAME ftrace-c-audit
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The small libraries that some programs get besides.
+function(add_companion name source)
+    add_library(${name}_companion SHARED ${source})
+    target_include_directories(${name}_companion PRIVATE arch/${FTRACE_ARCH})
+    target_compile_options(${name}_companion PRIVATE -iquote${CMAKE_CURRENT_SOURCE_DIR}
+        -O2 -fvisibility=hidden -ffreestanding -fno-stack-protector)
+    target_link_options(${name}_companion PRIVATE -nostartfiles LINKER:--as-needed)
+    set_target_properties(${name}_companion PROPERTIES
+        OUTPUT_NAME ftrace-c-${name}
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+add_companion(audit patch/audit.c)
+add_companion(new companions/new.c)
+add_companion(unwind companions/libunwind.c)

@@ -1,5 +1,5 @@
 # Installing and packaging. Every path is relative to the prefix, which can therefore be moved.
-install(TARGETS runtime auditor DESTINATION lib/ftrace-c)
+install(TARGETS runtime audit_companion new_companion unwind_companion DESTINATION lib/ftrace-c)
 install(TARGETS heap_runtime DESTINATION lib/ftrace-c/heap)
 install(FILES ${PROJECT_SOURCE_DIR}/include/ftrace-c/ftrace.h DESTINATION include/ftrace-c)
 

@@ -2,6 +2,18 @@
 
 #include <sys/mman.h>
 
+#include "base/monotonic.h"
+
+uint64_t perf_time_ns(uint64_t record_ns)
+{
+    static bool is_known;
+    static int64_t lead_ns;
+    if (!is_known)
+        lead_ns = monotonic_lead_ns(getpid());
+    is_known = true;
+    return record_ns + lead_ns;
+}
+
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t data_bytes)
 {
     void *page = mmap(NULL, getpagesize() + data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

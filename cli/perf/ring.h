@@ -15,6 +15,9 @@ struct perf_ring {
 
 typedef VEC(struct perf_ring) perf_ring_vec;
 
+// A record's time on this process's CLOCK_MONOTONIC.
+uint64_t perf_time_ns(uint64_t record_ns);
+
 // Takes over the descriptor, unless it fails because that many bytes may not be locked.
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t data_bytes);
 void perf_ring_close(struct perf_ring *ring);

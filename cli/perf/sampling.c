@@ -103,8 +103,10 @@ struct error *sampling_open(struct sample_rings *rings, const struct event_spec 
 static struct record_origin origin_of(const struct perf_event_header *record)
 {
     const struct record_origin *end = (const void *)((const uint8_t *)record + record->size);
-    return record->type == PERF_RECORD_SAMPLE ? *(const struct record_origin *)(record + 1)
-                                              : end[-1];
+    struct record_origin origin =
+        record->type == PERF_RECORD_SAMPLE ? *(const struct record_origin *)(record + 1) : end[-1];
+    origin.time_ns = perf_time_ns(origin.time_ns);
+    return origin;
 }
 
 static void await_next(struct sample_rings *rings, size_t index, struct heap *due)

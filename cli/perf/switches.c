@@ -42,7 +42,7 @@ int switches_open(struct switches *switches, pid_t tid, size_t followed)
         if (perf_ring_map(&switches->ring, fd, pages * getpagesize()))
             return 0;
     close(fd);
-    return EPERM;
+    return ENOMEM;
 }
 
 void switches_close(struct switches *switches)
@@ -80,7 +80,7 @@ void switches_collect(struct switches *switches)
     for (const struct perf_event_header *record; (record = perf_ring_peek(&switches->ring));) {
         switches->overflowed |= record->type == PERF_RECORD_LOST;
         if (record->type == PERF_RECORD_SWITCH && !switches->overflowed)
-            take_switch(switches, record->misc, *(const uint64_t *)(record + 1));
+            take_switch(switches, record->misc, perf_time_ns(*(const uint64_t *)(record + 1)));
         perf_ring_consume(&switches->ring, record);
     }
     switches->overflowed |= !had_room;

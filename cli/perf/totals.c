@@ -1,9 +1,8 @@
 #include "perf/totals.h"
 
-#include <sys/resource.h>
-
 #include "base/monotonic.h"
 #include "perf/open.h"
+#include "symbols/libraries.h"
 
 struct error *run_totals_choose(struct run_totals *totals, const string_vec *lists)
 {
@@ -66,20 +65,14 @@ static void read_total(struct run_total *total)
         total->count = (uint64_t)((double)total->count / total->counted_share);
 }
 
-static uint64_t nanoseconds(struct timeval time)
-{
-    return time.tv_sec * 1000000000ULL + time.tv_usec * 1000ULL;
-}
-
 void run_totals_read(struct run_totals *totals)
 {
     VEC_EACH(total, &totals->all)
         read_total(total);
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
+    struct cpu_time used = children_cpu_time();
     totals->elapsed_ns = monotonic_ns() - totals->start_ns;
-    totals->user_ns = nanoseconds(usage.ru_utime);
-    totals->system_ns = nanoseconds(usage.ru_stime);
+    totals->user_ns = used.user_ns;
+    totals->system_ns = used.system_ns;
 }
 
 void run_totals_fini(struct run_totals *totals)

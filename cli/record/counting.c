@@ -60,6 +60,7 @@ static const char *describe_cause(int cause)
     case EMFILE:
         return "there were no descriptors to spare; raise 'ulimit -n'";
     case EPERM:
+        return "a seccomp filter or a security policy denies perf_event_open, or reading it";
     case ENOMEM:
         return "there was no memory to lock; raise 'ulimit -l'";
     case EACCES:

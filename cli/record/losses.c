@@ -10,6 +10,8 @@ static void note_runtime_losses(const struct session *session, struct notes *not
             "on address space and file size",
         [RUNTIME_LOST_NO_MODULE] = "not recorded: the process's memory map could not be read",
         [RUNTIME_LOST_EARLY] = "not recorded: they ran before the runtime was loaded",
+        [RUNTIME_LOST_SANDBOX] = "not recorded: the program's seccomp filter left no way to get "
+                                 "memory for buffers; let it allow mmap, mremap and madvise",
         [RUNTIME_LOST_RETURN] = "counted, but timed only up to the next call: their returns could "
                                 "not be hooked; -finstrument-functions avoids this",
     };
@@ -19,25 +21,32 @@ static void note_runtime_losses(const struct session *session, struct notes *not
             notes_add(notes, cause == RUNTIME_LOST_RETURN ? 0 : count, "%s call%s %s",
                       text_count(count).text, count == 1 ? " was" : "s were", causes[cause]);
     }
+    uint64_t values = session->lost[RUNTIME_LOST_VALUES];
+    if (values)
+        notes_add(notes, 0,
+                  "%s value%s could not be read from memory: the process may not call "
+                  "process_vm_readv",
+                  text_count(values).text, plural(values));
     uint64_t functions = session->lost[RUNTIME_LOST_PATCHES];
     if (functions)
-        notes_add(notes, 0,
-                  "%s function%s could not be patched: there was no memory, or the code may not be "
-                  "changed",
-                  text_count(functions).text, plural(functions));
+        notes_add_gap(
+            notes,
+            "%s function%s could not be patched: there was no memory, or the code may not be "
+            "changed",
+            text_count(functions).text, plural(functions));
     uint64_t places = session->lost[RUNTIME_LOST_LIBCALLS];
     if (places)
-        notes_add(notes, 0,
-                  "the library calls from %s place%s are not traced: the code could not be "
-                  "changed, or it imports too many functions",
-                  text_count(places).text, plural(places));
+        notes_add_gap(notes,
+                      "the library calls from %s place%s are not traced: the code could not be "
+                      "changed, or it imports too many functions",
+                      text_count(places).text, plural(places));
 }
 
 void losses_note(struct pipeline_context context, struct notes *notes)
 {
     if (context.drain->garbled_count)
-        notes_add(
-            notes, 0,
+        notes_add_gap(
+            notes,
             "the program overwrote the tracer's buffers, so calls are lost or wrong; look for "
             "a wild write in it");
     note_runtime_losses(context.drain->code->map.shm->session, notes);

@@ -18,7 +18,7 @@ void outcome_note(struct recorder *recorder, const char *filters)
     bool saw_hooks = recorder->sampler ? writer->call_count : recorder->code.map.modules.count;
     bool stayed_off = toggles->count == 1 && !*toggles->items;
     if (!saw_hooks && recorder->config.needs_hooks && !writer->failure && !stayed_off)
-        explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path,
+        explainer_empty(&recorder->programs.explainer, &recorder->notes, recorder->program.path,
                         recorder->sampler);
     else if (stayed_off)
         notes_add(

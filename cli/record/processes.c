@@ -25,11 +25,12 @@ enum {
 };
 
 void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
-                    struct poller *poller, struct sampler *sampler)
+                    struct poller *poller, struct programs *programs, struct sampler *sampler)
 {
     *processes = (struct processes){.context = context,
                                     .shm = shm,
                                     .poller = poller,
+                                    .programs = programs,
                                     .sampler = sampler,
                                     .flushed_ns = context.drain->clock.first.ns};
 }
@@ -49,16 +50,18 @@ void processes_note_exit(struct processes *processes, uint32_t id)
         process->exited_ns = monotonic_ns();
 }
 
-// A process in a pid namespace of its own gives an id that means nothing here. It is still traced,
-// but is taken to live until the recording ends.
-static uint32_t add_process(struct processes *processes, const struct request *request)
+// `found` is its pid, or 0 if /proc does not show it. A forked child is then still traced, but is
+// taken to live until the recording ends. The trace has the pid that it sees itself, like its tids.
+static uint32_t add_process(struct processes *processes, const struct request *request, pid_t found)
 {
-    pid_t pid = (pid_t)request->join.pid;
-    bool confirmed = proc_is_descendant(pid);
+    bool confirmed = found;
+    pid_t pid = confirmed ? found : (pid_t)request->asker.pid;
+    if (!confirmed && !request->process)
+        return 0;
     uint32_t parent = request->process <= processes->last_id ? request->process : 0;
     VEC_EACH(entry, &processes->items) {
         struct process *old = *entry;
-        if (old->pid == pid && old->identity == request->join.identity)
+        if (old->pid == pid && old->identity == request->asker.identity)
             return old->id;
         if (old->pid == pid && confirmed && !old->exited_ns) { // exec has replaced it.
             processes_note_exit(processes, old->id);
@@ -72,7 +75,7 @@ static uint32_t add_process(struct processes *processes, const struct request *r
         .context = processes->context,
         .id = ++processes->last_id,
         .pid = pid,
-        .identity = request->join.identity,
+        .identity = request->asker.identity,
         .pidfd = confirmed ? (int)syscall(SYS_pidfd_open, pid, 0) : -1,
         .maps_fd = confirmed ? proc_open_maps(pid) : -1,
     };
@@ -89,11 +92,12 @@ static uint32_t add_process(struct processes *processes, const struct request *r
 
     AUTO_FREE char *command = confirmed ? proc_command(pid) : NULL;
     log_at(1, "process %d joins%s: %s", pid, parent ? ", after a fork or an exec" : "",
-           command ? command : "it is in a pid namespace of its own");
+           command ? command : "/proc does not show it");
     if (!processes->sampler)
         registry_add_process(
             &processes->context.store->registry,
-            &(struct process_record){.pid = pid,
+            &(struct process_record){.pid = request->asker.pid == PID_UNKNOWN ? (uint32_t)pid
+                                                                              : request->asker.pid,
                                      .parent = parent,
                                      .command = command,
                                      .parent_pid = confirmed ? proc_parent(pid) : 0});
@@ -102,8 +106,15 @@ static uint32_t add_process(struct processes *processes, const struct request *r
 
 static struct reply answer(struct processes *processes, const struct request *request)
 {
-    if (request->kind == REQUEST_PROCESS)
-        return (struct reply){.id = add_process(processes, request)};
+    if (request->kind == REQUEST_PROCESS) {
+        pid_t pid = proc_find_asker(&request->asker);
+        bool needs_lead = pid && !processes->shm->settings.use_cpu_ticks;
+        return (struct reply){
+            .id = add_process(processes, request, pid),
+            .clock_lead_ns = needs_lead ? monotonic_lead_ns(pid) - monotonic_lead_ns(getpid()) : 0};
+    }
+    if (request->kind >= REQUEST_EXEC && request->kind <= REQUEST_STOP)
+        return programs_answer(processes->programs, request);
     struct process *process = find_process(processes, request->process);
     return process ? requests_answer(process, request, processes->poller, processes->sampler)
                    : (struct reply){0};
@@ -221,6 +232,20 @@ void processes_serve(struct processes *processes)
         futex_wake(&boxes[i].state);
     }
     flush_if_due(processes);
+}
+
+static bool is_traced(pid_t pid, const void *shm)
+{
+    AUTO(fd_close) int maps_fd = proc_open_maps(pid);
+    return shm_is_used_by(shm, maps_fd);
+}
+
+bool processes_any_alive(const struct processes *processes)
+{
+    VEC_EACH(process, &processes->items)
+        if (shm_is_used_by(processes->shm, (*process)->maps_fd))
+            return true;
+    return proc_search_descendants(is_traced, processes->shm);
 }
 
 void processes_signal(const struct processes *processes, int number, pid_t except)

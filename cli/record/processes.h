@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/process.h"
+#include "record/programs.h"
 #include "record/sample/sampler.h"
 #include "record/shm/poller.h"
 
@@ -9,6 +10,7 @@ struct processes {
     struct pipeline_context context;
     struct shm *shm;
     struct poller *poller;
+    struct programs *programs;
     struct sampler *sampler; // Or NULL. If there is one, it registers the processes and threads.
     VEC(struct process *) items;
     uint32_t last_id;
@@ -18,12 +20,15 @@ struct processes {
 };
 
 void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
-                    struct poller *poller, struct sampler *sampler);
+                    struct poller *poller, struct programs *programs, struct sampler *sampler);
 
 // Drains every ring, answers every request, and finishes the processes that have exited.
 void processes_serve(struct processes *processes);
 
 void processes_note_exit(struct processes *processes, uint32_t id);
+
+// Whether any is still there, or a child that one has forked and that has made no call yet.
+bool processes_any_alive(const struct processes *processes);
 
 // Passes a signal to every live process but those in the process group `except`.
 void processes_signal(const struct processes *processes, int number, pid_t except);

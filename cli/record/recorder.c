@@ -12,6 +12,7 @@ enum {
     IDLE_ROUND_NS = 20000000,
     // How long untraced descendants get to start something traced, once nothing traced is left.
     GRACE_NS = 1000000000,
+    CHECKS_IN_GRACE = 8,
 };
 
 static void reap(struct recorder *recorder)
@@ -43,19 +44,14 @@ static void pass_on_signal(struct recorder *recorder, int number, bool to_group)
 static void hear_caller(struct recorder *recorder, int caller)
 {
     struct hello hello;
-    pid_t pid;
-    if (!listener_receive(&recorder->listener, caller, &hello, &pid))
+    if (!listener_receive(&recorder->listener, caller, &hello))
         return;
-    if (hello.version != SESSION_VERSION) {
-        notes_add(&recorder->notes, 0,
-                  "'%s' is from another version of ftrace-c; install both anew",
-                  recorder->preload.path);
-    } else if (hello.kind == HELLO_JOIN) {
-        AUTO(fd_close) int memfd = shm_share(&recorder->shm);
-        listener_welcome(&recorder->listener, caller, pid, memfd >= 0 ? memfd : recorder->shm.fd);
-    } else if (recorder->config.needs_hooks || hello.kind != HELLO_ENVIRONMENT_CLEARED) {
-        explainer_hello(&recorder->explainer, &recorder->notes, &hello, pid);
-    }
+    if (hello.version == SESSION_VERSION)
+        listener_welcome(&recorder->listener, caller, recorder->shm.fd);
+    else
+        notes_add_gap(&recorder->notes,
+                      "'%s' is from another version of ftrace-c; install both anew",
+                      programs_runtime(&recorder->programs));
 }
 
 static void handle(void *context, struct poller_event event)
@@ -95,9 +91,24 @@ static bool is_over(struct recorder *recorder)
         return false;
     if (!recorder->has_descendants)
         return true;
-    if (!recorder->told_to_stop && shm_is_mapped(&recorder->shm))
-        recorder->deadline_ns = monotonic_ns() + GRACE_NS;
-    return monotonic_ns() >= recorder->deadline_ns;
+    uint64_t now_ns = monotonic_ns();
+    if (!recorder->told_to_stop && now_ns >= MIN(recorder->check_due_ns, recorder->deadline_ns)) {
+        recorder->check_due_ns = now_ns + GRACE_NS / CHECKS_IN_GRACE;
+        if (processes_any_alive(&recorder->processes))
+            recorder->deadline_ns = now_ns + GRACE_NS;
+    }
+    return now_ns >= recorder->deadline_ns;
+}
+
+static void note_survivors(struct recorder *recorder)
+{
+    static const char text[] = "processes that the program started were still running when the "
+                               "recording ended; what they did afterwards is not traced";
+    programs_note_missing(&recorder->programs);
+    if (recorder->has_descendants && processes_any_alive(&recorder->processes))
+        notes_add_gap(&recorder->notes, "%s", text);
+    else if (recorder->has_descendants)
+        notes_add(&recorder->notes, 0, "%s", text);
 }
 
 static void run(struct recorder *recorder)
@@ -116,10 +127,8 @@ static void run(struct recorder *recorder)
     }
     if (recorder->state.toggles.is_finished)
         shm_abandon(&recorder->shm);
-    else if (recorder->has_descendants)
-        notes_add(&recorder->notes, 0,
-                  "processes that the program started were still running when the recording ended; "
-                  "what they did afterwards is not traced");
+    else
+        note_survivors(recorder);
     processes_finish(&recorder->processes);
     control_serve(&recorder->control);
 }
@@ -174,15 +183,16 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     TRY(recorder_init(&recorder, argv, options, filters, output));
     AUTO_FREE char *filter_text = string_copy(recorder.code.map.rules.text);
     recorder_write_run(&recorder, filter_text);
-    if (options->totals) { // Loading the runtime would only add to them.
-        recorder.program.runs_bare =
-            recorder.program.runs_bare || (*recorder.listener.key.joins_at_once != '1' &&
-                                           !program_may_call_hooks(&recorder.program));
-        options->totals->include_runtime = !recorder.program.runs_bare;
+    // Loading the runtime in vain would only add to the totals.
+    AUTO(strings_fini) string_vec environment = {0};
+    bool has_runtime = programs_prepare_first(
+        &recorder.programs, &recorder.program,
+        options->totals && !recorder.shm.settings.joins_at_once, &environment);
+    if (options->totals) {
+        options->totals->include_runtime = has_runtime;
         run_totals_arm(options->totals);
     }
-    TRY(program_launch(&recorder.program, recorder.preload.path, &recorder.listener.key,
-                       &recorder.signals, &recorder.child));
+    TRY(program_launch(&recorder.program, environment.items, &recorder.signals, &recorder.child));
 
     recorder.program_pid = recorder.control.program_pid = recorder.child;
     output_name_pid(output, recorder.child);
@@ -190,7 +200,7 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     if (misplaced)
         VEC_PUSH(&result->warnings, string_copy(misplaced->message));
     settle_in(keeps_streams);
-    explainer_program(&recorder.explainer, &recorder.notes, recorder.program.path);
+
     run(&recorder);
     if (options->totals)
         run_totals_read(options->totals);

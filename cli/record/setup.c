@@ -8,6 +8,7 @@
 #include "console/say.h"
 #include "record/counting.h"
 #include "record/shm/cost.h"
+#include "record/target/proc.h"
 
 static struct session_settings choose_settings(const struct record_config *config,
                                                const struct filter_rules *rules)
@@ -23,6 +24,8 @@ static struct session_settings choose_settings(const struct record_config *confi
         .patches = options->patches.patched.count > 0,
         .may_disable = config->allows_toggles && !any->toggle,
     };
+    settings.joins_at_once =
+        settings.libcalls || settings.patches || options->starts_off || config->catches_signals;
     memcpy(settings.signal_toggles, options->signal_toggles, sizeof settings.signal_toggles);
     return settings;
 }
@@ -34,24 +37,16 @@ static struct error *open_to_program(struct recorder *recorder)
     const struct record_options *options = &config->options;
     struct session_settings settings = choose_settings(config, &recorder->code.map.rules);
     clock_init(&recorder->drain.clock, options->clock, &settings);
-    TRY(signals_init(&recorder->signals));
-    TRY(preload_init(&recorder->preload, options->heap ? HEAP_RUNTIME_NAME : RUNTIME_NAME));
-    if (settings.patches)
-        TRY(preload_init(&recorder->auditor, AUDITOR_NAME));
-    recorder->program.auditor = recorder->auditor.path;
-    TRY(shm_init(&recorder->shm, &settings));
+    TRY(listener_open(&recorder->listener));
+    TRY(shm_init(&recorder->shm, &settings, &recorder->listener.key));
     if (config->has_values)
         TRY(fetch_lists_init(&recorder->code.fetch_lists, &recorder->code.map));
     recorder->shm.session->is_disabled = recorder->shm.session->needs_resync =
         options->starts_off && settings.may_disable;
-    TRY(listener_open(&recorder->listener));
-    bool joins_at_once =
-        settings.libcalls || settings.patches || options->starts_off || config->catches_signals;
-    *recorder->listener.key.joins_at_once = joins_at_once ? '1' : '0';
     TRY(poller_start(&recorder->poller, &recorder->shm));
     poller_add(&recorder->poller, recorder->signals.fd, (struct poller_event){POLLER_SIGNALS, 0});
     poller_add(&recorder->poller, recorder->listener.fd, (struct poller_event){POLLER_LISTENER, 0});
-    log_at(1, "the runtime is %s, and the clock %s", recorder->preload.path,
+    log_at(1, "the runtime is %s, and the clock %s", programs_runtime(&recorder->programs),
            clock_name(&recorder->drain.clock));
     if (recorder->code.map.rules.active)
         log_at(1, "the filters apply in the recorder%s",
@@ -83,8 +78,11 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
     log_level = options->verbosity;
     config_init(config, options, filters);
     notes_init(&recorder->notes, &recorder->store.writer);
+    TRY(proc_check());
     TRY(program_find(&recorder->program, argv));
     TRY(code_map_init(code_map, config, recorder->program.path, &recorder->shm, &recorder->notes));
+    TRY(signals_init(&recorder->signals));
+    TRY(programs_init(&recorder->programs, config, code_map));
     code_map->rules.parameters = &recorder->code.fetch_lists.parameters;
     TRY(config_check(config, &code_map->rules, &code_map->argspecs, recorder->program.path));
     recorder->state.uses_toggles = config->starts_with_toggles;
@@ -98,7 +96,7 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
     struct pipeline_context context = {
         .drain = &recorder->drain, .control = &recorder->state, .store = &recorder->store};
     processes_init(&recorder->processes, context, &recorder->shm, &recorder->poller,
-                   recorder->sampler);
+                   &recorder->programs, recorder->sampler);
     TRY(control_init(&recorder->control, &recorder->processes, &recorder->retention));
     poller_add(&recorder->poller, recorder->control.socket.fd,
                (struct poller_event){POLLER_CONTROL, 0});
@@ -133,9 +131,9 @@ void recorder_write_run(struct recorder *recorder, const char *filters)
         .control = recorder->control.socket.name,
     };
     if (!counting_slows_hooks(config) && !config->counts_only)
-        run.call_cost_ps =
-            cost_measure(recorder->preload.path, recorder->drain.clock, &recorder->shm.settings,
-                         recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
+        run.call_cost_ps = cost_measure(programs_runtime(&recorder->programs),
+                                        recorder->drain.clock, &recorder->shm.settings,
+                                        recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
     throttle_init(&recorder->state.throttle, config->options.brief_ns, run.call_cost_ps / 1000);
     writer_record(&recorder->store.writer, RECORD_RUN, 0, &run);
     writer_flush_records(&recorder->store.writer);
@@ -161,9 +159,8 @@ void recorder_fini(struct recorder *recorder)
     code_map_fini(&recorder->code.map);
     control_fini(&recorder->control);
     vec_fini(&recorder->drain.kept);
-    explainer_fini(&recorder->explainer);
+
     notes_fini(&recorder->notes);
-    preload_fini(&recorder->preload);
-    preload_fini(&recorder->auditor);
+    programs_fini(&recorder->programs);
     program_fini(&recorder->program);
 }

@@ -3,22 +3,20 @@
 
 #include "record/control.h"
 #include "record/processes.h"
+#include "record/programs.h"
 #include "record/shm/listener.h"
-#include "record/target/explain.h"
 #include "record/target/launch.h"
-#include "record/target/preload.h"
 
 struct recorder {
     struct record_config config;
     struct program program;
-    struct preload preload;
-    struct preload auditor; // Only for -P.
+    struct programs programs;
     struct signals signals;
     struct shm shm;
     struct listener listener;
     struct poller poller;
     struct notes notes;
-    struct explainer explainer;
+
     struct code code;
     struct drain_context drain;
     struct control_state state;
@@ -32,7 +30,8 @@ struct recorder {
     int wait_status;
     bool has_descendants;
     bool told_to_stop;
-    uint64_t deadline_ns; // For the descendants, once the child has exited.
+    uint64_t check_due_ns; // When next to look whether any of them is traced.
+    uint64_t deadline_ns;  // For the descendants, once the child has exited.
 };
 
 // Gets everything ready to launch `argv`. Call recorder_fini() even if it fails.

@@ -1,14 +1,13 @@
 #include "symbols/inspect.h"
 
 #include <cpu.h>
-#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <spawn.h>
+#include <linux/openat2.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #include "base/text.h"
@@ -39,6 +38,11 @@ static void scan_symbols(Elf *elf, Elf_Data *data, size_t strings, struct inspec
         *(symbol.st_shndx == SHN_UNDEF ? &result->hooks : &result->own_hooks) |= hook_named(name);
         result->starts_programs |= symbol.st_shndx == SHN_UNDEF && starts_a_program(name);
         result->loads_libraries |= symbol.st_shndx == SHN_UNDEF && strcmp(name, "dlopen") == 0;
+        if (symbol.st_shndx == SHN_UNDEF)
+            continue;
+        result->is_recent_loader |= strcmp(name, "__rseq_offset") == 0; // Since glibc 2.35.
+        result->defines_malloc |= strcmp(name, "malloc") == 0;
+        result->defines_new |= strcmp(name, "_Znwm") == 0;
     }
 }
 
@@ -49,7 +53,6 @@ static void scan_dynamic(Elf *elf, Elf_Data *data, size_t strings, struct inspec
         const char *name =
             entry.d_tag == DT_NEEDED ? elf_strptr(elf, strings, entry.d_un.d_val) : NULL;
         result->is_static &= !name;
-        result->needs_libunwind |= name && strcmp(name, "libunwind.so.8") == 0;
     }
 }
 
@@ -72,8 +75,11 @@ struct inspection inspect_elf(Elf *elf)
     result.is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
     result.is_foreign = result.is_32_bit || header.e_machine != CPU_ELF_MACHINE;
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         result.is_static &= segment.p_type != PT_INTERP;
+        if (segment.p_type == PT_TLS)
+            result.tls_bytes = segment.p_memsz + segment.p_align;
+    }
     scan_sections(elf, SHT_DYNAMIC, &result);
     scan_sections(elf, SHT_DYNSYM, &result);
     if (result.is_static)
@@ -82,25 +88,81 @@ struct inspection inspect_elf(Elf *elf)
 }
 
 // The loader ignores LD_PRELOAD when exec changes the ids or adds capabilities.
-static bool is_privileged(const char *path)
+static bool is_privileged(int fd)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
+    if (fstat(fd, &status) != 0)
         return false;
     return ((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
            ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
-           (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+           (getuid() != 0 && fgetxattr(fd, "security.capability", NULL, 0) > 0);
 }
 
+int inspect_open(pid_t pid, const char *path)
+{
+    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    size_t own = text_prefix_size(path, (const char *const[]){"/proc/self/", NULL});
+    AUTO_FREE char *start_path = string_format("/proc/%d/%s", pid,
+                                               own            ? ""
+                                               : *path == '/' ? "root"
+                                                              : "cwd");
+    AUTO(fd_close) int start = pid ? open(start_path, O_PATH | O_CLOEXEC) : -1;
+    if (start < 0)
+        return open(path, flags);
+    if (*path == '/' && !own) { // A link's target is from that root too.
+        struct open_how how = {.flags = flags, .resolve = RESOLVE_IN_ROOT};
+        int fd = (int)syscall(SYS_openat2, start, path, &how, sizeof how);
+        if (fd >= 0 || errno == ENOENT)
+            return fd;
+    }
+    return openat(start, path + own + strspn(path + own, "/"), flags);
+}
+
+static void elf_drop(Elf **elf)
+{
+    elf_end(*elf);
+}
+
+static Elf *elf_of(int fd)
+{
+    elf_version(EV_CURRENT);
+    return fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
+}
+
+static bool names_other_loader(pid_t pid, Elf *elf)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        Elf_Data *name =
+            segment.p_type == PT_INTERP
+                ? elf_getdata_rawchunk(elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_BYTE)
+                : NULL;
+        if (!name)
+            continue;
+        AUTO_FREE char *path = string_slice(name->d_buf, name->d_size);
+        AUTO(fd_close) int fd = inspect_open(pid, path);
+        AUTO(elf_drop) Elf *loader = elf_of(fd);
+        return loader && !inspect_elf(loader).is_recent_loader;
+    }
+    return false;
+}
+
+struct inspection inspect_program(pid_t pid, int fd)
+{
+    AUTO(elf_drop) Elf *elf = elf_of(fd);
+    struct inspection result = inspect_elf(elf);
+    result.has_other_libc = result.is_elf && names_other_loader(pid, elf);
+    result.is_privileged = is_privileged(fd);
+    return result;
+}
+
+// A program may be run but not read.
 struct inspection inspect_file(const char *path)
 {
-    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    elf_version(EV_CURRENT);
-    Elf *elf = fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
-    struct inspection result = inspect_elf(elf);
-    elf_end(elf);
-    result.is_privileged = is_privileged(path);
-    return result;
+    AUTO(fd_close) int fd = inspect_open(0, path);
+    if (fd < 0)
+        fd = open(path, O_PATH | O_CLOEXEC);
+    return inspect_program(0, fd);
 }
 
 char *inspect_describe_hooks(unsigned hooks)
@@ -111,52 +173,4 @@ char *inspect_describe_hooks(unsigned hooks)
         if (hooks & 1U << i)
             VEC_PUSH(&used, (char *)flags[i]);
     return strings_join(&used, " and ");
-}
-
-static void parse_listing(FILE *listing, string_vec *found, string_vec *missing)
-{
-    static const char arrow[] = " => ";
-    AUTO_FREE char *line = NULL;
-    size_t capacity = 0;
-    while (getline(&line, &capacity, listing) > 0) {
-        const char *name = line + strspn(line, "\t");
-        const char *target = strstr(name, arrow);
-        const char *path = target ? target + strlen(arrow) : name;
-        const char *address = strrchr(path, '(');
-        if (address && address > path && strchr(path, '/'))
-            VEC_PUSH(found, string_slice(path, address - 1 - path));
-        else if (target && !address)
-            VEC_PUSH(missing, string_slice(name, target - name));
-    }
-}
-
-// Asks the system's own loader, never the one that the file names. In this mode it maps the
-// libraries and exits before it runs any of their code.
-void inspect_libraries(const char *path, string_vec *found, string_vec *missing)
-{
-    Dl_info loader;
-    int ends[2];
-    AUTO_FREE char *absolute = realpath(path, NULL);
-    if (!absolute || !dladdr((void *)getauxval(AT_BASE), &loader) || pipe2(ends, O_CLOEXEC) != 0)
-        return;
-    const char *search = getenv("LD_LIBRARY_PATH");
-    AUTO_FREE char *search_entry = string_format("LD_LIBRARY_PATH=%s", search ? search : "");
-    char *environment[] = {"LD_TRACE_LOADED_OBJECTS=1", search_entry, NULL};
-    char *argv[] = {(char *)loader.dli_fname, absolute, NULL};
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    pid_t pid = 0;
-    int failure = posix_spawn(&pid, argv[0], &actions, NULL, argv, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    FILE *listing = fdopen(ends[0], "r");
-    if (listing) {
-        parse_listing(listing, found, missing);
-        fclose(listing);
-    }
-    if (!failure)
-        waitpid(pid, NULL, 0);
 }

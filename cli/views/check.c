@@ -11,6 +11,7 @@
 #include "record/shm/clock.h"
 #include "record/target/explain.h"
 #include "record/target/preload.h"
+#include "symbols/libraries.h"
 
 static bool check_runtime(struct out *out)
 {
@@ -93,7 +94,7 @@ bool check_program(const char *path, struct out *out)
     bool instrumented = check_module(out, "program:", path);
     AUTO(strings_fini) string_vec found = {0};
     AUTO(strings_fini) string_vec missing = {0};
-    inspect_libraries(path, &found, &missing);
+    libraries_list(path, &(struct library_search){0}, &found, &missing);
     VEC_EACH(library, &found)
         instrumented |= check_module(out, "library:", *library);
     VEC_EACH(library, &missing)

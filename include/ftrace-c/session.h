@@ -1,54 +1,58 @@
 // The contract between the recorder and the runtime. Both come from one build, so it may change
 // freely; raise SESSION_VERSION when it does.
 //
-// A recording is one sparse memfd. Its first page is `struct session`; the recorder hands out the
-// rest as rings and function tables. A new process gets the descriptor over a Unix socket,
-// maps that page and closes it. All else goes through the page, so threads and forked children need
-// no descriptor. The recorder trusts nothing that it reads from this memory.
+// A recording is one sparse memfd. It begins with `struct session`; the recorder hands out the rest
+// as rings and function tables. A new process opens it through /proc, or else gets it over a Unix
+// socket, maps the beginning and closes it. All else goes through that memory, so threads, forked
+// children and sandboxes need no descriptor. The recorder trusts nothing that it reads from there.
 #pragma once
 
 #include <ftrace-c/format.h>
 #include <ftrace-c/scope.h>
 #include <linux/perf_event.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 4, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 5, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
 #define RUNTIME_NAME "libftrace-c.so"
 #define SESSION_VARIABLE "FTRACE_C_SESSION"
+#define SESSION_FILE_NAME "ftrace-c " // The memfd's, before the socket's name.
 
-// The variable's value: random hexadecimal digits.
+// The variable's value. The first three are random hexadecimal digits.
 struct session_key {
-    char socket[32];       // The name of an abstract socket, which every user can see.
-    char password[32];     // Proves the process to the recorder.
-    char countersign[32];  // Proves the recorder to the process.
-    char joins_at_once[1]; // '1' if there is work before the first hook, else '0'.
-};
-
-enum hello_kind {
-    HELLO_JOIN,
-    HELLO_EXEC,                // `text` is about to be run.
-    HELLO_ENVIRONMENT_CLEARED, // `text` is about to be run without the runtime.
-    HELLO_DEEPBIND,            // `text` is about to be loaded, bound to libc's hooks.
-    HELLO_NAMESPACE,           // `text` is about to be loaded by dlmopen, with a libc of its own.
-    HELLO_UNMAPPED,            // The session could not be mapped.
+    char socket[32];      // The name of an abstract socket, which every user can see.
+    char password[32];    // Proves the process to the recorder.
+    char countersign[32]; // Proves the recorder to the process.
+    char path[32];        // Of the memfd in /proc, after as many slashes as fill the room.
 };
 
 struct hello {
     char password[32];
     uint32_t version;
-    uint32_t kind;
-    char text[256];
 };
 
-// Answers HELLO_JOIN, with the memfd attached.
+// Answers a hello, with the memfd attached.
 struct welcome {
     char countersign[32];
-    uint32_t pid; // As the recorder sees it.
 };
+
+// ---- Starting programs
+
+// The runtime shows the recorder these variables before each exec, and sets what it answers.
+#define LOADER_VARIABLES                                                                           \
+    "LD_PRELOAD=", "LD_AUDIT=", "LD_LIBRARY_PATH=", "GLIBC_TUNABLES=", "ASAN_OPTIONS=",            \
+        SESSION_VARIABLE "="
+
+// With this before a variable's name, the value is the entry that the program is to see for it, or
+// empty for none. The runtime puts that back, so the change holds for one program's loader only.
+#define ORIGINAL_PREFIX "FTRACE_C_WAS_"
+
+// The recorder's number for a program that it expects. One that never shows it ran untraced.
+#define TICKET_VARIABLE "FTRACE_C_TICKET"
 
 // ---- Requests
 
@@ -63,22 +67,39 @@ enum request_kind {
     REQUEST_ARC_TABLE,  // One more arc table for a thread.
     REQUEST_FETCH_LIST, // The place of function `number`'s fetch list, as `id`.
     REQUEST_NAME,       // The function that stands for a span, a mark or a value.
+    REQUEST_EXEC,       // The text is a program's path and its LOADER_VARIABLES. The answer is in
+                  // the text too: the entries to set. `id` is 0 to run it without the runtime.
+    REQUEST_TICKET,     // The program with ticket `number` has the session, or could not be run.
+    REQUEST_DEEPBIND,   // The library in the text is about to be bound to libc's hooks,
+    REQUEST_DLMOPEN,    // or loaded with a libc of its own.
+    REQUEST_STOP,       // The process goes on untraced. Its text is empty.
     REQUEST_EXECUTABLE, // These two list the modules in the loader's order, each by an `address`.
     REQUEST_LIBRARY,
     REQUEST_PATCHES,      // Those of the module at `address`.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
 };
 
-enum { THREAD_NAME_BYTES = 16 };
+enum stop_cause { STOP_STRICT_MODE, STOP_NO_CLOCK, STOP_UNKNOWN_FILTER, STOP_CAUSE_COUNT };
+
+enum { THREAD_NAME_BYTES = 16, PID_UNKNOWN = INT32_MAX };
+
+// Its own id means nothing outside its pid namespace, so a process also shows a word of its memory.
+struct asker {
+    uint32_t pid; // Or PID_UNKNOWN, if its sandbox forbids asking.
+    uint64_t address;
+    uint64_t identity; // The word there. It also tells a process from the one that exec replaced.
+};
 
 struct request {
     uint32_t kind;
     uint32_t process; // The asker. For REQUEST_PROCESS, the process it was forked from, or 0.
     union {
         struct {
-            uint32_t pid;
-            uint64_t identity; // Tells a process from the one that exec replaced.
-        } join;
+            struct asker asker;
+            uint32_t room_bytes; // For the text of the answer.
+            uint32_t stop_cause;
+            bool takes_no_changes; // The program can only get its environment as it is.
+        };                         // For REQUEST_PROCESS, and those that have a text.
         struct {
             uint64_t full; // Its offset, or 0.
         } ring;
@@ -107,6 +128,8 @@ struct reply {
     uint32_t size_bytes;
     uint32_t id;     // Of a process or a function.
     uint32_t action; // Of that function.
+    uint32_t ticket;
+    int64_t clock_lead_ns; // By how much a process's time namespace is ahead of the recorder's.
 };
 
 // The asker moves a mailbox from FREE to ASKED and from ANSWERED back to FREE. The recorder frees
@@ -115,7 +138,7 @@ enum mailbox_state { MAILBOX_FREE, MAILBOX_CLAIMED, MAILBOX_ASKED, MAILBOX_ANSWE
 
 struct mailbox {
     _Atomic uint32_t state;  // A futex.
-    _Atomic uint64_t ticket; // The asker's own number, to tell if its mailbox was taken away.
+    _Atomic uint64_t serial; // The asker's own number, to tell if its mailbox was taken away.
     struct request request;
     struct reply reply;
 };
@@ -124,9 +147,11 @@ enum runtime_loss {
     RUNTIME_LOST_NO_MEMORY, // Calls not recorded: no ring or no room for bookkeeping.
     RUNTIME_LOST_NO_MODULE, // Calls not recorded: their code is in no file that can be read.
     RUNTIME_LOST_EARLY,     // Calls not recorded: too many before the runtime was relocated.
+    RUNTIME_LOST_SANDBOX,   // Calls not recorded: a seccomp filter left no way to get memory.
     RUNTIME_LOST_RETURN,    // Calls counted whose return could not be hooked.
     RUNTIME_LOST_LIBCALLS, // Not calls, but places that call a library and could not be redirected.
     RUNTIME_LOST_PATCHES,  // Likewise, functions that could not be patched.
+    RUNTIME_LOST_VALUES,   // Likewise, values that could not be read, as the system call is denied.
     RUNTIME_LOSS_COUNT,
 };
 
@@ -146,8 +171,9 @@ struct session_settings {
     uint64_t fetch_lists_offset; // Of FETCH_LISTS_BYTES in the memfd, or 0 without values.
     uint8_t libcalls;            // An enum libcall_mode.
     uint8_t patches;
-    uint8_t may_disable; // While recording is off, as no function has to be watched for.
-    uint8_t unused[4];   // It is compared byte by byte, so it has no padding.
+    uint8_t may_disable;   // While recording is off, as no function has to be watched for.
+    uint8_t joins_at_once; // There is work before the first hook.
+    uint8_t unused[3];     // It is compared byte by byte, so it has no padding.
     uint8_t signal_toggles[SIGNAL_LIMIT]; // An enum toggle for each.
 };
 
@@ -155,7 +181,14 @@ struct session_settings {
 enum { CALIBRATION_CALLS = 1000 };
 typedef uint64_t session_calibrate(const struct session_settings *settings, bool instrumented);
 
-enum { MAILBOX_COUNT = 22 };
+// The first mailbox is for requests that have a text, and for no others.
+enum { MAILBOX_COUNT = 20, REQUEST_TEXT_BYTES = 3 * SESSION_PAGE_BYTES };
+
+// What a process checks before it maps a file as the session.
+struct session_seal {
+    struct session_key key;
+    uint32_t version;
+};
 
 struct session {
     _Atomic uint32_t is_disabled;  // Then hooks return at once.
@@ -164,11 +197,14 @@ struct session {
     _Atomic uint32_t doorbell;     // A futex, set to 1 by whoever has work for the recorder.
     _Atomic uint32_t revision;     // Rises when actions in the function tables have changed.
     _Atomic uint32_t has_toggled;  // Set before the first RAW_TOGGLE is written.
+    _Atomic uint64_t last_serial;  // Gives askers numbers that no other has.
+    struct session_seal seal;
     struct session_settings settings;
     _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
     struct mailbox mailboxes[MAILBOX_COUNT];
+    _Alignas(SESSION_PAGE_BYTES) char text[REQUEST_TEXT_BYTES]; // Strings, up to an empty one.
 };
-_Static_assert(sizeof(struct session) <= SESSION_PAGE_BYTES, "the session is one page");
+_Static_assert(offsetof(struct session, text) == SESSION_PAGE_BYTES, "the rest is one page");
 
 // ---- Function tables
 
@@ -197,7 +233,7 @@ struct table_row {
         } slot;
     };
 };
-_Static_assert(sizeof(struct table_row) == 16, "plan rows are packed");
+_Static_assert(sizeof(struct table_row) == 16, "rows are packed");
 
 struct function_table {
     uint32_t function_count;
@@ -311,8 +347,7 @@ struct perf_counter_specs {
     bool everywhere; // Else only calls with ACTION_COUNT are sure to read them.
     struct perf_counter_spec items[PERF_COUNTER_LIMIT];
 };
-_Static_assert(sizeof(struct perf_counter_specs) <= SESSION_PAGE_BYTES,
-               "the meters' plans are one page");
+_Static_assert(sizeof(struct perf_counter_specs) <= SESSION_PAGE_BYTES, "the specs are one page");
 
 // ---- Arc tables
 

@@ -1,13 +1,34 @@
 #include "base/memory.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 enum { BLOCK_BYTES = 1 << 16, LINE_BYTES = 64 };
 
-void *memory_map(size_t size)
+enum { RESERVE_BYTES = 16 << 20 };
+static char *_Atomic reserve;
+static _Atomic size_t reserve_used_bytes;
+
+static void *map_fresh(size_t size)
 {
     long address = SYS(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     return address < 0 ? NULL : (void *)address;
+}
+
+void memory_reserve(void)
+{
+    if (!reserve)
+        reserve = map_fresh(RESERVE_BYTES);
+}
+
+void *memory_map(size_t size)
+{
+    void *fresh = map_fresh(size);
+    if (fresh || !reserve || size > RESERVE_BYTES / 4)
+        return fresh;
+    size = whole_pages(size);
+    size_t start = atomic_fetch_add(&reserve_used_bytes, size);
+    return start + size <= RESERVE_BYTES ? reserve + start : NULL;
 }
 
 // A cursor holds a block's page number above the count of its used bytes.
@@ -24,8 +45,10 @@ static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
     void *block = memory_map(BLOCK_BYTES);
     if (!block)
         return NULL;
-    if (wiped)
-        SYS(madvise, block, BLOCK_BYTES, MADV_WIPEONFORK);
+    if (wiped && SYS(madvise, block, BLOCK_BYTES, MADV_WIPEONFORK) == -EPERM) {
+        SYS(munmap, block, BLOCK_BYTES);
+        return NULL;
+    }
     // If two threads get here at once, the rest of one block goes unused.
     atomic_store(cursor, (uintptr_t)block / SESSION_PAGE_BYTES << USED_BITS | size);
     return block;

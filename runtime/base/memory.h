@@ -3,8 +3,16 @@
 
 #include "base/runtime.h"
 
+static inline size_t whole_pages(size_t size)
+{
+    return (size + SESSION_PAGE_BYTES - 1) & -(size_t)SESSION_PAGE_BYTES;
+}
+
 // Zeroed pages, or NULL.
 void *memory_map(size_t size);
+
+// Sets some aside for memory_map(), before a sandbox forbids getting more.
+void memory_reserve(void);
 
 // At most a page of zeroed memory, aligned to a cache line and never freed. NULL if there is none.
 void *memory_take(size_t size);

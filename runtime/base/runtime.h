@@ -19,10 +19,14 @@
 // A fresh load or a store that stays in place, for data shared with a signal handler.
 #define ONCE(value) (*(volatile __typeof__(value) *)&(value))
 
-// A system call with up to six arguments. Returns -errno on failure and leaves errno alone.
-#define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
-#define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
-    arch_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+// A system call with up to six arguments. Returns -errno on failure and leaves errno alone. One
+// that the program's seccomp filters forbid is not made, and gives -EPERM: see sandbox.h.
+#define SYS(...) SYS_PADDED(system_call, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+// The same for a call that the program has asked for, and which must meet its filters.
+#define PROGRAMS_SYS(...) SYS_PADDED(arch_syscall, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYS_PADDED(call, name, a, b, c, d, e, f, ...)                                              \
+    call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+long system_call(long number, long a, long b, long c, long d, long e, long f);
 
 #pragma GCC poison printf fprintf exit abort
 #ifndef RUNTIME_DEFINES_ALLOCATORS
@@ -41,4 +45,28 @@ static inline bool same_bytes(const char *a, const char *b, size_t size)
         if (a[i] != b[i])
             return false;
     return true;
+}
+
+static inline size_t text_size(const char *text)
+{
+    size_t size = 0;
+    while (ONCE(text[size]))
+        size++;
+    return size;
+}
+
+// What follows `prefix` in `text`, or NULL if that does not begin with it.
+static inline const char *text_after(const char *text, const char *prefix)
+{
+    while (*prefix && *prefix == *text)
+        prefix++, text++;
+    return *prefix ? NULL : text;
+}
+
+// Copies the text and its NUL, and gives the place of that.
+static inline char *text_put(char *to, const char *text)
+{
+    size_t size = text_size(text);
+    copy_bytes(to, text, size + 1);
+    return to + size;
 }

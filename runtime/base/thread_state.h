@@ -51,8 +51,10 @@ struct thread {
     size_t signal_stack_size;
     uint32_t pid; // The process that `tid` was read in.
     uint32_t tid;
-    bool strayed; // Frames were dropped because of a move to another stack.
-    bool shared;  // Another task runs on this thread-local storage.
+    uint32_t failed_attaches;
+    bool is_in_own_calls; // See own_calls.h.
+    bool strayed;         // Frames were dropped because of a move to another stack.
+    bool shared;          // Another task runs on this thread-local storage.
 };
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "counters/perf_counter.h"
 #include "session/connection.h"
+#include "session/parts.h"
 
 struct counters {
     bool *alive; // False in a forked child.
@@ -23,7 +24,8 @@ static const struct perf_counter_specs *_Atomic specs;
 static void lose_perf_counter(struct counters *counters, const struct perf_counter_spec *lost,
                               int error)
 {
-    if (SYS(gettid) != this_thread.tid)
+    long tid = SYS(gettid);
+    if (tid > 0 && tid != this_thread.tid)
         return;
     for (const struct perf_counter_spec *spec = specs->items; spec < specs->items + specs->count;
          spec++)
@@ -176,9 +178,9 @@ void counters_close(struct counters *counters)
 static bool load_specs(void)
 {
     if (!specs)
-        specs = connection_map_part(&(struct reply){.offset = settings.perf_counters_offset,
-                                                    .size_bytes = SESSION_PAGE_BYTES},
-                                    PROT_READ);
+        specs = part_map(&(struct reply){.offset = settings.perf_counters_offset,
+                                         .size_bytes = SESSION_PAGE_BYTES},
+                         PROT_READ);
     return specs != NULL;
 }
 

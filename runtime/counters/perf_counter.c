@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/sandbox.h"
 #include "counters/pmc.h"
 #include "session/connection.h"
 
@@ -45,6 +46,8 @@ static long keep(struct perf_counter *perf, const struct perf_counter_spec *spec
     } else { // Read-only, so that the kernel writes over old samples and never stops.
         result = SYS(mmap, 0, mapping_size(&kept), PROT_READ, MAP_SHARED, fd);
         kept.page = (const void *)result;
+        if (result == -EPERM && !sandbox_entry) // The limit on locked memory.
+            result = -ENOMEM;
     }
     if (result >= 0)
         *perf = kept;
@@ -90,7 +93,7 @@ int perf_counter_read(const struct perf_counter *perf, const bool *alive, uint64
     uint64_t count = 0;
     int error = 0;
     if (perf->id)
-        error = !has_descriptor(perf)                                       ? EBADF
+        error = !has_descriptor(perf) ? (sandbox_entry ? EPERM : EBADF)
                 : SYS(read, perf->fd, &count, sizeof count) != sizeof count ? EBUSY
                                                                             : 0;
     else if (!perf->page)

@@ -8,6 +8,7 @@
 #include "hooks/callers.h"
 #include "hooks/emit.h"
 #include "session/connection.h"
+#include "session/own_calls.h"
 
 enum { KNOWN_NAMES = 4096, NAME_PROBES = 8, HASH_SHIFT = 32 };
 
@@ -50,16 +51,16 @@ static struct function function_named(enum function_kind kind, const char *name)
 // Hooks are enabled from before recording is turned on until after it is turned off.
 static void toggle(enum toggle which)
 {
-    struct session *session = &connection_page.session;
+
     if (which != TOGGLE_SNAPSHOT)
-        session->has_toggled = 1;
+        session.has_toggled = 1;
     if (which == TOGGLE_ON && !connection_closed)
-        session->is_disabled = 0;
+        session.is_disabled = 0;
     emit_counter_values();
     if (!emit(RAW_TOGGLE, which))
         return;
     if ((which == TOGGLE_OFF || which == TOGGLE_FINISH) && settings.may_disable)
-        session->is_disabled = session->needs_resync = 1;
+        session.is_disabled = session.needs_resync = 1;
     connection_wake();
 }
 
@@ -104,8 +105,7 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
         return;
     }
     // A span may outlast the pause, and its callers cannot be put around it afterwards.
-    if (connection_page.session.needs_resync &&
-        (!connection_page.session.is_disabled || request == FTRACE_SPAN_BEGIN_))
+    if (session.needs_resync && (!session.is_disabled || request == FTRACE_SPAN_BEGIN_))
         callers_recover(frame + 1, (const uintptr_t *)*frame);
     struct function function = function_named(kinds[request], name);
     if (function.id)
@@ -119,6 +119,7 @@ static void take_signal(int number)
 
 void api_catch_signals(void)
 {
+    OWN_CALLS;
     for (int number = 1; number < SIGNAL_LIMIT; number++)
         if (settings.signal_toggles[number])
             sigaction(number,

@@ -6,6 +6,7 @@
 #include "hooks/emit.h"
 #include "hooks/thread.h"
 #include "session/connection.h"
+#include "session/parts.h"
 
 // Set in a key so that the entry points never find it. They look at the two addresses alone.
 #define HIDDEN ((uint64_t)1 << 63)
@@ -29,7 +30,7 @@ static bool add_table(struct arc_counts *counts, size_t index)
     uint64_t start = connection_ticks();
     struct reply reply = connection_ask(
         (struct request){REQUEST_ARC_TABLE, .arc_table = {this_thread.tid, arc_table_bits(index)}});
-    struct arc_entry *table = connection_map_part(&reply, PROT_READ | PROT_WRITE);
+    struct arc_entry *table = part_map(&reply, PROT_READ | PROT_WRITE);
     atomic_compare_exchange_strong(&counts->tables[index], &(struct arc_entry *){NULL}, table);
     counts->is_refused = !table;
     emit_pause(start);

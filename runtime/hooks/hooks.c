@@ -1,9 +1,12 @@
 #include "hooks/hooks.h"
 
+#include <sys/gmon.h>
+
 #include "hooks/callers.h"
 #include "hooks/early.h"
 #include "hooks/frames.h"
 #include "hooks/thread.h"
+#include "patch/libcalls.h"
 #include "session/connection.h"
 
 static uintptr_t apply(struct slot_rule rule, const uintptr_t *sp, const uintptr_t *fp)
@@ -16,6 +19,8 @@ static uintptr_t apply(struct slot_rule rule, const uintptr_t *sp, const uintptr
 
 static const struct site *prepare(struct site_key key, enum hook hook)
 {
+    if (this_thread.is_in_own_calls)
+        return NULL;
     early_calls_emit();
     const struct site *site = thread_attach() ? site_get(&key, hook) : NULL;
     if (site && site->function)
@@ -34,7 +39,7 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
     bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
     const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
-    if (connection_page.session.needs_resync) {
+    if (session.needs_resync) {
         settings.filtered = false; // The frames cannot be trusted with that.
         if (site->parent.base != SLOT_UNKNOWN && !frames_have(parent, site->caller))
             callers_recover((const uintptr_t *)slot,
@@ -57,9 +62,17 @@ void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t 
     enter(found, sp, fp, sp - 1);
 }
 
+// A -pg program's start-up code passes _mcleanup to atexit(), which is no call of the program's.
+static bool is_gprof_start_up(uintptr_t pc, const uintptr_t *saved)
+{
+    return arch_saved_register(saved, 0) == (uintptr_t)_mcleanup && libcalls_function(pc).id;
+}
+
 void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
 {
     uintptr_t pc = sp[-1];
+    if (!found && is_gprof_start_up(pc, sp - 1))
+        return;
     size_t pushed = arch_words_pushed_before_fentry(pc);
     if (pushed || !is_ready(found))
         found = prepare((struct site_key){.pc = pc, .returns_to = sp[pushed], .target = 0},

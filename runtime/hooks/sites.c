@@ -9,6 +9,7 @@
 #include "patch/libcalls.h"
 #include "patch/patches.h"
 #include "session/connection.h"
+#include "session/parts.h"
 
 // Set in the pc of a forgotten site. The site is kept, so that loading and unloading a library in
 // a loop does not use up stubs.
@@ -72,9 +73,9 @@ static const struct fetch_list *find_fetch_list(struct function function)
     if (!place)
         place = connection_ask((struct request){REQUEST_FETCH_LIST, .number = function.id}).id;
     if (place && !fetch_lists)
-        fetch_lists = connection_map_part(
-            &(struct reply){settings.fetch_lists_offset, .size_bytes = FETCH_LISTS_BYTES},
-            PROT_READ);
+        fetch_lists =
+            part_map(&(struct reply){settings.fetch_lists_offset, .size_bytes = FETCH_LISTS_BYTES},
+                     PROT_READ);
     const struct fetch_list *fetch_list =
         place && fetch_lists
             ? (const struct fetch_list *)(fetch_lists + place * FETCH_LIST_UNIT_BYTES)

@@ -3,11 +3,13 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "base/sandbox.h"
 
 enum {
     BATCH_BYTES = 4 * SESSION_PAGE_BYTES,
     BATCH_STUBS = BATCH_BYTES / STUB_BYTES,
     BATCH_COUNT = STUB_COUNT / BATCH_STUBS,
+    RESERVED_BATCHES = 64,
 };
 
 // Unwinders look up the byte before a return address, so the first stub is never used.
@@ -24,7 +26,8 @@ static bool fill_batch(size_t batch)
         return false;
     for (size_t at = 0; at < BATCH_BYTES; at += STUB_BYTES)
         arch_write_stub(code + at, address + at);
-    if (SYS(mprotect, code, BATCH_BYTES, PROT_READ | PROT_EXEC) < 0 ||
+    if (SYS(mprotect, stub_destination(address), BATCH_BYTES, PROT_READ | PROT_WRITE) < 0 ||
+        SYS(mprotect, code, BATCH_BYTES, PROT_READ | PROT_EXEC) < 0 ||
         SYS(mremap, code, BATCH_BYTES, BATCH_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, address) < 0) {
         SYS(munmap, code, BATCH_BYTES);
         return false;
@@ -47,18 +50,30 @@ uintptr_t stub_new(uintptr_t destination)
     return stub;
 }
 
+void stubs_reserve(void)
+{
+    size_t first = next_stub / BATCH_STUBS;
+    for (size_t batch = first; batch < BATCH_COUNT && batch < first + RESERVED_BATCHES; batch++)
+        if (!batch_ready[batch] && !fill_batch(batch))
+            return;
+}
+
 static bool map_spare(char *start, size_t size)
 {
-    return SYS(mmap, start, size, PROT_READ | PROT_WRITE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1) == (long)start;
+    return SYS(mmap, start, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+               -1) == (long)start;
 }
 
 long stubs_run_without_spare(long (*run)(long), long argument)
 {
-    size_t used = atomic_exchange(&next_stub, STUB_COUNT); // Meanwhile the pool counts as full.
-    if (used >= STUB_COUNT - BATCH_STUBS)
+    size_t used = atomic_exchange(&next_stub, STUB_COUNT);   // Meanwhile the pool counts as full.
+    if (used >= STUB_COUNT - BATCH_STUBS || sandbox_entry) { // That may forbid mapping it again.
+        next_stub = used;
         return run(argument);
+    }
     size_t kept = (used / BATCH_STUBS + 1) * BATCH_BYTES;
+    for (size_t batch = kept / BATCH_BYTES; batch < BATCH_COUNT; batch++)
+        batch_ready[batch] = false;
     size_t spare = STUB_POOL_BYTES - kept;
     char *code = stub_pool + kept;
     char *table = code + STUB_POOL_BYTES;

@@ -20,5 +20,8 @@ static inline uintptr_t *stub_destination(uintptr_t stub)
 // A stub that goes on to `destination`, or 0 if none can be made.
 uintptr_t stub_new(uintptr_t destination);
 
+// Makes the code of many stubs ahead, before a sandbox forbids it.
+void stubs_reserve(void);
+
 // Unmaps the unused part of the pool around a call of `run`, and returns its result.
 long stubs_run_without_spare(long (*run)(long), long argument);

@@ -10,6 +10,8 @@
 #include "hooks/frame_array.h"
 #include "hooks/sites.h"
 #include "session/connection.h"
+#include "session/own_calls.h"
+#include "session/parts.h"
 
 extern void *__libc_stack_end;
 
@@ -32,11 +34,30 @@ static struct thread_buffers *_Atomic all_buffers;
 static pthread_key_t exit_key;
 static bool have_exit_key;
 
+uint32_t thread_id_of(pthread_t thread)
+{
+    // The kernel's id for a thread's CPU clock holds the thread's id, inverted, above three bits.
+    clockid_t clock = 0;
+    OWN_CALLS;
+    return (int)arch_call_libc(pthread_getcpuclockid, (long)thread, (long)&clock) ? 0
+                                                                                  : ~(clock >> 3);
+}
+
+// glibc's copy is out of date after a raw fork, so it only serves in a sandbox.
+static uint32_t own_tid(void)
+{
+    long tid = SYS(gettid);
+    if (tid > 0)
+        return tid;
+    OWN_CALLS;
+    return thread_id_of(arch_call_libc(pthread_self, 0, 0));
+}
+
 void thread_identify(void)
 {
     uint32_t pid = connection_pid();
     if (this_thread.pid != pid) {
-        this_thread.tid = SYS(gettid);
+        this_thread.tid = own_tid();
         this_thread.pid = pid;
     }
 }
@@ -44,7 +65,7 @@ void thread_identify(void)
 static bool buffers_open_ring(struct thread_buffers *buffers, uint64_t full_offset)
 {
     struct reply reply = connection_ask((struct request){REQUEST_RING, .ring = {full_offset}});
-    struct ring *ring = connection_map_part(&reply, PROT_READ | PROT_WRITE);
+    struct ring *ring = part_map(&reply, PROT_READ | PROT_WRITE);
     struct ring_writer *writer = ring ? memory_take_wiped(sizeof *writer) : NULL;
     if (!writer)
         return false;
@@ -135,8 +156,8 @@ static void close_inherited(uint32_t process)
 static void close_arc_tables(struct arc_counts *arc_counts)
 {
     for (size_t i = 0; i < ARC_TABLE_LIMIT && arc_counts->tables[i]; i++)
-        SYS(munmap, arc_counts->tables[i],
-            arc_entry_count(arc_table_bits(i)) * sizeof(struct arc_entry));
+        part_unmap(arc_counts->tables[i],
+                   arc_entry_count(arc_table_bits(i)) * sizeof(struct arc_entry));
     *arc_counts = (struct arc_counts){.epoch = 0};
 }
 
@@ -153,8 +174,7 @@ static bool take_buffers(uint32_t process)
     struct thread_buffers *parents = this_thread.buffers;
     if (parents) {
         // If a signal handler forked, the hook it interrupted still points into the parent's ring.
-        SYS(mmap, parents->mapping, parents->mapping_size, PROT_READ | PROT_WRITE,
-            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+        part_disown(parents->mapping, parents->mapping_size);
         close_inherited(process);
     }
     this_thread.counters = NULL;
@@ -179,6 +199,7 @@ static bool take_buffers(uint32_t process)
         this_thread.top = buffers->frames;
     emit_identity();
     emit_inherited();
+    OWN_CALLS;
     if (have_exit_key)
         arch_call_libc(pthread_setspecific, exit_key, (long)buffers);
     return true;
@@ -193,6 +214,13 @@ bool thread_attach(void)
 {
     if (attached() || connection_closed)
         return !connection_closed;
+    if (this_thread.is_in_own_calls)
+        return false;
+    // A try is dear, so after a failure they come ever more seldom.
+    if (this_thread.failed_attaches & (this_thread.failed_attaches - 1)) {
+        this_thread.failed_attaches++;
+        return false;
+    }
     uint64_t mask = signals_block();
     thread_identify();
     uint32_t process = connection_open();
@@ -204,6 +232,7 @@ bool thread_attach(void)
             start_counting(this_thread.buffers);
         emit_pause(start);
     }
+    this_thread.failed_attaches = attached() ? 0 : this_thread.failed_attaches + 1;
     signals_restore(mask);
     counters_restart();
     return attached();
@@ -242,13 +271,30 @@ void thread_watch_exits(void)
 {
     // glibc has room for this many keys in the thread itself; for later ones it would allocate.
     enum { INLINE_KEYS = 32 };
+    struct thread_buffers *buffers = attached() ? this_thread.buffers : NULL;
+    OWN_CALLS;
     have_exit_key = pthread_key_create(&exit_key, thread_ends) == 0 && exit_key < INLINE_KEYS;
-    if (have_exit_key && attached())
-        pthread_setspecific(exit_key, this_thread.buffers);
+    if (have_exit_key && buffers)
+        pthread_setspecific(exit_key, buffers);
 }
 
 void threads_withdraw_arc_counts(void)
 {
     for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
         buffers->writer->arc_table = 0;
+}
+
+void threads_stop(enum stop_cause cause)
+{
+    emit_counter_values();
+    uint32_t process = connection_process();
+    if (process)
+        emit(RAW_LEAVING, 0);
+    connection_ask_with_text(
+        (struct request){.kind = REQUEST_STOP, .process = process, .stop_cause = cause},
+        (const char *[]){NULL}, NULL);
+    connection_closed = true;
+    for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
+        buffers->writer->limit = buffers->writer->arc_table = 0;
+    this_thread.counters = NULL;
 }

@@ -1,9 +1,11 @@
 #include "hooks/values.h"
 
+#include <errno.h>
 #include <sys/uio.h>
 
 #include "counters/counters.h"
 #include "hooks/emit.h"
+#include "session/connection.h"
 
 void values_emit_fast(const struct site *site, const uintptr_t *saved)
 {
@@ -22,6 +24,8 @@ static size_t read_safely(void *to, uintptr_t from, size_t size)
     struct iovec parts[] = {{(void *)from, first}, {(void *)(from + first), size - first}};
     long result =
         from ? SYS(process_vm_readv, this_thread.tid, (&(struct iovec){to, size}), 1, parts, 2) : 0;
+    if (result == -EPERM || result == -ENOSYS)
+        connection_count_loss(RUNTIME_LOST_VALUES, 1);
     return result < 0 ? 0 : result;
 }
 
@@ -78,8 +82,11 @@ void values_emit(const struct site *site, bool of_result, const uintptr_t *saved
     const struct fetch_list *fetch_list = site->fetch_list;
     const struct fetch *fetches = fetch_list->fetches + (of_result ? fetch_list->counts[0] : 0);
     uint64_t latest[2] = {0};
+    uint64_t start = 0; // Reading memory takes a system call, which is a pause.
     for (size_t i = 0; i < fetch_list->counts[of_result]; i++) {
         uint64_t label = value_label(site->function, of_result, i == 0);
+        if (!start && fetches[i].kind >= FETCH_RESULT)
+            start = connection_ticks();
         if (fetches[i].kind == FETCH_STRING) {
             emit_text(label, latest[0], SIZE_MAX);
         } else if (fetches[i].kind == FETCH_STRING_VIEW) {
@@ -91,4 +98,6 @@ void values_emit(const struct site *site, bool of_result, const uintptr_t *saved
             emit_value(label, latest[0] = fetch_word(fetches[i], saved, slot));
         }
     }
+    if (start)
+        emit_pause(start);
 }

@@ -1,21 +1,30 @@
 // The start and end of a process. Hooks work before the one and after the other.
 
 #include "hooks/api.h"
+
 #include "hooks/early.h"
 #include "hooks/emit.h"
 #include "hooks/thread.h"
+#include "libc/environment.h"
 #include "libc/real.h"
 #include "patch/code.h"
 #include "session/connection.h"
-#include "session/join.h"
+#include <unistd.h>
 
+static bool joins_at_once(void)
+{
+    return connection_reach() && settings.joins_at_once && connection_open();
+}
+
+// The session is mapped now, before the program can give up the rights to reach it.
 __attribute__((constructor)) static void process_starts(void)
 {
-    join_read_key();
+    bool has_joined = joins_at_once();
+    environment_restore(environ);
     reals_resolve();
     thread_watch_exits();
     early_calls_emit();
-    if (join_is_wanted_at_once() && connection_open()) {
+    if (has_joined) {
         api_catch_signals();
         code_adapt();
     }
@@ -33,16 +42,18 @@ EXPORT void __gmon_start__(void);
 
 void __gmon_start__(void)
 {
-    join_read_key();
-    if (join_is_wanted_at_once() && connection_open())
+    if (joins_at_once())
         code_adapt();
 }
 
-// A -pg program would start gprof's SIGPROF timer and write gmon.out.
+// A -pg program has a __gmon_start__ of its own, which calls this. libc's would start gprof's
+// SIGPROF timer, and write gmon.out.
 EXPORT void __monstartup(unsigned long low, unsigned long high)
 {
     (void)low;
     (void)high;
+    if (joins_at_once())
+        code_adapt();
 }
 
 EXPORT void _mcleanup(void)

@@ -2,6 +2,8 @@
 
 #include "libc/real.h"
 
+#include "session/own_calls.h"
+
 // dlsym and today's dlvsym are shims in this library. The old dlvsym is the way to libc's own.
 void *libc_dlvsym(void *handle, const char *name, const char *version);
 __asm__(".symver libc_dlvsym, dlvsym@" ARCH_LIBC_BASE_VERSION);
@@ -26,6 +28,8 @@ void reals_resolve(void)
     static _Atomic bool is_done;
     if (is_done)
         return;
+    OWN_CALLS;
+
     for (struct real *real = __start_real_list; real < __stop_real_list; real++)
         real_function(real);
     is_done = true;

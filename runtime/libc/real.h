@@ -1,6 +1,8 @@
 // Finds the functions that the runtime's own definitions hide. Not for hooks: it calls libc.
 #pragma once
 
+#include <errno.h>
+
 #include "base/runtime.h"
 
 struct real {
@@ -24,3 +26,13 @@ void reals_resolve(void);
         REAL_LISTED static struct real real_ = {#name, NULL};                                      \
         (__typeof__(&(name)))real_function(&real_);                                                \
     })
+
+// A system call's result as libc gives it: -1 and errno for a failure.
+static inline long libc_result(long result)
+{
+    enum { LARGEST_ERRNO = 4095 };
+    if (result >= 0 || result < -LARGEST_ERRNO)
+        return result;
+    errno = (int)-result;
+    return -1;
+}

@@ -6,8 +6,12 @@
 #include "patch/patches.h"
 #include "session/connection.h"
 #include "session/join.h"
+#include "session/own_calls.h"
+#include "session/parts.h"
 
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+
+static _Atomic unsigned long long known_loads; // 0 until the first code_adapt().
 
 typedef void changer(const struct segment *segment, const void *changes);
 
@@ -52,11 +56,11 @@ static void apply_in_order(const struct dl_phdr_info *module, const void *change
 static void change(const struct dl_phdr_info *module, enum request_kind kind, changer *apply)
 {
     struct reply reply = ask_about(module, kind);
-    void *changes = connection_map_part(&reply, PROT_READ);
+    void *changes = part_map(&reply, PROT_READ);
     if (!changes)
         return;
     apply_in_order(module, changes, apply);
-    SYS(munmap, changes, reply.size_bytes);
+    part_unmap(changes, reply.size_bytes);
 }
 
 static int announce_module(struct dl_phdr_info *module, size_t size, void *index)
@@ -86,13 +90,21 @@ static int change_module(struct dl_phdr_info *module, size_t size, void *counter
     return 0;
 }
 
+static void change_new_modules(bool lists_modules)
+{
+    OWN_CALLS;
+    if (lists_modules)
+        dl_iterate_phdr(announce_module, &(size_t){0});
+    dl_iterate_phdr(change_module, &(size_t){0});
+}
+
 // Threads take turns by the lock in dl_iterate_phdr(). A fork leaves that locked for good, if
 // another thread was in here.
 void code_adapt(void)
 {
     static _Atomic uint32_t inside_count;
     static _Atomic uint32_t inside_pid;
-    static _Atomic unsigned long long known_loads;
+
     bool lists_modules = settings.libcalls == LIBCALLS_ALL || (settings.libcalls && !known_loads);
     if ((!lists_modules && !settings.patches) || (inside_count && inside_pid != connection_pid()))
         return;
@@ -101,9 +113,7 @@ void code_adapt(void)
     unsigned long long loads = modules_load_count();
     if (loads != known_loads) {
         uint64_t mask = signals_block();
-        if (lists_modules)
-            dl_iterate_phdr(announce_module, &(size_t){0});
-        dl_iterate_phdr(change_module, &(size_t){0});
+        change_new_modules(lists_modules);
         known_loads = loads;
         signals_restore(mask);
     }
@@ -111,9 +121,8 @@ void code_adapt(void)
 }
 
 // A library nearly always has its header at its offset. If not, code_adapt() patches it later.
-void code_patch_early(const struct link_map *map, void *first_stack)
+static void patch_early(const struct link_map *map)
 {
-    join_read_key_from(first_stack);
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)map->l_addr;
     struct dl_phdr_info module = {.dlpi_addr = map->l_addr};
     if (SYS(msync, header, 1, MS_ASYNC) == 0 && same_bytes((const char *)header, ELFMAG, SELFMAG)) {
@@ -124,4 +133,13 @@ void code_patch_early(const struct link_map *map, void *first_stack)
         module.dlpi_phnum = join_auxiliary(AT_PHNUM);
     }
     change(&module, REQUEST_PATCHES, patches_apply);
+}
+
+void code_hear_auditor(const struct link_map *map, void *first_stack)
+{
+    join_read_key_from(first_stack);
+    if (map && connection_reach() && settings.patches)
+        patch_early(map);
+    else if (!map && known_loads)
+        code_adapt();
 }

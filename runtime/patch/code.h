@@ -5,9 +5,10 @@
 
 #include "base/runtime.h"
 
-// The entry point, for the auditor: patches a module that has just been mapped. The runtime may not
-// be relocated yet, so this uses no pointer that the loader fills in.
-void code_patch_early(const struct link_map *map, void *first_stack);
+// The entry point, for the auditor: a module has just been mapped or, with no `map`, all those of a
+// dlopen have. The runtime may not be relocated yet, so this uses no pointer that the loader fills
+// in.
+void code_hear_auditor(const struct link_map *map, void *first_stack);
 
 // Changes the modules that are new. It calls libc, so it is not for hooks.
 void code_adapt(void);

@@ -10,7 +10,7 @@ struct import {
     uint32_t function;
     uint8_t action;
 } libcall_imports[THUNK_COUNT];
-_Static_assert(sizeof(struct import) == THUNK_BYTES,
+_Static_assert(sizeof(struct import) == IMPORT_BYTES,
                "a thunk finds its import at a fixed distance");
 
 static size_t import_count;

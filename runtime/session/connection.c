@@ -1,4 +1,4 @@
-// A process asks the recorder through one of a few mailboxes in the session's page:
+// A process asks the recorder through one of a few mailboxes in the session:
 //
 //   FREE -(asker)-> CLAIMED -(asker)-> ASKED -(recorder)-> ANSWERED -(asker)-> FREE
 //
@@ -8,14 +8,14 @@
 
 #include <linux/futex.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <time.h>
 
 #include "base/memory.h"
+#include "base/sandbox.h"
 #include "session/join.h"
 
 struct session_settings settings;
-union connection_page connection_page;
+struct session session;
 _Atomic bool connection_closed;
 
 // What a forked child must not inherit, however it was forked.
@@ -26,9 +26,10 @@ struct process {
 };
 
 static struct process *_Atomic wiped_process;
-static struct session *_Atomic session;
+static _Atomic bool is_mapped;
 static uint32_t latest_process; // In a child that has not joined yet, its parent's.
-static int (*vdso_clock)(clockid_t, struct timespec *);
+static int (*_Atomic vdso_clock)(clockid_t, struct timespec *);
+static int64_t clock_lead_ns;
 
 uint64_t signals_block(void)
 {
@@ -51,13 +52,27 @@ void signals_restore(uint64_t mask)
 
 uint64_t connection_ticks(void)
 {
+    if (connection_closed) // The clock may be forbidden.
+        return 0;
     if (settings.use_cpu_ticks)
         return cpu_ticks();
     // Not libc's clock_gettime, which the program may replace. The vDSO uses no vector register.
     struct timespec now = {0};
-    if (!vdso_clock || vdso_clock(CLOCK_MONOTONIC, &now) != 0)
+    __typeof__(*vdso_clock) *read_clock = vdso_clock;
+    if (!read_clock || read_clock(CLOCK_MONOTONIC, &now) != 0)
         SYS(clock_gettime, CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+    return now.tv_sec * 1000000000ULL + now.tv_nsec - clock_lead_ns;
+}
+
+void connection_avoid_vdso(void)
+{
+    vdso_clock = NULL;
+}
+
+static uint32_t own_pid(void)
+{
+    long pid = SYS(getpid);
+    return pid < 0 ? PID_UNKNOWN : pid;
 }
 
 static struct process *this_process(void)
@@ -75,7 +90,7 @@ uint32_t connection_pid(void)
 {
     struct process *process = this_process();
     if (process && !process->pid)
-        process->pid = SYS(getpid);
+        process->pid = own_pid();
     return process ? process->pid : 0;
 }
 
@@ -88,27 +103,27 @@ uint32_t connection_process(void)
 void connection_wake(void)
 {
     // Pairs with the exchange in shm_wait(): either it sees the 1, or this wakes it.
-    if (!atomic_exchange(&session->doorbell, 1))
-        SYS(futex, &session->doorbell, FUTEX_WAKE, 1);
+    if (!atomic_exchange(&session.doorbell, 1))
+        SYS(futex, &session.doorbell, FUTEX_WAKE, 1);
 }
 
 bool connection_wait(_Atomic uint32_t *word, uint32_t value)
 {
     struct timespec patience = {.tv_nsec = 20000000};
-    if (session->recorder & FUTEX_OWNER_DIED)
+    if (session.recorder & FUTEX_OWNER_DIED)
         connection_closed = true;
     else
         SYS(futex, word, FUTEX_WAIT, value, &patience);
     return !connection_closed;
 }
 
-static struct mailbox *claim_mailbox(void)
+static struct mailbox *claim_mailbox(bool has_text)
 {
     for (;;) {
         uint32_t state = MAILBOX_FREE;
         struct mailbox *box = NULL;
-        for (size_t i = 0; i < MAILBOX_COUNT; i++) {
-            box = &session->mailboxes[i];
+        for (size_t i = !has_text; i < (has_text ? 1 : MAILBOX_COUNT); i++) {
+            box = &session.mailboxes[i];
             state = MAILBOX_FREE;
             if (atomic_compare_exchange_strong(&box->state, &state, MAILBOX_CLAIMED))
                 return box;
@@ -118,39 +133,74 @@ static struct mailbox *claim_mailbox(void)
     }
 }
 
+struct exchange {
+    struct request request;
+    const char *const *strings; // Or NULL.
+    char *answer;
+    struct reply reply;
+};
+
 // False if the mailbox was freed meanwhile, as happens when the process is stopped for long.
-static bool ask_in(struct mailbox *box, const struct request *request, struct reply *reply)
+static bool ask_in(struct mailbox *box, struct exchange *exchange)
 {
-    uint64_t ticket = connection_ticks() ^ (uint64_t)SYS(gettid) << 40;
-    box->ticket = ticket;
-    box->request = *request;
+    uint64_t serial = box->serial = ++session.last_serial;
+    box->request = exchange->request;
+    if (exchange->strings) {
+        char *to = session.text;
+        for (const char *const *string = exchange->strings; *string; string++)
+            to = text_put(to, *string) + 1;
+        *to = 0;
+    }
     box->state = MAILBOX_ASKED; // Publishes the request to processes_serve().
     connection_wake();
     while (box->state == MAILBOX_ASKED && connection_wait(&box->state, MAILBOX_ASKED)) {
     }
+
     uint32_t answered = MAILBOX_ANSWERED;
     bool ready = box->state == answered;
-    *reply = box->reply;
-    return ready && box->ticket == ticket &&
+    exchange->reply = box->reply;
+    if (exchange->answer)
+        copy_bytes(exchange->answer, session.text, exchange->request.room_bytes);
+    return ready && box->serial == serial &&
            atomic_compare_exchange_strong(&box->state, &answered, MAILBOX_FREE);
 }
 
-static struct reply ask(const struct request *request)
+static struct reply ask(struct exchange *exchange)
 {
-    struct reply reply = {0};
     uint64_t mask = signals_block();
     struct mailbox *box = NULL;
     do
-        box = connection_closed ? NULL : claim_mailbox();
-    while (box && !ask_in(box, request, &reply));
+        box = connection_closed ? NULL : claim_mailbox(exchange->strings);
+    while (box && !ask_in(box, exchange));
+    if (box && exchange->strings) // There is no other, so askers queue for it.
+        SYS(futex, &box->state, FUTEX_WAKE, 1);
     signals_restore(mask);
-    return box ? reply : (struct reply){0};
+    return box ? exchange->reply : (struct reply){0};
+}
+
+struct reply connection_ask_unjoined(struct request request)
+{
+    return is_mapped ? ask(&(struct exchange){.request = request}) : (struct reply){0};
+}
+
+struct reply connection_ask_with_text(struct request request, const char *const *strings,
+                                      char *answer) // NOLINT(readability-non-const-parameter)
+{
+    size_t size = 1;
+    for (const char *const *string = strings; *string; string++)
+        size += text_size(*string) + 1;
+    if (size > sizeof session.text || !connection_reach())
+        return (struct reply){0};
+    volatile uint64_t identity = ++session.last_serial;
+    request.asker =
+        (struct asker){.pid = own_pid(), .address = (uintptr_t)&identity, .identity = identity};
+    return ask(&(struct exchange){.request = request, .strings = strings, .answer = answer});
 }
 
 struct reply connection_ask(struct request request)
 {
     request.process = connection_open();
-    return request.process ? ask(&request) : (struct reply){0};
+    return request.process ? connection_ask_unjoined(request) : (struct reply){0};
 }
 
 void connection_use_settings(const struct session_settings *chosen)
@@ -161,33 +211,31 @@ void connection_use_settings(const struct session_settings *chosen)
     settings = *chosen;
 }
 
-static void map_session(uint32_t *pid)
+bool connection_reach(void)
 {
-    struct session *mapped = join_session(pid);
-    if (!mapped)
-        return;
-    connection_use_settings(&mapped->settings);
-    if (SYS(mremap, mapped, sizeof connection_page, sizeof connection_page,
-            MREMAP_MAYMOVE | MREMAP_FIXED, &connection_page) > 0)
-        session = &connection_page.session;
+    if (!is_mapped && !connection_closed && join_map(&session, 0, sizeof session)) {
+        connection_use_settings(&session.settings);
+        is_mapped = true;
+        uint32_t ticket = join_take_ticket();
+        if (ticket)
+            connection_ask_unjoined((struct request){REQUEST_TICKET, .number = ticket});
+    }
+    return is_mapped && !connection_closed;
 }
 
 // Threads may race through this: they send the same identity and get the same answer.
 static uint32_t announce(struct process *process)
 {
-    uint32_t pid = connection_pid();
-    if (!session)
-        map_session(&pid);
-    if (!session)
-        return 0;
-
-    uint64_t unset = 0;
-    atomic_compare_exchange_strong(&process->identity, &unset, connection_ticks());
-    struct request request = {
-        .kind = REQUEST_PROCESS, .process = latest_process, .join = {pid, process->identity}};
-    latest_process = ask(&request).id;
-    process->id = latest_process;
-    return latest_process;
+    atomic_compare_exchange_strong(&process->identity, &(uint64_t){0}, ++session.last_serial);
+    struct reply reply =
+        connection_ask_unjoined((struct request){.kind = REQUEST_PROCESS,
+                                                 .process = latest_process,
+                                                 .asker = {.pid = connection_pid(),
+                                                           .address = (uintptr_t)&process->identity,
+                                                           .identity = process->identity}});
+    clock_lead_ns = reply.clock_lead_ns;
+    process->id = latest_process = reply.id;
+    return reply.id;
 }
 
 uint32_t connection_open(void)
@@ -197,37 +245,22 @@ uint32_t connection_open(void)
         return id;
     uint64_t mask = signals_block();
     struct process *process = this_process();
-    id = process ? announce(process) : 0;
+    id = process && connection_reach() ? announce(process) : 0;
     if (!id)
         connection_closed = true;
     signals_restore(mask);
     return id;
 }
 
-void *connection_map_part(const struct reply *reply, int protection)
-{
-    if (!reply->size_bytes)
-        return NULL;
-    // With no descriptor at hand: copy the mapping of the first page, then move it along the file.
-    long address = SYS(mremap, session, 0, reply->size_bytes, MREMAP_MAYMOVE);
-    if (address < 0)
-        return NULL;
-    uint64_t page = reply->offset / SESSION_PAGE_BYTES;
-    if (SYS(remap_file_pages, address, reply->size_bytes, 0, page) < 0) {
-        SYS(munmap, address, reply->size_bytes);
-        return NULL;
-    }
-    SYS(mprotect, address, reply->size_bytes, protection);
-    return (void *)address;
-}
-
 uint32_t connection_revision(void)
 {
-    return session ? session->revision : 0;
+    return session.revision;
 }
 
 void connection_count_loss(enum runtime_loss cause, uint64_t calls)
 {
-    if (session && !connection_closed)
-        atomic_fetch_add_explicit(&session->lost[cause], calls, memory_order_relaxed);
+    if (cause == RUNTIME_LOST_NO_MEMORY && sandbox_entry)
+        cause = RUNTIME_LOST_SANDBOX;
+    if (is_mapped && !connection_closed)
+        atomic_fetch_add_explicit(&session.lost[cause], calls, memory_order_relaxed);
 }

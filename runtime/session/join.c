@@ -1,26 +1,39 @@
 #include "session/join.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+
+#include "base/memory.h"
+#include "base/sandbox.h"
 
 extern void *__libc_stack_end; // Points at argc, from before any program code runs.
 
 static struct session_key key;
 static const Elf64_auxv_t *auxiliary;
+static _Atomic uint32_t ticket;
 static _Atomic bool key_read;
 
 const char *environment_find(char *const *environment, const char *prefix)
 {
-    for (; environment && *environment; environment++) {
-        size_t i = 0;
-        while (prefix[i] && prefix[i] == (*environment)[i])
-            i++;
-        if (!prefix[i])
-            return *environment + i;
-    }
-    return NULL;
+    const char *value = NULL;
+    for (; environment && *environment && !value; environment++)
+        value = text_after(*environment, prefix);
+    return value;
+}
+
+// It is copied, as some programs write their title over the environment.
+static void inherit_sandbox(const char *value)
+{
+    if (!value)
+        return;
+    const char *entry = sandbox_entry = value - sizeof SANDBOX_VARIABLE;
+    char *copy = memory_map(text_size(entry) + 1);
+    if (copy)
+        text_put(copy, entry);
+    sandbox_entry = copy ? copy : SANDBOX_FORBIDS_ALL;
 }
 
 // Reads the initial stack: `environ` is not set yet when the first hooks run.
@@ -34,6 +47,9 @@ void join_read_key_from(void *first_stack)
     for (size_t i = 0; value && value[i] && i < sizeof key; i++)
         ((char *)&key)[i] = value[i];
 
+    for (value = environment_find(environment, TICKET_VARIABLE "="); value && *value; value++)
+        ticket = ticket * 10 + (*value - '0');
+    inherit_sandbox(environment_find(environment, SANDBOX_VARIABLE "="));
     while (*environment)
         environment++;
     while (!*environment) // unsetenv leaves more than one null.
@@ -48,9 +64,14 @@ void join_read_key(void)
         join_read_key_from(__libc_stack_end);
 }
 
-bool join_is_wanted_at_once(void)
+bool join_has_key(const char *value)
 {
-    return *key.joins_at_once == '1';
+    return same_bytes(value, (const char *)&key, sizeof key);
+}
+
+uint32_t join_take_ticket(void)
+{
+    return atomic_exchange(&ticket, 0);
 }
 
 uintptr_t join_auxiliary(uint64_t type)
@@ -61,38 +82,32 @@ uintptr_t join_auxiliary(uint64_t type)
     return 0;
 }
 
-// Returns the connection, or a negative number.
-static long say_hello(enum hello_kind kind, const char *text)
+// Once the recorder is gone, its pid may be a stranger's, whose files must not be touched.
+static bool may_be_session(const char *path)
 {
-    join_read_key();
-    if (!key.socket[0])
-        return -1;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    copy_bytes(address.sun_path + 1, key.socket, sizeof key.socket);
-    size_t address_size = offsetof(struct sockaddr_un, sun_path) + 1 + sizeof key.socket;
-
-    struct hello hello = {.version = SESSION_VERSION, .kind = kind};
-    copy_bytes(hello.password, key.password, sizeof key.password);
-    for (size_t i = 0; text && text[i] && i < sizeof hello.text - 1; i++)
-        hello.text[i] = text[i];
-
-    long fd = SYS(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
-    if (fd >= 0 && (SYS(connect, fd, &address, address_size) < 0 ||
-                    SYS(sendto, fd, &hello, sizeof hello, MSG_NOSIGNAL) < 0)) {
-        SYS(close, fd);
-        return -1;
-    }
-    return fd;
+    static const char name[] = "/memfd:" SESSION_FILE_NAME;
+    char link[sizeof name - 1 + sizeof key.socket];
+    long size = SYS(readlinkat, AT_FDCWD, path, link, sizeof link);
+    return size == -EPERM || (size == sizeof link && text_after(link, name) &&
+                              same_bytes(link + sizeof name - 1, key.socket, sizeof key.socket));
 }
 
-void join_notify(enum hello_kind kind, const char *text)
+// It needs no system call that the loader has not made too. Returns the memfd, or -1.
+static long open_by_path(void)
 {
-    long fd = say_hello(kind, text);
+    char path[sizeof key.path + 1] = {0};
+    copy_bytes(path, key.path, sizeof key.path);
+    if (!may_be_session(path))
+        return -1;
+    long fd = SYS(openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
     if (fd < 0)
-        return;
-    char end;
-    SYS(read, fd, &end, 1); // The recorder checks who is calling, so stay until it hangs up.
+        return -1;
+    struct session_seal seal = {0};
+    SYS(pread64, fd, &seal, sizeof seal, offsetof(struct session, seal));
+    if (seal.version == SESSION_VERSION && join_has_key((const char *)&seal.key))
+        return fd;
     SYS(close, fd);
+    return -1;
 }
 
 // Returns the session's memfd, or -1.
@@ -116,23 +131,42 @@ static long receive_welcome(long fd, struct welcome *welcome)
     return size > 0 ? control.fd : -1;
 }
 
-struct session *join_session(uint32_t *pid)
+// For a process of another user, or without the recorder's /proc. Returns the memfd, or -1.
+static long open_by_socket(void)
 {
-    long fd = say_hello(HELLO_JOIN, NULL);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    copy_bytes(address.sun_path + 1, key.socket, sizeof key.socket);
+    size_t address_size = offsetof(struct sockaddr_un, sun_path) + 1 + sizeof key.socket;
+    struct hello hello = {.version = SESSION_VERSION};
+    copy_bytes(hello.password, key.password, sizeof key.password);
+
+    long fd = SYS(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    struct welcome welcome = {0};
+    long memfd = -1;
+    if (SYS(connect, fd, &address, address_size) == 0 &&
+        SYS(sendto, fd, &hello, sizeof hello, MSG_NOSIGNAL) > 0)
+        memfd = receive_welcome(fd, &welcome);
+    SYS(close, fd);
+    if (memfd < 0 || same_bytes(welcome.countersign, key.countersign, sizeof key.countersign))
+        return memfd;
+    SYS(close, memfd);
+    return -1;
+}
+
+void *join_map(void *address, uint64_t offset, size_t size)
+{
+    join_read_key();
+    if (!key.socket[0])
+        return NULL;
+    long fd = open_by_path();
+    if (fd < 0)
+        fd = open_by_socket();
     if (fd < 0)
         return NULL;
-    struct welcome welcome = {0};
-    long memfd = receive_welcome(fd, &welcome);
+    long mapped = SYS(mmap, address, size, PROT_READ | PROT_WRITE,
+                      MAP_SHARED | (address ? MAP_FIXED : 0), fd, offset);
     SYS(close, fd);
-
-    bool genuine = same_bytes(welcome.countersign, key.countersign, sizeof key.countersign);
-    long address = -1;
-    if (memfd >= 0 && genuine)
-        address = SYS(mmap, 0, SESSION_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, memfd);
-    if (memfd >= 0)
-        SYS(close, memfd);
-    if (address < 0 && genuine)
-        join_notify(HELLO_UNMAPPED, NULL);
-    *pid = welcome.pid;
-    return address < 0 ? NULL : (struct session *)address;
+    return mapped < 0 ? NULL : (void *)mapped;
 }

@@ -1,19 +1,22 @@
-// The recorder's socket. A descriptor is open only during each call.
+// Finding the recorder's memory. A descriptor is open only for a moment.
 #pragma once
 
 #include "base/runtime.h"
 
-// Keeps the session's key, in case the program later changes its environment.
+// Keeps what the recorder and the parent have put in the environment, in case the program later
+// changes that.
 void join_read_key(void);
 void join_read_key_from(void *first_stack);
 
-bool join_is_wanted_at_once(void);
+// Whether a value of SESSION_VARIABLE is this process's own.
+bool join_has_key(const char *value);
 
-// Maps the session's first page, or returns NULL. Gives this process's id as the recorder sees it.
-struct session *join_session(uint32_t *pid);
+// See TICKET_VARIABLE. It is 0 for none, and from the second call on.
+uint32_t join_take_ticket(void);
 
-// Tells the recorder about something that will go untraced. Works without having joined.
-void join_notify(enum hello_kind kind, const char *text);
+// Maps a part of the session for reading and writing, at `address` unless that is NULL. Returns
+// NULL if the recorder cannot be reached.
+void *join_map(void *address, uint64_t offset, size_t size);
 
 // The value of a variable, or NULL. `prefix` ends with '='.
 const char *environment_find(char *const *environment, const char *prefix);

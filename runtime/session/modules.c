@@ -5,6 +5,8 @@
 
 #include "base/memory.h"
 #include "session/connection.h"
+#include "session/own_calls.h"
+#include "session/parts.h"
 
 struct module {
     struct module *next;
@@ -60,7 +62,7 @@ static const struct module *ask_for_module(uintptr_t address)
         table = known->table;
     }
     return modules_add(reply.start, reply.end - reply.start,
-                       table ? table : connection_map_part(&reply, PROT_READ), reply.offset);
+                       table ? table : part_map(&reply, PROT_READ), reply.offset);
 }
 
 static const struct table_row *find_row(const struct table_row *rows, size_t count, uint64_t offset)
@@ -133,6 +135,7 @@ static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
 unsigned long long modules_load_count(void)
 {
     unsigned long long count = 0;
+    OWN_CALLS;
     dl_iterate_phdr(read_load_count, &count);
     return count;
 }

@@ -12,10 +12,11 @@ EXPORTS = """
     backtrace dlopen dlmopen dlsym dlvsym dlclose vfork clone execl execlp
     execle execv execvp execve execvpe fexecve execveat posix_spawn posix_spawnp system popen
     sigaltstack mlockall prctl pthread_setname_np ftrace_c_calibrate ftrace_c_hear _exit _Exit
+    syscall ftrace_c_return_address
 """
 IMPORTS = """
     __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object dl_iterate_phdr
-    dlvsym environ pthread_getcpuclockid pthread_key_create pthread_setspecific sigaction
+    dlvsym environ pthread_getcpuclockid pthread_key_create pthread_self pthread_setspecific sigaction
 """
 
 
@@ -49,3 +50,7 @@ class Runtime(Case):
 
     def test_nothing_is_writable_and_executable(self):
         self.assertNotIn("RWE", self.run_command("readelf", "-lW", RUNTIME).stdout)
+
+    def test_every_library_suits_cet(self):
+        for library in [*BUILD.glob("libftrace-c*.so"), BUILD / "heap/libftrace-c.so"]:
+            self.assertIn("IBT, SHSTK", self.run_command("readelf", "-n", library).stdout, library)

@@ -20,6 +20,7 @@ bool denylist_has(const char *symbol)
     return is_among(symbol, (const char *const[]){
         "mcount", "_mcount", "__fentry__", "__return__", "__cyg_profile_func_*", "__monstartup",
         "_mcleanup", "__gmon_start__", "__libc_start_main", "__cxa_finalize", "__tls_get_addr",
+        "_dl_audit_preinit",
         "__asan_*", "__sanitizer_*", "_start", "_init", "_fini", "frame_dummy", "register_tm_clones",
         "deregister_tm_clones", "__do_global_dtors_aux", "_dl_relocate_static_pie",
         "__x86_*_thunk*", "__llvm_retpoline_*", "__morestack*", "__rust_probestack", "*$plt",
@@ -30,7 +31,7 @@ bool denylist_is_entry_only(const char *symbol)
 {
     return is_among(symbol, (const char *const[]){
         "setjmp", "_setjmp", "__sigsetjmp", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
-        "vfork", "__vfork", "[gs]etcontext", "swapcontext", "clone", "__clone*", "syscall", "dlopen",
+        "vfork", "__vfork", "[gs]etcontext", "swapcontext", "clone", "__clone*",  "dlopen",
         "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "backtrace", "_Unwind_*", "_U*x86_64_*",
         "unw_*", "uw_init_context*", "__cxa_throw", "__cxa_rethrow", NULL});
 }

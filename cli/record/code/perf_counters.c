@@ -10,6 +10,7 @@
 #include "perf/open.h"
 #include "record/target/proc.h"
 #include "symbols/inspect.h"
+#include "symbols/libraries.h"
 
 // Looks in the program, then in the libraries that it loads at its start.
 static struct error *find_variable(const char *program, const char *name, struct variable *variable,
@@ -19,7 +20,7 @@ static struct error *find_variable(const char *program, const char *name, struct
     AUTO(strings_fini) string_vec missing = {0};
     VEC_PUSH(&paths, string_copy(program));
     if (inspect_file(program).is_elf)
-        inspect_libraries(program, &paths, &missing);
+        libraries_list(program, &(struct library_search){0}, &paths, &missing);
     AUTO(suggester_fini) struct suggester near;
     suggester_init(&near, name);
     VEC_EACH(path, &paths) {

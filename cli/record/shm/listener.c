@@ -51,21 +51,20 @@ int listener_accept(const struct listener *listener)
     return -1;
 }
 
-bool listener_receive(const struct listener *listener, int caller, struct hello *hello, pid_t *pid)
+bool listener_receive(const struct listener *listener, int caller, struct hello *hello)
 {
     if (recv(caller, hello, sizeof *hello, 0) != sizeof *hello)
         return false;
-    hello->text[sizeof hello->text - 1] = 0;
-    *pid = pid_of(caller);
+
     unsigned difference = 0; // Takes the same time wherever the first difference is.
     for (size_t i = 0; i < sizeof hello->password; i++)
         difference |= (uint8_t)(hello->password[i] ^ listener->key.password[i]);
     return !difference;
 }
 
-void listener_welcome(const struct listener *listener, int caller, pid_t pid, int memfd)
+void listener_welcome(const struct listener *listener, int caller, int memfd)
 {
-    struct welcome welcome = {.pid = pid};
+    struct welcome welcome;
     memcpy(welcome.countersign, listener->key.countersign, sizeof welcome.countersign);
     union {
         struct cmsghdr header;

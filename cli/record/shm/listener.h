@@ -1,5 +1,5 @@
-// The socket at which new processes join. A caller must be a descendant of the recorder and
-// know the password, so no other user or process can.
+// The socket at which a process gets the session if it cannot open that through /proc. A caller
+// must be a descendant of the recorder and know the password, so no other user or process can.
 #pragma once
 
 #include <ftrace-c/session.h>
@@ -24,6 +24,6 @@ struct error *listener_open(struct listener *listener);
 int listener_accept(const struct listener *listener);
 
 // Reads a caller's message. False unless it has the password.
-bool listener_receive(const struct listener *listener, int caller, struct hello *hello, pid_t *pid);
+bool listener_receive(const struct listener *listener, int caller, struct hello *hello);
 
-void listener_welcome(const struct listener *listener, int caller, pid_t pid, int memfd);
+void listener_welcome(const struct listener *listener, int caller, int memfd);

@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/text.h"
+#include "record/target/proc.h"
 
 #define SHM_BYTES (16ULL << 30)
 
@@ -29,21 +30,25 @@ static void hold_robustly(_Atomic uint32_t *word)
     syscall(SYS_set_robust_list, &head, sizeof head);
 }
 
-struct error *shm_init(struct shm *shm, const struct session_settings *settings)
+struct error *shm_init(struct shm *shm, const struct session_settings *settings,
+                       const struct session_key *key)
 {
+    AUTO_FREE char *name =
+        string_format(SESSION_FILE_NAME "%.*s", (int)sizeof key->socket, key->socket);
     // The limit on file size applies to a memfd too.
     uint64_t size = MIN(SHM_BYTES, MIN(limit_of(RLIMIT_FSIZE), limit_of(RLIMIT_AS) / 8));
     size -= size % SESSION_PAGE_BYTES;
     *shm = (struct shm){
-        .fd = memfd_create("ftrace-c", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+        .fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING),
         .settings = *settings,
         .size_bytes = size,
-        .end = SESSION_PAGE_BYTES,
+        .seal = {*key, SESSION_VERSION},
+        .end = sizeof(struct session),
         .owner_word = gettid(),
     };
-    if (!size)
+    if (size < sizeof(struct session))
         return error_new("the limit on file size is under %s; raise it with 'ulimit -f'",
-                         text_size(SESSION_PAGE_BYTES).text);
+                         text_size(sizeof(struct session)).text);
     if (shm->fd < 0 || ftruncate(shm->fd, (off_t)size) != 0 ||
         fcntl(shm->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         return error_errno("cannot make shared memory");
@@ -51,6 +56,12 @@ struct error *shm_init(struct shm *shm, const struct session_settings *settings)
     if (base == MAP_FAILED)
         return error_errno("cannot map shared memory");
     madvise(base, size, MADV_DONTDUMP);
+    struct stat status;
+    shm->inode = fstat(shm->fd, &status) == 0 ? status.st_ino : 0;
+    AUTO_FREE char *path = string_format("/proc/%d/fd/%d", getpid(), shm->fd);
+    char *room = shm->seal.key.path;
+    memset(room, '/', sizeof key->path);
+    memcpy(room + sizeof key->path - strlen(path), path, strlen(path));
     shm->base = base;
     shm->session = base;
     shm_restore(shm);
@@ -105,22 +116,22 @@ void shm_give_back(struct shm *shm, struct extent extent)
         VEC_PUSH(&shm->free, extent);
 }
 
-// A lock lasts as long as its open file, and a mapping keeps that open.
-int shm_share(const struct shm *shm)
+// Every process that has the runtime maps the session's beginning. One that has joined maps a part.
+static bool is_of_traced_process(const struct mapping *mapping, void *opaque)
 {
-    AUTO_FREE char *path = string_format("/proc/self/fd/%d", shm->fd);
-    int fd = open(path, O_RDWR | O_CLOEXEC);
-    if (fd >= 0)
-        flock(fd, LOCK_SH | LOCK_NB);
-    return fd;
+    const struct shm *shm = opaque;
+    return mapping->inode == shm->inode && strstr(mapping->path, SESSION_FILE_NAME) &&
+           (shm->settings.joins_at_once || mapping->file_offset ||
+            mapping->end - mapping->start > sizeof *shm->session);
 }
 
-bool shm_is_mapped(const struct shm *shm)
+bool shm_is_used_by(const struct shm *shm, int maps_fd)
 {
-    if (flock(shm->fd, LOCK_EX | LOCK_NB) != 0)
-        return true;
-    flock(shm->fd, LOCK_UN);
-    return false;
+    struct mapping mapping;
+    if (!proc_search_maps(maps_fd, is_of_traced_process, (void *)shm, &mapping))
+        return false;
+    free(mapping.path);
+    return true;
 }
 
 void futex_wake(_Atomic uint32_t *word)
@@ -147,8 +158,10 @@ bool shm_restore(struct shm *shm)
 {
     struct session *session = shm->session;
     if (session->recorder == shm->owner_word &&
+        memcmp(&session->seal, &shm->seal, sizeof shm->seal) == 0 &&
         memcmp(&session->settings, &shm->settings, sizeof shm->settings) == 0)
         return true;
+    session->seal = shm->seal;
     session->settings = shm->settings;
     session->recorder = shm->owner_word;
     return false;

@@ -16,6 +16,8 @@ struct shm {
     uint8_t *base;
     struct session *session;
     struct session_settings settings; // The true ones; the shared copy may be overwritten.
+    struct session_seal seal;         // Likewise. Its key is whole, with the path.
+    uint64_t inode;
     uint64_t size_bytes;
     uint64_t end;        // Of what has ever been handed out.
     uint64_t used_bytes; // Handed out now.
@@ -24,7 +26,8 @@ struct shm {
 };
 
 // The calling thread becomes the one whose death traced processes notice.
-struct error *shm_init(struct shm *shm, const struct session_settings *settings);
+struct error *shm_init(struct shm *shm, const struct session_settings *settings,
+                       const struct session_key *key);
 void shm_fini(struct shm *shm);
 
 // Zeroed pages. The size is 0 if there is no room.
@@ -34,10 +37,8 @@ struct extent shm_take(struct shm *shm, uint64_t size_bytes);
 struct extent shm_put_list(struct shm *shm, const void *items, uint64_t count, size_t item_size);
 void shm_give_back(struct shm *shm, struct extent extent);
 
-// A descriptor to give to a process. shm_is_mapped() is true while it, or any mapping made from
-// it, exists: in that process or in any that it forks.
-int shm_share(const struct shm *shm);
-bool shm_is_mapped(const struct shm *shm);
+// Whether the process with these maps has joined, or was forked from one that had.
+bool shm_is_used_by(const struct shm *shm, int maps_fd);
 
 // Sleeps until the doorbell rings or the time is up.
 void shm_wait(struct shm *shm, uint64_t timeout_ns);

@@ -17,6 +17,10 @@ char *explain_obstacle(const char *path, const struct inspection *inspection)
         return string_format("'%s' is statically linked, so the runtime cannot be loaded into it; "
                              "link it without -static",
                              path);
+    if (inspection->has_other_libc)
+        return string_format("'%s' is built for musl or for a glibc before 2.35, which cannot load "
+                             "the runtime; build it for a newer glibc",
+                             path);
     if (inspection->is_privileged)
         return string_format("'%s' is setuid or setgid, or has capabilities, so the loader ignores "
                              "the runtime; trace a plain copy of it",
@@ -28,58 +32,17 @@ char *explain_obstacle(const char *path, const struct inspection *inspection)
     return NULL;
 }
 
-void explainer_program(struct explainer *explainer, struct notes *notes, const char *path)
+void explainer_program(struct explainer *explainer, struct notes *notes, const char *path,
+                       const char *obstacle, enum stake stake)
 {
-    size_t count = explainer->seen.strings.count;
-    if (intern_add(&explainer->seen, path) < count)
-        return;
-    struct inspection inspection = inspect_file(path);
-    AUTO_FREE char *obstacle = explain_obstacle(path, &inspection);
-    explainer->saw_hooks |= inspection.hooks && !obstacle;
-    if (obstacle && (inspection.hooks || inspection.own_hooks))
+    intern_add(&explainer->seen, path);
+    explainer->saw_hooks |= stake == STAKE_HOOKS && !obstacle;
+    if (obstacle && stake >= STAKE_CALLS)
+        notes_add_gap(notes, "%s", obstacle);
+    else if (obstacle && stake == STAKE_UNKNOWN)
         notes_add(notes, 0, "%s", obstacle);
-    else if (!explainer->obstacle)
-        explainer->obstacle = TAKE(obstacle);
-}
-
-// The file that a process means by a program's name, or NULL.
-static char *resolve(const char *name, pid_t pid)
-{
-    if (!strchr(name, '/'))
-        return *name ? path_search(name) : NULL;
-    AUTO_FREE char *relative = string_format("/proc/%d/cwd/%s", pid, name);
-    return realpath(name[0] == '/' ? name : relative, NULL);
-}
-
-void explainer_hello(struct explainer *explainer, struct notes *notes, const struct hello *hello,
-                     pid_t pid)
-{
-    AUTO_FREE char *path = resolve(hello->text, pid);
-    bool loads = hello->kind == HELLO_DEEPBIND || hello->kind == HELLO_NAMESPACE;
-    if (loads && path && !inspect_file(path).hooks)
-        return;
-    if (hello->kind == HELLO_EXEC && path)
-        explainer_program(explainer, notes, path);
-    else if (hello->kind == HELLO_ENVIRONMENT_CLEARED && (path || !strchr(hello->text, '/')))
-        notes_add(notes, 0,
-                  "'%s' was not traced: an exec cleared the environment; pass on LD_PRELOAD "
-                  "and " SESSION_VARIABLE ", or record it directly",
-                  hello->text);
-    else if (hello->kind == HELLO_DEEPBIND)
-        notes_add(notes, 0,
-                  "calls in '%s' are not traced: RTLD_DEEPBIND binds it to libc's hooks; load it "
-                  "without that flag",
-                  hello->text);
-    else if (hello->kind == HELLO_NAMESPACE)
-        notes_add(notes, 0,
-                  "calls in '%s' are not traced: dlmopen loads it apart from the runtime; load it "
-                  "with dlopen",
-                  hello->text);
-    else if (hello->kind == HELLO_UNMAPPED)
-        notes_add(notes, 0,
-                  "process %d was not traced: it had no descriptor or memory to spare; raise its "
-                  "limits",
-                  pid);
+    else if (obstacle && !explainer->obstacle)
+        explainer->obstacle = string_copy(obstacle);
 }
 
 void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path,

@@ -19,12 +19,17 @@ struct explainer {
     bool saw_hooks;
 };
 
-// A program is about to run. Notes an obstacle at once if it costs calls.
-void explainer_program(struct explainer *explainer, struct notes *notes, const char *path);
+// What is lost if a program runs untraced.
+enum stake {
+    STAKE_NONE,
+    STAKE_UNKNOWN, // Whatever it loads or starts.
+    STAKE_CALLS,   // Those that an option asks for.
+    STAKE_HOOKS,
+};
 
-// For every hello but HELLO_JOIN.
-void explainer_hello(struct explainer *explainer, struct notes *notes, const struct hello *hello,
-                     pid_t pid);
+// A program is about to run. Notes its obstacle, if it has one and something is at stake.
+void explainer_program(struct explainer *explainer, struct notes *notes, const char *path,
+                       const char *obstacle, enum stake stake);
 
 // Notes why there were no calls at all.
 void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path,

@@ -8,6 +8,8 @@
 // This one also defines the allocation functions.
 #define HEAP_RUNTIME_NAME "heap/" RUNTIME_NAME
 #define AUDITOR_NAME "libftrace-c-audit.so"
+#define NEW_COMPANION_NAME "libftrace-c-new.so"
+#define UNWIND_COMPANION_NAME "libftrace-c-unwind.so"
 
 struct preload {
     char *path;

@@ -34,6 +34,73 @@ bool proc_is_descendant(pid_t pid)
     return false;
 }
 
+struct error *proc_check(void)
+{
+    AUTO_FREE char *self = realpath("/proc/self", NULL);
+    if (self && strtol(path_base(self), NULL, 10) == getpid())
+        return NULL;
+    return error_new("/proc is %s, so processes cannot be followed; mount one, as 'unshare "
+                     "--mount-proc' does",
+                     self ? "that of another pid namespace"
+                          : "missing, or another pid namespace's");
+}
+
+pid_t proc_search_descendants(bool (*wanted)(pid_t pid, const void *context), const void *context)
+{
+    AUTO(strings_fini) string_vec names = directory_entries(AT_FDCWD, "/proc");
+    VEC_EACH(name, &names) {
+        pid_t pid = (pid_t)strtol(*name, NULL, 10);
+        if (proc_is_descendant(pid) && wanted(pid, context))
+            return pid;
+    }
+    return 0;
+}
+
+uint32_t proc_status_number(pid_t pid, const char *label)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/status", pid);
+    AUTO_FREE char *text = file_text(path);
+    AUTO_FREE char *start = string_format("\n%s:\t", label);
+    char *line = text ? strstr(text, start) : NULL;
+    if (!line)
+        return 0;
+    *strchrnul(line + 1, '\n') = 0;
+    return strtoul(strrchr(line, '\t'), NULL, 10);
+}
+
+enum proof { DISPROVED, UNKNOWN, PROVED };
+
+static enum proof check_identity(pid_t pid, const struct asker *asker)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/mem", pid);
+    AUTO(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t word = 0;
+    ssize_t size = fd < 0 ? 0 : pread(fd, &word, sizeof word, (off_t)asker->address);
+    return !size ? UNKNOWN : word == asker->identity ? PROVED : DISPROVED;
+}
+
+static bool is_asker(pid_t pid, const void *asker)
+{
+    uint32_t own = ((const struct asker *)asker)->pid;
+    return (own == PID_UNKNOWN || own == proc_status_number(pid, "NSpid")) &&
+           check_identity(pid, asker) == PROVED;
+}
+
+static bool may_be_asker(pid_t pid, const void *asker)
+{
+    return ((const struct asker *)asker)->pid == proc_status_number(pid, "NSpid") &&
+           check_identity(pid, asker) != DISPROVED;
+}
+
+pid_t proc_find_asker(const struct asker *asker)
+{
+    pid_t pid = (pid_t)asker->pid;
+    if (proc_is_descendant(pid) && check_identity(pid, asker) != DISPROVED)
+        return pid;
+    pid = proc_search_descendants(is_asker, asker);
+    return pid ? pid : proc_search_descendants(may_be_asker, asker);
+}
+
 char *proc_command(pid_t pid)
 {
     enum { LONGEST_BYTES = 4096 };

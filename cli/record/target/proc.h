@@ -1,15 +1,30 @@
 // What /proc says about other processes.
 #pragma once
 
+#include <ftrace-c/session.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "base/error.h"
+
+// Fails unless it shows this process's pid namespace.
+struct error *proc_check(void);
 
 // 0 if the process is gone.
 pid_t proc_parent(pid_t pid);
 
 // Whether the recorder is an ancestor. Orphans stay its descendants, because it adopts them.
 bool proc_is_descendant(pid_t pid);
+
+// The first descendant that is `wanted`, or 0. It looks at every process there is.
+pid_t proc_search_descendants(bool (*wanted)(pid_t pid, const void *context), const void *context);
+
+// The descendant that has made a request, in whatever pid namespace; or 0.
+pid_t proc_find_asker(const struct asker *asker);
+
+// The last number in a line of its status, such as "Uid"; or 0.
+uint32_t proc_status_number(pid_t pid, const char *label);
 
 // The command line, as a shell would take it. Empty if it cannot be read.
 char *proc_command(pid_t pid);

@@ -3,11 +3,18 @@
 
 #include <cpu.h>
 #include <ftrace-c/session.h>
+#include <linux/audit.h>
 
 #include "layout.h"
 
 // A version of libc's dl functions that the runtime does not interpose; see exports.map.
 #define ARCH_LIBC_BASE_VERSION "GLIBC_2.2.5"
+
+#define ARCH_LIBUNWIND_NAME "x86_64"
+#define ARCH_LIBUNWIND_CURSOR_WORDS 127
+
+// What a seccomp filter sees as the architecture of the runtime's system calls.
+#define ARCH_SECCOMP_ARCH AUDIT_ARCH_X86_64
 
 // A register as an entry point has saved it. `saved` is the address of that one's return address.
 static inline uint64_t arch_saved_register(const uintptr_t *saved, unsigned number)

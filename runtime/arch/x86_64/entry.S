@@ -199,7 +199,7 @@
 FUNCTION \name
     endbr64
     SAVE    rcx
-    mov     connection_page + SESSION_DISABLED(%rip), %ecx
+    mov     session + SESSION_DISABLED(%rip), %ecx
     jrcxz   .Lenabled\@ // It leaves the flags alone.
     .cfi_remember_state
     RESTORE rcx
@@ -308,7 +308,7 @@ END arch_return_entry
 // These two are ordinary functions of (the function, its return address).
 FUNCTION __cyg_profile_func_enter
     endbr64
-    cmpl $0, connection_page + SESSION_DISABLED(%rip)
+    cmpl $0, session + SESSION_DISABLED(%rip)
     jne 7f
     LOAD_TOP %r10, %rcx, 3f, 2f
     FIND_SITE %r11, (%rsp), %rsi, %rdi, 5f
@@ -368,7 +368,7 @@ FUNCTION __cyg_profile_func_exit
 1:  sub $FRAME_BYTES, %rcx
     mov %rcx, %fs:THREAD_TOP(%r10)
 3:  ret
-4:  cmpl $0, connection_page + SESSION_DISABLED(%rip)
+4:  cmpl $0, session + SESSION_DISABLED(%rip)
     je 2f
     ret
     ABORT_SIGNATURE

@@ -6,7 +6,8 @@
 // The pool is followed by a table as large, so this is also the way from a stub to its entry.
 #define STUB_POOL_BYTES (STUB_BYTES * STUB_COUNT)
 
-#define THUNK_BYTES 16
+#define IMPORT_BYTES 16
+#define THUNK_BYTES 32
 #define THUNK_COUNT 8192
 
 #define SESSION_DISABLED 0

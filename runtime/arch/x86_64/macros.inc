@@ -50,4 +50,4 @@
     .long RSEQ_SIGNATURE
 .endm
 
-.section .note.GNU-stack, "", @progbits
+#include "notes.inc"

@@ -1,6 +1,6 @@
 // Each shim lets shim_before() look at a libc call, then jumps to the real function with the stack
 // as it was. A C wrapper would not do: the dl functions identify their caller by its return
-// address, vfork returns twice, and execl is variadic.
+// address, and vfork returns twice.
 #include "macros.inc"
 
     .set shim_index, 0

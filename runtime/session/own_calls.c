@@ -1,0 +1,28 @@
+#include "session/own_calls.h"
+
+#include "session/connection.h"
+
+// The thread looks new to the fast path, and the slow path refuses to attach it. Signals wait, as a
+// handler's calls are the program's.
+struct own_calls own_calls_begin(void)
+{
+    if (this_thread.is_in_own_calls || (!settings.patches && settings.libcalls != LIBCALLS_ALL))
+        return (struct own_calls){0};
+    struct own_calls calls = {.is_outermost = true, .signal_mask = signals_block()};
+    calls.top = this_thread.top;
+    calls.writer = this_thread.writer;
+    this_thread.top = NULL;
+    this_thread.writer = NULL;
+    this_thread.is_in_own_calls = true;
+    return calls;
+}
+
+void own_calls_end(const struct own_calls *calls)
+{
+    if (!calls->is_outermost)
+        return;
+    this_thread.is_in_own_calls = false;
+    this_thread.writer = calls->writer;
+    this_thread.top = calls->top;
+    signals_restore(calls->signal_mask);
+}

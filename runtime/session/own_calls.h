@@ -1,0 +1,18 @@
+// Keeps the runtime's own calls into libc out of the trace, where -P or -l would show them.
+#pragma once
+
+#include "base/thread_state.h"
+
+struct own_calls {
+    bool is_outermost;
+    uint64_t signal_mask;
+    struct frame *top;
+    struct ring_writer *writer;
+};
+
+struct own_calls own_calls_begin(void);
+void own_calls_end(const struct own_calls *calls);
+
+// From here to the end of the block, hooks do nothing, and nothing can be written to the ring.
+#define OWN_CALLS                                                                                  \
+    __attribute__((cleanup(own_calls_end))) struct own_calls own_calls_ = own_calls_begin()

@@ -1,0 +1,66 @@
+#include "session/parts.h"
+
+#include <sys/mman.h>
+
+#include "session/connection.h"
+#include "session/join.h"
+
+enum { WINDOW_MOST_BYTES = 256 << 20, WINDOW_LEAST_BYTES = 1 << 20 };
+
+// A view of the session's beginning, or NULL.
+static char *_Atomic window;
+static size_t window_bytes;
+
+static bool is_in_window(const void *part)
+{
+    return window && (uintptr_t)part - (uintptr_t)window < window_bytes;
+}
+
+// A copy of the session's mapping needs no descriptor, which the program might notice, and works
+// after a chroot or a change of user. But it takes address space, and valgrind refuses it.
+static void *map(uint64_t offset, size_t size)
+{
+    long copy = SYS(mremap, &session, 0, offset + size, MREMAP_MAYMOVE);
+    if (copy < 0)
+        return join_map(NULL, offset, size);
+    if (offset)
+        SYS(munmap, copy, offset);
+    return (char *)copy + offset;
+}
+
+void *part_map(const struct reply *reply, int protection)
+{
+    if (!reply->size_bytes)
+        return NULL;
+    if (window && reply->offset + reply->size_bytes <= window_bytes)
+        return window + reply->offset;
+    void *part = map(reply->offset, reply->size_bytes);
+    if (part && !(protection & PROT_WRITE))
+        SYS(mprotect, part, reply->size_bytes, protection);
+    return part;
+}
+
+void part_unmap(const void *part, size_t size)
+{
+    if (!is_in_window(part))
+        SYS(munmap, part, size);
+}
+
+void part_disown(void *part, size_t size)
+{
+    if (!is_in_window(part))
+        SYS(mmap, part, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+}
+
+void parts_reserve(void)
+{
+    SYS(munlock, &session, sizeof session); // Else all of a copy would be made resident.
+    for (size_t size = WINDOW_MOST_BYTES; !window && size >= WINDOW_LEAST_BYTES; size /= 4) {
+        char *view = map(0, size);
+        if (!view)
+            continue;
+        SYS(madvise, view, size, MADV_DONTDUMP);
+        window_bytes = size;
+        window = view;
+    }
+}
