@@ -259,7 +259,8 @@ static void note_stop(struct programs *programs, pid_t pid, const struct request
     static const char *const causes[STOP_CAUSE_COUNT] = {
         [STOP_STRICT_MODE] = "it entered seccomp's strict mode, which forbids reading a clock",
         [STOP_NO_CLOCK] = "it forbade reading the CPU's clock (PR_SET_TSC); use --clock=mono",
-        [STOP_UNKNOWN_FILTER] = "there was no memory for a copy of its seccomp filter",
+        [STOP_NO_MEMORY] =
+            "the runtime could get no memory; raise its limits, or let its sandbox allow mmap",
     };
     const struct survey *survey =
         surveys_get(&programs->surveys, pid, "/proc/self/exe", (char *[]){NULL});

@@ -11,6 +11,7 @@
 #include "record/shm/clock.h"
 #include "record/target/explain.h"
 #include "record/target/preload.h"
+#include "record/target/proc.h"
 #include "symbols/libraries.h"
 
 static bool check_runtime(struct out *out)
@@ -33,6 +34,9 @@ static void check_limit(struct out *out, const char *title, int resource, const 
 bool check_machine(struct out *out)
 {
     bool has_runtime = check_runtime(out);
+    AUTO(error_drop) struct error *no_proc = proc_check();
+    if (no_proc)
+        out_field(out, "processes:", "%s", no_proc->message);
     struct clock clock;
     clock_init(&clock, false, &(struct session_settings){0});
     out_field(out, "clock:", "%s%s", clock_name(&clock),
@@ -49,7 +53,7 @@ bool check_machine(struct out *out)
               pmu_has_cores() ? "has hardware counters" : "none, so software events only");
     out_field(out, "perf events:", "%s%s", paranoid ? "perf_event_paranoid is " : "not available",
               paranoid ? paranoid : "");
-    return has_runtime;
+    return has_runtime && !no_proc;
 }
 
 static const char *describe_names(const char *path)

@@ -79,7 +79,7 @@ enum request_kind {
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
 };
 
-enum stop_cause { STOP_STRICT_MODE, STOP_NO_CLOCK, STOP_UNKNOWN_FILTER, STOP_CAUSE_COUNT };
+enum stop_cause { STOP_STRICT_MODE, STOP_NO_CLOCK, STOP_NO_MEMORY, STOP_CAUSE_COUNT };
 
 enum { THREAD_NAME_BYTES = 16, PID_UNKNOWN = INT32_MAX };
 

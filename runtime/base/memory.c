@@ -1,6 +1,5 @@
 #include "base/memory.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
 enum { BLOCK_BYTES = 1 << 16, LINE_BYTES = 64 };
@@ -31,6 +30,9 @@ void *memory_map(size_t size)
     return start + size <= RESERVE_BYTES ? reserve + start : NULL;
 }
 
+// Those that the kernel would not wipe. Each begins with the next.
+static char *_Atomic unwiped_blocks;
+
 // A cursor holds a block's page number above the count of its used bytes.
 static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
 {
@@ -42,16 +44,23 @@ static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
         if (atomic_compare_exchange_weak(cursor, &seen, seen + size))
             return (void *)((seen >> USED_BITS) * SESSION_PAGE_BYTES + (seen & USED_MASK));
 
-    void *block = memory_map(BLOCK_BYTES);
+    char *block = memory_map(BLOCK_BYTES);
     if (!block)
         return NULL;
-    if (wiped && SYS(madvise, block, BLOCK_BYTES, MADV_WIPEONFORK) == -EPERM) {
-        SYS(munmap, block, BLOCK_BYTES);
-        return NULL;
+    size_t start = 0;
+    if (wiped && SYS(madvise, block, BLOCK_BYTES, MADV_WIPEONFORK) < 0) {
+        *(char **)block = atomic_exchange(&unwiped_blocks, block);
+        start = LINE_BYTES;
     }
     // If two threads get here at once, the rest of one block goes unused.
-    atomic_store(cursor, (uintptr_t)block / SESSION_PAGE_BYTES << USED_BITS | size);
-    return block;
+    atomic_store(cursor, (uintptr_t)block / SESSION_PAGE_BYTES << USED_BITS | (start + size));
+    return block + start;
+}
+
+void memory_wipe(void)
+{
+    for (char *block = unwiped_blocks; block; block = *(char **)block)
+        __builtin_memset(block + LINE_BYTES, 0, BLOCK_BYTES - LINE_BYTES);
 }
 
 void *memory_take(size_t size)

@@ -20,5 +20,9 @@ void *memory_take(size_t size);
 // Likewise, but a forked child sees it zeroed again.
 void *memory_take_wiped(size_t size);
 
+// For a forked child: zeroes that memory if the kernel has not, as gVisor and some sandboxes do
+// not.
+void memory_wipe(void);
+
 // Takes the page faults of a range now, where the kernel can (Linux 5.14).
 void memory_touch(const void *start, size_t size, bool for_writing);

@@ -287,13 +287,9 @@ void threads_withdraw_arc_counts(void)
 void threads_stop(enum stop_cause cause)
 {
     emit_counter_values();
-    uint32_t process = connection_process();
-    if (process)
+    if (connection_process())
         emit(RAW_LEAVING, 0);
-    connection_ask_with_text(
-        (struct request){.kind = REQUEST_STOP, .process = process, .stop_cause = cause},
-        (const char *[]){NULL}, NULL);
-    connection_closed = true;
+    connection_close(cause);
     for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
         buffers->writer->limit = buffers->writer->arc_table = 0;
     this_thread.counters = NULL;

@@ -83,7 +83,7 @@ static struct sandbox_change expect_filter(const struct sock_fprog *filter)
             sandbox_extend(entry, change.before, filter);
             prepare_for(entry);
         } else {
-            threads_stop(STOP_UNKNOWN_FILTER);
+            threads_stop(STOP_NO_MEMORY);
         }
         change.after = entry ? entry : SANDBOX_FORBIDS_ALL;
     } while (!atomic_compare_exchange_strong(&sandbox_entry, &change.before, change.after));

@@ -2,6 +2,7 @@
 
 #include "hooks/api.h"
 
+#include "base/memory.h"
 #include "hooks/early.h"
 #include "hooks/emit.h"
 #include "hooks/thread.h"
@@ -9,11 +10,23 @@
 #include "libc/real.h"
 #include "patch/code.h"
 #include "session/connection.h"
+#include "session/own_calls.h"
 #include <unistd.h>
 
 static bool joins_at_once(void)
 {
     return connection_reach() && settings.joins_at_once && connection_open();
+}
+
+// pthread_atfork() is a wrapper for this, in the start-up files.
+int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
+
+static void watch_forks(void)
+{
+    OWN_CALLS;
+    if (connection_reach()) // Without a recorder, the runtime may be unloaded again.
+        __register_atfork(NULL, NULL, memory_wipe, NULL);
 }
 
 // The session is mapped now, before the program can give up the rights to reach it.
@@ -23,6 +36,7 @@ __attribute__((constructor)) static void process_starts(void)
     environment_restore(environ);
     reals_resolve();
     thread_watch_exits();
+    watch_forks();
     early_calls_emit();
     if (has_joined) {
         api_catch_signals();

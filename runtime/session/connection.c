@@ -238,6 +238,15 @@ static uint32_t announce(struct process *process)
     return reply.id;
 }
 
+void connection_close(enum stop_cause cause)
+{
+    connection_ask_with_text((struct request){.kind = REQUEST_STOP,
+                                              .process = connection_process(),
+                                              .stop_cause = cause},
+                             (const char *[]){NULL}, NULL);
+    connection_closed = true;
+}
+
 uint32_t connection_open(void)
 {
     uint32_t id = connection_process();
@@ -246,6 +255,8 @@ uint32_t connection_open(void)
     uint64_t mask = signals_block();
     struct process *process = this_process();
     id = process && connection_reach() ? announce(process) : 0;
+    if (!process)
+        connection_close(STOP_NO_MEMORY);
     if (!id)
         connection_closed = true;
     signals_restore(mask);

@@ -23,6 +23,9 @@ bool connection_reach(void);
 // Joins the recording if this process has not yet. Returns the process's id, or 0.
 uint32_t connection_open(void);
 
+// Tells the recorder why this process goes on untraced.
+void connection_close(enum stop_cause cause);
+
 // The process's id if it has joined, else 0.
 uint32_t connection_process(void);
 

@@ -32,11 +32,14 @@ void *part_map(const struct reply *reply, int protection)
 {
     if (!reply->size_bytes)
         return NULL;
-    if (window && reply->offset + reply->size_bytes <= window_bytes)
-        return window + reply->offset;
-    void *part = map(reply->offset, reply->size_bytes);
-    if (part && !(protection & PROT_WRITE))
+    bool is_in_view = window && reply->offset + reply->size_bytes <= window_bytes;
+    char *part = is_in_view ? window + reply->offset : map(reply->offset, reply->size_bytes);
+    if (part && !is_in_view && !(protection & PROT_WRITE))
         SYS(mprotect, part, reply->size_bytes, protection);
+    // The fast path must take no page fault. A read maps a shared page for writing too.
+    for (size_t at = 0; part && protection & PROT_WRITE && at < reply->size_bytes;
+         at += SESSION_PAGE_BYTES)
+        (void)ONCE(part[at]);
     return part;
 }
 

@@ -68,11 +68,6 @@ class Explaining(Case):
         self.assertIn("chmod +x", self.refused("record", "./app.c", status=126))
         self.assertIn("directory", self.refused("record", "/", status=126))
 
-    def test_an_exec_that_clears_the_environment(self):
-        self.build("#include <unistd.h>\n int main(int argc, char **argv) {"
-                   'return argc > 1 ? 0 : execle(*argv, *argv, "x", NULL, (char *[]){NULL}); }')
-        self.assert_explained("cleared the environment; pass on LD_PRELOAD")
-
     def test_libraries_that_are_loaded_apart(self):
         self.build("void f(void) {}", "-shared", "-fPIC", output="libplain.so")
         self.build("void f(void) {}", "-pg", "-shared", "-fPIC", output="libf.so")

@@ -16,7 +16,8 @@ EXPORTS = """
 """
 IMPORTS = """
     __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object dl_iterate_phdr
-    dlvsym environ pthread_getcpuclockid pthread_key_create pthread_self pthread_setspecific sigaction
+    dlvsym environ pthread_getcpuclockid pthread_key_create pthread_self
+    __register_atfork pthread_setspecific sigaction
 """
 
 
