@@ -10,7 +10,6 @@ require_library(z zlib.h zlib1g-dev)
 require_library(sqlite3 sqlite3.h libsqlite3-dev)
 require_library(ncursesw ncurses.h libncurses-dev)
 require_library(Zydis Zydis/Zydis.h libzydis-dev)
-require_library(unwind-generic libunwind.h libunwind-dev)
 find_package(Threads REQUIRED)
 
 include(views/web/assets.cmake)
@@ -26,7 +25,7 @@ target_link_libraries(reader PUBLIC iberty zstd xxhash pcre2-8 jansson Threads::
 file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */arch/${FTRACE_ARCH}/*.c)
 list(REMOVE_ITEM sources ${reader_sources})
 add_library(cli STATIC ${sources} ${assets_source})
-target_link_libraries(cli PUBLIC reader dw elf pfm z sqlite3 ncursesw Zydis unwind-generic)
+target_link_libraries(cli PUBLIC reader dw elf pfm z sqlite3 ncursesw Zydis)
 
 if(FTRACE_SANITIZE OR FTRACE_FUZZ)
     target_compile_options(reader PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all

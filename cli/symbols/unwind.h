@@ -1,9 +1,9 @@
 // Finds a sampled thread's callers, in a copy of its stack.
 //
-// A frame pointer is followed only where the frame table says that there is one. So is a fixed
-// distance from the stack pointer. Every other frame is left to libunwind's remote interface. Past
-// the end of the copy, the kernel's own walk of the frame pointers goes on for as long as it is
-// sound.
+// Most frames lie at a fixed distance from the stack or frame pointer, and those rules are cached.
+// The frame table's other rules are left to frame_step(). Code that has none is taken to keep a
+// frame pointer, if that points just above the stack pointer. Past the end of the copy, the
+// kernel's own walk of the frame pointers goes on for as long as it is sound.
 #pragma once
 
 #include <cpu.h>
