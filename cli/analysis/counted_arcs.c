@@ -120,7 +120,7 @@ static void pass_over_hidden(struct query *query, const counted_arc_vec *all)
             map_put(&callers, key, !known || known == arc->caller + 1 ? arc->caller + 1 : SEVERAL);
     }
     VEC_EACH(arc, &query->counted_arcs) {
-        for (int i = 0; i < MOST_STEPS; i++) {
+        for (size_t i = 0; i < MOST_STEPS; i++) {
             uint32_t known = map_get(&callers, map_pair(arc->thread, arc->caller));
             if (known == SEVERAL)
                 query_warn(query, "a hidden function has several callers, so the calls that it "
