@@ -35,6 +35,7 @@ struct graph {
     const struct graph_options *options;
     const char *function;
     struct weight weight;
+    char *share_title; // NULL unless a weight other than time was asked for.
     struct section main;
     struct section approaches; // Without a graph unless it is shown.
 };
@@ -61,7 +62,14 @@ static void section_add_up(struct section *section, const struct graph *graph, b
     section->weights = tree_weights(tree, section->graph->weight);
     for (size_t i = 0; i < count; i++) // What is unavailable weighs nothing.
         section->weights[i] = section->weights[i] == COUNT_UNKNOWN ? 0 : section->weights[i];
-    tree_accumulate(tree, section->weights);
+    // In a tree of callers, a node's calls include those of its children already.
+    if (graph->weight.is_calls && graph->options->callers) {
+        for (size_t i = 1; i < count; i++)
+            section->weights[TREE_ROOT] +=
+                tree->nodes.items[i].parent == TREE_ROOT ? section->weights[i] : 0;
+    } else {
+        tree_accumulate(tree, section->weights);
+    }
     for (size_t i = 0; i < tree->width; i++)
         section->totals[i] = tree_totals(
             tree, (struct weight){.is_calls = false, .first_metric = i, .metric_count = 1});
@@ -89,6 +97,8 @@ struct error *graph_new(struct query *query, const struct graph_options *options
     AUTO(graph_drop) struct graph *graph = NEW(struct graph);
     *graph = (struct graph){.query = query, .options = options, .function = function};
     TRY(weight_parse(&query->metrics, options->weight, &graph->weight));
+    if (options->weight && (graph->weight.is_calls || graph->weight.metric_count))
+        graph->share_title = string_format("%s %%", options->weight);
     paths_collect(
         query,
         (struct path_options){.collapse = !options->tree.no_collapse,
@@ -112,6 +122,7 @@ void graph_free(struct graph *graph)
 {
     section_fini(&graph->main);
     section_fini(&graph->approaches);
+    free(graph->share_title);
     free(graph);
 }
 
@@ -142,6 +153,16 @@ static void put_metrics(const struct section *section, struct outline_line line,
         table_put(table, ratio->key, ratio->title, ratio_value(ratio, totals));
 }
 
+// Unavailable if any part of the line's weight is.
+static struct value weight_share(const struct section *section, struct outline_line line)
+{
+    struct weight weight = section->graph->weight;
+    for (size_t i = weight.first_metric; i < weight.first_metric + weight.metric_count; i++)
+        if (outline_sum(line, section->totals[i]) == COUNT_UNKNOWN)
+            return value_none("-");
+    return value_share(outline_sum(line, section->weights), section->weights[TREE_ROOT]);
+}
+
 static void put_figures(void *context, struct outline_line line, struct table *table)
 {
     const struct section *section = context;
@@ -152,14 +173,17 @@ static void put_figures(void *context, struct outline_line line, struct table *t
     bool is_text = section->graph->options->format == FORMAT_TEXT;
     bool shows_times = !is_text || trace_has(trace, HAS_TIMES);
     uint64_t period_ns = sampling_period_ns(trace);
+    const char *share_title = section->graph->share_title;
+    bool shows_time_shares = !is_text || !share_title;
     if (shows_times) {
         table_put(table, "total_ns", section->of_callees ? "Total time" : "Time",
                   time_value(trace, total_ns));
         if (period_ns)
             table_put(table, "total_error_ns", "Error",
                       value_time(sampling_error_ns(period_ns, total_ns)));
-        table_put(table, "total_percent", section->of_callees ? "Total %" : "Share",
-                  time_share_value(trace, total_ns, whole_ns));
+        if (shows_time_shares)
+            table_put(table, "total_percent", section->of_callees ? "Total %" : "Share",
+                      time_share_value(trace, total_ns, whole_ns));
     }
     const struct node *node = &section->tree.nodes.items[*line.nodes];
     if (shows_times && section->of_callees) {
@@ -168,13 +192,16 @@ static void put_figures(void *context, struct outline_line line, struct table *t
         if (period_ns && !is_text)
             table_put(table, "self_error_ns", "",
                       value_time(sampling_error_ns(period_ns, self_ns)));
-        table_put(table, "self_percent", "Self %", time_share_value(trace, self_ns, whole_ns));
+        if (shows_time_shares)
+            table_put(table, "self_percent", "Self %", time_share_value(trace, self_ns, whole_ns));
     }
     if (!is_text || trace_has(trace, HAS_CALL_COUNTS))
         table_put(table, "calls", "Calls",
                   calls_value(query, node->row == TREE_FOLDED_ROW ? 0 : node->row,
                               outline_sum(line, section->calls)));
     put_metrics(section, line, table);
+    if (share_title)
+        table_put(table, "weight_percent", share_title, weight_share(section, line));
 }
 
 // Counts do not tell the depth.
