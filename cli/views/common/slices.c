@@ -5,8 +5,8 @@
 #include "console/json.h"
 #include "query/parallel.h"
 
-// For the two notes that are made after the rehearsal.
-enum { NOTES_ROOM_BYTES = 600 };
+// For the three notes that are made after the rehearsal.
+enum { NOTES_ROOM_BYTES = 850 };
 
 // Beside each of the walker's open calls.
 struct frame {
@@ -31,6 +31,7 @@ struct job {
     uint64_t last_id;
     uint64_t dropped_calls;
     uint64_t dropped_waits;
+    uint64_t deep_slices;
     uint64_t greatest_shift_ns;
 
     // Of the current thread.
@@ -112,6 +113,7 @@ static struct slice slice_at(const struct job *job, size_t depth)
                           .start_ns = frame->start_ns,
                           .function = call->function,
                           .depth = depth,
+                          .begins_with_caller = depth && frame[-1].start_ns == frame->start_ns,
                           .opened = call->opened};
 }
 
@@ -211,6 +213,7 @@ static void take_closing(struct job *job, const struct event *event)
         job->open_bytes -= job->frames.items[depth].opening_bytes;
         tell_counts(job, counted_in(job, depth), job->counts, slice.end_ns);
         job->format->close(&job->slicing, &slice);
+        job->deep_slices += slice.depth >= PERFETTO_DEPTH;
         charge(job, call->total_ns, out_size(job->slicing.out) - before_bytes);
         job->opened_depth = depth;
         job->longest_ns = MAX(job->longest_ns, call->total_ns);
@@ -235,6 +238,7 @@ static void take_wait(struct job *job, const struct event *mark)
                           .start_ns = end_ns - ns,
                           .function = 0,
                           .depth = job->frames.count,
+                          .begins_with_caller = VEC_LAST(&job->frames).start_ns == end_ns - ns,
                           .opened = mark->kind,
                           .closed = mark->kind,
                           .end_ns = end_ns,
@@ -254,6 +258,7 @@ static void take_wait(struct job *job, const struct event *mark)
     if (job->format->open)
         job->format->open(&job->slicing, &slice);
     job->format->close(&job->slicing, &slice);
+    job->deep_slices += slice.depth >= PERFETTO_DEPTH;
     charge(job, ns, out_size(job->slicing.out) - before_bytes);
 }
 
@@ -292,7 +297,7 @@ static void walk(void *context, UNUSED size_t worker, struct walker *walker)
 static void write_slices(struct job *job)
 {
     job->slicing.thread_count = job->last_id = 0;
-    job->dropped_calls = job->dropped_waits = job->greatest_shift_ns = 0;
+    job->dropped_calls = job->dropped_waits = job->deep_slices = job->greatest_shift_ns = 0;
     if (job->format->begin)
         job->format->begin(&job->slicing);
     if (trace_has(job->slicing.query->trace, HAS_TIMELINE))
@@ -331,6 +336,12 @@ static void add_notes(const struct job *job, struct query *query)
                    plural(job->dropped_calls), job->dropped_waits ? waits : "",
                    text_duration(job->least_ns).text);
     }
+    if (job->deep_slices && job->format->too_deep)
+        query_warn(query,
+                   "Perfetto takes %d levels, so %s deeper slice%s %s; use --format=speedscope, or "
+                   "start further in with -F",
+                   PERFETTO_DEPTH, text_count(job->deep_slices).text,
+                   job->deep_slices == 1 ? " is" : "s are", job->format->too_deep);
     if (job->greatest_shift_ns && job->slicing.thread_count > 1)
         query_warn(query,
                    "the tracer's pauses are cut out, as in report, which puts a thread up to "

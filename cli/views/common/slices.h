@@ -16,6 +16,7 @@ struct slice {
     uint64_t start_ns;
     uint32_t function;
     uint32_t depth;
+    bool begins_with_caller; // At the very same time.
     uint32_t opened; // An enum event_kind. For a wait, so is `closed`, and both are its mark.
     // The rest is known once it closes.
     uint32_t closed;
@@ -25,6 +26,9 @@ struct slice {
     const struct counter_deltas *deltas; // NULL for a wait.
     const char *values[2]; // Printable: the arguments and the result. Either may be NULL.
 };
+
+// Perfetto drops a slice that is inside so many others.
+enum { PERFETTO_DEPTH = 512 };
 
 // What formats call those.
 extern const char *const slice_value_keys[2];
@@ -48,6 +52,8 @@ struct slice_format {
     bool has_waits;
     bool lists_names;
     bool has_own_durations; // It gives `total_ns`, so its times need not add up to it.
+    const char
+        *too_deep; // What becomes of a slice past PERFETTO_DEPTH, or NULL if that is no limit.
     void (*begin)(struct slicing *slicing);
     void (*begin_thread)(struct slicing *slicing);
     void (*open)(struct slicing *slicing, const struct slice *slice);

@@ -1,15 +1,29 @@
 // The Trace Event format's JSON object, with a complete ("X") event for each call.
+//
+// An event is written once its call ends, so callees come first. But readers sort by time and keep
+// the file's order among equals, so a call that begins with its caller is held back until that one
+// has been written.
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "views/common/table.h"
 #include "views/export/export.h"
 
+struct call_event {
+    uint64_t id;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    const char *quoted_name;
+    char *arguments; // The member with its comma, or NULL.
+};
+
 struct chrome {
-    char place[64]; // The members that name the thread.
+    VEC(struct call_event) held; // A call's descendants are the last.
+    char place[64];              // The members that name the thread.
     size_t place_size;
     char *metrics[LIMIT_COUNTERS]; // Their names, as JSON strings.
     char *tracks[LIMIT_COUNTERS];
+    char *waits[2]; // Their names with their category: blocked, and pre-empted.
 };
 
 static void write_microseconds(struct out *out, uint64_t ns)
@@ -58,35 +72,49 @@ static void begin_thread(struct slicing *slicing)
     }
 }
 
-static void write_arguments(struct slicing *slicing, const struct slice *slice)
+static void add_member(byte_vec *text, const char *quoted_key, const char *value)
+{
+    const char *parts[] = {text->count ? "," : ",\"args\":{", quoted_key, ":", value};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        bytes_append(text, parts[i], strlen(parts[i]));
+}
+
+static void add_text(byte_vec *text, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    AUTO_FREE char *quoted_key = json_quote(key);
+    AUTO_FREE char *quoted = json_quote(value);
+    add_member(text, quoted_key, quoted);
+}
+
+static void add_number(byte_vec *text, const char *quoted_key, uint64_t number)
+{
+    char digits[sizeof "18446744073709551615"];
+    char *first = digits + sizeof digits - 1;
+    *first = 0;
+    do // Several times faster than snprintf().
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    add_member(text, quoted_key, first);
+}
+
+static char *describe_arguments(const struct slicing *slicing, const struct slice *slice)
 {
     const struct chrome *chrome = slicing->context;
-    struct out *out = slicing->out;
-    const char *lead = ",\"args\":{";
-    const char *remark = slice_remark(slice);
-    if (remark) {
-        out_format(out, "%s\"remark\":\"%s\"", lead, remark);
-        lead = ",";
-    }
-    for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
-        if (!slice->values[i])
-            continue;
-        AUTO_FREE char *quoted = json_quote(slice->values[i]);
-        out_format(out, "%s\"%s\":%s", lead, slice_value_keys[i], quoted);
-        lead = ",";
-    }
+    byte_vec text = {0};
+    add_text(&text, "remark", slice_remark(slice));
+    for (size_t i = 0; i < COUNT_OF(slice->values); i++)
+        add_text(&text, slice_value_keys[i], slice->values[i]);
     for (size_t i = 0; i < slicing->query->metrics.count; i++) {
         uint64_t count = counter_deltas_count(slice->deltas, i, OF_TOTAL);
-        if (count == COUNT_UNKNOWN)
-            continue;
-        out_text(out, lead);
-        out_text(out, chrome->metrics[i]);
-        out_char(out, ':');
-        out_number(out, count);
-        lead = ",";
+        if (count != COUNT_UNKNOWN)
+            add_number(&text, chrome->metrics[i], count);
     }
-    if (!lead[1])
-        out_char(out, '}');
+    if (!text.count)
+        return NULL;
+    VEC_PUSH(&text, '}');
+    return bytes_take_string(&text);
 }
 
 // The caller writes the number, and closes two objects.
@@ -101,25 +129,65 @@ static void open_counter(struct slicing *slicing, const char *quoted_name, uint6
     out_text(out, ",\"args\":{\"count\":");
 }
 
-static void close_slice(struct slicing *slicing, const struct slice *slice)
+// Frees its arguments.
+static void write_call(struct slicing *slicing, const struct call_event *call)
 {
     const struct chrome *chrome = slicing->context;
     struct out *out = slicing->out;
     out_text(out, ",\n{\"ph\":\"X\",\"name\":");
-    if (slice->deltas)
-        out_text(out, slicing->quoted_labels[slice->function]);
-    else
-        out_format(out, "\"%s\",\"cat\":\"wait\"", wait_name(slice->opened));
+    out_text(out, call->quoted_name);
     out_bytes(out, chrome->place, chrome->place_size);
-    write_microseconds(out, slice->start_ns);
+    write_microseconds(out, call->start_ns);
     out_text(out, ",\"dur\":");
-    write_microseconds(out, slice->end_ns - slice->start_ns);
-    if (slice->deltas)
-        write_arguments(slicing, slice);
+    write_microseconds(out, call->end_ns - call->start_ns);
+    if (call->arguments) {
+        out_text(out, call->arguments);
+        free(call->arguments);
+    }
     out_char(out, '}');
+}
+
+COMPARATOR(compare_ids, struct call_event)
+{
+    return COMPARE(a->id, b->id);
+}
+
+// Writes what was held back for the call with this id, in the order in which the calls began.
+static void release(struct slicing *slicing, uint64_t id)
+{
+    struct chrome *chrome = slicing->context;
+    size_t end = chrome->held.count;
+    while (chrome->held.count && VEC_LAST(&chrome->held).id > id)
+        chrome->held.count--;
+    if (end == chrome->held.count)
+        return;
+    struct call_event *first = chrome->held.items + chrome->held.count;
+    qsort_r(first, end - chrome->held.count, sizeof *first, compare_ids, NULL);
+    for (const struct call_event *call = first; call < chrome->held.items + end; call++)
+        write_call(slicing, call);
+}
+
+static void close_slice(struct slicing *slicing, const struct slice *slice)
+{
+    struct chrome *chrome = slicing->context;
+    struct call_event call = {
+        .id = slice->id,
+        .start_ns = slice->start_ns,
+        .end_ns = slice->end_ns,
+        .quoted_name = slice->deltas ? slicing->quoted_labels[slice->function]
+                                     : chrome->waits[slice->opened - EVENT_BLOCKED],
+        .arguments = slice->deltas ? describe_arguments(slicing, slice) : NULL,
+    };
+    // A rehearsal measures each slice as it closes, and the order does not change the size.
+    if (slice->begins_with_caller && !slicing->is_rehearsal) {
+        VEC_PUSH(&chrome->held, call);
+    } else {
+        write_call(slicing, &call);
+        release(slicing, slice->id);
+    }
     if (slice_is_number(slicing->query, slice)) {
         open_counter(slicing, slicing->quoted_labels[slice->function], slice->start_ns);
-        out_format(out, "%s}}", slice->values[0]);
+        out_format(slicing->out, "%s}}", slice->values[0]);
     }
 }
 
@@ -147,6 +215,7 @@ struct error *chrome_export(struct query *query, const struct export_options *op
 {
     static const struct slice_format format = {
         .has_waits = true,
+        .too_deep = "in the file, but will not show there",
         .begin = begin,
         .begin_thread = begin_thread,
         .close = close_slice,
@@ -156,7 +225,14 @@ struct error *chrome_export(struct query *query, const struct export_options *op
     struct chrome chrome = {0};
     for (size_t i = 0; i < query->metrics.count; i++)
         chrome.metrics[i] = json_quote(query->metrics.items[i].keys[OF_TOTAL]);
+    for (size_t i = 0; i < COUNT_OF(chrome.waits); i++)
+        chrome.waits[i] = string_format("\"%s\",\"cat\":\"wait\"", wait_name(EVENT_BLOCKED + i));
     struct error *error = slices_write(query, &format, &chrome, options->slices, out);
+    VEC_EACH(call, &chrome.held) // Left if a write failed.
+        free(call->arguments);
+    vec_fini(&chrome.held);
+    for (size_t i = 0; i < COUNT_OF(chrome.waits); i++)
+        free(chrome.waits[i]);
     for (size_t i = 0; i < query->metrics.count; i++) {
         free(chrome.metrics[i]);
         free(chrome.tracks[i]);

@@ -184,8 +184,12 @@ static void begin_thread(struct slicing *slicing)
             describe_metric(slicing, i);
 }
 
+// Perfetto would drop a slice that is too deep, and then let its end close another.
 static void open_slice(struct slicing *slicing, const struct slice *slice)
 {
+    if (slice->depth >= PERFETTO_DEPTH)
+        return;
+
     byte_vec *bytes =
         open_event(slicing, TYPE_BEGIN, thread_track(slicing->thread), slice->start_ns);
     proto_number(bytes, FIELD_NAME_IID,
@@ -206,7 +210,7 @@ static void annotate(byte_vec *bytes, uint64_t iid, const char *text, uint64_t n
     proto_close(bytes, start);
 }
 
-static void close_slice(struct slicing *slicing, const struct slice *slice)
+static void write_end(struct slicing *slicing, const struct slice *slice)
 {
     byte_vec *bytes = open_event(slicing, TYPE_END, thread_track(slicing->thread), slice->end_ns);
     if (slice->deltas && slice_remark(slice))
@@ -219,6 +223,12 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
             annotate(bytes, IID_FIRST_METRIC + i, NULL,
                      counter_deltas_count(slice->deltas, i, OF_TOTAL));
     close_packet(slicing);
+}
+
+static void close_slice(struct slicing *slicing, const struct slice *slice)
+{
+    if (slice->depth < PERFETTO_DEPTH)
+        write_end(slicing, slice);
     if (slice->values[0] && slice_is_number(slicing->query, slice)) {
         proto_double(open_event(slicing, TYPE_COUNTER, value_track(slice->function), slice->end_ns),
                      FIELD_COUNTER_REAL, strtod(slice->values[0], NULL));
@@ -252,6 +262,7 @@ struct error *perfetto_export(struct query *query, const struct export_options *
     static const struct slice_format format = {
         .has_waits = true,
         .lists_names = true,
+        .too_deep = "folded into the last of them",
         .begin = begin,
         .begin_thread = begin_thread,
         .open = open_slice,
