@@ -9,6 +9,7 @@ struct fake_thread {
     struct encoder encoder;
     uint64_t time_ns;
     uint64_t paused_ns;
+    bool is_forked;
 };
 
 struct fake {
@@ -24,6 +25,7 @@ struct fake {
     struct map has_argument; // By function.
     char *const *next_word;  // Or NULL.
     size_t counted_count;
+    uint32_t note_count;
 };
 
 static uint32_t module_id(struct fake *fake, const char *name)
@@ -64,8 +66,15 @@ static struct fake_thread *register_thread(struct fake *fake)
     if (!thread->encoder.writer) {
         AUTO_FREE char *task = string_format("thread%u", fake->current);
         encoder_init(&thread->encoder, &fake->writer, fake->current, &fake->payloads);
-        writer_record(&fake->writer, RECORD_THREAD, fake->current,
-                      &(struct thread_record){1, 100 + fake->current, task});
+        uint32_t process = thread->is_forked ? fake->current : 1;
+        if (thread->is_forked)
+            writer_record(
+                &fake->writer, RECORD_PROCESS, process,
+                &(struct process_record){
+                    .pid = 100 + process, .parent = 1, .command = "./app", .parent_pid = 101});
+        writer_record(
+            &fake->writer, RECORD_THREAD, fake->current,
+            &(struct thread_record){.process = process, .tid = 100 + fake->current, .name = task});
     }
     return thread;
 }
@@ -117,6 +126,25 @@ static void add_counters(struct fake *fake, char *name)
                                                *name ? COUNTER_EVENTS : COUNTER_RUNNING + i});
 }
 
+static void add_note(struct fake *fake, char *text)
+{
+    for (char *at = text; (at = strchr(at, '_'));)
+        *at = ' ';
+    uint32_t id = ++fake->note_count;
+    if (*text != '?') {
+        bool is_gap = *text == '!';
+        writer_record(&fake->writer, RECORD_NOTE, id,
+                      &(struct note_record){.text = text + is_gap, .is_gap = is_gap});
+        return;
+    }
+    AUTO(vec_fini) byte_vec fields = {0};
+    put_varint(&fields, id);
+    put_string(&fields, text + 1);
+    put_varint(&fields, 0);
+    put_varint(&fake->writer.records, RECORD_NOTE);
+    put_block(&fake->writer.records, fields.items, fields.count);
+}
+
 static void take_word(struct fake *fake, char *word)
 {
     static const char signs[] = "<>^+!";
@@ -146,6 +174,9 @@ static void take_word(struct fake *fake, char *word)
                       &(struct sampling_record){"cpu-clock", 1000, .is_time = true, .samples = 1});
     } else if (*word == '@') {
         fake->current = number;
+        VEC_AT(&fake->threads, number)->is_forked |= strchr(word, 'f') != NULL;
+    } else if (*word == '"') {
+        add_note(fake, word + 1);
     } else if (*word == '|') {
         encoder_flush(&thread->encoder);
     } else if (*word == '$') {
