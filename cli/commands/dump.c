@@ -81,8 +81,10 @@ static struct error *run(const void *opaque, UNUSED struct invocation *invocatio
 {
     const struct options *options = opaque;
     TRY(check_options(options));
+    struct reading_options reading = options->reading;
+    reading.query.joins_forks = !(options->format->traits & EXPORT_TOTALS);
     AUTO(reading_drop) struct query *query = NULL;
-    TRY(reading_open(&options->reading, &query));
+    TRY(reading_open(&reading, &query));
     if (options->format->traits & EXPORT_TIMELINE)
         TRY(query_require_timeline(query));
     return reading_write(&options->reading, options->output, query, write_export, options);

@@ -12,8 +12,8 @@ static struct error *run(const void *opaque, UNUSED struct invocation *invocatio
 {
     const struct options *options = opaque;
     char *path = (char *)trace_path(options->path);
-    const struct reading_options everything = {
-        .paths = {.items = &path, .count = 1, .capacity = 1}};
+    const struct reading_options everything = {.paths = {.items = &path, .count = 1, .capacity = 1},
+                                               .query.joins_forks = true};
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&everything, &query));
     struct trace *trace = query->trace;

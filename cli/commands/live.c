@@ -22,7 +22,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
     // The recorder has applied the filters that it shares with the readers.
     struct query_options rest = options->reading.query;
-    rest.filter.are_applied = true;
+    rest.filter.are_applied = rest.joins_forks = true;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open_output(&output, &rest, &query));
     struct out *out = terminal_open(&options->reading.terminal);

@@ -20,7 +20,7 @@ static char *count_of(uint64_t count, const char *noun)
 static struct error *show_crash(const struct staged_file *output)
 {
     enum { MOST_THREADS = 16 };
-    const struct query_options everything = {0};
+    const struct query_options everything = {.joins_forks = true};
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open_output(output, &everything, &query));
     AUTO(crash_fini) struct crash crash;

@@ -16,6 +16,7 @@ static struct error *show_more(const struct options *options, const char *path,
     AUTO(trace_drop) struct trace *trace = NULL;
     TRY(trace_open(path, &trace));
     struct query_options stretch = options->reading.query;
+    stretch.joins_forks = true;
     if (progress->shown_ns)
         stretch.range[0] = (struct moment){MOMENT_TIMESTAMP, progress->shown_ns + 1};
     if (trace->is_live)
@@ -64,8 +65,10 @@ static struct error *run(const void *opaque, UNUSED struct invocation *invocatio
     TRY(replay_check(&options->replay));
     if (options->replay.follows)
         return follow(options);
+    struct reading_options reading = options->reading;
+    reading.query.joins_forks = true;
     AUTO(reading_drop) struct query *query = NULL;
-    TRY(reading_open(&options->reading, &query));
+    TRY(reading_open(&reading, &query));
     TRY(query_require_timeline(query));
     struct out *out = terminal_open(&options->reading.terminal);
     replay_write(query, &options->replay, options->reading.query.range, out);

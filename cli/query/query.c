@@ -161,6 +161,22 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
     return NULL;
 }
 
+static void add_forked_functions(struct query *query)
+{
+    forks_find(&query->forks, query->trace);
+    if (query->forks.has_unknown)
+        query_warn(
+            query,
+            "this recording mode cannot tell a forked child's time from its parent's, so the "
+            "total of a call that was open at a fork includes both");
+    VEC_EACH(original, &query->forks.originals) {
+        if (*original < query->trace->parameters.count)
+            *VEC_AT(&query->parameters, query->functions.count) =
+                query->trace->parameters.items[*original];
+        VEC_PUSH(&query->functions, query->trace->functions.items[*original]);
+    }
+}
+
 struct error *query_new(struct trace *trace, const struct query_options *options,
                         struct query **out)
 {
@@ -169,6 +185,8 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     query->options = options;
     VEC_COPY(&query->functions, &trace->functions);
     VEC_COPY(&query->parameters, &trace->parameters);
+    if (!options->joins_forks)
+        add_forked_functions(query);
     metrics_init(&query->metrics, trace, &query->functions);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
@@ -191,6 +209,9 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     TRY(check_counted_calls(query));
     query->names = NEW_ARRAY(struct name, query->functions.count);
     names_init(query->names, trace, options->filter.demangle);
+    for (size_t i = 0; i < query->forks.originals.count; i++)
+        name_init_variant(&query->names[trace->functions.count + i],
+                          &query->names[query->forks.originals.items[i]], "forked");
     TRY(error_within(check_conditions(query), "{conditions}"));
     *out = TAKE(query);
     return NULL;
@@ -203,6 +224,7 @@ void query_free(struct query *query)
     vec_fini(&query->functions);
     vec_fini(&query->parameters);
     filter_rules_fini(&query->rules);
+    forks_fini(&query->forks);
     by_arg_fini(&query->by_arg);
     free(query->threads);
     vec_fini(&query->ranges);

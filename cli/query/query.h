@@ -3,6 +3,7 @@
 
 #include "filter/filter.h"
 #include "query/by_arg.h"
+#include "query/forks.h"
 #include "query/metrics.h"
 #include "trace/decoder.h"
 #include "trace/names.h"
@@ -20,6 +21,7 @@ struct query_options {
     string_vec by_arg; // Each is FUNCTION@ARGUMENT.
     bool no_outer;
     bool no_values;
+    bool joins_forks; // A forked child's copies of calls keep their functions; see forks.h.
 };
 
 // Calls that were only counted. `caller` may be 0, or a function without hooks.
@@ -34,13 +36,14 @@ typedef VEC(struct counted_arc) counted_arc_vec;
 
 struct query {
     struct trace *trace;
-    // These three go by function: the trace's, and then those that `by_arg` adds. The first two
-    // borrow what their items point to.
+    // These three go by function: the trace's, and then those that `forks` and `by_arg` add. The
+    // first two borrow what their items point to.
     function_vec functions;
     parameter_table parameters;
     struct name *names;
     struct metrics metrics;
     struct filter_rules rules;
+    struct forks forks;
     struct by_arg by_arg;
     uint64_t from_ns;
     uint64_t to_ns;
@@ -54,7 +57,7 @@ struct query {
     string_vec warnings;            // About the options and the view, not the trace.
 };
 
-// The part of query_open() that reads no events. It leaves `counted_arcs` and `by_arg` empty.
+// The part of query_open() that walks no thread. It leaves `counted_arcs` and `by_arg` empty.
 struct error *query_new(struct trace *trace, const struct query_options *options,
                         struct query **out);
 void query_free(struct query *query);

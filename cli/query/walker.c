@@ -1,6 +1,6 @@
 // Every view must get the same calls from the same options, so one chain makes them, in batches:
 //
-//     decoder -> payloads, backtraces -> time_range -> filter -> by_arg -> counter_deltas
+//     decoder -> forks -> payloads, backtraces -> time_range -> filter -> by_arg -> counter_deltas
 //
 // A stage that is not needed costs one test a batch. Each keeps the events nested, so the inline
 // functions check nothing: walker_read() reserves a call for every event of the batch. A caller
@@ -12,7 +12,8 @@
 void walker_init(struct walker *walker, const struct query *query, struct chunk_range range,
                  struct unpacker *unpacker)
 {
-    *walker = (struct walker){.query = query};
+    *walker = (struct walker){.query = query,
+                              .copies = forks_copies_in(&query->forks, query->trace, range)};
     time_range_init(&walker->clip, query->from_ns, query->to_ns, query->options->no_outer);
     counter_deltas_init(&walker->deltas, &query->metrics);
     decoder_init(&walker->decoder, query->trace, range, unpacker);
@@ -79,6 +80,8 @@ const event_vec *walker_read(struct walker *walker)
     payloads_recycle(payloads);
     if (walker->clip.phase == RANGE_AFTER || !decoder_read(&walker->decoder, &walker->events[at]))
         return NULL;
+    if (walker->copies.count)
+        forks_rename(&query->forks, &walker->copies, &walker->events[at]);
     if (query_has_values(query))
         follow_values(payloads, &query->rules, &walker->events[at]);
     if (query_has_range(query)) {

@@ -29,6 +29,7 @@ static inline uint64_t call_self_ns(const struct call *call)
 struct walker {
     const struct query *query;
     struct decoder decoder;
+    struct copies_due copies;
     struct time_range clip;
     struct filter filter;
     struct counter_deltas deltas; // Has the counts of the call that closed last.

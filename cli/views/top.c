@@ -77,6 +77,7 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
     bool is_read_whole = !trace_has(trace, HAS_EVERY_CALL) || trace_has(trace, HAS_SUMMARY_TREE);
     bool lacks_base = is_read_whole && top->shown_ns && !top->totals.count;
     struct query_options stretch = *options;
+    stretch.joins_forks = is_read_whole; // Ids must then last from one table to the next.
     if (!is_read_whole) {
         stretch.range[0] = (struct moment){MOMENT_TIMESTAMP, from_ns + 1};
         stretch.range[1] = (struct moment){MOMENT_TIMESTAMP, to_ns};

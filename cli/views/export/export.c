@@ -4,14 +4,14 @@ static const struct export_format formats[] = {
     {"chrome", chrome_export, EXPORT_TIMELINE},
     {"perfetto", perfetto_export, EXPORT_TIMELINE | EXPORT_BINARY},
     {"speedscope", speedscope_export, EXPORT_TIMELINE},
-    {"sqlite", sqlite_export, EXPORT_TIMELINE | EXPORT_BINARY},
-    {"jsonl", jsonl_export, EXPORT_TIMELINE},
+    {"sqlite", sqlite_export, EXPORT_TIMELINE | EXPORT_BINARY | EXPORT_TOTALS},
+    {"jsonl", jsonl_export, EXPORT_TIMELINE | EXPORT_TOTALS},
     {"folded", folded_export, EXPORT_WEIGHTED},
-    {"pprof", pprof_export, EXPORT_BINARY},
-    {"callgrind", callgrind_export, 0},
+    {"pprof", pprof_export, EXPORT_BINARY | EXPORT_TOTALS},
+    {"callgrind", callgrind_export, EXPORT_TOTALS},
     {"gmon", gmon_export, EXPORT_BINARY},
-    {"graphviz", graphviz_export, EXPORT_DIAGRAM},
-    {"mermaid", mermaid_export, EXPORT_DIAGRAM},
+    {"graphviz", graphviz_export, EXPORT_DIAGRAM | EXPORT_TOTALS},
+    {"mermaid", mermaid_export, EXPORT_DIAGRAM | EXPORT_TOTALS},
 };
 
 struct error *parse_export_format(const char *text, void *field)

@@ -18,6 +18,7 @@ enum export_trait {
     EXPORT_TIMELINE = 2, // It takes `slices`.
     EXPORT_WEIGHTED = 4, // It takes `weight`.
     EXPORT_DIAGRAM = 8,  // It takes `least`.
+    EXPORT_TOTALS = 16,  // It gives or shows a function's total time beside its calls.
 };
 
 struct export_format {
