@@ -22,6 +22,7 @@ struct job {
     struct callee *callees;
     id_vec touched;
     struct histogram self_times;
+    pause_vec pauses;
     struct heap kept; // Indexes into `slowest`, the fastest first.
 };
 
@@ -120,6 +121,7 @@ static void walk(void *context, UNUSED size_t worker, struct walker *walker)
 {
     struct job *job = context;
     size_t depth = 0; // Counted from the outermost call in focus.
+    walker->decoder.pauses = &job->pauses;
     WALK_EACH(event, walker) {
         if (event_opens(event->kind)) {
             walker_open(walker, event);
@@ -168,6 +170,36 @@ static void keep_unusual_parts(const struct job *job, struct slow_call *call)
     VEC_SORT(&call->parts, compare_parts, NULL);
 }
 
+COMPARATOR(compare_pauses, struct pause)
+{
+    return COMPARE(a->start_ns, b->start_ns);
+}
+
+// Leaves the times in which any thread was paused, in order.
+static void join_pauses(pause_vec *pauses)
+{
+    VEC_SORT(pauses, compare_pauses, NULL);
+    size_t kept = 0;
+    VEC_EACH(pause, pauses) {
+        if (kept && pause->start_ns <= pauses->items[kept - 1].end_ns)
+            pauses->items[kept - 1].end_ns = MAX(pauses->items[kept - 1].end_ns, pause->end_ns);
+        else
+            pauses->items[kept++] = *pause;
+    }
+    pauses->count = kept;
+}
+
+static uint64_t others_paused_ns(const pause_vec *pauses, const struct slow_call *call)
+{
+    uint64_t any_ns = 0;
+    size_t first = PARTITION_POINT(i, 0, pauses->count, pauses->items[i].end_ns < call->start_ns);
+    for (size_t i = first; i < pauses->count && pauses->items[i].start_ns < call->end_ns; i++)
+        any_ns += MIN(pauses->items[i].end_ns, call->end_ns) -
+                  MAX(pauses->items[i].start_ns, call->start_ns);
+    uint64_t own_ns = call->end_ns - call->start_ns - call->total_ns;
+    return any_ns - MIN(own_ns, any_ns);
+}
+
 COMPARATOR(compare_calls, struct slow_call)
 {
     int order = COMPARE(b->rank_key, a->rank_key);
@@ -190,8 +222,11 @@ void latency_init(struct latency *latency, const struct query *query, const bool
          !trace_has(query->trace, HAS_SINGLE_CALLS) && i < query->trace->histograms.count; i++)
         if (focus[query->trace->histograms.items[i].function])
             histogram_merge_text(&latency->histogram, query->trace->histograms.items[i].total);
-    VEC_EACH(call, &latency->slowest)
+    join_pauses(&job.pauses);
+    VEC_EACH(call, &latency->slowest) {
         keep_unusual_parts(&job, call);
+        call->others_paused_ns = others_paused_ns(&job.pauses, call);
+    }
     VEC_SORT(&latency->slowest, compare_calls, NULL);
 
     for (size_t id = 0; id < function_count; id++) {
@@ -205,6 +240,7 @@ void latency_init(struct latency *latency, const struct query *query, const bool
     }
     free(job.callees);
     vec_fini(&job.touched);
+    vec_fini(&job.pauses);
     histogram_fini(&job.self_times);
     heap_fini(&job.kept);
 }

@@ -22,6 +22,7 @@ struct slow_call {
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t total_ns;
+    uint64_t others_paused_ns; // Of that, while the tracer held up another of the query's threads.
     uint64_t rank_key;
     uint32_t thread;
     uint32_t node;   // In `paths`, whose rows are functions.

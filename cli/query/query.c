@@ -278,14 +278,38 @@ void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, s
                        "some counts are unavailable, and are written as 0; report shows which");
 }
 
+// A pause is taken out of the thread that it holds up, but another may be waiting for that one.
+static void warn_of_pauses(const struct trace *trace, string_vec *warnings)
+{
+    enum { LEAST_NS = 10000000, LEAST_PART_OF_RUN = 20 };
+    uint64_t paused_ns = trace->end.paused_ns;
+    size_t threads = 0;
+    VEC_EACH(thread, &trace->threads)
+        threads += thread->chunks.count || thread->summary_tree.count;
+    if (trace_has(trace, HAS_DURATIONS) && threads > MAX(trace->parts.count, 1) &&
+        paused_ns >= LEAST_NS &&
+        paused_ns >= (trace->last_ns - trace->first_ns) / LEAST_PART_OF_RUN)
+        strings_add(warnings,
+                    "the tracer held threads up for %s in all; their own times leave that out, "
+                    "but a thread that waited for them includes it",
+                    text_duration(paused_ns).text);
+}
+
+string_vec query_warnings(const struct query *query)
+{
+    string_vec warnings = {0};
+    VEC_EACH(warning, &query->warnings)
+        VEC_PUSH(&warnings, string_copy(*warning));
+    if (!warnings.count && query->rules.active &&
+        (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
+        strings_add(&warnings, "all calls were filtered out; loosen the filters");
+    warn_of_pauses(query->trace, &warnings);
+    return warnings;
+}
+
 string_vec query_notes(const struct query *query)
 {
-    string_vec notes = {0};
-    VEC_EACH(warning, &query->warnings)
-        VEC_PUSH(&notes, string_copy(*warning));
-    if (!notes.count && query->rules.active &&
-        (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
-        strings_add(&notes, "all calls were filtered out; loosen the filters");
+    string_vec notes = query_warnings(query);
     trace_losses(query->trace, &notes);
     return notes;
 }

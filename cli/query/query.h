@@ -73,7 +73,10 @@ PRINTF(2) void query_warn(struct query *query, const char *format, ...);
 // For output that has no way to mark an unavailable count: warns if any of these is.
 void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, size_t size);
 
-// The warnings, and what the trace lacks. Call it after reading.
+// What to know about this view's figures. Call it after reading.
+string_vec query_warnings(const struct query *query);
+
+// The same, and then what the trace lacks.
 string_vec query_notes(const struct query *query);
 
 // The filters of the recording and then those of the query, as they would be typed.

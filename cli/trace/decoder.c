@@ -202,6 +202,12 @@ static void decode_values(struct decoder *decoder, struct event *event)
                      cursor_left(&block));
 }
 
+static void keep_pause(pause_vec *pauses, uint64_t end_ns, uint64_t length_ns)
+{
+    if (pauses && pauses->count < MOST_PAUSES)
+        VEC_PUSH(pauses, {end_ns - length_ns, end_ns});
+}
+
 // Calls and returns take the same path, because a branch between them cannot be predicted.
 // Returns false at an op that cannot be true.
 static bool decode_batch(struct decoder *decoder, event_vec *events)
@@ -234,7 +240,9 @@ static bool decode_batch(struct decoder *decoder, event_vec *events)
                                .kind = opens};
         if (__builtin_expect(op - 1 < OP_ENTER - 1, 0)) {
             run_ns -= op == OP_PAUSE ? delta_ns : 0;
-            if (op == OP_VALUES)
+            if (op == OP_PAUSE && delta_ns >= LONG_PAUSE_NS)
+                keep_pause(decoder->pauses, time_ns, delta_ns);
+            else if (op == OP_VALUES)
                 decode_values(decoder, next > events->items ? next - 1 : NULL);
             else if (op >= OP_COUNT)
                 next += decode_mark(decoder, op, delta_ns, next);

@@ -27,7 +27,15 @@ struct unpacker {
 
 void unpacker_fini(struct unpacker *unpacker);
 
-enum { DECODER_BATCH_OPS = 512 };
+enum { DECODER_BATCH_OPS = 512, LONG_PAUSE_NS = 20000, MOST_PAUSES = 1 << 20 };
+
+// A time for which the tracer held a thread up.
+struct pause {
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+typedef VEC(struct pause) pause_vec;
 
 struct decoder {
     struct trace *trace;
@@ -44,6 +52,7 @@ struct decoder {
         payloads;     // If the trace has values, the owner must follow the events and recycle.
     size_t next_leak; // In the trace's.
     uint64_t counter_values[LIMIT_COUNTERS]; // Since the start of the range.
+    pause_vec *pauses; // If the owner sets it, the long ones are appended, up to MOST_PAUSES.
     size_t op_index;
     size_t depth;
     uint64_t time_ns;

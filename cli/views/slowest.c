@@ -5,7 +5,7 @@
 #include "views/common/counts.h"
 #include "views/common/frame.h"
 
-enum { BAR_WIDTH = 40, SHOWN_PARTS = 5, SHOWN_PATH_STEPS = 24 };
+enum { BAR_WIDTH = 40, SHOWN_PARTS = 5, SHOWN_PATH_STEPS = 24, LEAST_PAUSED_PART = 20 };
 
 static unsigned power_of(uint64_t ns)
 {
@@ -164,6 +164,10 @@ static void write_call(const struct query *query, const struct latency *latency,
         write_part(query, part, out);
     }
     write_counts(&query->metrics, latency, call, out);
+    if (call->others_paused_ns > call->total_ns / LEAST_PAUSED_PART)
+        out_format(
+            out, "    tracer: held other threads up for %s of it; a wait for them includes that\n",
+            text_duration(call->others_paused_ns).text);
     AUTO_FREE char *printable = text_into_printable(replay_command(query, call));
     out_format(out, "    show:   %s\n", printable);
 }
@@ -200,6 +204,7 @@ static void write_json_call(const struct query *query, const struct latency *lat
     json_string(json, "task", query_thread(query, call->thread)->name);
     json_number(json, "start_ns", elapsed_ns(query, call->start_ns));
     json_number(json, "end_ns", elapsed_ns(query, call->end_ns));
+    json_number(json, "others_paused_ns", call->others_paused_ns);
     json_string(json, "remark", remark_on(call) ? remark_on(call) : "");
     if (call->arguments)
         json_string(json, "arguments", call->arguments);
