@@ -27,7 +27,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(reading_open_output(&output, &rest, &query));
     struct out *out = terminal_open(&options->reading.terminal);
     replay_write(query, &options->replay, rest.range, out);
-    TRY(reading_finish(query, out));
+    TRY(terminal_close(out));
+    AUTO(strings_fini) string_vec notes = query_notes(query); // Whole, as no file is left for info.
+    say_each(&notes);
     say_each(&result.warnings);
     invocation->status = result.status;
     return NULL;

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "trace/trace.h"
 
+enum { GIST_WIDTH = 80, WHOLE_WIDTH = 100 };
+
 void trace_verify(struct trace *trace)
 {
     AUTO(vec_fini) byte_vec bytes = {0};
@@ -67,11 +69,8 @@ static char *describe_damage(const struct trace *trace)
                          elapsed(trace, from_ns).text);
 }
 
-void trace_losses_so_far(const struct trace *trace, string_vec *sentences)
+static void describe_missing_chunks(const struct trace *trace, string_vec *sentences)
 {
-    VEC_EACH(note, &trace->notes)
-        if (*note->text)
-            VEC_PUSH(sentences, string_copy(note->text));
     if (trace->end.whole_from_ns)
         strings_add(
             sentences, "the ring has all calls of the last %s; %s earlier ones are gone",
@@ -88,11 +87,62 @@ void trace_losses_so_far(const struct trace *trace, string_vec *sentences)
         VEC_PUSH(sentences, damage);
 }
 
+void trace_losses_so_far(const struct trace *trace, string_vec *sentences)
+{
+    VEC_EACH(note, &trace->notes)
+        if (*note->text)
+            VEC_PUSH(sentences, string_copy(note->text));
+    describe_missing_chunks(trace, sentences);
+}
+
 void trace_losses(const struct trace *trace, string_vec *sentences)
 {
     trace_losses_so_far(trace, sentences);
     if (!trace->ended)
         VEC_PUSH(sentences, describe_cut(trace));
+}
+
+char *trace_chief_loss(const struct trace *trace)
+{
+    AUTO(strings_fini) string_vec sentences = {0};
+    if (!trace->ended)
+        return describe_cut(trace);
+    VEC_EACH(note, &trace->notes)
+        if (note->lost_calls || note->is_gap)
+            return string_copy(note->text);
+    describe_missing_chunks(trace, &sentences);
+    if (!sentences.count)
+        trace_losses(trace, &sentences);
+    return sentences.count ? string_copy(*sentences.items) : NULL;
+}
+
+// A sentence is the fact, perhaps ": " and its cause, and perhaps "; " and advice.
+static char *gist_of(const char *sentence)
+{
+    const char *advice = strstr(sentence, "; ");
+    AUTO_FREE char *gist = text_into_printable(
+        string_slice(sentence, advice ? (size_t)(advice - sentence) : strlen(sentence)));
+    for (char *colon; text_width(gist) > GIST_WIDTH && (colon = strrchr(gist, ':')) &&
+                      colon[1] == ' ' && colon - gist > GIST_WIDTH / 4;)
+        *colon = 0;
+    return text_cut(gist, GIST_WIDTH);
+}
+
+void trace_losses_briefly(const struct trace *trace, string_vec *sentences)
+{
+    AUTO(strings_fini) string_vec all = {0};
+    trace_losses(trace, &all);
+    if (!all.count)
+        return;
+    if (all.count == 1 && strlen(*all.items) <= WHOLE_WIDTH) {
+        VEC_PUSH(sentences, string_copy(*all.items));
+        return;
+    }
+    AUTO_FREE char *chief = trace_chief_loss(trace);
+    AUTO_FREE char *gist = gist_of(chief);
+    AUTO_FREE char *more = string_format(all.count > 1 ? " (and %zu more)" : "", all.count - 1);
+    strings_add(sentences, "%s%s; see 'ftrace-c info'%s", gist, more,
+                trace->parts.count ? " on each trace" : "");
 }
 
 bool trace_is_whole(const struct trace *trace)

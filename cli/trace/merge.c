@@ -105,9 +105,12 @@ static void take_totals(struct trace *all, const struct trace *part)
     all->last_ns = MAX(all->last_ns, part->last_ns);
     AUTO(strings_fini) string_vec losses = {0};
     trace_losses(part, &losses);
+    AUTO_FREE char *gap = trace_is_whole(part) ? NULL : trace_chief_loss(part);
     VEC_EACH(loss, &losses)
         VEC_PUSH(&all->notes, {.text = string_format("%s: %s", part->path, *loss),
-                               .is_gap = !trace_is_whole(part)});
+                               .is_gap = gap && strcmp(*loss, gap) == 0});
+    if (gap && !*gap) // A note without a text has no sentence.
+        VEC_PUSH(&all->notes, {.text = string_copy(""), .is_gap = true});
 }
 
 static struct error *check_alike(struct trace *all, const struct trace *part)

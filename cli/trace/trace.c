@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "trace/old_notes.h"
+
 // Every id has a record of at least this size, so a larger id cannot be true.
 static bool id_is_possible(const struct trace *trace, uint64_t id)
 {
@@ -56,6 +58,22 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
     }
 }
 
+// Whether a note's fields end before `is_gap`.
+static bool is_old_note(struct cursor fields)
+{
+    cursor_block(&fields);
+    cursor_varint(&fields);
+    return !cursor_left(&fields);
+}
+
+static void read_note(struct cursor *fields, struct note_record *note)
+{
+    bool is_old = is_old_note(*fields);
+    record_get(fields, RECORD_NOTE, note);
+    if (is_old)
+        note->is_gap = old_note_is_gap(note->text);
+}
+
 static bool read_records(struct trace *trace, const struct chunk_body *body)
 {
     AUTO(vec_fini) byte_vec bytes = {0};
@@ -68,7 +86,9 @@ static bool read_records(struct trace *trace, const struct chunk_body *body)
         if (fields.failed || !id_is_possible(trace, id))
             return false;
         void *record = record_home(trace, type, id);
-        if (record)
+        if (type == RECORD_NOTE)
+            read_note(&fields, record);
+        else if (record)
             record_get(&fields, type, record);
         if (fields.failed)
             return false;

@@ -136,7 +136,13 @@ void trace_losses(const struct trace *trace, string_vec *sentences);
 
 // The same without the one that says that the trace has no end.
 void trace_losses_so_far(const struct trace *trace, string_vec *sentences);
-// Whether no call is known to be missing. Likewise, call it after reading.
+// The first of those that makes it incomplete, or else the first of all; or NULL.
+char *trace_chief_loss(const struct trace *trace);
+
+// Appends one short line in place of trace_losses(), which says where the detail is; or nothing.
+void trace_losses_briefly(const struct trace *trace, string_vec *sentences);
+
+// Whether no call, process, thread or stretch is known to be missing. Call it after reading.
 bool trace_is_whole(const struct trace *trace);
 
 // Reads every chunk, only to find those that are damaged.

@@ -111,6 +111,7 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
     out_field(out, "calls:", "%" PRIu64, trace->call_count);
     out_field(out, "functions:", "%zu", trace->functions.count - 1);
     out_field(out, "file:", "%s, format %u", text_size(trace->size_bytes).text, trace->version);
+    out_field(out, "complete:", "%s", trace_is_whole(trace) ? "yes" : "no");
     out_field(out, "losses:", "%s", losses->count ? losses->items[0] : "none");
     for (size_t i = 1; i < losses->count; i++)
         out_field(out, "", "%s", losses->items[i]);

@@ -57,7 +57,9 @@ void say_each(const string_vec *sentences)
 
 void reading_say_notes(const struct query *query)
 {
-    AUTO(strings_fini) string_vec notes = query_notes(query);
+    AUTO(strings_fini) string_vec notes = query_warnings(query);
+    bool is_stream = strcmp(query->trace->path, "-") == 0; // It cannot be asked again.
+    (is_stream ? trace_losses : trace_losses_briefly)(query->trace, &notes);
     say_each(&notes);
 }
 

@@ -34,7 +34,7 @@ struct error *reading_one_path(const struct reading_options *options, const char
 struct error *reading_open_output(const struct staged_file *output,
                                   const struct query_options *options, struct query **query);
 
-// Says on stderr what a view left out.
+// Says on stderr what a view left out, and in one line what the trace lacks.
 void reading_say_notes(const struct query *query);
 
 // Closes the output, and then does that.
