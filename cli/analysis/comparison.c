@@ -135,8 +135,6 @@ static void collect_side(struct comparison *comparison, enum side side, bool col
     struct diff_side *data = &comparison->sides[side];
     struct rows rows = {comparison->match_of[side], .examples.count = comparison->matches.count};
     paths_collect(data->query, (struct path_options){&rows, .collapse = collapse}, tree, NULL);
-    strings_fini(&data->notes);
-    data->notes = query_notes(data->query);
 }
 
 // One side's figure, by node of the common tree. Totals are at the odd places.
@@ -186,25 +184,62 @@ struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
     return NULL;
 }
 
-string_vec comparison_notes(const struct comparison *comparison)
+// A ring and a summary time calls as a full trace does, and only keep less.
+static const char *way_of_timing(const struct diff_side *side)
 {
-    const struct diff_side *sides = comparison->sides;
+    bool is_full = strcmp(side->mode, "ring") == 0 || strcmp(side->mode, "summary") == 0;
+    return side->has_untimed ? "adaptive" : is_full ? "full" : side->mode;
+}
+
+char *comparison_mismatch(const struct comparison *comparison, bool of_times)
+{
+    const struct diff_side *old = &comparison->sides[SIDE_OLD];
+    const struct diff_side *new = &comparison->sides[SIDE_NEW];
+    if (strcmp(way_of_timing(old), way_of_timing(new)) != 0)
+        return string_format(
+            "the two were recorded in different modes, %s and %s, so only their calls compare",
+            old->has_untimed ? "adaptive" : old->mode, new->has_untimed ? "adaptive" : new->mode);
+    if (old->sees_kernel != new->sees_kernel)
+        return string_format("only %s has samples of the kernel, so only their calls compare",
+                             (old->sees_kernel ? old : new)->path);
+    if (of_times && !old->lacks_times && !new->lacks_times &&
+        old->reads_counters != new->reads_counters)
+        return string_format(
+            "reading counters slowed the calls of %s only, so their times do not compare",
+            (old->reads_counters ? old : new)->path);
+    return NULL;
+}
+
+void comparison_add_side_notes(const struct comparison *comparison, enum side side, bool is_brief,
+                               string_vec *notes)
+{
+    AUTO(strings_fini) string_vec own = diff_side_notes(&comparison->sides[side], is_brief);
+    VEC_EACH(note, &own)
+        strings_add(notes, "%s: %s", comparison->sides[side].path, *note);
+}
+
+string_vec comparison_notes(const struct comparison *comparison, bool is_brief)
+{
     string_vec notes = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        VEC_EACH(note, &sides[side].notes)
-            strings_add(&notes, "%s: %s", sides[side].path, *note);
-    if (strcmp(sides[SIDE_OLD].mode, sides[SIDE_NEW].mode) != 0)
-        strings_add(
-            &notes,
-            "the two were recorded in different modes, %s and %s, so only their calls compare",
-            sides[SIDE_OLD].mode, sides[SIDE_NEW].mode);
+        comparison_add_side_notes(comparison, side, is_brief, &notes);
+    comparison_add_differences(comparison, &notes);
+    return notes;
+}
+
+void comparison_add_differences(const struct comparison *comparison, string_vec *notes)
+{
+    const struct diff_side *sides = comparison->sides;
+    char *mismatch = comparison_mismatch(comparison, true);
+    if (mismatch)
+        VEC_PUSH(notes, mismatch);
     if (comparison->paths.nodes.count > 1 &&
         (sides[SIDE_OLD].query->counted_arcs.count || sides[SIDE_NEW].query->counted_arcs.count))
-        VEC_PUSH(&notes, message_format(
-                             "calls that were only counted are known by caller, not by path, and "
-                             "may seem to move between paths; compare without {by_path}"));
+        VEC_PUSH(notes, message_format(
+                            "calls that were only counted are known by caller, not by path, and "
+                            "may seem to move between paths; compare without {by_path}"));
     if (strcmp(sides[SIDE_OLD].filters, sides[SIDE_NEW].filters) != 0)
-        strings_add(&notes, "the two were filtered differently: '%s' and '%s'",
+        strings_add(notes, "the two were filtered differently: '%s' and '%s'",
                     sides[SIDE_OLD].filters, sides[SIDE_NEW].filters);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = FIRST_COUNT_FIGURE; i < sides[side].figures.count; i += 2) {
@@ -212,11 +247,10 @@ string_vec comparison_notes(const struct comparison *comparison)
             for (size_t k = 0; k < comparison->figures.count; k++)
                 is_common |= comparison->places[side][k] == i;
             if (!is_common)
-                strings_add(&notes, "only %s has %s, so it is left out", sides[side].path,
+                strings_add(notes, "only %s has %s, so it is left out", sides[side].path,
                             sides[side].figures.items[i].name);
         }
     }
-    return notes;
 }
 
 void comparison_fini(struct comparison *comparison)

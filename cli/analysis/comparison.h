@@ -40,5 +40,13 @@ struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
 struct error *comparison_find_figure(const struct comparison *comparison, const char *name,
                                      size_t *figure);
 
-// What either side lacks, and whether they were filtered differently.
-string_vec comparison_notes(const struct comparison *comparison);
+// Why the two sides' times, or else their counters, cannot be held against each other; or NULL.
+char *comparison_mismatch(const struct comparison *comparison, bool of_times);
+
+// What each side lacks, as diff_side_notes() gives it, and then how their recordings differ.
+string_vec comparison_notes(const struct comparison *comparison, bool is_brief);
+
+// The parts of that.
+void comparison_add_side_notes(const struct comparison *comparison, enum side side, bool is_brief,
+                               string_vec *notes);
+void comparison_add_differences(const struct comparison *comparison, string_vec *notes);

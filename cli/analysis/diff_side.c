@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "trace/merge.h"
+#include "trace/old_notes.h"
 
 enum { SAVED_LIMIT_BYTES = 256000000 };
 
@@ -55,8 +56,10 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
     }
     side->command = text_printable(trace->run.command);
     side->filters = query_filters_text(query);
-    side->whole = trace_is_whole(trace);
-    side->notes = query_notes(query);
+    side->sees_kernel = side->is_sampled && trace->sampling.sees_kernel;
+    side->has_untimed = trace_has(trace, HAS_BRIEF_COUNTS);
+    side->reads_counters = trace_has(trace, HAS_COUNTERS) && !trace->run.call_cost_ps;
+    side->gap = trace_is_whole(trace) ? NULL : trace_chief_loss(trace);
     return NULL;
 }
 
@@ -101,6 +104,22 @@ static struct error *add_saved_row(struct diff_side *side, const json_t *saved)
     return NULL;
 }
 
+static void read_saved_notes(struct diff_side *side, const json_t *saved)
+{
+    const json_t *notes = json_object_get(saved, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        if (json_is_string(json_array_get(notes, i)))
+            VEC_PUSH(&side->notes, string_copy(json_string_value(json_array_get(notes, i))));
+
+    // Release 0.1, which wrote no "paused_ns", called a trace complete in spite of such notes.
+    VEC_EACH(note, &side->notes)
+        if (!side->gap && !json_object_get(saved, "paused_ns") && old_note_is_gap(*note))
+            side->gap = string_copy(*note);
+    if (!side->gap && json_is_false(json_object_get(saved, "complete")))
+        side->gap =
+            side->notes.count ? strings_join(&side->notes, ". ") : string_copy("record it again");
+}
+
 static struct error *read_saved(struct diff_side *side, const char *text)
 {
     json_error_t failure;
@@ -128,11 +147,12 @@ static struct error *read_saved(struct diff_side *side, const char *text)
         TRY(error_within(add_saved_row(side, json_array_get(functions, i)), "function %zu", i + 1));
     side->command = text_member(saved, "command");
     side->filters = text_member(saved, "filters");
-    side->whole = !json_is_false(json_object_get(saved, "complete"));
-    const json_t *notes = json_object_get(saved, "notes");
-    for (size_t i = 0; i < json_array_size(notes); i++)
-        if (json_is_string(json_array_get(notes, i)))
-            VEC_PUSH(&side->notes, string_copy(json_string_value(json_array_get(notes, i))));
+    side->sees_kernel =
+        json_is_true(json_object_get(json_object_get(saved, "sampling"), "with_kernel"));
+    side->has_untimed = json_object_get(json_array_get(functions, 0), "untimed_calls");
+    side->reads_counters =
+        json_array_size(counters) && json_is_null(json_object_get(saved, "call_cost_ns"));
+    read_saved_notes(side, saved);
     return NULL;
 }
 
@@ -168,6 +188,21 @@ struct error *diff_side_load(struct diff_side *side, const char *path,
     return may_be_saved_report(path) ? load_saved(side) : load_trace(side, options);
 }
 
+string_vec diff_side_notes(const struct diff_side *side, bool is_brief)
+{
+    string_vec notes = side->query ? query_warnings(side->query) : (string_vec){0};
+    if (side->trace)
+        (is_brief ? trace_losses_briefly : trace_losses)(side->trace, &notes);
+    else if (is_brief && side->notes.count)
+        strings_add(&notes, "%s%zu warning%s, which it has under \"notes\"",
+                    side->gap ? "it is incomplete, and was saved with " : "it was saved with ",
+                    side->notes.count, plural(side->notes.count));
+    else
+        VEC_EACH(note, &side->notes)
+            VEC_PUSH(&notes, string_copy(*note));
+    return notes;
+}
+
 void diff_side_fini(struct diff_side *side)
 {
     VEC_EACH(row, &side->rows) {
@@ -188,4 +223,5 @@ void diff_side_fini(struct diff_side *side)
     free(side->command);
     free(side->filters);
     free(side->mode);
+    free(side->gap);
 }

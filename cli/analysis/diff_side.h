@@ -28,19 +28,25 @@ struct diff_side {
     char *path;
     char *command;
     char *filters;
-    bool whole;
+    char *gap; // What it is known to lack, or NULL if it is complete.
     char *mode;
     bool is_sampled;
+    bool sees_kernel;    // Its samples do.
+    bool has_untimed;    // Brief calls are counted, and their time is their callers'.
+    bool reads_counters; // In each call, at a cost that is not known.
     bool lacks_times;
     uint64_t sample_period_ns; // 0 unless its times are sampled.
     figure_vec figures;
     struct trace *trace; // Both are NULL for a saved report.
     struct query *query;
     VEC(struct diff_row) rows; // For a trace, by function.
-    string_vec notes;
+    string_vec notes;          // Of a saved report.
 };
 
 // Reads a trace with these options, or a `report --format=json` as it is.
 struct error *diff_side_load(struct diff_side *side, const char *path,
                              const struct query_options *options);
 void diff_side_fini(struct diff_side *side);
+
+// Its warnings and what it lacks, or in brief only one line on the latter.
+string_vec diff_side_notes(const struct diff_side *side, bool is_brief);

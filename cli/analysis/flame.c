@@ -171,10 +171,9 @@ struct error *flame_load_diff(struct flame *flame, struct comparison *comparison
     weigh_all(flame);
 
     // The new side's query speaks for itself.
-    strings_fini(&sides[SIDE_NEW].notes);
-    strings_fini(&sides[SIDE_OLD].notes);
-    sides[SIDE_OLD].notes = query_notes(sides[SIDE_OLD].query);
-    AUTO(strings_fini) string_vec notes = comparison_notes(comparison);
+    AUTO(strings_fini) string_vec notes = {0};
+    comparison_add_side_notes(comparison, SIDE_OLD, true, &notes);
+    comparison_add_differences(comparison, &notes);
     VEC_EACH(note, &notes)
         query_warn(flame->query, "%s", *note);
     return NULL;

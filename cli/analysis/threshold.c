@@ -90,6 +90,12 @@ static struct error *check_rule(const struct comparison *comparison, const char 
     TRY(rule_parse(comparison, text, &rule));
     for (enum side side = 0; side < SIDE_COUNT; side++)
         TRY(check_figure(&comparison->sides[side], rule.figure));
+    bool is_time = comparison->figures.items[rule.figure].is_time;
+    AUTO_FREE char *mismatch =
+        rule.figure == FIGURE_CALLS ? NULL : comparison_mismatch(comparison, is_time);
+    if (mismatch)
+        return error_new("%s; test calls, or record both alike", mismatch);
+
     AUTO_FREE bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
     if (rule.pattern)
         TRY(choose(comparison, rule.pattern, options, chosen));
@@ -112,11 +118,12 @@ static struct error *check_usable(const struct diff_side *side)
     bool has_calls = false;
     VEC_EACH(row, &side->rows)
         has_calls |= row->seen;
-    if (has_calls && side->whole)
+    if (has_calls && !side->gap)
         return NULL;
+    AUTO(strings_fini) string_vec notes = diff_side_notes(side, false);
+    const char *cause = side->gap ? side->gap : notes.count ? VEC_LAST(&notes) : "record it again";
     return error_new("{thresholds} cannot judge '%s', which %s; %s", side->path,
-                     has_calls ? "is incomplete" : "has no calls",
-                     side->notes.count ? VEC_LAST(&side->notes) : "record it again");
+                     has_calls ? "is incomplete" : "has no calls", cause);
 }
 
 struct error *threshold_check(const struct comparison *comparison, const string_vec *rules,

@@ -12,6 +12,6 @@ struct regression {
 typedef VEC(struct regression) regression_vec;
 
 // Appends what breaks each rule. It is an error if a rule could not fail: its pattern matches
-// nothing, or a side lacks calls or a count.
+// nothing, a side lacks calls or a count, or its figure does not compare.
 struct error *threshold_check(const struct comparison *comparison, const string_vec *rules,
                               const struct filter_options *options, regression_vec *regressions);

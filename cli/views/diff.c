@@ -197,6 +197,7 @@ static void write_json(struct diff *diff, struct table *table, const regression_
         json_open_compact(&json, side_names[side], '{');
         json_string(&json, "path", diff->comparison->sides[side].path);
         json_string(&json, "command", diff->comparison->sides[side].command);
+        json_raw(&json, "complete", diff->comparison->sides[side].gap ? "false" : "true");
         json_close(&json, '}');
     }
     table_write_json(table, &json, "functions");
@@ -213,7 +214,7 @@ static void write_json(struct diff *diff, struct table *table, const regression_
         json_close(&json, '}');
     }
     json_close(&json, ']');
-    AUTO(strings_fini) string_vec notes = comparison_notes(diff->comparison);
+    AUTO(strings_fini) string_vec notes = comparison_notes(diff->comparison, false);
     json_strings(&json, "notes", &notes);
     json_close(&json, '}');
 }

@@ -25,7 +25,7 @@ struct error *comparing_run(struct comparing comparing, int *status)
     struct out *out = terminal_open(&comparing.reading->terminal);
     diff_write(&comparison, &regressions, &comparing.diff, out);
     TRY(terminal_close(out));
-    AUTO(strings_fini) string_vec notes = comparison_notes(&comparison);
+    AUTO(strings_fini) string_vec notes = comparison_notes(&comparison, true);
     say_each(&notes);
     VEC_EACH(regression, &regressions) {
         AUTO_FREE char *sentence = diff_describe(&comparison, regression);
