@@ -48,7 +48,10 @@ static counted_arc_vec whole_graph(const struct query *query, bool *seen)
                           .calls = 0});
     }
     VEC_EACH(it, &query->trace->counted_arcs)
-        VEC_PUSH(&graph, {.thread = 0, .caller = it->caller, .callee = it->callee, .calls = 0});
+        VEC_PUSH(&graph, {.thread = 0,
+                          .caller = forks_caller(&query->forks, it->thread, it->caller),
+                          .callee = it->callee,
+                          .calls = 0});
     VEC_SORT(&graph, compare_arcs, NULL);
     return graph;
 }
@@ -159,10 +162,11 @@ void counted_arcs_select(struct query *query)
     VEC_EACH(it, &query->trace->counted_arcs) {
         query->counted_calls[it->callee] += it->calls;
         if (query->threads[it->thread] && !query->rules.min_time_ns)
-            VEC_PUSH(&query->counted_arcs, {.thread = it->thread,
-                                            .caller = it->caller,
-                                            .callee = it->callee,
-                                            .calls = it->calls});
+            VEC_PUSH(&query->counted_arcs,
+                     {.thread = it->thread,
+                      .caller = forks_caller(&query->forks, it->thread, it->caller),
+                      .callee = it->callee,
+                      .calls = it->calls});
     }
     VEC_SORT(&query->counted_arcs, compare_arcs, NULL);
     if (query->counted_arcs.count && (query->rules.active || query_has_range(query)))

@@ -49,7 +49,8 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
                   .file = string_copy(name->file),
                   .module = string_copy(name->module),
                   .figures = {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
-                  .seen = totals->seen});
+                  .seen = totals->seen,
+                  .lacks_some_times = trace_has(trace, HAS_BRIEF_COUNTS) && totals->counted_calls});
         for (size_t i = 0; i < 2 * metrics->count && totals->seen; i++)
             VEC_LAST(&side->rows).figures[FIRST_COUNT_FIGURE + i] =
                 totals_count(totals, metrics, i / 2, i % 2);
@@ -78,7 +79,9 @@ static char *text_member(const json_t *object, const char *key)
 
 static struct error *add_saved_row(struct diff_side *side, const json_t *saved)
 {
-    struct diff_row row = {.seen = true};
+    struct diff_row row = {.seen = true,
+                           .lacks_some_times =
+                               json_number_value(json_object_get(saved, "untimed_calls")) > 0};
     for (size_t i = 0; i < side->figures.count; i++) {
         const char *key = side->figures.items[i].key;
         const json_t *value = json_object_get(saved, key);

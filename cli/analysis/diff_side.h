@@ -22,6 +22,7 @@ struct diff_row {
     char *module;
     uint64_t figures[FIGURE_LIMIT];
     bool seen;
+    bool lacks_some_times; // Some of its calls were only counted, among timed ones.
 };
 
 struct diff_side {

@@ -83,6 +83,44 @@ static struct error *check_figure(const struct diff_side *side, size_t figure)
     return NULL;
 }
 
+static bool is_self(size_t figure)
+{
+    return figure != FIGURE_CALLS && figure % 2 == FIGURE_SELF % 2;
+}
+
+static struct error *check_alike(const struct comparison *comparison, size_t figure)
+{
+    if (figure == FIGURE_CALLS)
+        return NULL;
+    AUTO_FREE char *mismatch =
+        comparison_mismatch(comparison, comparison->figures.items[figure].is_time);
+    if (mismatch)
+        return error_new("%s; test calls, or record both alike", mismatch);
+    const char *old = comparison->sides[SIDE_OLD].filters;
+    const char *new = comparison->sides[SIDE_NEW].filters;
+    if (is_self(figure) && strcmp(old, new) != 0)
+        return error_new("a self figure includes the callees that are filtered out, and the two "
+                         "were filtered differently: '%s' and '%s'; filter both alike",
+                         old, new);
+    return NULL;
+}
+
+// A call that was only counted is missing from its function's total, and is in its caller's self.
+// Which calls those are differs from run to run. `chosen` is by match, or NULL for all.
+static struct error *check_all_timed(const struct comparison *comparison, enum side side,
+                                     size_t figure, const bool *chosen)
+{
+    const struct diff_side *data = &comparison->sides[side];
+    for (size_t i = 0; figure != FIGURE_CALLS && i < data->rows.count; i++) {
+        uint32_t match = comparison->match_of[side][i];
+        if (data->rows.items[i].lacks_some_times && (is_self(figure) || !chosen || chosen[match]))
+            return error_new("in '%s' some calls of %s were only counted; test calls, or the total "
+                             "of a function that was always timed",
+                             data->path, comparison->matches.items[match].label);
+    }
+    return NULL;
+}
+
 static struct error *check_rule(const struct comparison *comparison, const char *text,
                                 const struct filter_options *options, regression_vec *regressions)
 {
@@ -90,15 +128,13 @@ static struct error *check_rule(const struct comparison *comparison, const char 
     TRY(rule_parse(comparison, text, &rule));
     for (enum side side = 0; side < SIDE_COUNT; side++)
         TRY(check_figure(&comparison->sides[side], rule.figure));
-    bool is_time = comparison->figures.items[rule.figure].is_time;
-    AUTO_FREE char *mismatch =
-        rule.figure == FIGURE_CALLS ? NULL : comparison_mismatch(comparison, is_time);
-    if (mismatch)
-        return error_new("%s; test calls, or record both alike", mismatch);
+    TRY(check_alike(comparison, rule.figure));
 
     AUTO_FREE bool *chosen = NEW_ARRAY(bool, comparison->matches.count);
     if (rule.pattern)
         TRY(choose(comparison, rule.pattern, options, chosen));
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        TRY(check_all_timed(comparison, side, rule.figure, rule.pattern ? chosen : NULL));
     VEC_EACH(match, &comparison->matches) {
         if (rule.pattern && !chosen[match - comparison->matches.items])
             continue;

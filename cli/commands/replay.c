@@ -36,6 +36,7 @@ static struct error *show_more(const struct options *options, const char *path,
     AUTO(strings_fini) string_vec notes = {0};
     if (!trace->is_live) {
         filter_rules_warnings(&query->rules, &notes);
+        trace_warn_of_pauses(trace, &notes);
         trace_losses_briefly(trace, &notes);
     }
     say_each(&notes);

@@ -29,6 +29,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(out_finish(out));
     VEC_EACH(note, &result.notes) // Totals alone are a fine result, so these warn of nothing then.
         say("%s%s", result.call_count ? "warning: " : "", *note);
+    trace_warn_of_pauses(query->trace, &result.warnings);
     say_each(&result.warnings);
     invocation->status = result.status;
     return NULL;

@@ -40,23 +40,31 @@ static void read_start(struct forked_thread *thread, struct trace *trace, uint32
         payloads_clear(&decoder.payloads);
 }
 
+// A daemon's only lasting copy is of `main`, which nothing calls a second time.
+static bool may_be_called_anew(const struct forked_thread *thread, const struct trace *trace)
+{
+    return thread->lasting_count > 1 ||
+           (thread->lasting_count &&
+            strcmp(trace->functions.items[*thread->copies.items].symbol, "main") != 0);
+}
+
 void forks_find(struct forks *forks, struct trace *trace)
 {
     AUTO(unpacker_fini) struct unpacker unpacker = {0};
     VEC_EACH(thread, &trace->threads) {
         if (!trace_has(trace, HAS_DURATIONS) || !began_with_fork(trace, thread))
             continue;
-        // Counted calls know their caller only by its function, and sums mark no copies.
-        if (!trace_has(trace, HAS_PATHS) || thread->summary_tree.count ||
-            (thread->chunks.count && thread->chunks.items->info.sequence)) {
-            forks->has_unknown = true;
-            continue;
-        }
-        if (!thread->chunks.count)
+        // Sums mark no copies, and may be among another thread's. A ring may have lost the start.
+        bool has_start = thread->chunks.count && !thread->chunks.items->info.sequence;
+        forks->has_unknown |=
+            thread->summary_tree.count ||
+            (thread->chunks.count ? !has_start : trace_has(trace, HAS_SUMMARY_TREE));
+        if (!has_start)
             continue;
         uint32_t id = thread - trace->threads.items;
         struct forked_thread *forked = VEC_AT(&forks->threads, id);
         read_start(forked, trace, id, &unpacker);
+        forked->needs_start = may_be_called_anew(forked, trace);
         VEC_EACH(function, &forked->copies) {
             if (map_get(&forks->added, *function))
                 continue;
@@ -73,6 +81,20 @@ void forks_fini(struct forks *forks)
     vec_fini(&forks->threads);
     vec_fini(&forks->originals);
     map_fini(&forks->added);
+}
+
+bool forks_needs_start(const struct forks *forks, uint32_t thread)
+{
+    return thread < forks->threads.count && forks->threads.items[thread].needs_start;
+}
+
+uint32_t forks_caller(const struct forks *forks, uint32_t thread, uint32_t function)
+{
+    if (thread < forks->threads.count)
+        VEC_EACH(copy, &forks->threads.items[thread].copies)
+            if (*copy == function)
+                return map_get(&forks->added, function);
+    return function;
 }
 
 // A later chunk does not say which of the calls that it starts in are copies. They are taken to be

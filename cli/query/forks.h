@@ -14,6 +14,7 @@
 struct forked_thread {
     id_vec copies;        // Their own functions, outermost first.
     size_t lasting_count; // How many of them outlive the thread's first chunk.
+    bool needs_start;
 };
 
 struct forks {
@@ -26,6 +27,12 @@ struct forks {
 // Reads the start of each forked child. New functions get ids after the trace's.
 void forks_find(struct forks *forks, struct trace *trace);
 void forks_fini(struct forks *forks);
+
+// Whether only a walk from the thread's start can tell a copy from a later call in its place.
+bool forks_needs_start(const struct forks *forks, uint32_t thread);
+
+// A counted call knows only its caller's function. If the thread has a copy of that, it is chosen.
+uint32_t forks_caller(const struct forks *forks, uint32_t thread, uint32_t function);
 
 // The copies that a walker has still to open.
 struct copies_due {

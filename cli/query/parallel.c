@@ -67,12 +67,14 @@ void parallel_walk(const struct query *query, enum walk_style style,
     if (style != WALK_PIECES || query->options->no_outer || workers == 1 ||
         filter_looks_ahead(&query->rules) || query_goes_by_values(query))
         step = UINT32_MAX;
-    VEC_EACH(range, &query->ranges)
-        for (uint64_t first = range->first; first < range->end; first += step)
+    VEC_EACH(range, &query->ranges) {
+        uint64_t length = forks_needs_start(&query->forks, range->thread) ? UINT32_MAX : step;
+        for (uint64_t first = range->first; first < range->end; first += length)
             VEC_PUSH(&job.pieces, {.thread = range->thread,
                                    .first = first,
-                                   .end = MIN(first + step, range->end),
+                                   .end = MIN(first + length, range->end),
                                    .is_summary = false});
+    }
     for (size_t i = 0; style != WALK_IN_TURN && i < query->summary_ranges.count; i++)
         VEC_PUSH(&job.pieces, query->summary_ranges.items[i]);
 

@@ -130,7 +130,10 @@ static void add_range(struct query *query, uint32_t id)
     if (thread->summary_tree.count && !needs_single_calls(query))
         VEC_PUSH(&query->summary_ranges,
                  {.thread = id, .first = 0, .end = thread->summary_tree.count, .is_summary = true});
-    while (range.first + is_open < range.end && !query_goes_by_values(query) &&
+    // A live trace is read again and again, and cannot afford it for a fork.
+    bool needs_start = query_goes_by_values(query) ||
+                       (forks_needs_start(&query->forks, id) && !query->trace->is_live);
+    while (range.first + is_open < range.end && !needs_start &&
            thread->chunks.items[range.first].info.end_ns < query->from_ns)
         range.first++;
     while (range.first < range.end &&
@@ -165,10 +168,8 @@ static void add_forked_functions(struct query *query)
 {
     forks_find(&query->forks, query->trace);
     if (query->forks.has_unknown)
-        query_warn(
-            query,
-            "this recording mode cannot tell a forked child's time from its parent's, so the "
-            "total of a call that was open at a fork includes both");
+        query_warn(query, "in this trace, the total of a call that was open at a fork includes the "
+                          "child's time in it");
     VEC_EACH(original, &query->forks.originals) {
         if (*original < query->trace->parameters.count)
             *VEC_AT(&query->parameters, query->functions.count) =
@@ -278,23 +279,6 @@ void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, s
                        "some counts are unavailable, and are written as 0; report shows which");
 }
 
-// A pause is taken out of the thread that it holds up, but another may be waiting for that one.
-static void warn_of_pauses(const struct trace *trace, string_vec *warnings)
-{
-    enum { LEAST_NS = 10000000, LEAST_PART_OF_RUN = 20 };
-    uint64_t paused_ns = trace->end.paused_ns;
-    size_t threads = 0;
-    VEC_EACH(thread, &trace->threads)
-        threads += thread->chunks.count || thread->summary_tree.count;
-    if (trace_has(trace, HAS_DURATIONS) && threads > MAX(trace->parts.count, 1) &&
-        paused_ns >= LEAST_NS &&
-        paused_ns >= (trace->last_ns - trace->first_ns) / LEAST_PART_OF_RUN)
-        strings_add(warnings,
-                    "the tracer held threads up for %s in all; their own times leave that out, "
-                    "but a thread that waited for them includes it",
-                    text_duration(paused_ns).text);
-}
-
 string_vec query_warnings(const struct query *query)
 {
     string_vec warnings = {0};
@@ -303,7 +287,7 @@ string_vec query_warnings(const struct query *query)
     if (!warnings.count && query->rules.active &&
         (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
         strings_add(&warnings, "all calls were filtered out; loosen the filters");
-    warn_of_pauses(query->trace, &warnings);
+    trace_warn_of_pauses(query->trace, &warnings);
     return warnings;
 }
 

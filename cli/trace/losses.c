@@ -145,6 +145,22 @@ void trace_losses_briefly(const struct trace *trace, string_vec *sentences)
                 trace->parts.count ? " on each trace" : "");
 }
 
+void trace_warn_of_pauses(const struct trace *trace, string_vec *sentences)
+{
+    enum { LEAST_NS = 10000000, LEAST_PART_OF_RUN = 20 };
+    uint64_t paused_ns = trace->end.paused_ns;
+    size_t threads = 0;
+    VEC_EACH(thread, &trace->threads)
+        threads += thread->chunks.count || thread->summary_tree.count;
+    if (trace_has(trace, HAS_DURATIONS) && threads > MAX(trace->parts.count, 1) &&
+        paused_ns >= LEAST_NS &&
+        paused_ns >= (trace->last_ns - trace->first_ns) / LEAST_PART_OF_RUN)
+        strings_add(sentences,
+                    "the tracer paused threads for %s; the times of any that waited for them "
+                    "include that",
+                    text_duration(paused_ns).text);
+}
+
 bool trace_is_whole(const struct trace *trace)
 {
     VEC_EACH(note, &trace->notes)

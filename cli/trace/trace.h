@@ -136,11 +136,16 @@ void trace_losses(const struct trace *trace, string_vec *sentences);
 
 // The same without the one that says that the trace has no end.
 void trace_losses_so_far(const struct trace *trace, string_vec *sentences);
+
 // The first of those that makes it incomplete, or else the first of all; or NULL.
 char *trace_chief_loss(const struct trace *trace);
 
 // Appends one short line in place of trace_losses(), which says where the detail is; or nothing.
 void trace_losses_briefly(const struct trace *trace, string_vec *sentences);
+
+// A pause is taken out of the thread that it holds up, but not of one that waits for that thread.
+// Appends a sentence if that could matter.
+void trace_warn_of_pauses(const struct trace *trace, string_vec *sentences);
 
 // Whether no call, process, thread or stretch is known to be missing. Call it after reading.
 bool trace_is_whole(const struct trace *trace);

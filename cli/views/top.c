@@ -100,6 +100,7 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
     if (!lacks_base)
         write_table(query, &profile, to_ns - from_ns, most_rows, out);
     strings_fini(notes);
+    trace_warn_of_pauses(trace, notes);
     if (trace->is_live || options->filter.are_applied) // A recording of top's own leaves no file.
         (trace->is_live ? trace_losses_so_far : trace_losses)(trace, notes);
     else

@@ -52,8 +52,7 @@ struct slice_format {
     bool has_waits;
     bool lists_names;
     bool has_own_durations; // It gives `total_ns`, so its times need not add up to it.
-    const char
-        *too_deep; // What becomes of a slice past PERFETTO_DEPTH, or NULL if that is no limit.
+    const char *too_deep;   // What becomes of a slice past PERFETTO_DEPTH. NULL if it is no limit.
     void (*begin)(struct slicing *slicing);
     void (*begin_thread)(struct slicing *slicing);
     void (*open)(struct slicing *slicing, const struct slice *slice);

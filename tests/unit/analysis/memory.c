@@ -155,7 +155,7 @@ static struct error *compare(void *context)
     TRY(threshold_check(&comparison, &(string_vec){(char *[]){"calls>1%@a|b"}, 1, 1},
                         &reading->options.filter, &regressions));
     note(reading, 100 * comparison.matches.count + regressions.count);
-    note_words(reading, comparison_notes(&comparison));
+    note_words(reading, comparison_notes(&comparison, false));
     return NULL;
 }
 
