@@ -15,11 +15,16 @@ struct keys {
 static void add_keys(struct keys *keys, enum side side, const struct diff_row *row,
                      enum demangle_mode mode)
 {
-    AUTO_FREE char *symbol = demangle_strip_clone(row->symbol);
+    // A variant, as in "f{forked}", keeps its suffix.
+    const char *suffix = strchrnul(row->symbol, '{');
+    AUTO_FREE char *stem = string_slice(row->symbol, suffix - row->symbol);
+    AUTO_FREE char *symbol = demangle_strip_clone(stem);
     bool is_rust = demangle_is_rust(symbol); // Its full names have a hash of the build.
     AUTO(strings_fini) string_vec forms = {0};
-    VEC_PUSH(&forms, demangle(symbol, is_rust ? DEMANGLE_SIMPLE : mode));
-    VEC_PUSH(&forms, demangle(symbol, is_rust ? DEMANGLE_SIMPLE : DEMANGLE_FULL));
+    AUTO_FREE char *name = demangle(symbol, is_rust ? DEMANGLE_SIMPLE : mode);
+    AUTO_FREE char *signature = demangle(symbol, is_rust ? DEMANGLE_SIMPLE : DEMANGLE_FULL);
+    strings_add(&forms, "%s%s", name, suffix);
+    strings_add(&forms, "%s%s", signature, suffix);
     const char *file = path_base(row->file);
     strings_add(&forms, "%s [%s]", forms.items[KEY_SIGNATURE], *file ? file : row->module);
     strings_add(&forms, "%s [%s%s%s]", forms.items[KEY_SIGNATURE], file, *file ? " in " : "",

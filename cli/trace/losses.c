@@ -148,7 +148,7 @@ void trace_losses_briefly(const struct trace *trace, string_vec *sentences)
 void trace_warn_of_pauses(const struct trace *trace, string_vec *sentences)
 {
     enum { LEAST_NS = 10000000, LEAST_PART_OF_RUN = 20 };
-    uint64_t paused_ns = trace->end.paused_ns;
+    uint64_t paused_ns = trace_paused_ns(trace);
     size_t threads = 0;
     VEC_EACH(thread, &trace->threads)
         threads += thread->chunks.count || thread->summary_tree.count;

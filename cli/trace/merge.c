@@ -98,6 +98,7 @@ static void take_totals(struct trace *all, const struct trace *part)
     all->call_count += part->call_count;
     all->counted_calls += part->counted_calls;
     all->end.paused_ns += part->end.paused_ns;
+    all->end.all_paused_ns += trace_paused_ns(part);
     all->sampling.samples += part->sampling.samples;
     all->sampling.tracer_samples += part->sampling.tracer_samples;
     all->sampling.cut_samples += part->sampling.cut_samples;

@@ -28,7 +28,7 @@ static const struct field layouts[][13] = {
     [RECORD_CHECKPOINT] = {NUMBER(end, time_ns)},
     [RECORD_END] = {NUMBER(end, time_ns), NUMBER(end, wait_status), NUMBER(end, paused_ns),
                     NUMBER(end, pid), NUMBER(end, is_snapshot), NUMBER(end, whole_from_ns),
-                    NUMBER(end, dropped_calls)},
+                    NUMBER(end, dropped_calls), NUMBER(end, all_paused_ns)},
     [RECORD_COUNTER] = {STRING(counter, name), STRING(counter, role), STRING(counter, remark),
                         NUMBER(counter, kind)},
     [RECORD_CALLS] = {NUMBER(calls, thread), NUMBER(calls, caller), NUMBER(calls, callee),

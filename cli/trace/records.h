@@ -134,12 +134,13 @@ struct note_record {
 // As a checkpoint: all events up to this time are in the file. As the end: all of them are.
 struct end_record {
     uint64_t time_ns;
-    uint64_t paused_ns;     // The sum of the tracer's pauses in all threads.
+    uint64_t paused_ns;     // The sum of the tracer's pauses among the events of all threads.
     uint64_t wait_status;   // As waitpid gives it.
     uint64_t pid;           // Whose status that is.
     uint64_t is_snapshot;   // The program was still running.
     uint64_t whole_from_ns; // These two are about what a ring has dropped.
     uint64_t dropped_calls;
+    uint64_t all_paused_ns; // With those before a thread's first event, and those in a summary.
 };
 
 // Appends a record. `record` is the struct for its type.

@@ -143,6 +143,12 @@ char *trace_chief_loss(const struct trace *trace);
 // Appends one short line in place of trace_losses(), which says where the detail is; or nothing.
 void trace_losses_briefly(const struct trace *trace, string_vec *sentences);
 
+// The sum of the tracer's pauses. Release 0.1 kept only a part of it.
+static inline uint64_t trace_paused_ns(const struct trace *trace)
+{
+    return MAX(trace->end.paused_ns, trace->end.all_paused_ns);
+}
+
 // A pause is taken out of the thread that it holds up, but not of one that waits for that thread.
 // Appends a sentence if that could matter.
 void trace_warn_of_pauses(const struct trace *trace, string_vec *sentences);

@@ -106,8 +106,8 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
         out_field(out, "counted in:", "%s", run->count_in);
     out_field(out, "exit status:", "%s", exit_text);
     out_field(out, "duration:", "%s", text_duration(trace->last_ns - trace->first_ns).text);
-    if (trace->end.paused_ns)
-        out_field(out, "pauses:", "%s, in all threads", text_duration(trace->end.paused_ns).text);
+    if (trace_paused_ns(trace))
+        out_field(out, "pauses:", "%s, in all threads", text_duration(trace_paused_ns(trace)).text);
     out_field(out, "calls:", "%" PRIu64, trace->call_count);
     out_field(out, "functions:", "%zu", trace->functions.count - 1);
     out_field(out, "file:", "%s, format %u", text_size(trace->size_bytes).text, trace->version);
@@ -197,7 +197,7 @@ void info_write_json(const struct query *query, const string_vec *losses, struct
     json_number(&json, "calls", trace->call_count);
     json_number(&json, "lost_calls", lost_calls(trace));
     json_raw(&json, "complete", trace_is_whole(trace) ? "true" : "false");
-    json_number(&json, "paused_ns", trace->end.paused_ns);
+    json_number(&json, "paused_ns", trace_paused_ns(trace));
     json_number(&json, "size_bytes", trace->size_bytes);
     json_number(&json, "format_version", trace->version);
     counts_write_json(&query->metrics, &json);

@@ -55,7 +55,7 @@ struct json frame_open_json(const struct query *query, struct out *out)
                      known ? value_time(overhead_call_ns(trace)) : value_none(""));
     value_write_json(&json, "tracer_percent",
                      known ? value_share(overhead.tracer_ns, overhead.run_ns) : value_none(""));
-    json_number(&json, "paused_ns", trace->end.paused_ns);
+    json_number(&json, "paused_ns", trace_paused_ns(trace));
     modes_write_json(trace, &json);
     counts_write_json(&query->metrics, &json);
     return json;
