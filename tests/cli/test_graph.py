@@ -115,3 +115,31 @@ class Sizes(Case):
         text = self.out("graph", "--no-collapse", "--weight=calls")
         self.assertEqual(text.count("left") + text.count("right"), 255)
         self.assertEqual(text.count("(2 more, each under 0.5%)"), 128)
+
+
+class Weights(Case):
+    def setUp(self):
+        super().setUp()
+        self.fake("%faults 0 >main >big 10 =0:90 < >nap 900 =0:100 < >nap 1000 < <")
+
+    def shares(self, *options):
+        nodes = by_path(self.json("graph", *options)["nodes"])
+        return {" ".join(path): float(node["weight_percent"]) for path, node in nodes.items()}
+
+    def test_shares_are_of_the_weight(self):
+        self.assertEqual(self.shares("--weight=faults"),
+                         {"main": 100, "main big": 90, "main nap": 10})
+        self.assertEqual(self.shares("--weight=faults", "--callers"),
+                         {"big": 90, "big main": 90, "nap": 10, "nap main": 10, "main": 0})
+        self.assertEqual(self.shares("--weight=calls"),
+                         {"main": 100, "main big": 25, "main nap": 50})
+        self.assertEqual(self.shares("--weight=calls", "--callers"),
+                         {"big": 25, "big main": 25, "nap": 50, "nap main": 50, "main": 25})
+
+    def test_text_has_no_shares_of_time(self):
+        for options in ([], ["--callers"]):
+            text = self.out("graph", "--weight=faults", *options)
+            self.assertIn("faults %", text)
+            self.assertRegex(text, r"(?m)^[^%]* 90.00% [^%]*big$")
+        nodes = self.json("graph", "--weight=faults")["nodes"]
+        self.assertEqual([it["total_percent"] for it in nodes], [100, 1, 99])

@@ -11,6 +11,7 @@ import model
 from support import HOSTILE, HOSTILE_THREAD, ROOT, SOURCES, Case
 
 FORMATS = ("chrome", "perfetto", "speedscope", "jsonl", "sqlite")
+PERFETTO_DEPTH = 512
 
 
 def parse_text_proto(text):
@@ -135,6 +136,18 @@ class AgainstTheModel(Reading):
                 with self.subTest(seed=seed, options=options, kind=kind):
                     self.assertEqual(self.export(kind, *options), slices_of(threads))
 
+    def test_chrome_puts_callers_first_among_equal_times(self):
+        for seed, script, options, threads in model.random_cases(60):
+            self.fake(script)
+            self.export("chrome", *options)
+            written = [(it["tid"], it["name"], int(it["ts"] * 1000), int(it["dur"] * 1000))
+                       for it in self.document["traceEvents"] if it["ph"] == "X"]
+            expected = [(tid, call.name, call.start, call.total) for tid, calls in threads.items()
+                        for _, call in model.descend(calls)]
+            for events in (written, expected):
+                events.sort(key=lambda it: (it[0], it[2], -it[3]))  # Ties keep their order.
+            self.assertEqual(written, expected, seed)
+
     def test_rows_add_up_to_the_report(self):
         for seed, script, options, threads in model.random_cases(25, with_counters=True):
             self.fake(script)
@@ -181,7 +194,11 @@ class AgainstTheModel(Reading):
         self.fake(" ".join(f"{i} >f" for i in range(50000))
                   + "".join(f" {50000 + i} <" for i in range(50000)))
         for kind in FORMATS:
-            self.assertGreater(len(self.export(kind, "--max-size=500kB")), 2000)
+            count = len(self.export(kind, "--max-size=500kB"))
+            if kind == "perfetto":
+                self.assertEqual(count, PERFETTO_DEPTH)
+            else:
+                self.assertGreater(count, 2000)
             self.assertLessEqual((self.dir / kind).stat().st_size, 500000)
 
 
@@ -196,6 +213,24 @@ class Details(Reading):
             self.assertNotIn("warning", self.notes)
         self.export("jsonl")
         self.assertEqual((self.rows[1]["end_ns"], self.rows[1]["total_ns"]), (540, 40))
+
+    def test_a_wait_that_fills_its_call_comes_after_it(self):
+        self.fake("% 0 >a >b _30 < <")
+        self.export("chrome")
+        self.assertEqual([it["name"] for it in self.document["traceEvents"] if it["ph"] == "X"],
+                         ["a", "b", "[blocked]"])
+
+    def test_what_is_too_deep_for_perfetto(self):
+        for depth in (PERFETTO_DEPTH, PERFETTO_DEPTH + 3):
+            self.fake(" ".join(f"{i} >f" for i in range(depth))
+                      + "".join(f" {2000 - i} <" for i in reversed(range(depth))))
+            self.assertEqual(self.export("perfetto"),
+                             [(101, "f", i, 2000 - i) for i in range(PERFETTO_DEPTH)])
+            self.assertEqual("3 deeper slices are folded" in self.notes, depth > PERFETTO_DEPTH)
+            self.assertEqual(len(self.export("chrome")), depth)
+            self.assertEqual("Perfetto takes 512" in self.notes, depth > PERFETTO_DEPTH)
+        self.assertEqual(len(self.export("speedscope")), depth)
+        self.assertNotIn("warning", self.notes)
 
     def test_waits_and_counter_tracks(self):
         self.fake("%faults % 0 >a 10 =0:2 >b 20 _30 60 =0:7 < 90 >b 95 < 100 <")
