@@ -15,7 +15,7 @@ struct keys {
 static void add_keys(struct keys *keys, enum side side, const struct diff_row *row,
                      enum demangle_mode mode)
 {
-    // A variant, as in "f{forked}", keeps its suffix.
+    // A variant, such as a forked child's copy, keeps its suffix.
     const char *suffix = strchrnul(row->symbol, '{');
     AUTO_FREE char *stem = string_slice(row->symbol, suffix - row->symbol);
     AUTO_FREE char *symbol = demangle_strip_clone(stem);

@@ -287,6 +287,8 @@ string_vec query_warnings(const struct query *query)
     if (!warnings.count && query->rules.active &&
         (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
         strings_add(&warnings, "all calls were filtered out; loosen the filters");
+    VEC_EACH(sentence, &query->trace->left_out)
+        VEC_PUSH(&warnings, string_copy(*sentence));
     trace_warn_of_pauses(query->trace, &warnings);
     return warnings;
 }

@@ -166,10 +166,8 @@ static bool repeats(struct merger *merger, const char *path, const struct trace 
     intern_add(&merger->paths, path);
     intern_add(&merger->runs, part->run.control);
     if (is_old || is_part)
-        VEC_PUSH(&merger->all->notes,
-                 {.text = string_format("'%s' is left out, as it is %s", path,
-                                        is_old ? "an earlier run's"
-                                               : "a snapshot of a run that is already there")});
+        strings_add(&merger->all->left_out, "'%s' is left out, as it is %s", path,
+                    is_old ? "an earlier run's" : "a snapshot of a run that is already there");
     return is_old || is_part;
 }
 

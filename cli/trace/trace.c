@@ -338,6 +338,7 @@ void trace_close(struct trace *trace)
     RECORDS_FINI(RECORD_FUNCTION, &trace->functions);
     RECORDS_FINI(RECORD_PROCESS, &trace->processes);
     RECORDS_FINI(RECORD_NOTE, &trace->notes);
+    strings_fini(&trace->left_out);
     RECORDS_FINI(RECORD_UNPATCHED, &trace->unpatched);
     RECORDS_FINI(RECORD_HISTOGRAM, &trace->histograms);
     VEC_EACH(thread, &trace->threads) {

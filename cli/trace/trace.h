@@ -65,6 +65,7 @@ struct trace {
     VEC(struct process_record) processes;
     VEC(struct trace_thread) threads;
     VEC(struct note_record) notes;
+    string_vec left_out; // Of merged traces: a sentence on each file that is not among them.
     struct counter_record counters[LIMIT_COUNTERS]; // From 0. Their records' ids count from 1.
     enum counter_unit units[LIMIT_COUNTERS];
     size_t counter_count;
