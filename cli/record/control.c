@@ -25,7 +25,7 @@ static struct error *take_snapshot(struct control *control, char **path)
         control->retention,
         (struct end_record){.time_ns = now_ns,
                             .paused_ns = processes->context.store->writer.paused_ns,
-                            .all_paused_ns = processes->context.store->all_paused_ns,
+                            .all_paused_ns = processes->context.drain->all_paused_ns,
                             .pid = control->program_pid},
         path);
 }

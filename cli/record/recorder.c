@@ -129,7 +129,7 @@ static void write_end(struct recorder *recorder)
     retention_finish(&recorder->retention,
                      (struct end_record){.time_ns = monotonic_ns(),
                                          .paused_ns = recorder->store.writer.paused_ns,
-                                         .all_paused_ns = recorder->store.all_paused_ns,
+                                         .all_paused_ns = recorder->drain.all_paused_ns,
                                          .wait_status = recorder->wait_status,
                                          .pid = recorder->program_pid,
                                          .is_snapshot = recorder->child != 0});

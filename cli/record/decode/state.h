@@ -19,6 +19,7 @@ struct drain_context {
     size_t followed_threads; // Those with open switches.
     event_vec passed;        // These two are lent to the pipeline's stages.
     event_vec kept;
+    uint64_t all_paused_ns; // As in the end record.
 
     // What has been lost.
     uint64_t garbled_count;
@@ -51,7 +52,8 @@ struct thread_decoder {
     struct arc_counts arc_counts;
     struct pending_args pending;
     struct payloads payloads;
-    uint64_t name_start; // The first half of a name, until the second comes.
+    uint64_t pause_end_ns; // Of its latest pause.
+    uint64_t name_start;   // The first half of a name, until the second comes.
     struct freed {
         uint64_t address;
         struct leak_record block;

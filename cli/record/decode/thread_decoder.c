@@ -58,6 +58,16 @@ static void take_notice(struct thread_decoder *decoder, struct raw_event raw)
     }
 }
 
+// The stack's clocks leave out only what lies between two raw events, and so miss a thread's
+// setting up. Before the run's first call, nothing that is traced can be waiting.
+static void count_pause(struct thread_decoder *decoder, uint64_t end_ns, uint64_t paused_ns)
+{
+    struct drain_context *context = decoder->context;
+    if (context->registry->thread_count || decoder->stack.frames.count)
+        context->all_paused_ns += MIN(paused_ns, end_ns - MIN(decoder->pause_end_ns, end_ns));
+    decoder->pause_end_ns = end_ns;
+}
+
 // Takes any one raw event, unless it is one to stop before.
 static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool in_order)
 {
@@ -82,6 +92,8 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
     }
     uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
     uint64_t paused_ns = kind == RAW_PAUSE ? clock_scale(raw.body, context->clock.long_rate) : 0;
+    if (paused_ns)
+        count_pause(decoder, time_ns, paused_ns);
     waits_take(decoder, time_ns, time_ns - MIN(paused_ns, time_ns));
     stack_advance(&decoder->stack, time_ns, paused_ns);
     if (has_slot)

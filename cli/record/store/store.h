@@ -9,7 +9,6 @@ struct store {
     struct registry registry;
     struct summary summary;
     uint64_t summary_from_bytes; // The size of the trace from which events go to the summary.
-    uint64_t all_paused_ns;      // As in the end record.
 };
 
 // One thread's way into the store.
@@ -18,7 +17,6 @@ struct sink {
     struct thread_info *thread;
     struct encoder encoder;    // Has no writer until the first event.
     struct summary_tree *tree; // Once there is one, it gets the events.
-    uint64_t paused_ns;        // Up to its latest event.
 };
 
 void sink_init(struct sink *sink, struct store *store, struct thread_info *thread,
