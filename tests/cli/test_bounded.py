@@ -103,7 +103,8 @@ class Limit(Bounded):
         self.assert_sums_hold()
         replay = self.tool("replay", "-D", "1", "-f", "none")
         self.assertEqual(replay.stdout, "main(); /* ends later */\n")
-        self.assertIn("the timeline ends early", replay.stderr)
+        self.assertIn("went on as a summary", replay.stderr)
+        self.assertIn("the timeline ends early", self.out("info"))
 
 
 class Ring(Bounded):

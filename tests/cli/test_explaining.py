@@ -14,7 +14,8 @@ class Explaining(Case):
     def assert_explained(self, message, *options, program="./app"):
         """The recorder says it, and so does the trace."""
         self.assertRegex(self.tool("record", *options, program).stderr, message)
-        self.assertRegex(self.tool("replay").stderr, message)
+        self.assertRegex(self.out("info"), message)
+        self.assertRegex(self.tool("replay").stderr, r"\Aftrace-c: warning: .*\n\Z")
 
     def assert_untraceable(self, message):
         self.assert_explained(message)

@@ -103,7 +103,8 @@ class WhileRecording(Case):
             with self.subTest(seed=seed):
                 result = self.tool("record", "./app", seed)
                 self.assertEqual(result.stdout, "scribbled: 1\n")
-                self.assertIn("overwrote the tracer's buffers", self.tool("report").stderr)
+                self.assertIn("overwrote the tracer's buffers",
+                              "".join(self.json("report")["notes"]))
                 self.assertEqual(self.json("info")["exit_status"], 0)
 
 

@@ -109,4 +109,4 @@ class Gprof(Case):
         self.assertEqual({ends: arc["calls"] for ends, arc in self.arcs().items()}, dict.fromkeys([
             ("<spontaneous>", "main"), ("<spontaneous>", "in_thread"), ("main", "in_library"),
             ("in_thread", "cloned.constprop.0"), ("main", "holder"), ("holder", "inlined"),
-            ("main", "in_child")], 1))
+            ("main{forked}", "in_child")], 1) | {("<spontaneous>", "main{forked}"): 0})

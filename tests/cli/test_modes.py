@@ -108,6 +108,21 @@ class Sampling(Recording):
         self.assert_mostly(r"^main;\w*clock_gettime", self.stacks("clock"), of="vdso")
         self.assertIn("[vdso]", [row["module"] for row in self.json("report")["functions"]])
 
+    def test_from_inside_a_plt(self):
+        """GNU ld describes its PLT with a DWARF expression, and lld not at all."""
+        self.build("void far(void) {}", "-O2", "-shared", "-fPIC", output="far.so")
+        for linker in ("bfd", "lld"):
+            with self.subTest(linker=linker):
+                self.need(f"ld.{linker}")
+                self.build("void far(void);\n__attribute__((noipa)) void loop(void) {"
+                           " for (int i = 0; i < 100000000; i++) far(); }\n"
+                           "int main(void) { loop(); return 0; }",
+                           "-O2", f"-fuse-ld={linker}", "./far.so")
+                self.tool("record", FAST, "./app")
+                stacks = self.paths(weight="self")
+                inside = sum(ns for path, ns in stacks.items() if path.startswith("main;loop"))
+                self.assertGreater(inside, 0.95 * sum(stacks.values()), stacks)
+
     def test_threads_and_children(self):
         stacks = self.stacks("family")
         self.assert_mostly(r"(^|;)worker;spin", stacks, of="worker")

@@ -69,7 +69,7 @@ class Running(Case):
         self.build("#include <unistd.h>\n void late(void) {}"
                    "int main(void) { if (!fork()) { usleep(1300000); late(); } }")
         self.tool("record", "./app")
-        self.assertEqual(self.calls(), {"main": 1, "late": 1})
+        self.assertEqual(self.calls(), {"main": 1, "main{forked}": 0, "late": 1})
         self.assertEqual(len(self.json("info")["processes"]), 2)
 
     def test_programs_run_by_a_script_are_traced(self):

@@ -106,7 +106,7 @@ class Steering(Running):
         self.end()
         self.assertEqual(self.busy_paths(), {"leaf": 1, "serve;work": 1, "main;serve;work": 1,
                                              "main;serve;work;leaf": 1})
-        self.assertIn("the filters became: -D 2", self.tool("report").stderr)
+        self.assertIn("the filters became: -D 2", self.out("info"))
 
     def test_an_idle_thread_keeps_its_time_up_to_a_change(self):
         self.begin()
