@@ -140,8 +140,8 @@ void trace_losses_briefly(const struct trace *trace, string_vec *sentences)
     }
     AUTO_FREE char *chief = trace_chief_loss(trace);
     AUTO_FREE char *gist = gist_of(chief);
-    AUTO_FREE char *more = string_format(all.count > 1 ? " (and %zu more)" : "", all.count - 1);
-    strings_add(sentences, "%s%s; see 'ftrace-c info'%s", gist, more,
+    AUTO_FREE char *more = string_format(" (and %zu more)", all.count - 1);
+    strings_add(sentences, "%s%s; see 'ftrace-c info'%s", gist, all.count > 1 ? more : "",
                 trace->parts.count ? " on each trace" : "");
 }
 
