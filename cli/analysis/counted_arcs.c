@@ -48,7 +48,10 @@ static counted_arc_vec whole_graph(const struct query *query, bool *seen)
                           .calls = 0});
     }
     VEC_EACH(it, &query->trace->counted_arcs)
-        VEC_PUSH(&graph, {.thread = 0, .caller = it->caller, .callee = it->callee, .calls = 0});
+        VEC_PUSH(&graph, {.thread = 0,
+                          .caller = forks_caller(&query->forks, it->thread, it->caller),
+                          .callee = it->callee,
+                          .calls = 0});
     VEC_SORT(&graph, compare_arcs, NULL);
     return graph;
 }
@@ -120,7 +123,7 @@ static void pass_over_hidden(struct query *query, const counted_arc_vec *all)
             map_put(&callers, key, !known || known == arc->caller + 1 ? arc->caller + 1 : SEVERAL);
     }
     VEC_EACH(arc, &query->counted_arcs) {
-        for (int i = 0; i < MOST_STEPS; i++) {
+        for (size_t i = 0; i < MOST_STEPS; i++) {
             uint32_t known = map_get(&callers, map_pair(arc->thread, arc->caller));
             if (known == SEVERAL)
                 query_warn(query, "a hidden function has several callers, so the calls that it "
@@ -159,10 +162,11 @@ void counted_arcs_select(struct query *query)
     VEC_EACH(it, &query->trace->counted_arcs) {
         query->counted_calls[it->callee] += it->calls;
         if (query->threads[it->thread] && !query->rules.min_time_ns)
-            VEC_PUSH(&query->counted_arcs, {.thread = it->thread,
-                                            .caller = it->caller,
-                                            .callee = it->callee,
-                                            .calls = it->calls});
+            VEC_PUSH(&query->counted_arcs,
+                     {.thread = it->thread,
+                      .caller = forks_caller(&query->forks, it->thread, it->caller),
+                      .callee = it->callee,
+                      .calls = it->calls});
     }
     VEC_SORT(&query->counted_arcs, compare_arcs, NULL);
     if (query->counted_arcs.count && (query->rules.active || query_has_range(query)))

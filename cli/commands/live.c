@@ -22,12 +22,14 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
     // The recorder has applied the filters that it shares with the readers.
     struct query_options rest = options->reading.query;
-    rest.filter.are_applied = true;
+    rest.filter.are_applied = rest.joins_forks = true;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open_output(&output, &rest, &query));
     struct out *out = terminal_open(&options->reading.terminal);
     replay_write(query, &options->replay, rest.range, out);
-    TRY(reading_finish(query, out));
+    TRY(terminal_close(out));
+    AUTO(strings_fini) string_vec notes = query_notes(query); // Whole, as no file is left for info.
+    say_each(&notes);
     say_each(&result.warnings);
     invocation->status = result.status;
     return NULL;

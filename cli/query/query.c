@@ -130,7 +130,10 @@ static void add_range(struct query *query, uint32_t id)
     if (thread->summary_tree.count && !needs_single_calls(query))
         VEC_PUSH(&query->summary_ranges,
                  {.thread = id, .first = 0, .end = thread->summary_tree.count, .is_summary = true});
-    while (range.first + is_open < range.end && !query_goes_by_values(query) &&
+    // A live trace is read again and again, and cannot afford it for a fork.
+    bool needs_start = query_goes_by_values(query) ||
+                       (forks_needs_start(&query->forks, id) && !query->trace->is_live);
+    while (range.first + is_open < range.end && !needs_start &&
            thread->chunks.items[range.first].info.end_ns < query->from_ns)
         range.first++;
     while (range.first < range.end &&
@@ -161,6 +164,20 @@ static struct error *choose_threads(struct query *query, const string_vec *tids)
     return NULL;
 }
 
+static void add_forked_functions(struct query *query)
+{
+    forks_find(&query->forks, query->trace);
+    if (query->forks.has_unknown)
+        query_warn(query, "in this trace, the total of a call that was open at a fork includes the "
+                          "child's time in it");
+    VEC_EACH(original, &query->forks.originals) {
+        if (*original < query->trace->parameters.count)
+            *VEC_AT(&query->parameters, query->functions.count) =
+                query->trace->parameters.items[*original];
+        VEC_PUSH(&query->functions, query->trace->functions.items[*original]);
+    }
+}
+
 struct error *query_new(struct trace *trace, const struct query_options *options,
                         struct query **out)
 {
@@ -169,6 +186,8 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     query->options = options;
     VEC_COPY(&query->functions, &trace->functions);
     VEC_COPY(&query->parameters, &trace->parameters);
+    if (!options->joins_forks)
+        add_forked_functions(query);
     metrics_init(&query->metrics, trace, &query->functions);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
@@ -191,6 +210,9 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     TRY(check_counted_calls(query));
     query->names = NEW_ARRAY(struct name, query->functions.count);
     names_init(query->names, trace, options->filter.demangle);
+    for (size_t i = 0; i < query->forks.originals.count; i++)
+        name_init_variant(&query->names[trace->functions.count + i],
+                          &query->names[query->forks.originals.items[i]], "forked");
     TRY(error_within(check_conditions(query), "{conditions}"));
     *out = TAKE(query);
     return NULL;
@@ -203,6 +225,7 @@ void query_free(struct query *query)
     vec_fini(&query->functions);
     vec_fini(&query->parameters);
     filter_rules_fini(&query->rules);
+    forks_fini(&query->forks);
     by_arg_fini(&query->by_arg);
     free(query->threads);
     vec_fini(&query->ranges);
@@ -256,14 +279,23 @@ void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, s
                        "some counts are unavailable, and are written as 0; report shows which");
 }
 
+string_vec query_warnings(const struct query *query)
+{
+    string_vec warnings = {0};
+    VEC_EACH(warning, &query->warnings)
+        VEC_PUSH(&warnings, string_copy(*warning));
+    if (!warnings.count && query->rules.active &&
+        (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
+        strings_add(&warnings, "all calls were filtered out; loosen the filters");
+    VEC_EACH(sentence, &query->trace->left_out)
+        VEC_PUSH(&warnings, string_copy(*sentence));
+    trace_warn_of_pauses(query->trace, &warnings);
+    return warnings;
+}
+
 string_vec query_notes(const struct query *query)
 {
-    string_vec notes = {0};
-    VEC_EACH(warning, &query->warnings)
-        VEC_PUSH(&notes, string_copy(*warning));
-    if (!notes.count && query->rules.active &&
-        (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
-        strings_add(&notes, "all calls were filtered out; loosen the filters");
+    string_vec notes = query_warnings(query);
     trace_losses(query->trace, &notes);
     return notes;
 }

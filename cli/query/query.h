@@ -3,6 +3,7 @@
 
 #include "filter/filter.h"
 #include "query/by_arg.h"
+#include "query/forks.h"
 #include "query/metrics.h"
 #include "trace/decoder.h"
 #include "trace/names.h"
@@ -20,6 +21,7 @@ struct query_options {
     string_vec by_arg; // Each is FUNCTION@ARGUMENT.
     bool no_outer;
     bool no_values;
+    bool joins_forks; // A forked child's copies of calls keep their functions; see forks.h.
 };
 
 // Calls that were only counted. `caller` may be 0, or a function without hooks.
@@ -34,13 +36,14 @@ typedef VEC(struct counted_arc) counted_arc_vec;
 
 struct query {
     struct trace *trace;
-    // These three go by function: the trace's, and then those that `by_arg` adds. The first two
-    // borrow what their items point to.
+    // These three go by function: the trace's, and then those that `forks` and `by_arg` add. The
+    // first two borrow what their items point to.
     function_vec functions;
     parameter_table parameters;
     struct name *names;
     struct metrics metrics;
     struct filter_rules rules;
+    struct forks forks;
     struct by_arg by_arg;
     uint64_t from_ns;
     uint64_t to_ns;
@@ -54,7 +57,7 @@ struct query {
     string_vec warnings;            // About the options and the view, not the trace.
 };
 
-// The part of query_open() that reads no events. It leaves `counted_arcs` and `by_arg` empty.
+// The part of query_open() that walks no thread. It leaves `counted_arcs` and `by_arg` empty.
 struct error *query_new(struct trace *trace, const struct query_options *options,
                         struct query **out);
 void query_free(struct query *query);
@@ -70,7 +73,10 @@ PRINTF(2) void query_warn(struct query *query, const char *format, ...);
 // For output that has no way to mark an unavailable count: warns if any of these is.
 void query_warn_of_unknown_counts(struct query *query, const uint64_t *counts, size_t size);
 
-// The warnings, and what the trace lacks. Call it after reading.
+// What to know about this view's figures. Call it after reading.
+string_vec query_warnings(const struct query *query);
+
+// The same, and then what the trace lacks.
 string_vec query_notes(const struct query *query);
 
 // The filters of the recording and then those of the query, as they would be typed.

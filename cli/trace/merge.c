@@ -98,6 +98,7 @@ static void take_totals(struct trace *all, const struct trace *part)
     all->call_count += part->call_count;
     all->counted_calls += part->counted_calls;
     all->end.paused_ns += part->end.paused_ns;
+    all->end.all_paused_ns += trace_paused_ns(part);
     all->sampling.samples += part->sampling.samples;
     all->sampling.tracer_samples += part->sampling.tracer_samples;
     all->sampling.cut_samples += part->sampling.cut_samples;
@@ -105,9 +106,12 @@ static void take_totals(struct trace *all, const struct trace *part)
     all->last_ns = MAX(all->last_ns, part->last_ns);
     AUTO(strings_fini) string_vec losses = {0};
     trace_losses(part, &losses);
+    AUTO_FREE char *gap = trace_is_whole(part) ? NULL : trace_chief_loss(part);
     VEC_EACH(loss, &losses)
         VEC_PUSH(&all->notes, {.text = string_format("%s: %s", part->path, *loss),
-                               .is_gap = !trace_is_whole(part)});
+                               .is_gap = gap && strcmp(*loss, gap) == 0});
+    if (gap && !*gap) // A note without a text has no sentence.
+        VEC_PUSH(&all->notes, {.text = string_copy(""), .is_gap = true});
 }
 
 static struct error *check_alike(struct trace *all, const struct trace *part)
@@ -162,10 +166,8 @@ static bool repeats(struct merger *merger, const char *path, const struct trace 
     intern_add(&merger->paths, path);
     intern_add(&merger->runs, part->run.control);
     if (is_old || is_part)
-        VEC_PUSH(&merger->all->notes,
-                 {.text = string_format("'%s' is left out, as it is %s", path,
-                                        is_old ? "an earlier run's"
-                                               : "a snapshot of a run that is already there")});
+        strings_add(&merger->all->left_out, "'%s' is left out, as it is %s", path,
+                    is_old ? "an earlier run's" : "a snapshot of a run that is already there");
     return is_old || is_part;
 }
 

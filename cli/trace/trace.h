@@ -65,6 +65,7 @@ struct trace {
     VEC(struct process_record) processes;
     VEC(struct trace_thread) threads;
     VEC(struct note_record) notes;
+    string_vec left_out; // Of merged traces: a sentence on each file that is not among them.
     struct counter_record counters[LIMIT_COUNTERS]; // From 0. Their records' ids count from 1.
     enum counter_unit units[LIMIT_COUNTERS];
     size_t counter_count;
@@ -136,7 +137,24 @@ void trace_losses(const struct trace *trace, string_vec *sentences);
 
 // The same without the one that says that the trace has no end.
 void trace_losses_so_far(const struct trace *trace, string_vec *sentences);
-// Whether no call is known to be missing. Likewise, call it after reading.
+
+// The first of those that makes it incomplete, or else the first of all; or NULL.
+char *trace_chief_loss(const struct trace *trace);
+
+// Appends one short line in place of trace_losses(), which says where the detail is; or nothing.
+void trace_losses_briefly(const struct trace *trace, string_vec *sentences);
+
+// The sum of the tracer's pauses. Release 0.1 kept only a part of it.
+static inline uint64_t trace_paused_ns(const struct trace *trace)
+{
+    return MAX(trace->end.paused_ns, trace->end.all_paused_ns);
+}
+
+// A pause is taken out of the thread that it holds up, but not of one that waits for that thread.
+// Appends a sentence if that could matter.
+void trace_warn_of_pauses(const struct trace *trace, string_vec *sentences);
+
+// Whether no call, process, thread or stretch is known to be missing. Call it after reading.
 bool trace_is_whole(const struct trace *trace);
 
 // Reads every chunk, only to find those that are damaged.
