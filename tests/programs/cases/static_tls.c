@@ -1,5 +1,7 @@
-// A library has more initial-exec thread-local storage than the loader keeps spare, as jemalloc
-// has. lib: libx.so -DLIB flags: ./libx.so calls: main=2 stored=2
+// A library has more initial-exec TLS than the loader keeps spare, as jemalloc has.
+// lib: libx.so -DLIB
+// flags: ./libx.so
+// calls: main=2 stored=2
 #include <unistd.h>
 
 #include "case.h"
