@@ -88,6 +88,8 @@ static struct reply answer_on_thread(struct process *process, const struct reque
         registry_name_thread(context->registry, &thread->info, request->rename.name);
     if (thread && request->kind == REQUEST_SWITCHES && context->config->options.follows_switches)
         follow_switches(process, thread, poller);
+    if (sampler && request->kind == REQUEST_TRAMPOLINES)
+        sampler_add_trampolines(sampler, process->pid, request->trampolines);
     return (struct reply){0};
 }
 

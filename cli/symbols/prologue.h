@@ -3,24 +3,40 @@
 
 #include <ftrace-c/session.h>
 
-#include "symbols/binary.h"
+#include "symbols/landings.h"
 
-// What must be known of a whole binary.
-struct branch_survey {
-    count_vec targets; // Sorted: of all jumps, and of calls, other than tail calls and calls of a
-                       // function.
-    bool *is_opaque;   // By function: it jumps by a register, or cannot all be decoded.
+// What a patch's code stands for.
+struct patch_layout {
+    uint64_t address;
+    int8_t hop;
+    uint8_t moved_bytes;
+    uint8_t hook_bytes; // The call of the hook, which comes first.
+    uint8_t step_count;
+    struct {
+        uint8_t at;   // At this offset in the code, all is as it would be...
+        uint8_t from; // ...at this offset from `address`.
+    } steps[sizeof((struct patch){0}.old) + 1];
 };
 
-void branch_survey_init(struct branch_survey *survey, const struct binary *binary,
-                        const symbol_vec *functions);
-void branch_survey_fini(struct branch_survey *survey);
+struct planned_patch {
+    struct patch patch;
+    struct patch_layout layout;
+};
 
-// Whether a function begins with room for a patch, so that it needs no survey.
-bool prologue_patch_padding(const struct binary *binary, const struct symbol *function,
-                            struct patch *patch);
+// One binary's. Set the first two fields, which are borrowed, and zero the rest.
+struct prologues {
+    const struct binary *binary;
+    const symbol_vec *functions;
+    struct landings landings; // Found when they are first needed.
+    byte_vec hop_counts;      // By function: how many are in the gap after it.
+};
 
-// Moves its first instructions. Gives the reason if it cannot, or else NULL.
-const char *prologue_patch_code(const struct binary *binary, const struct symbol *function,
-                                const struct branch_survey *survey, bool is_opaque,
-                                struct patch *patch);
+void prologues_fini(struct prologues *prologues);
+
+// Whether the compiler has split it off another function, which jumps to it.
+bool prologue_is_cold_part(const struct symbol *function);
+
+// Plans the patch of one of the functions. Gives the reason if there can be none, or else NULL.
+// `pinned` has the sorted addresses of bytes that must not be moved.
+const char *prologue_plan(struct prologues *prologues, const struct symbol *function,
+                          const count_vec *pinned, struct planned_patch *planned);

@@ -48,7 +48,7 @@ struct frame_rule return_slots_frame_rule(const struct binary *binary, uint64_t 
     struct frame_rule rule = {0};
     if (!binary->frame_table || dwarf_cfi_addrframe(binary->frame_table, address, &frame) != 0)
         return rule;
-    int return_column = dwarf_frame_info(frame, NULL, NULL, &rule.is_signal);
+    int return_column = dwarf_frame_info(frame, NULL, &rule.end, &rule.is_signal);
     Dwarf_Op room[3];
     Dwarf_Op *ops = NULL;
     size_t count = 0;

@@ -18,6 +18,7 @@ struct frame_rule {
     int32_t slot_offset;
     int32_t
         fp_offset; // Of the caller's frame pointer from the word above the slot; 0 if unchanged.
+    uint64_t end;  // Of the code that the rule holds for; 0 if the frame table has none.
 };
 
 struct frame_rule return_slots_frame_rule(const struct binary *binary, uint64_t address);

@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 4, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 5, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
@@ -58,18 +58,27 @@ enum request_kind {
     REQUEST_MODULE,      // The function table of the module mapped at `address`.
     REQUEST_FUNCTION,    // An id for code at `address` that the function table does not cover.
     REQUEST_RENAME,
-    REQUEST_SWITCHES,   // Starts following the context switches of thread `number`.
-    REQUEST_BREAKPOINT, // The address of perf counter `number`'s variable, as `start`.
-    REQUEST_ARC_TABLE,  // One more arc table for a thread.
-    REQUEST_FETCH_LIST, // The place of function `number`'s fetch list, as `id`.
-    REQUEST_NAME,       // The function that stands for a span, a mark or a value.
-    REQUEST_EXECUTABLE, // These two list the modules in the loader's order, each by an `address`.
+    REQUEST_SWITCHES,    // Starts following the context switches of thread `number`.
+    REQUEST_BREAKPOINT,  // The address of perf counter `number`'s variable, as `start`.
+    REQUEST_ARC_TABLE,   // One more arc table for a thread.
+    REQUEST_FETCH_LIST,  // The place of function `number`'s fetch list, as `id`.
+    REQUEST_NAME,        // The function that stands for a span, a mark or a value.
+    REQUEST_TRAMPOLINES, // Tells where some are, so that samples in them can be named.
+    REQUEST_EXECUTABLE,  // These two list the modules in the loader's order, each by an `address`.
     REQUEST_LIBRARY,
     REQUEST_PATCHES,      // Those of the module at `address`.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
 };
 
 enum { THREAD_NAME_BYTES = 16 };
+
+// Those of a module's patches from `first` on, in order.
+struct trampoline_run {
+    uint64_t start;
+    uint64_t origin; // An address in the module's code.
+    uint32_t first;
+    uint32_t count;
+};
 
 struct request {
     uint32_t kind;
@@ -96,6 +105,7 @@ struct request {
             uint32_t kind; // An enum function_kind.
             char text[96];
         } named;
+        struct trampoline_run trampolines;
     };
 };
 
@@ -231,7 +241,8 @@ struct patch {
     uint64_t address; // As in the file.
     uint8_t old[5];
     uint8_t is_call;
-    uint8_t fixups[10]; // Where `code` has distances, as if from address 0. 0 ends them.
+    int8_t hop;        // If not 0, the branch is this far away, and `old` gets a short jump to it.
+    uint8_t fixups[9]; // Where `code` has distances, as if from address 0. 0 ends them.
     uint8_t code[PATCH_CODE_BYTES];
 };
 

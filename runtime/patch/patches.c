@@ -4,7 +4,8 @@
 
 #include "session/connection.h"
 
-// The trampolines of one segment. They are never unmapped.
+// The trampolines of one segment, one for each patch; that of a patch which was not due is zero.
+// They are never unmapped.
 struct area {
     struct area *next;
     size_t count;
@@ -23,11 +24,16 @@ uintptr_t patches_origin(uintptr_t address)
     return address;
 }
 
+static bool has_room(const struct segment *segment, uintptr_t address)
+{
+    return address >= segment->start && address + sizeof((struct patch){0}.old) <= segment->end;
+}
+
 // Not if it is patched already, or has a debugger's breakpoint.
 static bool is_due(const struct segment *segment, const struct patch *patch)
 {
     uintptr_t address = segment->bias + patch->address;
-    return address >= segment->start && address + sizeof patch->old <= segment->end &&
+    return has_room(segment, address) && has_room(segment, address + patch->hop) &&
            same_bytes((const char *)address, (const char *)patch->old, sizeof patch->old);
 }
 
@@ -46,28 +52,62 @@ static void fill(struct trampoline *trampoline, const struct patch *patch, uintp
     }
 }
 
+static void write_patch(const struct patch *patch, const struct trampoline *trampoline)
+{
+    arch_write_branch(trampoline->origin + patch->hop, patch->is_call, (uintptr_t)trampoline->code);
+    if (patch->hop)
+        arch_write_hop(trampoline->origin, patch->hop);
+}
+
+// A segment that fails is tried again, at start-up and after each dlclose, but is lost only once.
+static void count_loss(const struct segment *segment, size_t function_count)
+{
+    enum { MOST_REMEMBERED = 256 };
+    static uintptr_t failed[MOST_REMEMBERED];
+    static size_t failed_count;
+    for (size_t i = 0; i < failed_count; i++)
+        if (failed[i] == segment->start)
+            return;
+    if (failed_count < MOST_REMEMBERED)
+        failed[failed_count++] = segment->start;
+    connection_count_loss(RUNTIME_LOST_PATCHES, function_count);
+}
+
 void patches_apply(const struct segment *segment, const void *changes)
 {
     const struct patches *all = changes;
+    struct trampoline_run run = {.origin = segment->start};
     size_t due = 0;
-    for (size_t i = 0; i < all->count; i++)
-        due += is_due(segment, &all->items[i]);
-    size_t size = sizeof(struct area) + due * sizeof(struct trampoline);
-    struct area *area = due ? segment_open(segment, size) : NULL;
+    for (size_t i = 0; i < all->count; i++) {
+        if (is_due(segment, &all->items[i])) {
+            run.first = due++ ? run.first : i;
+            run.count = i + 1 - run.first;
+        }
+    }
+    if (!due)
+        return;
+    size_t size = sizeof(struct area) + run.count * sizeof(struct trampoline);
+    struct area *area = segment_open(segment, size);
     if (!area) {
-        connection_count_loss(RUNTIME_LOST_PATCHES, due);
+        count_loss(segment, due);
         return;
     }
-    for (size_t i = 0; i < all->count && area->count < due; i++)
-        if (is_due(segment, &all->items[i]))
-            fill(&area->items[area->count++], &all->items[i], segment->bias);
+    const struct patch *patches = all->items + run.first;
+    for (size_t i = 0; i < run.count; i++)
+        if (is_due(segment, &patches[i]))
+            fill(&area->items[i], &patches[i], segment->bias);
+    area->count = run.count;
     area->next = areas;
-    areas = area;
-    bool can_run = SYS(mprotect, area, size, PROT_READ | PROT_EXEC) == 0;
-    connection_count_loss(RUNTIME_LOST_PATCHES, can_run ? 0 : due);
-    for (size_t i = 0, done = 0; can_run && i < all->count && done < area->count; i++)
-        if (area->items[done].origin == segment->bias + all->items[i].address)
-            arch_write_branch(segment->bias + all->items[i].address, all->items[i].is_call,
-                              (uintptr_t)area->items[done++].code);
+    if (SYS(mprotect, area, size, PROT_READ | PROT_EXEC) == 0) {
+        areas = area;
+        run.start = (uintptr_t)area->items;
+        connection_ask((struct request){REQUEST_TRAMPOLINES, .trampolines = run});
+        for (size_t i = 0; i < run.count; i++)
+            if (area->items[i].origin)
+                write_patch(&patches[i], &area->items[i]);
+    } else {
+        SYS(munmap, area, size);
+        count_loss(segment, due);
+    }
     segment_close(segment);
 }

@@ -113,6 +113,8 @@ uint32_t code_map_add(struct code_map *map, struct code_function function)
     if ((function.kind == FUNCTION_IMPORTED || function.module->patches.size_bytes) &&
         function.symbol && denylist_is_entry_only(function.symbol))
         VEC_LAST(&map->rules.actions) |= ACTION_ENTRY_ONLY;
+    if (patcher_is_entry_only(&map->patcher, function.module->binary, function.address))
+        VEC_LAST(&map->rules.actions) |= ACTION_ENTRY_ONLY;
     if (log_level >= 2 && VEC_LAST(&map->rules.actions))
         log_action(&record, VEC_LAST(&map->rules.actions));
     free(record.file);

@@ -4,7 +4,8 @@
 #include "console/say.h"
 #include "record/code/denylist.h"
 #include "symbols/imports.h"
-#include "symbols/prologue.h"
+#include "symbols/instructions.h"
+#include "symbols/return_uses.h"
 #include "trace/names.h"
 
 struct error *patcher_init(struct patcher *patcher, const struct patch_options *options,
@@ -37,6 +38,11 @@ void patcher_fini(struct patcher *patcher)
     selector_drop(&patcher->anywhere);
     selector_drop(&patcher->in_module);
     selector_drop(&patcher->unpatched);
+    VEC_EACH(plan, &patcher->plans) {
+        vec_fini(&plan->layouts);
+        map_fini(&plan->entry_only);
+    }
+    vec_fini(&patcher->plans);
     free(patcher->program);
 }
 
@@ -65,93 +71,167 @@ static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, cons
     return !selector_action(patcher->unpatched, &function, path) && action;
 }
 
-// Such an instruction would be redirected where it was, and not where it runs.
-static bool moves_import(const struct patch *patch, const symbol_vec *imports)
+// The operands that --libcall redirects, which it would do where they were and not where they run.
+static count_vec library_calls(const struct binary *binary)
 {
-    for (size_t i = 0; i < sizeof patch->fixups && patch->fixups[i]; i++) {
-        int32_t distance = 0;
-        memcpy(&distance, patch->code + patch->fixups[i], sizeof distance);
-        if (symbols_find(imports, patch->fixups[i] + sizeof distance + distance))
-            return true;
-    }
-    return false;
+    AUTO(vec_fini) symbol_vec imports = imports_collect(binary);
+    AUTO(vec_fini) branch_vec branches = instructions_through(binary, &imports);
+    count_vec operands = {0};
+    VEC_EACH(branch, &branches)
+        if (!branch->escapes)
+            VEC_PUSH(&operands, branch->operand);
+    return operands;
 }
 
-struct skipped {
+// Functions for a warning, which names the first few.
+struct tally {
     size_t count;
     string_vec examples;
 };
 
-static void skip(struct skipped *skipped, const struct symbol *symbol, const char *path,
-                 const char *reason, struct writer *writer)
+static void tally_fini(struct tally *tally)
+{
+    strings_fini(&tally->examples);
+}
+
+static void tally_add(struct tally *tally, const struct symbol *symbol, const char *reason)
 {
     enum { MOST_EXAMPLES = 5 };
-    writer_record(writer, RECORD_UNPATCHED, 0,
-                  &(struct unpatched_record){.symbol = (char *)symbol->name,
-                                             .module = (char *)path,
-                                             .reason = (char *)reason});
-    // A cold part is not called, so nothing is missing.
-    if (strstr(symbol->name, ".cold") || skipped->count++ >= MOST_EXAMPLES)
+    if (tally->count++ >= MOST_EXAMPLES)
         return;
     AUTO_FREE char *name = demangle(symbol->name, DEMANGLE_SIMPLE);
     AUTO_FREE char *brief = demangle_abridge(name);
-    VEC_PUSH(&skipped->examples, string_format("%s (%s)", brief, reason));
+    VEC_PUSH(&tally->examples,
+             reason ? string_format("%s (%s)", brief, reason) : string_copy(brief));
+}
+
+// `rest` ends the warning if it does not name them all.
+static void tally_warn(const struct tally *tally, struct notes *notes, const char *path,
+                       const char *what, const char *rest)
+{
+    AUTO_FREE char *examples = strings_join(&tally->examples, ", ");
+    if (tally->count)
+        notes_add(notes, 0, "%s function%s in '%s' %s: %s%s", text_count(tally->count).text,
+                  plural(tally->count), path_base(path), what, examples,
+                  tally->count > tally->examples.count ? rest : "");
+}
+
+// The work on one binary.
+struct planning {
+    const char *path;
+    struct writer *writer;
+    struct prologues prologues;
+    struct return_uses return_uses;
+    count_vec pinned;
+    struct patch_plan *plan;
+    VEC(struct patch) patches;
+    struct tally skipped;
+    struct tally untimed;
+};
+
+static void planning_fini(struct planning *it)
+{
+    prologues_fini(&it->prologues);
+    return_uses_fini(&it->return_uses);
+    vec_fini(&it->pinned);
+    vec_fini(&it->patches);
+    tally_fini(&it->skipped);
+    tally_fini(&it->untimed);
+}
+
+static void skip(struct planning *it, const struct symbol *symbol, const char *reason)
+{
+    log_at(2, "patch %s: %s", symbol->name, reason);
+    writer_record(it->writer, RECORD_UNPATCHED, 0,
+                  &(struct unpatched_record){.symbol = (char *)symbol->name,
+                                             .module = (char *)it->path,
+                                             .reason = (char *)reason});
+    if (!prologue_is_cold_part(symbol)) // That is not called, so nothing is missing.
+        tally_add(&it->skipped, symbol, reason);
+}
+
+static void plan_function(struct planning *it, const struct symbol *symbol)
+{
+    struct planned_patch planned;
+    bool is_listed = denylist_is_entry_only(symbol->name);
+    const char *reason = NULL;
+    if (prologue_is_cold_part(symbol))
+        reason = "a .cold part";
+    else if (!is_listed && return_uses_has_none(&it->return_uses, symbol))
+        reason = "entered without a call";
+    else
+        reason = prologue_plan(&it->prologues, symbol, &it->pinned, &planned);
+    if (reason) {
+        skip(it, symbol, reason);
+        return;
+    }
+    log_at(2, "patch %s: %s", symbol->name,
+           planned.patch.is_call ? "in its padding"
+           : planned.patch.hop   ? "through a hop and a trampoline"
+                                 : "through a trampoline");
+    VEC_PUSH(&it->patches, planned.patch);
+    VEC_PUSH(&it->plan->layouts, planned.layout);
+    if (!is_listed && return_uses_reads(&it->return_uses, symbol)) {
+        map_put(&it->plan->entry_only, symbol->address, true);
+        tally_add(&it->untimed, symbol, NULL);
+    }
 }
 
 struct extent patcher_plan(struct patcher *patcher, const struct binary *binary, const char *path,
                            const symbol_vec *functions, struct shm *shm, struct notes *notes)
 {
-    AUTO(branch_survey_fini) struct branch_survey survey = {0};
-    AUTO(vec_fini) VEC(struct patch) all = {0};
-    AUTO(vec_fini)
-    symbol_vec imports = shm->settings.libcalls ? imports_collect(binary) : (symbol_vec){0};
-    struct skipped skipped = {0};
-    patcher->has_planned = true;
-    VEC_EACH(symbol, functions) {
-        struct patch patch;
-        if (!is_wanted(patcher, symbol, path))
-            continue;
-        bool has_padding = prologue_patch_padding(binary, symbol, &patch);
-        if (!has_padding && !survey.is_opaque)
-            branch_survey_init(&survey, binary, functions);
-        const char *reason =
-            has_padding ? NULL
-                        : prologue_patch_code(binary, symbol, &survey,
-                                              survey.is_opaque[symbol - functions->items], &patch);
-        if (!reason && moves_import(&patch, &imports))
-            reason = "a library call in the prologue";
-        log_at(2, "patch %s: %s", symbol->name,
-               reason        ? reason
-               : has_padding ? "in its padding"
-                             : "through a trampoline");
-        if (reason)
-            skip(&skipped, symbol, path, reason, notes->writer);
-        else
-            VEC_PUSH(&all, patch);
-    }
-    log_at(1, "module %s: %zu functions to patch, %zu skipped", path, all.count, skipped.count);
-    AUTO_FREE char *examples = strings_join(&skipped.examples, ", ");
-    if (skipped.count)
-        notes_add(notes, 0, "%s function%s in '%s' could not be patched safely: %s%s",
-                  text_count(skipped.count).text, plural(skipped.count), path_base(path), examples,
-                  skipped.count > skipped.examples.count ? "; 'ftrace-c info' lists the rest" : "");
-    strings_fini(&skipped.examples);
-    if (!all.count && !skipped.count && is_own(patcher, path) &&
+    VEC_PUSH(&patcher->plans, {.binary = binary});
+    AUTO(planning_fini)
+    struct planning it = {
+        .path = path,
+        .writer = notes->writer,
+        .prologues = {.binary = binary, .functions = functions},
+        .return_uses = {.binary = binary, .functions = functions},
+        .pinned = shm->settings.libcalls ? library_calls(binary) : (count_vec){0},
+        .plan = &VEC_LAST(&patcher->plans),
+    };
+    VEC_EACH(symbol, functions)
+        if (is_wanted(patcher, symbol, path))
+            plan_function(&it, symbol);
+    size_t count = it.patches.count;
+    log_at(1, "module %s: %zu functions to patch, %zu skipped", path, count, it.skipped.count);
+    tally_warn(&it.skipped, notes, path, "could not be patched safely",
+               "; 'ftrace-c info' lists the rest");
+    tally_warn(&it.untimed, notes, path,
+               "cannot be timed, as that would change a return address that the program reads",
+               " and more");
+    if (!count && !it.skipped.count && is_own(patcher, path) &&
         selector_may_match(patcher->anywhere, path) && binary_is_stripped(binary))
         notes_add(
             notes, 0,
             "'%s' is stripped, so -P finds no functions in it; keep its symbols, or try --libcall",
             path);
-    struct extent extent = shm_put_list(shm, all.items, all.count, sizeof *all.items);
+    struct extent extent = shm_put_list(shm, it.patches.items, count, sizeof *it.patches.items);
     if (!extent.size_bytes)
-        shm->session->lost[RUNTIME_LOST_PATCHES] += all.count;
+        shm->session->lost[RUNTIME_LOST_PATCHES] += count;
     return extent;
+}
+
+const struct patch_plan *patcher_find_plan(const struct patcher *patcher,
+                                           const struct binary *binary)
+{
+    VEC_EACH(plan, &patcher->plans)
+        if (plan->binary == binary)
+            return plan;
+    return NULL;
+}
+
+bool patcher_is_entry_only(const struct patcher *patcher, const struct binary *binary,
+                           uint64_t address)
+{
+    const struct patch_plan *plan = patcher_find_plan(patcher, binary);
+    return plan && map_get(&plan->entry_only, address);
 }
 
 void patcher_warnings(const struct patcher *patcher, string_vec *sentences)
 {
     size_t count = sentences->count;
-    if (!patcher->has_planned)
+    if (!patcher->plans.count)
         return;
     selector_warnings(patcher->anywhere, sentences);
     if (sentences->count > count)

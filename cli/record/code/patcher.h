@@ -1,9 +1,10 @@
 // -P and -U: which functions get a hook as they are loaded, and how.
 #pragma once
 
+#include "base/map.h"
 #include "filter/selector.h"
 #include "record/shm/shm.h"
-#include "symbols/binary.h"
+#include "symbols/prologue.h"
 #include "trace/notes.h"
 
 struct patch_options {
@@ -11,11 +12,18 @@ struct patch_options {
     string_vec unpatched;
 };
 
+// What the recorder keeps of one binary's patches.
+struct patch_plan {
+    const struct binary *binary;
+    VEC(struct patch_layout) layouts; // In the order of the patches, which is by address.
+    struct map entry_only;            // The addresses of functions that read their return address.
+};
+
 struct patcher {
     struct selector *anywhere; // Of the patterns without a module. NULL without -P.
     struct selector *in_module;
     struct selector *unpatched;
-    bool has_planned;
+    VEC(struct patch_plan) plans;
     char *program; // Its real path.
 };
 
@@ -31,6 +39,14 @@ bool patcher_considers(const struct patcher *patcher, const char *path);
 // function that was asked for and is skipped.
 struct extent patcher_plan(struct patcher *patcher, const struct binary *binary, const char *path,
                            const symbol_vec *functions, struct shm *shm, struct notes *notes);
+
+// NULL if there is none. It lasts until the next is made.
+const struct patch_plan *patcher_find_plan(const struct patcher *patcher,
+                                           const struct binary *binary);
+
+// Whether a patched function's return address must be left alone.
+bool patcher_is_entry_only(const struct patcher *patcher, const struct binary *binary,
+                           uint64_t address);
 
 // Appends a sentence for each pattern that has matched nothing so far.
 void patcher_warnings(const struct patcher *patcher, string_vec *sentences);

@@ -23,6 +23,7 @@ struct sampled_process {
     uint32_t parent_pid;
     char *command;
     struct maps maps;
+    trampoline_run_vec trampolines;
 };
 
 struct followed_thread {
@@ -146,6 +147,7 @@ static void end_thread(struct sampler *sampler, struct followed_thread *thread)
     sampled_finish(&thread->sampled);
     if (--thread->process->thread_count == 0) {
         maps_fini(&thread->process->maps);
+        vec_fini(&thread->process->trampolines);
         free(thread->process->command);
         free(thread->process);
     }
@@ -212,6 +214,7 @@ static void take_fork(struct sampler *sampler, const struct thread_fields *field
         process = add_process(sampler, fields->pid, fields->parent_pid, process,
                               string_copy(process->command));
         maps_copy(&process->maps, &parent->process->maps);
+        VEC_COPY(&process->trampolines, &parent->process->trampolines);
     }
     registry_name_thread(sampler->registry,
                          &add_thread(sampler, process, fields->tid, time_ns)->info, inherited.name);
@@ -280,7 +283,8 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
 
     struct named_stack *stack = &sampler->stack;
     id_vec *functions = &stack->functions;
-    namer_name_stack(&sampler->namer, &thread->process->maps, &sample, stack);
+    namer_name_stack(&sampler->namer, &thread->process->maps, &thread->process->trampolines,
+                     &sample, stack);
     if (stack->is_tracers) {
         sampler->totals.tracer_samples++;
         return;
@@ -327,6 +331,14 @@ static void take(void *context, const struct perf_event_header *record, struct r
 void sampler_drain(struct sampler *sampler)
 {
     sampling_drain(&sampler->rings, monotonic_ns(), take, sampler);
+}
+
+void sampler_add_trampolines(struct sampler *sampler, pid_t pid, struct trampoline_run run)
+{
+    sampler_drain(sampler);
+    struct followed_thread *leader = find_thread(sampler, pid);
+    if (leader)
+        VEC_PUSH(&leader->process->trampolines, run);
 }
 
 void sampler_flush(struct sampler *sampler, bool with_hits)

@@ -22,6 +22,9 @@ void sampler_drain(struct sampler *sampler);
 // A live thread's id in the trace.
 uint32_t sampler_register(struct sampler *sampler, uint32_t tid);
 
+// The process must be waiting for an answer, so that the kernel has told all that it has done.
+void sampler_add_trampolines(struct sampler *sampler, pid_t pid, struct trampoline_run run);
+
 void sampler_flush(struct sampler *sampler, bool with_hits);
 void sampler_finish(struct sampler *sampler);
 uint64_t sampler_count(const struct sampler *sampler);

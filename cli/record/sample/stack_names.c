@@ -13,13 +13,17 @@ void namer_fini(struct namer *namer)
     vec_fini(&namer->frames);
 }
 
+static struct code_place locate(const struct namer *namer, uint64_t address)
+{
+    return trampolines_locate(namer->trampolines, namer->maps, &namer->code->map, address);
+}
+
+// An instruction that was moved gets a bias of its own, and so the frame rule of its old place.
 static const struct binary *find_binary(void *opaque, uint64_t address, uint64_t *bias)
 {
-    const struct namer *namer = opaque;
-    uint64_t in_file = 0;
-    const struct code_module *module = maps_find(namer->maps, &namer->code->map, address, &in_file);
-    *bias = address - in_file;
-    return module ? module->binary : NULL;
+    struct code_place place = locate(opaque, address);
+    *bias = address - place.in_file;
+    return place.module ? place.module->binary : NULL;
 }
 
 static bool is_named(const struct code_function *function, const char *name)
@@ -31,11 +35,12 @@ static bool is_named(const struct code_function *function, const char *name)
 static bool add_frame(struct namer *namer, struct unwound_frame frame, struct named_stack *stack)
 {
     struct code_map *code_map = &namer->code->map;
-    uint64_t address = 0;
-    struct code_module *module =
-        maps_find(namer->maps, code_map, frame.address - frame.is_return, &address);
+    struct code_place place = locate(namer, frame.address - frame.is_return);
+    struct code_module *module = place.module;
+    uint64_t address = place.in_file;
     id_vec *functions = &stack->functions;
-    if (module && strcmp(path_base(module->path), RUNTIME_NAME) == 0) {
+    if ((place.is_tracers && !functions->count) ||
+        (module && strcmp(path_base(module->path), RUNTIME_NAME) == 0)) {
         stack->is_tracers |= !functions->count;
         return true;
     }
@@ -64,10 +69,11 @@ static bool add_frame(struct namer *namer, struct unwound_frame frame, struct na
     return true;
 }
 
-void namer_name_stack(struct namer *namer, struct maps *maps, const struct stack_sample *sample,
-                      struct named_stack *stack)
+void namer_name_stack(struct namer *namer, struct maps *maps, const trampoline_run_vec *trampolines,
+                      const struct stack_sample *sample, struct named_stack *stack)
 {
     namer->maps = maps;
+    namer->trampolines = trampolines;
     stack->functions.count = 0;
     stack->is_tracers = false;
     stack->is_whole =

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "record/code/code.h"
-#include "record/code/maps.h"
+#include "record/sample/trampolines.h"
 #include "symbols/unwind.h"
 
 struct namer {
     struct code *code;
-    struct maps *maps; // Of the sample in hand.
+    struct maps *maps; // These two are of the sample in hand.
+    const trampoline_run_vec *trampolines;
     struct unwinder *unwinder;
     unwound_vec frames;
     uint32_t unknown_code;
@@ -25,5 +26,5 @@ struct named_stack {
 };
 
 // Replaces `stack`.
-void namer_name_stack(struct namer *namer, struct maps *maps, const struct stack_sample *sample,
-                      struct named_stack *stack);
+void namer_name_stack(struct namer *namer, struct maps *maps, const trampoline_run_vec *trampolines,
+                      const struct stack_sample *sample, struct named_stack *stack);

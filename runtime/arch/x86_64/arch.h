@@ -42,6 +42,14 @@ static inline void arch_write_branch(uintptr_t address, bool is_call, uintptr_t 
     *(volatile uint8_t *)address = is_call ? CALL : JUMP;
 }
 
+// Likewise two bytes: a jump to `distance` from their start.
+static inline void arch_write_hop(uintptr_t address, int8_t distance)
+{
+    enum { SHORT_JUMP = 0xeb, HOP_BYTES = 2 };
+    uint16_t code = SHORT_JUMP | (uint8_t)(distance - HOP_BYTES) << 8;
+    __asm__ volatile("mov %0, (%1)" : : "r"(code), "r"(address) : "memory");
+}
+
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;

@@ -2,13 +2,7 @@
 
 #include "symbols/arch/x86_64/decoded.h"
 
-static ZydisRegister whole_of(ZydisRegister part)
-{
-    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
-}
-
-static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands,
-                   uint64_t address, struct instruction *instruction)
+static void format(const struct decoded *decoded, uint64_t address, struct instruction *instruction)
 {
     ZydisFormatter formatter;
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
@@ -18,8 +12,7 @@ static void format(const ZydisDecodedInstruction *decoded, const ZydisDecodedOpe
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING,
                               ZYDIS_PADDING_DISABLED);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
-    ZydisFormatterFormatInstruction(&formatter, decoded, operands, decoded->operand_count_visible,
-                                    instruction->text, sizeof instruction->text, address, NULL);
+    decoded_format(decoded, &formatter, address, instruction->text, sizeof instruction->text);
 }
 
 bool instruction_decode(const struct binary *binary, uint64_t address, bool with_text,
@@ -35,14 +28,14 @@ bool instruction_decode(const struct binary *binary, uint64_t address, bool with
         .is_jump = category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR,
     };
     for (const ZydisDecodedOperand *it = decoded.operands;
-         it < decoded.operands + decoded.is.operand_count_visible; it++) {
+         it < decoded.operands + decoded.visible_count; it++) {
         if (it->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && it->imm.is_relative)
             ZydisCalcAbsoluteAddress(&decoded.is, it, address, &instruction->target);
         if (it->type == ZYDIS_OPERAND_TYPE_MEMORY && it->mem.base == ZYDIS_REGISTER_RIP)
             ZydisCalcAbsoluteAddress(&decoded.is, it, address, &instruction->operand_address);
     }
     if (with_text)
-        format(&decoded.is, decoded.operands, address, instruction);
+        format(&decoded, address, instruction);
     return true;
 }
 
@@ -58,23 +51,6 @@ uint64_t instruction_call_target(const struct binary *binary, uint64_t return_ad
     return return_address + distance;
 }
 
-// The actions of an instruction on a register.
-static unsigned uses_of(const struct decoded *it, ZydisRegister held)
-{
-    unsigned actions = 0;
-    for (const ZydisDecodedOperand *at = it->operands; at < it->operands + it->is.operand_count;
-         at++) {
-        if (at->type == ZYDIS_OPERAND_TYPE_REGISTER && whole_of(at->reg.value) == held)
-            actions |= it->is.mnemonic == ZYDIS_MNEMONIC_XOR && at[1].reg.value == at->reg.value
-                           ? ZYDIS_OPERAND_ACTION_WRITE
-                           : at->actions;
-        if (at->type == ZYDIS_OPERAND_TYPE_MEMORY &&
-            (at->mem.base == held || at->mem.index == held))
-            actions |= ZYDIS_OPERAND_ACTION_READ;
-    }
-    return actions;
-}
-
 // Whether what follows a load calls its register and does nothing else with it, until it is gone.
 static bool is_only_called(const struct binary *binary, uint64_t address)
 {
@@ -83,11 +59,10 @@ static bool is_only_called(const struct binary *binary, uint64_t address)
     if (!decode(binary, address, &it))
         return false;
     ZydisRegister held = it.operands->reg.value;
-    bool survives_calls =
-        held == ZYDIS_REGISTER_RBX || held == ZYDIS_REGISTER_RBP || held >= ZYDIS_REGISTER_R12;
+    bool survives_calls = register_survives_calls(held);
     bool is_called = false;
     for (int i = 0; i < MOST_INSTRUCTIONS && decode(binary, address += it.is.length, &it); i++) {
-        unsigned actions = uses_of(&it, held);
+        unsigned actions = decoded_uses(&it, held);
         bool branches =
             it.is.mnemonic == ZYDIS_MNEMONIC_CALL || it.is.mnemonic == ZYDIS_MNEMONIC_JMP;
         bool calls = branches && actions && it.operands->type == ZYDIS_OPERAND_TYPE_REGISTER;
@@ -143,7 +118,7 @@ static void spoil(struct spoilt_registers *spoilt, ZydisRegister written)
     static const ZydisRegister arguments[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
                                               ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
                                               ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
-    ZydisRegister whole = whole_of(written);
+    ZydisRegister whole = register_whole(written);
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         spoilt->integers |= (unsigned)(whole == arguments[i]) << i;
     if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM7)

@@ -1,77 +1,39 @@
-// Padding becomes a call of the hook. Anything else becomes a jump to a trampoline, which calls the
-// hook, does what the instructions that were there did, and jumps back.
+// A patch has the first of three forms that fits.
+//
+//   padding    f: call trampoline      The trampoline jumps to the hook, which returns into f.
+//
+//   a jump     f: jmp trampoline       The trampoline calls the hook, does what the instructions
+//                                      that were there did, and jumps back.
+//
+//   a hop         jmp trampoline       The same, but the long jump is in a gap between functions
+//              f: jmp .-5              nearby. It takes two bytes of f, and so suits one whose
+//                                      first label or return address comes sooner than five.
+//
+// A jump may also cover no-ops that never run: those after a tiny function, and those that an XRay
+// sled jumps over. Nothing may land on a byte that is covered, nor on the first, which would count
+// as a call. landings.c knows where things land.
 #include "symbols/prologue.h"
 
 #include "symbols/arch/x86_64/decoded.h"
-#include "symbols/return_slots.h"
 
 enum {
     OPCODE_JUMP = 0xe9,
     OPCODE_INDIRECT = 0xff,
     CALL_BY_DISTANCE = 0x15,
     JUMP_BY_DISTANCE = 0x25,
-    DISTANCE_BYTES = 4
+    DISTANCE_BYTES = 4,
+    BRANCH_BYTES = 5,
+    HOP_BYTES = 2,
+    LANDING_PAD_BYTES = 4,
 };
 
-static int compare_targets(const void *a, const void *b, UNUSED void *unused)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
+static const char too_short[] = "too short";
+static const char branches_in[] = "a branch into the prologue";
+static const char may_jump_in[] = "an indirect jump that might lead into the prologue";
 
-static bool is_cold_part(const struct symbol *function)
+bool prologue_is_cold_part(const struct symbol *function)
 {
     return function->name && strstr(function->name, ".cold");
-}
-
-// Gives whether the function is opaque.
-static bool survey_function(struct branch_survey *survey, const struct binary *binary,
-                            const symbol_vec *functions, const struct symbol *function)
-{
-    size_t size = 0;
-    const uint8_t *bytes = binary_bytes_at(binary, function->address, &size);
-    size = MIN(size, function->size_bytes);
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecodedInstruction it;
-    bool is_opaque = false;
-    for (size_t at = 0; at < size; at += it.length) {
-        if (!ZYAN_SUCCESS(
-                ZydisDecoderDecodeInstruction(&decoder, NULL, bytes + at, size - at, &it)))
-            return true;
-        is_opaque |=
-            it.mnemonic == ZYDIS_MNEMONIC_JMP && !(it.attributes & ZYDIS_ATTRIB_IS_RELATIVE);
-        if (!it.raw.imm[0].is_relative)
-            continue;
-        uint64_t target = function->address + at + it.length + it.raw.imm[0].value.s;
-        const struct symbol *reached = symbols_find(functions, target);
-        bool is_call = reached && reached->address == target &&
-                       (it.mnemonic == ZYDIS_MNEMONIC_CALL || reached != function);
-        if (reached && !is_call && target - reached->address < 2 * ZYDIS_MAX_INSTRUCTION_LENGTH)
-            VEC_PUSH(&survey->targets, target);
-    }
-    return is_opaque;
-}
-
-void branch_survey_init(struct branch_survey *survey, const struct binary *binary,
-                        const symbol_vec *functions)
-{
-    *survey = (struct branch_survey){.is_opaque = NEW_ARRAY(bool, functions->count)};
-    VEC_EACH(function, functions)
-        survey->is_opaque[function - functions->items] =
-            survey_function(survey, binary, functions, function);
-    VEC_SORT(&survey->targets, compare_targets, NULL);
-}
-
-void branch_survey_fini(struct branch_survey *survey)
-{
-    vec_fini(&survey->targets);
-    free(survey->is_opaque);
-}
-
-static bool is_target(const struct branch_survey *survey, uint64_t start, uint64_t end)
-{
-    size_t first = PARTITION_POINT(i, 0, survey->targets.count, survey->targets.items[i] < start);
-    return first < survey->targets.count && survey->targets.items[first] < end;
 }
 
 struct assembly {
@@ -100,40 +62,49 @@ static void put_aimed(struct assembly *it, const uint8_t *opcode, size_t size, u
     aim(it, it->size - DISTANCE_BYTES, target);
 }
 
-// Leaves a landing pad in place. False if the function is too short.
-static bool begin(const struct binary *binary, const struct symbol *function, bool is_call,
-                  struct patch *patch, struct assembly *assembly)
+// Where the patch goes: a landing pad stays in place.
+static uint64_t patch_address(const struct binary *binary, const struct symbol *function)
 {
     struct decoded first;
-    *patch = (struct patch){function->address, .is_call = is_call};
-    if (!decode(binary, function->address, &first))
-        return false;
-    size_t skipped = first.is.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ? first.is.length : 0;
+    bool has_pad =
+        decode(binary, function->address, &first) && first.is.mnemonic == ZYDIS_MNEMONIC_ENDBR64;
+    return function->address + (has_pad ? LANDING_PAD_BYTES : 0);
+}
+
+// False if the code ends too soon.
+static bool begin(const struct binary *binary, uint64_t address, bool is_call,
+                  struct planned_patch *planned, struct assembly *assembly)
+{
     size_t size = 0;
-    const uint8_t *bytes = binary_bytes_at(binary, patch->address += skipped, &size);
-    if (function->size_bytes < skipped + sizeof patch->old || size < sizeof patch->old)
+    const uint8_t *bytes = binary_bytes_at(binary, address, &size);
+    if (size < BRANCH_BYTES)
         return false;
-    memcpy(patch->old, bytes, sizeof patch->old);
-    *assembly = (struct assembly){.patch = patch};
+    *planned = (struct planned_patch){{address, .is_call = is_call}, {.address = address}};
+    memcpy(planned->patch.old, bytes, BRANCH_BYTES);
+    *assembly = (struct assembly){.patch = &planned->patch};
     put(assembly, (uint8_t[]){OPCODE_INDIRECT, is_call ? JUMP_BY_DISTANCE : CALL_BY_DISTANCE}, 2);
     int32_t to_hook = (int32_t)(offsetof(struct trampoline, hook) -
                                 offsetof(struct trampoline, code) - 2 - DISTANCE_BYTES);
     put(assembly, &to_hook, sizeof to_hook);
+    planned->layout.hook_bytes = is_call ? 0 : assembly->size;
     return true;
 }
 
+static uint64_t end_of(const struct symbol *function)
+{
+    return function->address + function->size_bytes;
+}
+
 // The patch must end where an instruction does, or the hook would return into the middle of one.
-bool prologue_patch_padding(const struct binary *binary, const struct symbol *function,
-                            struct patch *patch)
+static bool has_padding(const struct binary *binary, const struct symbol *function,
+                        uint64_t address)
 {
     struct decoded it;
     size_t size = 0;
-    if (is_cold_part(function) || !begin(binary, function, true, patch, &(struct assembly){0}))
-        return false;
-    for (; size < sizeof patch->old; size += it.is.length)
-        if (!decode(binary, patch->address + size, &it) || it.is.mnemonic != ZYDIS_MNEMONIC_NOP)
+    for (; size < BRANCH_BYTES; size += it.is.length)
+        if (!decode(binary, address + size, &it) || it.is.mnemonic != ZYDIS_MNEMONIC_NOP)
             return false;
-    return size == sizeof patch->old;
+    return size == BRANCH_BYTES && address + size <= end_of(function);
 }
 
 // The callee must see the function's own return address, for unwinding. No flag changes.
@@ -174,8 +145,7 @@ static bool move(struct assembly *it, const struct decoded *moved, uint64_t end)
                                          moved->operands->mem.base == ZYDIS_REGISTER_RSP)));
 }
 
-// No label lies before such an instruction, as each label has the whole frame.
-static bool makes_frame(const struct decoded *it)
+static bool grows_frame(const struct decoded *it)
 {
     const ZydisDecodedOperand *operands = it->operands;
     return it->is.mnemonic == ZYDIS_MNEMONIC_PUSH ||
@@ -184,39 +154,140 @@ static bool makes_frame(const struct decoded *it)
             operands->reg.value == ZYDIS_REGISTER_RSP);
 }
 
-static bool goes_on(const struct decoded *it)
+// Whether [start, end) has only filling that nothing leads to. What comes before must not run on.
+static bool is_unused(const struct prologues *prologues, uint64_t start, uint64_t end)
 {
-    ZydisInstructionCategory category = it->is.meta.category;
-    return category != ZYDIS_CATEGORY_RET && category != ZYDIS_CATEGORY_UNCOND_BR &&
-           category != ZYDIS_CATEGORY_CALL;
+    struct decoded it;
+    for (uint64_t at = start; at < end; at += it.is.length)
+        if (!decode(prologues->binary, at, &it) ||
+            (it.is.mnemonic != ZYDIS_MNEMONIC_NOP && it.is.mnemonic != ZYDIS_MNEMONIC_INT3) ||
+            landings_are_possible(&prologues->landings, at))
+            return false;
+    return !landings_are_certain(&prologues->landings, start, end);
 }
 
-const char *prologue_patch_code(const struct binary *binary, const struct symbol *function,
-                                const struct branch_survey *survey, bool is_opaque,
-                                struct patch *patch)
+// Where the next function starts. The last has no gap after it.
+static uint64_t end_of_gap(const struct prologues *prologues, const struct symbol *function)
 {
-    struct frame_rule rule = return_slots_frame_rule(binary, function->address);
+    return function == &VEC_LAST(prologues->functions) ? end_of(function) : function[1].address;
+}
+
+// Why the instructions that were moved cannot be covered, or NULL.
+static const char *check_landings(const struct prologues *prologues, const struct symbol *function,
+                                  const struct patch_layout *layout)
+{
+    const struct landings *landings = &prologues->landings;
+    if (landings_are_certain(landings, function->address, layout->address + layout->moved_bytes))
+        return branches_in;
+    if (landings_are_possible(landings, function->address))
+        return may_jump_in;
+    bool grows = false;
+    for (size_t i = layout->step_count; i-- > 0;) {
+        uint64_t address = layout->address + layout->steps[i].from;
+        struct decoded it;
+        grows |= decode(prologues->binary, address, &it) && grows_frame(&it);
+        if (landings_are_possible(landings, address) ||
+            (i && landings_are_unknown(landings, function, address, grows)))
+            return may_jump_in;
+    }
+    return NULL;
+}
+
+static void add_step(struct patch_layout *layout, const struct assembly *assembly)
+{
+    layout->steps[layout->step_count].at = assembly->size;
+    layout->steps[layout->step_count++].from = layout->moved_bytes;
+}
+
+// Makes room for a jump of `room_bytes`. Gives the reason if it cannot, or else NULL.
+static const char *move_prologue(const struct prologues *prologues, const struct symbol *function,
+                                 const count_vec *pinned, size_t room_bytes,
+                                 struct planned_patch *planned)
+{
+    uint64_t start = patch_address(prologues->binary, function);
+    struct patch_layout *layout = &planned->layout;
     struct assembly assembly;
-    if (is_cold_part(function))
-        return "a .cold part";
-    if (!begin(binary, function, false, patch, &assembly))
-        return "too short";
-    if (rule.base != SLOT_FROM_SP || rule.slot_offset)
-        return "no frame information to show that it is called";
-    uint64_t end = patch->address;
-    size_t count = 0;
+    if (!begin(prologues->binary, start, false, planned, &assembly))
+        return too_short;
+    uint64_t end = start;
     struct decoded it;
     do {
-        if (!decode(binary, end, &it) || !move(&assembly, &it, end += it.is.length))
+        add_step(layout, &assembly);
+        if (!decode(prologues->binary, end, &it) || !move(&assembly, &it, end += it.is.length))
             return "an instruction in the prologue that cannot be moved";
-        count += it.is.mnemonic != ZYDIS_MNEMONIC_NOP;
-    } while (end < patch->address + sizeof patch->old && goes_on(&it));
-    if (end < patch->address + sizeof patch->old || end > function->address + function->size_bytes)
-        return "too short";
-    if (is_target(survey, function->address, end))
-        return "a branch into the prologue";
-    if (is_opaque && count > 1 && !makes_frame(&it))
-        return "an indirect jump that might lead into the prologue";
+        layout->moved_bytes = end - start;
+    } while (end < start + room_bytes && !decoded_leaves(&it) &&
+             it.is.mnemonic != ZYDIS_MNEMONIC_CALL);
+    if (end > end_of(function) || start + room_bytes > end_of_gap(prologues, function) ||
+        (end < start + room_bytes &&
+         !(decoded_leaves(&it) && is_unused(prologues, end, start + room_bytes))))
+        return too_short;
+    size_t next_pinned = PARTITION_POINT(i, 0, pinned->count, pinned->items[i] < start);
+    if (next_pinned < pinned->count && pinned->items[next_pinned] < end)
+        return "a library call in the prologue";
+    const char *reason = check_landings(prologues, function, layout);
+    add_step(layout, &assembly);
     put_aimed(&assembly, (uint8_t[]){OPCODE_JUMP}, 1, end);
-    return NULL;
+    return reason;
+}
+
+// Takes room for a long jump from the end of the gap after `before`. The start of the gap is kept
+// for that function's own patch.
+static bool take_hop_after(struct prologues *prologues, const struct symbol *before,
+                           struct planned_patch *planned)
+{
+    size_t index = before - prologues->functions->items;
+    uint8_t *count = VEC_AT(&prologues->hop_counts, index);
+    uint64_t gap_end = end_of_gap(prologues, before);
+    uint64_t place = gap_end - (uint64_t)(*count + 1) * BRANCH_BYTES;
+    int64_t hop = (int64_t)(place - planned->patch.address);
+    if (hop < INT8_MIN + HOP_BYTES || hop > INT8_MAX || place < end_of(before) ||
+        place < patch_address(prologues->binary, before) + BRANCH_BYTES ||
+        prologues->landings.runs_on[index] || !is_unused(prologues, end_of(before), gap_end))
+        return false;
+    ++*count;
+    planned->patch.hop = planned->layout.hop = (int8_t)hop;
+    return true;
+}
+
+static bool take_hop(struct prologues *prologues, const struct symbol *function,
+                     struct planned_patch *planned)
+{
+    const symbol_vec *all = prologues->functions;
+    for (const struct symbol *next = function;
+         next > all->items && function->address - next->address <= INT8_MAX; next--)
+        if (take_hop_after(prologues, next - 1, planned))
+            return true;
+    for (const struct symbol *before = function;
+         before < all->items + all->count && before->address - function->address <= INT8_MAX;
+         before++)
+        if (take_hop_after(prologues, before, planned))
+            return true;
+    return false;
+}
+
+const char *prologue_plan(struct prologues *prologues, const struct symbol *function,
+                          const count_vec *pinned, struct planned_patch *planned)
+{
+    const struct binary *binary = prologues->binary;
+    uint64_t start = patch_address(binary, function);
+    if (has_padding(binary, function, start) &&
+        begin(binary, start, true, planned, &(struct assembly){0}))
+        return NULL;
+    struct frame_rule rule = return_slots_frame_rule(binary, function->address);
+    if (rule.base != SLOT_FROM_SP || rule.slot_offset || rule.is_signal)
+        return "no frame information to show that it is called";
+    if (!prologues->landings.binary)
+        landings_init(&prologues->landings, binary, prologues->functions);
+    const char *reason = move_prologue(prologues, function, pinned, BRANCH_BYTES, planned);
+    if (reason && !move_prologue(prologues, function, pinned, HOP_BYTES, planned) &&
+        take_hop(prologues, function, planned))
+        return NULL;
+    return reason;
+}
+
+void prologues_fini(struct prologues *prologues)
+{
+    landings_fini(&prologues->landings);
+    vec_fini(&prologues->hop_counts);
 }

@@ -1,0 +1,176 @@
+// A function reads its return address if it loads from where the frame table says that is.
+//
+// The frame table does not tell whether there is one: assembly gets the entry of a called function
+// by default, as glibc's __start_context does. Code that is entered by a return or a jump shows
+// itself in another way. It has no `ret`, and begins with something that no callee could do:
+//
+//   mov %rbx, %rsp              takes a value from a register that belongs to the caller
+//   pop %rdi                    takes one from the stack
+//   call *%rax                  calls with a stack that only a call would have misaligned
+//   mov $15, %eax; syscall      returns from a signal handler
+#include "symbols/return_uses.h"
+
+#include <sys/syscall.h>
+
+#include "symbols/arch/x86_64/decoded.h"
+#include "symbols/return_slots.h"
+
+struct return_use {
+    bool is_known;
+    bool returns;
+    bool reads;
+    uint32_t first_jump;
+    uint32_t jump_count;
+    uint32_t search; // The latest that came by.
+};
+
+// SLOT_FROM_SP or SLOT_FROM_FP if it loads a word at a fixed distance from that; else SLOT_UNKNOWN.
+static unsigned base_of_load(const ZydisDecodedInstruction *is)
+{
+    enum { OF_REGISTER = 3, HAS_SIB = 4, NO_INDEX = 4, SP = 4, FP = 5, STORE = 0x89 };
+    if (!(is->attributes & ZYDIS_ATTRIB_HAS_MODRM) || is->raw.modrm.mod == OF_REGISTER ||
+        is->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY || is->raw.rex.B || is->raw.rex.X ||
+        is->attributes & ZYDIS_ATTRIB_HAS_LOCK || is->opcode == STORE ||
+        is->mnemonic == ZYDIS_MNEMONIC_LEA || is->mnemonic == ZYDIS_MNEMONIC_NOP)
+        return SLOT_UNKNOWN;
+    if (is->raw.modrm.rm == HAS_SIB && is->raw.sib.base == SP && is->raw.sib.index == NO_INDEX)
+        return SLOT_FROM_SP;
+    return is->raw.modrm.rm == FP && is->raw.modrm.mod ? SLOT_FROM_FP : SLOT_UNKNOWN;
+}
+
+// `rule` is the latest that was looked up in this function.
+static bool loads_slot(const struct binary *binary, const struct sweep *sweep,
+                       struct frame_rule *rule)
+{
+    unsigned base = base_of_load(&sweep->it.is);
+    int64_t offset = sweep->it.is.raw.disp.value;
+    if (base == SLOT_UNKNOWN || offset < 0 || offset % sizeof(uint64_t))
+        return false;
+    if (sweep->address >= rule->end)
+        *rule = return_slots_frame_rule(binary, sweep->address);
+    if (rule->base == SLOT_UNKNOWN) // A frame that gcc has realigned has a copy in the usual place.
+        return rule->end && base == SLOT_FROM_FP && offset == sizeof(uint64_t);
+    return rule->base == base && rule->slot_offset == offset;
+}
+
+static void note_jump(struct return_uses *uses, const struct symbol *function, uint64_t target)
+{
+    const struct symbol *reached = target - function->address < function->size_bytes
+                                       ? NULL
+                                       : symbols_find(uses->functions, target);
+    if (reached)
+        VEC_PUSH(&uses->jumps, reached - uses->functions->items);
+}
+
+static struct return_use *use_of(struct return_uses *uses, const struct symbol *function)
+{
+    if (!uses->known.count)
+        VEC_RESIZE(&uses->known, uses->functions->count);
+    struct return_use *use = &uses->known.items[function - uses->functions->items];
+    if (use->is_known)
+        return use;
+    *use = (struct return_use){.is_known = true, .first_jump = uses->jumps.count};
+    struct frame_rule rule = {0};
+    // Assembly often has no rules for its pushes, so the table cannot tell what a pop takes.
+    bool has_pushed = false;
+    for (struct sweep sweep = sweep_of(uses->binary, function, false); sweep_next(&sweep);) {
+        ZydisMnemonic mnemonic = sweep.it.is.mnemonic;
+        uint64_t target = decoded_target(&sweep.it, sweep.end);
+        if (target && mnemonic != ZYDIS_MNEMONIC_CALL)
+            note_jump(uses, function, target);
+        has_pushed |= sweep.it.is.meta.category == ZYDIS_CATEGORY_PUSH ||
+                      mnemonic == ZYDIS_MNEMONIC_SUB || mnemonic == ZYDIS_MNEMONIC_CALL;
+        if (mnemonic == ZYDIS_MNEMONIC_POP && !has_pushed) {
+            rule = return_slots_frame_rule(uses->binary, sweep.address);
+            use->reads |= rule.base == SLOT_FROM_SP && !rule.slot_offset;
+        }
+        use->reads |= loads_slot(uses->binary, &sweep, &rule);
+        use->returns |= mnemonic == ZYDIS_MNEMONIC_RET;
+    }
+    use->jump_count = uses->jumps.count - use->first_jump;
+    return use;
+}
+
+bool return_uses_reads(struct return_uses *uses, const struct symbol *function)
+{
+    AUTO(vec_fini) id_vec pending = {0};
+    VEC_PUSH(&pending, function - uses->functions->items);
+    uses->search_count++;
+    while (pending.count) {
+        struct return_use *use =
+            use_of(uses, &uses->functions->items[pending.items[--pending.count]]);
+        if (use->reads)
+            return true;
+        for (size_t i = 0; use->search != uses->search_count && i < use->jump_count; i++)
+            VEC_PUSH(&pending, uses->jumps.items[use->first_jump + i]);
+        use->search = uses->search_count;
+    }
+    return false;
+}
+
+static bool saves(const struct decoded *it, ZydisRegister whole)
+{
+    const ZydisDecodedOperand *from = &it->operands[it->is.mnemonic == ZYDIS_MNEMONIC_MOV];
+    bool stores =
+        it->is.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+        (it->is.mnemonic == ZYDIS_MNEMONIC_MOV && it->operands->type == ZYDIS_OPERAND_TYPE_MEMORY);
+    return stores && from->type == ZYDIS_OPERAND_TYPE_REGISTER && from->reg.value == whole;
+}
+
+// `owned` has a bit for each register that the function has saved or set.
+static bool takes_callers_register(const struct decoded *it, unsigned *owned)
+{
+    for (ZydisRegister whole = ZYDIS_REGISTER_RAX; whole <= ZYDIS_REGISTER_R15; whole++) {
+        unsigned bit = 1U << (whole - ZYDIS_REGISTER_RAX);
+        unsigned actions =
+            register_survives_calls(whole) && !(*owned & bit) ? decoded_uses(it, whole) : 0;
+        if (actions & ZYDIS_OPERAND_ACTION_MASK_READ && !saves(it, whole))
+            return true;
+        *owned |= actions ? bit : 0;
+    }
+    return false;
+}
+
+static bool asks_for_sigreturn(const struct decoded *it)
+{
+    return it->is.mnemonic == ZYDIS_MNEMONIC_MOV && it->is.raw.imm[0].value.u == SYS_rt_sigreturn &&
+           decoded_uses(it, ZYDIS_REGISTER_RAX) == ZYDIS_OPERAND_ACTION_WRITE;
+}
+
+// gcc leaves the stack misaligned for a direct call of a leaf that it knows, and goes on after it.
+static bool is_first_call_of_stack(struct sweep *sweep)
+{
+    return !decoded_target(&sweep->it, sweep->end) || !sweep_next(sweep) ||
+           decoded_is_trap(&sweep->it);
+}
+
+bool return_uses_has_none(struct return_uses *uses, const struct symbol *function)
+{
+    if (use_of(uses, function)->returns)
+        return false;
+    unsigned owned = 0;
+    bool has_frame = false;
+    bool is_sigreturn = false;
+    for (struct sweep sweep = sweep_of(uses->binary, function, true); sweep_next(&sweep);) {
+        const struct decoded *it = &sweep.it;
+        ZydisMnemonic mnemonic = it->is.mnemonic;
+        if (mnemonic == ZYDIS_MNEMONIC_NOP) // Its operands are not used.
+            continue;
+        if (takes_callers_register(it, &owned) || (mnemonic == ZYDIS_MNEMONIC_POP && !has_frame) ||
+            (mnemonic == ZYDIS_MNEMONIC_SYSCALL && is_sigreturn))
+            return true;
+        if (mnemonic == ZYDIS_MNEMONIC_CALL)
+            return !has_frame && is_first_call_of_stack(&sweep);
+        if (decoded_leaves(it) || decoded_is_trap(it))
+            break;
+        has_frame |= (decoded_uses(it, ZYDIS_REGISTER_RSP) & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+        is_sigreturn = asks_for_sigreturn(it);
+    }
+    return false;
+}
+
+void return_uses_fini(struct return_uses *uses)
+{
+    vec_fini(&uses->known);
+    vec_fini(&uses->jumps);
+}
