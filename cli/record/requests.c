@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "console/say.h"
+#include "record/code/generated.h"
 #include "record/decode/waits.h"
 
 static struct reply reply_with(struct extent extent)
@@ -38,6 +39,11 @@ static struct reply answer_on_code(struct code *code, struct process *process,
     struct mapping mapping;
     if (!proc_find_mapping(process->maps_fd, request->address, &mapping))
         return (struct reply){0};
+    if (request->kind == REQUEST_GENERATED) {
+        bool is_generated = generated_has(code_map, process->pid, &mapping, request->address);
+        free(mapping.path);
+        return (struct reply){.id = is_generated};
+    }
     if (request->kind == REQUEST_PATCHES &&
         (!mapping.inode || !patcher_considers(&code_map->patcher, mapping.path))) {
         free(mapping.path);

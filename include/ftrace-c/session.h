@@ -68,6 +68,7 @@ enum request_kind {
     REQUEST_LIBRARY,
     REQUEST_PATCHES,      // Those of the module at `address`.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
+    REQUEST_GENERATED, // Whether the code at `address` was made by a language's runtime, as `id`.
 };
 
 enum { THREAD_NAME_BYTES = 16 };

@@ -115,7 +115,7 @@ static void describe(struct site *site, const struct site_key *key)
     site->parent = parent_rule(&fresh);
     if (is_pg && !site->stub && function.id &&
         !(function.action & (ACTION_COUNT_ARC | ACTION_ENTRY_ONLY)) &&
-        !stub_contains(key->returns_to))
+        !stub_contains(key->returns_to) && patches_may_hook_return(key->returns_to))
         site->stub = stub_new(key->returns_to);
     bool is_simple = function.id && (site->stub || !is_pg) && site->parent.base != SLOT_UNKNOWN &&
                      (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "session/connection.h"
+#include "session/modules.h"
 
 // The trampolines of one segment, one for each patch; that of a patch which was not due is zero.
 // They are never unmapped.
@@ -22,6 +23,12 @@ uintptr_t patches_origin(uintptr_t address)
             return area->items[index].origin;
     }
     return address;
+}
+
+bool patches_may_hook_return(uintptr_t returns_to)
+{
+    return !settings.patches || modules_slot_rule(returns_to - 1).base != SLOT_UNKNOWN ||
+           !connection_ask((struct request){REQUEST_GENERATED, .address = returns_to - 1}).id;
 }
 
 static bool has_room(const struct segment *segment, uintptr_t address)

@@ -6,5 +6,9 @@
 // `changes` is a struct patches.
 void patches_apply(const struct segment *segment, const void *changes);
 
+// False if -P is in use, and the caller is code whose runtime reads return addresses. It may ask
+// the recorder.
+bool patches_may_hook_return(uintptr_t returns_to);
+
 // For an address in a trampoline, one in its function. Any other stays as it is.
 uintptr_t patches_origin(uintptr_t address);

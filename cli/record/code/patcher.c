@@ -158,7 +158,7 @@ static void plan_function(struct planning *it, const struct symbol *symbol)
     if (prologue_is_cold_part(symbol))
         reason = "a .cold part";
     else if (!is_listed && return_uses_has_none(&it->return_uses, symbol))
-        reason = "entered without a call";
+        reason = "not entered by an ordinary call";
     else
         reason = prologue_plan(&it->prologues, symbol, &it->pinned, &planned);
     if (reason) {

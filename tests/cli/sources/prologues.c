@@ -1,12 +1,9 @@
 // Functions that begin in each way that a patch must move, or must refuse to.
+#include "assembly.h"
+
 int total;
 
 // clang-format off
-#define FUNCTION(name, code)                                                                       \
-    int name(int);                                                                                 \
-    __asm__(".text; .globl " #name "; .type " #name ", @function; " #name ": .cfi_startproc;"      \
-            code "; .cfi_endproc; .size " #name ", . - " #name)
-
 FUNCTION(by_distance, "addl $3, total(%rip); mov total(%rip), %eax; ret");
 FUNCTION(by_flags, "test %edi, %edi; je 1f; mov $5, %eax; ret; 1: mov $6, %eax; ret");
 FUNCTION(by_call, "push %rax; .cfi_adjust_cfa_offset 8; call by_flags; pop %rcx; .cfi_adjust_cfa_offset -8; inc %eax; ret");

@@ -1,7 +1,6 @@
 // Calls after a thread's start function is over, in every round of destructors, and after main.
 // calls: destroy=200 leaf=202 at_exit=1 finalise=1
 // edge: destroy>leaf=200
-// unpatched: at_exit too short
 #include <pthread.h>
 #include <stdlib.h>
 

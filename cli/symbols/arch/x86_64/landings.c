@@ -96,8 +96,24 @@ static void note_branch(struct survey *survey, uint64_t target, bool is_call)
     survey->evidence.jumps_indirectly |= !is_call && blind_jumps_is_thunk(reached);
 }
 
+// The first few other functions that a table leads to.
+struct relatives {
+    const struct symbol *items[3];
+};
+
+static bool relatives_admit(struct relatives *relatives, const struct symbol *function)
+{
+    for (size_t i = 0; function && i < COUNT_OF(relatives->items); i++) {
+        if (!relatives->items[i] || relatives->items[i] == function) {
+            relatives->items[i] = function;
+            return true;
+        }
+    }
+    return false;
+}
+
 // Reads on for as long as the entries lead to code. Those that lead to another function are most
-// likely of the next table, unless this is a part of that function.
+// likely of the next table, unless one of the two is a part of the other.
 static void note_table(struct survey *survey, uint64_t table)
 {
     enum { MOST_STRAYS_IN_A_ROW = 256 };
@@ -105,6 +121,7 @@ static void note_table(struct survey *survey, uint64_t table)
     size_t size = 0;
     const uint8_t *bytes = binary_bytes_at(landings->binary, table, &size);
     int32_t distance = 0;
+    struct relatives relatives = {0};
     for (size_t at = 0, strays = 0; at + sizeof distance <= size && strays < MOST_STRAYS_IN_A_ROW;
          at += sizeof distance) {
         memcpy(&distance, bytes + at, sizeof distance);
@@ -118,7 +135,10 @@ static void note_table(struct survey *survey, uint64_t table)
             continue;
         }
         strays++;
-        note_link(survey, symbols_find(landings->functions, target));
+        const struct symbol *reached = symbols_find(landings->functions, target);
+        if (!relatives_admit(&relatives, reached))
+            continue;
+        note_link(survey, reached);
         if (may_be_part(survey->function))
             mark_unless_start(landings, landings->possible, target);
     }

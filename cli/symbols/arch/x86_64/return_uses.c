@@ -38,9 +38,15 @@ static unsigned base_of_load(const ZydisDecodedInstruction *is)
     return is->raw.modrm.rm == FP && is->raw.modrm.mod ? SLOT_FROM_FP : SLOT_UNKNOWN;
 }
 
+static bool sets_frame_pointer(const struct decoded *it)
+{
+    static const uint8_t code[] = {0x48, 0x89, 0xe5}; // mov %rsp, %rbp
+    return it->is.length == sizeof code && memcmp(it->bytes, code, sizeof code) == 0;
+}
+
 // `rule` is the latest that was looked up in this function.
 static bool loads_slot(const struct binary *binary, const struct sweep *sweep,
-                       struct frame_rule *rule)
+                       bool has_frame_pointer, struct frame_rule *rule)
 {
     unsigned base = base_of_load(&sweep->it.is);
     int64_t offset = sweep->it.is.raw.disp.value;
@@ -48,8 +54,9 @@ static bool loads_slot(const struct binary *binary, const struct sweep *sweep,
         return false;
     if (sweep->address >= rule->end)
         *rule = return_slots_frame_rule(binary, sweep->address);
-    if (rule->base == SLOT_UNKNOWN) // A frame that gcc has realigned has a copy in the usual place.
-        return rule->end && base == SLOT_FROM_FP && offset == sizeof(uint64_t);
+    // A frame that gcc has realigned has a copy in the usual place, as has one without a table.
+    if (rule->base == SLOT_UNKNOWN)
+        return has_frame_pointer && base == SLOT_FROM_FP && offset == sizeof(uint64_t);
     return rule->base == base && rule->slot_offset == offset;
 }
 
@@ -73,6 +80,7 @@ static struct return_use *use_of(struct return_uses *uses, const struct symbol *
     struct frame_rule rule = {0};
     // Assembly often has no rules for its pushes, so the table cannot tell what a pop takes.
     bool has_pushed = false;
+    bool has_frame_pointer = false;
     for (struct sweep sweep = sweep_of(uses->binary, function, false); sweep_next(&sweep);) {
         ZydisMnemonic mnemonic = sweep.it.is.mnemonic;
         uint64_t target = decoded_target(&sweep.it, sweep.end);
@@ -84,7 +92,8 @@ static struct return_use *use_of(struct return_uses *uses, const struct symbol *
             rule = return_slots_frame_rule(uses->binary, sweep.address);
             use->reads |= rule.base == SLOT_FROM_SP && !rule.slot_offset;
         }
-        use->reads |= loads_slot(uses->binary, &sweep, &rule);
+        has_frame_pointer |= sets_frame_pointer(&sweep.it);
+        use->reads |= loads_slot(uses->binary, &sweep, has_frame_pointer, &rule);
         use->returns |= mnemonic == ZYDIS_MNEMONIC_RET;
     }
     use->jump_count = uses->jumps.count - use->first_jump;
