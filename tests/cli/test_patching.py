@@ -134,7 +134,7 @@ class Patching(Case):
                 self.build("readers.c", *flags, cc=cc)
                 self.run_command("./app")
                 self.assertRegex(self.tool("record", "-P", ".", "./app").stderr,
-                                 "cannot be timed.*: plain, ")
+                                 "cannot be timed.* plain, ")
                 self.assertEqual(self.calls(), {
                     "main": 1, "plain": 2, "framed": 1, "realigned": 1, "popping": 1,
                     "by_tail": 1, "is_code": 5, "use": 2})
@@ -170,10 +170,9 @@ class Patching(Case):
                       self.tool("record", "-P", "late", "./app").stderr)
 
     def test_samples_in_trampolines_are_their_functions(self):
-        self.need_event("page-faults")
         self.build("filling.c", "-O0")
-        self.tool("record", "--profile", "--sample=10000", "-P", ".", "./app")
-        paths = self.paths(weight="time")
+        self.tool("record", "--profile", "--sample=5000", "-P", ".", "./app")
+        paths = self.paths(weight="self")
         self.assertEqual([path for path in paths if "[unknown]" in path or "app+0x" in path], [])
         total = sum(paths.values())
         for name in ("moved", "hopping"):  # Their time is all in one instruction, which is moved.

@@ -25,7 +25,7 @@ class Duktape(Case):
         after = (self.dir / "code").read_bytes()
         functions = self.functions()
         missed = [name for name, at in functions.items() if before[at:at + 9] == after[at:at + 9]]
-        print(f"{cc} {flags[0]}: all but {missed} of {len(functions)}")
+        print(f"{cc} {flags[0]}: {len(functions) - len(missed)} of {len(functions)} are patched")
         self.assertLessEqual(len(missed), len(functions) * (1 - LEAST_SHARE), missed)
         loop = "duk__js_execute_bytecode_inner"
         self.assertTrue(any(name.startswith(loop) for name in self.calls()))

@@ -100,6 +100,15 @@ bool blind_jumps_is_thunk(const struct symbol *function)
     return function && function->name && text_prefix_size(function->name, thunks);
 }
 
+// A thunk's name ends in the register that it jumps through.
+static struct value value_for_thunk(const struct values *values, const struct symbol *thunk)
+{
+    for (ZydisRegister whole = ZYDIS_REGISTER_RAX; is_general(whole); whole++)
+        if (strcmp(strrchr(thunk->name, '_') + 1, ZydisRegisterGetString(whole)) == 0)
+            return value_in(values, whole);
+    return (struct value){.kind = VALUE_COMPUTED};
+}
+
 void blind_jumps_find(const struct binary *binary, const symbol_vec *functions,
                       const struct symbol *function, struct jump_evidence evidence,
                       blind_jump_vec *jumps)
@@ -108,10 +117,13 @@ void blind_jumps_find(const struct binary *binary, const symbol_vec *functions,
     for (struct sweep sweep = sweep_of(binary, function, true); sweep_next(&sweep);
          step(&values, &sweep.it)) {
         uint64_t target = decoded_target(&sweep.it, sweep.end);
-        if (sweep.it.is.mnemonic != ZYDIS_MNEMONIC_JMP ||
-            (target && !blind_jumps_is_thunk(symbols_find(functions, target))))
+        if (sweep.it.is.mnemonic != ZYDIS_MNEMONIC_JMP)
             continue;
-        struct value value = value_of(&values, sweep.it.operands);
+        const struct symbol *reached = target ? symbols_find(functions, target) : NULL;
+        if (target && !blind_jumps_is_thunk(reached))
+            continue;
+        struct value value =
+            reached ? value_for_thunk(&values, reached) : value_of(&values, sweep.it.operands);
         bool is_known =
             value.kind == VALUE_POINTER || (value.kind == VALUE_CASE && evidence.has_table);
         if (!is_known || evidence.takes_label)
