@@ -31,6 +31,7 @@ foreach(source ${cli_tests})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300
         ENVIRONMENT "FTRACE_BUILD=${PROJECT_BINARY_DIR};FTRACE_SANITIZE=${FTRACE_SANITIZE}")
 endforeach()
+set_tests_properties(cli/patching_duktape PROPERTIES TIMEOUT 900) # It compiles Duktape four times.
 
 function(add_programs name)
     add_test(NAME programs/${name} COMMAND Python3::Interpreter

@@ -125,6 +125,10 @@ class Sampling(Recording):
                          r"51 calls, [\d,]+ samples, 1 thread")
         self.assertEqual(self.counted_arcs(), BUSY_ARCS)
 
+    def test_samples_during_an_exec_are_not_in_unknown_code(self):
+        self.tool("record", FAST, "sh", "-c", "for i in $(seq 300); do /bin/true; done")
+        self.assertNotIn("[unknown callers];[unknown];[kernel]", self.paths(weight="self"))
+
     def test_an_arcs_time_is_sampled_and_not_shared_out_by_count(self):
         # The work is set in CPU time, because a loop's speed can halve on a shared core.
         self.build("""#include <time.h>

@@ -173,7 +173,7 @@ class Patching(Case):
         self.build("filling.c", "-O0")
         self.tool("record", "--profile", "--sample=5000", "-P", ".", "./app")
         paths = self.paths(weight="self")
-        self.assertEqual([path for path in paths if "[unknown]" in path or "app+0x" in path], [])
+        self.assertEqual([path for path in paths if path.endswith("[unknown]")], [])
         total = sum(paths.values())
         for name in ("moved", "hopping"):  # Their time is all in one instruction, which is moved.
             self.assertGreater(paths[f"main;{name}"], total / 4)

@@ -1,5 +1,7 @@
 """How much of a real program -P takes. The program itself shows which functions have changed."""
 
+import subprocess
+
 from support import ROOT, SOURCES, Case
 
 DUKTAPE = "/usr/share/duktape"
@@ -17,8 +19,10 @@ class Duktape(Case):
                 and ".cold" not in row[3]}
 
     def check(self, cc, *flags):
-        self.run_command(cc, "-O2", *flags, f"-I{DUKTAPE}", ROOT / "tests/bench/script.c",
-                         SOURCES / "dumping.c", f"{DUKTAPE}/duktape.c", "-lm", "-o", "app")
+        # On a busy machine this takes longer than run_command() waits.
+        subprocess.run([cc, "-O2", *flags, f"-I{DUKTAPE}", ROOT / "tests/bench/script.c",
+                        SOURCES / "dumping.c", f"{DUKTAPE}/duktape.c", "-lm", "-o", "app"],
+                       cwd=self.dir, check=True)
         expected = self.run_command("./app", "1").stdout
         before = (self.dir / "code").read_bytes()
         self.assertEqual(self.out("record", "-P", ".", "./app", "1"), expected)

@@ -24,6 +24,7 @@ struct sampled_process {
     char *command;
     struct maps maps;
     trampoline_run_vec trampolines;
+    bool is_starting; // It has called exec, and no sample has shown the new program yet.
 };
 
 struct followed_thread {
@@ -230,6 +231,7 @@ static void take_name(struct sampler *sampler, const struct name_fields *fields,
         struct sampled_process *process =
             add_process(sampler, fields->pid, old ? old->parent_pid : 0, old,
                         string_copy(*command ? command : fields->name));
+        process->is_starting = true;
         thread = add_thread(sampler, process, fields->tid, time_ns);
     }
     if (thread)
@@ -285,13 +287,19 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     id_vec *functions = &stack->functions;
     namer_name_stack(&sampler->namer, &thread->process->maps, &thread->process->trampolines,
                      &sample, stack);
+    // Until an exec ends, the registers are the old program's.
+    bool is_users = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+    thread->process->is_starting &=
+        !is_users && !stack->is_tracers && stack->leaf == sampler->namer.unknown_code;
+    if (thread->process->is_starting)
+        return;
     if (stack->is_tracers) {
         sampler->totals.tracer_samples++;
         return;
     }
     if (!stack->is_whole)
         VEC_PUSH(functions, pseudo_function(sampler, &sampler->cut, "[unknown callers]"));
-    if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER) {
+    if (is_users) {
         add_hit(sampler, stack->leaf, stack->leaf_offset);
     } else {
         VEC_PUSH(functions, 0);

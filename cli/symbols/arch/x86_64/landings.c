@@ -96,14 +96,16 @@ static void note_branch(struct survey *survey, uint64_t target, bool is_call)
     survey->evidence.jumps_indirectly |= !is_call && blind_jumps_is_thunk(reached);
 }
 
+enum { MOST_RELATIVES = 3 };
+
 // The first few other functions that a table leads to.
 struct relatives {
-    const struct symbol *items[3];
+    const struct symbol *items[MOST_RELATIVES];
 };
 
 static bool relatives_admit(struct relatives *relatives, const struct symbol *function)
 {
-    for (size_t i = 0; function && i < COUNT_OF(relatives->items); i++) {
+    for (size_t i = 0; function && i < MOST_RELATIVES; i++) {
         if (!relatives->items[i] || relatives->items[i] == function) {
             relatives->items[i] = function;
             return true;
