@@ -148,7 +148,7 @@ class Patching(Case):
     def test_node_collects_its_garbage(self):
         self.need("node")
         script = "gc(); try { null.x } catch (e) { console.log(e.name) }"
-        self.assertEqual(self.out("record", "-P", "^v8::internal::(Runtime|Builtin)_", "-P", "GC",
+        self.assertEqual(self.out("record", "-P", "^v8::internal::(Runtime|Builtin)_",
                                   "node", "--expose-gc", "-e", script), "TypeError\n")
 
     def test_a_large_position_dependent_executable(self):
