@@ -14,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 5, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 6, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
@@ -62,12 +62,13 @@ enum request_kind {
     REQUEST_MODULE,      // The function table of the module mapped at `address`.
     REQUEST_FUNCTION,    // An id for code at `address` that the function table does not cover.
     REQUEST_RENAME,
-    REQUEST_SWITCHES,   // Starts following the context switches of thread `number`.
-    REQUEST_BREAKPOINT, // The address of perf counter `number`'s variable, as `start`.
-    REQUEST_ARC_TABLE,  // One more arc table for a thread.
-    REQUEST_FETCH_LIST, // The place of function `number`'s fetch list, as `id`.
-    REQUEST_NAME,       // The function that stands for a span, a mark or a value.
-    REQUEST_EXEC,       // The text is a program's path and its LOADER_VARIABLES. The answer is in
+    REQUEST_SWITCHES,    // Starts following the context switches of thread `number`.
+    REQUEST_BREAKPOINT,  // The address of perf counter `number`'s variable, as `start`.
+    REQUEST_ARC_TABLE,   // One more arc table for a thread.
+    REQUEST_FETCH_LIST,  // The place of function `number`'s fetch list, as `id`.
+    REQUEST_NAME,        // The function that stands for a span, a mark or a value.
+    REQUEST_TRAMPOLINES, // Tells where some are, so that samples in them can be named.
+    REQUEST_EXEC,        // The text is a program's path and its LOADER_VARIABLES. The answer is in
                   // the text too: the entries to set. `id` is 0 to run it without the runtime.
     REQUEST_TICKET,     // The program with ticket `number` has the session, or could not be run.
     REQUEST_DEEPBIND,   // The library in the text is about to be bound to libc's hooks,
@@ -77,6 +78,7 @@ enum request_kind {
     REQUEST_LIBRARY,
     REQUEST_PATCHES,      // Those of the module at `address`.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
+    REQUEST_GENERATED, // Whether the code at `address` was made by a language's runtime, as `id`.
 };
 
 enum stop_cause { STOP_STRICT_MODE, STOP_NO_CLOCK, STOP_NO_MEMORY, STOP_CAUSE_COUNT };
@@ -88,6 +90,14 @@ struct asker {
     uint32_t pid; // Or PID_UNKNOWN, if its sandbox forbids asking.
     uint64_t address;
     uint64_t identity; // The word there. It also tells a process from the one that exec replaced.
+};
+
+// Those of a module's patches from `first` on, in order.
+struct trampoline_run {
+    uint64_t start;
+    uint64_t origin; // An address in the module's code.
+    uint32_t first;
+    uint32_t count;
 };
 
 struct request {
@@ -117,6 +127,7 @@ struct request {
             uint32_t kind; // An enum function_kind.
             char text[96];
         } named;
+        struct trampoline_run trampolines;
     };
 };
 
@@ -267,7 +278,8 @@ struct patch {
     uint64_t address; // As in the file.
     uint8_t old[5];
     uint8_t is_call;
-    uint8_t fixups[10]; // Where `code` has distances, as if from address 0. 0 ends them.
+    int8_t hop;        // If not 0, the branch is this far away, and `old` gets a short jump to it.
+    uint8_t fixups[9]; // Where `code` has distances, as if from address 0. 0 ends them.
     uint8_t code[PATCH_CODE_BYTES];
 };
 
