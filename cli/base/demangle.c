@@ -2,6 +2,7 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdlib.h>
 
 #include "base/vec.h"
 
@@ -21,13 +22,63 @@ static void collect(const char *part, size_t size, void *opaque)
     bytes_append(&collector->text, part, size);
 }
 
+static void put_utf8(byte_vec *text, uint32_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    VEC_PUSH(text, leads[more] | code >> 6 * more);
+    while (more--)
+        VEC_PUSH(text, 0x80 | (code >> 6 * more & 0x3f));
+}
+
+// The character that a legacy Rust escape such as "$LT$" or "$uf6$" stands for, or 0.
+static uint32_t rust_escape(const char *at)
+{
+    static const char *const named[] = {"@$SP$", "*$BP$", "&$RF$", "<$LT$",
+                                        ">$GT$", "($LP$", ")$RP$", ",$C$"};
+    enum { MOST_DIGITS = 6 };
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (strncmp(at, named[i] + 1, strlen(named[i] + 1)) == 0)
+            return *named[i];
+    size_t digits = strncmp(at, "$u", 2) == 0 ? strspn(at + 2, "0123456789abcdef") : 0;
+    if (!digits || digits > MOST_DIGITS || at[2 + digits] != '$')
+        return 0;
+    uint32_t code = strtoul(at + 2, NULL, 16);
+    bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+    bool is_surrogate = code >= 0xd800 && code < 0xe000;
+    return is_control || is_surrogate || code > 0x10ffff ? 0 : code;
+}
+
+// libiberty leaves an identifier as it is from its first character that is not ASCII.
+static void finish_legacy_rust(byte_vec *text)
+{
+    if (!text->count || !memchr(text->items, '$', text->count))
+        return;
+    AUTO_FREE char *name = bytes_take_string(text);
+    for (const char *at = name; *at; at++) {
+        uint32_t code = *at == '$' ? rust_escape(at) : 0;
+        if (code) {
+            put_utf8(text, code);
+            at = strchr(at + 1, '$');
+        } else if (at[0] == '.' && at[1] == '.') {
+            bytes_append(text, "::", 2);
+            at++;
+        } else {
+            VEC_PUSH(text, *at);
+        }
+    }
+}
+
 static bool run_demanglers(const char *symbol, bool full, struct collector *collector)
 {
     if (setjmp(collector->too_long))
         return false;
     // Rust goes first: its older names are valid C++ names too.
-    if (rust_demangle_callback(symbol, full ? DMGL_VERBOSE : 0, collect, collector))
+    if (rust_demangle_callback(symbol, full ? DMGL_VERBOSE : 0, collect, collector)) {
+        if (symbol[1] == 'Z')
+            finish_legacy_rust(&collector->text);
         return true;
+    }
     collector->text.count = 0;
     if (!cplus_demangle_v3_callback(symbol, full ? DMGL_PARAMS | DMGL_ANSI : 0, collect, collector))
         return false;
