@@ -99,7 +99,8 @@ char *demangle(const char *symbol, enum demangle_mode mode)
     return string_copy(symbol);
 }
 
-static char *replace_templates(const char *name, const char *replacement)
+// Keeps the outermost `levels` of them.
+static char *replace_templates(const char *name, size_t levels, const char *replacement)
 {
     static const char keyword[] = "operator";
     byte_vec result = {0};
@@ -107,15 +108,17 @@ static char *replace_templates(const char *name, const char *replacement)
     for (const char *at = name; *at; at++) {
         if (strncmp(at, keyword, strlen(keyword)) == 0) { // Its brackets are not brackets.
             size_t size = strlen(keyword) + strspn(at + strlen(keyword), "<>=-");
-            bytes_append(&result, at, depth ? 0 : size);
+            bytes_append(&result, at, depth > levels ? 0 : size);
             at += size - 1 + (at[size] == ' ' && at[size + 1] == '<');
         } else if (strncmp(at, "[abi:", strlen("[abi:")) == 0 && strchr(at, ']')) {
             at = strchr(at, ']');
         } else if (*at == '<') {
-            bytes_append(&result, replacement, depth++ ? 0 : strlen(replacement));
+            const char *part = depth < levels ? "<" : depth == levels ? replacement : "";
+            bytes_append(&result, part, strlen(part));
+            depth++;
         } else if (*at == '>' && depth) {
-            depth--;
-        } else if (!depth) {
+            bytes_append(&result, at, depth-- <= levels);
+        } else if (depth <= levels) {
             VEC_PUSH(&result, *at);
         }
     }
@@ -124,15 +127,20 @@ static char *replace_templates(const char *name, const char *replacement)
 
 char *demangle_strip_templates(const char *name)
 {
-    return replace_templates(name, "");
+    return replace_templates(name, 0, "");
 }
 
 // Rust's "<T as Trait>::f" would have nothing left.
-char *demangle_abridge(const char *name)
+char *demangle_abridge_below(const char *name, size_t levels)
 {
     const char *last = strrchr(name, '<');
     bool is_whole = *name != '<' && (!last || strchr(last, '>'));
-    return is_whole ? replace_templates(name, "<\u2026>") : string_copy(name);
+    return is_whole ? replace_templates(name, levels, "<\u2026>") : string_copy(name);
+}
+
+char *demangle_abridge(const char *name)
+{
+    return demangle_abridge_below(name, 0);
 }
 
 char *demangle_strip_clone(const char *symbol)

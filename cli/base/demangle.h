@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum demangle_mode {
     DEMANGLE_SIMPLE, // ns::Class<int>::method.isra.0
@@ -23,3 +24,6 @@ bool demangle_is_rust(const char *symbol);
 
 // A demangled name for where room is short: without template arguments and ABI tags.
 char *demangle_abridge(const char *name);
+
+// The same, but it keeps the outermost `levels` of template arguments.
+char *demangle_abridge_below(const char *name, size_t levels);

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "trace/abridge.h"
 
 char *function_name(const struct function_record *function, const char *module_path,
                     enum demangle_mode mode)
@@ -55,8 +56,10 @@ static char *label_in_form(const struct trace *trace, const struct name *names, 
     }
 }
 
-// Gives this form of label to each function that it tells from all the others still unlabelled.
-static void label_where_unique(const struct trace *trace, struct name *names, enum label_form form)
+// Gives this form of label to each function that it tells from all the others. Spans may be named
+// anything, so one's name may be what another's label would be.
+static void label_where_unique(const struct trace *trace, struct name *names, enum label_form form,
+                               struct intern *taken)
 {
     AUTO(intern_fini) struct intern labels = {0};
     AUTO(vec_fini) id_vec users = {0};
@@ -68,16 +71,40 @@ static void label_where_unique(const struct trace *trace, struct name *names, en
         label_of[id] = intern_add(&labels, label);
         ++*VEC_AT(&users, label_of[id]);
     }
-    for (size_t id = 0; id < trace->functions.count; id++)
-        if (!names[id].label && *VEC_AT(&users, label_of[id]) == 1)
-            names[id].label = string_copy(labels.strings.items[label_of[id]]);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        if (names[id].label || *VEC_AT(&users, label_of[id]) != 1)
+            continue;
+        size_t count = taken->strings.count;
+        AUTO_FREE char *label = string_copy(labels.strings.items[label_of[id]]);
+        while (intern_add(taken, label) < count && form == LABEL_ID) {
+            AUTO_FREE char *shorter = TAKE(label);
+            label = string_format("%s'", shorter);
+        }
+        if (taken->strings.count > count)
+            names[id].label = TAKE(label);
+    }
 }
 
-static char *fit_to_line(const char *name, enum demangle_mode mode)
+static char *fit_to_line(const char *name, const char *abridged, enum demangle_mode mode)
 {
-    enum { LONG_NAME_BYTES = 100 };
-    return mode == DEMANGLE_SIMPLE && strlen(name) > LONG_NAME_BYTES ? demangle_abridge(name)
-                                                                     : string_copy(name);
+    return string_copy(mode == DEMANGLE_SIMPLE && strlen(name) > LONG_NAME_BYTES ? abridged : name);
+}
+
+static void abridge_names(struct name *names, size_t count, enum demangle_mode mode)
+{
+    AUTO(vec_fini) string_vec labels = {0};
+    AUTO(vec_fini) string_vec texts = {0};
+    for (size_t id = 0; id < count; id++) {
+        VEC_PUSH(&labels, names[id].label);
+        VEC_PUSH(&texts, names[id].text);
+    }
+    AUTO(strings_fini) string_vec brief_labels = abridge_apart(&labels);
+    AUTO(strings_fini) string_vec brief_texts = abridge_apart(&texts);
+    for (size_t id = 0; id < count; id++) {
+        names[id].line_text = fit_to_line(names[id].text, brief_texts.items[id], mode);
+        names[id].line_label = fit_to_line(names[id].label, brief_labels.items[id], mode);
+        names[id].brief = TAKE(brief_labels.items[id]);
+    }
 }
 
 void names_init(struct name *names, const struct trace *trace, enum demangle_mode mode)
@@ -97,13 +124,10 @@ void names_init(struct name *names, const struct trace *trace, enum demangle_mod
         name->source = *name->file ? string_format("%s:%" PRIu64, name->file, function->line)
                                    : string_copy("");
     }
+    AUTO(intern_fini) struct intern taken = {0};
     for (enum label_form form = 0; form < LABEL_COUNT; form++)
-        label_where_unique(trace, names, form);
-    for (size_t id = 0; id < trace->functions.count; id++) {
-        names[id].brief = demangle_abridge(names[id].label);
-        names[id].line_text = fit_to_line(names[id].text, mode);
-        names[id].line_label = fit_to_line(names[id].label, mode);
-    }
+        label_where_unique(trace, names, form, &taken);
+    abridge_names(names, trace->functions.count, mode);
 }
 
 void name_init_variant(struct name *variant, const struct name *name, const char *suffix)

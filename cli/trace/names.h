@@ -10,7 +10,7 @@ struct name {
     char *signature;     // Fully demangled.
     char *symbol;        // Not demangled.
     char *label;         // The shortest form that no other function in the trace has.
-    char *brief;         // The label, abridged.
+    char *brief;         // The label, abridged. No other function has that either.
     char *line_text;     // For lines of text: `text` and the label, abridged if they are very long.
     char *line_label;
     char *module; // The file's name, without its directory.

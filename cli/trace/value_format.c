@@ -120,7 +120,7 @@ static void put_datum(byte_vec *text, const struct parameter_record *parameter, 
         put_text(text, datum.is_cut ? "..." : "");
         break;
     case FORM_FUNCTION:
-        put_format(text, "&%s", datum.number < name_count ? names[datum.number].text : "?");
+        put_format(text, "&%s", datum.number < name_count ? names[datum.number].label : "?");
         break;
     default:
         put_text(text, datum.form == FORM_OMITTED ? "..." : "?");

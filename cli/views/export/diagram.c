@@ -15,16 +15,20 @@ enum {
     NAME_LIMIT_LETTERS = 100
 };
 
-char *diagram_name(const struct entry *node)
+char *diagram_name(const struct diagram *diagram, const struct entry *node)
 {
-    AUTO_FREE char *brief = demangle_abridge(node->label);
-    return text_cut(brief, NAME_LIMIT_LETTERS);
+    const char *brief = diagram->query->names[node->function].brief;
+    if (text_width(brief) <= NAME_LIMIT_LETTERS)
+        return string_copy(brief);
+    AUTO_FREE char *number = string_format(" [#%u]", node->function);
+    AUTO_FREE char *cut = text_cut(brief, NAME_LIMIT_LETTERS - strlen(number));
+    return string_format("%s%s", cut, number);
 }
 
 // At most what a node takes as Mermaid text, where each sign is written as a code.
-static size_t node_bytes(const struct entry *node)
+static size_t node_bytes(const struct diagram *diagram, const struct entry *node)
 {
-    AUTO_FREE char *name = diagram_name(node);
+    AUTO_FREE char *name = diagram_name(diagram, node);
     size_t size = NODE_BYTES;
     for (const char *at = name; *at; at++)
         size += diagram_is_plain(*at) ? 1 : sizeof "#126";
@@ -50,7 +54,7 @@ void diagram_init(struct diagram *diagram, struct query *query, struct percentag
         for (size_t i = arc->caller == ARC_NO_CALLER; i < COUNT_OF(ends); i++) {
             if (!drawn[ends[i]]) {
                 VEC_PUSH(&diagram->nodes, &graph->functions[ends[i]]);
-                size_bytes += node_bytes(&graph->functions[ends[i]]);
+                size_bytes += node_bytes(diagram, &graph->functions[ends[i]]);
             }
             drawn[ends[i]] = true;
         }

@@ -20,8 +20,8 @@ struct diagram {
 void diagram_init(struct diagram *diagram, struct query *query, struct percentage least);
 void diagram_fini(struct diagram *diagram);
 
-// A node's label, cut short if it is long.
-char *diagram_name(const struct entry *node);
+// A node's label, cut short and numbered if it is long.
+char *diagram_name(const struct diagram *diagram, const struct entry *node);
 
 // Its calls and times, with `line_break` between the lines.
 char *diagram_figures(const struct diagram *diagram, const struct entry *node,

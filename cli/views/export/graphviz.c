@@ -40,7 +40,7 @@ struct error *graphviz_export(struct query *query, const struct export_options *
                   "  node [shape = box, style = \"filled,rounded\", fontname = \"sans-serif\"]\n"
                   "  edge [fontname = \"sans-serif\"]\n");
     VEC_EACH(node, &diagram.nodes) {
-        AUTO_FREE char *name = diagram_name(*node);
+        AUTO_FREE char *name = diagram_name(&diagram, *node);
         AUTO_FREE char *figures = diagram_figures(&diagram, *node, "\\n");
         write_id(out, "  ", *node);
         out_text(out, " [label = \"");

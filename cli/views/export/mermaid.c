@@ -20,7 +20,7 @@ struct error *mermaid_export(struct query *query, const struct export_options *o
     diagram_init(&diagram, query, options->least);
     out_text(out, "flowchart TB\n");
     VEC_EACH(node, &diagram.nodes) {
-        AUTO_FREE char *name = diagram_name(*node);
+        AUTO_FREE char *name = diagram_name(&diagram, *node);
         AUTO_FREE char *figures = diagram_figures(&diagram, *node, "<br>");
         out_format(out, "  f%" PRIu32 "[\"", (*node)->function);
         write_escaped(out, name);

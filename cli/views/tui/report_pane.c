@@ -36,6 +36,9 @@ static uint32_t function_at(struct pane *pane, uint64_t line)
 static char *cell_text(const struct column *column, const struct subject *subject)
 {
     struct value value = column->get(subject, column);
+    const struct name *name = &subject->query->names[subject->function];
+    if (value.text == name->label)
+        return string_copy(name->brief);
     return value.text ? demangle_abridge(value.text) : string_copy(value_display(value).text);
 }
 

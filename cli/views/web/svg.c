@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "trace/abridge.h"
 #include "views/common/frame.h"
 #include "views/common/modes.h"
 #include "views/web/assets.h"
@@ -83,7 +84,9 @@ static void write_node(struct drawing *drawing, uint32_t node, struct box box, s
     out_text(out, "<g");
     if (row.kind == FRAME_FUNCTION)
         out_format(out, " data-function=\"%" PRIu32 "\"", flame->tree.nodes.items[node].row);
-    AUTO_FREE char *brief = demangle_abridge(row.name);
+    const char *brief = row.kind == FRAME_FUNCTION
+                            ? drawing->briefs.items[flame->tree.nodes.items[node].row]
+                            : row.name;
     if (strcmp(brief, row.name) != 0) {
         out_text(out, " data-brief=\"");
         markup_text(out, brief);
@@ -150,6 +153,10 @@ void drawing_init(struct drawing *drawing, const struct flame *flame)
     uint64_t whole = flame->widths.totals[TREE_ROOT];
     *drawing = (struct drawing){flame, .least_width = MAX(whole / THINNEST_SHARE, 1)};
     tree_order_init(&drawing->order, &flame->tree, compare_names, (void *)flame);
+    AUTO(vec_fini) string_vec names = {0};
+    VEC_EACH(row, &flame->rows)
+        VEC_PUSH(&names, (char *)row->name);
+    drawing->briefs = abridge_apart(&names);
     for (size_t node = 0; flame->old_path && node < flame->tree.nodes.count; node++)
         if (flame->widths.totals[node])
             drawing->greatest_change = MAX(drawing->greatest_change, paint_change(flame, node));
@@ -167,6 +174,7 @@ void drawing_init(struct drawing *drawing, const struct flame *flame)
 void drawing_fini(struct drawing *drawing)
 {
     tree_order_fini(&drawing->order);
+    strings_fini(&drawing->briefs);
 }
 
 static char *describe_old_side(const struct flame *flame)

@@ -10,6 +10,7 @@ extern const struct option_group flame_option_group;
 struct drawing {
     const struct flame *flame;
     struct tree_order order;
+    string_vec briefs; // By row.
     uint64_t least_width;
     uint64_t greatest_change;
     uint32_t level_count;
