@@ -43,12 +43,14 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
     for (size_t id = 0; id < profile.row_count; id++) {
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
-        VEC_PUSH(&side->rows,
-                 {.symbol = string_copy(name->symbol),
-                  .file = string_copy(name->file),
-                  .module = string_copy(name->module),
-                  .figures = {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
-                  .seen = totals->seen});
+        VEC_PUSH(
+            &side->rows,
+            {.symbol = string_copy(name->symbol),
+             .file = string_copy(name->file),
+             .module = string_copy(name->module),
+             .aliases = id < trace->functions.count ? trace->functions.items[id].aliases : NULL,
+             .figures = {totals->calls, totals->total_ns | unknown, totals->self_ns | unknown},
+             .seen = totals->seen});
         for (size_t i = 0; i < 2 * metrics->count && totals->seen; i++)
             VEC_LAST(&side->rows).figures[FIRST_COUNT_FIGURE + i] =
                 totals_count(totals, metrics, i / 2, i % 2);

@@ -20,6 +20,7 @@ struct diff_row {
     char *symbol;
     char *file;
     char *module;
+    char *aliases; // The trace's own, and so not printable. NULL for a saved report.
     uint64_t figures[FIGURE_LIMIT];
     bool seen;
 };

@@ -58,9 +58,10 @@ static struct error *choose(const struct comparison *comparison, const char *pat
                 continue;
             if (strcmp(comparison->matches.items[match].label, pattern) == 0)
                 is_label = chosen[match] = true;
-            if (selector &&
-                selector_action(selector, &(struct function_record){.symbol = row->symbol},
-                                row->module))
+            if (selector && selector_action(selector,
+                                            &(struct function_record){.symbol = row->symbol,
+                                                                      .aliases = row->aliases},
+                                            row->module))
                 chosen[match] = true;
         }
     }

@@ -47,6 +47,12 @@ static void offer_functions(const struct completion *it)
             function_name(function, trace->modules.items[function->module].path, DEMANGLE_SIMPLE);
         AUTO_FREE char *printable = text_printable(name);
         intern_add(&names, printable);
+        AUTO(strings_fini) string_vec aliases = strings_split(function->aliases, "\n");
+        VEC_EACH(alias, &aliases) {
+            AUTO_FREE char *other = text_into_printable(
+                function_name(&(struct function_record){.symbol = *alias}, "", DEMANGLE_SIMPLE));
+            intern_add(&names, other);
+        }
     }
     VEC_EACH(name, &names.strings)
         offer(it, *name, "");

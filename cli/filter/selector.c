@@ -161,15 +161,41 @@ static bool location_matches(const struct pattern *pattern, const char *file)
     return false;
 }
 
-// The forms of one function's name. Patterns apply to the first; any may be typed exactly.
-enum { NAME_FORMS = 5 };
+// The forms of one name: one for each enum demangle_mode, and then one without templates.
+enum { NAME_FORMS = DEMANGLE_NO + 2 };
 
-static bool name_matches(const struct pattern *pattern, char *const forms[NAME_FORMS])
+static void add_forms(const struct selector *selector, const struct function_record *function,
+                      const char *module_path, string_vec *forms)
 {
-    for (size_t i = 1; i < NAME_FORMS; i++)
-        if (strcmp(pattern->text, forms[i]) == 0)
+    size_t first = forms->count;
+    for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
+        VEC_PUSH(forms, function_name(function, module_path, mode));
+    VEC_PUSH(forms, demangle_strip_templates(forms->items[first + DEMANGLE_SIMPLE]));
+    if (selector->matches_clones && function->symbol && !strstr(function->symbol, ".cold"))
+        *strchrnul(VEC_LAST(forms), '.') = 0;
+}
+
+static void add_all_forms(const struct selector *selector, const struct function_record *function,
+                          const char *module_path, string_vec *forms)
+{
+    add_forms(selector, function, module_path, forms);
+    if (!function->aliases || !function->symbol)
+        return;
+    AUTO(strings_fini) string_vec aliases = strings_split(function->aliases, "\n");
+    VEC_EACH(alias, &aliases)
+        if (strcmp(*alias, function->symbol) != 0)
+            add_forms(selector, &(struct function_record){.symbol = *alias}, module_path, forms);
+}
+
+// Patterns apply to the form that is shown; any may be typed exactly.
+static bool name_matches(const struct pattern *pattern, const string_vec *forms,
+                         enum demangle_mode shown)
+{
+    for (size_t i = 0; i < forms->count; i++)
+        if (i % NAME_FORMS == shown ? pattern_matches(pattern, forms->items[i])
+                                    : strcmp(pattern->text, forms->items[i]) == 0)
             return true;
-    return pattern_matches(pattern, forms[0]);
+    return false;
 }
 
 unsigned selector_action(struct selector *selector, const struct function_record *function,
@@ -182,12 +208,7 @@ unsigned selector_action(struct selector *selector, const struct function_record
     if (!selector->rules.count)
         return action;
     AUTO(strings_fini) string_vec forms = {0};
-    VEC_PUSH(&forms, function_name(function, module_path, selector->demangle));
-    for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
-        VEC_PUSH(&forms, function_name(function, module_path, mode));
-    VEC_PUSH(&forms, demangle_strip_templates(forms.items[1 + DEMANGLE_SIMPLE]));
-    if (selector->matches_clones && function->symbol && !strstr(function->symbol, ".cold"))
-        *strchrnul(VEC_LAST(&forms), '.') = 0;
+    add_all_forms(selector, function, module_path, &forms);
     const char *file = function->file ? function->file : "";
     selector->saw_source |= *file != 0;
 
@@ -196,12 +217,15 @@ unsigned selector_action(struct selector *selector, const struct function_record
         if (!module_matches(&rule->module, module_path))
             continue;
         if (rule->by_location ? location_matches(&rule->subject, file)
-                              : name_matches(&rule->subject, forms.items)) {
+                              : name_matches(&rule->subject, &forms, selector->demangle)) {
             rule->matched = true;
             action |= rule->action;
             located |= !rule->action;
+        } else if (!rule->matched && rule->by_location) {
+            suggester_offer(&rule->near, path_base(file));
         } else if (!rule->matched) {
-            suggester_offer(&rule->near, rule->by_location ? path_base(file) : forms.items[0]);
+            for (size_t i = selector->demangle; i < forms.count; i += NAME_FORMS)
+                suggester_offer(&rule->near, forms.items[i]);
         }
     }
     return located ? action : action | ACTION_HIDE;
@@ -215,7 +239,7 @@ void selector_warnings(const struct selector *selector, string_vec *sentences)
         AUTO_FREE char *suggestion = suggester_text(&rule->near, "");
         const char *advice = suggestion;
         if (rule->by_location && !selector->saw_source)
-            advice = "; there are no source locations, so build with -g";
+            advice = "; there are no source locations, so build with -g, or install the debug file";
         else if (!*suggestion && rule->module.text)
             advice = " in such a module; 'ftrace-c info' lists the modules";
         AUTO_FREE char *setting = message_words(rule->setting ? rule->setting : "");

@@ -42,7 +42,7 @@ void selector_match_clones(struct selector *selector);
 void selector_free(struct selector *selector);
 DEFINE_DROP(selector, selector_free)
 
-// A set of enum action. The function's `file` matters only with -L.
+// A set of enum action. Any of the function's aliases selects it. Its `file` matters only with -L.
 unsigned selector_action(struct selector *selector, const struct function_record *function,
                          const char *module_path);
 

@@ -1,13 +1,16 @@
 #include "trace/records.h"
 
+#include <string.h>
+
 struct field {
-    enum { FIELD_NONE, FIELD_NUMBER, FIELD_STRING } kind;
+    enum { FIELD_NONE, FIELD_NUMBER, FIELD_STRING, FIELD_LIST } kind;
     size_t offset;
 };
 
 // clang-format off
 #define NUMBER(type, name) {FIELD_NUMBER, offsetof(struct type##_record, name)}
 #define STRING(type, name) {FIELD_STRING, offsetof(struct type##_record, name)}
+#define LIST(type, name) {FIELD_LIST, offsetof(struct type##_record, name)}
 // clang-format on
 
 // The order of the fields in the file. New ones go at the end.
@@ -20,7 +23,8 @@ static const struct field layouts[][13] = {
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),
                          STRING(function, file), NUMBER(function, line), NUMBER(function, counted),
-                         NUMBER(function, kind)},
+                         NUMBER(function, kind), LIST(function, aliases),
+                         NUMBER(function, wants_arguments)},
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
@@ -50,6 +54,19 @@ static const struct field layouts[][13] = {
     [RECORD_LEAK] = {NUMBER(leak, thread), NUMBER(leak, time_ns), NUMBER(leak, size_bytes)},
 };
 
+// A list is a string with a higher limit: a linker may fold thousands of functions into one.
+static void put_list(byte_vec *bytes, const char *text)
+{
+    put_block(bytes, text, text ? strnlen(text, LIMIT_STREAM_BYTES) : 0);
+}
+
+static char *cursor_list(struct cursor *cursor)
+{
+    struct cursor block = cursor_block(cursor);
+    return cursor_left(&block) ? string_slice((const char *)block.at, cursor_left(&block))
+                               : string_copy("");
+}
+
 void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void *record)
 {
     AUTO(vec_fini) byte_vec fields = {0};
@@ -59,7 +76,7 @@ void record_put(byte_vec *bytes, enum record_type type, uint64_t id, const void 
         if (field->kind == FIELD_NUMBER)
             put_varint(&fields, *(const uint64_t *)value);
         else
-            put_string(&fields, *(char *const *)value);
+            (field->kind == FIELD_LIST ? put_list : put_string)(&fields, *(char *const *)value);
     }
     put_varint(bytes, type);
     put_block(bytes, fields.items, fields.count);
@@ -73,8 +90,10 @@ void record_get(struct cursor *fields, enum record_type type, void *record)
         bool present = cursor_left(fields) > 0;
         if (field->kind == FIELD_NUMBER)
             *(uint64_t *)value = present ? cursor_varint(fields) : 0;
+        else if (present)
+            *(char **)value = (field->kind == FIELD_LIST ? cursor_list : cursor_string)(fields);
         else
-            *(char **)value = present ? cursor_string(fields) : string_copy("");
+            *(char **)value = string_copy("");
     }
 }
 
@@ -84,16 +103,16 @@ void record_unshare(enum record_type type, void *record)
     const struct field *fields = layouts[type];
     const char *texts[COUNT_OF(*layouts)] = {0};
     for (size_t i = 0; fields[i].kind; i++)
-        if (fields[i].kind == FIELD_STRING)
+        if (fields[i].kind >= FIELD_STRING)
             texts[i] = TAKE(*(char **)((char *)record + fields[i].offset));
     for (size_t i = 0; fields[i].kind; i++)
-        if (fields[i].kind == FIELD_STRING)
+        if (fields[i].kind >= FIELD_STRING)
             *(char **)((char *)record + fields[i].offset) = string_copy(texts[i] ? texts[i] : "");
 }
 
 void record_fini(enum record_type type, void *record)
 {
     for (const struct field *field = layouts[type]; field->kind; field++)
-        if (field->kind == FIELD_STRING)
+        if (field->kind >= FIELD_STRING)
             free(TAKE(*(char **)((char *)record + field->offset)));
 }

@@ -34,7 +34,9 @@ struct function_record {
     uint64_t counted; // It matches --count-in.
     char *symbol;     // Mangled. Empty if the module is stripped.
     char *file;
-    uint64_t kind; // An enum function_kind.
+    uint64_t kind;            // An enum function_kind.
+    char *aliases;            // If it has several symbols: all of them, one a line.
+    uint64_t wants_arguments; // An option named it to have them stored, so it is no fix for a lack.
 };
 
 // One value among a function's arguments or in its result. A struct has one for each field.
