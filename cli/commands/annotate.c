@@ -1,5 +1,6 @@
 #include "views/annotate.h"
 #include "commands/options/reading.h"
+#include "symbols/debug_info.h"
 #include "views/common/frame.h"
 
 enum { FUNCTION_LIMIT = 20 };
@@ -54,7 +55,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
         return error_new("annotate takes one trace");
     TRY(trace_require(query->trace, HAS_CALL_SITES));
     VEC_EACH(directory, &options->debug_directories)
-        binary_add_debug_directory(*directory);
+        debug_info_add_directory(*directory);
     AUTO(listings_fini) listing_vec listings = {0};
     TRY(list_all(query, invocation->operands[0], options->binary, &listings));
 

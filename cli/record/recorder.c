@@ -157,7 +157,6 @@ static void outlast_program(struct recorder *recorder)
 static void settle_in(bool keeps_streams)
 {
     files_raise_limit();
-    unsetenv("DEBUGINFOD_URLS"); // The program would wait for the download.
     // When the program closes its end of a pipe, the other end must notice.
     AUTO(fd_close) int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null >= 0 && !keeps_streams) {

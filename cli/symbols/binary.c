@@ -7,32 +7,7 @@
 
 #include "base/demangle.h"
 #include "base/files.h"
-
-static char *debug_path = ":.debug:/usr/lib/debug";
-
-// When the standard search fails it loads the debuginfod client, which takes longer than the rest
-// of the start-up. So it runs only where there is a file to look for.
-static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                           const char *path, const char *link, GElf_Word link_sum, char **found)
-{
-    AUTO_FREE char *beside = string_format("%s.debug", path ? path : name);
-    bool named = link || access(beside, R_OK) == 0;
-    return (named ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
-        module, data, name, base, path, link, link_sum, found);
-}
-
-static const Dwfl_Callbacks callbacks = {
-    .find_elf = dwfl_build_id_find_elf,
-    .find_debuginfo = find_debug_file,
-    .section_address = dwfl_offline_section_address,
-    .debuginfo_path = &debug_path,
-};
-
-void binary_add_debug_directory(const char *directory)
-{
-    AUTO_FREE char *absolute = realpath(directory, NULL);
-    debug_path = string_format("%s:%s", debug_path, absolute ? absolute : directory);
-}
+#include "symbols/debug_info.h"
 
 static bool segment_at(const struct binary *binary, int index, GElf_Phdr *segment)
 {
@@ -47,7 +22,7 @@ static bool is_code(const GElf_Phdr *segment)
 struct error *binary_open(int fd, const char *path, struct binary **out)
 {
     AUTO(binary_drop) struct binary *binary = NEW(struct binary);
-    binary->session = dwfl_begin(&callbacks);
+    binary->session = debug_info_begin_session();
     binary->module = dwfl_report_elf(binary->session, path, path, fd, 0, true);
     if (!binary->module)
         close(fd);
@@ -57,6 +32,8 @@ struct error *binary_open(int fd, const char *path, struct binary **out)
     if (!binary->elf)
         return error_new("'%s' is not an ELF file", path);
 
+    binary->debug_info = debug_info_new(binary->module);
+    binary->alias_lists = NEW(string_vec);
     binary->frame_table = dwfl_module_eh_cfi(binary->module, &bias);
     binary->code_start = UINT64_MAX;
     GElf_Phdr segment;
@@ -84,6 +61,10 @@ struct error *binary_open_vdso(struct binary **out)
 void binary_close(struct binary *binary)
 {
     dwfl_end(binary->session);
+    debug_info_free(binary->debug_info);
+    if (binary->alias_lists)
+        strings_fini(binary->alias_lists);
+    free(binary->alias_lists);
     free(binary);
 }
 
@@ -108,7 +89,18 @@ bool binary_is_stripped(const struct binary *binary)
 
 bool binary_has_source_lines(const struct binary *binary)
 {
-    return dwfl_module_getdwarf(binary->module, &(Dwarf_Addr){0}) != NULL;
+    return debug_info_dwarf(binary->debug_info) != NULL;
+}
+
+bool binary_is_rust(const struct binary *binary)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+        const char *name = dwfl_module_getsym_info(binary->module, i, &(GElf_Sym){0},
+                                                   &(GElf_Addr){0}, NULL, NULL, NULL);
+        if (name && strstr(name, "lang_start") && demangle_is_rust(name))
+            return true;
+    }
+    return false;
 }
 
 bool binary_code_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
@@ -148,7 +140,7 @@ uint64_t binary_segment_address(const struct binary *binary, uint32_t type)
     return 0;
 }
 
-enum { RANK_WEAK = 1, RANK_UNSIZED = 8, RANK_UNNAMED = 16 };
+enum { RANK_WEAK = 1, RANK_LOCAL = 2, RANK_IFUNC = 4, RANK_UNSIZED = 8, RANK_UNNAMED = 16 };
 
 static void add_named(const struct binary *binary, symbol_vec *symbols)
 {
@@ -162,8 +154,8 @@ static void add_named(const struct binary *binary, symbol_vec *symbols)
             continue;
         int binding = GELF_ST_BIND(entry.st_info);
         // An ifunc symbol has its resolver's address, but is not the resolver.
-        int rank = RANK_WEAK * (binding == STB_WEAK) + 2 * (binding == STB_LOCAL) +
-                   4 * (type == STT_GNU_IFUNC) + (entry.st_size ? 0 : RANK_UNSIZED);
+        int rank = RANK_WEAK * (binding == STB_WEAK) + RANK_LOCAL * (binding == STB_LOCAL) +
+                   RANK_IFUNC * (type == STT_GNU_IFUNC) + (entry.st_size ? 0 : RANK_UNSIZED);
         bool imported = entry.st_shndx == SHN_UNDEF;
         VEC_PUSH(symbols, {.address = address,
                            .size_bytes = imported ? 1 : entry.st_size,
@@ -258,6 +250,20 @@ static void end_by(struct symbol *symbol, uint64_t end)
     symbol->size_bytes = symbol->size_bytes ? MIN(symbol->size_bytes, room) : room;
 }
 
+// The names of the sorted symbols from `first` on that are the same function. NULL if it has one.
+static const char *list_aliases(const struct binary *binary, const struct symbol *first,
+                                const struct symbol *end)
+{
+    if (!first->name || first + 1 == end || first[1].address != first->address || !first[1].name)
+        return NULL;
+    AUTO(vec_fini) string_vec names = {0};
+    for (const struct symbol *it = first; it < end && it->address == first->address; it++)
+        if (it->name && !((it->rank ^ first->rank) & RANK_IFUNC) && !strchr(it->name, '\n'))
+            VEC_PUSH(&names, (char *)it->name);
+    VEC_PUSH(binary->alias_lists, strings_join(&names, "\n"));
+    return VEC_LAST(binary->alias_lists);
+}
+
 symbol_vec binary_functions(const struct binary *binary)
 {
     AUTO(vec_fini) symbol_vec all = {0};
@@ -275,11 +281,21 @@ symbol_vec binary_functions(const struct binary *binary)
         // An entry of the frame table may cover several named functions.
         uint64_t claimed = symbol->name ? MAX(symbol->size_bytes, 1) : 1;
         free_from = symbol->address + MIN(claimed, binary->code_end - symbol->address);
+        symbol->aliases = list_aliases(binary, symbol, all.items + all.count);
         VEC_PUSH(&kept, *symbol);
     }
     if (kept.count)
         end_by(&VEC_LAST(&kept), binary->code_end);
     return kept;
+}
+
+bool symbol_has_name(const struct symbol *symbol, const char *name)
+{
+    size_t size = strlen(name);
+    for (const char *at = symbol->aliases; at && size && (at = strstr(at, name)); at++)
+        if ((at == symbol->aliases || at[-1] == '\n') && (!at[size] || at[size] == '\n'))
+            return true;
+    return symbol->name && strcmp(symbol->name, name) == 0;
 }
 
 const struct symbol *symbols_find(const symbol_vec *symbols, uint64_t address)

@@ -9,7 +9,8 @@ struct symbol {
     uint64_t address;
     uint64_t size_bytes;
     const char *name; // Owned by the binary. NULL for a function known only from its frame table.
-    bool imported;    // A PLT entry that serves as the address of another module's function.
+    const char *aliases; // If it has several names: all of them, as in a function_record.
+    bool imported;       // A PLT entry that serves as the address of another module's function.
     bool is_local;
     uint8_t rank; // Among aliases, the lowest names the function.
 };
@@ -23,10 +24,9 @@ struct binary {
     uint64_t code_start; // Spans the executable segments.
     uint64_t code_end;
     struct Dwarf_CFI_s *frame_table; // Or NULL.
+    struct debug_info *debug_info;
+    string_vec *alias_lists; // Those of the symbols that it has given out.
 };
-
-// Also looks for debug files by build id and by name under this directory. Call before any open.
-void binary_add_debug_directory(const char *directory);
 
 // Takes over `fd`. Debug files are looked for beside `path`.
 struct error *binary_open(int fd, const char *path, struct binary **out);
@@ -42,6 +42,9 @@ char *binary_build_id(const struct binary *binary);
 // Both take a separate debug file into account.
 bool binary_is_stripped(const struct binary *binary);
 bool binary_has_source_lines(const struct binary *binary);
+
+// Whether rustc made its `main`.
+bool binary_is_rust(const struct binary *binary);
 
 // The address of a byte of code, from its offset in the file.
 bool binary_code_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
@@ -63,6 +66,9 @@ struct frame_index binary_frame_index(const struct binary *binary);
 
 // One symbol for each function, sorted and without overlaps.
 symbol_vec binary_functions(const struct binary *binary);
+
+// Whether that is its name, or one of its aliases.
+bool symbol_has_name(const struct symbol *symbol, const char *name);
 
 // The one among sorted `symbols` that holds an address, or NULL.
 const struct symbol *symbols_find(const symbol_vec *symbols, uint64_t address);

@@ -2,13 +2,17 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <string.h>
 
+#include "base/demangle.h"
 #include "base/map.h"
+#include "symbols/debug_info.h"
 #include "symbols/dies.h"
 
 struct unit {
     Dwarf_Die die;
     bool read;
+    bool is_skeleton; // Its split unit was not found.
 };
 
 struct unit_range {
@@ -18,10 +22,14 @@ struct unit_range {
 };
 
 struct sources {
+    const struct binary *binary;
     VEC(struct unit) units;
     VEC(struct unit_range) ranges; // Sorted. clang writes no .debug_aranges to do this job.
     VEC(Dwarf_Die) functions;
     struct map by_address; // To an index in `functions`, plus one.
+    bool is_surveyed;      // For advice, which needs the next two.
+    bool is_rust;
+    bool has_rust_types;
 };
 
 static int compare_ranges(const void *left, const void *right, UNUSED void *unused)
@@ -33,8 +41,8 @@ static int compare_ranges(const void *left, const void *right, UNUSED void *unus
 struct sources *sources_new(const struct binary *binary)
 {
     struct sources *sources = NEW(struct sources);
-    Dwarf_Addr bias;
-    Dwarf *dwarf = dwfl_module_getdwarf(binary->module, &bias);
+    sources->binary = binary;
+    Dwarf *dwarf = debug_info_dwarf(binary->debug_info);
     Dwarf_Die die;
     Dwarf_Die split;
     uint8_t type;
@@ -47,7 +55,8 @@ struct sources *sources_new(const struct binary *binary)
             if (start >= binary->code_start) // The linker points discarded code at 0.
                 VEC_PUSH(&sources->ranges,
                          {.start = start, .end = end, .unit = sources->units.count});
-        VEC_PUSH(&sources->units, {type == DW_UT_skeleton && split.addr ? split : die, false});
+        VEC_PUSH(&sources->units, {.die = type == DW_UT_skeleton && split.addr ? split : die,
+                                   .is_skeleton = type == DW_UT_skeleton && !split.addr});
     }
     VEC_SORT(&sources->ranges, compare_ranges, NULL);
     return sources;
@@ -144,6 +153,88 @@ bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *func
     if (found)
         *function = sources->functions.items[found - 1];
     return found;
+}
+
+// gcc gives a C++ function that is local to its file no linkage name.
+static bool is_named_by(Dwarf_Die *function, const char *symbol)
+{
+    AUTO_FREE char *bare = string_slice(symbol, strcspn(symbol, "@"));
+    const char *linkage = die_text(function, DW_AT_linkage_name);
+    linkage = *linkage ? linkage : die_text(function, DW_AT_MIPS_linkage_name);
+    AUTO_FREE char *name = demangle(bare, *linkage ? DEMANGLE_FULL : DEMANGLE_SIMPLE);
+    // The variants of a constructor differ only when mangled.
+    AUTO_FREE char *own =
+        demangle(*linkage ? linkage : die_text(function, DW_AT_name), DEMANGLE_FULL);
+    size_t start = strlen(name) - MIN(strlen(own), strlen(name));
+    return *own && strcmp(name + start, own) == 0 &&
+           (!start || (!*linkage && name[start - 1] == ':'));
+}
+
+// libc defines `malloc` as `__libc_malloc`, which is not what anyone calls it.
+static bool is_internal_name_of(const char *alias, const char *symbol)
+{
+    return (strncmp(alias, "__", 2) == 0 || strncmp(alias, "_IO_", 4) == 0) &&
+           strspn(alias, "_") >= strspn(symbol, "_");
+}
+
+char *sources_choose_alias(struct sources *sources, uint64_t address, const char *symbol,
+                           const char *aliases)
+{
+    Dwarf_Die function;
+    if (!aliases || !sources_function(sources, address, &function) ||
+        is_named_by(&function, symbol))
+        return NULL;
+    AUTO(strings_fini) string_vec names = strings_split(aliases, "\n");
+    VEC_EACH(name, &names)
+        if (!is_internal_name_of(*name, symbol) && is_named_by(&function, *name))
+            return TAKE(*name);
+    return NULL;
+}
+
+bool sources_unit_has_types(Dwarf_Die *unit)
+{
+    DIE_EACH_CHILD(child, unit)
+    if (dwarf_tag(&child) == DW_TAG_base_type || dwarf_tag(&child) == DW_TAG_pointer_type)
+        return true;
+    return false;
+}
+
+// Every Rust program has the standard library's units, which are built under /rustc.
+static bool has_own_rust_types(const struct sources *sources)
+{
+    VEC_EACH(unit, &sources->units)
+        if (dwarf_srclang(&unit->die) == DW_LANG_Rust &&
+            strncmp(die_text(&unit->die, DW_AT_comp_dir), "/rustc/", strlen("/rustc/")) != 0 &&
+            sources_unit_has_types(&unit->die))
+            return true;
+    return false;
+}
+
+char *sources_advice(struct sources *sources, uint64_t address, const char *symbol)
+{
+    struct debug_info *info = sources->binary->debug_info;
+    char *obstacle = debug_info_obstacle(info);
+    if (obstacle)
+        return obstacle;
+    struct unit *unit = find_unit(sources, address);
+    if (unit && unit->is_skeleton)
+        return debug_info_split_obstacle(info, &unit->die);
+    if (unit && dwarf_srclang(&unit->die) == DW_LANG_Mips_Assembler)
+        return string_copy("assembly has none");
+    if (!sources->is_surveyed) {
+        sources->is_surveyed = true;
+        sources->is_rust = binary_is_rust(sources->binary);
+        sources->has_rust_types = has_own_rust_types(sources);
+    }
+    bool is_mangled = symbol && strncmp(symbol, "_Z", 2) == 0;
+    bool is_rust =
+        (symbol && demangle_is_rust(symbol)) ||
+        (unit ? dwarf_srclang(&unit->die) == DW_LANG_Rust : sources->is_rust && !is_mangled);
+    if (!is_rust)
+        return NULL;
+    return string_copy(sources->has_rust_types
+                           ? "Rust's standard library and start-up code come without it"
+                           : "use 'rustc -g', or set debug = true in Cargo's profile");
 }
 
 static void add_inlined(Dwarf_Die *scope, string_vec *inlined)

@@ -20,3 +20,15 @@ char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, 
 
 // The entry of the function that starts at an address. False if it has none.
 bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *function);
+
+// The one of `aliases` that the function at an address is defined under, as a new string. NULL if
+// `symbol` is as good.
+char *sources_choose_alias(struct sources *sources, uint64_t address, const char *symbol,
+                           const char *aliases);
+
+// Not so with -g1.
+bool sources_unit_has_types(Dwarf_Die *unit);
+
+// Why the function at an address is not described, with the fix if there is one. NULL if the only
+// cause in sight is that it was not built to be. `symbol` may be NULL.
+char *sources_advice(struct sources *sources, uint64_t address, const char *symbol);

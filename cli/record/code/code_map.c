@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "console/say.h"
 #include "record/code/denylist.h"
+#include "symbols/debug_info.h"
 #include "symbols/inspect.h"
 #include "symbols/return_slots.h"
 #include "symbols/sources.h"
@@ -24,7 +25,7 @@ struct error *code_map_init(struct code_map *map, const struct record_config *co
     VEC_RESIZE(&map->functions, 1);
     VEC_RESIZE(&map->trace_ids, 1);
     VEC_EACH(directory, &options->debug_directories)
-        binary_add_debug_directory(*directory);
+        debug_info_add_directory(*directory);
     TRY(error_within(
         selector_new_for(filters, options->count_in.items, options->count_in.count, &map->count_in),
         "--count-in"));
@@ -63,6 +64,7 @@ struct function_record code_map_describe(const struct code_function *function)
         .size_bytes = function->size_bytes,
         .symbol = (char *)function->symbol,
         .kind = function->kind,
+        .aliases = (char *)function->aliases,
     };
 }
 
@@ -141,7 +143,8 @@ static void make_table(struct code_map *map, struct code_module *module)
         uint32_t id = code_map_add(map, (struct code_function){.module = module,
                                                                .address = symbol->address,
                                                                .size_bytes = symbol->size_bytes,
-                                                               .symbol = symbol->name});
+                                                               .symbol = symbol->name,
+                                                               .aliases = symbol->aliases});
         VEC_PUSH(&rows, {.start = symbol->address - binary->code_start,
                          .size = symbol->size_bytes,
                          .function = {.id = id,
@@ -323,8 +326,13 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
                   path_base(module->path));
     }
     bool looks_now = map->filters_by_location || argspecs_exist(&map->argspecs);
-    struct function_record record =
-        describe(function, map->filters_by_location || (looks_now && !is_systems));
+    bool with_source = map->filters_by_location || (looks_now && !is_systems);
+    struct function_record record = describe(function, with_source);
+    AUTO_FREE char *defined =
+        with_source && module->sources
+            ? sources_choose_alias(module->sources, record.address, record.symbol, record.aliases)
+            : NULL;
+    record.symbol = defined ? defined : record.symbol;
     record.counted = (map->rules.actions.items[id] & ACTION_COUNT) != 0;
     map->trace_ids.items[id] = ++map->written_functions;
     writer_record(map->writer, RECORD_FUNCTION, map->written_functions, &record);

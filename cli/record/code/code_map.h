@@ -33,6 +33,7 @@ struct code_function {
     uint64_t size_bytes;
     const char *symbol;
     enum function_kind kind;
+    const char *aliases;
 };
 
 struct code_map {

@@ -56,7 +56,8 @@ bool patcher_considers(const struct patcher *patcher, const char *path)
 
 static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, const char *path)
 {
-    struct function_record function = {.symbol = (char *)symbol->name};
+    struct function_record function = {.symbol = (char *)symbol->name,
+                                       .aliases = (char *)symbol->aliases};
     if (!symbol->name || symbol->imported || denylist_has(symbol->name))
         return false;
     unsigned action =

@@ -16,6 +16,9 @@ static void *look_up_all(void *opaque)
         if (!*it.sources)
             *it.sources = sources_new(it.binary);
         it.record.file = sources_find(*it.sources, it.record.address, &it.record.line);
+        it.defined = sources_choose_alias(*it.sources, it.record.address, it.record.symbol,
+                                          it.record.aliases);
+        it.record.symbol = it.defined ? it.defined : it.record.symbol;
         pthread_mutex_lock(&srcline->lock);
         srcline->lookups.items[srcline->done++] = it;
     }
@@ -45,9 +48,10 @@ void srcline_write(struct srcline *srcline, struct writer *writer)
     pthread_mutex_lock(&srcline->lock);
     for (; srcline->written < srcline->done; srcline->written++) {
         struct lookup *it = &srcline->lookups.items[srcline->written];
-        if (it->record.file)
+        if (it->record.file || it->defined)
             writer_record(writer, RECORD_FUNCTION, it->id, &it->record);
         free(it->record.file);
+        free(it->defined);
     }
     pthread_mutex_unlock(&srcline->lock);
 }

@@ -1,5 +1,5 @@
-// Looks up source lines on a thread of its own. A large unit of DWARF takes so long to read that
-// the program would otherwise fill its rings and wait.
+// Looks up source lines, and which alias names a function, on a thread of its own. A large unit of
+// DWARF takes so long to read that the program would otherwise fill its rings and wait.
 #pragma once
 
 #include <pthread.h>
@@ -12,6 +12,7 @@ struct lookup {
     struct sources **sources; // Made when it is first needed. Only that thread may touch it.
     uint32_t id;
     struct function_record record;
+    char *defined; // The alias that takes the place of its symbol, or NULL.
 };
 
 // A zeroed one is ready.

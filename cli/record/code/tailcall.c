@@ -88,9 +88,9 @@ uint32_t tailcalls_owner(struct tailcalls *tails, const struct code_map *code_ma
     uint32_t owner = suffix ? map_get(&tails->owners, id) : id;
     if (owner || !suffix)
         return owner;
-    size_t size = suffix - part->symbol;
+    AUTO_FREE char *name = string_slice(part->symbol, suffix - part->symbol);
     VEC_EACH(symbol, &part->module->symbols)
-        if (symbol->name && strncmp(symbol->name, part->symbol, size) == 0 && !symbol->name[size])
+        if (symbol_has_name(symbol, name))
             owner =
                 owner ? id
                       : function_from(part->module, symbol->address); // Namesakes leave it unknown.
