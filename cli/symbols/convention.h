@@ -1,6 +1,7 @@
 // Where a call puts its arguments and finds its result. The code is in arch/.
 #pragma once
 
+#include "symbols/binary.h"
 #include "symbols/shape.h"
 #include "symbols/signature.h"
 
@@ -22,6 +23,14 @@ struct place convention_plain(unsigned index, bool is_float);
 
 // A result of that many bits.
 struct place convention_plain_result(bool is_float, unsigned size_bits);
+
+// Whether the CPU's other convention, Microsoft's, may pass argument number `position` there.
+bool convention_is_other_register(unsigned position, struct fetch fetch);
+
+// Whether a function begins by reading a register in which only that other convention would give
+// it anything. `convention` has had all of its arguments.
+bool convention_reads_other_register(const struct convention *convention,
+                                     const struct binary *binary, const struct symbol *function);
 
 // False for a register that holds no argument.
 bool convention_register_numbered(unsigned dwarf_number, struct fetch *fetch);

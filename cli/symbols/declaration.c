@@ -1,6 +1,9 @@
 // The calling convention says where a function's arguments are, unless the compiler was free to
-// change it: in a clone, in a function of clang's that only its own file can call, and in Rust.
-// Then only what DWARF says of the entry point is believed.
+// change it: in a clone, in a function of clang's that only its own file can call, and in any
+// language but C and its kin. Then only what DWARF says of the entry point is believed.
+//
+// gcc does not mark a function that has Microsoft's convention. It shows in where DWARF puts the
+// parameters, or in the register that the code reads first; then the function is read again.
 #include "symbols/declaration.h"
 
 #include "base/demangle.h"
@@ -16,9 +19,13 @@ struct reading {
     struct convention convention;
     unsigned integer_count; // For the aliases.
     unsigned float_count;
+    bool has_result_in_memory; // Or would have, by the other convention.
+    bool is_gccs;
     bool is_clangs;
     bool is_old_style; // Its floats come as doubles.
     bool may_be_changed;
+    bool may_lose_result;
+    bool is_refuted;      // It does not follow the convention after all.
     bool may_drop_unused; // Callers need not pass what the function does not use.
 };
 
@@ -93,6 +100,35 @@ static struct place place_at_entry(Dwarf_Die *parameter, uint64_t address,
     return place;
 }
 
+static bool is_among_words(const struct place *place, struct fetch fetch)
+{
+    for (size_t i = 0; place->kind == PLACE_REGISTERS && i < COUNT_OF(place->words); i++)
+        if (place->words[i].kind == fetch.kind && place->words[i].number == fetch.number)
+            return true;
+    return false;
+}
+
+// Whether DWARF has a parameter where the other convention would put it, and not at `place`.
+static bool is_elsewhere(const struct reading *it, Dwarf_Die *parameter, const struct place *place)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (place->kind == PLACE_NOWHERE || !dwarf_attr(parameter, DW_AT_location, &attribute) ||
+        dwarf_getlocation_addr(&attribute, it->address, &ops, &count, 1) != 1 || !count)
+        return false;
+    // gcc's frames count from the caller's, where only the other keeps room for registers.
+    if (ops->atom == DW_OP_fbreg)
+        return place->kind == PLACE_REGISTERS && (int64_t)ops->number >= 0;
+    struct fetch fetch;
+    unsigned position = it->integer_count + it->float_count;
+    unsigned number = ops->atom - (ops->atom >= DW_OP_breg0 ? DW_OP_breg0 : DW_OP_reg0);
+    return ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_breg31 &&
+           convention_register_numbered(number, &fetch) && !is_among_words(place, fetch) &&
+           (convention_is_other_register(position, fetch) ||
+            convention_is_other_register(position + it->has_result_in_memory, fetch));
+}
+
 // `concrete` is this copy of the function's own entry for the parameter, or NULL.
 static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *concrete)
 {
@@ -105,6 +141,8 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
     // Older versions of clang split such an integer between a register and the stack.
     it->convention.is_lost |= it->is_clangs && place.kind == PLACE_MEMORY && !shape.is_unknown &&
                               shape.has_integer[1] && dwarf_tag(&type) == DW_TAG_base_type;
+    it->is_refuted |=
+        it->is_gccs && !it->may_be_changed && concrete && is_elsewhere(it, concrete, &place);
     if (!concrete || shape.is_unknown ||
         (it->is_old_style && shape.scalars.items->shown.form == FORM_FLOAT))
         place.kind = PLACE_NOWHERE;
@@ -201,12 +239,8 @@ static bool has_types(Dwarf_Die *unit, Dwarf_Die *function)
 {
     if (dwarf_srclang(unit) == DW_LANG_Mips_Assembler)
         return false;
-    if (die_has(function, DW_AT_type) || die_has(function, DW_AT_prototyped))
-        return true;
-    DIE_EACH_CHILD(child, unit)
-    if (dwarf_tag(&child) == DW_TAG_base_type || dwarf_tag(&child) == DW_TAG_pointer_type)
-        return true;
-    return false;
+    return die_has(function, DW_AT_type) || die_has(function, DW_AT_prototyped) ||
+           sources_unit_has_types(unit);
 }
 
 static bool may_be_optimised(Dwarf_Die *function)
@@ -217,41 +251,109 @@ static bool may_be_optimised(Dwarf_Die *function)
            die_has(function, DW_AT_GNU_all_call_sites);
 }
 
-bool declaration_read(struct sources *sources, const struct symbol *symbol,
-                      struct signature *signature)
+// Older headers lack these.
+enum {
+    LANG_CXX_17 = 0x2a,
+    LANG_CXX_20 = 0x2b,
+    LANG_C17 = 0x2c,
+    LANG_CXX_23 = 0x3a,
+    LANG_C23 = 0x3e
+};
+
+static bool is_c(int language)
+{
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == LANG_C17 || language == LANG_C23;
+}
+
+// Compilers of other languages, such as Zig's, may say that theirs is C.
+static bool follows_c_convention(int language, const char *producer)
+{
+    static const int kin[] = {DW_LANG_C_plus_plus,
+                              DW_LANG_C_plus_plus_03,
+                              DW_LANG_C_plus_plus_11,
+                              DW_LANG_C_plus_plus_14,
+                              LANG_CXX_17,
+                              LANG_CXX_20,
+                              LANG_CXX_23,
+                              DW_LANG_ObjC,
+                              DW_LANG_ObjC_plus_plus};
+    bool is_kin = is_c(language);
+    for (size_t i = 0; i < COUNT_OF(kin); i++)
+        is_kin |= language == kin[i];
+    return is_kin &&
+           (strstr(producer, "GNU ") || strstr(producer, "clang") || strstr(producer, "Intel"));
+}
+
+// After link-time optimisation, the unit that has the code does not tell how it was written.
+static Dwarf_Die source_unit(Dwarf_Die *function, Dwarf_Die *unit)
+{
+    Dwarf_Die origin = origin_of(*function);
+    Dwarf_Die source;
+    return dwarf_diecu(&origin, &source, NULL, NULL) && die_has(&source, DW_AT_producer) ? source
+                                                                                         : *unit;
+}
+
+static struct reading begin_reading(Dwarf_Die *function, Dwarf_Die *unit,
+                                    const struct symbol *symbol)
+{
+    const char *name = symbol->name ? symbol->name : "";
+    Dwarf_Die source = source_unit(function, unit);
+    const char *producer = die_text(&source, DW_AT_producer);
+    int language = dwarf_srclang(&source);
+    struct reading it = {.address = symbol->address,
+                         .is_gccs = strstr(producer, "GNU "),
+                         .is_clangs = strstr(producer, "clang"),
+                         .is_old_style = is_c(language) && !die_has(function, DW_AT_prototyped)};
+    it.may_drop_unused = it.is_clangs && may_be_optimised(function);
+    it.may_lose_result =
+        has_suffix(name, (const char *const[]){".isra", ".part", NULL}) ||
+        (it.may_drop_unused && (symbol->is_local || strstr(name, ".llvm."))) ||
+        !follows_c_convention(language, producer) || strstr(producer, " -mabi=ms") ||
+        die_number(function, DW_AT_calling_convention, DW_CC_normal) > DW_CC_program;
+    it.may_be_changed = it.may_lose_result ||
+                        has_suffix(name, (const char *const[]){".constprop", ".simdclone", NULL}) ||
+                        (it.is_clangs && lacks_parameters(function, name));
+    return it;
+}
+
+static void add_values(struct reading *it, Dwarf_Die *function)
+{
+    Dwarf_Die type;
+    if (die_type(function, &type)) {
+        AUTO(shape_fini) struct shape shape;
+        shape_init(&shape, &type, false);
+        struct place place = convention_result(&it->convention, &shape);
+        it->has_result_in_memory = shape.by_reference || shape.size_bytes > sizeof(uint64_t) ||
+                                   shape.size_bytes & (shape.size_bytes - 1);
+        add_value(
+            it->signature, &shape,
+            it->may_lose_result ? (struct place){.kind = PLACE_NOWHERE} : place,
+            (struct parameter_record){.is_result = true, .name = "retval", .alias = "retval"});
+    }
+    add_arguments(it, function);
+}
+
+bool declaration_read(const struct binary *binary, struct sources *sources,
+                      const struct symbol *symbol, struct signature *signature)
 {
     Dwarf_Die function;
     Dwarf_Die unit;
     if (!sources_function(sources, symbol->address, &function) ||
         !dwarf_diecu(&function, &unit, NULL, NULL) || !has_types(&unit, &function))
         return false;
-    const char *name = symbol->name ? symbol->name : "";
-    int language = dwarf_srclang(&unit);
-    struct reading it = {.signature = signature,
-                         .address = symbol->address,
-                         .is_clangs = strstr(die_text(&unit, DW_AT_producer), "clang")};
-    it.may_drop_unused = it.is_clangs && may_be_optimised(&function);
-    it.is_old_style =
-        (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11) &&
-        !die_has(&function, DW_AT_prototyped);
-    bool may_lose_result =
-        has_suffix(name, (const char *const[]){".isra", ".part", NULL}) ||
-        (it.may_drop_unused && (symbol->is_local || strstr(name, ".llvm."))) ||
-        language == DW_LANG_Rust ||
-        die_number(&function, DW_AT_calling_convention, DW_CC_normal) > DW_CC_program;
-    it.may_be_changed = may_lose_result ||
-                        has_suffix(name, (const char *const[]){".constprop", ".simdclone", NULL}) ||
-                        (it.is_clangs && lacks_parameters(&function, name));
-
-    Dwarf_Die type;
-    if (die_type(&function, &type)) {
-        AUTO(shape_fini) struct shape shape;
-        shape_init(&shape, &type, false);
-        struct place place = convention_result(&it.convention, &shape);
-        add_value(
-            signature, &shape, may_lose_result ? (struct place){.kind = PLACE_NOWHERE} : place,
-            (struct parameter_record){.is_result = true, .name = "retval", .alias = "retval"});
+    struct reading start = begin_reading(&function, &unit, symbol);
+    start.signature = signature;
+    struct reading it = start;
+    add_values(&it, &function);
+    // A variadic function reads every register, and a cold part goes on with its owner's.
+    if (it.is_gccs && !it.may_be_changed && !signature_is_variadic(signature) &&
+        !(symbol->name && strstr(symbol->name, ".cold")))
+        it.is_refuted |= convention_reads_other_register(&it.convention, binary, symbol);
+    if (it.is_refuted) {
+        signature_fini(signature);
+        start.may_be_changed = start.may_lose_result = true;
+        add_values(&start, &function);
     }
-    add_arguments(&it, &function);
     return true;
 }

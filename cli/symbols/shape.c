@@ -121,6 +121,14 @@ static enum value_form integer_form(Dwarf_Die *type)
                                                                        : FORM_UNSIGNED;
 }
 
+// Unlike decimal floats, fixed-point numbers and complex integers.
+static bool is_integer(uint64_t encoding)
+{
+    return encoding == DW_ATE_address || encoding == DW_ATE_boolean || encoding == DW_ATE_signed ||
+           encoding == DW_ATE_signed_char || encoding == DW_ATE_unsigned ||
+           encoding == DW_ATE_unsigned_char || encoding == DW_ATE_UTF;
+}
+
 static void add_base(struct flattening *it, Dwarf_Die *type, struct part part, uint64_t size)
 {
     uint64_t encoding = die_number(type, DW_AT_encoding, 0);
@@ -134,9 +142,13 @@ static void add_base(struct flattening *it, Dwarf_Die *type, struct part part, u
             add_real(it, type, part, size / 2);
         }
         close_braces(it, part, count);
-    } else {
+    } else if (is_integer(encoding)) {
         occupy(it->shape, part, size, it->shape->has_integer);
-        show(it, part, integer_form(type), 8 * size, NULL);
+        // The bits above such an integer's own may hold anything.
+        bool is_padded = strstr(die_text(type, DW_AT_name), "_BitInt");
+        show(it, part, is_padded ? FORM_UNKNOWN : integer_form(type), 8 * size, NULL);
+    } else {
+        it->shape->is_unknown = true;
     }
 }
 

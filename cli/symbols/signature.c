@@ -29,10 +29,19 @@ void signature_add_side(struct signature *signature, const struct signature *fro
             signature_add(signature, from->parameters.items[i], from->recipes.items[i]);
 }
 
+bool signature_is_variadic(const struct signature *signature)
+{
+    VEC_EACH(parameter, &signature->parameters)
+        if (parameter->form == FORM_OMITTED && !*parameter->alias)
+            return true;
+    return false;
+}
+
 void signature_fini(struct signature *signature)
 {
     parameters_fini(&signature->parameters);
     vec_fini(&signature->recipes);
+    *signature = (struct signature){0};
 }
 
 unsigned recipe_add_word(struct recipe *recipe, const struct place *place, uint64_t offset)

@@ -40,6 +40,10 @@ const char *signature_separator(const struct signature *signature, bool of_resul
 // Appends the arguments, or the result, of another.
 void signature_add_side(struct signature *signature, const struct signature *from, bool of_result);
 
+// Whether it takes more arguments than it describes.
+bool signature_is_variadic(const struct signature *signature);
+
+// Leaves it empty.
 void signature_fini(struct signature *signature);
 
 // Adds the fetch of the word that starts at a byte of an argument. Gives how far into that word, in

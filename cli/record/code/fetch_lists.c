@@ -92,7 +92,7 @@ static bool look_up(const struct code_function *function, struct signature *know
     const struct symbol *found = symbols_find(&function->module->symbols, function->address);
     struct sources *sources =
         found && function->size_bytes ? code_map_sources(function->module) : NULL;
-    return sources && declaration_read(sources, found, known);
+    return sources && declaration_read(function->module->binary, sources, found, known);
 }
 
 static void forget_spoilt(struct signature *signature, struct spoilt_registers spoilt)

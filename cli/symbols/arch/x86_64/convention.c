@@ -3,6 +3,8 @@
 
 #include <cpu.h>
 
+#include "symbols/arch/x86_64/decoded.h"
+
 enum { WORD_BYTES = 8, DWARF_FIRST_VECTOR = 17 };
 
 static const struct {
@@ -91,6 +93,49 @@ struct place convention_plain_result(bool is_float, unsigned size_bits)
     if (is_float)
         return size_bits == EXTENDED_BITS ? x87_top : convention_plain(0, true);
     return (struct place){PLACE_REGISTERS, .words = {{FETCH_REGISTER, CPU_RESULT_REGISTER}}};
+}
+
+// Microsoft's rules give each of the first four arguments one register of either kind.
+static const uint8_t microsoft_registers[] = {3, 2, 4, 5}; // rcx, rdx, r8 and r9.
+
+bool convention_is_other_register(unsigned position, struct fetch fetch)
+{
+    return position < COUNT_OF(microsoft_registers) &&
+           fetch.number == (fetch.kind == FETCH_FLOAT ? position : microsoft_registers[position]);
+}
+
+static bool is_rcx(ZydisRegister name)
+{
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) == ZYDIS_REGISTER_RCX;
+}
+
+// It follows the code up to a branch, or a call after the hook's.
+bool convention_reads_other_register(const struct convention *convention,
+                                     const struct binary *binary, const struct symbol *function)
+{
+    if (convention->is_lost || convention->integers > *microsoft_registers)
+        return false;
+    struct decoded decoded;
+    for (uint64_t at = 0, calls = 0;
+         at < function->size_bytes && decode(binary, function->address + at, &decoded);
+         at += decoded.is.length) {
+        bool reads = false;
+        for (const ZydisDecodedOperand *it = decoded.operands;
+             it < decoded.operands + decoded.is.operand_count; it++) {
+            bool is_named = it->type == ZYDIS_OPERAND_TYPE_REGISTER && is_rcx(it->reg.value);
+            if (is_named && it->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+                return false;
+            reads |= is_named || (it->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                                  (is_rcx(it->mem.base) || is_rcx(it->mem.index)));
+        }
+        ZydisInstructionCategory category = decoded.is.meta.category;
+        if (reads && category != ZYDIS_CATEGORY_PUSH) // That may be only to align the stack.
+            return true;
+        if (category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR ||
+            category == ZYDIS_CATEGORY_RET || (category == ZYDIS_CATEGORY_CALL && calls++))
+            return false;
+    }
+    return false;
 }
 
 bool convention_register_numbered(unsigned dwarf_number, struct fetch *fetch)
