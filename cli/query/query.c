@@ -35,8 +35,12 @@ static struct error *choose_functions(struct query *query, const struct filter_o
 struct error *query_require_argument(const struct query *query, const bool *chosen,
                                      const char *pattern, const char *name)
 {
+    if (strncmp(name, "retval", strlen("retval")) == 0 && strchr(".", name[strlen("retval")]))
+        return error_new("calls are told apart as they begin, so only arguments can be used");
     AUTO(strings_fini) string_vec others = {0};
+    bool was_wanted = false;
     for (size_t id = 0; id < query->functions.count; id++) {
+        was_wanted |= chosen[id] && query->functions.items[id].wants_arguments;
         const parameter_vec *parameters = parameters_of(&query->parameters, chosen[id] ? id : 0);
         if (parameters_find(parameters, name))
             return NULL;
@@ -49,6 +53,10 @@ struct error *query_require_argument(const struct query *query, const bool *chos
     AUTO_FREE char *list = strings_join(&others, ", ");
     if (others.count)
         return error_new("'%s' is not among the arguments in the trace, which are %s", name, list);
+    if (was_wanted)
+        return error_new(
+            "no arguments of '%s' could be recorded: it takes none, or 'ftrace-c info' says why",
+            pattern);
     return error_new("the trace has no arguments of '%s'; record it with {arguments} '%s@%s'",
                      pattern, pattern, name);
 }
@@ -219,8 +227,9 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
     const struct trace *trace = query->trace;
     AUTO_FREE bool *found = NEW_ARRAY(bool, query->functions.count);
     for (size_t id = 1; id < query->functions.count; id++) {
-        if (strcmp(query->names[id].label, pattern) == 0 &&
-            strcmp(query->names[id].text, pattern) != 0) {
+        const struct name *name = &query->names[id];
+        if ((strcmp(name->label, pattern) == 0 && strcmp(name->text, pattern) != 0) ||
+            (strcmp(name->brief, pattern) == 0 && strstr(pattern, "\u2026"))) {
             found[id] = true;
             *chosen = TAKE(found);
             return NULL;

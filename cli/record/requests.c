@@ -102,8 +102,11 @@ struct reply requests_answer(struct process *process, const struct request *requ
         return reply_with(ring);
     }
     if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION ||
-        request->kind >= REQUEST_EXECUTABLE)
-        return answer_on_code(code, process, request);
+        request->kind >= REQUEST_EXECUTABLE) {
+        struct reply reply = answer_on_code(code, process, request);
+        fetch_lists_check(&code->fetch_lists, &code->map);
+        return reply;
+    }
     if (request->kind == REQUEST_NAME)
         return answer_name(code, request);
     if (request->kind == REQUEST_FETCH_LIST && config->has_values)

@@ -33,8 +33,11 @@ static void spec(char *text, char *symbol, int way)
     AUTO(signature_fini) struct signature known = {0};
     AUTO(signature_fini) struct signature wanted = {0};
     AUTO(strings_fini) string_vec refusals = {0};
-    argspecs_apply(&argspecs, &(struct function_record){.symbol = symbol}, symbol,
-                   prototype_find(symbol, &known) ? &known : NULL, &wanted, &refusals);
+    const struct description description = {.function = {.symbol = symbol},
+                                            .module_path = symbol,
+                                            .known = prototype_find(symbol, &known) ? &known : NULL,
+                                            .advice = ""};
+    argspecs_apply(&argspecs, &description, &wanted, &refusals);
     VEC_EACH(condition, &triggers.conditions)
         condition_holds(condition, &wanted.parameters,
                         &(byte_vec){(uint8_t *)text, strlen(text), 0});

@@ -132,16 +132,63 @@ static bool add_known(const struct argspec *it, const struct signature *known,
     return found;
 }
 
-bool argspec_add(const struct argspec *it, const struct signature *known, struct signature *wanted)
+static bool is_by_hand(const struct argspec *it)
 {
-    bool is_by_hand = it->has_own_place || (it->place.kind && (it->format || it->size_bits));
-    if (!is_by_hand && known && add_known(it, known, wanted))
-        return true;
-    if (!it->place.kind)
-        return false;
+    return it->has_own_place || (it->place.kind && (it->format || it->size_bits));
+}
+
+// The first value that it names, or NULL.
+static const struct parameter_record *find(const struct argspec *it, const struct signature *known)
+{
+    for (size_t i = 0; known && i < known->parameters.count; i++)
+        if (matches(it, &known->parameters.items[i]))
+            return &known->parameters.items[i];
+    return NULL;
+}
+
+bool argspec_can_be_met(const struct argspec *it, const struct signature *known)
+{
+    bool may_be_there = !known || (!it->is_result && signature_is_variadic(known));
+    return is_by_hand(it) || find(it, known) || (it->place.kind && may_be_there);
+}
+
+bool argspec_is_same_value(const struct argspec *a, const struct argspec *b,
+                           const struct signature *known)
+{
+    const struct fetch *x = a->place.words;
+    const struct fetch *y = b->place.words;
+    if (a->has_own_place || b->has_own_place)
+        return strcmp(a->name, b->name) == 0 && x->kind == y->kind && x->number == y->number;
+    return strcmp(a->name, b->name) == 0 || (find(a, known) && find(a, known) == find(b, known) &&
+                                             !strchr(a->name, '.') == !strchr(b->name, '.'));
+}
+
+// The name of the argument that is passed in just that word, or NULL.
+static char *declared_name(const struct argspec *it, const struct signature *known,
+                           struct fetch word)
+{
+    const struct parameter_record *found = find(it, known);
+    if (!found || strcmp(found->alias, it->name) != 0)
+        return NULL;
+    const struct recipe *recipe = &known->recipes.items[found - known->parameters.items];
+    return recipe->fetch_count && recipe->fetches->kind == word.kind &&
+                   recipe->fetches->number == word.number
+               ? found->name
+               : NULL;
+}
+
+void argspec_add(const struct argspec *it, const struct signature *known, struct signature *wanted)
+{
+    if ((!is_by_hand(it) && known && add_known(it, known, wanted)) || !it->place.kind)
+        return;
+    struct parameter_record parameter = {.is_result = it->is_result, .alias = it->name};
     struct recipe recipe = {0};
-    recipe_add_word(&recipe, &it->place, 0);
-    add_formatted(it, (struct parameter_record){.is_result = it->is_result, .alias = it->name},
-                  recipe, wanted);
-    return true;
+    if (argspec_can_be_met(it, known)) {
+        recipe_add_word(&recipe, &it->place, 0);
+        parameter.name = declared_name(it, known, *recipe.fetches);
+        add_formatted(it, parameter, recipe, wanted);
+    } else {
+        parameter.before = (char *)signature_separator(wanted, it->is_result);
+        signature_add(wanted, parameter, recipe);
+    }
 }

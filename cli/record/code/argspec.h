@@ -16,7 +16,12 @@ struct argspec {
 
 struct error *argspec_parse(struct argspec *argspec, const char *text);
 
-// Adds it to `wanted`. What it leaves unsaid comes from `known`, which may be NULL. False if it
-// names no parameter there.
-bool argspec_add(const struct argspec *argspec, const struct signature *known,
+// In all of these, `known` is what DWARF or a prototype says of the function, or NULL.
+bool argspec_can_be_met(const struct argspec *argspec, const struct signature *known);
+bool argspec_is_same_value(const struct argspec *a, const struct argspec *b,
+                           const struct signature *known);
+
+// Adds it to `wanted`. What it leaves unsaid comes from `known`. One that cannot be met adds an
+// unknown value if it is numbered, and else nothing.
+void argspec_add(const struct argspec *argspec, const struct signature *known,
                  struct signature *wanted);

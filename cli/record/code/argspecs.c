@@ -1,5 +1,6 @@
 #include "record/code/argspecs.h"
 
+#include "base/intern.h"
 #include "record/code/argspec.h"
 #include "trace/names.h"
 
@@ -73,55 +74,121 @@ bool argspecs_cover(const struct argspecs *argspecs, const struct function_recor
     return covers;
 }
 
-struct granting {
-    const struct signature *known;
-    struct signature *wanted;
-    string_vec *refusals;
-    const char *name;
-};
-
-static void grant(const struct granting *it, const struct function_specs *spec)
+bool argspecs_name_arguments(const struct argspecs *argspecs,
+                             const struct function_record *function, const char *module_path)
 {
+    VEC_EACH(spec, &argspecs->items) {
+        bool has_arguments = spec->wants_side[false];
+        VEC_EACH(argspec, &spec->argspecs)
+            has_arguments |= !argspec->is_result;
+        if (has_arguments && selector_action(spec->selector, function, module_path))
+            return true;
+    }
+    return false;
+}
+
+bool argspecs_item_covers(const struct argspecs *argspecs, size_t index,
+                          const struct function_record *function, const char *module_path)
+{
+    return selector_action(argspecs->items.items[index].selector, function, module_path);
+}
+
+static char *refusal(const struct argspec *argspec, const char *name,
+                     const struct description *description)
+{
+    if (!description->known)
+        return string_format("%s has no debug information to find '%s' in; %s, or write argN", name,
+                             argspec->name, description->advice);
+    if (strcmp(argspec->name, "retval") == 0)
+        return string_format("%s returns nothing", name);
+    AUTO(intern_fini) struct intern names = {0};
+    VEC_EACH(it, &description->known->parameters) {
+        AUTO_FREE char *whole = string_slice(it->name, strcspn(it->name, "."));
+        if (!it->is_result && (*whole || *it->alias))
+            intern_add(&names, *whole ? whole : it->alias);
+    }
+    AUTO_FREE char *list = strings_join(&names.strings, ", ");
+    return string_format("%s has no parameter '%s'; it has %s", name, argspec->name,
+                         *list ? list : "none");
+}
+
+void argspecs_item_refusals(const struct argspecs *argspecs, size_t index,
+                            const struct description *description, string_vec *refusals)
+{
+    const struct function_specs *spec = &argspecs->items.items[index];
+    AUTO_FREE char *name =
+        function_name(&description->function, description->module_path, DEMANGLE_SIMPLE);
+    VEC_EACH(argspec, &spec->argspecs)
+        VEC_PUSH(refusals, argspec_can_be_met(argspec, description->known)
+                               ? NULL
+                               : refusal(argspec, name, description));
+    bool is_of_result = spec->wants_side[true];
+    if (!spec->argspecs.count)
+        VEC_PUSH(refusals, description->known
+                               ? NULL
+                               : string_format("%s has no debug information; %s, or say which "
+                                               "values, as in -%c %s@%s",
+                                               name, description->advice, is_of_result ? 'R' : 'A',
+                                               name, is_of_result ? "retval" : "arg1"));
+}
+
+// A pattern may cover functions of all kinds, and gives each what it has.
+static void add_refusals(const struct argspecs *argspecs, const struct function_specs *spec,
+                         const struct description *description, string_vec *refusals)
+{
+    AUTO(strings_fini) string_vec all = {0};
+    argspecs_item_refusals(argspecs, spec - argspecs->items.items, description, &all);
+    AUTO_FREE char *name =
+        function_name(&description->function, description->module_path, DEMANGLE_SIMPLE);
+    for (size_t i = 0; i < all.count; i++) {
+        bool is_by_name = spec->argspecs.count && !spec->argspecs.items[i].place.kind;
+        if (all.items[i] && (is_by_name || strcmp(spec->pattern, name) == 0))
+            VEC_PUSH(refusals, TAKE(all.items[i]));
+    }
+}
+
+typedef VEC(const struct argspec *) choice_vec;
+
+// A value that an earlier option has named keeps its place, and takes the later format.
+static void choose(choice_vec *choices, const struct function_specs *spec,
+                   const struct signature *known)
+{
+    size_t earlier = choices->count;
     VEC_EACH(argspec, &spec->argspecs) {
-        if ((spec->is_implied && parameters_find(&it->wanted->parameters, argspec->name)) ||
-            argspec_add(argspec, it->known, it->wanted))
-            continue;
-        VEC_PUSH(
-            it->refusals,
-            string_format(
-                it->known
-                    ? "%s has no parameter '%s'"
-                    : "%s has no debug information to find '%s' in; build with -g, or write argN",
-                it->name, argspec->name));
+        size_t i = 0;
+        while (i < earlier && !argspec_is_same_value(choices->items[i], argspec, known))
+            i++;
+        if (i == earlier)
+            VEC_PUSH(choices, argspec);
+        else if (argspec->format || argspec->size_bits)
+            choices->items[i] = argspec;
     }
 }
 
 // What is asked for by hand replaces what is automatic, side by side.
-void argspecs_apply(const struct argspecs *argspecs, const struct function_record *function,
-                    const char *module_path, const struct signature *known,
+void argspecs_apply(const struct argspecs *argspecs, const struct description *description,
                     struct signature *wanted, string_vec *refusals)
 {
-    AUTO_FREE char *name = function_name(function, module_path, DEMANGLE_SIMPLE);
-    const struct granting it = {
-        .known = known, .wanted = wanted, .refusals = refusals, .name = name};
+    const struct signature *known = description->known;
     bool wants_side[2] = {argspecs->wants_all, argspecs->wants_all};
+    AUTO(vec_fini) choice_vec choices = {0};
+    AUTO(vec_fini) choice_vec implied = {0};
     VEC_EACH(spec, &argspecs->items) {
-        if (spec->is_implied || !selector_action(spec->selector, function, module_path))
+        if (!selector_action(spec->selector, &description->function, description->module_path))
             continue;
-        grant(&it, spec);
+        choose(spec->is_implied ? &implied : &choices, spec, known);
+        add_refusals(argspecs, spec, description, refusals);
         for (int side = 0; side < 2; side++)
             wants_side[side] |= spec->wants_side[side];
-        if (!known && !spec->argspecs.count && strcmp(spec->pattern, name) == 0)
-            VEC_PUSH(refusals, string_format("%s has no debug information; build with -g, or say "
-                                             "which values, as in -A %s@arg1",
-                                             name, name));
     }
+    VEC_EACH(choice, &choices)
+        argspec_add(*choice, known, wanted);
     for (int side = 0; known && side < 2; side++)
         if (wants_side[side] && !*signature_separator(wanted, side))
             signature_add_side(wanted, known, side);
-    VEC_EACH(spec, &argspecs->items)
-        if (spec->is_implied && selector_action(spec->selector, function, module_path))
-            grant(&it, spec);
+    VEC_EACH(choice, &implied)
+        if (!parameters_find(&wanted->parameters, (*choice)->name))
+            argspec_add(*choice, known, wanted);
 }
 
 void argspecs_warnings(const struct argspecs *argspecs, string_vec *sentences)

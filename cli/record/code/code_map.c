@@ -333,6 +333,7 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
             ? sources_choose_alias(module->sources, record.address, record.symbol, record.aliases)
             : NULL;
     record.symbol = defined ? defined : record.symbol;
+    record.wants_arguments = argspecs_name_arguments(&map->argspecs, &record, module->path);
     record.counted = (map->rules.actions.items[id] & ACTION_COUNT) != 0;
     map->trace_ids.items[id] = ++map->written_functions;
     writer_record(map->writer, RECORD_FUNCTION, map->written_functions, &record);

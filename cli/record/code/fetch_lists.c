@@ -1,6 +1,8 @@
 #include "record/code/fetch_lists.h"
 
 #include "base/text.h"
+#include "console/say.h"
+#include "record/code/denylist.h"
 #include "symbols/declaration.h"
 #include "symbols/instructions.h"
 #include "symbols/prototypes.h"
@@ -26,6 +28,7 @@ void fetch_lists_fini(struct fetch_lists *lists)
     vec_fini(&lists->lone_integers);
     parameter_table_fini(&lists->parameters);
     map_fini(&lists->places);
+    intern_fini(&lists->said);
 }
 
 static struct lone_integer lone_integer_in(const struct signature *signature)
@@ -95,6 +98,87 @@ static bool look_up(const struct code_function *function, struct signature *know
     return sources && declaration_read(function->module->binary, sources, found, known);
 }
 
+// What is known of a function's values. `description` points to the rest.
+struct findings {
+    struct description description;
+    struct signature known;
+    char *symbol;
+    char *cause; // Of there being no signature, unless it is only that -g was left out.
+};
+
+static void findings_init(struct findings *it, const struct code_function *function)
+{
+    *it = (struct findings){.description = {code_map_describe(function), function->module->path}};
+    struct function_record *record = &it->description.function;
+    it->description.known = look_up(function, &it->known) ? &it->known : NULL;
+    struct sources *sources = function->kind == FUNCTION_CODE || !it->description.known
+                                  ? function->module->sources
+                                  : NULL;
+    if (sources)
+        it->symbol =
+            sources_choose_alias(sources, record->address, record->symbol, record->aliases);
+    record->symbol = it->symbol ? it->symbol : record->symbol;
+    if (it->description.known)
+        return;
+    it->cause = sources ? sources_advice(sources, record->address, record->symbol) : NULL;
+    if (!it->cause && path_is_systems(function->module->path))
+        it->cause = string_copy("install the package with its debug file");
+    it->description.advice = it->cause ? it->cause : "build with -g";
+}
+
+static void findings_fini(struct findings *it)
+{
+    signature_fini(&it->known);
+    free(it->symbol);
+    free(it->cause);
+}
+
+// Reports what an option asks for that none of the functions in [first, end) that it covers can
+// give. The program is waiting, so if it covers a great many, that is left to their first calls.
+static void check_item(struct fetch_lists *lists, struct code_map *code_map, size_t item,
+                       size_t first, size_t end)
+{
+    enum { MOST_FUNCTIONS = 200 };
+    AUTO(strings_fini) string_vec unmet = {0};
+    for (size_t id = first, count = 0; id < end; id++) {
+        const struct code_function *function = &code_map->functions.items[id];
+        struct function_record record = code_map_describe(function);
+        if (!(code_map->rules.actions.items[id] & ACTION_VALUES) ||
+            !argspecs_item_covers(&code_map->argspecs, item, &record, function->module->path))
+            continue;
+        if (count++ == MOST_FUNCTIONS)
+            return;
+        AUTO(findings_fini) struct findings findings;
+        findings_init(&findings, function);
+        AUTO(strings_fini) string_vec own = {0};
+        argspecs_item_refusals(&code_map->argspecs, item, &findings.description, &own);
+        bool is_any_unmet = false;
+        for (size_t i = 0; i < own.count; i++) {
+            if (count == 1)
+                VEC_PUSH(&unmet, TAKE(own.items[i]));
+            else if (!own.items[i])
+                free(TAKE(unmet.items[i]));
+            is_any_unmet |= unmet.items[i] != NULL;
+        }
+        if (!is_any_unmet)
+            return;
+    }
+    VEC_EACH(sentence, &unmet) {
+        size_t count = lists->said.strings.count;
+        if (!*sentence || intern_add(&lists->said, *sentence) < count)
+            continue;
+        say("warning: %s", *sentence);
+        notes_add(code_map->notes, 0, "%s", *sentence);
+    }
+}
+
+void fetch_lists_check(struct fetch_lists *lists, struct code_map *code_map)
+{
+    for (size_t item = 0; item < code_map->argspecs.items.count; item++)
+        check_item(lists, code_map, item, MAX(lists->checked, 1), code_map->functions.count);
+    lists->checked = code_map->functions.count;
+}
+
 static void forget_spoilt(struct signature *signature, struct spoilt_registers spoilt)
 {
     for (size_t i = 0; i < signature->recipes.count; i++) {
@@ -121,19 +205,17 @@ static bool is_thread_local_helper(const char *symbol)
 static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code_map, uint32_t id)
 {
     const struct code_function *function = &code_map->functions.items[id];
-    AUTO(signature_fini) struct signature known = {0};
     AUTO(signature_fini) struct signature wanted = {0};
     AUTO(strings_fini) string_vec refusals = {0};
-    bool is_known = look_up(function, &known);
-    struct function_record record = code_map_describe(function);
-    argspecs_apply(&code_map->argspecs, &record, function->module->path, is_known ? &known : NULL,
-                   &wanted, &refusals);
-    if (!is_known && code_map->argspecs.wants_all && function->kind == FUNCTION_CODE &&
-        !is_thread_local_helper(function->symbol))
+    AUTO(findings_fini) struct findings findings;
+    findings_init(&findings, function);
+    argspecs_apply(&code_map->argspecs, &findings.description, &wanted, &refusals);
+    if (!findings.description.known && code_map->argspecs.wants_all &&
+        function->kind == FUNCTION_CODE && !is_thread_local_helper(function->symbol))
         notes_add(code_map->notes, 0,
-                  "functions in '%s' have no debug information, so -a finds no values for them; "
-                  "build all of its parts with -g",
-                  function->module->path);
+                  "functions in '%s' have no debug information, so -a finds no values for them; %s",
+                  function->module->path,
+                  findings.cause ? findings.cause : "build all of its parts with -g");
     VEC_EACH(sentence, &refusals)
         notes_add(code_map->notes, 0, "%s", *sentence);
     if (!wanted.parameters.count)
@@ -144,7 +226,7 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
     uint32_t place = publish(lists, code_map->shm, &wanted);
     if (place == EMPTY_PLACE)
         notes_add(code_map->notes, 0,
-                  "too many functions have values, so the rest have none; choose them with -A");
+                  "too many functions have values, so the rest have none; choose fewer, by name");
     else
         keep(lists, code_map, id, &wanted);
     return place;

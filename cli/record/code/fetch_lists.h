@@ -13,11 +13,16 @@ struct fetch_lists {
         uint8_t size_bits;
     }) lone_integers;        // Likewise.
     VEC(recipe_vec) recipes; // Likewise.
+    size_t checked;          // Functions.
+    struct intern said;      // The notes that the user has already seen.
 };
 
 // Needed only if the recording has values.
 struct error *fetch_lists_init(struct fetch_lists *lists, struct code_map *code_map);
 void fetch_lists_fini(struct fetch_lists *lists);
+
+// Says at once which values were asked for that the functions added since the last time lack.
+void fetch_lists_check(struct fetch_lists *lists, struct code_map *code_map);
 
 // Answers REQUEST_FETCH_LIST.
 uint32_t fetch_lists_answer(struct fetch_lists *lists, struct code_map *code_map,
