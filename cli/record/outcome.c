@@ -4,6 +4,41 @@
 #include "record/counting.h"
 #include "record/losses.h"
 #include "record/setup.h"
+#include "record/target/advice.h"
+
+// The last such program, as a wrapper ends by running the one that it is for. Or NULL.
+static char *find_passed_over(const struct recorder *recorder)
+{
+    const struct patcher *patcher = &recorder->code.map.patcher;
+    const string_vec *programs = &recorder->explainer.seen.strings;
+    VEC_EACH(module, &recorder->code.map.modules)
+        if ((*module)->hooks)
+            return NULL;
+    for (size_t i = patcher->anywhere ? programs->count : 0; i-- > 0;) {
+        AUTO_FREE char *path = realpath(programs->items[i], NULL);
+        struct inspection inspection = path ? inspect_file(path) : (struct inspection){0};
+        AUTO_FREE char *obstacle = explain_obstacle(programs->items[i], &inspection);
+        if (inspection.is_elf && !obstacle && !patcher_considers(patcher, path))
+            return TAKE(path);
+    }
+    return NULL;
+}
+
+static void explain_empty(struct recorder *recorder, const char *passed_over)
+{
+    const struct record_options *options = &recorder->config.options;
+    const string_vec *patterns = &options->patches.patched;
+    const char *first = patterns->count ? *patterns->items : "";
+    AUTO_FREE char *pattern = string_slice(first, strcspn(first, "@"));
+    explainer_empty(&recorder->explainer, &recorder->notes,
+                    &(struct attempt){
+                        .path = recorder->program.path,
+                        .ways = (patterns->count ? WAY_PATCH : 0) |
+                                (options->libcalls || options->nested_libcalls ? WAY_LIBCALL : 0) |
+                                (recorder->sampler ? WAY_SAMPLE : 0),
+                        .passed_over = passed_over,
+                        .pattern = pattern});
+}
 
 void outcome_note(struct recorder *recorder, const char *filters)
 {
@@ -17,9 +52,10 @@ void outcome_note(struct recorder *recorder, const char *filters)
                   "brief; use --count-in");
     bool saw_hooks = recorder->sampler ? writer->call_count : recorder->code.map.modules.count;
     bool stayed_off = toggles->count == 1 && !*toggles->items;
-    if (!saw_hooks && recorder->config.needs_hooks && !writer->failure && !stayed_off)
-        explainer_empty(&recorder->explainer, &recorder->notes, recorder->program.path,
-                        recorder->sampler);
+    AUTO_FREE char *passed_over = writer->call_count ? NULL : find_passed_over(recorder);
+    if ((!saw_hooks || passed_over) && recorder->config.needs_hooks && !writer->failure &&
+        !stayed_off)
+        explain_empty(recorder, passed_over);
     else if (stayed_off)
         notes_add(
             &recorder->notes, 0,
@@ -45,7 +81,8 @@ void outcome_sum_up(struct recorder *recorder, struct recording *result)
                  string_format("%s earlier calls did not fit in the ring",
                                text_count(recorder->retention.buffer.dropped_calls).text));
     VEC_EACH(text, &recorder->notes.texts.strings)
-        VEC_PUSH(&result->notes, string_copy(*text));
+        if (!intern_find(&recorder->code.fetch_lists.said, *text, &(uint32_t){0}))
+            VEC_PUSH(&result->notes, string_copy(*text));
     if (code_map->modules.count) {
         filter_rules_warnings(&code_map->rules, &result->warnings);
         patcher_warnings(&code_map->patcher, &result->warnings);

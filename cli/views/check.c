@@ -9,8 +9,10 @@
 #include "base/text.h"
 #include "perf/sources.h"
 #include "record/shm/clock.h"
+#include "record/target/advice.h"
 #include "record/target/explain.h"
 #include "record/target/preload.h"
+#include "symbols/debug_info.h"
 
 static bool check_runtime(struct out *out)
 {
@@ -51,17 +53,20 @@ bool check_machine(struct out *out)
     return has_runtime;
 }
 
-static const char *describe_names(const char *path)
+static char *describe_names(const char *path)
 {
     AUTO(binary_drop) struct binary *binary = NULL;
     AUTO(error_drop)
     struct error *error = binary_open(open(path, O_RDONLY | O_CLOEXEC), path, &binary);
     if (error)
-        return "unreadable";
+        return string_copy("unreadable");
     if (binary_has_source_lines(binary))
-        return "has names and source lines";
-    return binary_is_stripped(binary) ? "stripped, so most functions will show as offsets"
-                                      : "has names but no source lines (add -g)";
+        return string_copy("has names and source lines");
+    AUTO_FREE char *obstacle = debug_info_obstacle(binary->debug_info);
+    if (binary_is_stripped(binary))
+        return string_format("stripped, so most functions will show as offsets%s%s",
+                             obstacle ? "; " : "", obstacle ? obstacle : "");
+    return string_format("has names but no source lines (%s)", obstacle ? obstacle : "add -g");
 }
 
 // Returns whether the module calls any hook.
@@ -69,8 +74,9 @@ static bool check_module(struct out *out, const char *title, const char *path)
 {
     unsigned hooks = inspect_file(path).hooks;
     AUTO_FREE char *flags = inspect_describe_hooks(hooks);
+    AUTO_FREE char *names = hooks ? describe_names(path) : NULL;
     if (hooks)
-        out_field(out, title, "%s: instrumented with %s; %s", path, flags, describe_names(path));
+        out_field(out, title, "%s: instrumented with %s; %s", path, flags, names);
     else
         out_field(out, title, "%s: not instrumented", path);
     return hooks != 0;
@@ -87,7 +93,8 @@ bool check_program(const char *path, struct out *out)
     }
     AUTO_FREE char *obstacle = explain_obstacle(path, &inspection);
     if (obstacle) {
-        out_field(out, "verdict:", "%s", obstacle);
+        AUTO_FREE char *ways = advice_ways(path, WAY_PATCH | WAY_LIBCALL);
+        out_field(out, "verdict:", "%s%s%s", obstacle, *ways ? ", or use " : "", ways);
         return false;
     }
     bool instrumented = check_module(out, "program:", path);
@@ -99,13 +106,14 @@ bool check_program(const char *path, struct out *out)
     VEC_EACH(library, &missing)
         out_field(out, "library:", "%s: not found", *library);
 
+    AUTO_FREE char *advice = instrumented ? NULL : advice_to_trace(path, 0);
     if (missing.count)
         out_field(out, "verdict:",
                   "it cannot start; install the missing library, or set LD_LIBRARY_PATH");
     else if (instrumented)
         out_field(out, "verdict:", "it can be traced");
     else
-        out_field(out, "verdict:",
-                  "nothing that it loads at its start is instrumented; " INSTRUMENT_ADVICE);
+        out_field(out, "verdict:", "nothing that it loads at its start is instrumented; %s",
+                  advice);
     return instrumented && !missing.count;
 }

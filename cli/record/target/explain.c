@@ -3,6 +3,7 @@
 #include <cpu.h>
 
 #include "base/files.h"
+#include "record/target/advice.h"
 
 char *explain_obstacle(const char *path, const struct inspection *inspection)
 {
@@ -82,26 +83,34 @@ void explainer_hello(struct explainer *explainer, struct notes *notes, const str
                   pid);
 }
 
-void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path,
-                     bool is_sampled)
+void explainer_empty(const struct explainer *explainer, struct notes *notes,
+                     const struct attempt *attempt)
 {
+    const char *path = attempt->path;
+    unsigned tried = attempt->ways;
+    if (attempt->passed_over) {
+        AUTO_FREE char *advice = advice_to_patch(attempt->passed_over, attempt->pattern, tried);
+        notes_add(notes, 0, "no calls were recorded: -P passed over '%s', a system program; %s",
+                  attempt->passed_over, advice);
+    }
     if (notes->texts.strings.count)
         return;
-    if (is_sampled)
-        notes_add(
-            notes, 0,
-            "there are samples but no counts, as no hooks ran; to have them, " INSTRUMENT_ADVICE);
+    AUTO_FREE char *advice = advice_to_trace(path, tried);
+    AUTO_FREE char *ways = advice_ways(path, tried);
+    if (tried & WAY_SAMPLE)
+        notes_add(notes, 0, "there are samples but no counts, as no hooks ran; to have them, %s",
+                  advice);
     else if (explainer->saw_hooks)
         notes_add(notes, 0, "no calls were recorded: the program has hooks, but none of them ran");
+    else if (explainer->obstacle && tried)
+        notes_add(notes, 0, "no calls were recorded: %s%s%s", explainer->obstacle,
+                  *ways ? ", or use " : "", ways);
     else if (explainer->obstacle)
-        notes_add(notes, 0, "no calls were recorded: %s, and " INSTRUMENT_ADVICE,
-                  explainer->obstacle);
+        notes_add(notes, 0, "no calls were recorded: %s, and %s", explainer->obstacle, advice);
     else
         notes_add(notes, 0,
-                  "no calls were recorded: '%s' is not instrumented, and ran nothing that "
-                  "is; " INSTRUMENT_ADVICE
-                  ", or trace it as it is with -P ., --libcall or --sample",
-                  path);
+                  "no calls were recorded: '%s' is not instrumented, and ran nothing that is; %s",
+                  path, advice);
 }
 
 void explainer_fini(struct explainer *explainer)

@@ -7,8 +7,6 @@
 #include "symbols/inspect.h"
 #include "trace/notes.h"
 
-#define INSTRUMENT_ADVICE "build it with -pg or -finstrument-functions"
-
 // What keeps a program from being traced however it is instrumented, with the fix; or NULL.
 char *explain_obstacle(const char *path, const struct inspection *inspection);
 
@@ -26,8 +24,15 @@ void explainer_program(struct explainer *explainer, struct notes *notes, const c
 void explainer_hello(struct explainer *explainer, struct notes *notes, const struct hello *hello,
                      pid_t pid);
 
+struct attempt {
+    const char *path;        // Of the program.
+    unsigned ways;           // The set of enum way that were asked for.
+    const char *passed_over; // A program that ran and that -P left alone, or NULL.
+    const char *pattern;     // Then one of -P's.
+};
+
 // Notes why there were no calls at all.
-void explainer_empty(const struct explainer *explainer, struct notes *notes, const char *path,
-                     bool is_sampled);
+void explainer_empty(const struct explainer *explainer, struct notes *notes,
+                     const struct attempt *attempt);
 
 void explainer_fini(struct explainer *explainer);
