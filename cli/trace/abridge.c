@@ -140,11 +140,9 @@ string_vec abridge_apart(const string_vec *names)
     offer_words(&it);
     offer_numbers(&it);
 
-    AUTO(strings_fini) string_vec result = {0};
+    string_vec result = {0};
     VEC_RESIZE(&result, names->count);
     for (size_t i = 0; i < names->count; i++)
         result.items[i] = string_copy(it.chosen.items[intern_add(&it.names, names->items[i])]);
-    string_vec abridged = result;
-    result = (string_vec){0};
-    return abridged;
+    return result;
 }
