@@ -6,14 +6,19 @@
 #include "record/setup.h"
 #include "record/target/advice.h"
 
-// The last such program, as a wrapper ends by running the one that it is for. Or NULL.
+static bool has_hooked_module(const struct recorder *recorder)
+{
+    VEC_EACH(module, &recorder->code.map.modules)
+        if ((*module)->hooks)
+            return true;
+    return false;
+}
+
+// A program that -P left alone, or NULL. The last, as a wrapper ends by running what it is for.
 static char *find_passed_over(const struct recorder *recorder)
 {
     const struct patcher *patcher = &recorder->code.map.patcher;
     const string_vec *programs = &recorder->explainer.seen.strings;
-    VEC_EACH(module, &recorder->code.map.modules)
-        if ((*module)->hooks)
-            return NULL;
     for (size_t i = patcher->anywhere ? programs->count : 0; i-- > 0;) {
         AUTO_FREE char *path = realpath(programs->items[i], NULL);
         struct inspection inspection = path ? inspect_file(path) : (struct inspection){0};
@@ -24,20 +29,24 @@ static char *find_passed_over(const struct recorder *recorder)
     return NULL;
 }
 
-static void explain_empty(struct recorder *recorder, const char *passed_over)
+static unsigned ways_tried(const struct recorder *recorder)
 {
     const struct record_options *options = &recorder->config.options;
-    const string_vec *patterns = &options->patches.patched;
+    return (options->patches.patched.count ? WAY_PATCH : 0) |
+           (options->libcalls || options->nested_libcalls ? WAY_LIBCALL : 0) |
+           (recorder->sampler ? WAY_SAMPLE : 0);
+}
+
+static void explain_empty(struct recorder *recorder, const char *passed_over)
+{
+    const string_vec *patterns = &recorder->config.options.patches.patched;
     const char *first = patterns->count ? *patterns->items : "";
     AUTO_FREE char *pattern = string_slice(first, strcspn(first, "@"));
     explainer_empty(&recorder->explainer, &recorder->notes,
-                    &(struct attempt){
-                        .path = recorder->program.path,
-                        .ways = (patterns->count ? WAY_PATCH : 0) |
-                                (options->libcalls || options->nested_libcalls ? WAY_LIBCALL : 0) |
-                                (recorder->sampler ? WAY_SAMPLE : 0),
-                        .passed_over = passed_over,
-                        .pattern = pattern});
+                    &(struct attempt){.path = recorder->program.path,
+                                      .ways = ways_tried(recorder),
+                                      .passed_over = passed_over,
+                                      .pattern = pattern});
 }
 
 void outcome_note(struct recorder *recorder, const char *filters)
@@ -52,9 +61,12 @@ void outcome_note(struct recorder *recorder, const char *filters)
                   "brief; use --count-in");
     bool saw_hooks = recorder->sampler ? writer->call_count : recorder->code.map.modules.count;
     bool stayed_off = toggles->count == 1 && !*toggles->items;
-    AUTO_FREE char *passed_over = writer->call_count ? NULL : find_passed_over(recorder);
-    if ((!saw_hooks || passed_over) && recorder->config.needs_hooks && !writer->failure &&
-        !stayed_off)
+    bool is_bare = !writer->call_count && !has_hooked_module(recorder);
+    AUTO_FREE char *passed_over = is_bare ? find_passed_over(recorder) : NULL;
+    bool lacks_libcalls = is_bare && ways_tried(recorder) & WAY_LIBCALL && !*filters &&
+                          !recorder->store.registry.thread_count;
+    if ((!saw_hooks || passed_over || lacks_libcalls) && recorder->config.needs_hooks &&
+        !writer->failure && !stayed_off)
         explain_empty(recorder, passed_over);
     else if (stayed_off)
         notes_add(

@@ -109,8 +109,8 @@ void explainer_empty(const struct explainer *explainer, struct notes *notes,
         notes_add(notes, 0, "no calls were recorded: %s, and %s", explainer->obstacle, advice);
     else
         notes_add(notes, 0,
-                  "no calls were recorded: '%s' is not instrumented, and ran nothing that is; %s",
-                  path, advice);
+                  "no calls were recorded: '%s' is not instrumented, and ran nothing that is%s; %s",
+                  path, tried & WAY_LIBCALL ? ", nor called a library" : "", advice);
 }
 
 void explainer_fini(struct explainer *explainer)
