@@ -187,14 +187,18 @@ static void add_all_forms(const struct selector *selector, const struct function
             add_forms(selector, &(struct function_record){.symbol = *alias}, module_path, forms);
 }
 
-// Patterns apply to the form that is shown; any may be typed exactly.
+// Patterns apply to the form that is shown; any may be typed exactly. So must an alias that begins
+// with an underscore, or '^_' would take `malloc` for being `__libc_malloc` too.
 static bool name_matches(const struct pattern *pattern, const string_vec *forms,
                          enum demangle_mode shown)
 {
-    for (size_t i = 0; i < forms->count; i++)
-        if (i % NAME_FORMS == shown ? pattern_matches(pattern, forms->items[i])
-                                    : strcmp(pattern->text, forms->items[i]) == 0)
+    for (size_t i = 0; i < forms->count; i++) {
+        bool is_shown = i % NAME_FORMS == shown &&
+                        (i < NAME_FORMS || *forms->items[i - shown + DEMANGLE_SIMPLE] != '_');
+        if (is_shown ? pattern_matches(pattern, forms->items[i])
+                     : strcmp(pattern->text, forms->items[i]) == 0)
             return true;
+    }
     return false;
 }
 

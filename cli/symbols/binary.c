@@ -293,7 +293,7 @@ bool symbol_has_name(const struct symbol *symbol, const char *name)
 {
     size_t size = strlen(name);
     for (const char *at = symbol->aliases; at && size && (at = strstr(at, name)); at++)
-        if ((at == symbol->aliases || at[-1] == '\n') && (!at[size] || at[size] == '\n'))
+        if ((at == symbol->aliases || at[-1] == '\n') && strchr("\n@", at[size]))
             return true;
     return symbol->name && strcmp(symbol->name, name) == 0;
 }

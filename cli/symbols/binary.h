@@ -67,7 +67,7 @@ struct frame_index binary_frame_index(const struct binary *binary);
 // One symbol for each function, sorted and without overlaps.
 symbol_vec binary_functions(const struct binary *binary);
 
-// Whether that is its name, or one of its aliases.
+// Whether that is its name, or one of its aliases in any version.
 bool symbol_has_name(const struct symbol *symbol, const char *name);
 
 // The one among sorted `symbols` that holds an address, or NULL.

@@ -177,16 +177,16 @@ static bool is_internal_name_of(const char *alias, const char *symbol)
            strspn(alias, "_") >= strspn(symbol, "_");
 }
 
-char *sources_choose_alias(struct sources *sources, uint64_t address, const char *symbol,
-                           const char *aliases)
+char *sources_choose_alias(struct sources *sources, const struct function_record *function)
 {
-    Dwarf_Die function;
-    if (!aliases || !sources_function(sources, address, &function) ||
-        is_named_by(&function, symbol))
+    Dwarf_Die entry;
+    if (!function->aliases || function->kind != FUNCTION_CODE ||
+        !sources_function(sources, function->address, &entry) ||
+        is_named_by(&entry, function->symbol))
         return NULL;
-    AUTO(strings_fini) string_vec names = strings_split(aliases, "\n");
+    AUTO(strings_fini) string_vec names = strings_split(function->aliases, "\n");
     VEC_EACH(name, &names)
-        if (!is_internal_name_of(*name, symbol) && is_named_by(&function, *name))
+        if (!is_internal_name_of(*name, function->symbol) && is_named_by(&entry, *name))
             return TAKE(*name);
     return NULL;
 }

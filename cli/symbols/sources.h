@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "symbols/binary.h"
+#include "trace/records.h"
 
 struct sources;
 
@@ -21,10 +22,9 @@ char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, 
 // The entry of the function that starts at an address. False if it has none.
 bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *function);
 
-// The one of `aliases` that the function at an address is defined under, as a new string. NULL if
-// `symbol` is as good.
-char *sources_choose_alias(struct sources *sources, uint64_t address, const char *symbol,
-                           const char *aliases);
+// The alias that a function is defined under, as a new string. NULL if its symbol is as good, as
+// that of a library call is: it is what the caller wrote.
+char *sources_choose_alias(struct sources *sources, const struct function_record *function);
 
 // Not so with -g1.
 bool sources_unit_has_types(Dwarf_Die *unit);

@@ -61,8 +61,10 @@ static char *name_target(const struct code *code, const struct instruction *it, 
     if (!symbol || !symbol->name)
         return string_copy("");
     uint64_t offset = import ? 0 : it->target - symbol->address;
-    AUTO_FREE char *defined =
-        sources_choose_alias(code->sources, symbol->address, symbol->name, symbol->aliases);
+    AUTO_FREE char *defined = sources_choose_alias(
+        code->sources, &(struct function_record){.address = symbol->address,
+                                                 .symbol = (char *)symbol->name,
+                                                 .aliases = (char *)symbol->aliases});
     const char *shown = defined ? defined : symbol->name;
     AUTO_FREE char *name =
         demangle(symbol->address == own_start && offset ? "" : shown, code->mode);

@@ -329,9 +329,7 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
     bool with_source = map->filters_by_location || (looks_now && !is_systems);
     struct function_record record = describe(function, with_source);
     AUTO_FREE char *defined =
-        with_source && module->sources
-            ? sources_choose_alias(module->sources, record.address, record.symbol, record.aliases)
-            : NULL;
+        with_source && module->sources ? sources_choose_alias(module->sources, &record) : NULL;
     record.symbol = defined ? defined : record.symbol;
     record.wants_arguments = argspecs_name_arguments(&map->argspecs, &record, module->path);
     record.counted = (map->rules.actions.items[id] & ACTION_COUNT) != 0;

@@ -115,8 +115,7 @@ static void findings_init(struct findings *it, const struct code_function *funct
                                   ? function->module->sources
                                   : NULL;
     if (sources)
-        it->symbol =
-            sources_choose_alias(sources, record->address, record->symbol, record->aliases);
+        it->symbol = sources_choose_alias(sources, record);
     record->symbol = it->symbol ? it->symbol : record->symbol;
     if (it->description.known)
         return;

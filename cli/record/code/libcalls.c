@@ -47,6 +47,12 @@ static const struct export_table *exports_of(struct libcalls *libcalls, struct c
     return &VEC_LAST(&libcalls->exports);
 }
 
+static const char *aliases_of(const struct code_module *module, const struct symbol *export)
+{
+    const struct symbol *found = symbols_find(&module->symbols, export->address);
+    return found && symbol_has_name(found, export->name) ? found->aliases : NULL;
+}
+
 // 0 if calls of it are not to be redirected: a library with hooks reports its own functions.
 static uint32_t function_for(struct libcalls *libcalls, struct code_map *code_map,
                              const module_vec *loaded, const struct code_module *caller,
@@ -65,11 +71,13 @@ static uint32_t function_for(struct libcalls *libcalls, struct code_map *code_ma
         uint64_t key = map_pair(table - libcalls->exports.items, number);
         uint32_t id = map_get(&libcalls->functions, key);
         if (!id)
-            id = code_map_add(code_map, (struct code_function){.module = *module,
-                                                               .address = symbol->address,
-                                                               .size_bytes = symbol->size_bytes,
-                                                               .symbol = symbol->name,
-                                                               .kind = FUNCTION_IMPORTED});
+            id = code_map_add(code_map,
+                              (struct code_function){.module = *module,
+                                                     .address = symbol->address,
+                                                     .size_bytes = symbol->size_bytes,
+                                                     .symbol = symbol->name,
+                                                     .kind = FUNCTION_IMPORTED,
+                                                     .aliases = aliases_of(*module, symbol)});
 
         if (id)
             map_put(&libcalls->functions, key, id);

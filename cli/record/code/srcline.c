@@ -16,8 +16,7 @@ static void *look_up_all(void *opaque)
         if (!*it.sources)
             *it.sources = sources_new(it.binary);
         it.record.file = sources_find(*it.sources, it.record.address, &it.record.line);
-        it.defined = sources_choose_alias(*it.sources, it.record.address, it.record.symbol,
-                                          it.record.aliases);
+        it.defined = sources_choose_alias(*it.sources, &it.record);
         it.record.symbol = it.defined ? it.defined : it.record.symbol;
         pthread_mutex_lock(&srcline->lock);
         srcline->lookups.items[srcline->done++] = it;
