@@ -108,6 +108,14 @@ static bool is_among_words(const struct place *place, struct fetch fetch)
     return false;
 }
 
+// Whether the other convention may pass the next parameter there.
+static bool is_others(const struct reading *it, struct fetch fetch)
+{
+    unsigned position = it->integer_count + it->float_count;
+    return convention_is_other_register(position, fetch) ||
+           convention_is_other_register(position + it->has_result_in_memory, fetch);
+}
+
 // Whether DWARF has a parameter where the other convention would put it, and not at `place`.
 static bool is_elsewhere(const struct reading *it, Dwarf_Die *parameter, const struct place *place)
 {
@@ -121,12 +129,10 @@ static bool is_elsewhere(const struct reading *it, Dwarf_Die *parameter, const s
     if (ops->atom == DW_OP_fbreg)
         return place->kind == PLACE_REGISTERS && (int64_t)ops->number >= 0;
     struct fetch fetch;
-    unsigned position = it->integer_count + it->float_count;
     unsigned number = ops->atom - (ops->atom >= DW_OP_breg0 ? DW_OP_breg0 : DW_OP_reg0);
     return ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_breg31 &&
            convention_register_numbered(number, &fetch) && !is_among_words(place, fetch) &&
-           (convention_is_other_register(position, fetch) ||
-            convention_is_other_register(position + it->has_result_in_memory, fetch));
+           is_others(it, fetch);
 }
 
 // `concrete` is this copy of the function's own entry for the parameter, or NULL.
@@ -149,6 +155,9 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
     else if (it->may_be_changed ||
              (it->may_drop_unused && !dwarf_hasattr(concrete, DW_AT_location)))
         place = place_at_entry(concrete, it->address, &shape);
+    // Without variable tracking, DWARF gives the register that the value is moved to.
+    if (it->is_refuted && place.kind == PLACE_REGISTERS && !is_others(it, *place.words))
+        place.kind = PLACE_NOWHERE;
     bool is_float = (shape.has_float[0] || shape.has_extended) && !shape.has_integer[0] &&
                     !shape.by_reference && dwarf_tag(&type) == DW_TAG_base_type;
     AUTO_FREE char *alias = is_float ? string_format("fparg%u", ++it->float_count)
@@ -352,7 +361,7 @@ bool declaration_read(const struct binary *binary, struct sources *sources,
         it.is_refuted |= convention_reads_other_register(&it.convention, binary, symbol);
     if (it.is_refuted) {
         signature_fini(signature);
-        start.may_be_changed = start.may_lose_result = true;
+        start.is_refuted = start.may_be_changed = start.may_lose_result = true;
         add_values(&start, &function);
     }
     return true;

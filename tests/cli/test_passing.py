@@ -30,10 +30,12 @@ CONVENTIONS = """
     OTHER long six(long a, long b, long c, long d, long e, long f) {
         return sink = a + b + c + d + e + f;
     }
+    int puts(const char *);
+    OTHER void say(const char *text) { puts(text); }
     __attribute__((noinline)) long usual(long a, long b) { return sink = a + b; }
     int main(int n, char **argv) {
         one(n + 10), mixed(n + 20, n * 1.5, n + 22), six(n, n + 1, n + 2, n + 3, n + 4, n + 5);
-        usual(n + 30, n + 31);
+        usual(n + 30, n + 31), say(*argv);
         return 0;
     }"""
 
@@ -58,13 +60,14 @@ class Passing(Case):
 
     def test_other_conventions(self):
         for cc, attribute in (("gcc", "ms_abi"), ("clang", "ms_abi"), ("clang", "regcall")):
-            for level in ("-O0", "-O2"):
-                with self.subTest(cc=cc, attribute=attribute, level=level):
-                    self.build(CONVENTIONS % attribute, "-g", "-pg", "-mfentry", level, cc=cc)
+            for flags in (["-O0"], ["-O2"], *[["-O2", "-fno-var-tracking"]] * (cc == "gcc")):
+                with self.subTest(cc=cc, attribute=attribute, flags=flags):
+                    self.build(CONVENTIONS % attribute, "-g", "-pg", "-mfentry", *flags, cc=cc)
                     text = self.shown("-a").replace("__regcall3__", "")
                     self.assert_true_or_unknown(text, "one", "11")
                     self.assert_true_or_unknown(text, "mixed", "21", "1.5", "23")
                     self.assert_true_or_unknown(text, "six", *"123456")
+                    self.assert_true_or_unknown(text, "say", '"./app"')
                     self.assertIn("usual(31, 32) = 63;", text)
 
     def test_a_type_that_is_not_understood_does_not_shift_the_rest(self):
