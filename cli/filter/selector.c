@@ -161,7 +161,7 @@ static bool location_matches(const struct pattern *pattern, const char *file)
     return false;
 }
 
-// The forms of one name: one for each enum demangle_mode, and then one without templates.
+// The forms of one name: one for each enum demangle_mode, then one without templates or version.
 enum { NAME_FORMS = DEMANGLE_NO + 2 };
 
 static void add_forms(const struct selector *selector, const struct function_record *function,
@@ -171,6 +171,8 @@ static void add_forms(const struct selector *selector, const struct function_rec
     for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
         VEC_PUSH(forms, function_name(function, module_path, mode));
     VEC_PUSH(forms, demangle_strip_templates(forms->items[first + DEMANGLE_SIMPLE]));
+    if (function->kind < FUNCTION_SPAN)
+        *strchrnul(VEC_LAST(forms), '@') = 0;
     if (selector->matches_clones && function->symbol && !strstr(function->symbol, ".cold"))
         *strchrnul(VEC_LAST(forms), '.') = 0;
 }

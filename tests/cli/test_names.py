@@ -74,6 +74,14 @@ class Aliases(Case):
         self.tool("record", "--libcall", "./app")
         self.assertEqual(self.calls("-F", "parse"), {"old": 1})
 
+    def test_a_version_may_be_left_off(self):
+        (self.dir / "versions").write_text("V1 { global: *; };")
+        self.build('int parse(int x) { return x; } __asm__(".symver parse, old@V1");', "-g", "-pg",
+                   "-shared", "-fPIC", "-Wl,--version-script=versions", output="libp.so")
+        self.build("int parse(int); int main(void) { return parse(0); }", "./libp.so")
+        self.tool("record", "./app")
+        self.assertEqual(self.calls("-F", "old"), {"parse": 1})
+
     def test_functions_that_the_linker_has_folded(self):
         self.need("ld.lld")
         names = [f"{'long' * 20}{i}" for i in range(1000)]  # More than a string's limit.
