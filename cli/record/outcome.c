@@ -14,6 +14,14 @@ static bool has_hooked_module(const struct recorder *recorder)
     return false;
 }
 
+static bool has_patched_module(const struct recorder *recorder)
+{
+    VEC_EACH(module, &recorder->code.map.modules)
+        if ((*module)->patches.size_bytes)
+            return true;
+    return false;
+}
+
 // A program that -P left alone, or NULL. The last, as a wrapper ends by running what it is for.
 static char *find_passed_over(const struct recorder *recorder)
 {
@@ -45,6 +53,7 @@ static void explain_empty(struct recorder *recorder, const char *passed_over)
     explainer_empty(&recorder->explainer, &recorder->notes,
                     &(struct attempt){.path = recorder->program.path,
                                       .ways = ways_tried(recorder),
+                                      .has_patches = has_patched_module(recorder),
                                       .passed_over = passed_over,
                                       .pattern = pattern});
 }
@@ -63,15 +72,16 @@ void outcome_note(struct recorder *recorder, const char *filters)
     bool stayed_off = toggles->count == 1 && !*toggles->items;
     bool is_bare = !writer->call_count && !has_hooked_module(recorder);
     AUTO_FREE char *passed_over = is_bare ? find_passed_over(recorder) : NULL;
-    bool lacks_libcalls = is_bare && ways_tried(recorder) & WAY_LIBCALL && !*filters &&
-                          !recorder->store.registry.thread_count;
-    if ((!saw_hooks || passed_over || lacks_libcalls) && recorder->config.needs_hooks &&
+    bool is_empty = !writer->call_count && !recorder->store.registry.thread_count && !*filters;
+    bool were_idle = is_empty && (has_patched_module(recorder) ||
+                                  (is_bare && ways_tried(recorder) & WAY_LIBCALL));
+    if ((!saw_hooks || passed_over || were_idle) && recorder->config.needs_hooks &&
         !writer->failure && !stayed_off)
         explain_empty(recorder, passed_over);
     else if (stayed_off)
-        notes_add(
-            &recorder->notes, 0,
-            "recording was never turned on; use -T FUNC@trace_on, --signal or ftrace_start()");
+        notes_add(&recorder->notes, 0,
+                  "recording was never turned on: no trace_on trigger, signal, 'ftrace-c ctl' or "
+                  "ftrace_start() came");
     else if (!recorder->store.registry.thread_count && *filters)
         notes_add(&recorder->notes, 0, "all calls were filtered out; loosen %s", filters);
 }

@@ -94,6 +94,15 @@ class Ways(Case):
     def test_what_was_tried_is_not_offered(self):
         self.build(TWICE, "-O2")
         self.assertIn("with -P . or --sample\n", self.tool("record", "--libcall", "./app").stderr)
+        self.build(TWICE, "-s")
+        self.assertNotIn("--libcall", self.tool("record", "-P.", "--libcall", "./app").stderr)
+
+    def test_a_stripped_program_that_exports_its_functions(self):
+        self.build(TWICE + "void never(void) {}", "-s", "-rdynamic", "-fpatchable-function-entry=5")
+        self.assertIn("-P .", self.tool("check", "./app", status=1).stdout)
+        self.assertIn("none of the functions that -P found ran",
+                      self.tool("record", "-P", "never", "./app").stderr)
+        self.assertNotIn("warning", self.tool("record", "-P", "twice", "--count", "./app").stderr)
 
     def test_a_wrapper_around_a_system_program(self):
         (self.dir / "wrap").write_text(f"#!/bin/sh\nexec {shutil.which('true', path='/bin')}\n")

@@ -139,10 +139,9 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
     strings_fini(&skipped.examples);
     if (!all.count && !skipped.count && is_own(patcher, path) &&
         selector_may_match(patcher->anywhere, path) && binary_is_stripped(binary))
-        notes_add(
-            notes, 0,
-            "'%s' is stripped, so -P finds no functions in it; keep its symbols, or try --libcall",
-            path);
+        notes_add(notes, 0,
+                  "'%s' is stripped, so -P finds no functions in it; keep its symbols, or try %s",
+                  path, shm->settings.libcalls ? "--sample" : "--libcall");
     struct extent extent = shm_put_list(shm, all.items, all.count, sizeof *all.items);
     if (!extent.size_bytes)
         shm->session->lost[RUNTIME_LOST_PATCHES] += all.count;

@@ -10,12 +10,24 @@ struct traits {
     bool is_rust;
 };
 
+// An interpreter may export enough for -P although it is stripped.
+static bool has_few_names(const struct binary *binary)
+{
+    enum { ONE_IN = 10 };
+    AUTO(vec_fini) symbol_vec functions = binary_functions(binary);
+    size_t count = 0;
+    VEC_EACH(function, &functions)
+        count += function->name && !function->imported;
+    return count * ONE_IN <= functions.count;
+}
+
 // A script has neither, as nothing is known of what it runs.
 static struct traits traits_of(const char *path)
 {
     AUTO(binary_drop) struct binary *binary = NULL;
     error_free(binary_open(open(path, O_RDONLY | O_CLOEXEC), path, &binary));
-    return (struct traits){binary && binary_is_stripped(binary), binary && binary_is_rust(binary)};
+    return (struct traits){binary && binary_is_stripped(binary) && has_few_names(binary),
+                           binary && binary_is_rust(binary)};
 }
 
 char *advice_ways(const char *path, unsigned tried)
@@ -47,6 +59,15 @@ char *advice_to_trace(const char *path, unsigned tried)
                      : string_copy("stable Rust has no hooks");
     return string_format("build it with -pg or -finstrument-functions%s%s",
                          *ways ? ", or trace it as it is with " : "", ways);
+}
+
+char *advice_on_idle_patches(const char *path, unsigned tried)
+{
+    if (!traits_of(path).is_stripped)
+        return string_copy("choose others");
+    AUTO_FREE char *ways = advice_ways(path, tried);
+    return string_format("'%s' is stripped, so install its debug file%s%s", path,
+                         *ways ? ", or use " : "", ways);
 }
 
 char *advice_to_patch(const char *path, const char *pattern, unsigned tried)

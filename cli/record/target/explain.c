@@ -95,9 +95,13 @@ void explainer_empty(const struct explainer *explainer, struct notes *notes,
     }
     if (notes->texts.strings.count)
         return;
-    AUTO_FREE char *advice = advice_to_trace(path, tried);
+    AUTO_FREE char *advice =
+        attempt->has_patches ? advice_on_idle_patches(path, tried) : advice_to_trace(path, tried);
     AUTO_FREE char *ways = advice_ways(path, tried);
-    if (tried & WAY_SAMPLE)
+    if (attempt->has_patches)
+        notes_add(notes, 0, "no calls were recorded: none of the functions that -P found ran; %s",
+                  advice);
+    else if (tried & WAY_SAMPLE)
         notes_add(notes, 0, "there are samples but no counts, as no hooks ran; to have them, %s",
                   advice);
     else if (explainer->saw_hooks)

@@ -25,8 +25,9 @@ void explainer_hello(struct explainer *explainer, struct notes *notes, const str
                      pid_t pid);
 
 struct attempt {
-    const char *path;        // Of the program.
-    unsigned ways;           // The set of enum way that were asked for.
+    const char *path; // Of the program.
+    unsigned ways;    // The set of enum way that were asked for.
+    bool has_patches;
     const char *passed_over; // A program that ran and that -P left alone, or NULL.
     const char *pattern;     // Then one of -P's.
 };
