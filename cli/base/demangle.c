@@ -34,12 +34,13 @@ static void put_utf8(byte_vec *text, uint32_t code)
 // The character that a legacy Rust escape such as "$LT$" or "$uf6$" stands for, or 0.
 static uint32_t rust_escape(const char *at)
 {
-    static const char *const named[] = {"@$SP$", "*$BP$", "&$RF$", "<$LT$",
-                                        ">$GT$", "($LP$", ")$RP$", ",$C$"};
+    static const char *const named[] = {"$SP$", "$BP$", "$RF$", "$LT$",
+                                        "$GT$", "$LP$", "$RP$", "$C$"};
+    static const unsigned char meanings[] = "@*&<>(),";
     enum { MOST_DIGITS = 6 };
     for (size_t i = 0; i < COUNT_OF(named); i++)
-        if (strncmp(at, named[i] + 1, strlen(named[i] + 1)) == 0)
-            return *named[i];
+        if (strncmp(at, named[i], strlen(named[i])) == 0)
+            return meanings[i];
     size_t digits = strncmp(at, "$u", 2) == 0 ? strspn(at + 2, "0123456789abcdef") : 0;
     if (!digits || digits > MOST_DIGITS || at[2 + digits] != '$')
         return 0;
