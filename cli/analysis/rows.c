@@ -5,7 +5,7 @@ static const char *key_of(const struct query *query, size_t function, enum group
     const struct trace *trace = query->trace;
     if (grouping == BY_MODULE)
         return trace->modules.items[query->functions.items[function].module].path;
-    return query->names[function].file;
+    return grouping == BY_FILE ? query->names[function].file : query->names[function].text;
 }
 
 void rows_init(struct rows *rows, const struct query *query, enum grouping grouping)

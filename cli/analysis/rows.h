@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "query/query.h"
 
-enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_TRACE };
+enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_NAME, BY_TRACE };
 
 struct rows {
     uint32_t *of_function;

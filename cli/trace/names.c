@@ -85,17 +85,25 @@ static void label_where_unique(const struct trace *trace, struct name *names, en
     }
 }
 
-static void abridge_labels(struct name *names, size_t count, enum demangle_mode mode)
+static char *fit_to_line(const char *name, const char *abridged, enum demangle_mode mode)
+{
+    return string_copy(mode == DEMANGLE_SIMPLE && strlen(name) > LONG_NAME_BYTES ? abridged : name);
+}
+
+static void abridge_names(struct name *names, size_t count, enum demangle_mode mode)
 {
     AUTO(vec_fini) string_vec labels = {0};
-    for (size_t id = 0; id < count; id++)
-        VEC_PUSH(&labels, names[id].label);
-    AUTO(strings_fini) string_vec briefs = abridge_apart(&labels);
+    AUTO(vec_fini) string_vec texts = {0};
     for (size_t id = 0; id < count; id++) {
-        struct name *name = &names[id];
-        bool is_long = mode == DEMANGLE_SIMPLE && strlen(name->label) > LONG_NAME_BYTES;
-        name->brief = TAKE(briefs.items[id]);
-        name->line_label = string_copy(is_long ? name->brief : name->label);
+        VEC_PUSH(&labels, names[id].label);
+        VEC_PUSH(&texts, names[id].text);
+    }
+    AUTO(strings_fini) string_vec brief_labels = abridge_apart(&labels);
+    AUTO(strings_fini) string_vec brief_texts = abridge_apart(&texts);
+    for (size_t id = 0; id < count; id++) {
+        names[id].line_text = fit_to_line(names[id].text, brief_texts.items[id], mode);
+        names[id].line_label = fit_to_line(names[id].label, brief_labels.items[id], mode);
+        names[id].brief = TAKE(brief_labels.items[id]);
     }
 }
 
@@ -109,6 +117,8 @@ void names_init(struct name *names, const struct trace *trace, enum demangle_mod
         name->signature = text_into_printable(
             function_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL));
         name->symbol = text_into_printable(function_name(function, path, DEMANGLE_NO));
+        name->has_parameters =
+            mode == DEMANGLE_FULL && *function->symbol == '_' && strchr(name->text, ')');
         name->module = text_printable(path_base(path));
         name->file = text_printable(function->file);
         name->source = *name->file ? string_format("%s:%" PRIu64, name->file, function->line)
@@ -117,12 +127,7 @@ void names_init(struct name *names, const struct trace *trace, enum demangle_mod
     AUTO(intern_fini) struct intern taken = {0};
     for (enum label_form form = 0; form < LABEL_COUNT; form++)
         label_where_unique(trace, names, form, &taken);
-    for (size_t id = 0; id < trace->functions.count; id++) {
-        struct name *name = &names[id];
-        name->has_parameters = *trace->functions.items[id].symbol == '_' &&
-                               strchr(name->signature, ')') && strstr(name->label, name->signature);
-    }
-    abridge_labels(names, trace->functions.count, mode);
+    abridge_names(names, trace->functions.count, mode);
 }
 
 void name_init_variant(struct name *variant, const struct name *name, const char *suffix)
@@ -133,6 +138,7 @@ void name_init_variant(struct name *variant, const struct name *name, const char
     variant->symbol = string_format("%s{%s}", name->symbol, suffix);
     variant->label = string_format("%s{%s}", name->label, suffix);
     variant->brief = string_format("%s{%s}", name->brief, suffix);
+    variant->line_text = string_format("%s{%s}", name->line_text, suffix);
     variant->line_label = string_format("%s{%s}", name->line_label, suffix);
     variant->module = string_copy(name->module);
     variant->file = string_copy(name->file);
@@ -147,6 +153,7 @@ void names_free(struct name *names, size_t count)
         free(names[id].symbol);
         free(names[id].label);
         free(names[id].brief);
+        free(names[id].line_text);
         free(names[id].line_label);
         free(names[id].module);
         free(names[id].file);

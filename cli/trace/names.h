@@ -6,15 +6,16 @@
 
 struct name {
     char *text;          // Overloads share it.
-    bool has_parameters; // The label has its list.
+    bool has_parameters; // `text` has its list.
     char *signature;     // Fully demangled.
     char *symbol;        // Not demangled.
     char *label;         // The shortest form that no other function in the trace has.
     char *brief;         // The label, abridged. No other function has that either.
-    char *line_label;    // For lines of text: the label, abridged if it is very long.
-    char *module;        // The file's name, without its directory.
-    char *file;          // The source file, or "".
-    char *source;        // "file:line", or "".
+    char *line_text;     // For lines of text: `text` and the label, abridged if they are very long.
+    char *line_label;
+    char *module; // The file's name, without its directory.
+    char *file;   // The source file, or "".
+    char *source; // "file:line", or "".
 };
 
 // Fills a zeroed array with one for each function id.

@@ -206,7 +206,7 @@ static void write_callers(struct replay *replay, const struct step *step)
         write_fields(replay, step, NULL);
         write_indent(replay, step);
         out_format(replay->out, "/* caller %zu: %s */\n", i + 1,
-                   replay->query->names[step->texts->callers.items[i]].line_label);
+                   replay->query->names[step->texts->callers.items[i]].line_text);
     }
 }
 
@@ -218,9 +218,9 @@ static void write_call(struct replay *replay, const struct step *step)
     const struct name *name = &replay->query->names[step->function];
     int color = out->color ? filter_trigger(&replay->query->rules, step->function)->color : 0;
     if (color)
-        out_format(out, "%s%s" COLOR_OFF, codes[color - 1], name->line_label);
+        out_format(out, "%s%s" COLOR_OFF, codes[color - 1], name->line_text);
     else
-        out_text(out, name->line_label);
+        out_text(out, name->line_text);
     if (step_values(step))
         out_format(out, "(%s)", step_values(step));
     else if (!name->has_parameters)
@@ -254,7 +254,7 @@ static void write_line(struct replay *replay, const struct step *opening,
         if (replay->options->source_lines && *name->source)
             write_comment(out, name->source);
     } else if (!replay->options->no_comment) {
-        write_comment(out, name->line_label);
+        write_comment(out, name->line_text);
     }
     write_remark(replay, opening);
     write_remark(replay, closing);
@@ -297,11 +297,11 @@ static inline void write_any_line(struct replay *replay, const struct step *open
         memset(at + done, ' ', BLOCK_BYTES);
     at += indent;
     if (opening) {
-        at = mempcpy(at, name->line_label, name_size);
+        at = mempcpy(at, name->line_text, name_size);
         at = name->has_parameters ? at : PUT(at, "()");
         at = closing ? PUT(at, ";\n") : PUT(at, " {\n");
     } else {
-        at = PUT(mempcpy(PUT(at, "} /* "), name->line_label, name_size), " */\n");
+        at = PUT(mempcpy(PUT(at, "} /* "), name->line_text, name_size), " */\n");
     }
     out_fill_to(replay->out, at);
 }
@@ -376,7 +376,7 @@ static size_t *size_names(const struct replay *replay)
         return NULL;
     size_t *sizes = NEW_ARRAY(size_t, replay->query->functions.count);
     for (size_t id = 0; id < replay->query->functions.count; id++)
-        sizes[id] = strlen(replay->query->names[id].line_label);
+        sizes[id] = strlen(replay->query->names[id].line_text);
     return sizes;
 }
 

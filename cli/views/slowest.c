@@ -152,7 +152,7 @@ static void write_call(const struct query *query, const struct latency *latency,
     out_char(out, '\n');
     if (call->arguments || call->result)
         out_format(out, "    call:   %s(%s)%s%s\n",
-                   query->names[latency->paths.nodes.items[call->node].row].line_label,
+                   query->names[latency->paths.nodes.items[call->node].row].line_text,
                    call->arguments ? call->arguments : "", call->result ? " = " : "",
                    call->result ? call->result : "");
     for (size_t i = 0; i < MIN(call->parts.count, SHOWN_PARTS); i++) {

@@ -16,7 +16,7 @@ static const char *name_of(const struct naming *naming, uint32_t node)
 {
     uint32_t row = naming->tree->nodes.items[node].row;
     return row == TREE_FOLDED_ROW ? TREE_FOLDED_NAME
-                                  : naming->query->names[naming->rows->examples.items[row]].label;
+                                  : naming->query->names[naming->rows->examples.items[row]].text;
 }
 
 static int compare_names(const void *a, const void *b, void *naming)
@@ -69,7 +69,7 @@ struct error *folded_export(struct query *query, const struct export_options *op
     struct weight weight;
     TRY(weight_parse(&query->metrics, options->weight, &weight));
     AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, BY_FUNCTION);
+    rows_init(&rows, query, BY_NAME);
     AUTO(tree_fini) struct tree tree = {0};
     paths_collect(query, (struct path_options){.rows = &rows}, &tree, NULL);
     return write_tree(query, &rows, &tree, weight, out);

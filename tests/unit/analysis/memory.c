@@ -93,7 +93,7 @@ static void note_words(struct reading *reading, string_vec sentences)
 static struct error *add_up(struct reading *reading, struct query *query)
 {
     AUTO(rows_fini) struct rows rows = {0};
-    rows_init(&rows, query, BY_FILE);
+    rows_init(&rows, query, BY_NAME);
     AUTO(profile_fini) struct profile profile = {0};
     profile_init(&profile, query, &rows, true);
     for (size_t row = 0; row < profile.row_count; row++)
