@@ -147,8 +147,11 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
     // Older versions of clang split such an integer between a register and the stack.
     it->convention.is_lost |= it->is_clangs && place.kind == PLACE_MEMORY && !shape.is_unknown &&
                               shape.has_integer[1] && dwarf_tag(&type) == DW_TAG_base_type;
-    it->is_refuted |=
-        it->is_gccs && !it->may_be_changed && concrete && is_elsewhere(it, concrete, &place);
+    // An empty class is not passed at all, so DWARF may put it anywhere.
+    bool is_passed = shape.by_reference || shape.has_integer[0] || shape.has_float[0] ||
+                     place.kind == PLACE_MEMORY;
+    it->is_refuted |= it->is_gccs && !it->may_be_changed && is_passed && concrete &&
+                      is_elsewhere(it, concrete, &place);
     if (!concrete || shape.is_unknown ||
         (it->is_old_style && shape.scalars.items->shown.form == FORM_FLOAT))
         place.kind = PLACE_NOWHERE;
