@@ -103,7 +103,8 @@ static void offer_words(struct abridging *it)
                 uint32_t number = 0;
                 if (!is_counted)
                     tally_add(&all, *form);
-                else if (intern_find(&all.texts, *form, &number) && all.counts.items[number] == 1)
+                else if (intern_find(&all.texts, *form, &number) &&
+                         *VEC_AT(&all.counts, number) == 1)
                     offer(it, i, *form);
             }
         }
