@@ -2,6 +2,7 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdlib.h>
 
 #include "base/vec.h"
 
@@ -21,13 +22,64 @@ static void collect(const char *part, size_t size, void *opaque)
     bytes_append(&collector->text, part, size);
 }
 
+static void put_utf8(byte_vec *text, uint32_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    VEC_PUSH(text, leads[more] | code >> 6 * more);
+    while (more--)
+        VEC_PUSH(text, 0x80 | (code >> 6 * more & 0x3f));
+}
+
+// The character that a legacy Rust escape such as "$LT$" or "$uf6$" stands for, or 0.
+static uint32_t rust_escape(const char *at)
+{
+    static const char *const named[] = {"$SP$", "$BP$", "$RF$", "$LT$",
+                                        "$GT$", "$LP$", "$RP$", "$C$"};
+    static const unsigned char meanings[] = "@*&<>(),";
+    enum { MOST_DIGITS = 6 };
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (strncmp(at, named[i], strlen(named[i])) == 0)
+            return meanings[i];
+    size_t digits = strncmp(at, "$u", 2) == 0 ? strspn(at + 2, "0123456789abcdef") : 0;
+    if (!digits || digits > MOST_DIGITS || at[2 + digits] != '$')
+        return 0;
+    uint32_t code = strtoul(at + 2, NULL, 16);
+    bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+    bool is_surrogate = code >= 0xd800 && code < 0xe000;
+    return is_control || is_surrogate || code > 0x10ffff ? 0 : code;
+}
+
+// libiberty leaves an identifier as it is from its first character that is not ASCII.
+static void finish_legacy_rust(byte_vec *text)
+{
+    if (!text->count || !memchr(text->items, '$', text->count))
+        return;
+    AUTO_FREE char *name = bytes_take_string(text);
+    for (const char *at = name; *at; at++) {
+        uint32_t code = *at == '$' ? rust_escape(at) : 0;
+        if (code) {
+            put_utf8(text, code);
+            at = strchr(at + 1, '$');
+        } else if (at[0] == '.' && at[1] == '.') {
+            bytes_append(text, "::", 2);
+            at++;
+        } else {
+            VEC_PUSH(text, *at);
+        }
+    }
+}
+
 static bool run_demanglers(const char *symbol, bool full, struct collector *collector)
 {
     if (setjmp(collector->too_long))
         return false;
     // Rust goes first: its older names are valid C++ names too.
-    if (rust_demangle_callback(symbol, full ? DMGL_VERBOSE : 0, collect, collector))
+    if (rust_demangle_callback(symbol, full ? DMGL_VERBOSE : 0, collect, collector)) {
+        if (symbol[1] == 'Z')
+            finish_legacy_rust(&collector->text);
         return true;
+    }
     collector->text.count = 0;
     if (!cplus_demangle_v3_callback(symbol, full ? DMGL_PARAMS | DMGL_ANSI : 0, collect, collector))
         return false;
@@ -48,7 +100,8 @@ char *demangle(const char *symbol, enum demangle_mode mode)
     return string_copy(symbol);
 }
 
-static char *replace_templates(const char *name, const char *replacement)
+// Keeps the outermost `levels` of them.
+static char *replace_templates(const char *name, size_t levels, const char *replacement)
 {
     static const char keyword[] = "operator";
     byte_vec result = {0};
@@ -56,15 +109,17 @@ static char *replace_templates(const char *name, const char *replacement)
     for (const char *at = name; *at; at++) {
         if (strncmp(at, keyword, strlen(keyword)) == 0) { // Its brackets are not brackets.
             size_t size = strlen(keyword) + strspn(at + strlen(keyword), "<>=-");
-            bytes_append(&result, at, depth ? 0 : size);
+            bytes_append(&result, at, depth > levels ? 0 : size);
             at += size - 1 + (at[size] == ' ' && at[size + 1] == '<');
         } else if (strncmp(at, "[abi:", strlen("[abi:")) == 0 && strchr(at, ']')) {
             at = strchr(at, ']');
         } else if (*at == '<') {
-            bytes_append(&result, replacement, depth++ ? 0 : strlen(replacement));
+            const char *part = depth < levels ? "<" : depth == levels ? replacement : "";
+            bytes_append(&result, part, strlen(part));
+            depth++;
         } else if (*at == '>' && depth) {
-            depth--;
-        } else if (!depth) {
+            bytes_append(&result, at, depth-- <= levels);
+        } else if (depth <= levels) {
             VEC_PUSH(&result, *at);
         }
     }
@@ -73,15 +128,20 @@ static char *replace_templates(const char *name, const char *replacement)
 
 char *demangle_strip_templates(const char *name)
 {
-    return replace_templates(name, "");
+    return replace_templates(name, 0, "");
 }
 
 // Rust's "<T as Trait>::f" would have nothing left.
-char *demangle_abridge(const char *name)
+char *demangle_abridge_below(const char *name, size_t levels)
 {
     const char *last = strrchr(name, '<');
     bool is_whole = *name != '<' && (!last || strchr(last, '>'));
-    return is_whole ? replace_templates(name, "<\u2026>") : string_copy(name);
+    return is_whole ? replace_templates(name, levels, "<\u2026>") : string_copy(name);
+}
+
+char *demangle_abridge(const char *name)
+{
+    return demangle_abridge_below(name, 0);
 }
 
 char *demangle_strip_clone(const char *symbol)

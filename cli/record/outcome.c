@@ -4,6 +4,59 @@
 #include "record/counting.h"
 #include "record/losses.h"
 #include "record/setup.h"
+#include "record/target/advice.h"
+
+static bool has_hooked_module(const struct recorder *recorder)
+{
+    VEC_EACH(module, &recorder->code.map.modules)
+        if ((*module)->hooks)
+            return true;
+    return false;
+}
+
+static bool has_patched_module(const struct recorder *recorder)
+{
+    VEC_EACH(module, &recorder->code.map.modules)
+        if ((*module)->patches.size_bytes)
+            return true;
+    return false;
+}
+
+// A program that -P left alone, or NULL. The last, as a wrapper ends by running what it is for.
+static char *find_passed_over(const struct recorder *recorder)
+{
+    const struct patcher *patcher = &recorder->code.map.patcher;
+    const string_vec *programs = &recorder->programs.explainer.seen.strings;
+    for (size_t i = patcher->anywhere ? programs->count : 0; i-- > 0;) {
+        AUTO_FREE char *path = realpath(programs->items[i], NULL);
+        struct inspection inspection = path ? inspect_file(path) : (struct inspection){0};
+        AUTO_FREE char *obstacle = explain_obstacle(programs->items[i], &inspection);
+        if (inspection.is_elf && !obstacle && !patcher_considers(patcher, path))
+            return TAKE(path);
+    }
+    return NULL;
+}
+
+static unsigned ways_tried(const struct recorder *recorder)
+{
+    const struct record_options *options = &recorder->config.options;
+    return (options->patches.patched.count ? WAY_PATCH : 0) |
+           (options->libcalls || options->nested_libcalls ? WAY_LIBCALL : 0) |
+           (recorder->sampler ? WAY_SAMPLE : 0);
+}
+
+static void explain_empty(struct recorder *recorder, const char *passed_over)
+{
+    const string_vec *patterns = &recorder->config.options.patches.patched;
+    const char *first = patterns->count ? *patterns->items : "";
+    AUTO_FREE char *pattern = string_slice(first, strcspn(first, "@"));
+    explainer_empty(&recorder->programs.explainer, &recorder->notes,
+                    &(struct attempt){.path = recorder->program.path,
+                                      .ways = ways_tried(recorder),
+                                      .has_patches = has_patched_module(recorder),
+                                      .passed_over = passed_over,
+                                      .pattern = pattern});
+}
 
 void outcome_note(struct recorder *recorder, const char *filters)
 {
@@ -17,13 +70,18 @@ void outcome_note(struct recorder *recorder, const char *filters)
                   "brief; use --count-in");
     bool saw_hooks = recorder->sampler ? writer->call_count : recorder->code.map.modules.count;
     bool stayed_off = toggles->count == 1 && !*toggles->items;
-    if (!saw_hooks && recorder->config.needs_hooks && !writer->failure && !stayed_off)
-        explainer_empty(&recorder->programs.explainer, &recorder->notes, recorder->program.path,
-                        recorder->sampler);
+    bool is_bare = !writer->call_count && !has_hooked_module(recorder);
+    AUTO_FREE char *passed_over = is_bare ? find_passed_over(recorder) : NULL;
+    bool is_empty = !writer->call_count && !recorder->store.registry.thread_count && !*filters;
+    bool were_idle = is_empty && (has_patched_module(recorder) ||
+                                  (is_bare && ways_tried(recorder) & WAY_LIBCALL));
+    if ((!saw_hooks || passed_over || were_idle) && recorder->config.needs_hooks &&
+        !writer->failure && !stayed_off)
+        explain_empty(recorder, passed_over);
     else if (stayed_off)
-        notes_add(
-            &recorder->notes, 0,
-            "recording was never turned on; use -T FUNC@trace_on, --signal or ftrace_start()");
+        notes_add(&recorder->notes, 0,
+                  "recording was never turned on: no trace_on trigger, signal, 'ftrace-c ctl' or "
+                  "ftrace_start() came");
     else if (!recorder->store.registry.thread_count && *filters)
         notes_add(&recorder->notes, 0, "all calls were filtered out; loosen %s", filters);
 }
@@ -45,7 +103,8 @@ void outcome_sum_up(struct recorder *recorder, struct recording *result)
                  string_format("%s earlier calls did not fit in the ring",
                                text_count(recorder->retention.buffer.dropped_calls).text));
     VEC_EACH(text, &recorder->notes.texts.strings)
-        VEC_PUSH(&result->notes, string_copy(*text));
+        if (!intern_find(&recorder->code.fetch_lists.said, *text, &(uint32_t){0}))
+            VEC_PUSH(&result->notes, string_copy(*text));
     if (code_map->modules.count) {
         filter_rules_warnings(&code_map->rules, &result->warnings);
         patcher_warnings(&code_map->patcher, &result->warnings);

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "symbols/binary.h"
+#include "trace/records.h"
 
 struct sources;
 
@@ -20,3 +21,14 @@ char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, 
 
 // The entry of the function that starts at an address. False if it has none.
 bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *function);
+
+// The alias that a function is defined under, as a new string. NULL if its symbol is as good, as
+// that of a library call is: it is what the caller wrote.
+char *sources_choose_alias(struct sources *sources, const struct function_record *function);
+
+// Not so with -g1.
+bool sources_unit_has_types(Dwarf_Die *unit);
+
+// Why the function at an address is not described, with the fix if there is one. NULL if the only
+// cause in sight is that it was not built to be. `symbol` may be NULL.
+char *sources_advice(struct sources *sources, uint64_t address, const char *symbol);

@@ -62,7 +62,8 @@ bool patcher_considers(const struct patcher *patcher, const char *path)
 
 static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, const char *path)
 {
-    struct function_record function = {.symbol = (char *)symbol->name};
+    struct function_record function = {.symbol = (char *)symbol->name,
+                                       .aliases = (char *)symbol->aliases};
     if (!symbol->name || symbol->imported || denylist_has(symbol->name))
         return false;
     unsigned action =
@@ -202,10 +203,9 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
                " and more");
     if (!count && !it.skipped.count && is_own(patcher, path) &&
         selector_may_match(patcher->anywhere, path) && binary_is_stripped(binary))
-        notes_add(
-            notes, 0,
-            "'%s' is stripped, so -P finds no functions in it; keep its symbols, or try --libcall",
-            path);
+        notes_add(notes, 0,
+                  "'%s' is stripped, so -P finds no functions in it; keep its symbols, or try %s",
+                  path, shm->settings.libcalls ? "--sample" : "--libcall");
     struct extent extent = shm_put_list(shm, it.patches.items, count, sizeof *it.patches.items);
     if (!extent.size_bytes)
         shm->session->lost[RUNTIME_LOST_PATCHES] += count;

@@ -6,9 +6,7 @@
 // A full ring loses any kind of record, so a thread may be heard of before its start is.
 #include "record/sample/sampler.h"
 
-#include <sys/resource.h>
 #include <sys/sysmacros.h>
-#include <sys/time.h>
 
 #include "base/monotonic.h"
 #include "base/text.h"
@@ -16,6 +14,7 @@
 #include "perf/sampling.h"
 #include "record/sample/sampled.h"
 #include "record/sample/stack_names.h"
+#include "symbols/libraries.h"
 
 struct sampled_process {
     uint32_t id;
@@ -370,11 +369,8 @@ static void note_missed_time(const struct sampler *sampler, struct notes *notes)
 {
     enum { LEAST_SAMPLES = 100 };
     const struct sampling_record *totals = &sampler->totals;
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    if (totals->sees_kernel)
-        timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
-    uint64_t used_us = usage.ru_utime.tv_sec * 1000000ULL + usage.ru_utime.tv_usec;
+    struct cpu_time used = children_cpu_time();
+    uint64_t used_us = (used.user_ns + (totals->sees_kernel ? used.system_ns : 0)) / 1000;
     uint64_t due = used_us * totals->rate_hz / 1000000;
     uint64_t taken = totals->samples + totals->tracer_samples + sampler->lost_records;
     if (totals->is_time && due >= LEAST_SAMPLES && taken < due / 2)
@@ -391,15 +387,16 @@ void sampler_finish(struct sampler *sampler)
     sampler_flush(sampler, true);
     struct notes *notes = sampler->code_map->notes;
     if (sampler->lost_records || sampler->rings.has_overflowed)
-        notes_add(notes, 0,
-                  "at least %s samples were lost, as the recorder fell behind, so times are too "
-                  "low; lower "
-                  "the rate, or raise 'ulimit -l'",
-                  text_count(MAX(sampler->lost_records, 1)).text);
+        notes_add_gap(
+            notes,
+            "at least %s samples were lost, as the recorder fell behind, so times are too "
+            "low; lower "
+            "the rate, or raise 'ulimit -l'",
+            text_count(MAX(sampler->lost_records, 1)).text);
     note_missed_time(sampler, notes);
     if (sampler->was_throttled)
-        notes_add(notes, 0,
-                  "the kernel held the sampling back, so times are too low; lower the rate");
+        notes_add_gap(notes,
+                      "the kernel held the sampling back, so times are too low; lower the rate");
     if (!sampler->totals.samples)
         notes_add(notes, 0,
                   "no samples were taken; run for longer, or raise the rate with --sample=HZ");
