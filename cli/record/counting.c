@@ -68,7 +68,7 @@ static const char *describe_cause(int cause)
     case ENOBUFS:
         return "they switched faster than the recorder could follow";
     case ESRCH:
-        return "they are in a pid namespace of their own";
+        return "they had ended already, or are in a pid namespace of their own";
     default:
         return strerror(cause);
     }
