@@ -98,17 +98,20 @@ static char *describe(const struct control *control)
 {
     const struct retention *retention = control->retention;
     const struct record_options *options = retention->options;
-    const struct writer *written = options->summary ? &retention->saved : &retention->store->writer;
+    const struct writer *writer = &retention->store->writer;
+    uint64_t call_count =
+        options->summary ? retention->saved.tally.call_count : writer_call_count(writer);
     uint64_t size_bytes = options->ring_bytes
                               ? retention->buffer.records.count + retention->buffer.event_bytes
-                              : written->size_bytes;
+                          : options->summary ? retention->saved.size_bytes
+                                             : writer->size_bytes;
     const char *form = options->summary || retention->limit_reached_ns ? ", as a summary" : "";
     const char *filters = control->processes->context.drain->code->map.rules.text;
     return string_format(
         "recording: %s\npid: %d\nprocesses: %zu\nelapsed: %s\ncalls: %s\nsize: %s%s\nfilters: %s",
         toggles_are_on(&control->processes->context.control->toggles) ? "on" : "off",
         control->program_pid, control->processes->items.count, elapsed(control).text,
-        text_count(written->call_count).text, text_size(size_bytes).text,
+        text_count(call_count).text, text_size(size_bytes).text,
         options->ring_bytes ? ", in the ring" : form, *filters ? filters : "none");
 }
 

@@ -15,7 +15,8 @@ void outcome_note(struct recorder *recorder, const char *filters)
         notes_add(&recorder->notes, 0,
                   "reading these counters makes every call long, so --adaptive may find none "
                   "brief; use --count-in");
-    bool saw_hooks = recorder->sampler ? writer->call_count : recorder->code.map.modules.count;
+    bool saw_hooks =
+        recorder->sampler ? writer_call_count(writer) : recorder->code.map.modules.count;
     bool stayed_off = toggles->count == 1 && !*toggles->items;
     if (!saw_hooks && recorder->config.needs_hooks && !writer->failure && !stayed_off)
         explainer_empty(&recorder->programs.explainer, &recorder->notes, recorder->program.path,
@@ -31,14 +32,14 @@ void outcome_note(struct recorder *recorder, const char *filters)
 void outcome_sum_up(struct recorder *recorder, struct recording *result)
 {
     const struct code_map *code_map = &recorder->code.map;
-    const struct writer *writer = &recorder->retention.saved;
+    const struct saving *writer = &recorder->retention.saved;
     int status = recorder->wait_status;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     result->was_killed = WIFSIGNALED(status);
     result->is_sampled = recorder->sampler;
-    result->call_count = writer->call_count;
-    result->sample_count = recorder->sampler ? sampler_count(recorder->sampler) : 0;
-    result->thread_count = recorder->store.registry.thread_count;
+    result->call_count = writer->tally.call_count;
+    result->sample_count = writer->tally.sample_count;
+    result->thread_count = writer->tally.thread_count;
     result->size_bytes = writer->size_bytes;
     if (recorder->retention.buffer.dropped_calls)
         VEC_PUSH(&result->warnings,

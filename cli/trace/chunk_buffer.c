@@ -11,10 +11,11 @@ static void drop_oldest(struct chunk_buffer *buffer)
 }
 
 void chunk_buffer_add(struct chunk_buffer *buffer, const byte_vec *chunk,
-                      const struct chunk_info *info)
+                      const struct chunk_info *info, struct tally tally)
 {
     if (!info) {
         bytes_append(&buffer->records, chunk->items, chunk->count);
+        VEC_PUSH(&buffer->records_ends, {.offset = buffer->records.count, .tally = tally});
         return;
     }
     while (buffer->oldest &&
@@ -36,4 +37,5 @@ void chunk_buffer_fini(struct chunk_buffer *buffer)
     while (buffer->oldest)
         drop_oldest(buffer);
     vec_fini(&buffer->records);
+    vec_fini(&buffer->records_ends);
 }

@@ -13,21 +13,27 @@ static void append(struct writer *writer, const void *data, size_t size)
 {
     if (writer->failure)
         return;
-    if (write_all(writer->fd, data, size))
+    if (write_all(writer->fd, data, size)) {
         writer->size_bytes += size;
-    else
-        writer->failure = errno;
+        return;
+    }
+    writer->failure = errno;
+    off_t end = lseek(writer->fd, 0, SEEK_CUR); // A pipe has none.
+    if (end > 0)
+        writer->size_bytes = MAX(writer->size_bytes, (uint64_t)end);
 }
 
 static void append_chunk(struct writer *writer, enum chunk_kind kind, const void *info,
-                         size_t summary_size, byte_vec *body)
+                         size_t summary_size, byte_vec *body, struct tally tally)
 {
     writer->chunk.count = 0;
     chunk_put(&writer->chunk, kind, info, summary_size, body);
     if (writer->chunk_buffer)
-        chunk_buffer_add(writer->chunk_buffer, &writer->chunk, info);
+        chunk_buffer_add(writer->chunk_buffer, &writer->chunk, info, tally);
     else
         append(writer, writer->chunk.items, writer->chunk.count);
+    if (!writer->failure)
+        tally_add(&writer->written, tally);
     body->count = 0;
 }
 
@@ -64,22 +70,44 @@ void writer_fini(struct writer *writer)
 void writer_flush_records(struct writer *writer)
 {
     if (writer->records.count)
-        append_chunk(writer, CHUNK_RECORDS, NULL, 0, &writer->records);
+        append_chunk(writer, CHUNK_RECORDS, NULL, 0, &writer->records, writer->queued);
+    writer->queued = (struct tally){0};
+}
+
+static struct tally tally_of(enum record_type type, uint64_t id, const void *record)
+{
+    switch (type) {
+    case RECORD_CALLS:
+        return (struct tally){.call_count = ((const struct calls_record *)record)->calls};
+    case RECORD_SUMMED:
+        return (struct tally){.call_count = ((const struct summed_record *)record)->calls};
+    case RECORD_SAMPLING:
+        return (struct tally){.sample_count = ((const struct sampling_record *)record)->samples};
+    case RECORD_THREAD:
+        return (struct tally){.thread_count = id};
+    default:
+        return (struct tally){0};
+    }
 }
 
 void writer_record(struct writer *writer, enum record_type type, uint64_t id, const void *record)
 {
     record_put(&writer->records, type, id, record);
+    tally_add(&writer->queued, tally_of(type, id, record));
     if (writer->records.count >= RECORDS_CHUNK_BYTES)
         writer_flush_records(writer);
 }
 
 void writer_copy_chunk_buffer(struct writer *writer, const struct chunk_buffer *chunk_buffer)
 {
+    uint64_t start = writer->size_bytes;
     append(writer, chunk_buffer->records.items, chunk_buffer->records.count);
+    VEC_EACH(end, &chunk_buffer->records_ends)
+        if (start + end->offset <= writer->size_bytes)
+            tally_add(&writer->written, end->tally);
     for (const struct kept_chunk *chunk = chunk_buffer->oldest; chunk; chunk = chunk->newer) {
         append(writer, chunk->bytes, chunk->size_bytes);
-        writer->call_count += chunk->call_count;
+        writer->written.call_count += writer->failure ? 0 : chunk->call_count;
     }
 }
 
@@ -106,7 +134,6 @@ void writer_events(struct writer *writer, enum chunk_kind chunk_kind, const stru
         put_varint(&writer->body, kind);
         put_block(&writer->body, writer->packed.items, size);
     }
-    append_chunk(writer, chunk_kind, info, sizeof *info, &writer->body);
-    if (!writer->failure && chunk_kind == CHUNK_EVENTS)
-        writer->call_count += info->call_count;
+    append_chunk(writer, chunk_kind, info, sizeof *info, &writer->body,
+                 (struct tally){.call_count = chunk_kind == CHUNK_EVENTS ? info->call_count : 0});
 }

@@ -8,8 +8,9 @@ struct writer {
     int fd;                            // Borrowed.
     struct chunk_buffer *chunk_buffer; // If there is one, chunks go there and not to the file.
     int failure;                       // An errno.
-    uint64_t size_bytes;
-    uint64_t call_count;
+    uint64_t size_bytes;               // With the part of a chunk that a failed write has left.
+    struct tally written;              // In whole chunks.
+    struct tally queued;               // In `records`.
     uint64_t paused_ns;
     byte_vec records; // Not yet written.
     byte_vec body;
@@ -27,6 +28,12 @@ void writer_fini(struct writer *writer);
 void writer_record(struct writer *writer, enum record_type type, uint64_t id, const void *record);
 
 void writer_flush_records(struct writer *writer);
+
+// The calls that it has been given, less any that a failure has lost.
+static inline uint64_t writer_call_count(const struct writer *writer)
+{
+    return writer->written.call_count + writer->queued.call_count;
+}
 
 void writer_copy_chunk_buffer(struct writer *writer, const struct chunk_buffer *chunk_buffer);
 

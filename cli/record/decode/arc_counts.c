@@ -39,7 +39,6 @@ static bool write_calls(struct calls_record record, bool is_sampled, struct code
     record.callee = code_map_trace_id(code_map, record.callee);
     record.holder = code_map_trace_id(code_map, record.holder);
     writer_record(code_map->writer, RECORD_CALLS, 0, &record);
-    code_map->writer->call_count += code_map->writer->failure ? 0 : record.calls;
     return true;
 }
 

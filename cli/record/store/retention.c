@@ -52,9 +52,14 @@ void retention_fini(struct retention *retention)
     writer_fini(&retention->store->writer);
 }
 
-// Gives an errno, or 0.
-static int write_all_kept(struct retention *retention, int fd, enum record_type type,
-                          struct end_record end)
+static struct saving saving_of(const struct writer *writer)
+{
+    return (struct saving){
+        .tally = writer->written, .size_bytes = writer->size_bytes, .failure = writer->failure};
+}
+
+static struct saving write_all_kept(struct retention *retention, int fd, enum record_type type,
+                                    struct end_record end)
 {
     struct store *store = retention->store;
     summary_prepare(&store->summary);
@@ -68,21 +73,23 @@ static int write_all_kept(struct retention *retention, int fd, enum record_type 
     end.dropped_calls = retention->buffer.dropped_calls;
     writer_record(&writer, type, 0, &end);
     writer_flush_records(&writer);
-    retention->saved = (struct writer){.failure = writer.failure,
-                                       .size_bytes = writer.size_bytes,
-                                       .call_count = writer.call_count};
+    struct saving saving = saving_of(&writer);
     writer_fini(&writer);
-    return retention->saved.failure;
+    return saving;
 }
 
-// If it fails, the earlier saving stays.
+// If it fails, the earlier saving stays, unless the file is written in place.
 static void save(struct retention *retention, enum record_type type, struct end_record end)
 {
     struct staged_file fresh;
     AUTO(error_drop) struct error *error = output_open_successor(retention->output, &fresh);
-    retention->saved.failure = error ? errno : write_all_kept(retention, fresh.fd, type, end);
-    if (!retention->saved.failure && !output_replace(retention->output, &fresh))
-        retention->saved.failure = errno;
+    struct saving saving =
+        error ? (struct saving){.failure = errno} : write_all_kept(retention, fresh.fd, type, end);
+    if (!saving.failure && !output_replace(retention->output, &fresh))
+        saving.failure = errno;
+    if (!error && !fresh.temporary)
+        retention->saved = saving;
+    retention->saved.failure = saving.failure;
     staged_file_close(&fresh);
 }
 
@@ -154,7 +161,7 @@ struct error *retention_snapshot(struct retention *retention, struct end_record 
     AUTO(staged_file_close) struct staged_file file;
     TRY(output_open(&file, name));
     end.is_snapshot = true;
-    if ((errno = write_all_kept(retention, file.fd, RECORD_END, end)))
+    if ((errno = write_all_kept(retention, file.fd, RECORD_END, end).failure))
         return error_errno("cannot write '%s'", name);
     TRY(output_commit(&file));
     *path = TAKE(name);
@@ -172,7 +179,5 @@ void retention_finish(struct retention *retention, struct end_record end)
         append_summary(retention, end.time_ns);
     writer_record(writer, RECORD_END, 0, &end);
     writer_flush_records(writer);
-    retention->saved = (struct writer){.failure = writer->failure,
-                                       .size_bytes = writer->size_bytes,
-                                       .call_count = writer->call_count};
+    retention->saved = saving_of(writer);
 }

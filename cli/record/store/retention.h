@@ -4,6 +4,13 @@
 #include "record/store/output.h"
 #include "record/store/store.h"
 
+// What a file holds once it has been written, wholly or in part.
+struct saving {
+    struct tally tally;
+    uint64_t size_bytes;
+    int failure; // An errno.
+};
+
 struct retention {
     const struct record_options *options;
     struct store *store;
@@ -16,7 +23,7 @@ struct retention {
     uint64_t snapshot_due_ns;
     uint32_t snapshot_number; // The latest.
     uint32_t automatic_count;
-    struct writer saved; // Only the figures of the latest saving.
+    struct saving saved; // What the trace holds, and why the latest attempt to save it failed.
 };
 
 // Also starts the store.

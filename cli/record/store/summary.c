@@ -199,7 +199,6 @@ static void write_sums(const struct summary *summary, struct summary_tree *sums,
     encoder_fini(&tour.encoder);
     payloads_fini(&tour.payloads);
     writer_record(writer, RECORD_SUMMED, 0, &(struct summed_record){sums->thread, calls});
-    writer->call_count += writer->failure ? 0 : calls;
 }
 
 static void clear_histograms(struct summary *summary)
