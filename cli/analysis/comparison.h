@@ -27,6 +27,14 @@ struct comparison {
     uint64_t *path_figures[SIDE_COUNT][FIGURE_LIMIT];
 };
 
+// Whether a side that has times has none for this function; see query_is_untimed().
+static inline bool comparison_is_untimed(const struct comparison *comparison,
+                                         const struct match *match, enum side side)
+{
+    return !comparison->sides[side].lacks_times &&
+           match->figures[side][FIGURE_TOTAL] == COUNT_UNKNOWN;
+}
+
 // Zero it first. Borrows `options`.
 struct error *comparison_load(struct comparison *comparison, const char *old, const char *new,
                               const struct query_options *options);

@@ -18,12 +18,13 @@ static struct chunk_range last_stretch(const struct trace *trace, struct chunk_r
                                 .is_summary = false};
 }
 
-static void take_closed(struct crash_thread *thread, const struct call *call, enum event_kind kind)
+static void take_closed(const struct query *query, struct crash_thread *thread,
+                        const struct call *call, enum event_kind kind)
 {
+    bool is_timed = call->opened != EVENT_CARRY && !query_is_untimed(query, call->function);
     struct crash_call closed = {.function = call->function,
                                 .count = 1,
-                                .total_ns =
-                                    call->opened == EVENT_CARRY ? COUNT_UNKNOWN : call->total_ns};
+                                .total_ns = is_timed ? call->total_ns : COUNT_UNKNOWN};
     crash_call_vec *finished = &thread->finished;
     if (kind != EVENT_UNFINISHED) {
         VEC_RESIZE(finished, MIN(finished->count + 1, CRASH_FINISHED_CALLS));
@@ -53,7 +54,7 @@ static struct crash_thread read_thread(const struct query *query, struct chunk_r
         if (event_opens(event->kind))
             walker_open(&walker, event);
         else
-            take_closed(&thread, walker_close(&walker, event),
+            take_closed(query, &thread, walker_close(&walker, event),
                         is_final ? EVENT_UNFINISHED : event->kind);
     }
     return thread;

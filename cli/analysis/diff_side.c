@@ -37,13 +37,14 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
     side->is_sampled = trace_has(trace, HAS_SAMPLES);
     side->lacks_times = !trace_has(trace, HAS_TIMES);
     side->sample_period_ns = sampling_period_ns(trace);
-    uint64_t unknown = side->lacks_times ? COUNT_UNKNOWN : 0;
     for (size_t i = 0; i < 2 * metrics->count; i++)
         add_figure(side, metrics->items[i / 2].keys[i % 2],
                    metrics->items[i / 2].unit == IN_NANOSECONDS);
     for (size_t id = 0; id < profile.row_count; id++) {
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
+        uint64_t unknown =
+            side->lacks_times || (totals->untimed && totals->seen) ? COUNT_UNKNOWN : 0;
         VEC_PUSH(&side->rows,
                  {.symbol = string_copy(name->symbol),
                   .file = string_copy(name->file),
@@ -82,11 +83,14 @@ static struct error *add_saved_row(struct diff_side *side, const json_t *saved)
     struct diff_row row = {.seen = true,
                            .lacks_some_times =
                                json_number_value(json_object_get(saved, "untimed_calls")) > 0};
+    bool is_untimed = json_is_null(json_object_get(saved, "total_ns")) &&
+                      json_is_null(json_object_get(saved, "self_ns"));
     for (size_t i = 0; i < side->figures.count; i++) {
         const char *key = side->figures.items[i].key;
         const json_t *value = json_object_get(saved, key);
         double real = json_real_value(value);
-        if (json_is_null(value) && (i >= FIRST_COUNT_FIGURE || strcmp(side->mode, "full") != 0))
+        if (json_is_null(value) && (i >= FIRST_COUNT_FIGURE || (is_untimed && i != FIGURE_CALLS) ||
+                                    strcmp(side->mode, "full") != 0))
             row.figures[i] = i == FIGURE_CALLS ? 0 : COUNT_UNKNOWN;
         else if (json_is_integer(value) && json_integer_value(value) >= 0)
             row.figures[i] = json_integer_value(value);
@@ -95,6 +99,7 @@ static struct error *add_saved_row(struct diff_side *side, const json_t *saved)
         else
             return error_new("\"%s\" is not a whole number", key);
     }
+    row.lacks_some_times &= !is_untimed;
     const char *name_key = json_object_get(saved, "symbol") ? "symbol" : "function";
     if (!json_string_length(json_object_get(saved, name_key)))
         return error_new("it has no name");

@@ -107,6 +107,19 @@ static void merge(struct profile *into, const struct profile *from, const struct
     }
 }
 
+// A row that has timed calls too keeps their times.
+static void mark_untimed(struct profile *profile, const struct query *query,
+                         const struct rows *rows)
+{
+    for (size_t id = 0; id < query->functions.count; id++)
+        if (query_is_untimed(query, id))
+            profile->rows[rows->of_function[id]].untimed = true;
+    for (size_t id = 0; id < query->functions.count; id++) {
+        struct totals *row = &profile->rows[rows->of_function[id]];
+        row->untimed &= query_is_untimed(query, id) || !row->total_ns;
+    }
+}
+
 void profile_init(struct profile *profile, const struct query *query, const struct rows *rows,
                   bool with_histograms)
 {
@@ -141,6 +154,7 @@ void profile_init(struct profile *profile, const struct query *query, const stru
             sums[i]->counted |= trace_has(query->trace, HAS_SAMPLES);
         }
     }
+    mark_untimed(profile, query, rows);
 }
 
 void profile_init_plain(struct profile *profile, const struct query *query)

@@ -14,13 +14,14 @@ struct totals {
     uint32_t open;          // While walking.
     bool counted;           // Counters were read in it; see --count-in.
     bool seen;              // Also for a call that began before the range, or before a fork.
+    bool untimed;           // Its times are not known; see query_is_untimed().
 };
 
 // COUNT_UNKNOWN also for a counter that was not read there.
 static inline uint64_t totals_count(const struct totals *totals, const struct metrics *metrics,
                                     size_t metric, enum extent_kind extent)
 {
-    bool was_read = totals->counted || metrics->items[metric].is_state;
+    bool was_read = !totals->untimed && (totals->counted || metrics->items[metric].is_state);
     return was_read ? totals->counts[extent * metrics->count + metric] : COUNT_UNKNOWN;
 }
 

@@ -138,6 +138,14 @@ static struct error *check_rule(const struct comparison *comparison, const char 
     VEC_EACH(match, &comparison->matches) {
         if (rule.pattern && !chosen[match - comparison->matches.items])
             continue;
+        if (rule.figure != FIGURE_CALLS && (comparison_is_untimed(comparison, match, SIDE_OLD) ||
+                                            comparison_is_untimed(comparison, match, SIDE_NEW))) {
+            if (!rule.pattern)
+                continue; // The rule finds its time in its callers.
+            return error_new("the calls of %s were counted and not timed; test calls, or a "
+                             "function that calls it",
+                             match->label);
+        }
         if (MAX(match->figures[SIDE_OLD][rule.figure], match->figures[SIDE_NEW][rule.figure]) ==
             COUNT_UNKNOWN)
             return error_new(

@@ -33,6 +33,15 @@ static struct error *run(const void *opaque, struct invocation *invocation)
                           "p50,p99,max' covers all");
     AUTO_FREE bool *focus = NULL;
     TRY(query_find(query, function, &focus));
+    for (size_t id = 0; id < query->functions.count; id++) {
+        if (focus[id] && query_is_untimed(query, id)) {
+            query_warn(query,
+                       "the calls of %s cannot be timed, and are not among these; their time is "
+                       "their callers'",
+                       query->names[id].label);
+            focus[id] = false;
+        }
+    }
     struct weight weight;
     TRY(weight_parse(&query->metrics, options->weight, &weight));
     if (weight.is_calls)

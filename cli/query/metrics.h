@@ -49,10 +49,11 @@ void metrics_fini(struct metrics *metrics);
 // The generic event that this one is divided by to make a ratio, with its modifiers; or NULL.
 char *metrics_base_role(const char *role);
 
-// Whether the counters were read in a function's calls. The states are known in all.
+// Whether the counters were read around a function's calls. The states are known in all.
 static inline bool metrics_cover(const struct metrics *metrics, uint32_t function)
 {
-    return !*metrics->trace->run.count_in || metrics->functions->items[function].counted;
+    const struct function_record *record = &metrics->functions->items[function];
+    return !record->untimed && (!*metrics->trace->run.count_in || record->counted);
 }
 
 // What a view goes by: time, calls, or the sum of some metrics. A zeroed one is time.

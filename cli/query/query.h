@@ -98,6 +98,12 @@ static inline bool query_counts_calls(const struct query *query, uint32_t functi
     return !trace_has(query->trace, HAS_SAMPLES) || query->counted_calls[function];
 }
 
+// Whether a function's returns were not hooked. Its calls have no length, which is not their time.
+static inline bool query_is_untimed(const struct query *query, uint32_t function)
+{
+    return query->functions.items[function].untimed;
+}
+
 // For a view of single calls: refuses a trace without a timeline, and warns of calls that it lacks.
 struct error *query_require_timeline(struct query *query);
 

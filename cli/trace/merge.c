@@ -16,11 +16,13 @@ struct merger {
 };
 
 // Different builds of one file are one module, and the same name from the same source one function.
+// One that only some traces timed stays two, so that each time belongs to the calls beside it.
 static char *function_key(const struct function_record *function, size_t twin)
 {
-    return string_format("%" PRIu64 " %" PRIu64 " %zu %" PRIu64 " %s %s", function->module,
-                         function->kind, twin, *function->symbol ? 0 : function->address,
-                         function->symbol, path_base(function->file));
+    return string_format("%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu %" PRIu64 " %s %s",
+                         function->module, function->kind, function->untimed, twin,
+                         *function->symbol ? 0 : function->address, function->symbol,
+                         path_base(function->file));
 }
 
 static id_vec take_functions(struct merger *merger, struct trace *part)

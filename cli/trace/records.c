@@ -20,7 +20,7 @@ static const struct field layouts[][13] = {
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),
                          STRING(function, file), NUMBER(function, line), NUMBER(function, counted),
-                         NUMBER(function, kind)},
+                         NUMBER(function, kind), NUMBER(function, untimed)},
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},

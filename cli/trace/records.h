@@ -34,7 +34,8 @@ struct function_record {
     uint64_t counted; // It matches --count-in.
     char *symbol;     // Mangled. Empty if the module is stripped.
     char *file;
-    uint64_t kind; // An enum function_kind.
+    uint64_t kind;    // An enum function_kind.
+    uint64_t untimed; // Its calls are closed at once, as their returns are not hooked.
 };
 
 // One value among a function's arguments or in its result. A struct has one for each field.

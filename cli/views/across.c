@@ -42,10 +42,13 @@ static void put_row(struct table *table, const struct query *query, size_t part,
 {
     const struct trace *trace = query->trace;
     const struct metrics *metrics = &query->metrics;
-    table_put(table, "total_ns", "Total time", time_value(trace, totals->total_ns));
-    table_put(table, "from_mean_percent", "From mean",
-              value_relative_change(mean, weight_of(trace, totals)));
-    table_put(table, "self_ns", "Self time", time_value(trace, totals->self_ns));
+    table_put(table, "total_ns", "Total time",
+              unless_untimed(totals->untimed, time_value(trace, totals->total_ns)));
+    table_put(
+        table, "from_mean_percent", "From mean",
+        unless_untimed(totals->untimed, value_relative_change(mean, weight_of(trace, totals))));
+    table_put(table, "self_ns", "Self time",
+              unless_untimed(totals->untimed, time_value(trace, totals->self_ns)));
     table_put(table, "calls", "Calls", calls_value(query, function, totals->calls));
     for (size_t i = 0; i < 2 * metrics->count; i++)
         table_put(table, metrics->items[i / 2].keys[i % 2], metrics->items[i / 2].titles[i % 2],

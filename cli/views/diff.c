@@ -59,7 +59,8 @@ static void put_error(const struct diff *diff, struct table *table, size_t figur
     double error_ns = hypot((double)sampling_error_ns(sides[SIDE_OLD].sample_period_ns, old),
                             (double)sampling_error_ns(sides[SIDE_NEW].sample_period_ns, new));
     table_put(table, figure == FIGURE_TOTAL ? "total_change_error_ns" : "self_change_error_ns",
-              "Error", value_time((uint64_t)error_ns));
+              "Error",
+              MAX(old, new) == COUNT_UNKNOWN ? value_none("-") : value_time((uint64_t)error_ns));
 }
 
 // People get the change of a count as it is, since any matters, and that of a time as a share.
@@ -131,6 +132,14 @@ static void fill_functions(const struct diff *diff, struct table *table)
     }
 }
 
+static bool is_untimed_line(const struct comparison *comparison, struct outline_line line,
+                            enum side side)
+{
+    uint32_t row = comparison->paths.nodes.items[*line.nodes].row;
+    return !line.is_rest && row != TREE_FOLDED_ROW &&
+           comparison_is_untimed(comparison, &comparison->matches.items[row], side);
+}
+
 static void put_path_figures(void *context, struct outline_line line, struct table *table)
 {
     const struct diff *diff = context;
@@ -143,6 +152,9 @@ static void put_path_figures(void *context, struct outline_line line, struct tab
             figures[side][figure] = outline_sum(line, diff->comparison->path_figures[side][source]);
         }
         seen[side] = figures[side][FIGURE_CALLS] || figures[side][FIGURE_TOTAL];
+        if (seen[side] && is_untimed_line(diff->comparison, line, side))
+            for (size_t figure = FIGURE_TOTAL; figure < diff->comparison->figures.count; figure++)
+                figures[side][figure] = COUNT_UNKNOWN;
     }
     if (diff->options->format != FORMAT_TEXT)
         table_put(table, "status", "", value_text(presence(seen)));

@@ -62,6 +62,11 @@ static uint64_t outer_calls(const struct entry *entry)
     return entry->calls - entry->inner_calls;
 }
 
+static bool is_untimed(const struct page *page, const struct entry *entry)
+{
+    return entry->label && query_is_untimed(page->query, entry->function);
+}
+
 static int compare_self(const void *left, const void *right, UNUSED void *unused)
 {
     const struct entry *a = *(const struct entry *const *)left;
@@ -90,7 +95,9 @@ static void write_flat(const struct page *page, const struct trace *trace)
 
     int width = page->time_width + 1;
     out_format(page->out, "Flat profile:\n\n%s",
-               trace_has(trace, HAS_EVERY_CALL) ? "Each call is counted and timed.\n" : "");
+               trace_has(trace, HAS_EVERY_CALL) && !modes_has_untimed(trace)
+                   ? "Each call is counted and timed.\n"
+                   : "");
     AUTO(strings_fini) string_vec remarks = {0};
     modes_add_time_only_remarks(trace, &remarks);
     if (sampling_period_ns(trace))
@@ -108,6 +115,12 @@ static void write_flat(const struct page *page, const struct trace *trace)
     VEC_EACH(function, &functions) {
         const struct entry *it = *function;
         cumulative_ns += it->self_ns;
+        if (is_untimed(page, it)) {
+            out_format(page->out, "%6s %*.*f %*s %8" PRIu64 " %8s %8s  %s " COUNTED_MARK "\n", "",
+                       width + 1, page->decimals, seconds(cumulative_ns), width, "",
+                       outer_calls(it), "", "", it->label);
+            continue;
+        }
         out_format(page->out, "%6.2f %*.*f %*.*f ", percent(page, it->self_ns), width + 1,
                    page->decimals, seconds(cumulative_ns), width, page->decimals,
                    seconds(it->self_ns));
@@ -149,11 +162,15 @@ enum { MARGIN = 12, CALLS_WIDTH = 21 };
 static void write_own_line(const struct page *page, const struct entry *entry, bool is_primary)
 {
     AUTO_FREE char *index = string_format("[%" PRIu32 "]", entry->index);
-    if (is_primary)
-        out_format(page->out, "%-6s %5.1f", index, percent(page, entry->total_ns));
-    else
-        out_spaces(page->out, MARGIN);
-    write_times(page, entry->self_ns, entry->total_ns);
+    if (is_untimed(page, entry)) {
+        out_padded(page->out, is_primary ? index : "", -(MARGIN + 2 * (page->time_width + 1)));
+    } else {
+        if (is_primary)
+            out_format(page->out, "%-6s %5.1f", index, percent(page, entry->total_ns));
+        else
+            out_spaces(page->out, MARGIN);
+        write_times(page, entry->self_ns, entry->total_ns);
+    }
     write_ending(page, outer_calls(entry), '+', entry->inner_calls, entry, is_primary);
 }
 
@@ -163,7 +180,7 @@ static void write_arc(const struct page *page, const struct arc *arc, uint32_t o
     const struct entry *callee = &graph->functions[arc->callee];
     bool is_inner = callgraph_is_inner(graph, arc);
     out_spaces(page->out, MARGIN);
-    if (is_inner || other == ARC_NO_CALLER)
+    if (is_inner || other == ARC_NO_CALLER || query_is_untimed(page->query, arc->callee))
         out_spaces(page->out, 2 * (size_t)(page->time_width + 1));
     else
         write_times(page, arc->self_ns, arc->total_ns);
@@ -197,9 +214,11 @@ static void write_graph(const struct page *page, bool brief)
     out_text(page->out,
              brief ? "\t\t\tCall graph\n" : "\t\t     Call graph (explanation follows)\n");
     out_format(page->out, "\n\ngranularity: %s, over %.*f seconds\n\n",
-               trace_has(page->query->trace, HAS_DURATIONS) ? "each call is timed"
-               : trace_has(page->query->trace, HAS_TIMES)   ? "stacks are sampled"
-                                                            : "calls are only counted",
+               modes_has_untimed(page->query->trace)
+                   ? "each call is timed if its return can be hooked"
+               : trace_has(page->query->trace, HAS_DURATIONS) ? "each call is timed"
+               : trace_has(page->query->trace, HAS_TIMES)     ? "stacks are sampled"
+                                                              : "calls are only counted",
                page->decimals, seconds(page->graph->total_ns));
     out_format(page->out, "index %% time %*s  %*s    called     name\n", page->time_width, "self",
                MAX(page->time_width - 1, 8), "children");

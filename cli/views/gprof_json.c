@@ -5,12 +5,12 @@
 #include "views/gprof.h"
 
 static void write_figures(struct json *json, const struct trace *trace, struct value calls,
-                          uint64_t total_ns, uint64_t self_ns)
+                          uint64_t total_ns, uint64_t self_ns, bool is_untimed)
 {
     uint64_t period_ns = sampling_period_ns(trace);
     value_write_json(json, "calls", calls);
-    value_write_json(json, "total_ns", time_value(trace, total_ns));
-    value_write_json(json, "self_ns", time_value(trace, self_ns));
+    value_write_json(json, "total_ns", unless_untimed(is_untimed, time_value(trace, total_ns)));
+    value_write_json(json, "self_ns", unless_untimed(is_untimed, time_value(trace, self_ns)));
     if (period_ns) {
         json_number(json, "total_error_ns", sampling_error_ns(period_ns, total_ns));
         json_number(json, "self_error_ns", sampling_error_ns(period_ns, self_ns));
@@ -25,7 +25,7 @@ static void write_function(struct json *json, const struct entry *entry, const s
     json_string(json, "module", name->module);
     json_string(json, "label", entry->label);
     write_figures(json, query->trace, calls_value(query, entry->function, entry->calls),
-                  entry->total_ns, entry->self_ns);
+                  entry->total_ns, entry->self_ns, query_is_untimed(query, entry->function));
     json_number(json, "recursive_calls", entry->inner_calls);
     value_write_json(json, "cycle", entry->cycle ? value_number(entry->cycle) : value_none(""));
     json_number(json, "index", entry->index);
@@ -41,7 +41,7 @@ static void write_cycle(struct json *json, const struct entry *cycle, const stru
         json_string(json, NULL, (*member)->label);
     json_close(json, ']');
     write_figures(json, trace, value_number(cycle->calls - cycle->inner_calls), cycle->total_ns,
-                  cycle->self_ns);
+                  cycle->self_ns, false);
     json_number(json, "inner_calls", cycle->inner_calls);
     json_number(json, "index", cycle->index);
     json_close(json, '}');
@@ -55,7 +55,7 @@ static void write_arc(struct json *json, const struct arc *arc, const struct que
                 arc->caller == ARC_NO_CALLER ? "<spontaneous>" : names[arc->caller].label);
     json_string(json, "callee", names[arc->callee].label);
     write_figures(json, query->trace, calls_value(query, arc->callee, arc->calls), arc->total_ns,
-                  arc->self_ns);
+                  arc->self_ns, query_is_untimed(query, arc->callee));
     json_close(json, '}');
 }
 

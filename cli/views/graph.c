@@ -26,6 +26,7 @@ struct section {
     uint64_t *totals[LIMIT_COUNTERS]; // By metric.
     uint64_t *calls;
     uint64_t *calls_made;
+    uint64_t *timed; // 0 if the calls that its figures are of were not timed.
     bool *wanted;
     bool has_marks;
 };
@@ -49,7 +50,29 @@ static void section_fini(struct section *section)
         free(section->totals[i]);
     free(section->calls);
     free(section->calls_made);
+    free(section->timed);
     free(section->wanted);
+}
+
+// A caller's figures are those of the function that its branch starts at, and an approach's are
+// those of the ends of its branches.
+static uint64_t *find_timed(const struct section *section, bool of_approaches)
+{
+    const struct tree *tree = &section->tree;
+    uint64_t *timed = NEW_ARRAY(uint64_t, tree->nodes.count);
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const struct node *node = &tree->nodes.items[i];
+        bool is_timed =
+            node->row == TREE_FOLDED_ROW || !query_is_untimed(section->graph->query, node->row);
+        if (of_approaches)
+            timed[i] = is_timed && (node->calls || node->self_ns);
+        else
+            timed[i] =
+                section->of_callees || node->parent == TREE_ROOT ? is_timed : timed[node->parent];
+    }
+    if (of_approaches)
+        tree_accumulate(tree, timed);
+    return timed;
 }
 
 // In a tree of approaches, each node gets the calls of the focus that are reached through it.
@@ -80,6 +103,7 @@ static void section_add_up(struct section *section, const struct graph *graph, b
         section->calls[i] = node->calls;
         section->calls_made[node->parent] += node->calls - MIN(node->recursive_calls, node->calls);
     }
+    section->timed = find_timed(section, of_approaches);
     if (!of_approaches)
         return;
     tree_accumulate(tree, section->calls);
@@ -138,7 +162,7 @@ static void put_metrics(const struct section *section, struct outline_line line,
     uint64_t totals[LIMIT_COUNTERS] = {0};
     for (size_t i = 0; i < metrics->count; i++) {
         const struct metric *metric = &metrics->items[i];
-        bool known = was_read || metric->is_state;
+        bool known = (was_read || metric->is_state) && outline_sum(line, section->timed);
         totals[i] = known ? outline_sum(line, section->totals[i]) : COUNT_UNKNOWN;
         uint64_t self =
             line.is_rest || !known ? totals[i] : tree_counts(&section->tree, *line.nodes)[i];
@@ -157,6 +181,8 @@ static void put_metrics(const struct section *section, struct outline_line line,
 static struct value weight_share(const struct section *section, struct outline_line line)
 {
     struct weight weight = section->graph->weight;
+    if (weight.metric_count && !outline_sum(line, section->timed))
+        return value_none("-");
     for (size_t i = weight.first_metric; i < weight.first_metric + weight.metric_count; i++)
         if (outline_sum(line, section->totals[i]) == COUNT_UNKNOWN)
             return value_none("-");
@@ -175,25 +201,28 @@ static void put_figures(void *context, struct outline_line line, struct table *t
     uint64_t period_ns = sampling_period_ns(trace);
     const char *share_title = section->graph->share_title;
     bool shows_time_shares = !is_text || !share_title;
+    bool is_untimed = !outline_sum(line, section->timed);
     if (shows_times) {
         table_put(table, "total_ns", section->of_callees ? "Total time" : "Time",
-                  time_value(trace, total_ns));
+                  unless_untimed(is_untimed, time_value(trace, total_ns)));
         if (period_ns)
             table_put(table, "total_error_ns", "Error",
                       value_time(sampling_error_ns(period_ns, total_ns)));
         if (shows_time_shares)
             table_put(table, "total_percent", section->of_callees ? "Total %" : "Share",
-                      time_share_value(trace, total_ns, whole_ns));
+                      unless_untimed(is_untimed, time_share_value(trace, total_ns, whole_ns)));
     }
     const struct node *node = &section->tree.nodes.items[*line.nodes];
     if (shows_times && section->of_callees) {
         uint64_t self_ns = line.is_rest ? total_ns : node->self_ns;
-        table_put(table, "self_ns", "Self time", time_value(trace, self_ns));
+        table_put(table, "self_ns", "Self time",
+                  unless_untimed(is_untimed, time_value(trace, self_ns)));
         if (period_ns && !is_text)
             table_put(table, "self_error_ns", "",
                       value_time(sampling_error_ns(period_ns, self_ns)));
         if (shows_time_shares)
-            table_put(table, "self_percent", "Self %", time_share_value(trace, self_ns, whole_ns));
+            table_put(table, "self_percent", "Self %",
+                      unless_untimed(is_untimed, time_share_value(trace, self_ns, whole_ns)));
     }
     if (!is_text || trace_has(trace, HAS_CALL_COUNTS))
         table_put(table, "calls", "Calls",

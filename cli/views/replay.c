@@ -130,10 +130,12 @@ static void write_fields(struct replay *replay, const struct step *step, const s
     struct out *out = replay->out;
     struct replay_thread *thread = &replay->threads[step->thread];
     uint64_t elapsed_ns = step->time_ns - replay->query->trace->first_ns;
+    bool is_timed = closing && (event_is_mark(closing->kind) ||
+                                !query_is_untimed(replay->query, closing->function));
     VEC_EACH(field, &replay->fields) {
         out_char(out, ' ');
         if (*field == DURATION)
-            write_duration(out, closing ? closing->total_ns : 0, closing != NULL);
+            write_duration(out, is_timed ? closing->total_ns : 0, is_timed);
         else if (*field == TID)
             memcpy(out_claim(out, thread->tid_size), thread->tid, thread->tid_size);
         else if (*field == TIME)
@@ -375,8 +377,11 @@ static size_t *size_names(const struct replay *replay)
         options->column_view || options->source_lines || options->no_comment || replay->out->color)
         return NULL;
     size_t *sizes = NEW_ARRAY(size_t, replay->query->functions.count);
+    // An untimed call takes the way of a long name, so that usual lines need no test for it.
     for (size_t id = 0; id < replay->query->functions.count; id++)
-        sizes[id] = strlen(replay->query->names[id].line_text);
+        sizes[id] = query_is_untimed(replay->query, id)
+                        ? SIZE_MAX
+                        : strlen(replay->query->names[id].line_text);
     return sizes;
 }
 

@@ -56,10 +56,13 @@ static void write_table(const struct query *query, const struct profile *profile
         uint64_t timed_calls =
             row->calls - (trace_has(trace, HAS_SAMPLES) ? 0 : row->counted_calls);
         if (trace_has(trace, HAS_TIMES)) {
-            table_put(&table, "self", "Self %", value_share(row->self_ns, interval_ns));
-            table_put(&table, "total", "Total %", value_share(row->total_ns, interval_ns));
+            table_put(&table, "self", "Self %",
+                      unless_untimed(row->untimed, value_share(row->self_ns, interval_ns)));
+            table_put(&table, "total", "Total %",
+                      unless_untimed(row->untimed, value_share(row->total_ns, interval_ns)));
             table_put(&table, "each", "Each call",
-                      timed_calls ? value_time(row->total_ns / timed_calls) : value_none(""));
+                      timed_calls && !row->untimed ? value_time(row->total_ns / timed_calls)
+                                                   : value_none(""));
         }
         table_put(&table, "calls", "Calls/s", value_number(a_second(row->calls, interval_ns)));
         char *name = string_format("%s%s", query->names[order.items[i]].brief,

@@ -14,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 5, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 6, SESSION_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
@@ -386,6 +386,7 @@ enum raw_kind {
     RAW_SPAN_END,
     RAW_MARK,
     RAW_DEAD,    // The frames with this slot are dead: from this function up, if it is not 0.
+    RAW_UNTIMED, // RAW_EXIT for a call whose return is not hooked. No time passes.
     RAW_INHERIT, // A frame that was open when the process forked.
     // These carry one number.
     RAW_PAUSE,      // The tracer has just taken this many ticks.

@@ -204,7 +204,7 @@ static bool record(const struct placement *place, const struct frame *frame, uin
         return false;
     }
     if (site->action & ACTION_ENTRY_ONLY) {
-        emit(RAW_EXIT, raw_place(frame->slot, site->function));
+        emit(RAW_UNTIMED, raw_place(frame->slot, site->function));
         return false;
     }
     if (site->stub)

@@ -55,6 +55,7 @@ static uint32_t function_id(struct fake *fake, const char *word)
         .counted = intern_add(&fake->counted, name) < fake->counted_count,
         .symbol = name,
         .file = file,
+        .untimed = strstr(word, "#untimed") != NULL,
     };
     writer_record(&fake->writer, RECORD_FUNCTION, id, &record);
     return id;

@@ -16,7 +16,8 @@
 //
 // A function lies in the module "app", or in "lib" if written `load@lib`. Its source file is
 // src/l.c, after its first letter, and its size is ten bytes a letter. `load#2` is another function
-// with the same name. Times count from FAKE_START_NS.
+// with the same name, and `load#untimed` one whose returns are not hooked. Times count from
+// FAKE_START_NS.
 #pragma once
 
 #include "trace/trace.h"

@@ -326,6 +326,9 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
     struct function_record record =
         describe(function, map->filters_by_location || (looks_now && !is_systems));
     record.counted = (map->rules.actions.items[id] & ACTION_COUNT) != 0;
+    // Spans have no return to hook, and samples time a function without one.
+    record.untimed = map->rules.actions.items[id] & ACTION_ENTRY_ONLY &&
+                     function->kind < FUNCTION_SPAN && !(map->common_action & ACTION_COUNT_ARC);
     map->trace_ids.items[id] = ++map->written_functions;
     writer_record(map->writer, RECORD_FUNCTION, map->written_functions, &record);
     if (module->binary && !looks_now && !is_systems)

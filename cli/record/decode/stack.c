@@ -341,7 +341,7 @@ void stack_apply(struct stack *stack, enum raw_kind kind, uint64_t slot, uint32_
     }
     if (kind == RAW_RETURN)
         return_all(stack, slot);
-    else if (kind == RAW_EXIT)
+    else if (kind == RAW_EXIT || kind == RAW_UNTIMED)
         return_one(stack, slot, function);
     else if (kind == RAW_DEAD)
         drop_dead(stack, slot, function);

@@ -90,6 +90,10 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
         pending_args_add(&decoder->pending, raw);
         return true;
     }
+    if (kind == RAW_UNTIMED) { // The clocks stay, so that all of its time is its caller's.
+        stack_apply(&decoder->stack, kind, raw_return_slot(raw), raw_function(raw));
+        return true;
+    }
     uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
     uint64_t paused_ns = kind == RAW_PAUSE ? clock_scale(raw.body, context->clock.long_rate) : 0;
     if (paused_ns)

@@ -33,10 +33,15 @@ uint64_t subject_tracer_ns(const struct subject *it)
                                it->totals->self_ns);
 }
 
+static struct value if_timed(const struct subject *it, struct value value)
+{
+    return unless_untimed(it->totals->untimed, value);
+}
+
 static struct value if_cost_known(const struct subject *it, struct value value)
 {
     return it->query->trace->run.call_cost_ps && trace_has(it->query->trace, HAS_PATHS)
-               ? value
+               ? if_timed(it, value)
                : value_none("unknown");
 }
 
@@ -48,21 +53,21 @@ static struct value error_of(const struct subject *it, uint64_t ns)
 // A function may show only as a forked child's copy of a call.
 static struct value if_measured(const struct subject *it, uint64_t ns)
 {
-    return it->histograms->total.count ? value_time(ns) : value_none("-");
+    return it->histograms->total.count ? if_timed(it, value_time(ns)) : value_none("-");
 }
 
-GETTER(total, time_value(it->query->trace, it->totals->total_ns))
-GETTER(self, time_value(it->query->trace, it->totals->self_ns))
+GETTER(total, if_timed(it, time_value(it->query->trace, it->totals->total_ns)))
+GETTER(self, if_timed(it, time_value(it->query->trace, it->totals->self_ns)))
 GETTER(total_error, error_of(it, it->totals->total_ns))
 GETTER(self_error, error_of(it, it->totals->self_ns))
 GETTER(samples,
        value_number((2 * it->totals->self_ns / sampling_period_ns(it->query->trace) + 1) / 2))
-GETTER(counted, value_number(it->totals->counted_calls))
+GETTER(counted, value_number(it->totals->untimed ? it->totals->calls : it->totals->counted_calls))
 GETTER(calls, calls_value(it->query, it->function, it->totals->calls))
-GETTER(total_share,
-       time_share_value(it->query->trace, it->totals->total_ns, it->profile->all.total_ns))
-GETTER(self_share,
-       time_share_value(it->query->trace, it->totals->self_ns, it->profile->all.total_ns))
+GETTER(total_share, if_timed(it, time_share_value(it->query->trace, it->totals->total_ns,
+                                                  it->profile->all.total_ns)))
+GETTER(self_share, if_timed(it, time_share_value(it->query->trace, it->totals->self_ns,
+                                                 it->profile->all.total_ns)))
 GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
 GETTER(mean, if_measured(it, histogram_mean_ns(&it->histograms->total)))
 GETTER(min, if_measured(it, it->histograms->total.min_ns))

@@ -64,6 +64,14 @@ static void describe_overhead(const struct trace *trace, string_vec *sentences)
                                                      : "");
 }
 
+bool modes_has_untimed(const struct trace *trace)
+{
+    VEC_EACH(function, &trace->functions)
+        if (function->untimed)
+            return true;
+    return false;
+}
+
 void modes_add_remarks(const struct trace *trace, string_vec *sentences)
 {
     if (trace->parts.count > 1)
@@ -81,6 +89,11 @@ void modes_add_remarks(const struct trace *trace, string_vec *sentences)
                     ", were counted and not timed; their time, and any timed call that they made, "
                     "show as their callers'.",
                     text_count(trace->counted_calls).text);
+    if (modes_has_untimed(trace))
+        strings_add(sentences,
+                    "Calls whose return cannot be hooked, marked " COUNTED_MARK
+                    ", were counted and not timed; their time, and any call that they made, show "
+                    "as their callers'.");
 }
 
 void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentences)

@@ -4,12 +4,18 @@
 #include "query/query.h"
 #include "views/common/table.h"
 
-// Follows the name of a function that --adaptive stopped timing.
+// Follows the name of a function that --adaptive stopped timing, or that cannot be timed.
 #define COUNTED_MARK "~"
 
 // None if the trace has no times.
 struct value time_value(const struct trace *trace, uint64_t ns);
 struct value time_share_value(const struct trace *trace, uint64_t ns, uint64_t whole_ns);
+
+// A figure that rests on a time, or none in its place.
+static inline struct value unless_untimed(bool is_untimed, struct value value)
+{
+    return is_untimed ? value_none("-") : value;
+}
 
 // None for a sampled function that has no hook.
 struct value calls_value(const struct query *query, uint32_t function, uint64_t calls);
@@ -17,10 +23,12 @@ struct value calls_value(const struct query *query, uint32_t function, uint64_t 
 // That mark with a space before it, or "".
 static inline const char *counted_mark(const struct query *query, uint32_t function)
 {
-    return trace_has(query->trace, HAS_DURATIONS) && query->counted_calls[function]
-               ? " " COUNTED_MARK
-               : "";
+    bool is_brief = trace_has(query->trace, HAS_DURATIONS) && query->counted_calls[function];
+    return is_brief || query_is_untimed(query, function) ? " " COUNTED_MARK : "";
 }
+
+// Whether any of its functions is one that query_is_untimed().
+bool modes_has_untimed(const struct trace *trace);
 
 // Appends printable sentences on what the figures are, and on what the tracer cost.
 void modes_add_remarks(const struct trace *trace, string_vec *sentences);

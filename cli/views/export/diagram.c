@@ -89,7 +89,7 @@ char *diagram_figures(const struct diagram *diagram, const struct entry *node,
     if (query_counts_calls(query, node->function))
         strings_add(&lines, "%s call%s%s", text_count(node->calls).text, plural(node->calls),
                     counted_mark(query, node->function));
-    if (trace_has(query->trace, HAS_TIMES)) {
+    if (trace_has(query->trace, HAS_TIMES) && !query_is_untimed(query, node->function)) {
         strings_add(&lines, "total %s ns", text_count(node->total_ns).text);
         strings_add(&lines, "self %s ns", text_count(node->self_ns).text);
     }

@@ -31,11 +31,12 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     out_text(out, slicing->quoted_labels[slice->function]);
     write_number(out, ",\"start_ns\":", slice->start_ns);
     write_number(out, ",\"end_ns\":", slice->end_ns);
-    write_number(out, ",\"total_ns\":", slice->total_ns);
-    write_number(out, ",\"self_ns\":", slice->self_ns);
+    uint64_t unknown = query_is_untimed(query, slice->function) ? COUNT_UNKNOWN : 0;
+    write_number(out, ",\"total_ns\":", slice->total_ns | unknown);
+    write_number(out, ",\"self_ns\":", slice->self_ns | unknown);
     char *const *leads = slicing->context;
     for (size_t i = 0; i < 2 * query->metrics.count; i++)
-        write_number(out, leads[i], counter_deltas_count(slice->deltas, i / 2, i % 2));
+        write_number(out, leads[i], counter_deltas_count(slice->deltas, i / 2, i % 2) | unknown);
     for (size_t i = 0; i < COUNT_OF(slice->values); i++) {
         AUTO_FREE char *quoted = slice->values[i] ? json_quote(slice->values[i]) : NULL;
         if (quoted)

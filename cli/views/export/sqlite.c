@@ -104,8 +104,8 @@ static void add_function(struct slicing *slicing, uint32_t id, const struct tota
     put_text(row, *name->file ? name->file : NULL);
     put_number(row, *name->file ? query->functions.items[id].line : COUNT_UNKNOWN);
     put_number(row, totals->calls);
-    put_number(row, totals->total_ns);
-    put_number(row, totals->self_ns);
+    put_number(row, totals->untimed ? COUNT_UNKNOWN : totals->total_ns);
+    put_number(row, totals->untimed ? COUNT_UNKNOWN : totals->self_ns);
     for (size_t i = 0; i < 2 * query->metrics.count; i++)
         put_number(row, totals_count(totals, &query->metrics, i / 2, i % 2));
     close_row(row);
@@ -149,14 +149,15 @@ static void add_call(struct slicing *slicing, const struct slice *slice)
     put_number(row, slice->depth);
     put_number(row, slice->start_ns);
     put_number(row, slice->end_ns);
-    put_number(row, slice->total_ns);
-    put_number(row, slice->self_ns);
+    uint64_t unknown = query_is_untimed(slicing->query, slice->function) ? COUNT_UNKNOWN : 0;
+    put_number(row, slice->total_ns | unknown);
+    put_number(row, slice->self_ns | unknown);
     put_text(row, event_remark(slice->opened));
     put_text(row, event_remark(slice->closed));
     put_text(row, slice->values[0]);
     put_text(row, slice->values[1]);
     for (size_t i = 0; i < 2 * slicing->query->metrics.count; i++)
-        put_number(row, counter_deltas_count(slice->deltas, i / 2, i % 2));
+        put_number(row, counter_deltas_count(slice->deltas, i / 2, i % 2) | unknown);
     close_row(row);
 }
 

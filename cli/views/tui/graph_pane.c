@@ -90,10 +90,16 @@ static char *text(struct pane *pane, uint64_t line)
     uint32_t function = node->row == TREE_FOLDED_ROW ? 0 : node->row;
     const uint64_t *totals = graph->columns->values;
     AUTO(strings_fini) string_vec parts = {0};
-    for (size_t i = 0; i < graph->column_count; i++)
-        add_cell(graph, i,
-                 value_display(cell_value(pane->query, &graph->columns[i], function, line)).text,
-                 value_display(value_share(totals[line], totals[TREE_ROOT])).text, &parts);
+    // A caller's figures are those of the focus.
+    bool is_untimed =
+        query_is_untimed(pane->query, graph->focus == NO_FUNCTION ? function : graph->focus);
+    struct value share = unless_untimed(is_untimed, value_share(totals[line], totals[TREE_ROOT]));
+    for (size_t i = 0; i < graph->column_count; i++) {
+        const struct node_column *column = &graph->columns[i];
+        struct value value = unless_untimed(is_untimed && !column->weight.is_calls,
+                                            cell_value(pane->query, column, function, line));
+        add_cell(graph, i, value_display(value).text, value_display(share).text, &parts);
+    }
     AUTO_FREE char *recursion = graph_describe_recursion(node);
     strings_add(&parts, " %*s%s %s%s%s",
                 2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "", sign,

@@ -84,7 +84,9 @@ static char *text(struct pane *pane, uint64_t line)
     const struct query *query = pane->query;
     const struct name *name = &query->names[first.function];
     AUTO(strings_fini) string_vec parts = {0};
-    strings_add(&parts, "%11s %11s  %*s", opens(last) ? "" : text_duration(last.total_ns).text,
+    bool is_untimed = closes(last) && query_is_untimed(query, last.function);
+    strings_add(&parts, "%11s %11s  %*s",
+                opens(last) || is_untimed ? "" : text_duration(last.total_ns).text,
                 text_duration(first.time_ns - query->trace->first_ns).text,
                 2 * (int)MIN(first.depth, INDENT_LIMIT_LEVELS), "");
     if (first.depth > INDENT_LIMIT_LEVELS)
@@ -208,6 +210,8 @@ static void go_to_call(struct replay_pane *replay, uint32_t function, const stru
 char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function)
 {
     const char *label = pane->query->names[function].brief;
+    if (query_is_untimed(pane->query, function))
+        return string_format("The calls of %s cannot be timed.", label);
     AUTO_FREE bool *focus = NEW_ARRAY(bool, pane->query->functions.count);
     focus[function] = true;
     AUTO(latency_fini) struct latency latency;

@@ -107,8 +107,8 @@ static void write_function(struct page *page, uint32_t id)
                 subject_tracer_ns(&(struct subject){.query = query, .totals = totals}));
     json_open(json, "values", '[');
     value_write_json(json, NULL, calls_value(query, id, totals->calls));
-    json_number(json, NULL, totals->total_ns);
-    json_number(json, NULL, totals->self_ns);
+    write_count(json, totals->untimed ? COUNT_UNKNOWN : totals->total_ns);
+    write_count(json, totals->untimed ? COUNT_UNKNOWN : totals->self_ns);
     for (size_t i = 0; i < 2 * query->metrics.count; i++)
         write_count(json, totals_count(totals, &query->metrics, i / 2, i % 2));
     json_close(json, ']');

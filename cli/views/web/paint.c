@@ -142,7 +142,8 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
     if (is_function && (node->calls || !trace_has(flame->query->trace, HAS_SAMPLES)))
         out_format(out, "\ncalls: %s%s%s", text_count(node->calls).text, recursion,
                    flame->old_path ? "" : counted_mark(flame->query, node->row));
-    if (trace_has(flame->query->trace, HAS_TIMES))
+    bool is_untimed = is_function && !flame->old_path && query_is_untimed(flame->query, node->row);
+    if (trace_has(flame->query->trace, HAS_TIMES) && !is_untimed)
         describe_values(flame, &flame->times, index, "", true, out);
     if (flame->weight.metric_count)
         describe_values(flame, &flame->widths, index, paint_weight_name(flame), is_time(flame),

@@ -53,11 +53,14 @@ export class Details {
       ? make("button", { onclick: follow, title: other.name }, other.brief)
       : "(no caller)";
     const isCounted = this.functions.get(callee)?.values[0] !== null;
+    const isTimed = this.functions.get(callee)?.values[1] !== null;
     const cells = [
       make("td", { className: "name" }, name),
       make("td", {}, isCounted ? formatCount(calls) : "n/a"),
-      make("td", { title: `${formatCount(total)} ns` }, formatTime(total)),
-      make("td", {}, formatShare(total, func.values[1])),
+      isTimed
+        ? make("td", { title: `${formatCount(total)} ns` }, formatTime(total))
+        : make("td", {}, "n/a"),
+      make("td", {}, isTimed ? formatShare(total, func.values[1] ?? 0) : "n/a"),
     ];
     return make("tr", {}, ...cells.slice(0, this.trace.hasTimes ? Infinity : 2));
   }
@@ -88,10 +91,10 @@ export class Details {
   show(func) {
     const place = func.file ? `${func.module}, ${func.file}:${func.line}` : func.module;
     const remark =
-      func.tracer > func.values[2] / 2 ? "Most of its self time is the tracer's. " : "";
+      func.tracer > (func.values[2] ?? 0) / 2 ? "Most of its self time is the tracer's. " : "";
     const slowest = make(
       "button",
-      { onclick: this.showSlowest, hidden: !this.trace.hasTimeline },
+      { onclick: this.showSlowest, hidden: !this.trace.hasTimeline || func.values[1] === null },
       "Slowest call",
     );
     this.section.replaceChildren(

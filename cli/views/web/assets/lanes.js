@@ -130,8 +130,9 @@ export function describeSlice(
     ...(given ? [`arguments: ${given}`] : []),
     ...(result ? [`result: ${result}`] : []),
     `start: ${exactly(start)}`,
-    `total: ${exactly(length - paused)}`,
-    `self: ${exactly(self)}`,
+    ...(functions.get(id)?.values[1] === null
+      ? ["not timed: its time is its caller's"]
+      : [`total: ${exactly(length - paused)}`, `self: ${exactly(self)}`]),
     ...(paused ? [`held up by the tracer: ${formatTime(paused)} more`] : []),
     ...trace.measures.map(({ name, isTime }, i) => `${name}: ${formatValue(counts[i], isTime)}`),
   ].join("\n");

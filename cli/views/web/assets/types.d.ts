@@ -21,7 +21,7 @@ export interface Func {
   /** The estimate of the tracer's part of its self time. */
   tracer: number;
   /** Calls, total and self; then each measure's total and self count. */
-  values: [number | null, number, number, ...(number | null)[]];
+  values: [number | null, number | null, number | null, ...(number | null)[]];
   source?: string[];
   stale?: boolean;
 }
