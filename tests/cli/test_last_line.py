@@ -3,9 +3,10 @@
 import re
 import resource
 
-from support import Case
+from support import TOOL, Case
 
 LIMIT_BYTES = 100000
+CUT_RECORDER = "prlimit --pid $PPID --fsize=100"  # Less than it would start with.
 
 # Makes so many calls, then so many threads. A third argument leaves time for an early saving.
 SOURCE = """
@@ -34,10 +35,11 @@ class LastLine(Case):
     def record(self, *args, limit_bytes=resource.RLIM_INFINITY):
         """Holds the line against the file, and gives its counts."""
         def limit():
-            resource.setrlimit(resource.RLIMIT_BYTES_FSIZE, (limit_bytes, limit_bytes))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes))
 
         stderr = self.tool("record", *args, preexec_fn=limit).stderr
-        self.assertEqual("File too large" in stderr, limit_bytes != resource.RLIM_INFINITY, stderr)
+        is_cut = limit_bytes != resource.RLIM_INFINITY or CUT_RECORDER in args[-1]
+        self.assertEqual("File too large" in stderr, is_cut, stderr)
         line = stderr.splitlines()[-1]
         said = {noun: int(count.replace(",", ""))
                 for count, noun in re.findall(r"([\d,]+) (call|sample|thread)", line)}
@@ -71,8 +73,17 @@ class LastLine(Case):
 
     def test_samples_that_are_cut(self):
         self.need_event("page-faults")
-        said = self.record("--profile", "./app", "9", "10000", limit_bytes=LIMIT_BYTES)
-        self.assertEqual(said["sample"], self.json("report")["sampling"]["samples"])
+        self.need("prlimit")
+        said = self.record("--sample", "sh", "-c", f"{CUT_RECORDER}; ./app 20000000 0")
+        result = self.json("report")
+        self.assertEqual(said["sample"], result.get("sampling", {}).get("samples", 0))
+
+    def test_a_snapshot_is_not_the_trace(self):
+        self.need("prlimit")
+        said = self.record("--ring=8MB", "sh", "-c",
+                           f"sleep 0.7; ./app 1000 0; '{TOOL}' ctl snapshot; {CUT_RECORDER}")
+        self.assertEqual(self.calls("-d", "ftrace.data.1")["leaf"], 1000)
+        self.assertLess(said["call"], 1000)
 
     def test_a_ring_that_dropped_calls(self):
         self.assertLess(self.record("--ring=1MB", "./app", "3000000", "9")["call"], 3000000)
