@@ -68,7 +68,8 @@ void outcome_note(struct recorder *recorder, const char *filters)
         notes_add(&recorder->notes, 0,
                   "reading these counters makes every call long, so --adaptive may find none "
                   "brief; use --count-in");
-    bool saw_hooks = recorder->sampler ? writer->call_count : recorder->code.map.modules.count;
+    bool saw_hooks =
+        recorder->sampler ? writer_call_count(writer) : recorder->code.map.modules.count;
     bool stayed_off = toggles->count == 1 && !*toggles->items;
     bool is_bare = !writer->call_count && !has_hooked_module(recorder);
     AUTO_FREE char *passed_over = is_bare ? find_passed_over(recorder) : NULL;
@@ -89,14 +90,14 @@ void outcome_note(struct recorder *recorder, const char *filters)
 void outcome_sum_up(struct recorder *recorder, struct recording *result)
 {
     const struct code_map *code_map = &recorder->code.map;
-    const struct writer *writer = &recorder->retention.saved;
+    const struct saving *writer = &recorder->retention.saved;
     int status = recorder->wait_status;
     result->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     result->was_killed = WIFSIGNALED(status);
     result->is_sampled = recorder->sampler;
-    result->call_count = writer->call_count;
-    result->sample_count = recorder->sampler ? sampler_count(recorder->sampler) : 0;
-    result->thread_count = recorder->store.registry.thread_count;
+    result->call_count = writer->tally.call_count;
+    result->sample_count = writer->tally.sample_count;
+    result->thread_count = writer->tally.thread_count;
     result->size_bytes = writer->size_bytes;
     if (recorder->retention.buffer.dropped_calls)
         VEC_PUSH(&result->warnings,
@@ -112,13 +113,12 @@ void outcome_sum_up(struct recorder *recorder, struct recording *result)
         selector_warnings(code_map->count_in, &result->warnings);
     }
     if (writer->failure)
-        VEC_PUSH(&result->warnings,
-                 string_format("the trace is incomplete: writing failed (%s), and the program went "
-                               "on untraced%s",
-                               strerror(writer->failure),
-                               writer->failure == EPIPE
-                                   ? ""
-                                   : "; make room, or record less with -F, -D or -t"));
+        VEC_PUSH(
+            &result->warnings,
+            string_format(
+                "the trace is incomplete: writing failed (%s)%s%s", strerror(writer->failure),
+                recorder->store.writer.failure ? ", and the program went on untraced" : "",
+                writer->failure == EPIPE ? "" : "; make room, or record less with -F, -D or -t"));
 }
 
 void recording_fini(struct recording *recording)

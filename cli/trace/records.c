@@ -24,7 +24,7 @@ static const struct field layouts[][13] = {
                          NUMBER(function, size_bytes), STRING(function, symbol),
                          STRING(function, file), NUMBER(function, line), NUMBER(function, counted),
                          NUMBER(function, kind), LIST(function, aliases),
-                         NUMBER(function, wants_arguments)},
+                         NUMBER(function, wants_arguments), NUMBER(function, untimed)},
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},

@@ -37,6 +37,7 @@ struct function_record {
     uint64_t kind;            // An enum function_kind.
     char *aliases;            // If it has several symbols: all of them, one a line.
     uint64_t wants_arguments; // An option named it to have them stored, so it is no fix for a lack.
+    uint64_t untimed;         // Its calls are closed at once, as their returns are not hooked.
 };
 
 // One value among a function's arguments or in its result. A struct has one for each field.

@@ -113,7 +113,8 @@ uint32_t code_map_add(struct code_map *map, struct code_function function)
                   "return values; build it with -pg",
                   path);
     if ((function.kind == FUNCTION_IMPORTED || function.module->patches.size_bytes) &&
-        function.symbol && denylist_is_entry_only(function.symbol))
+        function.symbol &&
+        denylist_is_entry_only(function.aliases ? function.aliases : function.symbol))
         VEC_LAST(&map->rules.actions) |= ACTION_ENTRY_ONLY;
     if (patcher_is_entry_only(&map->patcher, function.module->binary, function.address))
         VEC_LAST(&map->rules.actions) |= ACTION_ENTRY_ONLY;
@@ -335,6 +336,9 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
     record.symbol = defined ? defined : record.symbol;
     record.wants_arguments = argspecs_name_arguments(&map->argspecs, &record, module->path);
     record.counted = (map->rules.actions.items[id] & ACTION_COUNT) != 0;
+    // Spans have no return to hook, and samples time a function without one.
+    record.untimed = map->rules.actions.items[id] & ACTION_ENTRY_ONLY &&
+                     function->kind < FUNCTION_SPAN && !(map->common_action & ACTION_COUNT_ARC);
     map->trace_ids.items[id] = ++map->written_functions;
     writer_record(map->writer, RECORD_FUNCTION, map->written_functions, &record);
     if (module->binary && !looks_now && !is_systems)

@@ -4,13 +4,18 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/vec.h"
 
-static bool is_among(const char *symbol, const char *const *patterns)
+// `symbols` has one a line.
+static bool is_among(const char *symbols, const char *const *patterns)
 {
-    AUTO_FREE char *name = string_slice(symbol, strcspn(symbol, "@")); // No version.
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, 0) == 0)
-            return true;
+    AUTO(strings_fini) string_vec names = strings_split(symbols, "\n");
+    VEC_EACH(name, &names) {
+        (*name)[strcspn(*name, "@")] = 0; // No version.
+        for (const char *const *pattern = patterns; *pattern; pattern++)
+            if (fnmatch(*pattern, *name, 0) == 0)
+                return true;
+    }
     return false;
 }
 

@@ -401,8 +401,3 @@ void sampler_finish(struct sampler *sampler)
         notes_add(notes, 0,
                   "no samples were taken; run for longer, or raise the rate with --sample=HZ");
 }
-
-uint64_t sampler_count(const struct sampler *sampler)
-{
-    return sampler->totals.samples;
-}

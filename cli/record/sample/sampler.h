@@ -27,4 +27,3 @@ void sampler_add_trampolines(struct sampler *sampler, pid_t pid, struct trampoli
 
 void sampler_flush(struct sampler *sampler, bool with_hits);
 void sampler_finish(struct sampler *sampler);
-uint64_t sampler_count(const struct sampler *sampler);
