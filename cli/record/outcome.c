@@ -71,9 +71,10 @@ void outcome_note(struct recorder *recorder, const char *filters)
     bool saw_hooks =
         recorder->sampler ? writer_call_count(writer) : recorder->code.map.modules.count;
     bool stayed_off = toggles->count == 1 && !*toggles->items;
-    bool is_bare = !writer->call_count && !has_hooked_module(recorder);
+    bool is_bare = !writer_call_count(writer) && !has_hooked_module(recorder);
     AUTO_FREE char *passed_over = is_bare ? find_passed_over(recorder) : NULL;
-    bool is_empty = !writer->call_count && !recorder->store.registry.thread_count && !*filters;
+    bool is_empty =
+        !writer_call_count(writer) && !recorder->store.registry.thread_count && !*filters;
     bool were_idle = is_empty && (has_patched_module(recorder) ||
                                   (is_bare && ways_tried(recorder) & WAY_LIBCALL));
     if ((!saw_hooks || passed_over || were_idle) && recorder->config.needs_hooks &&

@@ -85,36 +85,36 @@ static count_vec library_calls(const struct binary *binary)
 }
 
 // Functions for a warning, which names the first few.
-struct tally {
+struct shortlist {
     size_t count;
     string_vec examples;
 };
 
-static void tally_fini(struct tally *tally)
+static void tally_fini(struct shortlist *list)
 {
-    strings_fini(&tally->examples);
+    strings_fini(&list->examples);
 }
 
-static void tally_add(struct tally *tally, const struct symbol *symbol, const char *reason)
+static void shortlist_add(struct shortlist *list, const struct symbol *symbol, const char *reason)
 {
     enum { MOST_EXAMPLES = 5 };
-    if (tally->count++ >= MOST_EXAMPLES)
+    if (list->count++ >= MOST_EXAMPLES)
         return;
     AUTO_FREE char *name = demangle(symbol->name, DEMANGLE_SIMPLE);
     AUTO_FREE char *brief = demangle_abridge(name);
-    VEC_PUSH(&tally->examples,
+    VEC_PUSH(&list->examples,
              reason ? string_format("%s (%s)", brief, reason) : string_copy(brief));
 }
 
 // `rest` ends the warning if it does not name them all.
-static void tally_warn(const struct tally *tally, struct notes *notes, const char *path,
-                       const char *what, const char *rest)
+static void shortlist_warn(const struct shortlist *list, struct notes *notes, const char *path,
+                           const char *what, const char *rest)
 {
-    AUTO_FREE char *examples = strings_join(&tally->examples, ", ");
-    if (tally->count)
-        notes_add(notes, 0, "%s function%s in '%s' %s: %s%s", text_count(tally->count).text,
-                  plural(tally->count), path_base(path), what, examples,
-                  tally->count > tally->examples.count ? rest : "");
+    AUTO_FREE char *examples = strings_join(&list->examples, ", ");
+    if (list->count)
+        notes_add(notes, 0, "%s function%s in '%s' %s: %s%s", text_count(list->count).text,
+                  plural(list->count), path_base(path), what, examples,
+                  list->count > list->examples.count ? rest : "");
 }
 
 // The work on one binary.
@@ -126,8 +126,8 @@ struct planning {
     count_vec pinned;
     struct patch_plan *plan;
     VEC(struct patch) patches;
-    struct tally skipped;
-    struct tally untimed;
+    struct shortlist skipped;
+    struct shortlist untimed;
 };
 
 static void planning_fini(struct planning *it)
@@ -148,7 +148,7 @@ static void skip(struct planning *it, const struct symbol *symbol, const char *r
                                              .module = (char *)it->path,
                                              .reason = (char *)reason});
     if (!prologue_is_cold_part(symbol)) // That is not called, so nothing is missing.
-        tally_add(&it->skipped, symbol, reason);
+        shortlist_add(&it->skipped, symbol, reason);
 }
 
 static void plan_function(struct planning *it, const struct symbol *symbol)
@@ -174,7 +174,7 @@ static void plan_function(struct planning *it, const struct symbol *symbol)
     VEC_PUSH(&it->plan->layouts, planned.layout);
     if (!is_listed && return_uses_reads(&it->return_uses, symbol)) {
         map_put(&it->plan->entry_only, symbol->address, true);
-        tally_add(&it->untimed, symbol, NULL);
+        shortlist_add(&it->untimed, symbol, NULL);
     }
 }
 
@@ -196,11 +196,11 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
             plan_function(&it, symbol);
     size_t count = it.patches.count;
     log_at(1, "module %s: %zu functions to patch, %zu skipped", path, count, it.skipped.count);
-    tally_warn(&it.skipped, notes, path, "could not be patched safely",
-               "; 'ftrace-c info' lists the rest");
-    tally_warn(&it.untimed, notes, path,
-               "cannot be timed, as that would change a return address that the program reads",
-               " and more");
+    shortlist_warn(&it.skipped, notes, path, "could not be patched safely",
+                   "; 'ftrace-c info' lists the rest");
+    shortlist_warn(&it.untimed, notes, path,
+                   "cannot be timed, as that would change a return address that the program reads",
+                   " and more");
     if (!count && !it.skipped.count && is_own(patcher, path) &&
         selector_may_match(patcher->anywhere, path) && binary_is_stripped(binary))
         notes_add(notes, 0,
