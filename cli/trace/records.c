@@ -14,11 +14,12 @@ struct field {
 // clang-format on
 
 // The order of the fields in the file. New ones go at the end.
-static const struct field layouts[][13] = {
+static const struct field layouts[][14] = {
     [RECORD_RUN] = {STRING(run, command), STRING(run, directory), STRING(run, host),
                     STRING(run, kernel), STRING(run, clock), STRING(run, filters),
                     NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps),
-                    STRING(run, count_in), NUMBER(run, mode), STRING(run, control)},
+                    STRING(run, count_in), NUMBER(run, mode), STRING(run, control),
+                    NUMBER(run, tick_ns)},
     [RECORD_MODULE] = {STRING(module, path), STRING(module, build_id)},
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),

@@ -19,6 +19,7 @@ struct run_record {
     uint64_t call_cost_ps; // The tracer's own time for one call, or 0.
     uint64_t mode;         // A set of enum run_mode.
     char *control;         // The name of the recorder's socket.
+    uint64_t tick_ns;      // With a coarse clock, the time from one tick to the next; else 0.
 };
 
 struct module_record {
