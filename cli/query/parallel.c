@@ -10,7 +10,8 @@
 #include "query/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
+
+#include "base/threads.h"
 
 // Several pieces a worker even out their speeds. Each piece pays for reopening its stack.
 enum { PIECES_PER_WORKER = 8, LEAST_PIECE_CHUNKS = 2 };
@@ -28,10 +29,9 @@ struct job {
 
 size_t parallel_worker_count(const struct query *query)
 {
-    cpu_set_t allowed;
-    size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+
     size_t useful = query_chunk_count(query) / LEAST_PIECE_CHUNKS;
-    return MAX(MIN(cores, useful), 1);
+    return MAX(MIN(cpu_count(), useful), 1);
 }
 
 static struct error *take_pieces(void *opaque)

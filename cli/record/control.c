@@ -33,7 +33,8 @@ static struct error *take_snapshot(struct control *control, char **path)
 void control_serve(struct control *control)
 {
     struct control_state *state = control->processes->context.control;
-    if (!state->wants_snapshot || !retention_admits_snapshot(control->retention, monotonic_ns()))
+    if (!state->wants_snapshot || !control->processes->has_scanned ||
+        !retention_admits_snapshot(control->retention, monotonic_ns()))
         return;
     state->wants_snapshot = false;
     AUTO_FREE char *path = NULL;
@@ -48,10 +49,13 @@ static void toggle(struct control *control, enum toggle which)
 {
     struct shm *shm = control->processes->shm;
     struct control_state *state = control->processes->context.control;
-    if (which == TOGGLE_ON)
+    if (which == TOGGLE_ON) {
         shm->session->is_disabled = 0;
+        switcher_follow(&control->processes->context.drain->code->switcher);
+    }
     state->uses_toggles = control->processes->context.drain->config->allows_toggles;
-    toggles_add(&state->toggles, which, monotonic_ns());
+    toggles_add(&state->toggles, which,
+                ticker_round_ns(control->processes->context.drain->ticker, monotonic_ns()));
     if (which != TOGGLE_ON && shm->settings.may_disable)
         shm->session->is_disabled = shm->session->needs_resync = 1;
 }
@@ -76,6 +80,7 @@ static struct error *change_filters(struct control *control, struct control_requ
     TRY(filter_rules_init(&rules, &next));
     control->processes->shm->session->needs_resync = 1;
     processes_change_rules(control->processes, &rules);
+    switcher_update(&control->processes->context.drain->code->switcher);
     control->filters = next;
     VEC_PUSH(&control->requests, *request);
     *request = (struct control_request){0};

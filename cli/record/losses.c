@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+enum { LATE_SHARE = 20 };
+
 static void note_runtime_losses(const struct session *session, struct notes *notes)
 {
     static const char *const causes[] = {
@@ -50,6 +52,12 @@ void losses_note(struct pipeline_context context, struct notes *notes)
             "the program overwrote the tracer's buffers, so calls are lost or wrong; look for "
             "a wild write in it");
     note_runtime_losses(context.drain->code->map.shm->session, notes);
+    const struct ticker *ticker = context.drain->ticker;
+    if (ticker && ticker->late_ns > ticker->ticking_ns / LATE_SHARE)
+        notes_add(notes, 0,
+                  "the coarse clock's ticks came up to %s apart, as the machine was busy; a call's "
+                  "time may be off by that much",
+                  text_duration(ticker->longest_ns).text);
     uint64_t unmatched = context.drain->unmatched_returns;
     if (unmatched)
         notes_add(

@@ -1,34 +1,60 @@
-// Threads are drained one after another, in long runs, which is fastest. That is wrong once one
+// Threads are drained each on its own, in long runs, which is fastest. That is wrong once one
 // thread's raw events can change the meaning of another's: a coroutine moves between them, one
 // turns recording off, or one frees what another allocated. From then on the rings are merged by
 // time.
 #include "record/process.h"
 
 #include "base/heap.h"
+#include "record/pipeline/fused.h"
 
-enum { BATCH_EVENTS = 256, RELEASE_EVERY_BATCHES = 32 };
+enum { BATCH_EVENTS = 256, RELEASE_EVERY_EVENTS = 8192 };
 
-void process_refresh(struct process *process, struct shm *shm)
+struct thread_ring *process_find_ring(const struct process *process, uint32_t page)
 {
-    VEC_EACH(ring, &process->rings) {
-        process->context.drain->garbled_count +=
-            !ring_reader_refresh(&ring->reader, shm, process->exited_ns != 0);
-        if (ring->thread)
-            thread_collect_waits(ring->thread, ring->reader.head == ring->reader.consumed);
+    uint32_t number = map_get(&process->by_page, page);
+    return number ? &process->rings.items[number - 1] : NULL;
+}
+
+struct extent process_add_ring(struct process *process, struct shm *shm, uint64_t full)
+{
+    struct thread_ring *ring = process_find_ring(process, full / SESSION_PAGE_BYTES);
+    struct thread_ring first = {0};
+    if (!full && ring_reader_init(&first.reader, shm)) {
+        VEC_PUSH(&process->rings, first);
+        ring = &VEC_LAST(&process->rings);
     }
+    struct extent extent =
+        full && ring ? ring_reader_grow(&ring->reader, shm) : first.reader.extent;
+    if (extent.size_bytes)
+        map_put(&process->by_page, extent.offset / SESSION_PAGE_BYTES,
+                ring - process->rings.items + 1);
+    return extent;
+}
+
+void process_refresh(struct process *process, struct thread_ring *ring, struct shm *shm)
+{
+    process->context.drain->garbled_count +=
+        !ring_reader_refresh(&ring->reader, shm, process->exited_ns != 0);
+    if (ring->thread)
+        thread_collect_waits(ring->thread, ring->reader.head == ring->reader.consumed);
 }
 
 static void change_thread(struct process *process, struct thread_ring *ring, uint32_t tid)
 {
     if (ring->thread && ring->thread->info.tid == tid)
         return;
-    if (ring->thread)
+    LOCKED(&process->context.store->writer);
+    if (ring->thread) {
+        if (process_find_thread(process, ring->thread->info.tid) == ring->thread)
+            map_remove(&process->by_tid, ring->thread->info.tid);
         thread_finish(ring->thread, 0);
+    }
     ring->thread = thread_new(process->context, &process->state, process->id, tid);
+    map_put(&process->by_tid, tid, ring - process->rings.items + 1);
 }
 
-// Consumes raw events that have been peeked. False if it stopped because order has begun to matter.
-static bool take_events(struct process *process, struct thread_ring *ring,
+// Consumes raw events that have been peeked, unless order begins to matter.
+static void take_events(struct process *process, struct thread_ring *ring,
                         const struct raw_event *raw_events, size_t count)
 {
     for (size_t at = 0; at < count;) {
@@ -41,24 +67,35 @@ static bool take_events(struct process *process, struct thread_ring *ring,
             process->context.drain->garbled_count++;
         if (!taken) {
             process->in_order = true;
-            return false;
+            return;
         }
         at += taken;
         ring->reader.consumed += taken;
     }
-    return true;
 }
 
-static void drain_freely(struct process *process, struct thread_ring *ring)
+// Where the fused loop stops, the whole pipeline takes over: briefly, unless that goes on
+// happening.
+void process_drain_ring(struct process *process, struct thread_ring *ring)
 {
+    enum { FEW_EVENTS = 2, WORTH_FUSING = 16 };
+    struct ring_reader *reader = &ring->reader;
     struct raw_event raw_events[BATCH_EVENTS];
-    for (size_t batch = 1;; batch++) {
-        size_t count = ring_reader_peek(&ring->reader, raw_events, BATCH_EVENTS);
-        if (!count || !take_events(process, ring, raw_events, count))
-            return;
-        if (batch % RELEASE_EVERY_BATCHES == 0)
-            ring_reader_release(&ring->reader);
+    uint64_t released = reader->consumed;
+    for (size_t limit = FEW_EVENTS; reader->consumed != reader->head && !process->in_order;) {
+        size_t count = RELEASE_EVERY_EVENTS;
+        const struct raw_event *view = ring_reader_view(reader, &count);
+        size_t fused = ring->thread ? fused_take(&ring->thread->pipeline, view, count) : 0;
+        reader->consumed += fused;
+        limit = fused >= WORTH_FUSING ? FEW_EVENTS : MIN(2 * limit, BATCH_EVENTS);
+        if (fused < count)
+            take_events(process, ring, raw_events, ring_reader_peek(reader, raw_events, limit));
+        if (reader->consumed - released >= RELEASE_EVERY_EVENTS) {
+            ring_reader_release(reader);
+            released = reader->consumed;
+        }
     }
+    ring_reader_release(reader);
 }
 
 // A key that rises with time. What is from the future is garbage, and must not hold up its ring.
@@ -98,27 +135,19 @@ static void drain_in_order(struct process *process, uint64_t horizon)
     }
 }
 
-void process_drain(struct process *process, uint64_t horizon_ticks)
+void process_drain_in_order(struct process *process, uint64_t horizon_ticks)
 {
-    process->in_order |=
-        process->context.control->uses_toggles || process->context.drain->config->options.heap;
-    VEC_EACH(ring, &process->rings)
-        if (!process->in_order)
-            drain_freely(process, ring);
-    if (process->in_order)
-        drain_in_order(process, process->exited_ns
-                                    ? INT64_MAX
-                                    : order_of(process, horizon_ticks << RAW_TICKS_SHIFT));
+    drain_in_order(process, process->exited_ns
+                                ? INT64_MAX
+                                : order_of(process, horizon_ticks << RAW_TICKS_SHIFT));
     VEC_EACH(ring, &process->rings)
         ring_reader_release(&ring->reader);
 }
 
 struct thread *process_find_thread(const struct process *process, uint32_t tid)
 {
-    VEC_EACH(ring, &process->rings)
-        if (ring->thread && ring->thread->info.tid == tid)
-            return ring->thread;
-    return NULL;
+    uint32_t number = map_get(&process->by_tid, tid);
+    return number ? process->rings.items[number - 1].thread : NULL;
 }
 
 size_t process_unflushed_bytes(const struct process *process)
@@ -170,6 +199,8 @@ void process_finish(struct process *process, struct shm *shm)
     maps_fini(&process->state.maps);
     vec_fini(&process->loaded);
     vec_fini(&process->rings);
+    map_fini(&process->by_page);
+    map_fini(&process->by_tid);
     fd_close(&process->pidfd);
     fd_close(&process->maps_fd);
     free(process);

@@ -8,6 +8,7 @@
 struct thread_ring {
     struct ring_reader reader;
     struct thread *thread; // NULL until the first RAW_THREAD.
+    bool is_busy;          // A worker is to drain it in this round.
 };
 
 struct process {
@@ -15,21 +16,33 @@ struct process {
     uint32_t id; // Also its id in the trace, unless the sampler numbers the processes.
     pid_t pid;
     uint64_t identity;
-    int pidfd;          // -1 if the pid could not be confirmed.
-    int maps_fd;        // -1 if they cannot be read.
-    uint64_t exited_ns; // When it was found to be gone, or 0.
-    bool in_order;      // Its raw events are taken in time order across threads.
+    int pidfd;             // -1 if the pid could not be confirmed.
+    int maps_fd;           // -1 if they cannot be read.
+    uint64_t exited_ns;    // When it was found to be gone, or 0.
+    _Atomic bool in_order; // Its raw events are taken in time order across threads.
     VEC(struct thread_ring) rings;
+    struct map by_page; // These two give a ring's index, plus one.
+    struct map by_tid;
     struct process_state state;
     module_vec loaded; // Only for library calls.
 };
 
-// Looks at how far each thread has written.
-void process_refresh(struct process *process, struct shm *shm);
+// A first ring for a thread, or a larger one to follow the one at the offset `full`.
+struct extent process_add_ring(struct process *process, struct shm *shm, uint64_t full);
 
-// Takes the raw events that process_refresh() saw. Where their order matters, those written after
-// `horizon_ticks`, which was read before it, are left for the next round.
-void process_drain(struct process *process, uint64_t horizon_ticks);
+// NULL unless that is the page of one of its rings.
+struct thread_ring *process_find_ring(const struct process *process, uint32_t page);
+
+// Looks at how far a thread has written.
+void process_refresh(struct process *process, struct thread_ring *ring, struct shm *shm);
+
+// Takes the raw events that process_refresh() saw, unless their order among threads matters or
+// comes to matter. Workers may do so side by side.
+void process_drain_ring(struct process *process, struct thread_ring *ring);
+
+// Takes those of all its rings in time order. Those written after `horizon_ticks`, which was read
+// before the rings were looked at, are left for the next round.
+void process_drain_in_order(struct process *process, uint64_t horizon_ticks);
 
 // NULL if no ring belongs to that thread.
 struct thread *process_find_thread(const struct process *process, uint32_t tid);

@@ -1,10 +1,13 @@
-// The recorder works in rounds, on one thread. Each one:
+// The recorder works in rounds. Each one:
 //
 //   1. notes which mailboxes hold requests;
 //   2. looks at each ring's head, then reads both clocks, so all that it saw is older than they;
 //   3. drains the rings up to those heads, and finishes the processes that have exited;
 //   4. answers the requests of step 1, and so only after all that their askers had written;
 //   5. flushes, if that is due.
+//
+// With many threads, most rounds look only at the rings that are marked as ready, and so skip the
+// rest of step 3, and step 5.
 //
 // A thread with a full ring or an open request waits for the next round, so a slow step here is a
 // pause in the program.
@@ -14,6 +17,7 @@
 #include <sys/syscall.h>
 
 #include "base/monotonic.h"
+#include "base/threads.h"
 #include "console/say.h"
 #include "record/requests.h"
 
@@ -21,7 +25,9 @@ enum {
     FLUSH_EVERY_NS = 500000000,
     UNFLUSHED_LIMIT_BYTES = 12 << 20,
     STUCK_FLUSH_LIMIT = 10,
-    COUNTS_AGE_SHARE = 8
+    COUNTS_AGE_SHARE = 8,
+    FEW_RINGS = 64,
+    SCAN_EVERY_NS = 20000000,
 };
 
 void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
@@ -33,6 +39,8 @@ void processes_init(struct processes *processes, struct pipeline_context context
                                     .programs = programs,
                                     .sampler = sampler,
                                     .flushed_ns = context.drain->clock.first.ns};
+    uint64_t jobs = context.drain->config->options.jobs;
+    workers_init(&processes->rounds.workers, jobs ? MIN(jobs, cpu_count()) : cpu_count());
 }
 
 static struct process *find_process(const struct processes *processes, uint32_t id)
@@ -116,8 +124,12 @@ static struct reply answer(struct processes *processes, const struct request *re
     if (request->kind >= REQUEST_EXEC && request->kind <= REQUEST_STOP)
         return programs_answer(processes->programs, request);
     struct process *process = find_process(processes, request->process);
-    return process ? requests_answer(process, request, processes->poller, processes->sampler)
-                   : (struct reply){0};
+    if (!process)
+        return (struct reply){0};
+    struct reply reply = requests_answer(process, request, processes->poller, processes->sampler);
+    if (request->kind == REQUEST_RING && reply.size_bytes)
+        map_put(&processes->ring_owners, reply.offset / SESSION_PAGE_BYTES, process->id);
+    return reply;
 }
 
 // A process can be killed while it holds a mailbox. A live one holds it for microseconds.
@@ -141,6 +153,49 @@ static void heed_toggles(const struct pipeline_context *context)
                   "this mode counts every call, so ftrace_start() and ftrace_stop() did nothing");
 }
 
+// Once the rings of the round have been looked at.
+static void drain_rings(struct processes *processes, bool has_scanned)
+{
+    struct drain_context *context = processes->context.drain;
+    const struct control_state *control = processes->context.control;
+    // Read after the rings: whatever follows a toggle there was written after this was set.
+    if (processes->shm->session->has_toggled && !control->uses_toggles)
+        heed_toggles(&processes->context);
+    VEC_EACH(process, &processes->items)
+        if (control->uses_toggles || context->config->options.heap)
+            (*process)->in_order = true;
+
+    (processes->has_scanned ? clock_update : clock_extend)(&context->clock);
+    processes->has_scanned = has_scanned;
+    rounds_drain(&processes->rounds, processes->context);
+}
+
+static bool needs_scan(const struct processes *processes)
+{
+    size_t ring_count = 0;
+    VEC_EACH(process, &processes->items) {
+        if ((*process)->in_order || (*process)->exited_ns)
+            return true;
+        ring_count += (*process)->rings.count;
+    }
+    return ring_count <= FEW_RINGS || processes->sampler || processes->shm->session->wants_scan ||
+           monotonic_ns() >= processes->scan_due_ns;
+}
+
+static void drain_ready(struct processes *processes)
+{
+    for (size_t i = 0; i < READY_RING_COUNT; i++) {
+        _Atomic uint32_t *ready = &processes->shm->session->ready_rings[i];
+        uint32_t page = *ready ? atomic_exchange(ready, 0) : 0;
+        struct process *process =
+            page ? find_process(processes, map_get(&processes->ring_owners, page)) : NULL;
+        struct thread_ring *ring = process ? process_find_ring(process, page) : NULL;
+        if (ring)
+            rounds_add(&processes->rounds, process, ring, processes->shm);
+    }
+    drain_rings(processes, false);
+}
+
 static void drain(struct processes *processes)
 {
     struct drain_context *context = processes->context.drain;
@@ -148,17 +203,25 @@ static void drain(struct processes *processes)
     struct session *session = processes->shm->session;
     bool was_disabled = session->is_disabled;
     uint64_t horizon_ticks = clock_ticks(&context->clock);
+    session->wants_scan = 0;
+    for (size_t i = 0; i < READY_RING_COUNT; i++)
+        if (session->ready_rings[i])
+            session->ready_rings[i] = 0;
     VEC_EACH(process, &processes->items)
-        process_refresh(*process, processes->shm);
-    // Read after the rings: whatever follows a toggle there was written after this was set.
-    if (session->has_toggled && !control->uses_toggles)
-        heed_toggles(&processes->context);
-    clock_update(&context->clock);
+        VEC_EACH(ring, &(*process)->rings)
+            rounds_add(&processes->rounds, *process, ring, processes->shm);
+    drain_rings(processes, true);
+    processes->scan_due_ns = context->clock.latest.ns + SCAN_EVERY_NS;
+    if (context->ticker)
+        ticker_note_events(context->ticker, processes->rounds.event_count,
+                           context->clock.latest.ns - context->clock.previous.ns);
+    processes->rounds.event_count = 0;
     if (processes->sampler)
         sampler_drain(processes->sampler);
     for (size_t i = 0; i < processes->items.count;) {
         struct process *process = processes->items.items[i];
-        process_drain(process, horizon_ticks);
+        if (process->in_order)
+            process_drain_in_order(process, horizon_ticks);
         if (!process->exited_ns) {
             i++;
             continue;
@@ -215,13 +278,18 @@ void processes_change_rules(struct processes *processes, struct filter_rules *ru
         process_restate(*process, true);
 }
 
-void processes_serve(struct processes *processes)
+static void serve(struct processes *processes, bool scans)
 {
     struct mailbox *boxes = processes->shm->session->mailboxes;
     bool asked[MAILBOX_COUNT];
     for (size_t i = 0; i < MAILBOX_COUNT; i++)
         asked[i] = boxes[i].state == MAILBOX_ASKED;
-    drain(processes);
+    scans |= needs_scan(processes);
+    if (!scans)
+        drain_ready(processes);
+    scans |= needs_scan(processes); // Order may have begun to matter.
+    if (scans)
+        drain(processes);
     for (size_t i = 0; i < MAILBOX_COUNT; i++) {
         if (!asked[i])
             continue;
@@ -231,7 +299,18 @@ void processes_serve(struct processes *processes)
         boxes[i].state = MAILBOX_ANSWERED; // Publishes the reply to ask() in the runtime.
         futex_wake(&boxes[i].state);
     }
-    flush_if_due(processes);
+    if (scans)
+        flush_if_due(processes);
+}
+
+void processes_serve(struct processes *processes)
+{
+    serve(processes, true);
+}
+
+void processes_serve_ready(struct processes *processes)
+{
+    serve(processes, false);
 }
 
 static bool is_traced(pid_t pid, const void *shm)
@@ -261,6 +340,8 @@ void processes_finish(struct processes *processes)
         processes_note_exit(processes, (*process)->id);
     drain(processes);
     vec_fini(&processes->items);
+    map_fini(&processes->ring_owners);
+    rounds_fini(&processes->rounds);
     if (processes->sampler)
         sampler_finish(processes->sampler);
     srcline_finish(&processes->context.drain->code->map.srcline, &processes->context.store->writer);

@@ -3,6 +3,7 @@
 
 #include "record/process.h"
 #include "record/programs.h"
+#include "record/rounds.h"
 #include "record/sample/sampler.h"
 #include "record/shm/poller.h"
 
@@ -13,6 +14,10 @@ struct processes {
     struct programs *programs;
     struct sampler *sampler; // Or NULL. If there is one, it registers the processes and threads.
     VEC(struct process *) items;
+    struct map ring_owners; // The id of the process that last got the ring at a page.
+    struct rounds rounds;
+    uint64_t scan_due_ns; // When all rings are to be looked at again.
+    bool has_scanned;     // They were in the last round.
     uint32_t last_id;
     uint64_t flushed_ns;
     uint64_t counts_due_ns;
@@ -21,6 +26,9 @@ struct processes {
 
 void processes_init(struct processes *processes, struct pipeline_context context, struct shm *shm,
                     struct poller *poller, struct programs *programs, struct sampler *sampler);
+
+// Answers every request, and drains the rings that are ready; now and then, all.
+void processes_serve_ready(struct processes *processes);
 
 // Drains every ring, answers every request, and finishes the processes that have exited.
 void processes_serve(struct processes *processes);

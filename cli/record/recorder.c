@@ -82,6 +82,8 @@ static void handle(void *context, struct poller_event event)
         control_serve_request(&recorder->control, (int)event.value);
     } else if (event.kind == POLLER_EXIT) {
         processes_note_exit(&recorder->processes, event.value);
+    } else if (event.kind == POLLER_PERF_RING) {
+        recorder->processes.scan_due_ns = 0;
     }
 }
 
@@ -117,7 +119,8 @@ static void run(struct recorder *recorder)
     while (!is_over(recorder) && !recorder->state.toggles.is_finished) {
         shm_wait(&recorder->shm, IDLE_ROUND_NS);
         poller_dispatch(&recorder->poller, handle, recorder);
-        processes_serve(&recorder->processes);
+        processes_serve_ready(&recorder->processes);
+        switcher_follow(&recorder->code.switcher);
         control_serve(&recorder->control);
         if (recorder->processes.flushed_ns != flushed_ns)
             retention_serve(&recorder->retention, flushed_ns = recorder->processes.flushed_ns);
@@ -156,6 +159,7 @@ static void outlast_program(struct recorder *recorder)
     for (uint64_t due_ns = monotonic_ns() + GRACE_NS; recorder->child;) {
         shm_wait(&recorder->shm, IDLE_ROUND_NS);
         poller_dispatch(&recorder->poller, handle, recorder);
+        switcher_follow(&recorder->code.switcher);
         if (monotonic_ns() >= due_ns) {
             say("the trace is complete and can be read; the program goes on untraced");
             due_ns = UINT64_MAX;
@@ -202,6 +206,7 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     settle_in(keeps_streams);
 
     run(&recorder);
+    ticker_stop(&recorder.ticker);
     if (options->totals)
         run_totals_read(options->totals);
     outcome_note(&recorder, filter_text);

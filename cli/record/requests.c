@@ -10,17 +10,6 @@ static struct reply reply_with(struct extent extent)
     return (struct reply){.offset = extent.offset, .size_bytes = extent.size_bytes};
 }
 
-static struct extent add_ring(struct process *process, struct shm *shm, uint64_t full)
-{
-    VEC_EACH(ring, &process->rings)
-        if (ring->reader.extent.offset == full)
-            return ring_reader_grow(&ring->reader, shm);
-    struct thread_ring ring = {0};
-    if (!full && ring_reader_init(&ring.reader, shm))
-        VEC_PUSH(&process->rings, ring);
-    return ring.reader.extent;
-}
-
 // The thread's id is only its own word, and may be that of a stranger.
 static void follow_switches(const struct process *process, struct thread *thread,
                             struct poller *poller)
@@ -53,6 +42,8 @@ static struct reply answer_on_code(struct code *code, struct process *process,
     if (request->kind == REQUEST_MODULE && process->context.drain->config->has_values)
         maps_map(&process->state.maps, mapping);
     free(TAKE(mapping.path));
+    if (request->kind == REQUEST_MODULE && process->pidfd >= 0)
+        switcher_update_module(&code->switcher, process->pid, module, &mapping);
     if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
         return code_map_answer(code_map, module, &mapping, request);
     if (request->kind == REQUEST_EXECUTABLE)
@@ -105,7 +96,7 @@ struct reply requests_answer(struct process *process, const struct request *requ
     const struct record_config *config = process->context.drain->config;
     struct code *code = process->context.drain->code;
     if (request->kind == REQUEST_RING) {
-        struct extent ring = add_ring(process, code->map.shm, request->ring.full);
+        struct extent ring = process_add_ring(process, code->map.shm, request->ring.full);
         log_at(2, "process %d gets a ring of %s", process->pid, text_size(ring.size_bytes).text);
         return reply_with(ring);
     }
@@ -114,6 +105,11 @@ struct reply requests_answer(struct process *process, const struct request *requ
         struct reply reply = answer_on_code(code, process, request);
         fetch_lists_check(&code->fetch_lists, &code->map);
         return reply;
+    }
+    if (request->kind == REQUEST_HOOKS) {
+        switcher_follow(&code->switcher);
+        switcher_update_process(&code->switcher, process->pid, request->number);
+        return (struct reply){0};
     }
     if (request->kind == REQUEST_NAME)
         return answer_name(code, request);

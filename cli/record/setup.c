@@ -22,6 +22,7 @@ static struct session_settings choose_settings(const struct record_config *confi
         .rules = rules->scope,
         .libcalls = options->nested_libcalls ? LIBCALLS_ALL : options->libcalls,
         .patches = options->patches.patched.count > 0,
+        .is_coarse = options->clock.tick_ns != 0,
         .may_disable = config->allows_toggles && !any->toggle,
     };
     settings.joins_at_once =
@@ -36,13 +37,19 @@ static struct error *open_to_program(struct recorder *recorder)
     const struct record_config *config = &recorder->config;
     const struct record_options *options = &config->options;
     struct session_settings settings = choose_settings(config, &recorder->code.map.rules);
-    clock_init(&recorder->drain.clock, options->clock, &settings);
+    clock_init(&recorder->drain.clock, options->clock.is_monotonic, &settings);
     TRY(listener_open(&recorder->listener));
     TRY(shm_init(&recorder->shm, &settings, &recorder->listener.key));
     if (config->has_values)
         TRY(fetch_lists_init(&recorder->code.fetch_lists, &recorder->code.map));
     recorder->shm.session->is_disabled = recorder->shm.session->needs_resync =
         options->starts_off && settings.may_disable;
+    switcher_init(&recorder->code.switcher, &recorder->code.map);
+    if (settings.is_coarse) {
+        TRY(ticker_start(&recorder->ticker, &recorder->shm, &recorder->drain.clock,
+                         options->clock.tick_ns));
+        recorder->drain.ticker = &recorder->ticker;
+    }
     TRY(poller_start(&recorder->poller, &recorder->shm));
     poller_add(&recorder->poller, recorder->signals.fd, (struct poller_event){POLLER_SIGNALS, 0});
     poller_add(&recorder->poller, recorder->listener.fd, (struct poller_event){POLLER_LISTENER, 0});
@@ -128,6 +135,7 @@ void recorder_write_run(struct recorder *recorder, const char *filters)
         .start_ns = recorder->drain.clock.first.ns,
         .start_unix_s = time(NULL),
         .mode = config->mode,
+        .tick_ns = config->options.clock.tick_ns,
         .control = recorder->control.socket.name,
     };
     if (!counting_slows_hooks(config) && !config->counts_only)
@@ -143,6 +151,8 @@ void recorder_write_run(struct recorder *recorder, const char *filters)
 void recorder_fini(struct recorder *recorder)
 {
     poller_stop(&recorder->poller);
+    ticker_stop(&recorder->ticker);
+    free(recorder->ticker.history);
     fd_close(&recorder->listener.fd);
     shm_fini(&recorder->shm);
     if (recorder->signals.fd >= 0)
@@ -152,13 +162,13 @@ void recorder_fini(struct recorder *recorder)
     vec_fini(&recorder->state.throttle.stats);
     retention_fini(&recorder->retention);
     fetch_lists_fini(&recorder->code.fetch_lists);
+    switcher_fini(&recorder->code.switcher);
     libcalls_fini(&recorder->code.libcalls);
     vec_fini(&recorder->state.toggles.times_ns);
-    vec_fini(&recorder->drain.passed);
+
     config_fini(&recorder->config);
     code_map_fini(&recorder->code.map);
     control_fini(&recorder->control);
-    vec_fini(&recorder->drain.kept);
 
     notes_fini(&recorder->notes);
     programs_fini(&recorder->programs);

@@ -15,6 +15,7 @@ struct recorder {
     struct shm shm;
     struct listener listener;
     struct poller poller;
+    struct ticker ticker;
     struct notes notes;
 
     struct code code;

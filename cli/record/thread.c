@@ -32,7 +32,8 @@ size_t thread_take(struct thread *thread, const struct raw_event *raw_events, si
     if (taken && raw_kind(raw_events[taken - 1]) == RAW_TOGGLE) {
         struct control_state *control = thread->pipeline.control;
         uint64_t toggle = raw_events[taken - 1].body;
-        control->wants_snapshot |= toggle == TOGGLE_SNAPSHOT;
+        if (toggle == TOGGLE_SNAPSHOT)
+            control->wants_snapshot = true;
         if (control->uses_toggles && toggle <= TOGGLE_FINISH)
             toggles_add(&control->toggles, toggle, thread->decoder.stack.time_ns);
     }
@@ -52,6 +53,7 @@ void thread_flush(struct thread *thread, bool with_arc_counts)
     pipeline_run(&thread->pipeline); // Another thread may have taken a coroutine from this one.
     encoder_flush(&thread->pipeline.sink.encoder);
     vec_fini(&thread->decoder.stack.events);
+    pipeline_trim(&thread->pipeline);
     if (with_arc_counts)
         context->garbled_count += !arc_counts_write(&thread->decoder.arc_counts, context->code,
                                                     context->config->mode & MODE_SAMPLED);

@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 
-static unsigned hook_named(const char *name)
+unsigned inspect_hook_named(const char *name)
 {
     if (strcmp(name, "mcount") == 0 || strcmp(name, "_mcount") == 0)
         return HOOKS_MCOUNT;
@@ -35,7 +35,8 @@ static void scan_symbols(Elf *elf, Elf_Data *data, size_t strings, struct inspec
         const char *name = elf_strptr(elf, strings, symbol.st_name);
         if (!name)
             continue;
-        *(symbol.st_shndx == SHN_UNDEF ? &result->hooks : &result->own_hooks) |= hook_named(name);
+        *(symbol.st_shndx == SHN_UNDEF ? &result->hooks : &result->own_hooks) |=
+            inspect_hook_named(name);
         result->starts_programs |= symbol.st_shndx == SHN_UNDEF && starts_a_program(name);
         result->loads_libraries |= symbol.st_shndx == SHN_UNDEF && strcmp(name, "dlopen") == 0;
         if (symbol.st_shndx == SHN_UNDEF)

@@ -35,5 +35,8 @@ int inspect_open(pid_t pid, const char *path);
 // The file that is open at `fd`, as a program for process `pid` to run.
 struct inspection inspect_program(pid_t pid, int fd);
 
+// The enum hook_kind of an entry hook, or 0.
+unsigned inspect_hook_named(const char *name);
+
 // "-pg and -finstrument-functions"
 char *inspect_describe_hooks(unsigned hooks);

@@ -30,7 +30,8 @@ static void write_chunk(struct encoder *encoder)
     size_t depth = encoder->stack.count;
     info->op_count = encoder->streams[STREAM_DELTAS].count;
     info->end_depth = depth;
-    writer_events(encoder->writer, encoder->kind, info, encoder->streams);
+    writer_events(encoder->writer, encoder->kind, info, encoder->streams, encoder->paused_ns);
+    encoder->paused_ns = 0;
 
     *info = (struct chunk_info){
         .start_ns = info->end_ns,
@@ -130,7 +131,7 @@ static void add_one(struct encoder *encoder, const struct event *event)
     uint64_t paused_ns = event->time_ns - info->end_ns - delta_ns;
     if (paused_ns)
         put_op(encoder, OP_PAUSE, paused_ns);
-    encoder->writer->paused_ns += paused_ns;
+    encoder->paused_ns += paused_ns;
     encoder->run_ns = event->run_ns;
     info->end_ns = event->time_ns;
     if (event_is_mark(event->kind)) {
@@ -207,6 +208,21 @@ add_plain(struct encoder *encoder, const struct event *events, size_t count, boo
     encoder->lowest_depth = lowest;
     encoder->run_ns = run_ns;
     return added;
+}
+
+size_t encoder_make_room(struct encoder *encoder, size_t wanted)
+{
+    enum { LEAST_ROOM = 512 };
+    byte_vec *deltas = &encoder->streams[STREAM_DELTAS];
+    if (LIMIT_CHUNK_OPS - deltas->count < LEAST_ROOM ||
+        encoder->streams[STREAM_VALUES].count > FULL_VALUES_BYTES)
+        write_chunk(encoder);
+    if (!deltas->count)
+        repeat_losses(encoder);
+    size_t room = MIN(wanted, LIMIT_CHUNK_OPS - deltas->count);
+    VEC_RESERVE(&encoder->streams[STREAM_OPS], room * sizeof(uint16_t));
+    VEC_RESERVE(deltas, room);
+    return room;
 }
 
 void encoder_add(struct encoder *encoder, const struct event *events, size_t count)

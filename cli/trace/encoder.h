@@ -13,6 +13,7 @@ struct encoder {
     id_vec stack;
     size_t lowest_depth; // In this chunk.
     uint64_t run_ns;
+    uint64_t paused_ns; // In this chunk.
     uint64_t counter_values[LIMIT_COUNTERS];
     bool started;
 };
@@ -25,6 +26,11 @@ void encoder_fini(struct encoder *encoder);
 // The events must nest. Neither of their clocks may go back, nor run_ns outrun time_ns.
 // Counter values may not fall, and a wait lies after the event before it.
 void encoder_add(struct encoder *encoder, const struct event *events, size_t count);
+
+// For a caller that writes ops itself: gives how many more the chunk has room for, at most
+// `wanted`, and reserves that in STREAM_OPS and STREAM_DELTAS. A chunk that is nearly full is
+// written first.
+size_t encoder_make_room(struct encoder *encoder, size_t wanted);
 
 // Makes sure that the next chunk is written, and so the open calls, even if nothing happens.
 void encoder_touch(struct encoder *encoder);

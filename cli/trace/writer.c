@@ -23,33 +23,20 @@ static void append(struct writer *writer, const void *data, size_t size)
         writer->size_bytes = MAX(writer->size_bytes, (uint64_t)end);
 }
 
-static void append_chunk(struct writer *writer, enum chunk_kind kind, const void *info,
-                         size_t summary_size, byte_vec *body, struct tally tally)
+static void append_chunk(struct writer *writer, const byte_vec *chunk, const void *info,
+                         struct tally tally)
 {
-    writer->chunk.count = 0;
-    chunk_put(&writer->chunk, kind, info, summary_size, body);
     if (writer->chunk_buffer)
-        chunk_buffer_add(writer->chunk_buffer, &writer->chunk, info, tally);
+        chunk_buffer_add(writer->chunk_buffer, chunk, info, tally);
     else
-        append(writer, writer->chunk.items, writer->chunk.count);
+        append(writer, chunk->items, chunk->count);
     if (!writer->failure)
         tally_add(&writer->written, tally);
-    body->count = 0;
 }
 
 void writer_init(struct writer *writer, int fd, struct chunk_buffer *chunk_buffer)
 {
-    *writer = (struct writer){
-        .fd = fd,
-        .chunk_buffer = chunk_buffer,
-        .matcher = ZSTD_createCCtx(),
-        .entropy_coder = ZSTD_createCCtx(),
-    };
-    ZSTD_CCtx_setParameter(writer->matcher, ZSTD_c_compressionLevel, 1);
-    // Time deltas are noise: looking for repeats costs more than the hooks do, and finds none.
-    // The fastest level hardly looks, and is told to keep the Huffman coding that it would skip.
-    ZSTD_CCtx_setParameter(writer->entropy_coder, ZSTD_c_compressionLevel, ZSTD_minCLevel());
-    ZSTD_CCtx_setParameter(writer->entropy_coder, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    *writer = (struct writer){.fd = fd, .chunk_buffer = chunk_buffer};
 
     struct file_header header = {.version = FORMAT_VERSION};
     memcpy(header.magic, FORMAT_MAGIC, sizeof header.magic);
@@ -60,17 +47,25 @@ void writer_init(struct writer *writer, int fd, struct chunk_buffer *chunk_buffe
 void writer_fini(struct writer *writer)
 {
     vec_fini(&writer->records);
-    vec_fini(&writer->body);
-    vec_fini(&writer->packed);
     vec_fini(&writer->chunk);
-    ZSTD_freeCCtx(writer->matcher);
-    ZSTD_freeCCtx(writer->entropy_coder);
+    VEC_EACH(packer, &writer->packers) {
+        ZSTD_freeCCtx(packer->matcher);
+        ZSTD_freeCCtx(packer->entropy_coder);
+        vec_fini(&packer->packed);
+        vec_fini(&packer->body);
+        vec_fini(&packer->chunk);
+    }
+    vec_fini(&writer->packers);
 }
 
 void writer_flush_records(struct writer *writer)
 {
-    if (writer->records.count)
-        append_chunk(writer, CHUNK_RECORDS, NULL, 0, &writer->records, writer->queued);
+    if (writer->records.count) {
+        writer->chunk.count = 0;
+        chunk_put(&writer->chunk, CHUNK_RECORDS, NULL, 0, &writer->records);
+        append_chunk(writer, &writer->chunk, NULL, writer->queued);
+    }
+    writer->records.count = 0;
     writer->queued = (struct tally){0};
 }
 
@@ -111,29 +106,68 @@ void writer_copy_chunk_buffer(struct writer *writer, const struct chunk_buffer *
     }
 }
 
-void writer_events(struct writer *writer, enum chunk_kind chunk_kind, const struct chunk_info *info,
-                   const byte_vec streams[STREAM_KIND_COUNT])
+static struct packer take_packer(struct writer *writer)
 {
-    writer_flush_records(writer);
-    for (int kind = 0; kind < STREAM_KIND_COUNT && !writer->failure; kind++) {
+    LOCKED(writer);
+    if (writer->packers.count)
+        return writer->packers.items[--writer->packers.count];
+    struct packer packer = {.matcher = ZSTD_createCCtx(), .entropy_coder = ZSTD_createCCtx()};
+    ZSTD_CCtx_setParameter(packer.matcher, ZSTD_c_compressionLevel, 1);
+    // Time deltas are noise: looking for repeats costs more than the hooks do, and finds none.
+    // The fastest level hardly looks, and is told to keep the Huffman coding that it would skip.
+    ZSTD_CCtx_setParameter(packer.entropy_coder, ZSTD_c_compressionLevel, ZSTD_minCLevel());
+    ZSTD_CCtx_setParameter(packer.entropy_coder, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    return packer;
+}
+
+static bool is_noise(int kind, const byte_vec *stream, uint32_t op_count)
+{
+    enum { LOOKS = 16 };
+    if (kind != STREAM_DELTAS) // Values this short are numbers.
+        return kind == STREAM_VALUES && stream->count < 2 * (size_t)op_count;
+    size_t zeros = 0; // Under a coarse clock nearly all are.
+    for (size_t i = 0; i < LOOKS; i++)
+        zeros += !stream->items[stream->count * i / LOOKS];
+    return zeros < LOOKS - 1;
+}
+
+// False if there is no memory.
+static bool pack(struct packer *packer, enum chunk_kind chunk_kind, const struct chunk_info *info,
+                 const byte_vec streams[STREAM_KIND_COUNT])
+{
+    packer->body.count = packer->chunk.count = 0;
+    for (int kind = 0; kind < STREAM_KIND_COUNT; kind++) {
         const byte_vec *stream = &streams[kind];
         if (!stream->count)
             continue;
-        // Values this short are numbers, and noise too.
-        bool is_noise = kind == STREAM_DELTAS ||
-                        (kind == STREAM_VALUES && stream->count < 2 * (size_t)info->op_count);
-        ZSTD_CCtx *coder = is_noise ? writer->entropy_coder : writer->matcher;
+        ZSTD_CCtx *coder =
+            is_noise(kind, stream, info->op_count) ? packer->entropy_coder : packer->matcher;
         size_t room = ZSTD_compressBound(stream->count);
-        VEC_RESERVE(&writer->packed, room);
+        VEC_RESERVE(&packer->packed, room);
         size_t size =
-            ZSTD_compress2(coder, writer->packed.items, room, stream->items, stream->count);
-        if (ZSTD_isError(size)) {
-            writer->failure = ENOMEM;
-            return;
-        }
-        put_varint(&writer->body, kind);
-        put_block(&writer->body, writer->packed.items, size);
+            ZSTD_compress2(coder, packer->packed.items, room, stream->items, stream->count);
+        if (ZSTD_isError(size))
+            return false;
+        put_varint(&packer->body, kind);
+        put_block(&packer->body, packer->packed.items, size);
     }
-    append_chunk(writer, chunk_kind, info, sizeof *info, &writer->body,
-                 (struct tally){.call_count = chunk_kind == CHUNK_EVENTS ? info->call_count : 0});
+    chunk_put(&packer->chunk, chunk_kind, info, sizeof *info, &packer->body);
+    return true;
+}
+
+void writer_events(struct writer *writer, enum chunk_kind chunk_kind, const struct chunk_info *info,
+                   const byte_vec streams[STREAM_KIND_COUNT], uint64_t paused_ns)
+{
+    struct packer packer = take_packer(writer);
+    bool is_packed = pack(&packer, chunk_kind, info, streams);
+    LOCKED(writer);
+    writer_flush_records(writer);
+    writer->paused_ns += paused_ns;
+    if (is_packed)
+        append_chunk(
+            writer, &packer.chunk, info,
+            (struct tally){.call_count = chunk_kind == CHUNK_EVENTS ? info->call_count : 0});
+    else if (!writer->failure)
+        writer->failure = ENOMEM;
+    VEC_PUSH(&writer->packers, packer);
 }

@@ -1,8 +1,19 @@
 // Appends to a trace file. After a write fails, the file keeps its whole chunks and gets no more.
 #pragma once
 
+#include <pthread.h>
+
 #include "trace/chunk_buffer.h"
 #include "trace/records.h"
+
+// What it takes to compress one chunk.
+struct packer {
+    struct ZSTD_CCtx_s *matcher;
+    struct ZSTD_CCtx_s *entropy_coder;
+    byte_vec packed;
+    byte_vec body;
+    byte_vec chunk;
+};
 
 struct writer {
     int fd;                            // Borrowed.
@@ -13,12 +24,29 @@ struct writer {
     struct tally queued;               // In `records`.
     uint64_t paused_ns;
     byte_vec records; // Not yet written.
-    byte_vec body;
-    byte_vec packed;
     byte_vec chunk;
-    struct ZSTD_CCtx_s *matcher;
-    struct ZSTD_CCtx_s *entropy_coder;
+    VEC(struct packer) packers; // Those that are not in use.
+    // While several threads are at work: a recursive mutex, for this and all else that they share.
+    pthread_mutex_t *lock;
 };
+
+static inline pthread_mutex_t *writer_lock(const struct writer *writer)
+{
+    if (writer->lock)
+        pthread_mutex_lock(writer->lock);
+    return writer->lock;
+}
+
+static inline void writer_unlock(pthread_mutex_t **lock)
+{
+    if (*lock)
+        pthread_mutex_unlock(*lock);
+}
+
+// Holds the lock, if there is one, to the end of the block.
+#define LOCKED(writer)                                                                             \
+    UNUSED AUTO(writer_unlock)                                                                     \
+    pthread_mutex_t *lock_ = writer_lock(writer)
 
 // Writes the file's header, unless there is a chunk buffer.
 void writer_init(struct writer *writer, int fd, struct chunk_buffer *chunk_buffer);
@@ -37,5 +65,6 @@ static inline uint64_t writer_call_count(const struct writer *writer)
 
 void writer_copy_chunk_buffer(struct writer *writer, const struct chunk_buffer *chunk_buffer);
 
+// The only one that takes the lock itself. `paused_ns` is the sum of the chunk's pauses.
 void writer_events(struct writer *writer, enum chunk_kind chunk_kind, const struct chunk_info *info,
-                   const byte_vec streams[STREAM_KIND_COUNT]);
+                   const byte_vec streams[STREAM_KIND_COUNT], uint64_t paused_ns);

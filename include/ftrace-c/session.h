@@ -45,7 +45,7 @@ struct welcome {
 // The runtime shows the recorder these variables before each exec, and sets what it answers.
 #define LOADER_VARIABLES                                                                           \
     "LD_PRELOAD=", "LD_AUDIT=", "LD_LIBRARY_PATH=", "GLIBC_TUNABLES=", "ASAN_OPTIONS=",            \
-        SESSION_VARIABLE "="
+        "FTRACE_C_SESSION="
 
 // With this before a variable's name, the value is the entry that the program is to see for it, or
 // empty for none. The runtime puts that back, so the change holds for one program's loader only.
@@ -62,6 +62,7 @@ enum request_kind {
     REQUEST_MODULE,      // The function table of the module mapped at `address`.
     REQUEST_FUNCTION,    // An id for code at `address` that the function table does not cover.
     REQUEST_RENAME,
+    REQUEST_HOOKS,       // Switches hooks as is due; with `number` 1, puts back all of the asker's.
     REQUEST_SWITCHES,    // Starts following the context switches of thread `number`.
     REQUEST_BREAKPOINT,  // The address of perf counter `number`'s variable, as `start`.
     REQUEST_ARC_TABLE,   // One more arc table for a thread.
@@ -184,7 +185,8 @@ struct session_settings {
     uint8_t patches;
     uint8_t may_disable;   // While recording is off, as no function has to be watched for.
     uint8_t joins_at_once; // There is work before the first hook.
-    uint8_t unused[3];     // It is compared byte by byte, so it has no padding.
+    uint8_t is_coarse;
+    uint8_t unused[2];                    // It is compared byte by byte, so it has no padding.
     uint8_t signal_toggles[SIGNAL_LIMIT]; // An enum toggle for each.
 };
 
@@ -193,7 +195,7 @@ enum { CALIBRATION_CALLS = 1000 };
 typedef uint64_t session_calibrate(const struct session_settings *settings, bool instrumented);
 
 // The first mailbox is for requests that have a text, and for no others.
-enum { MAILBOX_COUNT = 20, REQUEST_TEXT_BYTES = 3 * SESSION_PAGE_BYTES };
+enum { MAILBOX_COUNT = 18, READY_RING_COUNT = 64, REQUEST_TEXT_BYTES = 3 * SESSION_PAGE_BYTES };
 
 // What a process checks before it maps a file as the session.
 struct session_seal {
@@ -204,14 +206,27 @@ struct session_seal {
 struct session {
     _Atomic uint32_t is_disabled;  // Then hooks return at once.
     _Atomic uint32_t needs_resync; // They have been disabled, or the filters have changed.
-    _Atomic uint32_t recorder;     // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
-    _Atomic uint32_t doorbell;     // A futex, set to 1 by whoever has work for the recorder.
-    _Atomic uint32_t revision;     // Rises when actions in the function tables have changed.
-    _Atomic uint32_t has_toggled;  // Set before the first RAW_TOGGLE is written.
-    _Atomic uint64_t last_serial;  // Gives askers numbers that no other has.
+    _Atomic uint64_t tick;     // While a coarse clock runs, its ticks as in a raw event; else 0.
+    _Atomic uint32_t revision; // Rises when actions in the function tables have changed.
+    _Atomic uint32_t hooks_are_off; // The recorder has made them no-ops, as recording is off.
+    // Hooks read the above all the time, and so they have a cache line of their own.
+    _Alignas(64) _Atomic uint32_t
+        recorder;              // A robust futex: FUTEX_OWNER_DIED once the recorder is gone.
+    _Atomic uint32_t doorbell; // A futex, set to 1 by whoever has work for the recorder.
+    struct mailbox_queue {
+        _Atomic uint32_t length;
+        _Atomic uint32_t turn;     // A futex. Each asker that frees a mailbox wakes one that waits.
+    } queues[2];                   // For mailboxes without and with a text.
+    _Atomic uint32_t is_switching; // The recorder may be writing to a library.
+    _Atomic uint32_t unloading_count; // The threads that are in dlclose.
+    _Atomic uint32_t wants_scan;      // There was no room in `ready_rings`.
+    _Atomic uint32_t has_toggled;     // Set before the first RAW_TOGGLE is written.
+    _Atomic uint64_t last_serial;     // Gives askers numbers that no other has.
     struct session_seal seal;
     struct session_settings settings;
     _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
+    // The page numbers of rings that should be drained now, each near its hash; or 0.
+    _Atomic uint32_t ready_rings[READY_RING_COUNT];
     struct mailbox mailboxes[MAILBOX_COUNT];
     _Alignas(SESSION_PAGE_BYTES) char text[REQUEST_TEXT_BYTES]; // Strings, up to an empty one.
 };
@@ -235,8 +250,9 @@ struct table_row {
         struct {
             uint32_t id;
             uint8_t action;
-            uint8_t imported;    // A PLT entry that stands for another module's function.
-            uint16_t fetch_list; // Its place, once it has been asked for; else 0.
+            uint8_t imported : 1;    // A PLT entry that stands for another module's function.
+            uint8_t is_unhooked : 1; // Its hook is to do nothing.
+            uint16_t fetch_list;     // Its place, once it has been asked for; else 0.
         } function;
         struct {
             int32_t offset;

@@ -125,7 +125,8 @@ long sandbox_judge(const char *entry, long number, const long arguments[6])
     struct seccomp_data data = {.nr = (int)number,
                                 .arch = ARCH_SECCOMP_ARCH,
                                 .instruction_pointer = (uintptr_t)system_call};
-    copy_bytes(data.args, arguments, sizeof data.args);
+    for (size_t i = 0; i < sizeof data.args / sizeof *data.args; i++)
+        data.args[i] = arguments[i];
     for (const char *start = entry + sizeof SANDBOX_VARIABLE, *end = start; *end; end++) {
         if (*end != ',')
             continue;

@@ -44,6 +44,9 @@ struct thread {
     struct frame *top; // NULL until the thread's first call; then `writer` is set too.
     struct ring_writer *writer;
     ptrdiff_t rseq_offset; // From the thread pointer to glibc's struct rseq.
+    bool is_watchful;      // It has counters, or a coarse clock.
+    bool counts_arcs;      // Its writer has had an arc table.
+    bool shared;           // Another task runs on this thread-local storage.
     struct thread_buffers *buffers;
     struct arc_counts *arc_counts;
     struct counters *counters; // Or NULL.
@@ -54,7 +57,6 @@ struct thread {
     uint32_t failed_attaches;
     bool is_in_own_calls; // See own_calls.h.
     bool strayed;         // Frames were dropped because of a move to another stack.
-    bool shared;          // Another task runs on this thread-local storage.
 };
 
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));

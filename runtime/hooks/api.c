@@ -56,6 +56,8 @@ static void toggle(enum toggle which)
         session.has_toggled = 1;
     if (which == TOGGLE_ON && !connection_closed)
         session.is_disabled = 0;
+    if (which == TOGGLE_ON && session.hooks_are_off) // Pairs with switcher_follow().
+        connection_ask((struct request){.kind = REQUEST_HOOKS});
     emit_counter_values();
     if (!emit(RAW_TOGGLE, which))
         return;

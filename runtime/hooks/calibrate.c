@@ -81,9 +81,16 @@ uint64_t ftrace_c_calibrate(const struct session_settings *wanted, bool instrume
     if (writer.ring && frames && add_probes()) {
         for (size_t i = 0; i < RING_EVENTS_USED; i++) // Page faults are no part of a call's cost.
             ONCE(writer.ring->raw_events[i].head) = 0;
-        this_thread =
-            (struct thread){.top = frames, .writer = &writer, .rseq_offset = __rseq_offset};
+        this_thread = (struct thread){.top = frames,
+                                      .writer = &writer,
+                                      .rseq_offset = __rseq_offset,
+                                      .is_watchful = wanted->is_coarse};
+        bool may_tick = wanted->is_coarse && !connection_reach(); // Not another recorder's clock.
+        if (may_tick)
+            session.tick = UINT64_MAX << RAW_TICKS_SHIFT;
         ticks = median_batch(instrumented) * CALIBRATION_CALLS / BATCH_CALLS;
+        if (may_tick)
+            session.tick = 0;
     }
     if (__rseq_size) // The kernel must not follow this into a library that is unloaded.
         ONCE(rseq_area()->rseq_cs) = 0;

@@ -6,6 +6,8 @@
 //   parent is a lower frame's slot    a jump or an exception left those above: RAW_PARENT first
 //   parent is no frame's slot         a callback through untraced code, or another stack
 //
+// Nearly every call from one site is placed as the last was, so the site remembers that: learn().
+//
 // A signal handler may run between any two stores here, and push frames of its own.
 #include "hooks/frames.h"
 
@@ -239,6 +241,61 @@ static void count_frameless(const struct site *site, uintptr_t slot)
                    !is_tail_call);
 }
 
+static void remember(uint64_t *word, uint64_t value)
+{
+    if (ONCE(*word) != value) // Other threads read its cache line.
+        ONCE(*word) = value;
+}
+
+static uint64_t bridge_to(const struct frame *frame, uintptr_t slot)
+{
+    return frame->site->function << 32 | (frame->slot - slot);
+}
+
+// Lets the next call from this site skip the placing, if it finds the top frame as this one did.
+static void learn(const struct site *known, const struct placement *place, uintptr_t slot)
+{
+    struct site *site = (struct site *)known;
+    uint64_t distance = place->below->slot - slot;
+    if (!site->route || place->abandoned || !place->sure || distance > SLOT_NEAR_BYTES)
+        return;
+    if (place->kind == RAW_NEST && site->hook == HOOK_ENTER && site->holder != place->below->site)
+        ONCE(site->holder) = place->below->site;
+    else if (place->kind == RAW_CALL && place->direct)
+        remember(site->route == ROUTE_FAST ? &site->distance : &site->side_distance, distance);
+    else if (place->kind == RAW_CALL)
+        remember(&site->bridge, bridge_to(place->below, slot));
+}
+
+bool frames_enter_as_before(const struct site *site, uintptr_t slot)
+{
+    struct frame *below = this_thread.top;
+    struct frame frame = {.slot = slot, .site = site, .scope = below->scope - 1};
+    uint64_t distance = below->slot - slot;
+    if (site->route != ROUTE_FAST || distance > SLOT_NEAR_BYTES || (int32_t)below->scope <= 0 ||
+        below->unrecorded || below[1].site == FRAMES_END)
+        return false;
+    if (distance) {
+        if (site->bridge != bridge_to(below, slot) || is_overwritten(below))
+            return false;
+        frame.callback = true;
+    } else {
+        bool is_nested = site->hook == HOOK_ENTER ? site->holder == below->site
+                                                  : stub_contains(site->key.returns_to);
+        if (!is_nested || below->chain == SLOT_CHAIN_LIMIT)
+            return false;
+        frame.chain = below->chain + 1;
+        frame.counted = below->counted;
+    }
+    if (!arch_append_watchfully(RAW_TAG(distance ? RAW_CALL : RAW_NEST),
+                                raw_place(slot, site->function)))
+        return false;
+    if (site->stub)
+        *(uintptr_t *)slot = site->stub;
+    push(below, frame);
+    return true;
+}
+
 // What enter_anyhow() would do for most calls that are left out. False if this is not one.
 static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
 {
@@ -253,6 +310,8 @@ static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
         (site->action & ACTIONS_TOLD) || this_thread.shared ||
         scope_enter(&settings.rules, site->action, &scope) || scope != below->scope)
         return false;
+    learn(site, &(struct placement){.below = below, .kind = RAW_CALL, .direct = true, .sure = true},
+          slot);
     // One word: reading back separate fields would stall for as long as the rest takes.
     push(below, (struct frame){.slot = slot, .site = site, .details = unrecorded.details | scope});
     return true;
@@ -264,6 +323,7 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
 {
     struct placement place = place_call(site, slot, parent);
     place.kind = is_new ? place.kind : RAW_OPEN;
+    learn(site, &place, slot);
     struct frame frame = {.slot = slot, .site = site, .callback = !place.direct};
     if (place.below->slot == slot) {
         if (place.below->chain == SLOT_CHAIN_LIMIT)

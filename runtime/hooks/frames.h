@@ -15,6 +15,10 @@
 void frames_enter(const struct site *site, uintptr_t slot, uintptr_t parent,
                   const uintptr_t *saved);
 
+// The same for a tail call, an inlined call or one through untraced code, if it is placed as the
+// last from its site was, and is shown. False if it is not so, and then nothing is done.
+bool frames_enter_as_before(const struct site *site, uintptr_t slot);
+
 // Whether a call that the recorder knows has this slot, which must be a live frame's of `function`.
 bool frames_have(uintptr_t slot, uint32_t function);
 

@@ -25,7 +25,7 @@ static const struct site *prepare(struct site_key key, enum hook hook)
     const struct site *site = thread_attach() ? site_get(&key, hook) : NULL;
     if (site && site->function)
         return site;
-    if (hook != HOOK_EXIT)
+    if (hook != HOOK_EXIT && !(site && site->is_unhooked))
         connection_count_loss(site ? RUNTIME_LOST_NO_MODULE : RUNTIME_LOST_NO_MEMORY, 1);
     return NULL;
 }
@@ -36,6 +36,8 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
     if (!site)
         return;
     uintptr_t slot = apply(site->slot, sp, fp);
+    if (frames_enter_as_before(site, slot))
+        return;
     bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
     const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
@@ -81,11 +83,12 @@ void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t 
 }
 
 void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
-                         const uintptr_t *fp)
+                         const uintptr_t *fp, const struct site *found)
 {
-    enter(prepare((struct site_key){.pc = sp[-1], .returns_to = returns_to, .target = target},
-                  HOOK_ENTER),
-          sp, fp, NULL);
+    if (!is_ready(found))
+        found = prepare((struct site_key){.pc = sp[-1], .returns_to = returns_to, .target = target},
+                        HOOK_ENTER);
+    enter(found, sp, fp, NULL);
 }
 
 void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,

@@ -8,6 +8,6 @@
 void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t *fp);
 void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t *fp);
 void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
-                         const uintptr_t *fp);
+                         const uintptr_t *fp, const struct site *found);
 void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
                         const uintptr_t *fp);

@@ -83,13 +83,25 @@ static const struct fetch_list *find_fetch_list(struct function function)
     return fetch_list && (fetch_list->counts[0] || fetch_list->counts[1]) ? fetch_list : NULL;
 }
 
-// Whether its arguments are all in integer registers, and it has no result.
-static bool values_are_fast(const struct fetch_list *fetch_list)
+// 0 unless its arguments are all in integer registers, and it has no result.
+static uint64_t registers_of(const struct fetch_list *fetch_list)
 {
-    for (size_t i = 0; i < fetch_list->counts[0]; i++)
+    uint64_t codes = 0;
+    if (!fetch_list || fetch_list->counts[1] || fetch_list->counts[0] > sizeof codes)
+        return 0;
+    for (size_t i = fetch_list->counts[0]; i--;) {
         if (fetch_list->fetches[i].kind != FETCH_REGISTER)
-            return false;
-    return !fetch_list->counts[1];
+            return 0;
+        codes = codes << 8 | arch_register_code(fetch_list->fetches[i].number);
+    }
+    return codes;
+}
+
+static void set_route(struct site *site, enum route route)
+{
+    site->route = route;
+    site->distance = site->side_distance = site->bridge = SITE_NO_DISTANCE;
+    site->holder = NULL;
 }
 
 static void describe(struct site *site, const struct site_key *key)
@@ -101,6 +113,8 @@ static void describe(struct site *site, const struct site_key *key)
         container = modules_function(patches_origin(key->pc - 1));
     struct function function = identify(key, container);
 
+    site->is_unhooked = function.is_unhooked;
+    function.id = function.is_unhooked ? 0 : function.id;
     site->function = function.id;
     site->action = function.action;
     site->row = function.row;
@@ -110,7 +124,7 @@ static void describe(struct site *site, const struct site_key *key)
     struct function caller = modules_function_if(
         key->returns_to - 1,
         function.action & ACTION_COUNT_ARC && key->returns_to && !stub_contains(key->returns_to));
-    site->caller = caller.id;
+    site->caller = caller.is_unhooked ? 0 : caller.id;
     site->return_offset = caller.offset + 1;
     site->slot = fresh.slot = own_rule(&fresh);
     site->parent = parent_rule(&fresh);
@@ -118,14 +132,16 @@ static void describe(struct site *site, const struct site_key *key)
         !(function.action & (ACTION_COUNT_ARC | ACTION_ENTRY_ONLY)) &&
         !stub_contains(key->returns_to) && patches_may_hook_return(key->returns_to))
         site->stub = stub_new(key->returns_to);
-    bool is_simple = function.id && (site->stub || !is_pg) && site->parent.base != SLOT_UNKNOWN &&
+    site->registers = registers_of(site->fetch_list);
+    bool is_simple = function.id && (site->stub || !is_pg || stub_contains(key->returns_to)) &&
                      (site->slot.base == SLOT_FROM_SP || site->slot.base == SLOT_FROM_FP);
     unsigned action = function.action & ~ACTION_VALUES;
-    site->fast = is_simple && !action && !site->fetch_list;
-    site->fast_with_args =
-        is_simple && (is_pg ? !action && site->fetch_list && !settings.filtered &&
-                                  values_are_fast(site->fetch_list)
-                            : action == ACTION_COUNT_ARC);
+    bool has_side =
+        is_pg ? !action && site->registers && !settings.filtered : action == ACTION_COUNT_ARC;
+    set_route(site, !is_simple                     ? ROUTE_SLOW
+                    : !action && !site->fetch_list ? ROUTE_FAST
+                    : has_side                     ? ROUTE_SIDE
+                                                   : ROUTE_SLOW);
 }
 
 static struct site *revive(const struct site_key *key, enum hook hook)
@@ -192,8 +208,8 @@ void sites_revise(void)
         for (struct site *site = site_buckets[i]; site; site = site->next) {
             if (site->row && site->row->function.action & ~site->action & ACTION_COUNT_ARC) {
                 site->action |= ACTION_COUNT_ARC;
-                site->fast_with_args = site->fast && site->hook == HOOK_ENTER;
-                site->fast = false;
+                set_route(site, site->route == ROUTE_FAST && site->hook == HOOK_ENTER ? ROUTE_SIDE
+                                                                                      : ROUTE_SLOW);
             }
         }
     }

@@ -15,21 +15,34 @@ struct site_key {
     uintptr_t target;     // The function's address as the hook gave it; 0 for -pg.
 };
 
+// How much of the slow path a site may skip.
+enum route { ROUTE_SLOW, ROUTE_FAST, ROUTE_SIDE };
+
+enum { SITE_NO_DISTANCE = 1 };
+
 struct site {
     struct site_key key;
     struct site *next;
-    uintptr_t stub;          // Replaces the return address, or 0.
-    struct slot_rule slot;   // Finds the function's slot.
-    struct slot_rule parent; // Finds its caller's.
-    uint32_t function;       // 0 if it cannot be named.
-    bool fast;               // The fast path may take it.
+    uintptr_t stub;    // Replaces the return address, or 0.
+    uint64_t function; // 0 if it cannot be named.
+    // The slow path learns how far below its caller's slot a call from here lies. While the top
+    // frame is that far away, it is taken for the caller. Each is SITE_NO_DISTANCE until then.
+    uint64_t distance;     // For the fast path.
+    struct slot_rule slot; // Finds the function's slot.
+    uint64_t
+        side_distance;  // For the same after writing `registers` or, for HOOK_ENTER, to count only.
+    uint64_t registers; // The arguments to write: see arch_register_code().
+    uint64_t bridge;    // Through untraced code: the top frame's function, above the distance.
+    const struct site *holder; // For an inlined call: the top frame's site.
+    struct slot_rule parent;   // Finds its caller's slot.
+    uint8_t route;             // An enum route.
+    bool is_unhooked;          // Then `function` is 0, and its calls are no loss.
     uint8_t action;
     uint8_t hook;
-    bool fast_with_args;    // So may it after writing arguments or, for HOOK_ENTER, to count only.
-    uint32_t container;     // The function whose code holds the hook. Differs after inlining.
-    uint32_t caller;        // The function that holds the return address.
-    uint32_t return_offset; // In that.
-    const struct table_row *row;         // Or NULL.
+    uint32_t container;          // The function whose code holds the hook. Differs after inlining.
+    uint32_t caller;             // The function that holds the return address.
+    uint32_t return_offset;      // In that.
+    const struct table_row *row; // Or NULL.
     const struct fetch_list *fetch_list; // Or NULL.
 };
 

@@ -31,6 +31,7 @@ struct thread_buffers {
 };
 
 static struct thread_buffers *_Atomic all_buffers;
+static _Atomic size_t ending_count; // At least as many as are `ending`.
 static pthread_key_t exit_key;
 static bool have_exit_key;
 
@@ -82,8 +83,15 @@ static bool buffers_open_ring(struct thread_buffers *buffers, uint64_t full_offs
     return true;
 }
 
+static void set_ending(struct thread_buffers *buffers, bool ending)
+{
+    ending_count += ending - atomic_exchange(&buffers->ending, ending);
+}
+
 static struct thread_buffers *buffers_reuse(uint32_t process)
 {
+    if (!ending_count && this_thread.tid != this_thread.pid)
+        return NULL;
     for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next) {
         uint32_t tid = buffers->tid;
         if (buffers->process != process)
@@ -188,12 +196,13 @@ static bool take_buffers(uint32_t process)
     if (!buffers->frames)
         return false;
 
-    buffers->ending = !have_exit_key;
+    set_ending(buffers, !have_exit_key);
     buffers->writer->arc_table = 0;
     close_arc_tables(&buffers->arc_counts);
     this_thread.arc_counts = &buffers->arc_counts;
     this_thread.buffers = buffers;
     this_thread.rseq_offset = __rseq_offset;
+    this_thread.is_watchful = settings.perf_counters_offset || settings.is_coarse;
     this_thread.writer = buffers->writer;
     if (!this_thread.top)
         this_thread.top = buffers->frames;
@@ -264,7 +273,7 @@ static void thread_ends(void *unused)
     emit_name();
     emit(RAW_THREAD_END, 0);
     this_thread.top = this_thread.buffers->frames = frames_bottom(this_thread.top);
-    this_thread.buffers->ending = true;
+    set_ending(this_thread.buffers, true);
 }
 
 void thread_watch_exits(void)
@@ -290,7 +299,8 @@ void threads_stop(enum stop_cause cause)
     if (connection_process())
         emit(RAW_LEAVING, 0);
     connection_close(cause);
+    threads_withdraw_arc_counts();
     for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
-        buffers->writer->limit = buffers->writer->arc_table = 0;
+        buffers->writer->limit = 0;
     this_thread.counters = NULL;
 }

@@ -7,14 +7,6 @@
 #include "hooks/emit.h"
 #include "session/connection.h"
 
-void values_emit_fast(const struct site *site, const uintptr_t *saved)
-{
-    const struct fetch_list *fetch_list = site->fetch_list;
-    for (size_t i = 0; i < fetch_list->counts[0]; i++)
-        emit_value(value_label(site->function, false, i == 0),
-                   arch_saved_register(saved, fetch_list->fetches[i].number));
-}
-
 // The kernel does the reading, so a bad address cannot fault. Gives how many bytes there were.
 static size_t read_safely(void *to, uintptr_t from, size_t size)
 {

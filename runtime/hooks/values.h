@@ -7,6 +7,3 @@
 // Writes the values for a call, or for a return. `saved` is as for arch_saved_register().
 void values_emit(const struct site *site, bool of_result, const uintptr_t *saved,
                  const uintptr_t *slot);
-
-// The same for the entry points, for a site that is `fast_with_args`.
-void values_emit_fast(const struct site *site, const uintptr_t *saved);

@@ -11,6 +11,7 @@
 #include "hooks/stubs.h"
 #include "libc/companions.h"
 #include "libc/real.h"
+#include "session/connection.h"
 #include "session/own_calls.h"
 
 // Each stub shows as a frame of its own, and so does this function.
@@ -56,7 +57,12 @@ static bool always(uintptr_t address)
 EXPORT int dlclose(void *handle)
 {
     unsigned long long loads = modules_load_count();
+    session.unloading_count++; // Pairs with begin_switching() in the recorder.
+    if (session.is_switching)
+        connection_ask_unjoined(
+            (struct request){.kind = REQUEST_TICKET}); // Any answer comes after it.
     int result = REAL(dlclose)(handle);
+    session.unloading_count--;
     UNCOUNTED;
     modules_sweep(is_unloaded, sites_forget);
     if (modules_load_count() != loads) // Another thread may have filled the gap already.

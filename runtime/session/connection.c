@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "base/sandbox.h"
+#include "base/thread_state.h"
 #include "session/join.h"
 
 struct session_settings settings;
@@ -28,7 +29,8 @@ struct process {
 static struct process *_Atomic wiped_process;
 static _Atomic bool is_mapped;
 static uint32_t latest_process; // In a child that has not joined yet, its parent's.
-static int (*_Atomic vdso_clock)(clockid_t, struct timespec *);
+typedef int clock_reader(clockid_t, struct timespec *);
+static clock_reader *_Atomic vdso_clock;
 static int64_t clock_lead_ns;
 
 uint64_t signals_block(void)
@@ -58,7 +60,7 @@ uint64_t connection_ticks(void)
         return cpu_ticks();
     // Not libc's clock_gettime, which the program may replace. The vDSO uses no vector register.
     struct timespec now = {0};
-    __typeof__(*vdso_clock) *read_clock = vdso_clock;
+    clock_reader *read_clock = vdso_clock;
     if (!read_clock || read_clock(CLOCK_MONOTONIC, &now) != 0)
         SYS(clock_gettime, CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000ULL + now.tv_nsec - clock_lead_ns;
@@ -100,37 +102,78 @@ uint32_t connection_process(void)
     return process && !connection_closed ? process->id : 0;
 }
 
-void connection_wake(void)
+static void mark_ready(const struct ring_writer *writer)
+{
+    enum { PROBES = 4, HASH_SHIFT = 16 };
+    uint32_t page = writer->offset / SESSION_PAGE_BYTES;
+    for (uint32_t i = 0; i < PROBES; i++) {
+        uint32_t held = 0;
+        uint32_t place = ((page * SITE_HASH_FACTOR >> HASH_SHIFT) + i) % READY_RING_COUNT;
+        if (atomic_compare_exchange_strong(&session.ready_rings[place], &held, page) ||
+            held == page)
+            return;
+    }
+    session.wants_scan = 1;
+}
+
+static void ring_doorbell(void)
 {
     // Pairs with the exchange in shm_wait(): either it sees the 1, or this wakes it.
     if (!atomic_exchange(&session.doorbell, 1))
         SYS(futex, &session.doorbell, FUTEX_WAKE, 1);
 }
 
+static void mark_own_ring_ready(void)
+{
+    const struct ring_writer *writer = this_thread.writer;
+    if (writer && writer->ring)
+        mark_ready(writer);
+}
+
+void connection_wake(void)
+{
+    mark_own_ring_ready();
+    ring_doorbell();
+}
+
 bool connection_wait(_Atomic uint32_t *word, uint32_t value)
 {
-    struct timespec patience = {.tv_nsec = 20000000};
-    if (session.recorder & FUTEX_OWNER_DIED)
+    // With thousands of threads waiting, looking too often would take up the machine.
+    enum { LEAST_PATIENCE_NS = 20000000, PATIENCE_EACH_NS = 400000, SECOND_NS = 1000000000 };
+    static _Atomic uint32_t waiting_count;
+    if (session.recorder & FUTEX_OWNER_DIED) {
         connection_closed = true;
-    else
-        SYS(futex, word, FUTEX_WAIT, value, &patience);
+        return false;
+    }
+    uint64_t patience_ns = LEAST_PATIENCE_NS + (uint64_t)waiting_count++ * PATIENCE_EACH_NS;
+    struct timespec patience = {.tv_nsec =
+                                    patience_ns < SECOND_NS ? (long)patience_ns : SECOND_NS - 1};
+    SYS(futex, word, FUTEX_WAIT, value, &patience);
+    waiting_count--;
     return !connection_closed;
+}
+
+static struct mailbox *try_mailboxes(bool has_text)
+{
+    for (size_t i = !has_text; i < (has_text ? 1 : MAILBOX_COUNT); i++)
+        if (atomic_compare_exchange_strong(&session.mailboxes[i].state, &(uint32_t){MAILBOX_FREE},
+                                           MAILBOX_CLAIMED))
+            return &session.mailboxes[i];
+    return NULL;
 }
 
 static struct mailbox *claim_mailbox(bool has_text)
 {
-    for (;;) {
-        uint32_t state = MAILBOX_FREE;
-        struct mailbox *box = NULL;
-        for (size_t i = !has_text; i < (has_text ? 1 : MAILBOX_COUNT); i++) {
-            box = &session.mailboxes[i];
-            state = MAILBOX_FREE;
-            if (atomic_compare_exchange_strong(&box->state, &state, MAILBOX_CLAIMED))
-                return box;
-        }
-        if (!connection_wait(&box->state, state))
-            return NULL;
-    }
+    struct mailbox_queue *queue = &session.queues[has_text];
+    struct mailbox *box = try_mailboxes(has_text);
+    if (box)
+        return box;
+    queue->length++;
+    for (uint32_t turn = queue->turn; !(box = try_mailboxes(has_text)); turn = queue->turn)
+        if (!connection_wait(&queue->turn, turn))
+            break;
+    queue->length--;
+    return box;
 }
 
 struct exchange {
@@ -143,7 +186,8 @@ struct exchange {
 // False if the mailbox was freed meanwhile, as happens when the process is stopped for long.
 static bool ask_in(struct mailbox *box, struct exchange *exchange)
 {
-    uint64_t serial = box->serial = ++session.last_serial;
+    uint64_t serial = ++session.last_serial;
+    box->serial = serial;
     box->request = exchange->request;
     if (exchange->strings) {
         char *to = session.text;
@@ -151,8 +195,9 @@ static bool ask_in(struct mailbox *box, struct exchange *exchange)
             to = text_put(to, *string) + 1;
         *to = 0;
     }
+    mark_own_ring_ready();      // What it has written comes before the answer.
     box->state = MAILBOX_ASKED; // Publishes the request to processes_serve().
-    connection_wake();
+    ring_doorbell();
     while (box->state == MAILBOX_ASKED && connection_wait(&box->state, MAILBOX_ASKED)) {
     }
 
@@ -172,8 +217,11 @@ static struct reply ask(struct exchange *exchange)
     do
         box = connection_closed ? NULL : claim_mailbox(exchange->strings);
     while (box && !ask_in(box, exchange));
-    if (box && exchange->strings) // There is no other, so askers queue for it.
-        SYS(futex, &box->state, FUTEX_WAKE, 1);
+    struct mailbox_queue *queue = &session.queues[exchange->strings != NULL];
+    if (box && queue->length) {
+        queue->turn++;
+        SYS(futex, &queue->turn, FUTEX_WAKE, 1);
+    }
     signals_restore(mask);
     return box ? exchange->reply : (struct reply){0};
 }
@@ -206,8 +254,7 @@ struct reply connection_ask(struct request request)
 void connection_use_settings(const struct session_settings *chosen)
 {
     if (chosen->vdso_clock_offset && join_auxiliary(AT_SYSINFO_EHDR))
-        vdso_clock =
-            (__typeof__(vdso_clock))(join_auxiliary(AT_SYSINFO_EHDR) + chosen->vdso_clock_offset);
+        vdso_clock = (clock_reader *)(join_auxiliary(AT_SYSINFO_EHDR) + chosen->vdso_clock_offset);
     settings = *chosen;
 }
 

@@ -4,7 +4,7 @@
 #include "base/runtime.h"
 
 // A private copy of the session's settings, valid once connection_reach() has succeeded.
-extern struct session_settings settings;
+extern struct session_settings settings __attribute__((visibility("hidden")));
 
 void connection_use_settings(const struct session_settings *chosen);
 
@@ -40,7 +40,7 @@ struct reply connection_ask_unjoined(struct request request);
 struct reply connection_ask_with_text(struct request request, const char *const *strings,
                                       char *answer);
 
-// Tells the recorder that there is work.
+// Tells the recorder that there is work in this thread's ring.
 void connection_wake(void);
 
 // Sleeps briefly while `word` holds `value`. Returns false if the recorder is gone.

@@ -29,7 +29,8 @@ static void inherit_sandbox(const char *value)
 {
     if (!value)
         return;
-    const char *entry = sandbox_entry = value - sizeof SANDBOX_VARIABLE;
+    const char *entry = value - sizeof SANDBOX_VARIABLE;
+    sandbox_entry = entry;
     char *copy = memory_map(text_size(entry) + 1);
     if (copy)
         text_put(copy, entry);

@@ -95,6 +95,7 @@ struct function modules_function_if(uintptr_t address, bool may_ask)
         return (struct function){.id = row->function.id,
                                  .action = row->function.action,
                                  .imported = row->function.imported,
+                                 .is_unhooked = row->function.is_unhooked,
                                  .offset = address - module->start - row->start,
                                  .has_exit_hook = module->table->has_exit_hooks,
                                  .row = row};

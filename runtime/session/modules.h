@@ -7,6 +7,7 @@ struct function {
     uint32_t id; // 0 if unknown.
     uint8_t action;
     bool imported;
+    bool is_unhooked;
     uint32_t offset; // Of the address that was asked about.
     bool has_exit_hook;
     const struct table_row *row; // Or NULL. The recorder may change it.

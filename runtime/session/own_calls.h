@@ -15,4 +15,4 @@ void own_calls_end(const struct own_calls *calls);
 
 // From here to the end of the block, hooks do nothing, and nothing can be written to the ring.
 #define OWN_CALLS                                                                                  \
-    __attribute__((cleanup(own_calls_end))) struct own_calls own_calls_ = own_calls_begin()
+    __attribute__((cleanup(own_calls_end), unused)) struct own_calls own_calls_ = own_calls_begin()

@@ -13,7 +13,22 @@ static struct error *parse_repeated(UNUSED const char *text, void *field)
 
 static struct error *parse_clock(const char *text, void *field)
 {
-    return parse_choice(text, (const char *const[]){"auto", "mono", NULL}, field);
+    enum { AUTOMATIC, MONOTONIC, COARSE };
+    enum { LEAST_TICK_NS = 20000, MOST_TICK_NS = 100000000 };
+    AUTO_FREE char *name = string_slice(text, strcspn(text, ":"));
+    const char *time = strchr(text, ':');
+    int type = AUTOMATIC;
+    TRY(parse_choice(name, (const char *const[]){"auto", "mono", "coarse", NULL}, &type));
+    if (time && type != COARSE)
+        return error_new("only coarse takes a time; write %s", name);
+    struct clock_options *clock = field;
+    *clock = (struct clock_options){.is_monotonic = type == MONOTONIC,
+                                    .tick_ns = type == COARSE ? DEFAULT_TICK_NS : 0};
+    if (time)
+        TRY(parse_duration(time + 1, &clock->tick_ns));
+    if (time && (clock->tick_ns < LEAST_TICK_NS || clock->tick_ns > MOST_TICK_NS))
+        return error_new("a tick must be from 20us to 100ms, as in coarse:1ms");
+    return NULL;
 }
 
 const struct option_group record_option_group = OPTION_GROUP(
@@ -26,19 +41,23 @@ const struct option_group record_option_group = OPTION_GROUP(
      "Split each call's time into running, blocked and pre-empted"},
     {"clock", 0, parse_clock, FIELD(clock), "TYPE",
      "auto (default) reads the CPU's counter where the kernel trusts it; mono always reads "
-     "CLOCK_MONOTONIC"},
+     "CLOCK_MONOTONIC; coarse[:TIME] spares calls the clock, and gives times to within a tick of "
+     "250us or TIME"},
+    {"jobs", 0, parse_positive, FIELD(jobs), "N",
+     "Drain busy threads with at most N workers; the default is one for each CPU"},
     {"debug-dir", 0, parse_strings, FIELD(debug_directories), "DIR",
      "Look for separate debug files here too, as under /usr/lib/debug"},
     {"verbose", 'v', parse_repeated, FIELD(verbosity), NULL,
      "Log which processes join and which modules are read and patched; twice, each function "
      "and ring too"});
 
-const struct option_group patch_option_group = OPTION_GROUP(
-    "Programs without hooks",
-    {"patch", 'P', parse_strings, FIELD(patches.patched), "PATTERN",
-     "Hook these functions as they are loaded; '.' is all. A system library needs "
-     "PATTERN@MODULE"},
-    {"unpatch", 'U', parse_strings, FIELD(patches.unpatched), "PATTERN", "Leave these out of -P"});
+const struct option_group patch_option_group =
+    OPTION_GROUP("Programs without hooks",
+                 {"patch", 'P', parse_strings, FIELD(patches.patched), "PATTERN",
+                  "Hook these functions as they are loaded; '.' is all. A system library needs "
+                  "PATTERN@MODULE"},
+                 {"unpatch", 'U', parse_strings, FIELD(patches.unpatched), "PATTERN",
+                  "Leave these out of -P, or take away the hooks that they have"});
 
 const struct option_group value_option_group = OPTION_GROUP(
     "Values",

@@ -3,6 +3,7 @@
 
 #include "record/code/fetch_lists.h"
 #include "record/code/libcalls.h"
+#include "record/code/switcher.h"
 #include "record/code/tailcall.h"
 
 struct code {
@@ -10,4 +11,5 @@ struct code {
     struct fetch_lists fetch_lists;
     struct libcalls libcalls;
     struct tailcalls tailcalls;
+    struct switcher switcher;
 };

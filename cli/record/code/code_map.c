@@ -42,6 +42,7 @@ void code_map_fini(struct code_map *map)
         binary_drop(&module->binary);
         map_fini(&module->strays);
         vec_fini(&module->symbols);
+        vec_fini(&module->hook_calls);
         free(module->path);
         free(module);
     }
@@ -135,7 +136,7 @@ static void make_table(struct code_map *map, struct code_module *module)
     module->first_id = map->functions.count;
     module->hooks = inspect_elf(binary->elf).hooks;
     if (patcher_considers(&map->patcher, module->path) && module->hooks)
-        notes_add(map->notes, 0, "'%s' has hooks of its own, so -P and -U leave it as it is",
+        notes_add(map->notes, 0, "'%s' has hooks of its own, so -P leaves it as it is",
                   module->path);
     else if (patcher_considers(&map->patcher, module->path))
         module->patches = patcher_plan(&map->patcher, binary, module->path, &module->symbols,
@@ -143,7 +144,10 @@ static void make_table(struct code_map *map, struct code_module *module)
     module->hooks |= module->patches.size_bytes ? HOOKS_FENTRY : 0;
     AUTO(vec_fini) table_row_vec rows = {0};
     VEC_EACH(symbol, &module->symbols) {
+        bool is_unhooked = module->hooks && !module->patches.size_bytes &&
+                           patcher_leaves_out(&map->patcher, symbol, module->path);
         uint32_t id = code_map_add(map, (struct code_function){.module = module,
+                                                               .is_unhooked = is_unhooked,
                                                                .address = symbol->address,
                                                                .size_bytes = symbol->size_bytes,
                                                                .symbol = symbol->name,
@@ -153,6 +157,7 @@ static void make_table(struct code_map *map, struct code_module *module)
                          .function = {.id = id,
                                       .action = map->rules.actions.items[id],
                                       .imported = symbol->imported,
+                                      .is_unhooked = is_unhooked,
                                       .fetch_list = 0}});
     }
     if (module->hooks)
@@ -339,8 +344,9 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
     // Spans have no return to hook, and samples time a function without one.
     record.untimed = map->rules.actions.items[id] & ACTION_ENTRY_ONLY &&
                      function->kind < FUNCTION_SPAN && !(map->common_action & ACTION_COUNT_ARC);
-    map->trace_ids.items[id] = ++map->written_functions;
-    writer_record(map->writer, RECORD_FUNCTION, map->written_functions, &record);
+    writer_record(map->writer, RECORD_FUNCTION, ++map->written_functions, &record);
+    // Workers read it without the lock.
+    __atomic_store_n(&map->trace_ids.items[id], map->written_functions, __ATOMIC_RELEASE);
     if (module->binary && !looks_now && !is_systems)
         srcline_add(&map->srcline, (struct lookup){.binary = module->binary,
                                                    .sources = &module->sources,
@@ -352,6 +358,7 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
 
 uint32_t code_map_trace_id(struct code_map *map, uint32_t id)
 {
+    LOCKED(map->writer);
     return !id || map->trace_ids.items[id] ? map->trace_ids.items[id] : write_function(map, id);
 }
 
@@ -364,6 +371,6 @@ void code_map_renumber(struct code_map *map, event_vec *events)
             continue;
         uint32_t id = event->function & -(uint32_t)event_opens(event->kind);
         event->function =
-            (trace_ids[id] != 0) == (id != 0) ? trace_ids[id] : write_function(map, id);
+            (trace_ids[id] != 0) == (id != 0) ? trace_ids[id] : code_map_trace_id(map, id);
     }
 }

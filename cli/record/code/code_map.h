@@ -10,6 +10,7 @@
 #include "record/shm/shm.h"
 #include "record/target/proc.h"
 #include "symbols/binary.h"
+#include "symbols/hook_calls.h"
 #include "trace/notes.h"
 
 struct code_module {
@@ -21,8 +22,10 @@ struct code_module {
     uint32_t first_id; // That of the first of those.
     unsigned hooks;    // A set of enum hook_kind.
     struct extent table;
-    struct extent patches; // Then it counts as having hooks.
-    struct map strays;     // Ids of addresses that no symbol covers.
+    struct extent patches;    // Then it counts as having hooks.
+    struct map strays;        // Ids of addresses that no symbol covers.
+    hook_call_vec hook_calls; // Once the switcher has looked for them.
+    bool has_hook_calls;
     uint32_t trace_id;
     bool noted_stripped;
 };
@@ -34,6 +37,7 @@ struct code_function {
     const char *symbol;
     enum function_kind kind;
     const char *aliases;
+    bool is_unhooked; // -U names it, and it has a hook of its own.
 };
 
 struct code_map {

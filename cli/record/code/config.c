@@ -37,6 +37,10 @@ static struct error *check_mode(const struct record_config *config,
     if (config->counts_only && options->brief_ns)
         return error_new("--adaptive makes a timeline, and --count, --sample and --profile make "
                          "none; choose one");
+    if (options->clock.tick_ns && (config->counts_only || options->brief_ns))
+        return error_new("%s; leave out --clock=coarse",
+                         options->brief_ns ? "--adaptive needs the times of brief calls"
+                                           : "this mode reads no clock in calls anyway");
     if (!config->allows_toggles && (rules->active || config->starts_with_toggles))
         return error_new("this mode counts every call; leave out filters and pauses, and give "
                          "filters when reading");

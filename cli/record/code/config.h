@@ -7,11 +7,15 @@
 #include "record/code/patcher.h"
 #include "record/code/perf_counters.h"
 
-enum { DEFAULT_SAMPLE_HZ = 997, DEFAULT_BRIEF_NS = 200 };
+enum { DEFAULT_SAMPLE_HZ = 997, DEFAULT_BRIEF_NS = 200, DEFAULT_TICK_NS = 250000 };
 
 // As the user gave them. What was not given is 0.
 struct record_options {
-    int clock; // 1 for CLOCK_MONOTONIC even where CPU ticks could be used.
+    struct clock_options {
+        bool is_monotonic; // Even where CPU ticks could be used.
+        uint64_t tick_ns;  // For a coarse clock.
+    } clock;
+    uint64_t jobs;
     int verbosity;
     string_vec debug_directories;
     string_vec events;

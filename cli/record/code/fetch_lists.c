@@ -51,6 +51,7 @@ static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t 
 {
     VEC_EACH(parameter, &signature->parameters) {
         parameter->function = code_map_trace_id(code_map, function);
+        lists->names_functions |= parameter->form == FORM_FUNCTION;
         writer_record(code_map->writer, RECORD_PARAMETER, 0, parameter);
     }
     *VEC_AT(&lists->lone_integers, function) = lone_integer_in(signature);
@@ -108,7 +109,8 @@ struct findings {
 
 static void findings_init(struct findings *it, const struct code_function *function)
 {
-    *it = (struct findings){.description = {code_map_describe(function), function->module->path}};
+    *it = (struct findings){
+        .description = {code_map_describe(function), .module_path = function->module->path}};
     struct function_record *record = &it->description.function;
     it->description.known = look_up(function, &it->known) ? &it->known : NULL;
     struct sources *sources = function->kind == FUNCTION_CODE || !it->description.known

@@ -12,10 +12,12 @@ struct error *patcher_init(struct patcher *patcher, const struct patch_options *
                            const struct filter_options *filters, const char *program)
 {
     *patcher = (struct patcher){0};
+    if (options->unpatched.count)
+        TRY(error_within(selector_new_for(filters, options->unpatched.items,
+                                          options->unpatched.count, &patcher->unpatched),
+                         "-U"));
     if (!options->patched.count)
-        return options->unpatched.count
-                   ? error_new("-U takes functions out of -P; add -P ., or use -H")
-                   : NULL;
+        return NULL;
     patcher->program = realpath(program, NULL);
     AUTO(vec_fini) string_vec plain = {0};
     AUTO(vec_fini) string_vec placed = {0};
@@ -28,9 +30,7 @@ struct error *patcher_init(struct patcher *patcher, const struct patch_options *
     if (placed.count)
         TRY(error_within(selector_new_for(filters, placed.items, placed.count, &patcher->in_module),
                          "-P"));
-    return error_within(selector_new_for(filters, options->unpatched.items,
-                                         options->unpatched.count, &patcher->unpatched),
-                        "-U");
+    return NULL;
 }
 
 void patcher_fini(struct patcher *patcher)
@@ -60,6 +60,14 @@ bool patcher_considers(const struct patcher *patcher, const char *path)
             (patcher->in_module && selector_may_match(patcher->in_module, path)));
 }
 
+bool patcher_leaves_out(struct patcher *patcher, const struct symbol *symbol, const char *path)
+{
+    struct function_record function = {.symbol = (char *)symbol->name,
+                                       .aliases = (char *)symbol->aliases};
+    return patcher->unpatched && symbol->name &&
+           selector_action(patcher->unpatched, &function, path);
+}
+
 static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, const char *path)
 {
     struct function_record function = {.symbol = (char *)symbol->name,
@@ -69,7 +77,7 @@ static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, cons
     unsigned action =
         (is_own(patcher, path) ? selector_action(patcher->anywhere, &function, path) : 0) |
         (patcher->in_module ? selector_action(patcher->in_module, &function, path) : 0);
-    return !selector_action(patcher->unpatched, &function, path) && action;
+    return !patcher_leaves_out(patcher, symbol, path) && action;
 }
 
 // The operands that --libcall redirects, which it would do where they were and not where they run.
@@ -230,6 +238,8 @@ bool patcher_is_entry_only(const struct patcher *patcher, const struct binary *b
 
 void patcher_warnings(const struct patcher *patcher, string_vec *sentences)
 {
+    if (patcher->unpatched)
+        selector_warnings(patcher->unpatched, sentences);
     size_t count = sentences->count;
     if (!patcher->plans.count)
         return;
@@ -240,5 +250,4 @@ void patcher_warnings(const struct patcher *patcher, string_vec *sentences)
             string_copy("-P looks in a system library only if it is named, as in malloc@libc"));
     if (patcher->in_module)
         selector_warnings(patcher->in_module, sentences);
-    selector_warnings(patcher->unpatched, sentences);
 }

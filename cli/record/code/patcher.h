@@ -22,7 +22,7 @@ struct patch_plan {
 struct patcher {
     struct selector *anywhere; // Of the patterns without a module. NULL without -P.
     struct selector *in_module;
-    struct selector *unpatched;
+    struct selector *unpatched; // NULL without -U.
     VEC(struct patch_plan) plans;
     char *program; // Its real path.
 };
@@ -34,6 +34,9 @@ void patcher_fini(struct patcher *patcher);
 
 // Whether -P may apply to a file at all.
 bool patcher_considers(const struct patcher *patcher, const char *path);
+
+// Whether -U names a function.
+bool patcher_leaves_out(struct patcher *patcher, const struct symbol *symbol, const char *path);
 
 // A struct patches in the shared memory, of size 0 if there are none. Writes a record for each
 // function that was asked for and is skipped.

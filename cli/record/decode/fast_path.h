@@ -1,4 +1,5 @@
-// The recorder's hot loop. It is inlined twice, with and without values.
+// The decoder's hot loop, for what pipeline/fused.h cannot take. It is inlined twice, with and
+// without values.
 #pragma once
 
 #include "record/decode/state.h"
@@ -13,13 +14,13 @@ fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_event
     enum { TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK };
     struct stack *stack = &decoder->stack;
     const bool is_empty = !stack->frames.count;
-    if (stack->place != PLACE_UNKNOWN || (is_empty && stack->group->suspended.frame_count))
+    struct clock_span span;
+    if (!thread_decoder_span(decoder, &span) || stack->place != PLACE_UNKNOWN ||
+        (is_empty && stack->group->suspended.frame_count))
         return 0;
     if (is_empty) // A stand-in, so that there always is a top frame.
         VEC_PUSH(&stack->frames, {0});
-    const struct clock_span span = clock_round(&decoder->context->clock);
-    const struct wait *wait = switches_next(&decoder->switches);
-    const uint64_t wait_ns = wait ? wait->start_ns : decoder->switches.overflowed ? 0 : UINT64_MAX;
+
     const uint64_t function_count = decoder->context->code->map.functions.count;
     const uint64_t paused_ns = stack->time_ns - stack->run_ns;
     struct frame *const bottom = VEC_RESERVE(&stack->frames, count);
@@ -41,18 +42,22 @@ fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_event
         }
         uint32_t function = raw_function(*raw);
         uint64_t gap = top->slot - raw_return_slot(*raw);
-        bool calls = tag == RAW_TAG(RAW_CALL);
+        bool nests = tag == RAW_TAG(RAW_NEST);
+        bool calls = tag == RAW_TAG(RAW_CALL) || nests;
         uint64_t raw_ns = span.start_ns + clock_scale(ticks, span.rate);
-        if (ticks > span.ticks || raw_ns > wait_ns)
+        if (ticks > span.ticks)
             break;
         if (calls) {
-            if ((gap - 1 >= SLOT_NEAR_BYTES &&
-                 (top->slot || !is_empty ||
-                  stack->own_top - raw_return_slot(*raw) > STACK_OWN_GAP_BYTES)) ||
+            bool is_outermost = !top->slot && is_empty &&
+                                stack->own_top - raw_return_slot(*raw) <= STACK_OWN_GAP_BYTES;
+            if ((nests ? gap || !top->slot || top->chain >= SLOT_CHAIN_LIMIT
+                       : gap - 1 >= SLOT_NEAR_BYTES && !is_outermost) ||
                 function >= function_count)
                 break;
-            top[1] = (struct frame){
-                .slot = raw_return_slot(*raw), .function = function, .chain = 0, .base = top->base};
+            top[1] = (struct frame){.slot = raw_return_slot(*raw),
+                                    .function = function,
+                                    .chain = nests ? top->chain + 1 : 0,
+                                    .base = top->base};
             top++;
         } else {
             if (gap || top == bottom ||

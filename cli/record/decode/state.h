@@ -8,17 +8,18 @@
 #include "record/decode/pending_args.h"
 #include "record/decode/stack.h"
 #include "record/shm/clock.h"
+#include "record/shm/ticker.h"
 #include "trace/registry.h"
 
-// Belongs to the one thread of the recorder that drains the rings.
+// While workers drain rings side by side, it changes only under the writer's lock.
 struct drain_context {
     const struct record_config *config;
     struct code *code;
     struct registry *registry;
     struct clock clock;
+    struct ticker *ticker;   // Or NULL.
     size_t followed_threads; // Those with open switches.
-    event_vec passed;        // These two are lent to the pipeline's stages.
-    event_vec kept;
+
     uint64_t all_paused_ns; // As in the end record.
 
     // What has been lost.
@@ -32,7 +33,7 @@ struct drain_context {
 // Everything before this time has been drained.
 static inline uint64_t drain_context_now(const struct drain_context *context)
 {
-    return context->clock.previous.ns;
+    return ticker_round_ns(context->ticker, context->clock.previous.ns);
 }
 
 // What the threads of one process share.
@@ -52,8 +53,9 @@ struct thread_decoder {
     struct arc_counts arc_counts;
     struct pending_args pending;
     struct payloads payloads;
-    uint64_t pause_end_ns; // Of its latest pause.
-    uint64_t name_start;   // The first half of a name, until the second comes.
+    struct clock_span tick; // With a coarse clock: the raw times that are as its latest.
+    uint64_t pause_end_ns;  // Of its latest pause.
+    uint64_t name_start;    // The first half of a name, until the second comes.
     struct freed {
         uint64_t address;
         struct leak_record block;
@@ -71,4 +73,20 @@ static inline void thread_decoder_set_counter(struct thread_decoder *decoder, si
     if (value > decoder->counter_values[counter])
         VEC_PUSH(&stack->events, event_mark(stack->time_ns, stack->run_ns, EVENT_COUNTER + counter,
                                             decoder->counter_values[counter] = value));
+}
+
+// The raw times that convert with no more ado, as they are recent and no wait lies before them.
+// False if there are none.
+static inline bool thread_decoder_span(const struct thread_decoder *decoder,
+                                       struct clock_span *span)
+{
+    *span = decoder->context->ticker ? decoder->tick : clock_round(&decoder->context->clock);
+    const struct wait *wait = switches_next(&decoder->switches);
+    uint64_t wait_ns = wait ? wait->start_ns : decoder->switches.overflowed ? 0 : UINT64_MAX;
+    if (wait_ns < span->start_ns || !span->start_ns)
+        return false;
+    if (wait && span->rate)
+        span->ticks =
+            MIN(span->ticks, ((unsigned __int128)(wait_ns - span->start_ns) << 32) / span->rate);
+    return true;
 }

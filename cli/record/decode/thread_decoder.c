@@ -72,6 +72,7 @@ static void count_pause(struct thread_decoder *decoder, uint64_t end_ns, uint64_
 static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool in_order)
 {
     struct drain_context *context = decoder->context;
+    LOCKED(context->registry->writer);
     enum raw_kind kind = raw_kind(raw);
     bool has_slot = kind <= RAW_INHERIT;
     if (kind >= RAW_KIND_COUNT ||
@@ -96,6 +97,12 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
     }
     uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
     uint64_t paused_ns = kind == RAW_PAUSE ? clock_scale(raw.body, context->clock.long_rate) : 0;
+    if (context->ticker) {
+        uint64_t began_ns = ticker_round_ns(context->ticker, time_ns - MIN(paused_ns, time_ns));
+        decoder->tick = ticker_span(context->ticker, &context->clock, raw.head);
+        time_ns = decoder->tick.start_ns;
+        paused_ns = paused_ns ? time_ns - MIN(began_ns, time_ns) : 0;
+    }
     if (paused_ns)
         count_pause(decoder, time_ns, paused_ns);
     waits_take(decoder, time_ns, time_ns - MIN(paused_ns, time_ns));

@@ -34,8 +34,9 @@ void waits_take(struct thread_decoder *decoder, uint64_t time_ns, uint64_t last_
          decoder->switches.taken++) {
         if (wait->start_ns >= time_ns)
             return;
-        uint64_t start_ns = MAX(wait->start_ns, stack->time_ns);
-        uint64_t end_ns = MIN(wait->end_ns, last_ns);
+        const struct ticker *ticker = decoder->context->ticker;
+        uint64_t start_ns = MAX(ticker_round_ns(ticker, wait->start_ns), stack->time_ns);
+        uint64_t end_ns = MIN(ticker_round_ns(ticker, wait->end_ns), last_ns);
         if (end_ns <= start_ns || !stack->frames.count)
             continue;
         stack_advance(stack, end_ns, 0);

@@ -7,7 +7,7 @@
 struct control_state {
     struct toggles toggles;
     struct throttle throttle;
-    bool wants_snapshot;
+    _Atomic bool wants_snapshot;
     // ftrace_stop() may come without warning. Only then do threads pay for a toggle filter, and
     // have their raw events taken in time order.
     bool uses_toggles;

@@ -7,11 +7,18 @@ void pipeline_init(struct thread_pipeline *pipeline, struct thread_decoder *deco
     sink_init(&pipeline->sink, context.store, decoder->info, &decoder->payloads);
 }
 
+void pipeline_trim(struct thread_pipeline *pipeline)
+{
+    vec_fini(&pipeline->passed);
+    vec_fini(&pipeline->kept);
+}
+
 void pipeline_fini(struct thread_pipeline *pipeline)
 {
     vec_fini(&pipeline->toggle_filter.open);
     vec_fini(&pipeline->slow_from_ns);
     filter_fini(&pipeline->filter);
+    pipeline_trim(pipeline);
     vec_fini(&pipeline->stopwatches.open);
     sink_fini(&pipeline->sink);
 }
@@ -64,17 +71,19 @@ void pipeline_run(struct thread_pipeline *pipeline)
         payloads_follow(payloads, &events->items[i]);
     if (pipeline->has_toggle_filter) {
         toggle_filter_apply(&pipeline->toggle_filter, &control->toggles, rules, events,
-                            &context->passed);
-        events = &context->passed;
+                            &pipeline->passed);
+        events = &pipeline->passed;
     }
     if (rules->triggers.any.has_snapshot)
         watch_for_slow_calls(pipeline, rules, events);
     if (rules->active) {
-        filter_apply(&pipeline->filter, rules, payloads, events, &context->kept);
-        events = &context->kept;
+        filter_apply(&pipeline->filter, rules, payloads, events, &pipeline->kept);
+        events = &pipeline->kept;
     }
-    if (control->throttle.limit_ns)
+    if (control->throttle.limit_ns) {
+        LOCKED(code_map->writer);
         throttle_observe(&control->throttle, &pipeline->stopwatches, events, code_map);
+    }
     code_map_renumber(code_map, events);
     sink_add(&pipeline->sink, events);
 

@@ -23,6 +23,8 @@ struct thread_pipeline {
     struct filter filter;
     struct stopwatches stopwatches;
     struct sink sink;
+    event_vec passed; // What comes out of the toggle filter, and of the filter.
+    event_vec kept;
 };
 
 void pipeline_init(struct thread_pipeline *pipeline, struct thread_decoder *decoder,
@@ -30,6 +32,9 @@ void pipeline_init(struct thread_pipeline *pipeline, struct thread_decoder *deco
 
 // Writes out what is left.
 void pipeline_fini(struct thread_pipeline *pipeline);
+
+// Gives back the memory that an idle thread does not need.
+void pipeline_trim(struct thread_pipeline *pipeline);
 
 // Call it before the decoder makes more events.
 void pipeline_prepare(struct thread_pipeline *pipeline);

@@ -28,7 +28,7 @@ uint64_t clock_ticks(const struct clock *clock)
 }
 
 // The best of a few tries, since an interrupt between the two readings would skew them.
-static struct clock_pair read_both(const struct clock *clock)
+struct clock_pair clock_read(const struct clock *clock)
 {
     enum { TRIES = 3 };
     struct clock_pair best = {0};
@@ -50,7 +50,7 @@ static struct clock_pair read_both(const struct clock *clock)
 void clock_init(struct clock *clock, bool monotonic, struct session_settings *settings)
 {
     *clock = (struct clock){.use_cpu_ticks = !monotonic && kernel_trusts_cpu_ticks()};
-    clock->first = clock->previous = clock->latest = read_both(clock);
+    clock->first = clock->previous = clock->latest = clock_read(clock);
     settings->use_cpu_ticks = clock->use_cpu_ticks;
     settings->vdso_clock_offset = clock->use_cpu_ticks ? 0 : find_vdso_clock();
 }
@@ -70,7 +70,12 @@ static uint64_t rate_between(struct clock_pair from, struct clock_pair to)
 void clock_update(struct clock *clock)
 {
     clock->previous = clock->latest;
-    clock->latest = read_both(clock);
+    clock_extend(clock);
+}
+
+void clock_extend(struct clock *clock)
+{
+    clock->latest = clock_read(clock);
     clock->recent_rate = rate_between(clock->previous, clock->latest);
     clock->long_rate = rate_between(clock->first, clock->latest);
 }

@@ -31,6 +31,11 @@ uint64_t clock_ticks(const struct clock *clock);
 // Takes a new reading. Do so before converting events that are newer than the last.
 void clock_update(struct clock *clock);
 
+// The same, but the new reading takes the place of the last, as older events are still to come.
+void clock_extend(struct clock *clock);
+
+struct clock_pair clock_read(const struct clock *clock);
+
 static inline uint64_t clock_scale(uint64_t ticks, uint64_t rate)
 {
     return (uint64_t)((unsigned __int128)ticks * rate >> 32);

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 
 #include "base/map.h"
+#include "base/threads.h"
 
 static void *keep_watch(void *opaque)
 {
@@ -21,16 +22,10 @@ static void *keep_watch(void *opaque)
 
 struct error *poller_start(struct poller *poller, struct shm *shm)
 {
-    enum { STACK_BYTES = 1 << 18 };
+
     *poller = (struct poller){.shm = shm, .epoll_fd = epoll_create1(EPOLL_CLOEXEC)};
     sem_init(&poller->collected, 0, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int failure = poller->epoll_fd < 0
-                      ? errno
-                      : pthread_create(&poller->thread, &attributes, keep_watch, poller);
-    pthread_attr_destroy(&attributes);
+    int failure = poller->epoll_fd < 0 ? errno : thread_start(&poller->thread, keep_watch, poller);
     if (!failure)
         return NULL;
     fd_close(&poller->epoll_fd);

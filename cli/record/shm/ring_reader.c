@@ -77,13 +77,19 @@ bool ring_reader_refresh(struct ring_reader *reader, struct shm *shm, bool final
     return true;
 }
 
+const struct raw_event *ring_reader_view(const struct ring_reader *reader, size_t *count)
+{
+    uint64_t start = reader->consumed & (reader->capacity - 1);
+    *count = MIN(MIN(*count, reader->head - reader->consumed), reader->capacity - start);
+    return &reader->ring->raw_events[start];
+}
+
 size_t ring_reader_peek(const struct ring_reader *reader, struct raw_event *raw_events,
                         size_t limit)
 {
-    uint64_t start = reader->consumed & (reader->capacity - 1);
-    size_t count = MIN(MIN(limit, reader->head - reader->consumed), reader->capacity - start);
-    memcpy(raw_events, &reader->ring->raw_events[start], count * sizeof *raw_events);
-    return count;
+    const struct raw_event *view = ring_reader_view(reader, &limit);
+    memcpy(raw_events, view, limit * sizeof *raw_events);
+    return limit;
 }
 
 void ring_reader_release(struct ring_reader *reader)

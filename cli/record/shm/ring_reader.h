@@ -24,6 +24,9 @@ struct extent ring_reader_grow(struct ring_reader *reader, struct shm *shm);
 // events were lost because the ring's head was overwritten.
 bool ring_reader_refresh(struct ring_reader *reader, struct shm *shm, bool final);
 
+// The next raw events where they lie, and may still change. Lowers `*count` to how many there are.
+const struct raw_event *ring_reader_view(const struct ring_reader *reader, size_t *count);
+
 // Copies up to `limit` of the next raw events, without consuming them.
 size_t ring_reader_peek(const struct ring_reader *reader, struct raw_event *raw_events,
                         size_t limit);

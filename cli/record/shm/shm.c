@@ -59,9 +59,9 @@ struct error *shm_init(struct shm *shm, const struct session_settings *settings,
     struct stat status;
     shm->inode = fstat(shm->fd, &status) == 0 ? status.st_ino : 0;
     AUTO_FREE char *path = string_format("/proc/%d/fd/%d", getpid(), shm->fd);
-    char *room = shm->seal.key.path;
-    memset(room, '/', sizeof key->path);
-    memcpy(room + sizeof key->path - strlen(path), path, strlen(path));
+    size_t padding = sizeof key->path - strlen(path);
+    for (size_t i = 0; i < sizeof key->path; i++)
+        shm->seal.key.path[i] = path[i < padding ? 0 : i - padding]; // It begins with a slash.
     shm->base = base;
     shm->session = base;
     shm_restore(shm);

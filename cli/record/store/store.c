@@ -12,6 +12,11 @@ void sink_add(struct sink *sink, const event_vec *events)
     struct encoder *encoder = &sink->encoder;
     if (!events->count && !encoder->writer)
         return;
+    if (sink_is_encoding(sink)) {
+        encoder_add(encoder, events->items, events->count);
+        return;
+    }
+    LOCKED(&store->writer);
     if (!encoder->writer)
         encoder_init(encoder, &store->writer, registry_thread_id(&store->registry, sink->thread),
                      encoder->payloads);

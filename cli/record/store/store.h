@@ -22,6 +22,14 @@ struct sink {
 void sink_init(struct sink *sink, struct store *store, struct thread_info *thread,
                const struct payloads *payloads);
 
+// Whether its encoder has begun, and would get the next events too.
+static inline bool sink_is_encoding(const struct sink *sink)
+{
+    const struct store *store = sink->store;
+    return sink->encoder.started && !sink->tree &&
+           __atomic_load_n(&store->writer.size_bytes, __ATOMIC_RELAXED) < store->summary_from_bytes;
+}
+
 // The events have the trace's function ids.
 void sink_add(struct sink *sink, const event_vec *events);
 

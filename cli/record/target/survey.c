@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "record/target/environment.h"
 #include "record/target/proc.h"
 #include "symbols/libraries.h"
@@ -15,12 +16,6 @@ struct listing {
     string_vec missing;
 };
 
-static void await(sem_t *semaphore)
-{
-    while (sem_wait(semaphore) != 0) {
-    }
-}
-
 static void list(struct listing *listing)
 {
     libraries_list(listing->path, &listing->search, &listing->found, &listing->missing);
@@ -29,7 +24,7 @@ static void list(struct listing *listing)
 static void *serve(void *opaque)
 {
     struct surveys *surveys = opaque;
-    for (await(&surveys->asked); surveys->listing; await(&surveys->asked)) {
+    for (semaphore_await(&surveys->asked); surveys->listing; semaphore_await(&surveys->asked)) {
         list(surveys->listing);
         sem_post(&surveys->answered);
     }
@@ -38,15 +33,11 @@ static void *serve(void *opaque)
 
 void surveys_init(struct surveys *surveys)
 {
-    enum { STACK_BYTES = 1 << 18 };
+
     *surveys = (struct surveys){0};
     sem_init(&surveys->asked, 0, 0);
     sem_init(&surveys->answered, 0, 0);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    surveys->has_thread = pthread_create(&surveys->thread, &attributes, serve, surveys) == 0;
-    pthread_attr_destroy(&attributes);
+    surveys->has_thread = thread_start(&surveys->thread, serve, surveys) == 0;
 }
 
 void surveys_fini(struct surveys *surveys)
@@ -84,7 +75,7 @@ static void add_libraries(struct surveys *surveys, struct survey *survey, pid_t 
     if (surveys->has_thread) {
         surveys->listing = &listing;
         sem_post(&surveys->asked);
-        await(&surveys->answered);
+        semaphore_await(&surveys->answered);
     } else {
         list(&listing);
     }

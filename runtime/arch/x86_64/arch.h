@@ -16,11 +16,24 @@
 // What a seccomp filter sees as the architecture of the runtime's system calls.
 #define ARCH_SECCOMP_ARCH AUDIT_ARCH_X86_64
 
+// Where an entry point has saved a register, in words from its own return address.
+static inline int arch_saved_place(unsigned number)
+{
+    static const int8_t places[] = {-6, -5, -4, -1, -7, -8, -2, -2};
+    return places[number % sizeof places];
+}
+
 // A register as an entry point has saved it. `saved` is the address of that one's return address.
 static inline uint64_t arch_saved_register(const uintptr_t *saved, unsigned number)
 {
-    static const int8_t places[] = {-6, -5, -4, -1, -7, -8, -2, -2};
-    return saved[places[number % sizeof places]];
+    return saved[arch_saved_place(number)];
+}
+
+// The same register's byte in `registers` of struct site. It is never 0.
+static inline uint8_t arch_register_code(unsigned number)
+{
+    enum { SAVED_WORDS = 9 };
+    return (SAVED_WORDS + arch_saved_place(number)) * sizeof(uintptr_t);
 }
 
 // Hooks leave these registers alone, so they are still the program's.
@@ -92,6 +105,10 @@ static inline void arch_increment(_Atomic uint64_t *word, bool shared)
 // Writes a raw event as a restartable sequence. False if the ring writer has no room, or if a
 // signal or the scheduler cut in. `tag` is the raw event's kind and stamp.
 bool arch_append_event(uint64_t tag, uint64_t body);
+
+// The same as the hooks do it: with a coarse clock's tick, and only if no counter's guard has
+// moved.
+bool arch_append_watchfully(uint64_t tag, uint64_t body);
 
 // The same with a whole head, and so without reading the clock.
 bool arch_append_timeless(uint64_t head, uint64_t body);
