@@ -1,5 +1,8 @@
 #include "analysis/comparison.h"
 
+#include <math.h>
+
+#include "analysis/overhead.h"
 #include "analysis/paths.h"
 #include "base/text.h"
 
@@ -207,12 +210,23 @@ char *comparison_mismatch(const struct comparison *comparison, bool of_times)
     if (old->sees_kernel != new->sees_kernel)
         return string_format("only %s has samples of the kernel, so only their calls compare",
                              (old->sees_kernel ? old : new)->path);
+    if (of_times && old->is_coarse != new->is_coarse)
+        return string_format("only %s has a coarse clock, which slows calls less, so their times "
+                             "do not compare",
+                             (old->is_coarse ? old : new)->path);
     if (of_times && !old->lacks_times && !new->lacks_times &&
         old->reads_counters != new->reads_counters)
         return string_format(
             "reading counters slowed the calls of %s only, so their times do not compare",
             (old->reads_counters ? old : new)->path);
     return NULL;
+}
+
+uint64_t comparison_error_ns(const struct comparison *comparison, uint64_t old_ns, uint64_t new_ns)
+{
+    const struct diff_side *sides = comparison->sides;
+    return (uint64_t)hypot((double)sampling_error_ns(sides[SIDE_OLD].sample_period_ns, old_ns),
+                           (double)sampling_error_ns(sides[SIDE_NEW].sample_period_ns, new_ns));
 }
 
 void comparison_add_side_notes(const struct comparison *comparison, enum side side, bool is_brief,

@@ -51,6 +51,9 @@ struct error *comparison_find_figure(const struct comparison *comparison, const 
 // Why the two sides' times, or else their counters, cannot be held against each other; or NULL.
 char *comparison_mismatch(const struct comparison *comparison, bool of_times);
 
+// Half the width of the 95% interval of a change in time. 0 unless times are estimates.
+uint64_t comparison_error_ns(const struct comparison *comparison, uint64_t old_ns, uint64_t new_ns);
+
 // What each side lacks, as diff_side_notes() gives it, and then how their recordings differ.
 string_vec comparison_notes(const struct comparison *comparison, bool is_brief);
 

@@ -21,10 +21,10 @@ static struct chunk_range last_stretch(const struct trace *trace, struct chunk_r
 static void take_closed(const struct query *query, struct crash_thread *thread,
                         const struct call *call, enum event_kind kind)
 {
-    bool is_timed = call->opened != EVENT_CARRY && !query_is_untimed(query, call->function);
+    uint64_t total_ns = query_call_ns(query, call->function, call->total_ns);
     struct crash_call closed = {.function = call->function,
                                 .count = 1,
-                                .total_ns = is_timed ? call->total_ns : COUNT_UNKNOWN};
+                                .total_ns = call->opened == EVENT_CARRY ? COUNT_UNKNOWN : total_ns};
     crash_call_vec *finished = &thread->finished;
     if (kind != EVENT_UNFINISHED) {
         VEC_RESIZE(finished, MIN(finished->count + 1, CRASH_FINISHED_CALLS));

@@ -36,6 +36,7 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
     side->mode = string_copy(trace_mode_name(trace));
     side->is_sampled = trace_has(trace, HAS_SAMPLES);
     side->lacks_times = !trace_has(trace, HAS_TIMES);
+    side->is_coarse = trace_has(trace, HAS_COARSE_CLOCK);
     side->sample_period_ns = sampling_period_ns(trace);
     for (size_t i = 0; i < 2 * metrics->count; i++)
         add_figure(side, metrics->items[i / 2].keys[i % 2],
@@ -146,6 +147,10 @@ static struct error *read_saved(struct diff_side *side, const char *text)
     double rate_hz =
         json_number_value(json_object_get(json_object_get(saved, "sampling"), "rate_hz"));
     side->sample_period_ns = rate_hz >= 1 && !side->lacks_times ? (uint64_t)(1e9 / rate_hz) : 0;
+    json_int_t tick_ns = json_integer_value(json_object_get(saved, "tick_ns"));
+    side->is_coarse = tick_ns > 0;
+    if (side->is_coarse)
+        side->sample_period_ns = tick_ns;
     const json_t *counters = json_object_get(saved, "counters");
     for (size_t i = 0; i < 2 * MIN(json_array_size(counters), LIMIT_COUNTERS); i++) {
         const json_t *counter = json_array_get(counters, i / 2);

@@ -37,7 +37,8 @@ struct diff_side {
     bool has_untimed;    // Brief calls are counted, and their time is their callers'.
     bool reads_counters; // In each call, at a cost that is not known.
     bool lacks_times;
-    uint64_t sample_period_ns; // 0 unless its times are sampled.
+    bool is_coarse;            // Its clock is.
+    uint64_t sample_period_ns; // 0 unless its times are estimates, from samples or ticks.
     figure_vec figures;
     struct trace *trace; // Both are NULL for a saved report.
     struct query *query;

@@ -35,7 +35,7 @@ uint64_t sampling_period_ns(const struct trace *trace)
 {
     return trace_has(trace, HAS_SAMPLES) && trace->sampling.is_time
                ? 1000000000 / MAX(trace->sampling.rate_hz, 1)
-               : 0;
+               : trace_tick_ns(trace);
 }
 
 // Samples fall as rare events do: N of them vary by the root of N, and none may hide three.

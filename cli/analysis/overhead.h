@@ -17,7 +17,7 @@ struct overhead {
 struct overhead overhead_of_run(const struct trace *trace);
 uint64_t overhead_call_ns(const struct trace *trace);
 
-// What one sample stands for. 0 unless times are sampled.
+// What one sample, or one tick of a coarse clock, stands for. 0 unless summed times are estimates.
 uint64_t sampling_period_ns(const struct trace *trace);
 
 // Half the width of a sampled time's 95% interval.

@@ -32,14 +32,20 @@ static struct error *rule_parse(const struct comparison *comparison, const char 
                                                             : parse_count)(limit, &rule->amount);
 }
 
-static bool breaks(const struct match *match, const struct rule *rule)
+// Under a coarse clock, only the part of a change that chance cannot explain counts.
+static bool breaks(const struct comparison *comparison, const struct match *match,
+                   const struct rule *rule)
 {
     unsigned __int128 old = match->figures[SIDE_OLD][rule->figure];
     unsigned __int128 new = match->figures[SIDE_NEW][rule->figure];
-    if (new <= old)
+    bool has_error =
+        comparison->sides[SIDE_NEW].is_coarse && comparison->figures.items[rule->figure].is_time;
+    uint64_t error = has_error ? comparison_error_ns(comparison, old, new) : 0;
+    if (new <= old + error)
         return false;
-    return rule->share.given ? (new - old) * 1000000 > old * rule->share.millionths
-                             : new - old > rule->amount;
+    unsigned __int128 growth = new - old - error;
+    return rule->share.given ? growth * 1000000 > old * rule->share.millionths
+                             : growth > rule->amount;
 }
 
 // Sets `chosen`, by match. A pattern may fit a function on either side, or its label.
@@ -152,7 +158,7 @@ static struct error *check_rule(const struct comparison *comparison, const char 
             return error_new(
                 "that count is unavailable for %s; record it again, or leave it out with @PATTERN",
                 match->label);
-        if (breaks(match, &rule))
+        if (breaks(comparison, match, &rule))
             VEC_PUSH(regressions, {.rule = text, .match = match, .figure = rule.figure});
     }
     return NULL;

@@ -128,6 +128,26 @@ static struct error *check_counted_calls(struct query *query)
     return NULL;
 }
 
+static void check_length(struct query *query, const char *setting, uint64_t limit_ns)
+{
+    enum { SAFE_TICKS = 10 };
+    uint64_t tick_ns = trace_tick_ns(query->trace);
+    AUTO_FREE char *name = message_words(setting);
+    if (limit_ns && limit_ns < SAFE_TICKS * tick_ns)
+        query_warn(query,
+                   "the clock ticks every %s, so %s keeps or drops by chance a call within that "
+                   "of its limit, %s; use %s or more",
+                   text_duration(tick_ns).text, name, text_duration(limit_ns).text,
+                   text_duration(SAFE_TICKS * tick_ns).text);
+}
+
+static void check_lengths(struct query *query)
+{
+    check_length(query, "{min_time}", query->rules.min_time_ns);
+    VEC_EACH(rule, &query->rules.triggers.rules)
+        check_length(query, "{triggers}", rule->trigger.min_time_ns);
+}
+
 static void add_range(struct query *query, uint32_t id)
 {
     const struct trace_thread *thread = &query->trace->threads.items[id];
@@ -216,6 +236,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     TRY(check_summary(query));
     TRY(choose_threads(query, &options->tids));
     TRY(check_counted_calls(query));
+    check_lengths(query);
     query->names = NEW_ARRAY(struct name, query->functions.count);
     names_init(query->names, trace, options->filter.demangle);
     for (size_t i = 0; i < query->forks.originals.count; i++)
@@ -296,6 +317,12 @@ string_vec query_warnings(const struct query *query)
     if (!warnings.count && query->rules.active &&
         (query->trace->call_count || query->trace->sampling.samples) && !*query->found)
         strings_add(&warnings, "all calls were filtered out; loosen the filters");
+    uint64_t tick_ns = trace_tick_ns(query->trace);
+    if (tick_ns && query->shows_single_calls)
+        strings_add(&warnings,
+                    "the clock ticks every %s: a call under %s has no measured time, a longer one "
+                    "is right to within a tick, and threads are in order only from tick to tick",
+                    text_duration(tick_ns).text, text_duration(MEASURED_TICKS * tick_ns).text);
     VEC_EACH(sentence, &query->trace->left_out)
         VEC_PUSH(&warnings, string_copy(*sentence));
     trace_warn_of_pauses(query->trace, &warnings);
@@ -336,6 +363,7 @@ char *query_thread_label(const struct query *query, uint32_t thread)
 struct error *query_require_timeline(struct query *query)
 {
     TRY(trace_require(query->trace, HAS_TIMELINE));
+    query->shows_single_calls = true;
     if (query->trace->counted_calls)
         query_warn(query,
                    "%s brief calls were only counted, and are not in the timeline; report has them",

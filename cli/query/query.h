@@ -54,6 +54,7 @@ struct query {
     counted_arc_vec counted_arcs;   // Those that pass the filters, by caller.
     uint64_t *counted_calls;        // By function, whatever the filters.
     _Atomic bool *found;            // Set by a walker once any call passes the filters.
+    bool shows_single_calls;        // Set by query_require_timeline().
     string_vec warnings;            // About the options and the view, not the trace.
 };
 
@@ -104,6 +105,13 @@ static inline bool query_is_untimed(const struct query *query, uint32_t function
     return query->functions.items[function].untimed;
 }
 
+// One call's total or self time, or COUNT_UNKNOWN if it was not measured.
+static inline uint64_t query_call_ns(const struct query *query, uint32_t function, uint64_t ns)
+{
+    return query_is_untimed(query, function) || !trace_measures(query->trace, ns) ? COUNT_UNKNOWN
+                                                                                  : ns;
+}
+
 // For a view of single calls: refuses a trace without a timeline, and warns of calls that it lacks.
 struct error *query_require_timeline(struct query *query);
 
@@ -125,6 +133,13 @@ static inline bool query_has_values(const struct query *query)
 static inline bool query_goes_by_values(const struct query *query)
 {
     return query->rules.triggers.any.conditions || query->options->by_arg.count;
+}
+
+// Whether a walk that starts at any of a thread's chunks keeps the calls that a whole walk does.
+static inline bool query_can_start_anywhere(const struct query *query, uint32_t thread)
+{
+    return !query->options->no_outer && !filter_looks_ahead(&query->rules) &&
+           !query_goes_by_values(query) && !forks_needs_start(&query->forks, thread);
 }
 
 // An error unless one of the `chosen` functions, which `pattern` names, has this argument.

@@ -51,6 +51,8 @@ void trace_find_abilities(struct trace *trace)
     trace->first_state = find_states(trace);
     uint64_t mode = trace->run.mode;
     bool has_single_calls = !(mode & (MODE_COUNTED | MODE_SUMMARY));
+    // Counts and samples use no clock. The limit keeps multiples of a damaged tick in range.
+    trace->run.tick_ns = mode & MODE_COUNTED ? 0 : MIN(trace->run.tick_ns, UINT64_MAX >> 16);
     bool has[] = {
         [HAS_TIMES] = !(mode & MODE_COUNTED) || (mode & MODE_SAMPLED && trace->sampling.is_time),
         [HAS_DURATIONS] = !(mode & MODE_COUNTED),
@@ -64,6 +66,7 @@ void trace_find_abilities(struct trace *trace)
         [HAS_BRIEF_COUNTS] = mode & MODE_ADAPTIVE,
         [HAS_CALL_SITES] = mode & MODE_COUNTED,
         [HAS_SAMPLES] = mode & MODE_SAMPLED,
+        [HAS_COARSE_CLOCK] = trace->run.tick_ns,
         [HAS_COUNTERS] = trace->counter_count,
         [HAS_STATES] = trace->first_state < trace->counter_count,
     };

@@ -104,6 +104,7 @@ static void take_totals(struct trace *all, const struct trace *part)
     all->sampling.samples += part->sampling.samples;
     all->sampling.tracer_samples += part->sampling.tracer_samples;
     all->sampling.cut_samples += part->sampling.cut_samples;
+    all->run.tick_ns = MAX(all->run.tick_ns, part->run.tick_ns); // Its errors cover the others'.
     all->first_ns = MIN(all->first_ns, part->first_ns);
     all->last_ns = MAX(all->last_ns, part->last_ns);
     AUTO(strings_fini) string_vec losses = {0};
@@ -118,6 +119,10 @@ static void take_totals(struct trace *all, const struct trace *part)
 
 static struct error *check_alike(struct trace *all, const struct trace *part)
 {
+    if (!trace_tick_ns(all) != !trace_tick_ns(part))
+        return error_new("only one of '%s' and '%s' has a coarse clock, so they cannot be added "
+                         "up; record them alike",
+                         all->parts.items->path, part->path);
     bool same = all->counter_count == part->counter_count &&
                 strcmp(all->run.count_in, part->run.count_in) == 0 && trace_join_modes(all, part) &&
                 all->sampling.rate_hz == part->sampling.rate_hz &&

@@ -46,6 +46,7 @@ enum ability {
     HAS_BRIEF_COUNTS, // Brief functions were counted in place of being timed.
     HAS_CALL_SITES,   // It tells which instructions were sampled, or made calls.
     HAS_SAMPLES,
+    HAS_COARSE_CLOCK, // An event has the time of the latest tick; see trace_tick_ns().
     HAS_SUMMARY_TREE, // Some or all of its calls are stored as sums by path.
     HAS_COUNTERS,
     HAS_STATES, // Among those: running, blocked and pre-empted.
@@ -95,6 +96,21 @@ struct trace {
 static inline bool trace_has(const struct trace *trace, enum ability ability)
 {
     return trace->abilities >> ability & 1;
+}
+
+// The longest time between two ticks of a coarse clock, or 0 if the clock is exact.
+static inline uint64_t trace_tick_ns(const struct trace *trace)
+{
+    return trace->run.tick_ns;
+}
+
+// A duration is right to within a tick, so one that is shorter than this many says nothing.
+enum { MEASURED_TICKS = 2 };
+
+// Whether a view may show this as the duration of one call.
+static inline bool trace_measures(const struct trace *trace, uint64_t ns)
+{
+    return ns >= MEASURED_TICKS * trace_tick_ns(trace);
 }
 
 // An error that says why the trace lacks an ability, and how to get it; or NULL. It knows of

@@ -1,6 +1,7 @@
 #include "views/crash.h"
 
 #include "views/common/counts.h"
+#include "views/common/modes.h"
 
 // Of a longer stack, the text has only the two ends.
 enum { INNER_LINES = 24, OUTER_LINES = 8 };
@@ -22,7 +23,7 @@ static void write_thread(const struct query *query, const struct crash_thread *t
 {
     AUTO_FREE char *label = query_thread_label(query, thread->thread);
     out_format(out, "Thread %s, last seen %s before the end\n  Open, innermost first:\n", label,
-               text_duration(thread->quiet_ns).text);
+               duration_text(query->trace, thread->quiet_ns).text);
     for (size_t i = 0; i < thread->open.count; i++) {
         size_t left = thread->open.count - i;
         if (i == INNER_LINES && left > OUTER_LINES + 1) {
@@ -53,6 +54,10 @@ void crash_write_text(const struct query *query, const struct crash *crash, size
         out_format(out, "Calls that the filters left out are missing here: %s\n", filters);
     if (crash->threads.count && !trace_has(query->trace, HAS_PATHS))
         out_text(out, "Brief calls that were only counted are missing here.\n");
+    if (crash->threads.count && trace_has(query->trace, HAS_COARSE_CLOCK))
+        out_format(out, "The clock ticks every %s, so a call under %s shows no time.\n",
+                   text_duration(trace_tick_ns(query->trace)).text,
+                   text_duration(MEASURED_TICKS * trace_tick_ns(query->trace)).text);
     for (size_t i = 0; i < MIN(crash->threads.count, most_threads); i++)
         write_thread(query, &crash->threads.items[i], out);
     if (crash->threads.count > most_threads)

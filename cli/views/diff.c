@@ -1,8 +1,5 @@
 #include "views/diff.h"
 
-#include <math.h>
-
-#include "analysis/overhead.h"
 #include "views/common/counts.h"
 #include "views/common/outline.h"
 
@@ -56,11 +53,11 @@ static void put_error(const struct diff *diff, struct table *table, size_t figur
     if ((!sides[SIDE_OLD].sample_period_ns && !sides[SIDE_NEW].sample_period_ns) ||
         lacks_times(diff->comparison))
         return;
-    double error_ns = hypot((double)sampling_error_ns(sides[SIDE_OLD].sample_period_ns, old),
-                            (double)sampling_error_ns(sides[SIDE_NEW].sample_period_ns, new));
     table_put(table, figure == FIGURE_TOTAL ? "total_change_error_ns" : "self_change_error_ns",
               "Error",
-              MAX(old, new) == COUNT_UNKNOWN ? value_none("-") : value_time((uint64_t)error_ns));
+              MAX(old, new) == COUNT_UNKNOWN
+                  ? value_none("-")
+                  : value_time(comparison_error_ns(diff->comparison, old, new)));
 }
 
 // People get the change of a count as it is, since any matters, and that of a time as a share.

@@ -95,16 +95,17 @@ static void write_flat(const struct page *page, const struct trace *trace)
 
     int width = page->time_width + 1;
     out_format(page->out, "Flat profile:\n\n%s",
-               trace_has(trace, HAS_EVERY_CALL) && !modes_has_untimed(trace)
+               trace_has(trace, HAS_EVERY_CALL) && !modes_has_untimed(trace) &&
+                       !trace_has(trace, HAS_COARSE_CLOCK)
                    ? "Each call is counted and timed.\n"
                    : "");
     AUTO(strings_fini) string_vec remarks = {0};
     modes_add_time_only_remarks(trace, &remarks);
     if (sampling_period_ns(trace))
-        strings_add(&remarks,
-                    "Each sample counts as %g seconds; the error of T seconds is %.3g * sqrt(T).",
-                    seconds(sampling_period_ns(trace)),
-                    seconds(sampling_error_ns(sampling_period_ns(trace), 1000000000)));
+        strings_add(
+            &remarks, "Each %s counts as %g seconds; the error of T seconds is %.3g * sqrt(T).",
+            trace_has(trace, HAS_SAMPLES) ? "sample" : "tick", seconds(sampling_period_ns(trace)),
+            seconds(sampling_error_ns(sampling_period_ns(trace), 1000000000)));
     VEC_EACH(remark, &remarks)
         out_format(page->out, "%s\n", *remark);
     out_format(page->out, "  %%  %*s %*s              self    total\n", width + 2, "cumulative",
@@ -214,7 +215,8 @@ static void write_graph(const struct page *page, bool brief)
     out_text(page->out,
              brief ? "\t\t\tCall graph\n" : "\t\t     Call graph (explanation follows)\n");
     out_format(page->out, "\n\ngranularity: %s, over %.*f seconds\n\n",
-               modes_has_untimed(page->query->trace)
+               trace_has(page->query->trace, HAS_COARSE_CLOCK) ? "times are estimated from ticks"
+               : modes_has_untimed(page->query->trace)
                    ? "each call is timed if its return can be hooked"
                : trace_has(page->query->trace, HAS_DURATIONS) ? "each call is timed"
                : trace_has(page->query->trace, HAS_TIMES)     ? "stacks are sampled"

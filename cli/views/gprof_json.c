@@ -12,8 +12,12 @@ static void write_figures(struct json *json, const struct trace *trace, struct v
     value_write_json(json, "total_ns", unless_untimed(is_untimed, time_value(trace, total_ns)));
     value_write_json(json, "self_ns", unless_untimed(is_untimed, time_value(trace, self_ns)));
     if (period_ns) {
-        json_number(json, "total_error_ns", sampling_error_ns(period_ns, total_ns));
-        json_number(json, "self_error_ns", sampling_error_ns(period_ns, self_ns));
+        value_write_json(
+            json, "total_error_ns",
+            unless_untimed(is_untimed, value_time(sampling_error_ns(period_ns, total_ns))));
+        value_write_json(
+            json, "self_error_ns",
+            unless_untimed(is_untimed, value_time(sampling_error_ns(period_ns, self_ns))));
     }
 }
 

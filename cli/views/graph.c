@@ -206,8 +206,9 @@ static void put_figures(void *context, struct outline_line line, struct table *t
         table_put(table, "total_ns", section->of_callees ? "Total time" : "Time",
                   unless_untimed(is_untimed, time_value(trace, total_ns)));
         if (period_ns)
-            table_put(table, "total_error_ns", "Error",
-                      value_time(sampling_error_ns(period_ns, total_ns)));
+            table_put(
+                table, "total_error_ns", "Error",
+                unless_untimed(is_untimed, value_time(sampling_error_ns(period_ns, total_ns))));
         if (shows_time_shares)
             table_put(table, "total_percent", section->of_callees ? "Total %" : "Share",
                       unless_untimed(is_untimed, time_share_value(trace, total_ns, whole_ns)));
@@ -218,8 +219,9 @@ static void put_figures(void *context, struct outline_line line, struct table *t
         table_put(table, "self_ns", "Self time",
                   unless_untimed(is_untimed, time_value(trace, self_ns)));
         if (period_ns && !is_text)
-            table_put(table, "self_error_ns", "",
-                      value_time(sampling_error_ns(period_ns, self_ns)));
+            table_put(
+                table, "self_error_ns", "",
+                unless_untimed(is_untimed, value_time(sampling_error_ns(period_ns, self_ns))));
         if (shows_time_shares)
             table_put(table, "self_percent", "Self %",
                       unless_untimed(is_untimed, time_share_value(trace, self_ns, whole_ns)));

@@ -94,6 +94,8 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
                   trace->sampling.samples, trace->sampling.event, trace->sampling.rate_hz,
                   trace->sampling.tracer_samples);
     out_field(out, "clock:", "%s", run->clock);
+    if (trace_has(trace, HAS_COARSE_CLOCK))
+        out_field(out, "tick:", "%s", text_duration(trace_tick_ns(trace)).text);
     if (run->call_cost_ps)
         out_field(out, "call cost:", "%.1f ns", (double)run->call_cost_ps / 1000);
     out_field(out, "filters:", "%s", *run->filters ? run->filters : "none");

@@ -56,6 +56,7 @@ struct replay {
     id_vec fields;
     struct replay_thread *threads;
     uint32_t column_count;
+    uint64_t least_shown_ns;          // As trace_measures() has it, at hand for the usual line.
     size_t *name_sizes;               // By function. NULL if an option changes the usual line.
     struct replay_progress *progress; // Or NULL.
 };
@@ -130,8 +131,11 @@ static void write_fields(struct replay *replay, const struct step *step, const s
     struct out *out = replay->out;
     struct replay_thread *thread = &replay->threads[step->thread];
     uint64_t elapsed_ns = step->time_ns - replay->query->trace->first_ns;
-    bool is_timed = closing && (event_is_mark(closing->kind) ||
-                                !query_is_untimed(replay->query, closing->function));
+    const struct trace *trace = replay->query->trace;
+    uint64_t delta_ns = step->time_ns - thread->previous_ns;
+    bool is_timed =
+        closing && trace_measures(trace, closing->total_ns) &&
+        (event_is_mark(closing->kind) || !query_is_untimed(replay->query, closing->function));
     VEC_EACH(field, &replay->fields) {
         out_char(out, ' ');
         if (*field == DURATION)
@@ -141,7 +145,7 @@ static void write_fields(struct replay *replay, const struct step *step, const s
         else if (*field == TIME)
             write_timestamp(out, step->time_ns);
         else if (*field == DELTA)
-            write_duration(out, step->time_ns - thread->previous_ns, thread->previous_ns != 0);
+            write_duration(out, delta_ns, thread->previous_ns && trace_measures(trace, delta_ns));
         else if (*field == ELAPSED)
             write_duration(out, elapsed_ns, true);
         else
@@ -290,7 +294,7 @@ static inline void write_any_line(struct replay *replay, const struct step *open
     size_t indent = 2 * (size_t)step->depth;
     char *at = out_room(replay->out, indent + name_size + 2 * (size_t)BLOCK_BYTES);
     memset(at, ' ', DURATION_WIDTH + 2);
-    if (closing)
+    if (closing && closing->total_ns >= replay->least_shown_ns)
         text_put_duration(at + 1, closing->total_ns);
     at += DURATION_WIDTH + 2;
     memcpy(at, thread->tid, sizeof thread->tid);
@@ -392,6 +396,7 @@ static void write_calls(struct replay *replay)
     struct out *out = replay->out;
     replay->threads = describe_threads(query->trace);
     error_free(choose_fields(&options->fields, &replay->fields));
+    replay->least_shown_ns = MEASURED_TICKS * trace_tick_ns(query->trace);
     replay->name_sizes = size_names(replay);
     if (!out_size(out))
         write_header(replay);

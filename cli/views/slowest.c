@@ -4,6 +4,7 @@
 
 #include "views/common/counts.h"
 #include "views/common/frame.h"
+#include "views/common/modes.h"
 
 enum { BAR_WIDTH = 40, SHOWN_PARTS = 5, SHOWN_PATH_STEPS = 24, LEAST_PAUSED_PART = 20 };
 
@@ -56,18 +57,44 @@ static const char *part_name(const struct query *query, const struct part *part)
     return part->function == PART_SELF ? "(self)" : query->names[part->function].label;
 }
 
-static void write_histogram(const struct histogram *histogram, struct out *out)
+struct bar {
+    uint64_t from_ns;
+    uint64_t below_ns;
+    uint64_t calls;
+};
+
+typedef VEC(struct bar) bar_vec;
+
+// One for each power of two. Those that a coarse clock cannot tell apart are one, from 0.
+static bar_vec make_bars(const struct trace *trace, const struct histogram *histogram)
 {
-    uint64_t most = 1;
-    for (unsigned power = 0; power < 64; power++)
-        most = MAX(most, histogram_count_in_power(histogram, power));
-    AUTO(table_fini) struct table table = {0};
-    for (unsigned power = power_of(histogram->min_ns); power <= power_of(histogram->max_ns);
+    bar_vec bars = {0};
+    for (unsigned power = power_of(histogram->min_ns);
+         histogram->count &&
+         (power <= power_of(histogram->max_ns) || !trace_measures(trace, power_start_ns(power)));
          power++) {
-        uint64_t count = histogram_count_in_power(histogram, power);
+        bool is_measured = trace_measures(trace, power_start_ns(power));
+        if (is_measured || !bars.count)
+            VEC_PUSH(&bars, {.from_ns = is_measured ? power_start_ns(power) : 0});
+        VEC_LAST(&bars).below_ns = 2ULL << power;
+        VEC_LAST(&bars).calls += histogram_count_in_power(histogram, power);
+    }
+    return bars;
+}
+
+static void write_histogram(const struct trace *trace, const struct histogram *histogram,
+                            struct out *out)
+{
+    AUTO(vec_fini) bar_vec bars = make_bars(trace, histogram);
+    uint64_t most = 1;
+    VEC_EACH(bar, &bars)
+        most = MAX(most, bar->calls);
+    AUTO(table_fini) struct table table = {0};
+    VEC_EACH(bar, &bars) {
+        uint64_t count = bar->calls;
         size_t width = (count * BAR_WIDTH + most - 1) / most;
-        table_put(&table, "from", "From", value_time(power_start_ns(power)));
-        table_put(&table, "below", "Below", value_time(2ULL << power));
+        table_put(&table, "from", "From", value_time(bar->from_ns));
+        table_put(&table, "below", "Below", value_time(bar->below_ns));
         table_put(&table, "calls", "Calls", value_number(count));
         table_put(&table, "bar", "Histogram",
                   table_keep(&table, memset(zeroed(width + 1, 1), '#', width)));
@@ -96,6 +123,12 @@ static void write_path(const struct query *query, const id_vec *path, struct out
     }
 }
 
+// A tick that falls in a short callee makes it seem longer than usual.
+static bool is_telling(const struct query *query, const struct part *part)
+{
+    return trace_measures(query->trace, part->total_ns - part->usual_ns);
+}
+
 static void write_part(const struct query *query, const struct part *part, struct out *out)
 {
     out_format(out, "+%s in %s: %s", text_duration(part->total_ns - part->usual_ns).text,
@@ -107,7 +140,7 @@ static void write_part(const struct query *query, const struct part *part, struc
     if (!part->usual_ns && !part->usual_calls && part->function != PART_SELF)
         out_text(out, ", usually not called");
     else
-        out_format(out, ", usually %s", text_duration(part->usual_ns).text);
+        out_format(out, ", usually %s", duration_text(query->trace, part->usual_ns).text);
     if (part->calls != part->usual_calls && part->usual_calls)
         out_format(out, " in %s", text_count(part->usual_calls).text);
     out_char(out, '\n');
@@ -142,7 +175,7 @@ static void write_call(const struct query *query, const struct latency *latency,
     AUTO_FREE char *thread_name = text_printable(thread->name);
     out_color(out, COLOR_BOLD);
     out_format(out, "\n#%zu  %s", (size_t)(call - latency->slowest.items) + 1,
-               text_duration(call->total_ns).text);
+               duration_text(query->trace, call->total_ns).text);
     out_color(out, COLOR_OFF);
     out_format(out, " in thread %" PRIu64 " (%s), at %s%s%s\n    path:   ", thread->tid,
                thread_name, text_duration(elapsed_ns(query, call->start_ns)).text,
@@ -158,7 +191,8 @@ static void write_call(const struct query *query, const struct latency *latency,
     for (size_t i = 0; i < MIN(call->parts.count, SHOWN_PARTS); i++) {
         const struct part *part = &call->parts.items[i];
         const struct part *first = call->parts.items;
-        if (part->total_ns - part->usual_ns < (first->total_ns - first->usual_ns) / 20)
+        if (!is_telling(query, part) ||
+            part->total_ns - part->usual_ns < (first->total_ns - first->usual_ns) / 20)
             break;
         out_text(out, i ? "            " : "    longer: ");
         write_part(query, part, out);
@@ -185,12 +219,12 @@ void slowest_write_text(const struct query *query, const struct latency *latency
     if (!histogram->count)
         return;
     out_format(out, "min %s, p50 %s, p90 %s, p99 %s, max %s\n\n",
-               text_duration(histogram->min_ns).text,
-               text_duration(histogram_percentile_ns(histogram, 50)).text,
-               text_duration(histogram_percentile_ns(histogram, 90)).text,
-               text_duration(histogram_percentile_ns(histogram, 99)).text,
-               text_duration(histogram->max_ns).text);
-    write_histogram(histogram, out);
+               duration_text(query->trace, histogram->min_ns).text,
+               duration_text(query->trace, histogram_percentile_ns(histogram, 50)).text,
+               duration_text(query->trace, histogram_percentile_ns(histogram, 90)).text,
+               duration_text(query->trace, histogram_percentile_ns(histogram, 99)).text,
+               duration_text(query->trace, histogram->max_ns).text);
+    write_histogram(query->trace, histogram, out);
     VEC_EACH(call, &latency->slowest)
         write_call(query, latency, call, out);
 }
@@ -199,7 +233,7 @@ static void write_json_call(const struct query *query, const struct latency *lat
                             const struct slow_call *call, struct json *json)
 {
     json_open(json, NULL, '{');
-    json_number(json, "duration_ns", call->total_ns);
+    value_write_json(json, "duration_ns", duration_value(query->trace, call->total_ns));
     json_number(json, "tid", query_thread(query, call->thread)->tid);
     json_string(json, "task", query_thread(query, call->thread)->name);
     json_number(json, "start_ns", elapsed_ns(query, call->start_ns));
@@ -228,10 +262,12 @@ static void write_json_call(const struct query *query, const struct latency *lat
     json_close(json, ']');
     json_open(json, "longer", '[');
     VEC_EACH(part, &call->parts) {
+        if (!is_telling(query, part))
+            break;
         json_open_compact(json, NULL, '{');
         json_string(json, "label", part_name(query, part));
         json_number(json, "total_ns", part->total_ns);
-        json_number(json, "usual_ns", part->usual_ns);
+        value_write_json(json, "usual_ns", duration_value(query->trace, part->usual_ns));
         json_number(json, "calls", part->calls);
         json_number(json, "usual_calls", part->usual_calls);
         json_close(json, '}');
@@ -250,18 +286,21 @@ void slowest_write_json(const struct query *query, const struct latency *latency
     json_string(&json, "function", function);
     json_number(&json, "calls", histogram->count);
     json_number(&json, "recursive_calls", latency->recursive_calls);
-    json_number(&json, "min_ns", histogram->min_ns);
-    json_number(&json, "p50_ns", histogram_percentile_ns(histogram, 50));
-    json_number(&json, "p90_ns", histogram_percentile_ns(histogram, 90));
-    json_number(&json, "p99_ns", histogram_percentile_ns(histogram, 99));
-    json_number(&json, "max_ns", histogram->max_ns);
+    value_write_json(&json, "min_ns", duration_value(query->trace, histogram->min_ns));
+    value_write_json(&json, "p50_ns",
+                     duration_value(query->trace, histogram_percentile_ns(histogram, 50)));
+    value_write_json(&json, "p90_ns",
+                     duration_value(query->trace, histogram_percentile_ns(histogram, 90)));
+    value_write_json(&json, "p99_ns",
+                     duration_value(query->trace, histogram_percentile_ns(histogram, 99)));
+    value_write_json(&json, "max_ns", duration_value(query->trace, histogram->max_ns));
     json_open(&json, "histogram", '[');
-    for (unsigned power = power_of(histogram->min_ns);
-         histogram->count && power <= power_of(histogram->max_ns); power++) {
+    AUTO(vec_fini) bar_vec bars = make_bars(query->trace, histogram);
+    VEC_EACH(bar, &bars) {
         json_open_compact(&json, NULL, '{');
-        json_number(&json, "from_ns", power_start_ns(power));
-        json_number(&json, "below_ns", 2ULL << power);
-        json_number(&json, "calls", histogram_count_in_power(histogram, power));
+        json_number(&json, "from_ns", bar->from_ns);
+        json_number(&json, "below_ns", bar->below_ns);
+        json_number(&json, "calls", bar->calls);
         json_close(&json, '}');
     }
     json_close(&json, ']');

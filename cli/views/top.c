@@ -1,6 +1,7 @@
 #include "views/top.h"
 
 #include "analysis/open.h"
+#include "analysis/overhead.h"
 #include "analysis/profile.h"
 #include "views/common/modes.h"
 
@@ -50,6 +51,11 @@ static void write_table(const struct query *query, const struct profile *profile
     out_format(out, "%s: %s calls a second over %s; %s in all. 100%% is one thread.\n", command,
                text_count(a_second(calls, interval_ns)).text, text_duration(interval_ns).text,
                text_count(trace->call_count).text);
+    if (trace_has(trace, HAS_COARSE_CLOCK) && most_rows > 1) {
+        out_format(out, "Times are estimates, from a clock that ticks every %s.\n",
+                   text_duration(trace_tick_ns(trace)).text);
+        most_rows--;
+    }
     AUTO(table_fini) struct table table = {0};
     for (size_t i = 0; i < MIN(order.count, most_rows); i++) {
         const struct totals *row = &profile->rows[order.items[i]];
@@ -58,11 +64,18 @@ static void write_table(const struct query *query, const struct profile *profile
         if (trace_has(trace, HAS_TIMES)) {
             table_put(&table, "self", "Self %",
                       unless_untimed(row->untimed, value_share(row->self_ns, interval_ns)));
+            if (trace_has(trace, HAS_COARSE_CLOCK))
+                table_put(&table, "error", "Error",
+                          unless_untimed(
+                              row->untimed,
+                              value_share(sampling_error_ns(trace_tick_ns(trace), row->self_ns),
+                                          interval_ns)));
             table_put(&table, "total", "Total %",
                       unless_untimed(row->untimed, value_share(row->total_ns, interval_ns)));
             table_put(&table, "each", "Each call",
-                      timed_calls && !row->untimed ? value_time(row->total_ns / timed_calls)
-                                                   : value_none(""));
+                      timed_calls && !row->untimed
+                          ? mean_value(trace, row->total_ns / timed_calls, row->total_ns)
+                          : value_none(""));
         }
         table_put(&table, "calls", "Calls/s", value_number(a_second(row->calls, interval_ns)));
         char *name = string_format("%s%s", query->names[order.items[i]].brief,

@@ -182,6 +182,8 @@ static void take_word(struct fake *fake, char *word)
         encoder_flush(&thread->encoder);
     } else if (*word == '$') {
         fake->run.call_cost_ps = 1000 * number;
+    } else if (*word == ':') {
+        fake->run.tick_ns = number;
     } else if (*word == '~') {
         thread->time_ns += number;
         thread->paused_ns += number;

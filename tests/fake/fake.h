@@ -11,6 +11,7 @@
 //     *load    counters are read only in `load`, and in others named so
 //     ?a>b:9   `a` has called `b` 9 times, only counted; `a` may be empty
 //     /3       the run's mode, a set of enum run_mode. Samples, if any, are of 1 ms
+//     :250     the clock is coarse, with a tick of 250 ns. Times are still as the script gives them
 //     @2f      go on in thread 2, which is a forked process; `+load` then starts it inside `load`
 //     "a_b     the note "a b"; "!a_b is a gap, and "?a_b is as release 0.1 wrote it
 //

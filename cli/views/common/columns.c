@@ -47,13 +47,22 @@ static struct value if_cost_known(const struct subject *it, struct value value)
 
 static struct value error_of(const struct subject *it, uint64_t ns)
 {
-    return value_time(sampling_error_ns(sampling_period_ns(it->query->trace), ns));
+    return if_timed(it, value_time(sampling_error_ns(sampling_period_ns(it->query->trace), ns)));
 }
 
 // A function may show only as a forked child's copy of a call.
 static struct value if_measured(const struct subject *it, uint64_t ns)
 {
-    return it->histograms->total.count ? if_timed(it, value_time(ns)) : value_none("-");
+    return it->histograms->total.count ? if_timed(it, duration_value(it->query->trace, ns))
+                                       : value_none("-");
+}
+
+static struct value mean_of(const struct subject *it, const struct histogram *histogram)
+{
+    uint64_t mean_ns = histogram_mean_ns(histogram);
+    return it->histograms->total.count
+               ? if_timed(it, mean_value(it->query->trace, mean_ns, histogram->sum_ns))
+               : value_none("-");
 }
 
 GETTER(total, if_timed(it, time_value(it->query->trace, it->totals->total_ns)))
@@ -69,7 +78,7 @@ GETTER(total_share, if_timed(it, time_share_value(it->query->trace, it->totals->
 GETTER(self_share, if_timed(it, time_share_value(it->query->trace, it->totals->self_ns,
                                                  it->profile->all.total_ns)))
 GETTER(calls_share, value_share(it->totals->calls, it->profile->all.calls))
-GETTER(mean, if_measured(it, histogram_mean_ns(&it->histograms->total)))
+GETTER(mean, mean_of(it, &it->histograms->total))
 GETTER(min, if_measured(it, it->histograms->total.min_ns))
 GETTER(max, if_measured(it, it->histograms->total.max_ns))
 GETTER(p50, if_measured(it, histogram_percentile_ns(&it->histograms->total, 50)))
@@ -79,7 +88,7 @@ GETTER(deviation, if_measured(it, histogram_deviation_ns(&it->histograms->total)
 GETTER(tracer, if_cost_known(it, value_time(subject_tracer_ns(it))))
 GETTER(tracer_share, if_cost_known(it, value_share(subject_tracer_ns(it), it->totals->self_ns)))
 GETTER(symbol, value_text(name_of(it)->symbol))
-GETTER(self_mean, if_measured(it, histogram_mean_ns(&it->histograms->self)))
+GETTER(self_mean, mean_of(it, &it->histograms->self))
 GETTER(self_min, if_measured(it, it->histograms->self.min_ns))
 GETTER(self_max, if_measured(it, it->histograms->self.max_ns))
 GETTER(function, value_text(name_of(it)->text))
@@ -142,9 +151,10 @@ static const struct column fixed_columns[] = {
 
 static bool is_offered(const struct column *column, const struct trace *trace)
 {
-    if (column->get == get_total_error || column->get == get_self_error ||
-        column->get == get_samples)
+    if (column->get == get_total_error || column->get == get_self_error)
         return sampling_period_ns(trace);
+    if (column->get == get_samples)
+        return sampling_period_ns(trace) && trace_has(trace, HAS_SAMPLES);
     if (column->get == get_counted)
         return trace_has(trace, HAS_BRIEF_COUNTS);
     return trace_has(trace, HAS_DURATIONS) ||
@@ -250,7 +260,7 @@ void columns_add_usual(column_vec *columns, const char *names, const struct colu
         if (is_time ? trace_has(trace, HAS_TIMES)
                     : (*it)->get != get_calls || trace_has(trace, HAS_CALL_COUNTS))
             add_once(columns, *it);
-        if ((*it)->get == get_self && trace_has(trace, HAS_SAMPLES) && trace_has(trace, HAS_TIMES))
+        if ((*it)->get == get_self && sampling_period_ns(trace))
             columns_add_known(columns, "error,self%", set);
     }
     if (!trace_has(trace, HAS_TIMES) && !trace_has(trace, HAS_SAMPLES))

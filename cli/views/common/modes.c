@@ -1,6 +1,7 @@
 #include "views/common/modes.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "analysis/overhead.h"
 
@@ -12,6 +13,14 @@ struct value time_value(const struct trace *trace, uint64_t ns)
 struct value time_share_value(const struct trace *trace, uint64_t ns, uint64_t whole_ns)
 {
     return trace_has(trace, HAS_TIMES) ? value_share(ns, whole_ns) : value_none("-");
+}
+
+struct short_text duration_text(const struct trace *trace, uint64_t ns)
+{
+    struct short_text result = text_duration(ns);
+    if (!trace_measures(trace, ns))
+        snprintf(result.text, sizeof result.text, "%s", duration_value(trace, ns).text);
+    return result;
 }
 
 struct value calls_value(const struct query *query, uint32_t function, uint64_t calls)
@@ -42,6 +51,15 @@ static void describe_sampling(const struct sampling_record *sampling, string_vec
                     "%s of the stacks were too deep or could not be followed, and lack their "
                     "outer calls.",
                     value_display(value_share(sampling->cut_samples, sampling->samples)).text);
+}
+
+static void describe_clock(uint64_t tick_ns, string_vec *sentences)
+{
+    strings_add(sentences, "Times are estimates, from a clock that ticks every %s.",
+                text_duration(tick_ns).text);
+    strings_add(sentences,
+                "A sum lies within its error 95 times in 100, and one call's time within a tick. "
+                "Call counts are exact.");
 }
 
 static void describe_overhead(const struct trace *trace, string_vec *sentences)
@@ -76,6 +94,8 @@ void modes_add_remarks(const struct trace *trace, string_vec *sentences)
 {
     if (trace->parts.count > 1)
         strings_add(sentences, "The figures come from %zu traces.", trace->parts.count);
+    if (trace_has(trace, HAS_COARSE_CLOCK))
+        describe_clock(trace_tick_ns(trace), sentences);
     if (trace_has(trace, HAS_SAMPLES))
         describe_sampling(&trace->sampling, sentences);
     else if (!trace_has(trace, HAS_DURATIONS))
@@ -120,6 +140,8 @@ void modes_write_json(const struct trace *trace, struct json *json)
 {
     const struct sampling_record *sampling = &trace->sampling;
     json_string(json, "mode", trace_mode_name(trace));
+    if (trace_has(trace, HAS_COARSE_CLOCK))
+        json_number(json, "tick_ns", trace_tick_ns(trace));
     if (!trace_has(trace, HAS_SAMPLES))
         return;
     json_open_compact(json, "sampling", '{');

@@ -17,6 +17,22 @@ static inline struct value unless_untimed(bool is_untimed, struct value value)
     return is_untimed ? value_none("-") : value;
 }
 
+// The same for one call's time, or a figure such as a percentile: none if the clock is too coarse.
+static inline struct value duration_value(const struct trace *trace, uint64_t ns)
+{
+    _Static_assert(MEASURED_TICKS == 2, "the text says so");
+    return trace_measures(trace, ns) ? value_time(ns) : value_none("<2 ticks");
+}
+
+// That, for people.
+struct short_text duration_text(const struct trace *trace, uint64_t ns);
+
+// The mean of calls. That of short calls is a fair estimate, once their sum is of a few ticks.
+static inline struct value mean_value(const struct trace *trace, uint64_t mean_ns, uint64_t sum_ns)
+{
+    return trace_measures(trace, sum_ns) ? value_time(mean_ns) : duration_value(trace, mean_ns);
+}
+
 // None for a sampled function that has no hook.
 struct value calls_value(const struct query *query, uint32_t function, uint64_t calls);
 
@@ -39,5 +55,5 @@ void modes_add_time_only_remarks(const struct trace *trace, string_vec *sentence
 // A sentence on what a node's calls mean in a tree, or NULL if they are simply its own.
 const char *modes_tree_remark(const struct trace *trace);
 
-// The "mode" and "sampling" members.
+// The "mode", "tick_ns" and "sampling" members.
 void modes_write_json(const struct trace *trace, struct json *json);

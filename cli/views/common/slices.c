@@ -12,6 +12,7 @@ enum { NOTES_ROOM_BYTES = 850 };
 struct frame {
     uint64_t id;
     uint64_t start_ns;
+    uint64_t clock_ns; // The same, before place() moved it.
     uint64_t opening_bytes;
     uint32_t grown; // A bit for each metric that grew since the event before it.
 };
@@ -20,6 +21,7 @@ struct job {
     struct slicing slicing;
     const struct slice_format *format;
     bool wall_clock;
+    bool spreads_ties;
     uint64_t max_size_bytes;
 
     uint64_t least_ns;
@@ -40,6 +42,7 @@ struct job {
     uint64_t thread_bytes; // They go with its longest call.
     uint64_t longest_ns;
     uint64_t origin_ns; // Takes the thread's own clock to the trace's.
+    uint64_t free_ns;   // With `spreads_ties`, the earliest time that no event has.
     VEC(struct frame) frames;
     size_t opened_depth;
     count_vec opening_counts; // For each frame, one for each metric.
@@ -52,7 +55,9 @@ const char *const slice_value_keys[] = {"arguments", "result"};
 
 const char *slice_remark(const struct slice *slice)
 {
-    return event_remark(slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
+    const char *remark =
+        event_remark(slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
+    return !remark && slice->is_unmeasured ? "not measured" : remark;
 }
 
 bool slice_is_number(const struct query *query, const struct slice *slice)
@@ -75,6 +80,16 @@ static uint64_t time_of(struct job *job, const struct event *event)
     uint64_t own_ns = job->origin_ns + event->run_ns;
     job->greatest_shift_ns = MAX(job->greatest_shift_ns, wall_ns - own_ns);
     return own_ns;
+}
+
+// Where the thread's next event is drawn.
+static uint64_t place(struct job *job, uint64_t time_ns)
+{
+    if (!job->spreads_ties)
+        return time_ns;
+    time_ns = MAX(time_ns, job->free_ns);
+    job->free_ns = time_ns + 1;
+    return time_ns;
 }
 
 // Brings `counts` up to an event, and tells which grew.
@@ -172,10 +187,11 @@ static void charge(struct job *job, uint64_t total_ns, uint64_t size_bytes)
 static void take_opening(struct job *job, const struct event *event, bool is_first)
 {
     walker_open(job->walker, event);
-    uint64_t start_ns = time_of(job, event);
+    uint64_t clock_ns = time_of(job, event);
     VEC_RESERVE(&job->frames, 1);
     struct frame *frame = &job->frames.items[job->frames.count++];
-    frame->start_ns = start_ns;
+    frame->clock_ns = clock_ns;
+    frame->start_ns = place(job, clock_ns);
     frame->grown = read_counts(job, event, is_first);
     for (size_t i = 0; i < job->walker->deltas.width; i++)
         VEC_PUSH(&job->opening_counts, job->counts[i]);
@@ -200,7 +216,10 @@ static void take_closing(struct job *job, const struct event *event)
         open_frames(job);
         struct slice slice = slice_at(job, depth);
         slice.closed = event->kind;
-        slice.end_ns = time_of(job, event);
+        uint64_t clock_ns = time_of(job, event);
+        slice.end_ns = place(job, clock_ns);
+        slice.paused_ns = clock_ns - job->frames.items[depth].clock_ns - call->total_ns;
+        slice.is_unmeasured = !trace_measures(job->slicing.query->trace, call->total_ns);
         slice.total_ns = call->total_ns;
         slice.self_ns = call_self_ns(call);
         slice.deltas = &job->walker->deltas;
@@ -219,6 +238,8 @@ static void take_closing(struct job *job, const struct event *event)
         job->longest_ns = MAX(job->longest_ns, call->total_ns);
     } else {
         job->dropped_calls += call->opened == EVENT_ENTER;
+        if (job->spreads_ties) // So that the others' places do not depend on what is left out.
+            place(job, time_of(job, event));
     }
     job->frames.count = depth;
     job->opening_counts.count = depth * job->walker->deltas.width;
@@ -232,13 +253,15 @@ static void take_wait(struct job *job, const struct event *mark)
         return;
     }
     open_frames(job);
-    uint64_t end_ns = time_of(job, mark);
+    uint64_t clock_ns = time_of(job, mark);
+    uint64_t start_ns = place(job, clock_ns - ns);
+    uint64_t end_ns = place(job, clock_ns);
     struct slice slice = {.id = ++job->last_id,
                           .parent_id = VEC_LAST(&job->frames).id,
-                          .start_ns = end_ns - ns,
+                          .start_ns = start_ns,
                           .function = 0,
                           .depth = job->frames.count,
-                          .begins_with_caller = VEC_LAST(&job->frames).start_ns == end_ns - ns,
+                          .begins_with_caller = VEC_LAST(&job->frames).start_ns == start_ns,
                           .opened = mark->kind,
                           .closed = mark->kind,
                           .end_ns = end_ns,
@@ -268,7 +291,7 @@ static void walk(void *context, UNUSED size_t worker, struct walker *walker)
     struct slicing *slicing = &job->slicing;
     job->walker = walker;
     job->has_begun = false;
-    job->thread_bytes = job->longest_ns = 0;
+    job->thread_bytes = job->longest_ns = job->free_ns = 0;
     memset(job->told, 0xff, sizeof job->told);
     slicing->thread = walker->decoder.range.thread;
     slicing->item_count = 0;
@@ -334,7 +357,7 @@ static void add_notes(const struct job *job, struct query *query)
                    "narrow it with -r or -F, or raise --max-size",
                    text_size(job->max_size_bytes).text, text_count(job->dropped_calls).text,
                    plural(job->dropped_calls), job->dropped_waits ? waits : "",
-                   text_duration(job->least_ns).text);
+                   text_duration(job->least_ns + trace_tick_ns(query->trace)).text);
     }
     if (job->deep_slices && job->format->too_deep)
         query_warn(query,
@@ -375,6 +398,7 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
                     .numbers = numbers},
         .format = format,
         .wall_clock = options.wall_clock || format->has_own_durations,
+        .spreads_ties = trace_has(query->trace, HAS_COARSE_CLOCK) && !format->has_own_durations,
         .max_size_bytes = options.max_size_bytes,
     };
     struct error *error = options.max_size_bytes == UINT64_MAX ? NULL : rehearse(&job);

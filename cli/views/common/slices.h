@@ -3,6 +3,9 @@
 // With a limit, the output is first rehearsed without being written, to learn how many bytes the
 // calls of each length take. Then the shortest are left out. A call is never shorter than its
 // callees, so what remains still nests.
+//
+// Under a coarse clock many events share one time, and a viewer could neither order nor nest them.
+// So each is drawn a nanosecond after the last, which is still no later than it truly was.
 #pragma once
 
 #include "console/out.h"
@@ -23,6 +26,8 @@ struct slice {
     uint64_t end_ns;
     uint64_t total_ns; // These are as in `report`, whatever callees are left out.
     uint64_t self_ns;
+    uint64_t paused_ns; // The part of its length that was the tracer's.
+    bool is_unmeasured; // It is too short for the clock, so its length means nothing.
     const struct counter_deltas *deltas; // NULL for a wait.
     const char *values[2]; // Printable: the arguments and the result. Either may be NULL.
 };

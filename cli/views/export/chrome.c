@@ -205,6 +205,8 @@ static void end(struct slicing *slicing)
     struct json json;
     json_init(&json, slicing->out, JSON_COMPACT);
     json_string(&json, "command", slicing->query->trace->run.command);
+    if (trace_has(slicing->query->trace, HAS_COARSE_CLOCK))
+        json_number(&json, "tick_ns", trace_tick_ns(slicing->query->trace));
     json_strings(&json, "notes", &notes);
     json_close(&json, '}');
     out_text(slicing->out, "}\n");

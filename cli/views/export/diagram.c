@@ -97,7 +97,7 @@ char *diagram_figures(const struct diagram *diagram, const struct entry *node,
         strings_add(&lines, "total %s ns", text_count(node->total_ns).text);
         strings_add(&lines, "self %s ns", text_count(node->self_ns).text);
     }
-    if (sampling_period_ns(query->trace))
+    if (sampling_period_ns(query->trace) && !query_is_untimed(query, node->function))
         strings_add(
             &lines, "\u00b1 %s",
             text_duration(sampling_error_ns(sampling_period_ns(query->trace), node->self_ns)).text);

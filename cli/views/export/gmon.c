@@ -93,6 +93,8 @@ struct error *gmon_export(struct query *query, UNUSED const struct export_option
     }
     if (trace_has(query->trace, HAS_SAMPLES))
         query_warn(query, "times are from samples; report gives their errors");
+    if (trace_has(query->trace, HAS_COARSE_CLOCK))
+        query_warn(query, "times are from a coarse clock; report gives their errors");
     if (left_out)
         query_warn(query,
                    "gmon.out is for one file, '%s', so %s function%s in others, and their calls, "

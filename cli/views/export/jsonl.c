@@ -32,8 +32,10 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     write_number(out, ",\"start_ns\":", slice->start_ns);
     write_number(out, ",\"end_ns\":", slice->end_ns);
     uint64_t unknown = query_is_untimed(query, slice->function) ? COUNT_UNKNOWN : 0;
-    write_number(out, ",\"total_ns\":", slice->total_ns | unknown);
-    write_number(out, ",\"self_ns\":", slice->self_ns | unknown);
+    write_number(out, ",\"total_ns\":", query_call_ns(query, slice->function, slice->total_ns));
+    write_number(out, ",\"self_ns\":", query_call_ns(query, slice->function, slice->self_ns));
+    if (trace_has(query->trace, HAS_COARSE_CLOCK))
+        write_number(out, ",\"tick_ns\":", trace_tick_ns(query->trace));
     char *const *leads = slicing->context;
     for (size_t i = 0; i < 2 * query->metrics.count; i++)
         write_number(out, leads[i], counter_deltas_count(slice->deltas, i / 2, i % 2) | unknown);

@@ -150,8 +150,8 @@ static void add_call(struct slicing *slicing, const struct slice *slice)
     put_number(row, slice->start_ns);
     put_number(row, slice->end_ns);
     uint64_t unknown = query_is_untimed(slicing->query, slice->function) ? COUNT_UNKNOWN : 0;
-    put_number(row, slice->total_ns | unknown);
-    put_number(row, slice->self_ns | unknown);
+    put_number(row, query_call_ns(slicing->query, slice->function, slice->total_ns));
+    put_number(row, query_call_ns(slicing->query, slice->function, slice->self_ns));
     put_text(row, event_remark(slice->opened));
     put_text(row, event_remark(slice->closed));
     put_text(row, slice->values[0]);

@@ -171,6 +171,8 @@ static void begin(struct slicing *slicing)
     json_raw(json, "hasTimeline", trace_has(trace, HAS_TIMELINE) ? "true" : "false");
     json_number(json, "errorOfOneSecond", sampling_error_ns(sampling_period_ns(trace), 1000000000));
     json_number(json, "errorOfNothing", sampling_error_ns(sampling_period_ns(trace), 0));
+    json_number(json, "tick", trace_tick_ns(trace));
+    json_number(json, "leastMeasured", MEASURED_TICKS * trace_tick_ns(trace));
     write_metrics(json, &page->query->metrics);
     json_open(json, "functions", '[');
     for (size_t id = 0; id < page->query->functions.count; id++)
@@ -203,8 +205,8 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
     json_number(json, NULL, slice->depth);
     json_number(json, NULL, slice->start_ns);
     json_number(json, NULL, length_ns);
-    json_number(json, NULL, length_ns - slice->total_ns);
-    json_number(json, NULL, slice->self_ns);
+    json_number(json, NULL, slice->paused_ns);
+    write_count(json, slice->is_unmeasured ? COUNT_UNKNOWN : slice->self_ns);
     json_number(json, NULL, slice->closed == EVENT_RETURN ? slice->opened : slice->closed);
     for (size_t i = 0; slice->deltas && i < slicing->query->metrics.count; i++)
         write_count(json, counter_deltas_count(slice->deltas, i, OF_TOTAL));

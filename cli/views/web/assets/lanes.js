@@ -120,9 +120,13 @@ export function describeSlice(
   functions,
 ) {
   /** @param {number} ns */
-  const exactly = (ns) => `${formatTime(ns)} = ${formatCount(ns)} ns`;
+  const exactly = (ns) =>
+    trace.tick ? `about ${formatTime(ns)}` : `${formatTime(ns)} = ${formatCount(ns)} ns`;
+  const tooShort = `not measured: the clock ticks every ${formatTime(trace.tick)}`;
+  /** @param {number} ns */
+  const ifMeasured = (ns) => (ns < trace.leastMeasured ? tooShort : exactly(ns));
   const note = trace.remarks[remark];
-  if (id === null) return `[${note}]\nstart: ${exactly(start)}\nlength: ${exactly(length)}`;
+  if (id === null) return `[${note}]\nstart: ${exactly(start)}\nlength: ${ifMeasured(length)}`;
   const counts = /** @type {(number | null)[]} */ (rest);
   const [given, result] = rest.slice(trace.measures.length);
   return [
@@ -132,7 +136,9 @@ export function describeSlice(
     `start: ${exactly(start)}`,
     ...(functions.get(id)?.values[1] === null
       ? ["not timed: its time is its caller's"]
-      : [`total: ${exactly(length - paused)}`, `self: ${exactly(self)}`]),
+      : self === null
+        ? [tooShort]
+        : [`total: ${exactly(length - paused)}`, `self: ${ifMeasured(self)}`]),
     ...(paused ? [`held up by the tracer: ${formatTime(paused)} more`] : []),
     ...trace.measures.map(({ name, isTime }, i) => `${name}: ${formatValue(counts[i], isTime)}`),
   ].join("\n");

@@ -35,7 +35,7 @@ export type Slice = [
   start: number,
   length: number,
   paused: number,
-  self: number,
+  selfUnlessTooShort: number | null,
   remark: number,
   ...countsAndThenValues: (number | string | null)[],
 ];
@@ -49,9 +49,12 @@ export interface Trace {
   total: number;
   hasTimes: boolean;
   hasTimeline: boolean;
-  /** Both are 0 unless times are sampled. The error grows with the root of the time. */
+  /** Both are 0 unless times are estimates. The error grows with the root of the time. */
   errorOfOneSecond: number;
   errorOfNothing: number;
+  /** Both are 0 unless the clock is coarse. A call that is shorter than the second has no time. */
+  tick: number;
+  leastMeasured: number;
   measures: Measure[];
   functions: Func[];
   arcs: Arc[];
