@@ -12,8 +12,12 @@
 #include <pthread.h>
 #include <sched.h>
 
-// Several pieces a worker even out their speeds. Each piece pays for reopening its stack.
-enum { PIECES_PER_WORKER = 8, LEAST_PIECE_CHUNKS = 2 };
+// Several pieces a worker even out their speeds. Each piece pays for reopening its stack, so a cut
+// needs some ops before it for each call that is open there. All cuts then cost a fixed share.
+enum { PIECES_PER_WORKER = 8, LEAST_PIECE_CHUNKS = 2, OPS_AN_OPEN_CALL = 16 };
+
+// A stack of so few calls costs less than a chunk does.
+enum { SHALLOW_CALLS = 256 };
 
 struct job {
     const struct query *query;
@@ -57,6 +61,20 @@ static void *work(void *opaque)
     return NULL;
 }
 
+// Where the piece that begins with `range` ends.
+static uint32_t piece_end(const struct query *query, struct chunk_range range,
+                          uint64_t least_chunks)
+{
+    const struct chunk *chunks = query->trace->threads.items[range.thread].chunks.items;
+    uint64_t ops = 0;
+    for (uint32_t at = range.first; at < range.end; ops += chunks[at++].info.op_count)
+        if (at - range.first >= least_chunks &&
+            (chunks[at].info.depth <= SHALLOW_CALLS ||
+             ops >= (uint64_t)OPS_AN_OPEN_CALL * chunks[at].info.depth))
+            return at;
+    return range.end;
+}
+
 void parallel_walk(const struct query *query, enum walk_style style,
                    void (*walk)(void *context, size_t worker, struct walker *walker), void *context)
 {
@@ -64,16 +82,14 @@ void parallel_walk(const struct query *query, enum walk_style style,
     size_t workers = style == WALK_IN_TURN ? 1 : parallel_worker_count(query);
     uint64_t step =
         MAX(query_chunk_count(query) / (workers * PIECES_PER_WORKER), LEAST_PIECE_CHUNKS);
-    if (style != WALK_PIECES || query->options->no_outer || workers == 1 ||
-        filter_looks_ahead(&query->rules) || query_goes_by_values(query))
+    if (style != WALK_PIECES || workers == 1)
         step = UINT32_MAX;
     VEC_EACH(range, &query->ranges) {
-        uint64_t length = forks_needs_start(&query->forks, range->thread) ? UINT32_MAX : step;
-        for (uint64_t first = range->first; first < range->end; first += length)
-            VEC_PUSH(&job.pieces, {.thread = range->thread,
-                                   .first = first,
-                                   .end = MIN(first + length, range->end),
-                                   .is_summary = false});
+        uint64_t length = query_can_start_anywhere(query, range->thread) ? step : UINT32_MAX;
+        for (struct chunk_range rest = *range; rest.first < rest.end;) {
+            VEC_PUSH(&job.pieces, rest);
+            rest.first = VEC_LAST(&job.pieces).end = piece_end(query, rest, length);
+        }
     }
     for (size_t i = 0; style != WALK_IN_TURN && i < query->summary_ranges.count; i++)
         VEC_PUSH(&job.pieces, query->summary_ranges.items[i]);
