@@ -28,6 +28,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
                           "single ones; --ring keeps those");
     else
         TRY(trace_require(query->trace, HAS_TIMELINE));
+    query->shows_single_calls = true;
     if (trace_has(query->trace, HAS_SUMMARY_TREE) && query->ranges.count)
         query_warn(query, "the calls after the timeline's end are not among these; 'report -f "
                           "p50,p99,max' covers all");

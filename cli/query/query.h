@@ -54,7 +54,7 @@ struct query {
     counted_arc_vec counted_arcs;   // Those that pass the filters, by caller.
     uint64_t *counted_calls;        // By function, whatever the filters.
     _Atomic bool *found;            // Set by a walker once any call passes the filters.
-    bool shows_single_calls;        // Set by query_require_timeline().
+    bool shows_single_calls;        // Then a coarse clock is among the warnings.
     string_vec warnings;            // About the options and the view, not the trace.
 };
 

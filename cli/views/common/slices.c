@@ -398,7 +398,7 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
                     .numbers = numbers},
         .format = format,
         .wall_clock = options.wall_clock || format->has_own_durations,
-        .spreads_ties = trace_has(query->trace, HAS_COARSE_CLOCK) && !format->has_own_durations,
+        .spreads_ties = trace_has(query->trace, HAS_COARSE_CLOCK) && !format->is_table,
         .max_size_bytes = options.max_size_bytes,
     };
     struct error *error = options.max_size_bytes == UINT64_MAX ? NULL : rehearse(&job);

@@ -57,6 +57,7 @@ struct slice_format {
     bool has_waits;
     bool lists_names;
     bool has_own_durations; // It gives `total_ns`, so its times need not add up to it.
+    bool is_table;          // Its rows name their parents, so events may share a time.
     const char *too_deep;   // What becomes of a slice past PERFETTO_DEPTH. NULL if it is no limit.
     void (*begin)(struct slicing *slicing);
     void (*begin_thread)(struct slicing *slicing);

@@ -222,7 +222,7 @@ struct error *sqlite_export(struct query *query, const struct export_options *op
                             struct out *out)
 {
     static const struct slice_format format = {
-        .has_own_durations = true, .begin = begin, .close = add_call, .end = end};
+        .has_own_durations = true, .is_table = true, .begin = begin, .close = add_call, .end = end};
     AUTO_FREE char *path = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
     AUTO(fd_close) int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
