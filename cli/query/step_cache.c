@@ -6,12 +6,19 @@
 //
 // A segment knows its least depth, so the search for the end of a long call skips it unread. If the
 // file changes between two walks, a segment is padded to its first length, so numbers stay valid.
+//
+// A far jump starts a new scout at a chunk that the index names. How many steps lie before it is
+// not known, so numbers go on from the middle of their range, and earlier blocks of chunks are
+// scouted and numbered downwards when they are wanted.
 #include "query/step_cache.h"
 
 #include "query/timeline.h"
 
 // A saved walker holds the open calls, so deep stacks get longer segments.
 enum { LEAST_SEGMENT_EVENTS = 50000, EVENTS_AN_OPEN_CALL = 16, KEPT_SEGMENTS = 4 };
+enum { EARLIER_BLOCK_OPS = 1 << 20 };
+
+#define MIDDLE_STEP (UINT64_C(1) << 62)
 
 struct segment {
     struct walker start;
@@ -20,7 +27,10 @@ struct segment {
     uint64_t step_count;
     uint64_t first_ns;
     uint32_t least_depth;
+    bool follows_jump; // Its first read only reopens calls, and makes no steps.
 };
+
+typedef VEC(struct segment *) segment_vec;
 
 struct kept_segment {
     const struct segment *segment;
@@ -28,19 +38,33 @@ struct kept_segment {
 };
 
 struct step_cache {
+    const struct query *query;
+    struct chunk_range range;
+    uint32_t first_chunk; // These two are where the segments begin.
+    uint64_t first_step;
     struct unpacker unpacker;
     struct walker scout; // At the end of the last segment.
     bool has_ended;
     uint64_t step_count;
-    VEC(struct segment *) segments;
+    segment_vec segments;
     struct kept_segment kept[KEPT_SEGMENTS]; // The latest first.
 };
+
+static void start_scout(struct step_cache *cache, struct walker *scout, uint32_t chunk)
+{
+    struct chunk_range range = cache->range;
+    range.first = chunk;
+    walker_init(scout, cache->query, range, &cache->unpacker);
+    scout->deltas.keeps_waits = true;
+}
 
 struct step_cache *step_cache_new(const struct query *query, struct chunk_range range)
 {
     struct step_cache *cache = NEW(struct step_cache);
-    walker_init(&cache->scout, query, range, &cache->unpacker);
-    cache->scout.deltas.keeps_waits = true;
+    cache->query = query;
+    cache->range = range;
+    cache->first_chunk = range.first;
+    start_scout(cache, &cache->scout, range.first);
     return cache;
 }
 
@@ -51,7 +75,7 @@ static void forget(struct kept_segment *kept)
     kept->steps.count = 0;
 }
 
-void step_cache_free(struct step_cache *cache)
+static void drop_segments(struct step_cache *cache)
 {
     VEC_EACH(segment, &cache->segments) {
         walker_fini(&(*segment)->start);
@@ -60,9 +84,15 @@ void step_cache_free(struct step_cache *cache)
     for (size_t i = 0; i < KEPT_SEGMENTS; i++) {
         forget(&cache->kept[i]);
         vec_fini(&cache->kept[i].steps);
+        cache->kept[i].segment = NULL;
     }
     vec_fini(&cache->segments);
     walker_fini(&cache->scout);
+}
+
+void step_cache_free(struct step_cache *cache)
+{
+    drop_segments(cache);
     unpacker_fini(&cache->unpacker);
     free(cache);
 }
@@ -82,44 +112,151 @@ static void note_events(struct segment *segment, struct walker *walker, const ev
     }
 }
 
-// False if there are no more.
-static bool add_segment(struct step_cache *cache)
+// Opens the calls that a walker starts in. Their `row` says that their start was not seen.
+static void reopen_calls(struct walker *walker)
 {
-    if (cache->has_ended)
-        return false;
-    struct walker *scout = &cache->scout;
+    const event_vec *events = walker_read(walker);
+    for (size_t i = 0; events && i < events->count; i++)
+        if (!event_is_mark(events->items[i].kind) && event_opens(events->items[i].kind))
+            walker_open(walker, &events->items[i])->row = true;
+}
+
+static bool is_before(const struct walker *scout, uint32_t chunk)
+{
+    return !decoder_is_between_chunks(&scout->decoder) || scout->decoder.range.first < chunk;
+}
+
+// Appends a segment, unless it has no steps. It stops short of `end_chunk`. False at the end.
+static bool scout_segment(const struct step_cache *cache, struct walker *scout, uint32_t end_chunk,
+                          segment_vec *segments, uint64_t *step_count)
+{
     struct segment *segment = NEW(struct segment);
-    *segment = (struct segment){.first = cache->step_count, .least_depth = UINT32_MAX};
+    *segment = (struct segment){.first = *step_count, .least_depth = UINT32_MAX};
     walker_copy(&segment->start, scout);
+    segment->follows_jump =
+        cache->first_chunk > cache->range.first && scout->decoder.range.first == cache->first_chunk;
+    if (segment->follows_jump)
+        reopen_calls(scout);
+    bool has_more = true;
     // Each read is of at most DECODER_BATCH_OPS, and filters may leave few of them.
     while (!decoder_is_between_chunks(&scout->decoder) ||
            segment->read_count * DECODER_BATCH_OPS <
                LEAST_SEGMENT_EVENTS + EVENTS_AN_OPEN_CALL * scout->decoder.depth) {
-        const event_vec *events = walker_read(scout);
-        cache->has_ended = !events;
+        const event_vec *events = is_before(scout, end_chunk) ? walker_read(scout) : NULL;
+        has_more = events;
         if (!events)
             break;
         segment->read_count++;
         note_events(segment, scout, events);
     }
-    if (!segment->step_count) {
+    *step_count += segment->step_count;
+    if (segment->step_count) {
+        VEC_PUSH(segments, segment);
+    } else {
         walker_fini(&segment->start);
         free(segment);
-        return true;
     }
-    cache->step_count += segment->step_count;
-    VEC_PUSH(&cache->segments, segment);
+    return has_more;
+}
+
+// False if there are no more.
+static bool add_segment(struct step_cache *cache)
+{
+    if (cache->has_ended)
+        return false;
+    cache->has_ended =
+        !scout_segment(cache, &cache->scout, UINT32_MAX, &cache->segments, &cache->step_count);
     return true;
 }
 
-// The number of the segment that has a step, or the count of segments if it is past the end.
+static const struct chunk *chunks_of(const struct step_cache *cache)
+{
+    return cache->query->trace->threads.items[cache->range.thread].chunks.items;
+}
+
+// Likewise, before the first segment.
+static bool add_earlier_segments(struct step_cache *cache)
+{
+    uint32_t end_chunk = cache->first_chunk;
+    if (end_chunk == cache->range.first)
+        return false;
+    const struct chunk *chunks = chunks_of(cache);
+    uint64_t least_ops =
+        EARLIER_BLOCK_OPS + (uint64_t)EVENTS_AN_OPEN_CALL * chunks[end_chunk].info.depth;
+    for (uint64_t ops = 0; cache->first_chunk > cache->range.first && ops < least_ops;)
+        ops += chunks[--cache->first_chunk].info.op_count;
+    AUTO(walker_fini) struct walker scout = {0};
+    start_scout(cache, &scout, cache->first_chunk);
+    segment_vec earlier = {0};
+    uint64_t count = 0;
+    while (scout_segment(cache, &scout, end_chunk, &earlier, &count)) {
+    }
+    cache->first_step -= count;
+    VEC_EACH(segment, &earlier)
+        (*segment)->first += cache->first_step;
+    VEC_EACH(segment, &cache->segments)
+        VEC_PUSH(&earlier, *segment);
+    vec_fini(&cache->segments);
+    cache->segments = earlier;
+    return true;
+}
+
+static bool is_near(const struct step_cache *cache, uint32_t from, uint32_t to, uint64_t most_ops)
+{
+    uint64_t ops = 0;
+    for (; from < to && ops <= most_ops; from++)
+        ops += chunks_of(cache)[from].info.op_count;
+    return ops <= most_ops;
+}
+
+bool step_cache_jump(struct step_cache *cache, uint64_t time_ns, uint64_t most_ops)
+{
+    struct chunk_range range = cache->range;
+    if (!query_can_start_anywhere(cache->query, range.thread))
+        return false;
+    const struct chunk *chunks = chunks_of(cache);
+    uint32_t chunk =
+        PARTITION_POINT(i, range.first, range.end - 1, chunks[i].info.end_ns < time_ns);
+    chunk -= chunk > range.first; // So that the calls on the screen above it have their times.
+    if (is_near(cache, range.first, chunk, most_ops)) {
+        if (!cache->first_step)
+            return false;
+        chunk = range.first;
+    } else if (chunk >= cache->first_chunk &&
+               is_near(cache, cache->scout.decoder.range.first, chunk, most_ops)) {
+        return false;
+    }
+    drop_segments(cache);
+    cache->has_ended = false;
+    cache->first_chunk = chunk;
+    cache->first_step = cache->step_count = chunk > range.first ? MIDDLE_STEP : 0;
+    start_scout(cache, &cache->scout, chunk);
+    add_segment(cache); // While `first_chunk` is still this scout's.
+    return true;
+}
+
+// The number of the segment that has a step, or the count of segments if there is no such step.
 static size_t find_segment(struct step_cache *cache, uint64_t index)
 {
+    while (index < cache->first_step)
+        if (!add_earlier_segments(cache))
+            return cache->segments.count;
     while (index >= cache->step_count)
         if (!add_segment(cache))
             return cache->segments.count;
     return PARTITION_POINT(i, 1, cache->segments.count, cache->segments.items[i]->first <= index) -
            1;
+}
+
+static void take_step(struct walker *walker, const struct event *event, struct step *step)
+{
+    bool is_partial =
+        !event_is_mark(event->kind) && !event_opens(event->kind) && VEC_LAST(&walker->calls).row;
+    timeline_take_step(walker, event, step);
+    if (is_partial) {
+        step->total_ns = COUNT_UNKNOWN;
+        free(TAKE(step->counts));
+    }
 }
 
 static void load(struct step_cache *cache, const struct segment *segment)
@@ -136,10 +273,12 @@ static void load(struct step_cache *cache, const struct segment *segment)
     forget(kept);
     AUTO(walker_fini) struct walker walker = {0};
     walker_copy(&walker, &segment->start);
+    if (segment->follows_jump)
+        reopen_calls(&walker);
     const event_vec *events;
     for (size_t i = 0; i < segment->read_count && (events = walker_read(&walker)); i++)
         VEC_EACH(event, events)
-            timeline_take_step(&walker, event, VEC_ADD(&kept->steps));
+            take_step(&walker, event, VEC_ADD(&kept->steps));
     VEC_RESIZE(&kept->steps,
                MAX(kept->steps.count, segment->step_count)); // The file may have changed.
     kept->segment = segment;
@@ -186,7 +325,7 @@ uint64_t step_cache_before(struct step_cache *cache, uint64_t time_ns)
     while ((!cache->segments.count || VEC_LAST(&cache->segments)->first_ns < time_ns) &&
            add_segment(cache)) {
     }
-    uint64_t index = 0;
+    uint64_t index = cache->first_step;
     VEC_EACH(segment, &cache->segments)
         index = (*segment)->first_ns < time_ns ? (*segment)->first : index;
     return index;

@@ -52,6 +52,24 @@ class Tui(Case):
         self.see("[1 report]", keys="x")
         self.quit()
 
+    def test_replay_goes_to_a_time(self):
+        self.fake(TRACE)
+        self.open()
+        self.see("[3 replay]", keys="3")
+        self.see("q quit d.c:5 draw", keys="@ 2 5 0 n s Enter")
+        self.see("q quit r.c:4 read", keys="@ 1 4 0 n s Enter")
+        self.see("q quit m.c:1 main", keys="@ 1 s Enter")
+        self.see("'soon'", keys="@ s o o n Enter")
+
+    def test_a_coarse_clock(self):
+        self.fake(":100 0 >main >f (1 < >f (2 100 < >f (3 < >f (4 600 < <")
+        self.open()
+        self.see("Self error", "q quit f.c", keys="/ f Enter")
+        self.see("took 0.500 us; the median is <2 ticks", keys="w")
+        self.assertEqual(re.findall(r"(?m)^ +([\d.]+) us +[\d.]+ us +(f.*\))", self.screen),
+                         [("0.500", "f(4)")])
+        self.see("q quit m.c", keys="Down")
+
     def test_graph_folds_and_finds_callers(self):
         self.fake(TRACE)
         self.open()

@@ -13,6 +13,7 @@ struct pane;
 
 // Those after `free` may be NULL.
 struct pane_type {
+    // It may number the lines anew, and then sets `top` to NO_LINE.
     uint64_t (*edge)(struct pane *pane, bool is_last); // NO_LINE if it is empty.
     uint64_t (*step)(struct pane *pane, uint64_t line, bool forward);
     char *(*text)(struct pane *pane, uint64_t line); // Printable.
@@ -24,6 +25,8 @@ struct pane_type {
     // Goes on to the next order or thread, or back.
     void (*sort)(struct pane *pane, bool forward);
     void (*switch_thread)(struct pane *pane, bool forward);
+    // Moves the cursor to the first line at or after a time, or else to the last.
+    void (*go_to_time)(struct pane *pane, uint64_t time_ns);
 };
 
 struct pane {

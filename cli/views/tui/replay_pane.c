@@ -4,10 +4,14 @@
 #include "analysis/latency.h"
 #include "query/step_cache.h"
 #include "views/common/counts.h"
+#include "views/common/modes.h"
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
 
 enum { INDENT_LIMIT_LEVELS = 100, STEPS_BETWEEN_LOOKS = 1 << 22 };
+
+// A jump walks this far, as that gives each call its time. It takes a fraction of a second.
+enum { MOST_WALKED_OPS = 1 << 24 };
 
 // The two steps of a call that is shown as one line.
 struct folded {
@@ -53,17 +57,30 @@ static uint64_t other_end(struct pane *pane, uint64_t index)
 static uint64_t step(struct pane *pane, uint64_t line, bool forward)
 {
     if (!forward)
-        return line ? other_end(pane, line - 1) : NO_LINE;
+        return step_cache_at(((struct replay_pane *)pane)->steps, line - 1)
+                   ? other_end(pane, line - 1)
+                   : NO_LINE;
     line = other_end(pane, line) + 1;
     return step_cache_at(((struct replay_pane *)pane)->steps, line) ? line : NO_LINE;
+}
+
+static void jump(struct replay_pane *replay, uint64_t time_ns)
+{
+    if (step_cache_jump(replay->steps, time_ns, MOST_WALKED_OPS)) {
+        replay->folds.count = 0;
+        replay->pane.top = NO_LINE;
+    }
 }
 
 static uint64_t edge(struct pane *pane, bool is_last)
 {
     struct step_cache *steps = ((struct replay_pane *)pane)->steps;
-    if (!steps || !step_cache_at(steps, 0))
+    if (!steps)
         return NO_LINE;
-    return is_last ? step(pane, step_cache_count(steps), false) : 0;
+    jump((struct replay_pane *)pane, is_last ? UINT64_MAX : 0);
+    if (is_last)
+        return step(pane, step_cache_count(steps), false);
+    return step_cache_at(steps, 0) ? 0 : NO_LINE;
 }
 
 static void add_comment(string_vec *parts, const char *text)
@@ -84,9 +101,10 @@ static char *text(struct pane *pane, uint64_t line)
     const struct query *query = pane->query;
     const struct name *name = &query->names[first.function];
     AUTO(strings_fini) string_vec parts = {0};
-    bool is_untimed = closes(last) && query_is_untimed(query, last.function);
-    strings_add(&parts, "%11s %11s  %*s",
-                opens(last) || is_untimed ? "" : text_duration(last.total_ns).text,
+    bool is_partial = last.total_ns == COUNT_UNKNOWN;
+    bool has_time = !opens(last) && !is_partial && trace_measures(query->trace, last.total_ns) &&
+                    !(closes(last) && query_is_untimed(query, last.function));
+    strings_add(&parts, "%11s %11s  %*s", has_time ? text_duration(last.total_ns).text : "",
                 text_duration(first.time_ns - query->trace->first_ns).text,
                 2 * (int)MIN(first.depth, INDENT_LIMIT_LEVELS), "");
     if (first.depth > INDENT_LIMIT_LEVELS)
@@ -108,6 +126,7 @@ static char *text(struct pane *pane, uint64_t line)
                                       : "");
     add_comment(&parts, opens(first) ? event_remark(first.kind) : NULL);
     add_comment(&parts, closes(last) ? event_remark(last.kind) : NULL);
+    add_comment(&parts, is_partial ? "its start was jumped over" : NULL);
     AUTO_FREE char *counts =
         last.counts ? counts_describe(&query->metrics, last.function, last.counts) : NULL;
     add_comment(&parts, counts);
@@ -191,15 +210,47 @@ static void switch_thread(struct pane *pane, bool forward)
                 (replay->range + (forward ? 1 : replay->ranges.count - 1)) % replay->ranges.count);
 }
 
+static void go_to_time(struct pane *pane, uint64_t time_ns)
+{
+    struct replay_pane *replay = (struct replay_pane *)pane;
+    jump(replay, time_ns);
+    uint64_t index = step_cache_before(replay->steps, time_ns);
+    const struct step *found;
+    while ((found = step_cache_at(replay->steps, index)) && found->time_ns < time_ns)
+        index++;
+    if (!found) {
+        pane->cursor = edge(pane, true);
+        return;
+    }
+    unfold(replay, index, 0);
+    pane->cursor = MIN(index, other_end(pane, index));
+}
+
+// Under a coarse clock, many calls of one function begin at one time, and only its end tells which.
+static bool ends_at(struct replay_pane *replay, uint64_t opening, uint64_t end_ns)
+{
+    struct pane *pane = &replay->pane;
+    if (!trace_has(pane->query->trace, HAS_COARSE_CLOCK))
+        return true;
+    uint32_t depth = step_at(pane, opening).depth;
+    return step_at(pane, step_cache_find_depth(replay->steps, opening, true, depth)).time_ns ==
+           end_ns;
+}
+
 // A recursion may have several calls that begin at one time. The first is the outermost.
 static void go_to_call(struct replay_pane *replay, uint32_t function, const struct slow_call *call)
 {
     for (size_t range = 0; range < replay->ranges.count; range++)
         if (replay->ranges.items[range].thread == call->thread && range != replay->range)
             open_thread(replay, range);
+    jump(replay, call->start_ns);
     uint64_t index = step_cache_before(replay->steps, call->start_ns);
+    replay->pane.cursor = step_cache_at(replay->steps, index)
+                              ? MIN(index, other_end(&replay->pane, index))
+                              : edge(&replay->pane, true);
     for (const struct step *step; (step = step_cache_at(replay->steps, index)); index++) {
-        if (step->time_ns == call->start_ns && opens(*step) && step->function == function) {
+        if (step->time_ns == call->start_ns && opens(*step) && step->function == function &&
+            ends_at(replay, index, call->end_ns)) {
             unfold(replay, index, 0);
             replay->pane.top = replay->pane.cursor = index;
             return;
@@ -219,9 +270,10 @@ char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function)
     if (!latency.slowest.count)
         return string_format("%s has no call of its own here.", label);
     go_to_call((struct replay_pane *)pane, function, latency.slowest.items);
-    return string_format("The slowest call of %s took %s; the median is %s.", label,
-                         text_duration(latency.slowest.items->total_ns).text,
-                         text_duration(histogram_percentile_ns(&latency.histogram, 50)).text);
+    return string_format(
+        "The slowest call of %s took %s; the median is %s.", label,
+        duration_text(pane->query->trace, latency.slowest.items->total_ns).text,
+        duration_text(pane->query->trace, histogram_percentile_ns(&latency.histogram, 50)).text);
 }
 
 static void release(struct pane *pane)
@@ -243,7 +295,8 @@ struct pane *replay_pane_new(struct query *query, const struct profile *profile)
                                           .find = find,
                                           .free = release,
                                           .fold = fold,
-                                          .switch_thread = switch_thread};
+                                          .switch_thread = switch_thread,
+                                          .go_to_time = go_to_time};
     struct replay_pane *replay = NEW(struct replay_pane);
     replay->pane =
         (struct pane){.type = &type,

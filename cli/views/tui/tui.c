@@ -1,5 +1,6 @@
 #include "views/tui/tui.h"
 
+#include "base/values.h"
 #include "console/terminal.h"
 #include "views/common/frame.h"
 #include "views/tui/pane.h"
@@ -18,6 +19,7 @@ static const char *const help[] = {
     "/  n N         search for a function, by a pattern as for -F; next, previous",
     "s S            sort by the next column, or the previous",
     "t T            in replay: the next thread, or the previous",
+    "@              in replay: go to an elapsed time, such as 1.5s",
     "c              the function's callers",
     "w              its slowest call, in replay",
     "e              open its source in $EDITOR",
@@ -193,11 +195,12 @@ static void find_next(struct tui *tui, struct pane *pane, const bool *chosen, bo
 }
 
 // NULL if the user thinks better of it.
-static char *read_pattern(struct tui *tui)
+static char *read_answer(struct tui *tui, const char *prompt)
 {
     AUTO(vec_fini) byte_vec typed = {0};
     for (;;) {
-        tell(tui, string_format("/%.*s", (int)typed.count, typed.count ? (char *)typed.items : ""));
+        tell(tui, string_format("%s%.*s", prompt, (int)typed.count,
+                                typed.count ? (char *)typed.items : ""));
         draw(tui);
         free(TAKE(tui->message));
         int key = screen_key();
@@ -214,7 +217,7 @@ static char *read_pattern(struct tui *tui)
 // A part of a name matches too.
 static void search(struct tui *tui, struct pane *pane)
 {
-    AUTO_FREE char *pattern = read_pattern(tui);
+    AUTO_FREE char *pattern = read_answer(tui, "/");
     free(TAKE(tui->matches));
     if (!pattern)
         return;
@@ -230,6 +233,17 @@ static void search(struct tui *tui, struct pane *pane)
         find_next(tui, pane, tui->matches, true);
     else
         tell_error(tui, TAKE(error));
+}
+
+static void ask_for_time(struct tui *tui, struct pane *pane)
+{
+    AUTO_FREE char *text = read_answer(tui, "Go to the time: ");
+    uint64_t elapsed_ns = 0;
+    if (!text || tell_error(tui, parse_duration(text, &elapsed_ns)))
+        return;
+    show_busy("Reading...");
+    uint64_t first_ns = tui->query->trace->first_ns;
+    pane->type->go_to_time(pane, first_ns + MIN(elapsed_ns, UINT64_MAX - first_ns));
 }
 
 static void show_in_graph(struct tui *tui, uint32_t function)
@@ -298,6 +312,8 @@ static void press_on_line(struct tui *tui, struct pane *pane, int key)
         move_to_edge(pane, key == PRESS_END);
     else if (key == '/')
         search(tui, pane);
+    else if (key == '@' && type->go_to_time)
+        ask_for_time(tui, pane);
     else if (key == 'n' || key == 'N')
         find_next(tui, pane, tui->matches, key == 'n');
     else if ((key == 's' || key == 'S') && type->sort)
