@@ -150,8 +150,8 @@ static void add_call(struct slicing *slicing, const struct slice *slice)
     put_number(row, slice->start_ns);
     put_number(row, slice->end_ns);
     uint64_t unknown = query_is_untimed(slicing->query, slice->function) ? COUNT_UNKNOWN : 0;
-    put_number(row, slice->total_ns | unknown);
-    put_number(row, slice->self_ns | unknown);
+    put_number(row, query_call_ns(slicing->query, slice->function, slice->total_ns));
+    put_number(row, query_call_ns(slicing->query, slice->function, slice->self_ns));
     put_text(row, event_remark(slice->opened));
     put_text(row, event_remark(slice->closed));
     put_text(row, slice->values[0]);
@@ -222,7 +222,7 @@ struct error *sqlite_export(struct query *query, const struct export_options *op
                             struct out *out)
 {
     static const struct slice_format format = {
-        .has_own_durations = true, .begin = begin, .close = add_call, .end = end};
+        .has_own_durations = true, .is_table = true, .begin = begin, .close = add_call, .end = end};
     AUTO_FREE char *path = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
     AUTO(fd_close) int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
