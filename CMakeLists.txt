@@ -21,6 +21,17 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${FTRACE_WERROR}>:-Werror>)
 include_directories(include include/arch/${FTRACE_ARCH})
 
+# Intel's Skylake cores decode a jump anew each time if it touches a 32-byte boundary.
+include(CheckCCompilerFlag)
+foreach(flag -mbranches-within-32B-boundaries -Wa,-mbranches-within-32B-boundaries)
+    string(MAKE_C_IDENTIFIER "has${flag}" known)
+    check_c_compiler_flag(${flag} ${known})
+    if(${known})
+        add_compile_options(${flag})
+        break()
+    endif()
+endforeach()
+
 # Defines the target `name` for a system library, or stops and names the package that has it.
 function(require_library name header package)
     find_path(${name}_INCLUDE_DIR ${header})

@@ -70,6 +70,23 @@ static struct error *start_sampler(struct recorder *recorder)
     return NULL;
 }
 
+static void note_short_limits(struct recorder *recorder)
+{
+    enum { SAFE_TICKS = 10 };
+    const struct filter_rules *rules = &recorder->code.map.rules;
+    uint64_t tick_ns = recorder->config.options.clock.tick_ns;
+    bool is_short = rules->min_time_ns - 1 < SAFE_TICKS * tick_ns - 1;
+    VEC_EACH(rule, &rules->triggers.rules)
+        is_short |= rule->trigger.min_time_ns - 1 < SAFE_TICKS * tick_ns - 1 ||
+                    rule->trigger.snapshot_ns - 1 < SAFE_TICKS * tick_ns - 1;
+    if (tick_ns && is_short)
+        notes_add(
+            &recorder->notes, 0,
+            "the clock ticks every %s, so a limit on a call's time is met by chance within that; "
+            "use %s or more, or a shorter tick",
+            text_duration(tick_ns).text, text_duration(SAFE_TICKS * tick_ns).text);
+}
+
 struct error *recorder_init(struct recorder *recorder, char *const *argv,
                             const struct record_options *options,
                             const struct filter_options *filters, struct staged_file *output)
@@ -144,6 +161,7 @@ void recorder_write_run(struct recorder *recorder, const char *filters)
                                         recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
     throttle_init(&recorder->state.throttle, config->options.brief_ns, run.call_cost_ps / 1000);
     writer_record(&recorder->store.writer, RECORD_RUN, 0, &run);
+    note_short_limits(recorder);
     writer_flush_records(&recorder->store.writer);
     retention_serve(&recorder->retention, run.start_ns);
 }

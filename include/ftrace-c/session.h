@@ -204,10 +204,11 @@ struct session_seal {
 };
 
 struct session {
-    _Atomic uint32_t is_disabled;  // Then hooks return at once.
-    _Atomic uint32_t needs_resync; // They have been disabled, or the filters have changed.
-    _Atomic uint64_t tick;     // While a coarse clock runs, its ticks as in a raw event; else 0.
-    _Atomic uint32_t revision; // Rises when actions in the function tables have changed.
+    _Atomic uint32_t is_disabled; // Then hooks return at once.
+    uint32_t counts_arcs;         // Then they first look for an arc table.
+    _Atomic uint64_t tick;        // While a coarse clock runs, its ticks as in a raw event; else 0.
+    _Atomic uint32_t needs_resync;  // Hooks have been disabled, or the filters have changed.
+    _Atomic uint32_t revision;      // Rises when actions in the function tables have changed.
     _Atomic uint32_t hooks_are_off; // The recorder has made them no-ops, as recording is off.
     // Hooks read the above all the time, and so they have a cache line of their own.
     _Alignas(64) _Atomic uint32_t

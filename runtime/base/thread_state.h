@@ -45,8 +45,8 @@ struct thread {
     struct ring_writer *writer;
     ptrdiff_t rseq_offset; // From the thread pointer to glibc's struct rseq.
     bool is_watchful;      // It has counters, or a coarse clock.
-    bool counts_arcs;      // Its writer has had an arc table.
-    bool shared;           // Another task runs on this thread-local storage.
+
+    bool shared; // Another task runs on this thread-local storage.
     struct thread_buffers *buffers;
     struct arc_counts *arc_counts;
     struct counters *counters; // Or NULL.

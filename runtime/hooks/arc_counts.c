@@ -83,7 +83,8 @@ static void offer_to_fast_path(const struct arc_counts *counts, size_t index)
     if (writer->arc_table == word || this_thread.shared)
         return;
     writer->arc_table = word;
-    this_thread.counts_arcs = true;
+    if (!session.counts_arcs)
+        session.counts_arcs = 1;
     // Pairs with arc_counts_forget_addresses(): either it withdraws this, or this sees its epoch.
     if (counts->epoch != epoch)
         writer->arc_table = 0;

@@ -24,6 +24,7 @@ struct error *code_map_init(struct code_map *map, const struct record_config *co
     };
     VEC_RESIZE(&map->functions, 1);
     VEC_RESIZE(&map->trace_ids, 1);
+    VEC_RESIZE(&map->enter_ops, 1);
     VEC_EACH(directory, &options->debug_directories)
         debug_info_add_directory(*directory);
     TRY(error_within(
@@ -55,6 +56,7 @@ void code_map_fini(struct code_map *map)
     vec_fini(&map->modules);
     vec_fini(&map->functions);
     vec_fini(&map->trace_ids);
+    vec_fini(&map->enter_ops);
 }
 
 struct function_record code_map_describe(const struct code_function *function)
@@ -124,6 +126,7 @@ uint32_t code_map_add(struct code_map *map, struct code_function function)
     free(record.file);
     VEC_PUSH(&map->functions, function);
     VEC_PUSH(&map->trace_ids, 0);
+    VEC_PUSH(&map->enter_ops, 0);
     return map->functions.count - 1;
 }
 
@@ -345,8 +348,11 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
     record.untimed = map->rules.actions.items[id] & ACTION_ENTRY_ONLY &&
                      function->kind < FUNCTION_SPAN && !(map->common_action & ACTION_COUNT_ARC);
     writer_record(map->writer, RECORD_FUNCTION, ++map->written_functions, &record);
-    // Workers read it without the lock.
+    // Workers read these without the lock.
     __atomic_store_n(&map->trace_ids.items[id], map->written_functions, __ATOMIC_RELEASE);
+    if (map->written_functions <= UINT16_MAX - OP_ENTER)
+        __atomic_store_n(&map->enter_ops.items[id], OP_ENTER + map->written_functions,
+                         __ATOMIC_RELEASE);
     if (module->binary && !looks_now && !is_systems)
         srcline_add(&map->srcline, (struct lookup){.binary = module->binary,
                                                    .sources = &module->sources,

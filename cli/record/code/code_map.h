@@ -54,7 +54,8 @@ struct code_map {
     VEC(struct code_module *) modules;
     VEC(struct code_function) functions; // By the runtime's id.
     id_vec trace_ids;                    // Likewise. 0 until it is written.
-    struct intern names;                 // From ftrace.h, each after a letter for its kind.
+    VEC(uint16_t) enter_ops; // Likewise: the op that calls it, or 0 if that takes an operand.
+    struct intern names;     // From ftrace.h, each after a letter for its kind.
     id_vec named_ids;
     uint32_t written_modules;
     uint32_t written_functions;

@@ -98,10 +98,14 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
     uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
     uint64_t paused_ns = kind == RAW_PAUSE ? clock_scale(raw.body, context->clock.long_rate) : 0;
     if (context->ticker) {
-        uint64_t began_ns = ticker_round_ns(context->ticker, time_ns - MIN(paused_ns, time_ns));
-        decoder->tick = ticker_span(context->ticker, &context->clock, raw.head);
+        if (paused_ns)
+            paused_ns =
+                time_ns - ticker_round_ns(context->ticker, time_ns - MIN(paused_ns, time_ns));
+        if (!decoder->tick.start_ns ||
+            (raw.head - decoder->tick.start) >> RAW_TICKS_SHIFT > decoder->tick.ticks)
+            decoder->tick = ticker_span(context->ticker, &context->clock, raw.head);
+        paused_ns -= MIN(paused_ns, time_ns - MIN(decoder->tick.start_ns, time_ns));
         time_ns = decoder->tick.start_ns;
-        paused_ns = paused_ns ? time_ns - MIN(began_ns, time_ns) : 0;
     }
     if (paused_ns)
         count_pause(decoder, time_ns, paused_ns);

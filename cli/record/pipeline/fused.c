@@ -6,10 +6,9 @@
 // The program may be writing over the ring, so each word is read once, and checked.
 #include "record/pipeline/fused.h"
 
-#include "trace/datum.h"
-
 enum {
-    WINDOW_FRAMES = 256,
+    MOST_EVENTS = 2048,
+    NESTING_FRAMES = 256, // Tail calls go no higher in the window, to stay within their limit.
     LOADED_FRAMES = 8,
     TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK,
     NEAR_WORDS = SLOT_NEAR_BYTES / 8,
@@ -19,21 +18,8 @@ struct window {
     uint64_t *top;
     uint64_t *lowest;
     size_t first; // The depth of the frame at the bottom, which stays.
-    uint64_t places[WINDOW_FRAMES];
+    uint64_t places[LOADED_FRAMES + MOST_EVENTS];
 };
-
-// What one go of the loop has done.
-struct progress_made {
-    size_t taken;
-    size_t op_count;
-    size_t value_count;
-    uint64_t time_ns;
-};
-
-static uint64_t words_below(uint64_t place, uint64_t body)
-{
-    return (place >> RAW_FUNCTION_BITS) - (body >> RAW_FUNCTION_BITS);
-}
 
 static void load_window(struct window *window, const struct stack *stack)
 {
@@ -62,18 +48,88 @@ static void store_window(const struct window *window, struct stack *stack, struc
     }
 }
 
-static void put_lone_integer(byte_vec *stream, struct lone_integer lone, uint64_t word)
+// Where the loop stands.
+struct position {
+    const volatile struct raw_event *raw;
+    uint16_t *op;
+    uint8_t *delta;
+    uint64_t *top;
+    uint64_t stamp;   // The latest raw event's head, without its tag.
+    uint32_t part_ns; // What its time has after the point, times 2^32.
+    size_t value_count;
+};
+
+// It stays the same while the loop runs.
+struct fusing {
+    struct window *window;
+    struct clock_span span;
+    uint64_t brief_ticks; // A gap below this needs no look at the span, and no operand.
+    const volatile struct raw_event *end;
+    const uint16_t *ops_by_function;
+    uint64_t function_count;
+    const struct fetch_lists *fetch_lists;
+    byte_vec *streams;
+};
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE void put_op(struct position *at, uint16_t op, uint8_t delta_ns)
 {
-    size_t start = stream->count;
-    VEC_PUSH(stream, 0);
-    datum_put(
-        stream, lone.form,
-        (struct datum){lone.form, .number = pending_args_cut(word, lone.size_bits, lone.form)});
-    stream->items[start] = stream->count - start - 1;
+    *at->op++ = op;
+    *at->delta++ = delta_ns;
+}
+
+INLINE bool open_call(const struct fusing *fusing, struct position *at, uint64_t body,
+                      uint8_t delta_ns)
+{
+    uint64_t function = body & RAW_FUNCTION_MASK;
+    uint16_t op = function < fusing->function_count
+                      ? __atomic_load_n(&fusing->ops_by_function[function], __ATOMIC_RELAXED)
+                      : 0;
+    if (!op)
+        return false;
+    *++at->top = body;
+    put_op(at, op, delta_ns);
+    return true;
+}
+
+INLINE bool close_call(const struct fusing *fusing, struct position *at, uint8_t delta_ns)
+{
+    if (__builtin_expect(at->top == fusing->window->lowest, 0)) {
+        if (at->top == fusing->window->places)
+            return false;
+        fusing->window->lowest--;
+    }
+    at->top--;
+    put_op(at, OP_RETURN, delta_ns);
+    return true;
+}
+
+// False if it is not taken, or only in part.
+INLINE bool take_event(const struct fusing *fusing, struct position *at, uint32_t tag,
+                       uint64_t body, uint8_t delta_ns)
+{
+    uint64_t slot = *at->top & ~(uint64_t)RAW_FUNCTION_MASK;
+    if (tag == RAW_TAG(RAW_CALL))
+        return slot - body - 1 < (uint64_t)NEAR_WORDS << RAW_FUNCTION_BITS &&
+               open_call(fusing, at, body, delta_ns);
+    if (tag == RAW_TAG(RAW_RETURN)) { // It ends the tail calls in its slot too.
+        if (slot != body || !close_call(fusing, at, delta_ns))
+            return false;
+        while (__builtin_expect(*at->top - body <= RAW_FUNCTION_MASK, 0))
+            if (!close_call(fusing, at, 0))
+                return false;
+        return true;
+    }
+    if (tag == RAW_TAG(RAW_EXIT))
+        return *at->top == body && close_call(fusing, at, delta_ns);
+    return tag == RAW_TAG(RAW_NEST) && body - slot <= RAW_FUNCTION_MASK &&
+           at->top < &fusing->window->places[NESTING_FRAMES] &&
+           open_call(fusing, at, body, delta_ns);
 }
 
 // Its form is FORM_UNKNOWN unless a raw event is all the arguments of the call `next`.
-static struct lone_integer lone_integer_for(const struct fetch_lists *lists, uint64_t head,
+INLINE struct lone_integer lone_integer_for(const struct fetch_lists *lists, uint64_t head,
                                             uint64_t next)
 {
     uint32_t function = next & RAW_FUNCTION_MASK;
@@ -83,87 +139,92 @@ static struct lone_integer lone_integer_for(const struct fetch_lists *lists, uin
                : (struct lone_integer){0};
 }
 
-// There is room for two ops for each raw event, and one for each frame that is loaded.
-static inline __attribute__((always_inline)) struct progress_made
-run(struct thread_pipeline *pipeline, struct window *window, struct clock_span span,
-    const volatile struct raw_event *first, size_t count, bool with_values)
+INLINE void put_lone_integer(byte_vec *stream, struct lone_integer lone, uint64_t word)
 {
-    const struct code *code = pipeline->decoder->context->code;
-    byte_vec *streams = pipeline->sink.encoder.streams;
-    uint16_t *const ops = (uint16_t *)(streams[STREAM_OPS].items + streams[STREAM_OPS].count);
-    uint8_t *const deltas = streams[STREAM_DELTAS].items + streams[STREAM_DELTAS].count;
-    const uint32_t *const trace_ids = code->map.trace_ids.items;
-    const uint64_t function_count = code->map.trace_ids.count;
-    uint64_t *top = window->top;
-    int64_t last_ns = (int64_t)(pipeline->decoder->stack.time_ns - span.start_ns);
-    size_t op_count = 0;
-    size_t value_count = 0;
+    enum { LONGEST_BYTES = 11, MORE = 0x80 };
+    uint64_t number = pending_args_cut(word, lone.size_bits, lone.form);
+    number = lone.form == FORM_SIGNED ? number << 1 ^ -(number >> 63) : number;
+    uint8_t *size = VEC_RESERVE(stream, LONGEST_BYTES) + stream->count;
+    uint8_t *to = size + 1;
+    for (; number >= MORE; number >>= 7)
+        *to++ = number | MORE;
+    *to = number;
+    *size = to - size;
+    stream->count += to + 1 - size;
+}
 
-    const volatile struct raw_event *raw = first;
-    for (const volatile struct raw_event *end = first + count; raw < end; raw++) {
-        uint64_t head = raw->head;
-        uint64_t body = raw->body;
+// There is room for two ops for each raw event, and one for each frame that is loaded. The time
+// that passes is the sum of the deltas, and of `*escaped_ns`.
+INLINE struct position run(struct fusing fusing, struct position at, uint64_t *escaped_ns,
+                           bool with_values)
+{
+    for (; at.raw < fusing.end; at.raw++) {
+        uint64_t head = at.raw->head;
+        uint64_t body = at.raw->body;
         uint64_t word = body;
         struct lone_integer lone = {0};
-        if (with_values && (head & TAG_MASK) == RAW_TAG(RAW_VALUE) && raw + 1 < end) {
-            lone = lone_integer_for(&code->fetch_lists, head, body = raw[1].body);
-            head = raw[1].head;
+        if (with_values && (head & TAG_MASK) == RAW_TAG(RAW_VALUE) && at.raw + 1 < fusing.end) {
+            lone = lone_integer_for(fusing.fetch_lists, head, body = at.raw[1].body);
+            head = at.raw[1].head;
             if (!lone.form || (head & TAG_MASK) != RAW_TAG(RAW_CALL))
                 break;
         }
-        uint64_t ticks = (head - span.start) >> RAW_TICKS_SHIFT;
-        if (ticks > span.ticks)
-            break;
-        uint32_t tag = head & TAG_MASK;
-        if (tag == RAW_TAG(RAW_CALL) || tag == RAW_TAG(RAW_NEST)) {
-            uint64_t gap = words_below(*top, body);
-            uint64_t function = body & RAW_FUNCTION_MASK;
-            if ((tag == RAW_TAG(RAW_CALL) ? gap - 1 >= NEAR_WORDS : gap != 0) ||
-                function >= function_count || top == &window->places[WINDOW_FRAMES - 1])
-                break;
-            uint32_t id = __atomic_load_n(&trace_ids[function], __ATOMIC_RELAXED);
-            if (id - 1 >= UINT16_MAX - OP_ENTER)
-                break;
-            *++top = body;
-            ops[op_count] = OP_ENTER + id;
+        uint64_t ticks = (head - at.stamp) >> RAW_TICKS_SHIFT;
+        uint64_t scaled = at.part_ns + ticks * fusing.span.rate;
+        uint64_t delta_ns = scaled >> 32;
+        uint16_t *op = at.op;
+        bool is_taken;
+        if (__builtin_expect(ticks < fusing.brief_ticks, 1)) {
+            is_taken = take_event(&fusing, &at, head & TAG_MASK, body, delta_ns);
         } else {
-            bool returns = tag == RAW_TAG(RAW_RETURN);
-            if (returns ? words_below(*top, body) : tag != RAW_TAG(RAW_EXIT) || *top != body)
+            uint64_t into_span = (head - fusing.span.start) >> RAW_TICKS_SHIFT;
+            if (into_span > fusing.span.ticks || ticks > into_span)
                 break;
-            if (__builtin_expect(top == window->lowest, 0)) {
-                if (top == window->places)
-                    break;
-                window->lowest--;
+            is_taken = take_event(&fusing, &at, head & TAG_MASK, body, MIN(delta_ns, DELTA_ESCAPE));
+            if (at.op != op && delta_ns >= DELTA_ESCAPE) {
+                put_varint(&fusing.streams[STREAM_OPERANDS], delta_ns - DELTA_ESCAPE);
+                *escaped_ns += delta_ns - DELTA_ESCAPE;
             }
-            top--;
-            ops[op_count] = OP_RETURN;
-            if (__builtin_expect(returns && !words_below(*top, body), 0))
-                raw--; // It is also the return of the call that made this tail call.
         }
-        int64_t time_ns = (int64_t)(ticks * span.rate >> 32);
-        uint64_t delta_ns = time_ns - last_ns;
-        if (__builtin_expect(delta_ns >= DELTA_ESCAPE, 0)) {
-            bool is_later = time_ns > last_ns;
-            if (is_later)
-                put_varint(&streams[STREAM_OPERANDS], delta_ns - DELTA_ESCAPE);
-            delta_ns = is_later ? DELTA_ESCAPE : 0;
-            time_ns = MAX(time_ns, last_ns);
-        }
-        deltas[op_count++] = delta_ns;
-        last_ns = time_ns;
+        if (!is_taken)
+            break;
+        at.stamp += ticks << RAW_TICKS_SHIFT;
+        at.part_ns = scaled;
         if (with_values && lone.form) {
-            put_lone_integer(&streams[STREAM_VALUES], lone, word);
-            ops[op_count] = OP_VALUES;
-            deltas[op_count++] = 0;
-            value_count++;
-            raw++;
+            put_lone_integer(&fusing.streams[STREAM_VALUES], lone, word);
+            put_op(&at, OP_VALUES, 0);
+            at.value_count++;
+            at.raw++;
         }
     }
-    window->top = top;
-    return (struct progress_made){.taken = raw - first,
-                                  .op_count = op_count,
-                                  .value_count = value_count,
-                                  .time_ns = span.start_ns + last_ns};
+    return at;
+}
+
+__attribute__((noinline)) static struct position run_plain(const struct fusing *fusing,
+                                                           struct position at, uint64_t *escaped_ns)
+{
+    return run(*fusing, at, escaped_ns, false);
+}
+
+__attribute__((noinline)) static struct position
+run_with_values(const struct fusing *fusing, struct position at, uint64_t *escaped_ns)
+{
+    return run(*fusing, at, escaped_ns, true);
+}
+
+static uint64_t sum_of(const uint8_t *bytes, const uint8_t *end)
+{
+    enum { STRIDE = 32 }; // A fixed count lets the compiler use vectors.
+    uint64_t sum = 0;
+    for (; end - bytes >= STRIDE; bytes += STRIDE) {
+        uint32_t part = 0;
+        for (int i = 0; i < STRIDE; i++)
+            part += bytes[i];
+        sum += part;
+    }
+    while (bytes < end)
+        sum += *bytes++;
+    return sum;
 }
 
 // The decoder and the encoder must stand at the same place and time, with nothing in between.
@@ -177,52 +238,78 @@ static bool can_fuse(const struct thread_pipeline *pipeline)
            !pipeline->control->uses_toggles && !pipeline->control->throttle.limit_ns &&
            sink_is_encoding(sink) && stack->frames.count && !stack->events.count &&
            stack->place == PLACE_UNKNOWN && !decoder->pending.groups.count &&
-           VEC_LAST(&stack->frames).chain < SLOT_CHAIN_LIMIT - WINDOW_FRAMES &&
+           VEC_LAST(&stack->frames).chain < SLOT_CHAIN_LIMIT - NESTING_FRAMES &&
            sink->encoder.stack.count == stack->frames.count &&
            sink->encoder.info.end_ns == stack->time_ns && sink->encoder.run_ns == stack->run_ns;
 }
 
-static struct progress_made take_some(struct thread_pipeline *pipeline,
-                                      const volatile struct raw_event *raw_events, size_t count)
+// Gives how many it took, and how many ops they made.
+static size_t take_some(struct thread_pipeline *pipeline,
+                        const volatile struct raw_event *raw_events, size_t count, size_t *op_count)
 {
     struct thread_decoder *decoder = pipeline->decoder;
     struct stack *stack = &decoder->stack;
     struct encoder *encoder = &pipeline->sink.encoder;
-    const struct code_map *code_map = &decoder->context->code->map;
+    const struct code *code = decoder->context->code;
     struct clock_span span;
     if (!can_fuse(pipeline) || !thread_decoder_span(decoder, &span))
-        return (struct progress_made){0};
+        return 0;
     span.ticks = MIN(span.ticks, INT64_MAX / (span.rate + 1));
+    // Times go on from the latest event's, which must be in the span too.
+    uint64_t since_ns = stack->time_ns - MIN(span.start_ns, stack->time_ns);
+    uint64_t from =
+        span.rate ? MIN(((unsigned __int128)since_ns << 32) / span.rate, span.ticks) : 0;
+    if (stack->time_ns < span.start_ns || (!span.rate && since_ns))
+        return 0;
+
+    count = MIN(count, MOST_EVENTS);
     count = (encoder_make_room(encoder, 2 * count + LOADED_FRAMES) - LOADED_FRAMES) / 2;
 
     struct window window;
     load_window(&window, stack);
-    struct progress_made made = decoder->context->config->has_values
-                                    ? run(pipeline, &window, span, raw_events, count, true)
-                                    : run(pipeline, &window, span, raw_events, count, false);
+    byte_vec *ops = &encoder->streams[STREAM_OPS];
+    byte_vec *deltas = &encoder->streams[STREAM_DELTAS];
+    struct fusing fusing = {.window = &window,
+                            .span = span,
+                            .brief_ticks =
+                                span.rate ? ((DELTA_ESCAPE - 1ULL) << 32) / span.rate : 1,
+                            .end = raw_events + count,
+                            .ops_by_function = code->map.enter_ops.items,
+                            .function_count = code->map.enter_ops.count,
+                            .fetch_lists = &code->fetch_lists,
+                            .streams = encoder->streams};
+    struct position start = {.raw = raw_events,
+                             .op = (uint16_t *)(ops->items + ops->count),
+                             .delta = deltas->items + deltas->count,
+                             .top = window.top,
+                             .stamp = span.start + (from << RAW_TICKS_SHIFT)};
+    uint64_t passed_ns = 0;
+    struct position at = (decoder->context->config->has_values ? run_with_values : run_plain)(
+        &fusing, start, &passed_ns);
+
     size_t old_depth = stack->frames.count;
-    store_window(&window, stack, encoder, code_map->trace_ids.items);
-    encoder->streams[STREAM_OPS].count += made.op_count * sizeof(uint16_t);
-    encoder->streams[STREAM_DELTAS].count += made.op_count;
-    encoder->info.call_count +=
-        (made.op_count - made.value_count + stack->frames.count - old_depth) / 2;
+    window.top = at.top;
+    store_window(&window, stack, encoder, code->map.trace_ids.items);
+    *op_count = at.op - start.op;
+    ops->count += *op_count * sizeof *at.op;
+    deltas->count += *op_count;
+    encoder->info.call_count += (*op_count - at.value_count + stack->frames.count - old_depth) / 2;
     encoder->info.function_limit =
-        __atomic_load_n(&code_map->written_functions, __ATOMIC_ACQUIRE) + 1;
-    stack_advance(stack, made.time_ns, 0);
+        __atomic_load_n(&code->map.written_functions, __ATOMIC_ACQUIRE) + 1;
+    stack_advance(stack, stack->time_ns + passed_ns + sum_of(start.delta, at.delta), 0);
     encoder->info.end_ns = stack->time_ns;
     encoder->run_ns = stack->run_ns;
-    decoder->leaving &= !made.taken;
-    return made;
+    decoder->leaving &= !*op_count;
+    return at.raw - raw_events;
 }
 
 size_t fused_take(struct thread_pipeline *pipeline, const volatile struct raw_event *raw_events,
                   size_t count)
 {
     size_t taken = 0;
-    struct progress_made made = {0};
-    do { // It also stops at the window's edges, and at the chunk's end.
-        made = take_some(pipeline, raw_events + taken, count - taken);
-        taken += made.taken;
-    } while (made.op_count >= LOADED_FRAMES - 1 && taken < count);
+    for (size_t op_count = LOADED_FRAMES; op_count >= LOADED_FRAMES - 1 && taken < count;) {
+        op_count = 0; // It also stops at the window's edges, and at the chunk's end.
+        taken += take_some(pipeline, raw_events + taken, count - taken, &op_count);
+    }
     return taken;
 }

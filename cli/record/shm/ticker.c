@@ -11,6 +11,9 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/monotonic.h"
 #include "base/threads.h"
@@ -64,10 +67,30 @@ static void tick_while_needed(struct ticker *ticker)
     }
 }
 
+// A late tick spoils times, so it should get a CPU at once. A user may not have real-time priority,
+// but since Linux 6.12 may ask for short turns, which come first. See sched_setattr(2).
+static void become_punctual(void)
+{
+    enum { SHORTEST_TURN_NS = 100000 };
+    prctl(PR_SET_TIMERSLACK, 1);
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1}) == 0)
+        return;
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {.size = sizeof attributes,
+                    .nice = getpriority(PRIO_PROCESS, 0),
+                    .runtime_ns = SHORTEST_TURN_NS};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *run(void *opaque)
 {
     struct ticker *ticker = opaque;
-    prctl(PR_SET_TIMERSLACK, 1);
+    become_punctual();
     while (!ticker->stopping)
         if (sem_wait(&ticker->needed) == 0 && monotonic_ns() < ticker->until_ns)
             tick_while_needed(ticker);

@@ -57,7 +57,7 @@ SAME(SESSION_NEEDS_RESYNC, offsetof(struct session, needs_resync));
 SAME(SESSION_TICK, offsetof(struct session, tick));
 SAME(SETTINGS_FILTERED, offsetof(struct session_settings, filtered));
 SAME(THREAD_IS_WATCHFUL, offsetof(struct thread, is_watchful));
-SAME(THREAD_COUNTS_ARCS, offsetof(struct thread, counts_arcs));
+SAME(SESSION_DISABLED + 4, offsetof(struct session, counts_arcs));
 SAME(THREAD_SHARED, offsetof(struct thread, shared));
 SAME(TAG_VALUE, RAW_TAG(RAW_VALUE));
 SAME(VALUE_LABEL_SHIFT, RAW_TICKS_SHIFT + 2);

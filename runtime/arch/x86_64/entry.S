@@ -232,20 +232,15 @@
 FUNCTION \name
     endbr64
     KEEP_FEW \with_flags
-    cmpl    $0, session + SESSION_DISABLED(%rip)
-    jne     .Ldisabled_\name
-    LOAD_THREAD %rdx, 1f
-    cmpb    $0, %fs:THREAD_COUNTS_ARCS(%rdx)
+    cmpq    $0, session + SESSION_DISABLED(%rip) // And `counts_arcs`.
     jne     .Lcount_\name
     .cfi_remember_state
 1:  SAVE    rsi, rdi
     LOAD_THREAD %rdi, .Learly_\name
     mov     KEPT_BYTES(%rsp), %rcx
     mov     \slot, %rdx
-    cmpq    $0, %fs:THREAD_TOP(%rdi)
-    je      .Lunknown_\name
     FIND_SITE \name, %rsi, %rcx, %rdx, , .Lslow_\name
-    mov     %fs:THREAD_TOP(%rdi), %rcx
+    LOAD_TOP %rdi, %rcx, .Lunknown_\name
     lea     \slot, %rdx
     CHECK_CALLER %rcx, SITE_DISTANCE(%rsi), .Lelsewhere_\name
 .Lplaced_\name:
@@ -323,6 +318,9 @@ FUNCTION \name
 
     .cfi_restore_state
 .Lcount_\name:
+    cmpl    $0, session + SESSION_DISABLED(%rip)
+    jne     .Ldisabled_\name
+    LOAD_THREAD %rdx, 1b
     mov     %fs:THREAD_WRITER(%rdx), %rcx
     test    %rcx, %rcx
     jz      1b
@@ -391,8 +389,7 @@ FUNCTION __cyg_profile_func_enter
     cmpl    $0, session + SESSION_DISABLED(%rip)
     jne     7f
     LOAD_THREAD %r10, 3f
-    xor     %r11d, %r11d
-    LOAD_TOP %r10, %rcx, 2f
+    LOAD_TOP %r10, %rcx, 8f
     mov     (%rsp), %r8
     FIND_SITE enter, %r11, %r8, %rsi, %rdi, 2f
     lea     8(%rsp), %rdx
@@ -414,7 +411,7 @@ FUNCTION __cyg_profile_func_enter
 
     ABORT_SIGNATURE
 4:  subq    $FRAME_BYTES, %fs:THREAD_TOP(%r10)
-    xor     %r11d, %r11d
+8:  xor     %r11d, %r11d
 2:  lea     8(%rsp), %rdx
     mov     %rbp, %rcx
     mov     %r11, %r8
