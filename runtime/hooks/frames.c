@@ -189,6 +189,13 @@ static bool must_record(const struct placement *place, struct frame *frame)
            (frame->site->action & ACTIONS_TOLD);
 }
 
+static bool has_recorded(const struct frame *frame, uintptr_t slot)
+{
+    while (frame->slot == slot && frame->unrecorded)
+        frame--;
+    return frame->slot == slot;
+}
+
 // Returns whether the recorder has the call as open.
 static bool record(const struct placement *place, const struct frame *frame, uintptr_t parent,
                    const uintptr_t *saved)
@@ -201,7 +208,10 @@ static bool record(const struct placement *place, const struct frame *frame, uin
         emit(RAW_PARENT, raw_place(parent, site->caller));
     if (site->fetch_list && saved)
         values_emit(site, false, saved, (const uintptr_t *)frame->slot);
-    if (!emit(place->kind, raw_place(frame->slot, site->function))) {
+    // If all that it shares its slot with are left out, the recorder might take dead frames for
+    // them.
+    bool is_first = joins && !has_recorded(place->below, frame->slot);
+    if (!emit(is_first ? RAW_CALL : place->kind, raw_place(frame->slot, site->function))) {
         connection_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
         return false;
     }

@@ -102,7 +102,7 @@ class SameTrace(Case):
             self.build(TANGLE, "-O2", flag)
             self.tool("record", "-d", "whole", "./app", "1")
             for options in (["-N", "tail"], ["-D", "4"], ["-H", "plain"], ["-F", "large", "-D", "2"],
-                            ["-H", "tail", "-N", "large"]):
+                            ["-H", "tail", "-N", "large"], ["-H", "tail", "-D", "5"]):
                 self.tool("record", *options, "./app", "1")
                 self.assertEqual(self.calls(), self.calls("-d", "whole", *options), (flag, options))
 
