@@ -107,8 +107,7 @@ struct reply requests_answer(struct process *process, const struct request *requ
         return reply;
     }
     if (request->kind == REQUEST_HOOKS) {
-        switcher_follow(&code->switcher);
-        switcher_update_process(&code->switcher, process->pid, request->number);
+        switcher_answer(&code->switcher, process->pid, request->number);
         return (struct reply){0};
     }
     if (request->kind == REQUEST_NAME)

@@ -62,7 +62,7 @@ enum request_kind {
     REQUEST_MODULE,      // The function table of the module mapped at `address`.
     REQUEST_FUNCTION,    // An id for code at `address` that the function table does not cover.
     REQUEST_RENAME,
-    REQUEST_HOOKS,       // Switches hooks as is due; with `number` 1, puts back all of the asker's.
+    REQUEST_HOOKS,       // Switches hooks as is due, and as the enum hooks_wanted in `number` says.
     REQUEST_SWITCHES,    // Starts following the context switches of thread `number`.
     REQUEST_BREAKPOINT,  // The address of perf counter `number`'s variable, as `start`.
     REQUEST_ARC_TABLE,   // One more arc table for a thread.
@@ -81,6 +81,8 @@ enum request_kind {
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
     REQUEST_GENERATED, // Whether the code at `address` was made by a language's runtime, as `id`.
 };
+
+enum hooks_wanted { HOOKS_AS_DUE, HOOKS_ALL_OF_ASKER, HOOKS_OF_EXITS };
 
 enum stop_cause { STOP_STRICT_MODE, STOP_NO_CLOCK, STOP_NO_MEMORY, STOP_CAUSE_COUNT };
 

@@ -107,8 +107,13 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
         return;
     }
     // A span may outlast the pause, and its callers cannot be put around it afterwards.
-    if (session.needs_resync && (!session.is_disabled || request == FTRACE_SPAN_BEGIN_))
+    if (session.needs_resync && (!session.is_disabled || request == FTRACE_SPAN_BEGIN_)) {
+        static _Atomic bool has_exit_hooks; // They must end the calls that are about to be opened.
+        if (!has_exit_hooks)
+            connection_ask((struct request){REQUEST_HOOKS, .number = HOOKS_OF_EXITS});
+        has_exit_hooks = true;
         callers_recover(frame + 1, (const uintptr_t *)*frame);
+    }
     struct function function = function_named(kinds[request], name);
     if (function.id)
         take_named(request, function, number, (uintptr_t)(frame + 1));

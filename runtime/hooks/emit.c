@@ -7,6 +7,9 @@
 // How often in one lap of the ring the recorder is woken.
 enum { WAKES_PER_LAP = 4 };
 
+// A larger ring costs more than a few waits, and most threads end before they need it.
+enum { FIRST_LAPS = 8 };
+
 static bool is_full(const struct ring_writer *writer, struct ring *ring)
 {
     uint64_t consumed = ring->consumed;
@@ -17,7 +20,7 @@ static bool is_full(const struct ring_writer *writer, struct ring *ring)
 static bool wait_for_room(const struct ring_writer *writer, struct ring *ring)
 {
     UNCOUNTED;
-    if (writer->may_grow && thread_grow_ring())
+    if (writer->may_grow && ring->head >= FIRST_LAPS * (writer->mask + 1) && thread_grow_ring())
         return true;
     // Pairs with ring_reader_release(): either it sees the flag, or this sees the room.
     ring->waiting = 1;
@@ -51,7 +54,7 @@ static void raise_limit(struct ring_writer *writer, struct ring *ring, uint64_t 
 {
     uint64_t step = (writer->mask + 1) / WAKES_PER_LAP;
     uint64_t end = ring->consumed + writer->mask + 1;
-    // A first ring is too small to be worth a wake: if it ever fills, it is replaced.
+    // A first ring is too small to be worth a wake: if it goes on filling, it is replaced.
     uint64_t next_wake = writer->may_grow ? end : (index | (step - 1)) + 1;
     if (settings.use_cpu_ticks && !this_thread.shared && has_restartable_sequences())
         writer->limit = next_wake < end ? next_wake : end;

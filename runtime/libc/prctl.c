@@ -108,7 +108,8 @@ static struct sandbox_change before_prctl(const long *words)
         connection_avoid_vdso();
     }
     if ((int)words[0] == PR_SET_DUMPABLE && !words[1] && connection_process())
-        connection_ask((struct request){REQUEST_HOOKS, .number = 1}); // Later it may not.
+        connection_ask(
+            (struct request){REQUEST_HOOKS, .number = HOOKS_ALL_OF_ASKER}); // Later it may not.
     if ((int)words[0] != PR_SET_SECCOMP)
         return (struct sandbox_change){0};
     return words[1] == SECCOMP_MODE_STRICT

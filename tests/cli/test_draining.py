@@ -101,8 +101,9 @@ class SameTrace(Case):
         for flag in ("-pg", "-finstrument-functions"):
             self.build(TANGLE, "-O2", flag)
             self.tool("record", "-d", "whole", "./app", "1")
-            for options in (["-N", "tail"], ["-D", "4"], ["-H", "plain"], ["-F", "large", "-D", "2"],
-                            ["-H", "tail", "-N", "large"], ["-H", "tail", "-D", "5"]):
+            for options in (["-N", "tail"], ["-D", "4"], ["-H", "plain"],
+                            ["-F", "large", "-D", "2"], ["-H", "tail", "-N", "large"],
+                            ["-H", "tail", "-D", "5"]):
                 self.tool("record", *options, "./app", "1")
                 self.assertEqual(self.calls(), self.calls("-d", "whole", *options), (flag, options))
 
@@ -113,8 +114,8 @@ class SameTrace(Case):
         for options in ([], ["--summary"], ["-H", "large"], ["-A", "plain@arg1"]):
             self.assertNotIn("workers", self.tool("record", "-v", "--jobs=1", "-d", "one", *options,
                                                   "./app", "4").stderr)
-            self.assertIn("2 workers drain", self.tool("record", "-v", "--jobs=2", *options, "./app",
-                                                       "4").stderr)
+            result = self.tool("record", "-v", "--jobs=2", *options, "./app", "4")
+            self.assertIn("2 workers drain", result.stderr)
             self.assertEqual(self.paths("-D", "9"), self.paths("-D", "9", "-d", "one"))
             self.assertEqual(self.calls(), self.calls("-d", "one"))
 

@@ -64,7 +64,6 @@ class Patching(Case):
                 self.assertEqual(set(self.calls()), expected)
         self.assertIn("scale(4) = 12;", self.out("live", "-P", "scale", "-a", "./app"))
         self.assertIn("did you mean 'work'", self.tool("record", "-P", "wrok", "./app").stderr)
-        
         self.build(PLAIN, "-s")
         self.assertIn("is stripped", self.tool("record", "-P", ".", "./app").stderr)
 

@@ -48,7 +48,7 @@ void switcher_init(struct switcher *switcher, struct code_map *code_map)
     struct session *session = code_map->shm->session;
     session->hooks_are_off = session->is_disabled;
     *switcher = (struct switcher){
-        .code_map = code_map, .is_off = session->is_disabled, .has_been_on = !session->is_disabled};
+        .code_map = code_map, .is_off = session->is_disabled, .needs_exits = !session->is_disabled};
 }
 
 void switcher_fini(struct switcher *switcher)
@@ -85,13 +85,13 @@ static bool is_left_out(const struct code_map *map, uint32_t id)
     return map->functions.items[id].is_unhooked || (action == ACTION_HIDE && !has_trigger);
 }
 
-// Once recording has been on, exit hooks stay, to end the calls that were open.
+// Once any call may be open, exit hooks stay to end it.
 static bool should_be_off(const struct target *target, const struct code_module *module,
                           const struct hook_call *call)
 {
     const struct switcher *switcher = target->switcher;
     return !target->restores &&
-           ((switcher->is_off && !(call->is_exit && switcher->has_been_on)) ||
+           ((switcher->is_off && !(call->is_exit && switcher->needs_exits)) ||
             (call->is_own && is_left_out(switcher->code_map, module->first_id + call->function)));
 }
 
@@ -217,9 +217,13 @@ static size_t update_process(struct switcher *switcher, pid_t pid, bool restores
     return target.changed_count;
 }
 
-void switcher_update_process(struct switcher *switcher, pid_t pid, bool restores)
+void switcher_answer(struct switcher *switcher, pid_t pid, enum hooks_wanted wanted)
 {
-    if (switcher->is_off || (restores && switcher->has_switched))
+    switcher->is_due |= wanted == HOOKS_OF_EXITS && !switcher->needs_exits;
+    switcher->needs_exits |= wanted == HOOKS_OF_EXITS;
+    switcher_follow(switcher);
+    bool restores = wanted == HOOKS_ALL_OF_ASKER;
+    if (restores ? switcher->has_switched : switcher->is_off && wanted == HOOKS_AS_DUE)
         update_process(switcher, pid, restores);
 }
 
@@ -292,7 +296,7 @@ void switcher_follow(struct switcher *switcher)
     }
     if (!session->is_disabled) {
         switcher->enabled_ns = now_ns;
-        switcher->has_been_on = true;
+        switcher->needs_exits = true;
         switcher->is_due |= switcher->is_off;
         if (switcher->is_off)
             note_unreachable(switcher);

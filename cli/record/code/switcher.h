@@ -8,7 +8,7 @@ struct switcher {
     struct code_map *code_map;
     struct map hookless; // Files that need not be looked at again, by device and inode.
     bool is_off;
-    bool has_been_on;
+    bool needs_exits;
     bool has_switched;
     bool is_due;            // Some process is not as it should be.
     uint64_t enabled_ns;    // When hooks were last seen not to be disabled.
@@ -26,9 +26,9 @@ void switcher_follow(struct switcher *switcher);
 // Brings every process up to date, as when the filters have changed.
 void switcher_update(struct switcher *switcher);
 
-// Likewise for one process, or with `restores` gives it all of its hooks back.
-void switcher_update_process(struct switcher *switcher, pid_t pid, bool restores);
+// For REQUEST_HOOKS.
+void switcher_answer(struct switcher *switcher, pid_t pid, enum hooks_wanted wanted);
 
-// Likewise for a module that a process has just begun to run.
+// Brings up to date a module that a process has just begun to run.
 void switcher_update_module(struct switcher *switcher, pid_t pid, struct code_module *module,
                             const struct mapping *mapping);

@@ -4,6 +4,17 @@
 
 #include "record/decode/state.h"
 
+// Whether a call goes on top of a frame. One with no slot stands for an empty stack.
+static inline bool is_on_top(const struct stack *stack, const struct frame *top,
+                             struct raw_event raw, bool nests)
+{
+    uint64_t slot = raw_return_slot(raw);
+    if (!top->slot)
+        return !nests && stack->own_top - slot <= STACK_OWN_GAP_BYTES;
+    return nests ? top->slot == slot && top->chain < SLOT_CHAIN_LIMIT
+                 : top->slot - slot - 1 < SLOT_NEAR_BYTES;
+}
+
 // What stack_apply() would do, for a run of calls from the top frame and returns of it, written in
 // this round. Nearly all raw events are. Returns how many it took.
 // `values` may be NULL if no words are waiting; then it stops at one.
@@ -48,10 +59,7 @@ fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_event
         if (ticks > span.ticks)
             break;
         if (calls) {
-            bool is_outermost = !top->slot && is_empty &&
-                                stack->own_top - raw_return_slot(*raw) <= STACK_OWN_GAP_BYTES;
-            if ((nests ? gap || !top->slot || top->chain >= SLOT_CHAIN_LIMIT
-                       : gap - 1 >= SLOT_NEAR_BYTES && !is_outermost) ||
+            if (!is_on_top(stack, top, *raw, nests) || (!top->slot && !is_empty) ||
                 function >= function_count)
                 break;
             top[1] = (struct frame){.slot = raw_return_slot(*raw),

@@ -12,6 +12,7 @@ enum {
     LOADED_FRAMES = 8,
     TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK,
     NEAR_WORDS = SLOT_NEAR_BYTES / 8,
+    LONGEST_VALUE_BYTES = 11,
 };
 
 struct window {
@@ -53,6 +54,7 @@ struct position {
     const volatile struct raw_event *raw;
     uint16_t *op;
     uint8_t *delta;
+    uint8_t *value;
     uint64_t *top;
     uint64_t stamp;   // The latest raw event's head, without its tag.
     uint32_t part_ns; // What its time has after the point, times 2^32.
@@ -67,8 +69,9 @@ struct fusing {
     const volatile struct raw_event *end;
     const uint16_t *ops_by_function;
     uint64_t function_count;
-    const struct fetch_lists *fetch_lists;
-    byte_vec *streams;
+    const struct lone_integer *lone_integers; // By function too.
+    uint64_t lone_count;
+    byte_vec *operands;
 };
 
 #define INLINE static inline __attribute__((always_inline))
@@ -129,28 +132,29 @@ INLINE bool take_event(const struct fusing *fusing, struct position *at, uint32_
 }
 
 // Its form is FORM_UNKNOWN unless a raw event is all the arguments of the call `next`.
-INLINE struct lone_integer lone_integer_for(const struct fetch_lists *lists, uint64_t head,
+INLINE struct lone_integer lone_integer_for(const struct fusing *fusing, uint64_t head,
                                             uint64_t next)
 {
     uint32_t function = next & RAW_FUNCTION_MASK;
     return head >> RAW_TICKS_SHIFT == value_label(function, false, true) &&
-                   function < lists->lone_integers.count
-               ? lists->lone_integers.items[function]
+                   function < fusing->lone_count
+               ? fusing->lone_integers[function]
                : (struct lone_integer){0};
 }
 
-INLINE void put_lone_integer(byte_vec *stream, struct lone_integer lone, uint64_t word)
+INLINE void put_lone_integer(struct position *at, struct lone_integer lone, uint64_t word)
 {
-    enum { LONGEST_BYTES = 11, MORE = 0x80 };
+    enum { MORE = 0x80 };
     uint64_t number = pending_args_cut(word, lone.size_bits, lone.form);
     number = lone.form == FORM_SIGNED ? number << 1 ^ -(number >> 63) : number;
-    uint8_t *size = VEC_RESERVE(stream, LONGEST_BYTES) + stream->count;
-    uint8_t *to = size + 1;
+    uint8_t *to = at->value + 1;
     for (; number >= MORE; number >>= 7)
         *to++ = number | MORE;
     *to = number;
-    *size = to - size;
-    stream->count += to + 1 - size;
+    *at->value = to - at->value; // The block's size.
+    at->value = to + 1;
+    put_op(at, OP_VALUES, 0);
+    at->value_count++;
 }
 
 // There is room for two ops for each raw event, and one for each frame that is loaded. The time
@@ -164,7 +168,7 @@ INLINE struct position run(struct fusing fusing, struct position at, uint64_t *e
         uint64_t word = body;
         struct lone_integer lone = {0};
         if (with_values && (head & TAG_MASK) == RAW_TAG(RAW_VALUE) && at.raw + 1 < fusing.end) {
-            lone = lone_integer_for(fusing.fetch_lists, head, body = at.raw[1].body);
+            lone = lone_integer_for(&fusing, head, body = at.raw[1].body);
             head = at.raw[1].head;
             if (!lone.form || (head & TAG_MASK) != RAW_TAG(RAW_CALL))
                 break;
@@ -182,7 +186,7 @@ INLINE struct position run(struct fusing fusing, struct position at, uint64_t *e
                 break;
             is_taken = take_event(&fusing, &at, head & TAG_MASK, body, MIN(delta_ns, DELTA_ESCAPE));
             if (at.op != op && delta_ns >= DELTA_ESCAPE) {
-                put_varint(&fusing.streams[STREAM_OPERANDS], delta_ns - DELTA_ESCAPE);
+                put_varint(fusing.operands, delta_ns - DELTA_ESCAPE);
                 *escaped_ns += delta_ns - DELTA_ESCAPE;
             }
         }
@@ -191,9 +195,7 @@ INLINE struct position run(struct fusing fusing, struct position at, uint64_t *e
         at.stamp += ticks << RAW_TICKS_SHIFT;
         at.part_ns = scaled;
         if (with_values && lone.form) {
-            put_lone_integer(&fusing.streams[STREAM_VALUES], lone, word);
-            put_op(&at, OP_VALUES, 0);
-            at.value_count++;
+            put_lone_integer(&at, lone, word);
             at.raw++;
         }
     }
@@ -276,16 +278,21 @@ static size_t take_some(struct thread_pipeline *pipeline,
                             .end = raw_events + count,
                             .ops_by_function = code->map.enter_ops.items,
                             .function_count = code->map.enter_ops.count,
-                            .fetch_lists = &code->fetch_lists,
-                            .streams = encoder->streams};
-    struct position start = {.raw = raw_events,
-                             .op = (uint16_t *)(ops->items + ops->count),
-                             .delta = deltas->items + deltas->count,
-                             .top = window.top,
-                             .stamp = span.start + (from << RAW_TICKS_SHIFT)};
+                            .lone_integers = code->fetch_lists.lone_integers.items,
+                            .lone_count = code->fetch_lists.lone_integers.count,
+                            .operands = &encoder->streams[STREAM_OPERANDS]};
+    bool has_values = decoder->context->config->has_values;
+    byte_vec *values = &encoder->streams[STREAM_VALUES];
+    struct position start = {
+        .raw = raw_events,
+        .op = (uint16_t *)(ops->items + ops->count),
+        .delta = deltas->items + deltas->count,
+        .value = has_values ? VEC_RESERVE(values, (count + 1) * LONGEST_VALUE_BYTES) + values->count
+                            : NULL,
+        .top = window.top,
+        .stamp = span.start + (from << RAW_TICKS_SHIFT)};
     uint64_t passed_ns = 0;
-    struct position at = (decoder->context->config->has_values ? run_with_values : run_plain)(
-        &fusing, start, &passed_ns);
+    struct position at = (has_values ? run_with_values : run_plain)(&fusing, start, &passed_ns);
 
     size_t old_depth = stack->frames.count;
     window.top = at.top;
@@ -293,6 +300,7 @@ static size_t take_some(struct thread_pipeline *pipeline,
     *op_count = at.op - start.op;
     ops->count += *op_count * sizeof *at.op;
     deltas->count += *op_count;
+    values->count += (uintptr_t)at.value - (uintptr_t)start.value;
     encoder->info.call_count += (*op_count - at.value_count + stack->frames.count - old_depth) / 2;
     encoder->info.function_limit =
         __atomic_load_n(&code->map.written_functions, __ATOMIC_ACQUIRE) + 1;
