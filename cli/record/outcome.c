@@ -64,6 +64,11 @@ void outcome_note(struct recorder *recorder, const char *filters)
     const count_vec *toggles = &recorder->state.toggles.times_ns;
     losses_note(recorder->processes.context, &recorder->notes);
     counting_note_losses(&recorder->drain, &recorder->notes);
+    // The system call for a string is a pause, but it slows what follows it by far more than a
+    // hook.
+    enum { STRINGS_SHARE = 20 };
+    if (recorder->drain.text_count > writer_call_count(writer) / STRINGS_SHARE)
+        recorder_write_run(recorder, filters, 0);
     if (recorder->config.options.brief_ns && counting_slows_hooks(&recorder->config))
         notes_add(&recorder->notes, 0,
                   "reading these counters makes every call long, so --adaptive may find none "

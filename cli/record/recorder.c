@@ -186,7 +186,7 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     AUTO(recorder_fini) struct recorder recorder;
     TRY(recorder_init(&recorder, argv, options, filters, output));
     AUTO_FREE char *filter_text = string_copy(recorder.code.map.rules.text);
-    recorder_write_run(&recorder, filter_text);
+    recorder_begin_trace(&recorder, filter_text);
     // Loading the runtime in vain would only add to the totals.
     AUTO(strings_fini) string_vec environment = {0};
     bool has_runtime = programs_prepare_first(

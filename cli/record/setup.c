@@ -128,7 +128,7 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
     return NULL;
 }
 
-void recorder_write_run(struct recorder *recorder, const char *filters)
+void recorder_write_run(struct recorder *recorder, const char *filters, uint64_t call_cost_ps)
 {
     const struct record_config *config = &recorder->config;
     AUTO_FREE char *patterns = strings_join(&config->options.count_in, ", ");
@@ -150,20 +150,29 @@ void recorder_write_run(struct recorder *recorder, const char *filters)
         .filters = (char *)filters,
         .count_in = patterns,
         .start_ns = recorder->drain.clock.first.ns,
-        .start_unix_s = time(NULL),
+        .start_unix_s = recorder->start_unix_s,
+        .call_cost_ps = call_cost_ps,
         .mode = config->mode,
         .tick_ns = config->options.clock.tick_ns,
         .control = recorder->control.socket.name,
     };
-    if (!counting_slows_hooks(config) && !config->counts_only)
-        run.call_cost_ps = cost_measure(programs_runtime(&recorder->programs),
-                                        recorder->drain.clock, &recorder->shm.settings,
-                                        recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
-    throttle_init(&recorder->state.throttle, config->options.brief_ns, run.call_cost_ps / 1000);
     writer_record(&recorder->store.writer, RECORD_RUN, 0, &run);
+}
+
+void recorder_begin_trace(struct recorder *recorder, const char *filters)
+{
+    const struct record_config *config = &recorder->config;
+    uint64_t cost_ps = 0;
+    if (!counting_slows_hooks(config) && !config->counts_only)
+        cost_ps = cost_measure(programs_runtime(&recorder->programs), recorder->drain.clock,
+                               &recorder->shm.settings,
+                               recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
+    throttle_init(&recorder->state.throttle, config->options.brief_ns, cost_ps / 1000);
+    recorder->start_unix_s = time(NULL);
+    recorder_write_run(recorder, filters, cost_ps);
     note_short_limits(recorder);
     writer_flush_records(&recorder->store.writer);
-    retention_serve(&recorder->retention, run.start_ns);
+    retention_serve(&recorder->retention, recorder->drain.clock.first.ns);
 }
 
 void recorder_fini(struct recorder *recorder)

@@ -26,6 +26,7 @@ struct recorder {
     struct processes processes;
     struct retention retention;
     struct control control;
+    uint64_t start_unix_s;
     pid_t program_pid;
     pid_t child; // 0 once it has exited.
     int wait_status;
@@ -41,6 +42,9 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
                             const struct filter_options *filters, struct staged_file *output);
 
 // Begins the trace with what is known of the run.
-void recorder_write_run(struct recorder *recorder, const char *filters);
+void recorder_begin_trace(struct recorder *recorder, const char *filters);
+
+// Writes that record, which takes the place of an earlier one.
+void recorder_write_run(struct recorder *recorder, const char *filters, uint64_t call_cost_ps);
 
 void recorder_fini(struct recorder *recorder);

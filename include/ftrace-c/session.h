@@ -461,6 +461,8 @@ enum {
     SLOT_NEAR_BYTES = 2048,
     // Slots further apart than this, with no other evidence, are on different stacks.
     SLOT_FAR_BYTES = 16384,
+    // Untraced frames between two traced ones on a thread's own stack take less than this.
+    SLOT_OWN_GAP_BYTES = 1 << 20,
     // Tail calls nest this deep, then become siblings, so that a dispatch loop stays bounded.
     SLOT_CHAIN_LIMIT = 1024,
 };

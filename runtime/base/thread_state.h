@@ -36,6 +36,7 @@ struct ring_writer {
     uint64_t mask; // The ring's raw event count, less one.
     struct counter_guard *guards;
     _Atomic uintptr_t arc_table; // For the fast path: see arc_counts.c. 0 for none.
+    uint64_t tick_mask;          // All ones if a coarse clock's tick will do for the time; else 0.
     uint64_t offset;
     bool may_grow;
 };
@@ -50,6 +51,7 @@ struct thread {
     struct thread_buffers *buffers;
     struct arc_counts *arc_counts;
     struct counters *counters; // Or NULL.
+    uintptr_t stack_top;
     uintptr_t signal_stack;
     size_t signal_stack_size;
     uint32_t pid; // The process that `tid` was read in.

@@ -120,7 +120,9 @@ bool emit(enum raw_kind kind, uint64_t body)
 
 void emit_pause(uint64_t start_ticks)
 {
-    emit_waiting(RAW_PAUSE, 0, 0, &start_ticks);
+    if (!this_thread.writer ||
+        !arch_append_event(RAW_TAG(RAW_PAUSE), connection_ticks() - start_ticks))
+        emit_waiting(RAW_PAUSE, 0, 0, &start_ticks);
 }
 
 void emit_value(uint64_t label, uint64_t word)

@@ -277,6 +277,16 @@ static void learn(const struct site *known, const struct placement *place, uintp
         remember(&site->bridge, bridge_to(place->below, slot));
 }
 
+// A coroutine can move between threads, and the recorder then needs true times to put them in
+// order.
+static void notice_other_stack(const struct frame *below, uintptr_t slot)
+{
+    uintptr_t above = frame_is_bottom(below) ? this_thread.stack_top : below->slot;
+    if ((slot > this_thread.stack_top || above - slot > SLOT_OWN_GAP_BYTES) &&
+        !on_signal_stack(slot))
+        this_thread.writer->tick_mask = 0;
+}
+
 bool frames_enter_as_before(const struct site *site, uintptr_t slot)
 {
     struct frame *below = this_thread.top;
@@ -334,6 +344,7 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
     struct placement place = place_call(site, slot, parent);
     place.kind = is_new ? place.kind : RAW_OPEN;
     learn(site, &place, slot);
+    notice_other_stack(place.below, slot);
     struct frame frame = {.slot = slot, .site = site, .callback = !place.direct};
     if (place.below->slot == slot) {
         if (place.below->chain == SLOT_CHAIN_LIMIT)

@@ -74,6 +74,7 @@ static bool buffers_open_ring(struct thread_buffers *buffers, uint64_t full_offs
         .ring = ring,
         .mask = ring_capacity(reply.size_bytes) - 1,
         .guards = full_offset ? buffers->writer->guards : NULL,
+        .tick_mask = full_offset ? buffers->writer->tick_mask : 0,
         .offset = reply.offset,
         .may_grow = !full_offset,
     };
@@ -134,8 +135,9 @@ static void emit_identity(void)
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     uintptr_t descriptor = (uintptr_t)&this_thread;
     uintptr_t first = (uintptr_t)__libc_stack_end;
+    this_thread.stack_top = first - here < descriptor - here ? first : descriptor;
     emit(RAW_THREAD, this_thread.tid);
-    emit(RAW_STACK, raw_place(first - here < descriptor - here ? first : descriptor, 0));
+    emit(RAW_STACK, raw_place(this_thread.stack_top, 0));
     emit_name();
 }
 
@@ -198,6 +200,7 @@ static bool take_buffers(uint32_t process)
 
     set_ending(buffers, !have_exit_key);
     buffers->writer->arc_table = 0;
+    buffers->writer->tick_mask = UINT64_MAX;
     close_arc_tables(&buffers->arc_counts);
     this_thread.arc_counts = &buffers->arc_counts;
     this_thread.buffers = buffers;

@@ -4,10 +4,6 @@
 
 #include "session/own_calls.h"
 
-// dlsym and today's dlvsym are shims in this library. The old dlvsym is the way to libc's own.
-void *libc_dlvsym(void *handle, const char *name, const char *version);
-__asm__(".symver libc_dlvsym, dlvsym@" ARCH_LIBC_BASE_VERSION);
-
 // The linker gives these to the section of REAL_LISTED.
 extern struct real __start_real_list[] __attribute__((visibility("hidden")));
 extern struct real __stop_real_list[] __attribute__((visibility("hidden")));

@@ -90,14 +90,6 @@ static int change_module(struct dl_phdr_info *module, size_t size, void *counter
     return 0;
 }
 
-static void change_new_modules(bool lists_modules)
-{
-    OWN_CALLS;
-    if (lists_modules)
-        dl_iterate_phdr(announce_module, &(size_t){0});
-    dl_iterate_phdr(change_module, &(size_t){0});
-}
-
 // Threads take turns by the lock in dl_iterate_phdr(). A fork leaves that locked for good, if
 // another thread was in here.
 void code_adapt(void)
@@ -113,7 +105,9 @@ void code_adapt(void)
     unsigned long long loads = modules_load_count();
     if (loads != known_loads) {
         uint64_t mask = signals_block();
-        change_new_modules(lists_modules);
+        if (lists_modules)
+            own_iterate_modules(announce_module, &(size_t){0});
+        own_iterate_modules(change_module, &(size_t){0});
         known_loads = loads;
         signals_restore(mask);
     }

@@ -136,7 +136,6 @@ static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
 unsigned long long modules_load_count(void)
 {
     unsigned long long count = 0;
-    OWN_CALLS;
-    dl_iterate_phdr(read_load_count, &count);
+    own_iterate_modules(read_load_count, &count);
     return count;
 }

@@ -1,5 +1,7 @@
 #include "session/own_calls.h"
 
+#include <dlfcn.h>
+
 #include "session/connection.h"
 
 // The thread looks new to the fast path, and the slow path refuses to attach it. Signals wait, as a
@@ -25,4 +27,14 @@ void own_calls_end(const struct own_calls *calls)
     this_thread.writer = calls->writer;
     this_thread.top = calls->top;
     signals_restore(calls->signal_mask);
+}
+
+void own_iterate_modules(int (*take)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    static __typeof__(dl_iterate_phdr) *_Atomic found;
+    OWN_CALLS;
+    if (!found)
+        found = libc_dlvsym(RTLD_NEXT, "dl_iterate_phdr", ARCH_LIBC_BASE_VERSION);
+    __typeof__(dl_iterate_phdr) *iterate = found;
+    iterate(take, context);
 }

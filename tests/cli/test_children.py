@@ -112,10 +112,12 @@ class StaticTls(Case):
         self.assertEqual((result.stdout, self.calls()), (tunables + "\n", {"main": 1}))
 
     def test_sanitizers_and_allocators(self):
-        for flag in ("-fsanitize=leak", "-l:libjemalloc.so.2"):
+        for flag in ("-fsanitize=leak", "-fsanitize=thread", "-l:libjemalloc.so.2"):
             self.build("void *malloc(), free(); int main(void) { free(malloc(1)); }", "-w", flag)
             self.tool("record", "-P", "main", "./app")
             self.assertEqual(self.calls(), {"main": 1})
+            self.tool("record", "-l", "./app")
+            self.assertIn("malloc", self.calls())
 
 
 class Allocators(Case):
@@ -170,6 +172,11 @@ class OwnCalls(Case):
         self.tool("record", "-P", ".@libc", "./app")
         self.assertIn("getppid", " ".join(self.calls()))
         self.assertNotRegex(" ".join(self.calls()), "dl_iterate|dlv?sym|key_create|setspecific")
+
+    def test_libcs_frames_around_a_thread_are_no_loss(self):
+        self.build("#include <pthread.h>\n void *run(void *it) { return it; } int main(void) {"
+                   "pthread_t t; pthread_create(&t, 0, run, 0); return pthread_join(t, 0); }", "-O0")
+        self.assertNotIn("matched no open call", self.tool("record", "-P", ".@libc", "./app").stderr)
 
     def test_constructors_of_libraries_under_pg(self):
         for name, call in (("linked", "getppid"), ("loaded", "getuid")):

@@ -175,3 +175,13 @@ class CoarseClock(Case):
             self.assertIn(message, self.refused("record", "--clock=coarse", *options, "true"))
         self.assertIn("met by chance", self.tool("record", "--clock=coarse", "-t", "1ms",
                                                  "true").stderr)
+
+
+class Estimate(Case):
+    def test_there_is_none_where_many_calls_read_strings(self):
+        self.build("void key(const char *text) {} void bare(void) {} int main(int n, char **v) {"
+                   'for (int i = 0; i < 1000; i++) i && n > 1 ? bare() : key("a"); }')
+        self.tool("record", "-a", "./app")
+        self.assertFalse(self.json("report").get("call_cost_ns"))
+        self.tool("record", "-A", "key", "./app", "few")
+        self.assertGreater(self.json("report")["call_cost_ns"], 0)

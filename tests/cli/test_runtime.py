@@ -15,7 +15,7 @@ EXPORTS = """
     syscall ftrace_c_return_address
 """
 IMPORTS = """
-    __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object dl_iterate_phdr
+    __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object
     dlvsym environ pthread_getcpuclockid pthread_key_create pthread_self
     __register_atfork pthread_setspecific sigaction
 """

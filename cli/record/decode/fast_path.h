@@ -10,7 +10,7 @@ static inline bool is_on_top(const struct stack *stack, const struct frame *top,
 {
     uint64_t slot = raw_return_slot(raw);
     if (!top->slot)
-        return !nests && stack->own_top - slot <= STACK_OWN_GAP_BYTES;
+        return !nests && stack->own_top - slot <= SLOT_OWN_GAP_BYTES;
     return nests ? top->slot == slot && top->chain < SLOT_CHAIN_LIMIT
                  : top->slot - slot - 1 < SLOT_NEAR_BYTES;
 }

@@ -108,6 +108,7 @@ void pending_args_attach(struct pending_args *pending, const struct interpreter 
     event->payload = parameters->count ? payloads_add(interpreter->payloads) : 0;
     for (size_t i = 0; event->payload && i < parameters->count; i++) {
         const struct parameter_record *it = &parameters->items[i];
+        pending->text_count += it->is_result == of_result && it->form == FORM_STRING;
         if (it->is_result == of_result)
             datum_put(&payloads_at(interpreter->payloads, event->payload)->bytes, it->form,
                       read_datum(interpreter, it->form,

@@ -95,7 +95,7 @@ bool stack_owns(const struct stack *stack, uint64_t slot)
 {
     size_t depth = own_depth(stack);
     uint64_t deepest = depth ? stack->frames.items[depth - 1].slot : stack->own_top;
-    return slot <= stack->own_top && slot + STACK_OWN_GAP_BYTES >= deepest;
+    return slot <= stack->own_top && slot + SLOT_OWN_GAP_BYTES >= deepest;
 }
 
 // The end of the frames in [base, end) whose slots are not below `slot`.
@@ -247,7 +247,7 @@ static void inherit(struct stack *stack, uint64_t slot, uint32_t function)
 static void return_all(struct stack *stack, uint64_t slot)
 {
     if (!reach_frame(stack, slot, NULL)) {
-        stack->group->unmatched_returns++;
+        stack->group->unmatched_returns += !stack->has_ended;
         return;
     }
     for (size_t count = VEC_LAST(&stack->frames).chain + 1; count > 0; count--)

@@ -6,9 +6,6 @@
 #include "record/decode/suspended.h"
 #include "trace/event.h"
 
-// Untraced frames between two traced ones on a thread's own stack take less than this.
-enum { STACK_OWN_GAP_BYTES = 1 << 20 };
-
 // What the threads of one process share.
 struct stack_group {
     struct suspended_set suspended;
@@ -26,6 +23,7 @@ struct stack {
     uint64_t time_ns; // The owner sets both before each raw event.
     uint64_t run_ns;
     uint64_t own_top;
+    bool has_ended; // Its start function is over. What libc had open around that may still return.
     bool starts_on_own; // The first segment is the thread's own stack.
     enum { PLACE_UNKNOWN, PLACE_ON_TOP, PLACE_NEW_SEGMENT } place; // Of the next call.
 };

@@ -20,6 +20,7 @@ struct drain_context {
     struct ticker *ticker;   // Or NULL.
     size_t followed_threads; // Those with open switches.
 
+    uint64_t text_count;    // Of the strings that ended threads have read.
     uint64_t all_paused_ns; // As in the end record.
 
     // What has been lost.

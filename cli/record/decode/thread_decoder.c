@@ -45,6 +45,7 @@ static void take_notice(struct thread_decoder *decoder, struct raw_event raw)
                              (const char *)(uint64_t[]){decoder->name_start, raw.body});
         break;
     case RAW_THREAD_END:
+        decoder->stack.has_ended = true;
         stack_finish(&decoder->stack);
         break;
     case RAW_LEAVING:
@@ -161,6 +162,7 @@ void thread_decoder_finish(struct thread_decoder *decoder, uint64_t end_ns)
     struct drain_context *context = decoder->context;
     waits_take(decoder, end_ns, end_ns);
     waits_stop(decoder);
+    context->text_count += decoder->pending.text_count;
     context->has_uncounted_ends |= context->config->perf_counters.events.count &&
                                    decoder->stack.frames.count && !decoder->leaving;
     stack_advance(&decoder->stack, end_ns, 0);

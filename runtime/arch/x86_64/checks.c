@@ -49,7 +49,6 @@ SAME(TAG_CALL, RAW_TAG(RAW_CALL));
 SAME(TAG_RETURN, RAW_TAG(RAW_RETURN));
 SAME(TAG_EXIT, RAW_TAG(RAW_EXIT));
 SAME(RSEQ_SIGNATURE, RSEQ_SIG);
-
 SAME(SITE_DISTANCE, offsetof(struct site, distance));
 SAME(SITE_SIDE_DISTANCE, offsetof(struct site, side_distance));
 SAME(SITE_REGISTERS, offsetof(struct site, registers));
@@ -61,3 +60,4 @@ SAME(SESSION_DISABLED + 4, offsetof(struct session, counts_arcs));
 SAME(THREAD_SHARED, offsetof(struct thread, shared));
 SAME(TAG_VALUE, RAW_TAG(RAW_VALUE));
 SAME(VALUE_LABEL_SHIFT, RAW_TICKS_SHIFT + 2);
+SAME(WRITER_TICK_MASK, offsetof(struct ring_writer, tick_mask));

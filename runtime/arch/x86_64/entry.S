@@ -133,8 +133,8 @@
     mov     \tag, RING_EVENTS(\ring, \raw)
 .else
 .ifc \how, watchful
-    mov     session + SESSION_TICK(%rip), %rax
-    test    %rax, %rax
+    mov     WRITER_TICK_MASK(%rax), %rax
+    and     session + SESSION_TICK(%rip), %rax
     jnz     .Lstamped\@
 .endif
     rdtsc

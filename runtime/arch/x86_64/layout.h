@@ -27,6 +27,7 @@
 #define WRITER_MASK 16
 #define WRITER_GUARDS 24
 #define WRITER_ARC_TABLE 32
+#define WRITER_TICK_MASK 40
 
 #define ENTRY_PC 0
 #define ENTRY_RETURNS_TO 8
