@@ -1,4 +1,5 @@
-add_compile_options(-fcf-protection)
+# valgrind 3.19 gives up on a program if one of its libraries has clang's DWARF 5.
+add_compile_options(-fcf-protection -gdwarf-4)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
 list(FILTER sources EXCLUDE REGEX "/(heap|audit|companions/.*)\\.c$") # Each is in one library only.
