@@ -175,8 +175,9 @@ class OwnCalls(Case):
 
     def test_libcs_frames_around_a_thread_are_no_loss(self):
         self.build("#include <pthread.h>\n void *run(void *it) { return it; } int main(void) {"
-                   "pthread_t t; pthread_create(&t, 0, run, 0); return pthread_join(t, 0); }", "-O0")
-        self.assertNotIn("matched no open call", self.tool("record", "-P", ".@libc", "./app").stderr)
+                   "pthread_t t; pthread_create(&t, 0, run, 0); pthread_join(t, 0); }", "-O0")
+        result = self.tool("record", "-P", ".@libc", "./app")
+        self.assertNotIn("matched no open call", result.stderr)
 
     def test_constructors_of_libraries_under_pg(self):
         for name, call in (("linked", "getppid"), ("loaded", "getuid")):

@@ -15,6 +15,13 @@ static inline bool is_on_top(const struct stack *stack, const struct frame *top,
                  : top->slot - slot - 1 < SLOT_NEAR_BYTES;
 }
 
+static inline void drop_stand_in(struct stack *stack)
+{
+    struct frame *bottom = stack->frames.items;
+    memmove(bottom, bottom + 1, --stack->frames.count * sizeof *bottom);
+    stack->starts_on_own = true;
+}
+
 // What stack_apply() would do, for a run of calls from the top frame and returns of it, written in
 // this round. Nearly all raw events are. Returns how many it took.
 // `values` may be NULL if no words are waiting; then it stops at one.
@@ -93,13 +100,10 @@ fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_event
         VEC_PUSH(&decoder->payloads.retired, handle);
         pending_args_add(&decoder->pending, raw[-1]);
     }
-    stack->frames.count = top + !is_empty - bottom;
-    if (is_empty) {
-        memmove(bottom, bottom + 1, stack->frames.count * sizeof *bottom);
-        stack->starts_on_own = true;
-    }
+    stack->frames.count = top + 1 - bottom;
+    if (is_empty)
+        drop_stand_in(stack);
     stack->events.count = event - stack->events.items;
-    stack->time_ns = time_ns;
-    stack->run_ns = time_ns - paused_ns;
+    stack_advance(stack, time_ns, 0);
     return raw - raw_events;
 }
