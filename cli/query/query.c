@@ -130,7 +130,6 @@ static struct error *check_counted_calls(struct query *query)
 
 static void check_length(struct query *query, const char *setting, uint64_t limit_ns)
 {
-    enum { SAFE_TICKS = 10 };
     uint64_t tick_ns = trace_tick_ns(query->trace);
     AUTO_FREE char *name = message_words(setting);
     if (limit_ns && limit_ns < SAFE_TICKS * tick_ns)

@@ -120,8 +120,10 @@ static uint64_t drain_up_to(struct process *process, struct thread_ring *ring, u
     }
 }
 
-static void drain_in_order(struct process *process, uint64_t horizon)
+void process_drain_in_order(struct process *process, uint64_t horizon_ticks)
 {
+    uint64_t horizon =
+        process->exited_ns ? INT64_MAX : order_of(process, horizon_ticks << RAW_TICKS_SHIFT);
     AUTO(heap_fini) struct heap waiting = {0};
     VEC_EACH(ring, &process->rings)
         if (ring->reader.consumed != ring->reader.head)
@@ -133,13 +135,6 @@ static void drain_in_order(struct process *process, uint64_t horizon)
             waiting.entries.count ? MIN(waiting.entries.items[0].key, horizon) : horizon;
         heap_push(&waiting, drain_up_to(process, &process->rings.items[index], last), index);
     }
-}
-
-void process_drain_in_order(struct process *process, uint64_t horizon_ticks)
-{
-    drain_in_order(process, process->exited_ns
-                                ? INT64_MAX
-                                : order_of(process, horizon_ticks << RAW_TICKS_SHIFT));
     VEC_EACH(ring, &process->rings)
         ring_reader_release(&ring->reader);
 }

@@ -13,11 +13,12 @@ void rounds_add(struct rounds *rounds, struct process *process, struct thread_ri
     process_refresh(process, ring, shm);
     rounds->event_count += ring->reader.head - MIN(seen, ring->reader.head);
     struct due_ring due = {process, ring};
-    if (ring->reader.head - ring->reader.consumed >= BUSY_EVENTS && !ring->is_busy)
+    bool is_busy = ring->reader.head - ring->reader.consumed >= BUSY_EVENTS;
+    if (is_busy && !ring->is_busy) // Two workers must never get one ring.
         VEC_PUSH(&rounds->busy, due);
     else
         VEC_PUSH(&rounds->due, due);
-    ring->is_busy |= ring->reader.head - ring->reader.consumed >= BUSY_EVENTS;
+    ring->is_busy |= is_busy;
 }
 
 static void drain_busy(void *busy, size_t index)

@@ -9,6 +9,7 @@
 #include "record/counting.h"
 #include "record/shm/cost.h"
 #include "record/target/proc.h"
+#include "trace/trace.h"
 
 static struct session_settings choose_settings(const struct record_config *config,
                                                const struct filter_rules *rules)
@@ -72,7 +73,6 @@ static struct error *start_sampler(struct recorder *recorder)
 
 static void note_short_limits(struct recorder *recorder)
 {
-    enum { SAFE_TICKS = 10 };
     const struct filter_rules *rules = &recorder->code.map.rules;
     uint64_t tick_ns = recorder->config.options.clock.tick_ns;
     bool is_short = rules->min_time_ns - 1 < SAFE_TICKS * tick_ns - 1;

@@ -1,4 +1,4 @@
-// Notes from release 0.1, which did not mark gaps. Their texts can no longer change.
+// A note that has no `is_gap` field is judged by its text.
 #pragma once
 
 #include <stdbool.h>

@@ -107,6 +107,9 @@ static inline uint64_t trace_tick_ns(const struct trace *trace)
 // A duration is right to within a tick, so one that is shorter than this many says nothing.
 enum { MEASURED_TICKS = 2 };
 
+// A limit on a call's time that is under this many ticks is met too much by chance.
+enum { SAFE_TICKS = 10 };
+
 // Whether a view may show this as the duration of one call.
 static inline bool trace_measures(const struct trace *trace, uint64_t ns)
 {

@@ -30,14 +30,22 @@ struct cursor cursor_block(struct cursor *cursor);
 // A block as a new string.
 char *cursor_string(struct cursor *cursor);
 
-static inline void put_varint(byte_vec *bytes, uint64_t value)
+enum { VARINT_MOST_BYTES = 10 };
+
+// Gives the end of what it has written.
+static inline uint8_t *varint_write(uint8_t *at, uint64_t value)
 {
-    enum { LONGEST_BYTES = 10, MORE = 0x80 };
-    uint8_t *at = VEC_RESERVE(bytes, LONGEST_BYTES) + bytes->count;
+    enum { MORE = 0x80 };
     for (; value >= MORE; value >>= 7)
         *at++ = value | MORE;
     *at++ = value;
-    bytes->count = at - bytes->items;
+    return at;
+}
+
+static inline void put_varint(byte_vec *bytes, uint64_t value)
+{
+    uint8_t *end = varint_write(VEC_RESERVE(bytes, VARINT_MOST_BYTES) + bytes->count, value);
+    bytes->count = end - bytes->items;
 }
 
 void put_block(byte_vec *bytes, const void *data, size_t size);

@@ -456,6 +456,7 @@ enum {
     RAW_FUNCTION_MASK = (1 << RAW_FUNCTION_BITS) - 1,
     RAW_STAMP = 0x5a4,
     RAW_LAP_MASK = 3,
+    RAW_TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK, // Leaves what RAW_TAG() gives.
     RING_MIN_EVENTS = 1 << 10,
     // A call this close below the top frame needs no RAW_PARENT: no other stack fits between.
     SLOT_NEAR_BYTES = 2048,

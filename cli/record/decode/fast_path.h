@@ -29,7 +29,7 @@ static inline __attribute__((always_inline)) size_t
 fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_events, size_t count,
                const struct interpreter *values)
 {
-    enum { TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK };
+
     struct stack *stack = &decoder->stack;
     const bool is_empty = !stack->frames.count;
     struct clock_span span;
@@ -50,7 +50,7 @@ fast_path_take(struct thread_decoder *decoder, const struct raw_event *raw_event
     const struct raw_event *raw = raw_events;
     for (; raw < raw_events + count; raw++) {
         uint64_t ticks = (raw->head - span.start) >> RAW_TICKS_SHIFT;
-        uint32_t tag = raw->head & TAG_MASK;
+        uint32_t tag = raw->head & RAW_TAG_MASK;
         if (values && tag == RAW_TAG(RAW_VALUE)) {
             bool is_alone = !decoder->pending.groups.count && raw + 1 < raw_events + count;
             handle = is_alone ? pending_args_lone_integer(values, raw) : 0;

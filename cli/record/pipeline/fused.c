@@ -10,9 +10,8 @@ enum {
     MOST_EVENTS = 2048,
     NESTING_FRAMES = 256, // Tail calls go no higher in the window, to stay within their limit.
     LOADED_FRAMES = 8,
-    TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK,
     NEAR_WORDS = SLOT_NEAR_BYTES / 8,
-    LONGEST_VALUE_BYTES = 11,
+    LONGEST_VALUE_BYTES = 1 + VARINT_MOST_BYTES,
 };
 
 struct window {
@@ -144,15 +143,12 @@ INLINE struct lone_integer lone_integer_for(const struct fusing *fusing, uint64_
 
 INLINE void put_lone_integer(struct position *at, struct lone_integer lone, uint64_t word)
 {
-    enum { MORE = 0x80 };
+
     uint64_t number = pending_args_cut(word, lone.size_bits, lone.form);
     number = lone.form == FORM_SIGNED ? number << 1 ^ -(number >> 63) : number;
-    uint8_t *to = at->value + 1;
-    for (; number >= MORE; number >>= 7)
-        *to++ = number | MORE;
-    *to = number;
-    *at->value = to - at->value; // The block's size.
-    at->value = to + 1;
+    uint8_t *end = varint_write(at->value + 1, number);
+    *at->value = end - at->value - 1; // The block's size.
+    at->value = end;
     put_op(at, OP_VALUES, 0);
     at->value_count++;
 }
@@ -167,10 +163,10 @@ INLINE struct position run(struct fusing fusing, struct position at, uint64_t *e
         uint64_t body = at.raw->body;
         uint64_t word = body;
         struct lone_integer lone = {0};
-        if (with_values && (head & TAG_MASK) == RAW_TAG(RAW_VALUE) && at.raw + 1 < fusing.end) {
+        if (with_values && (head & RAW_TAG_MASK) == RAW_TAG(RAW_VALUE) && at.raw + 1 < fusing.end) {
             lone = lone_integer_for(&fusing, head, body = at.raw[1].body);
             head = at.raw[1].head;
-            if (!lone.form || (head & TAG_MASK) != RAW_TAG(RAW_CALL))
+            if (!lone.form || (head & RAW_TAG_MASK) != RAW_TAG(RAW_CALL))
                 break;
         }
         uint64_t ticks = (head - at.stamp) >> RAW_TICKS_SHIFT;
@@ -179,12 +175,13 @@ INLINE struct position run(struct fusing fusing, struct position at, uint64_t *e
         uint16_t *op = at.op;
         bool is_taken;
         if (__builtin_expect(ticks < fusing.brief_ticks, 1)) {
-            is_taken = take_event(&fusing, &at, head & TAG_MASK, body, delta_ns);
+            is_taken = take_event(&fusing, &at, head & RAW_TAG_MASK, body, delta_ns);
         } else {
             uint64_t into_span = (head - fusing.span.start) >> RAW_TICKS_SHIFT;
             if (into_span > fusing.span.ticks || ticks > into_span)
                 break;
-            is_taken = take_event(&fusing, &at, head & TAG_MASK, body, MIN(delta_ns, DELTA_ESCAPE));
+            is_taken =
+                take_event(&fusing, &at, head & RAW_TAG_MASK, body, MIN(delta_ns, DELTA_ESCAPE));
             if (at.op != op && delta_ns >= DELTA_ESCAPE) {
                 put_varint(fusing.operands, delta_ns - DELTA_ESCAPE);
                 *escaped_ns += delta_ns - DELTA_ESCAPE;
