@@ -1,14 +1,16 @@
 # valgrind 3.19 gives up on a program if one of its libraries has clang's DWARF 5.
-add_compile_options(-fcf-protection -gdwarf-4)
+add_compile_options(-gdwarf-4)
+include(arch/${FTRACE_ARCH}/flags.cmake)
+include_directories(arch arch/${FTRACE_ARCH})
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
 list(FILTER sources EXCLUDE REGEX "/(heap|audit|companions/.*)\\.c$") # Each is in one library only.
 add_library(hooks OBJECT ${sources})
 # CMake does not follow the assembler's includes.
 file(GLOB assembly arch/${FTRACE_ARCH}/*.S)
-file(GLOB assembly_includes libc/shims.def arch/${FTRACE_ARCH}/layout.h arch/${FTRACE_ARCH}/*.inc)
+file(GLOB assembly_includes libc/shims.def arch/layout.h arch/*.inc
+    arch/${FTRACE_ARCH}/cpu_layout.h arch/${FTRACE_ARCH}/*.inc)
 set_source_files_properties(${assembly} PROPERTIES OBJECT_DEPENDS "${assembly_includes}")
-target_include_directories(hooks PUBLIC arch/${FTRACE_ARCH})
 
 # Hooks may not touch vector registers, call libc's string functions or read a stack guard that is
 # not set yet. They are optimised in every build, to stay small on the program's stack.
@@ -16,7 +18,7 @@ target_compile_options(hooks PUBLIC
     -fPIC -fvisibility=hidden -iquote${CMAKE_CURRENT_SOURCE_DIR}
     "$<$<COMPILE_LANGUAGE:C>:-O2;-mgeneral-regs-only;-ffreestanding;-fno-stack-protector>"
     -U_FORTIFY_SOURCE)
-# The start-up files are not needed, and may lack the CET note.
+# The start-up files are not needed, and may lack the note for branch protection.
 # Only GNU ld gives the read-only stub pool a segment that takes no room in the file.
 target_link_options(hooks PUBLIC -nostartfiles -fuse-ld=bfd LINKER:--section-start=.stubs=0x200000
     LINKER:-z,now,-z,defs,-e,code_hear_auditor,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -37,7 +39,6 @@ add_runtime(heap_runtime ${PROJECT_BINARY_DIR}/heap libc/heap.c)
 # The small libraries that some programs get besides.
 function(add_companion name source)
     add_library(${name}_companion SHARED ${source})
-    target_include_directories(${name}_companion PRIVATE arch/${FTRACE_ARCH})
     target_compile_options(${name}_companion PRIVATE -iquote${CMAKE_CURRENT_SOURCE_DIR}
         -O2 -fvisibility=hidden -ffreestanding -fno-stack-protector)
     target_link_options(${name}_companion PRIVATE -nostartfiles LINKER:--as-needed)

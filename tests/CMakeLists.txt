@@ -20,7 +20,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 target_sources(unit-runtime-sandbox PRIVATE ../runtime/base/sandbox.c)
-target_include_directories(unit-runtime-sandbox PRIVATE ../runtime/arch/${FTRACE_ARCH})
+target_include_directories(unit-runtime-sandbox PRIVATE ../runtime/arch ../runtime/arch/${FTRACE_ARCH})
 target_compile_options(unit-runtime-sandbox PRIVATE -idirafter${PROJECT_SOURCE_DIR}/runtime)
 target_compile_options(unit-analysis-memory PRIVATE -fexceptions)
 add_test(NAME unit/reader COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/reader $<TARGET_FILE:reader>)

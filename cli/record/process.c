@@ -17,7 +17,7 @@ struct thread_ring *process_find_ring(const struct process *process, uint32_t pa
 
 struct extent process_add_ring(struct process *process, struct shm *shm, uint64_t full)
 {
-    struct thread_ring *ring = process_find_ring(process, full / SESSION_PAGE_BYTES);
+    struct thread_ring *ring = process_find_ring(process, ring_number(full));
     struct thread_ring first = {0};
     if (!full && ring_reader_init(&first.reader, shm)) {
         VEC_PUSH(&process->rings, first);
@@ -26,8 +26,7 @@ struct extent process_add_ring(struct process *process, struct shm *shm, uint64_
     struct extent extent =
         full && ring ? ring_reader_grow(&ring->reader, shm) : first.reader.extent;
     if (extent.size_bytes)
-        map_put(&process->by_page, extent.offset / SESSION_PAGE_BYTES,
-                ring - process->rings.items + 1);
+        map_put(&process->by_page, ring_number(extent.offset), ring - process->rings.items + 1);
     return extent;
 }
 

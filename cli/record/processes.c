@@ -128,7 +128,7 @@ static struct reply answer(struct processes *processes, const struct request *re
         return (struct reply){0};
     struct reply reply = requests_answer(process, request, processes->poller, processes->sampler);
     if (request->kind == REQUEST_RING && reply.size_bytes)
-        map_put(&processes->ring_owners, reply.offset / SESSION_PAGE_BYTES, process->id);
+        map_put(&processes->ring_owners, ring_number(reply.offset), process->id);
     return reply;
 }
 

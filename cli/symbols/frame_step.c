@@ -124,6 +124,14 @@ static bool restore(struct machine *machine, Dwarf_Frame *frame, int number, uin
     return true;
 }
 
+static bool is_unchanged(Dwarf_Frame *frame, int number)
+{
+    Dwarf_Op room[3];
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    return dwarf_frame_register(frame, number, room, &ops, &count) == 0 && !ops;
+}
+
 enum frame_step frame_step(const struct binary *binary, uint64_t address,
                            const struct stack_copy *stack, uint64_t registers[CPU_REGISTER_COUNT])
 {
@@ -144,7 +152,9 @@ enum frame_step frame_step(const struct binary *binary, uint64_t address,
     for (int number = 0; number < CPU_DWARF_IP; number++)
         restore(&machine, frame, number, &callers[number]);
     int return_column = dwarf_frame_info(frame, NULL, NULL, NULL);
-    if (!restore(&machine, frame, return_column, &callers[CPU_DWARF_IP]) ||
+    callers[CPU_DWARF_IP] = registers[CPU_DWARF_RETURN];
+    if ((!restore(&machine, frame, return_column, &callers[CPU_DWARF_IP]) &&
+         !is_unchanged(frame, return_column)) ||
         callers[CPU_DWARF_SP] < registers[CPU_DWARF_SP] ||
         (callers[CPU_DWARF_SP] == registers[CPU_DWARF_SP] &&
          callers[CPU_DWARF_IP] == registers[CPU_DWARF_IP]))

@@ -19,6 +19,10 @@ bool instruction_decode(const struct binary *binary, uint64_t address, bool with
 // Where the call that ends at an address goes, if it looks like a direct one; else 0.
 uint64_t instruction_call_target(const struct binary *binary, uint64_t return_address);
 
+// How the function with this code signs its return address.
+enum signing { SIGNING_NONE, SIGNING_KEY_A, SIGNING_KEY_B, SIGNING_OTHER };
+enum signing instructions_signing(const struct binary *binary, uint64_t address, size_t size);
+
 // A call or a jump through a word in memory, or a load of that word.
 struct branch {
     uint64_t operand; // The instruction's last four bytes, which hold the distance to that word.

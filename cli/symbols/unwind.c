@@ -83,6 +83,7 @@ static struct frame_rule rule_at(struct unwinder *unwinder, const struct binary 
 
 static struct frame_rule enter_frame(struct walk *walk, struct unwound_frame frame)
 {
+    frame.address = cpu_unsigned_address(frame.address);
     walk->frame = frame;
     walk->binary = walk->code.find(walk->code.context, lookup_address(frame), &walk->bias);
     return walk->binary ? rule_at(walk->unwinder, walk->binary, lookup_address(frame) - walk->bias)
@@ -92,15 +93,19 @@ static struct frame_rule enter_frame(struct walk *walk, struct unwound_frame fra
 static bool step_simply(struct walk *walk, struct frame_rule rule)
 {
     uint64_t *registers = walk->registers;
-    uint64_t slot =
-        registers[rule.base == SLOT_FROM_FP ? CPU_DWARF_FP : CPU_DWARF_SP] + rule.slot_offset;
-    if (slot < registers[CPU_DWARF_SP] ||
-        !stack_copy_read(&walk->stack, slot, &registers[CPU_DWARF_IP]))
+    uint64_t cfa = registers[rule.base == SLOT_FROM_FP ? CPU_DWARF_FP : CPU_DWARF_SP] +
+                   rule.slot_offset + WORD_BYTES;
+    // A call leaves nothing of its caller's in the link register.
+    if (rule.link_offset ? cfa <= registers[CPU_DWARF_SP] ||
+                               !stack_copy_read(&walk->stack, cfa + rule.link_offset,
+                                                &registers[CPU_DWARF_RETURN])
+                         : walk->frame.is_return)
         return false;
     // An epilogue may have popped it, so that it is below the copy and back in its register.
     if (rule.fp_offset)
-        stack_copy_read(&walk->stack, slot + WORD_BYTES + rule.fp_offset, &registers[CPU_DWARF_FP]);
-    registers[CPU_DWARF_SP] = slot + WORD_BYTES;
+        stack_copy_read(&walk->stack, cfa + rule.fp_offset, &registers[CPU_DWARF_FP]);
+    registers[CPU_DWARF_IP] = registers[CPU_DWARF_RETURN];
+    registers[CPU_DWARF_SP] = cfa;
     return true;
 }
 
@@ -115,17 +120,19 @@ static bool step_slowly(struct walk *walk)
     if (step != STEP_NO_RULE)
         return step == STEP_TAKEN;
     if (walk->binary && !walk->frame.is_return && is_in_plt(walk->binary, address))
-        return step_simply(walk, (struct frame_rule){.base = SLOT_FROM_SP});
+        return step_simply(walk, FRAME_RULE_AT_ENTRY);
     return registers[CPU_DWARF_FP] - registers[CPU_DWARF_SP] <= LARGEST_GUESSED_FRAME_BYTES &&
            step_simply(walk, (struct frame_rule){.base = SLOT_FROM_FP,
                                                  .slot_offset = WORD_BYTES,
+                                                 .link_offset = -WORD_BYTES,
                                                  .fp_offset = -2 * WORD_BYTES});
 }
 
+// With a link register, the frame pointer is set even where the rule does not go by it.
 static bool is_chained(struct frame_rule rule)
 {
-    return rule.base == SLOT_FROM_FP && rule.slot_offset == WORD_BYTES &&
-           rule.fp_offset == -2 * WORD_BYTES;
+    return rule.fp_offset == rule.link_offset - WORD_BYTES &&
+           (CPU_HAS_LINK_REGISTER || (rule.base == SLOT_FROM_FP && rule.slot_offset == WORD_BYTES));
 }
 
 // The kernel's walk is of use if it came by the frame at which the copy ends.

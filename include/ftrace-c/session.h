@@ -7,6 +7,7 @@
 // children and sandboxes need no descriptor. The recorder trusts nothing that it reads from there.
 #pragma once
 
+#include <cpu.h>
 #include <ftrace-c/format.h>
 #include <ftrace-c/scope.h>
 #include <linux/perf_event.h>
@@ -14,7 +15,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 7, SESSION_PAGE_BYTES = 4096 };
+enum { SESSION_VERSION = 8 };
+
+// The size of a page is known only at run time: from this up to CPU_LARGEST_PAGE_BYTES.
+enum { LEAST_PAGE_BYTES = 4096 };
 
 // ---- Finding the recorder
 
@@ -197,7 +201,7 @@ enum { CALIBRATION_CALLS = 1000 };
 typedef uint64_t session_calibrate(const struct session_settings *settings, bool instrumented);
 
 // The first mailbox is for requests that have a text, and for no others.
-enum { MAILBOX_COUNT = 18, READY_RING_COUNT = 64, REQUEST_TEXT_BYTES = 3 * SESSION_PAGE_BYTES };
+enum { MAILBOX_COUNT = 18, READY_RING_COUNT = 64, REQUEST_TEXT_BYTES = 3 * LEAST_PAGE_BYTES };
 
 // What a process checks before it maps a file as the session.
 struct session_seal {
@@ -206,9 +210,9 @@ struct session_seal {
 };
 
 struct session {
-    _Atomic uint32_t is_disabled; // Then hooks return at once.
-    uint32_t counts_arcs;         // Then they first look for an arc table.
-    _Atomic uint64_t tick;        // While a coarse clock runs, its ticks as in a raw event; else 0.
+    _Alignas(CPU_LARGEST_PAGE_BYTES) _Atomic uint32_t is_disabled; // Then hooks return at once.
+    uint32_t counts_arcs;  // Then they first look for an arc table.
+    _Atomic uint64_t tick; // While a coarse clock runs, its ticks as in a raw event; else 0.
     _Atomic uint32_t needs_resync;  // Hooks have been disabled, or the filters have changed.
     _Atomic uint32_t revision;      // Rises when actions in the function tables have changed.
     _Atomic uint32_t hooks_are_off; // The recorder has made them no-ops, as recording is off.
@@ -228,22 +232,37 @@ struct session {
     struct session_seal seal;
     struct session_settings settings;
     _Atomic uint64_t lost[RUNTIME_LOSS_COUNT];
-    // The page numbers of rings that should be drained now, each near its hash; or 0.
+    // The rings that should be drained now, by ring_number(), each near its hash; or 0.
     _Atomic uint32_t ready_rings[READY_RING_COUNT];
     struct mailbox mailboxes[MAILBOX_COUNT];
-    _Alignas(SESSION_PAGE_BYTES) char text[REQUEST_TEXT_BYTES]; // Strings, up to an empty one.
+    _Alignas(LEAST_PAGE_BYTES) char text[REQUEST_TEXT_BYTES]; // Strings, up to an empty one.
 };
-_Static_assert(offsetof(struct session, text) == SESSION_PAGE_BYTES, "the rest is one page");
+_Static_assert(offsetof(struct session, text) == LEAST_PAGE_BYTES, "the rest is one page");
 
 // ---- Function tables
 
-// A frame's return slot, or slot, is the address of its return address. These say how to find it.
+// A frame is known by its slot: the address of the word below its canonical frame address (CFA).
+// These say how to find it.
 enum return_slot_base {
     SLOT_UNKNOWN,
     SLOT_FROM_SP,    // The stack pointer at the call, plus the offset.
     SLOT_FROM_FP,    // The frame pointer plus the offset.
     SLOT_THROUGH_FP, // One word below the address stored there (a realigned frame).
 };
+
+// A frame's link is the word that holds its return address. Where a call pushes that, it is the
+// slot. Where a call leaves it in a register, each function chooses a place, and may sign it.
+struct slot_rule {
+    int32_t offset;
+    uint8_t base; // An enum return_slot_base.
+    uint32_t is_signed : 1;
+    uint32_t uses_key_b : 1;
+    uint32_t saves_fp : 1;    // The caller's frame pointer is in the word below the link.
+    uint32_t link_words : 21; // From the slot down to the link.
+};
+
+// For a frame whose frame pointer points to the caller's, right below the slot.
+#define SLOT_BY_FRAME_RECORD ((struct slot_rule){sizeof(uint64_t), SLOT_FROM_FP, .saves_fp = true})
 
 // A range of code, counted from the start of the module's code.
 struct table_row {
@@ -253,14 +272,12 @@ struct table_row {
         struct {
             uint32_t id;
             uint8_t action;
-            uint8_t imported : 1;    // A PLT entry that stands for another module's function.
-            uint8_t is_unhooked : 1; // Its hook is to do nothing.
-            uint16_t fetch_list;     // Its place, once it has been asked for; else 0.
+            uint8_t imported : 1;     // A PLT entry that stands for another module's function.
+            uint8_t is_unhooked : 1;  // Its hook is to do nothing.
+            uint8_t omits_record : 1; // It makes calls without having saved the frame pointer.
+            uint16_t fetch_list;      // Its place, once it has been asked for; else 0.
         } function;
-        struct {
-            int32_t offset;
-            uint8_t base;
-        } slot;
+        struct slot_rule slot;
     };
 };
 _Static_assert(sizeof(struct table_row) == 16, "rows are packed");
@@ -274,10 +291,10 @@ struct function_table {
 
 // ---- Library calls
 
-// An instruction that calls or jumps through a word which the loader fills in. Addresses are the
+// An instruction that takes its target from a word which the loader fills in. Addresses are the
 // file's.
 struct redirection {
-    uint64_t operand; // Its last four bytes, which hold the distance to that word.
+    uint64_t operand; // The four bytes of it that name that word.
     uint64_t got_slot;
     uint32_t function;
     uint32_t action;
@@ -295,10 +312,10 @@ enum { PATCH_CODE_BYTES = 80 };
 // A branch to a trampoline takes the place of `old`.
 struct patch {
     uint64_t address; // As in the file.
-    uint8_t old[5];
-    uint8_t is_call;
+    uint8_t old[CPU_PATCH_BYTES];
+    uint8_t form;      // An enum cpu_patch_form.
     int8_t hop;        // If not 0, the branch is this far away, and `old` gets a short jump to it.
-    uint8_t fixups[9]; // Where `code` has distances, as if from address 0. 0 ends them.
+    uint8_t fixups[9]; // Where `code` refers to the module, as if that were at 0. 0 ends them.
     uint8_t code[PATCH_CODE_BYTES];
 };
 
@@ -315,13 +332,14 @@ struct trampoline {
 
 // ---- Values
 
-// Each of the first four gives a word. Each of the rest gives the size of a text, times two, plus
+// Each of the first five gives a word. Each of the rest gives the size of a text, times two, plus
 // one if it is cut, and then its words; or only TEXT_UNREADABLE.
 enum fetch_kind {
     FETCH_REGISTER,      // `number` is as in cpu.h.
     FETCH_FLOAT,         // Likewise.
-    FETCH_STACK,         // `number` bytes above the return address.
-    FETCH_RESULT,        // `number` bytes into what the result register points to.
+    FETCH_FRAME,         // `number` bytes below the CFA, where a prologue has put an argument.
+    FETCH_STACK,         // `number` bytes above it.
+    FETCH_RESULT,        // `number` bytes into a result that is returned in memory.
     FETCH_STRING,        // The last word points to a C string.
     FETCH_STRING_VIEW,   // The last two are a pointer and a size.
     FETCH_STRING_OBJECT, // The last word points to those two.
@@ -337,7 +355,8 @@ enum {
 };
 
 struct fetch_list {
-    uint8_t counts[2]; // For the arguments, and then for the result.
+    uint8_t counts[2];        // For the arguments, and then for the result.
+    uint16_t result_register; // Has the address for FETCH_RESULT: see CPU_RETURNS_ADDRESS.
     struct fetch {
         uint16_t kind;
         uint16_t number;
@@ -378,7 +397,7 @@ struct perf_counter_specs {
     bool everywhere; // Else only calls with ACTION_COUNT are sure to read them.
     struct perf_counter_spec items[PERF_COUNTER_LIMIT];
 };
-_Static_assert(sizeof(struct perf_counter_specs) <= SESSION_PAGE_BYTES, "the specs are one page");
+_Static_assert(sizeof(struct perf_counter_specs) <= LEAST_PAGE_BYTES, "the specs are one page");
 
 // ---- Arc tables
 
@@ -490,8 +509,14 @@ struct ring {
     _Alignas(64) struct raw_event raw_events[];
 };
 
-// A ring takes one page more than its raw events.
+static inline uint32_t ring_number(uint64_t offset)
+{
+    return offset / LEAST_PAGE_BYTES;
+}
+
+// The largest power of two that fits.
 static inline uint64_t ring_capacity(uint64_t size_bytes)
 {
-    return (size_bytes - SESSION_PAGE_BYTES) / sizeof(struct raw_event);
+    return 1ULL << (63 -
+                    __builtin_clzll((size_bytes - sizeof(struct ring)) / sizeof(struct raw_event)));
 }

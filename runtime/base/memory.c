@@ -5,6 +5,8 @@
 enum { BLOCK_BYTES = 1 << 16, LINE_BYTES = 64 };
 
 enum { RESERVE_BYTES = 16 << 20 };
+size_t page_bytes = CPU_LARGEST_PAGE_BYTES;
+
 static char *_Atomic reserve;
 static _Atomic size_t reserve_used_bytes;
 
@@ -42,7 +44,7 @@ static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
     uint64_t seen = atomic_load(cursor);
     while (seen && (seen & USED_MASK) + size <= BLOCK_BYTES)
         if (atomic_compare_exchange_weak(cursor, &seen, seen + size))
-            return (void *)((seen >> USED_BITS) * SESSION_PAGE_BYTES + (seen & USED_MASK));
+            return (void *)((seen >> USED_BITS) * LEAST_PAGE_BYTES + (seen & USED_MASK));
 
     char *block = memory_map(BLOCK_BYTES);
     if (!block)
@@ -53,7 +55,7 @@ static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
         start = LINE_BYTES;
     }
     // If two threads get here at once, the rest of one block goes unused.
-    atomic_store(cursor, (uintptr_t)block / SESSION_PAGE_BYTES << USED_BITS | (start + size));
+    atomic_store(cursor, (uintptr_t)block / LEAST_PAGE_BYTES << USED_BITS | (start + size));
     return block + start;
 }
 
@@ -77,7 +79,7 @@ void *memory_take_wiped(size_t size)
 
 void memory_touch(const void *start, size_t size, bool for_writing)
 {
-    size_t before = (uintptr_t)start % SESSION_PAGE_BYTES;
+    size_t before = (uintptr_t)start % page_bytes;
     SYS(madvise, (uintptr_t)start - before, size + before,
         for_writing ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
 }

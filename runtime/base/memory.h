@@ -3,9 +3,12 @@
 
 #include "base/runtime.h"
 
+// The largest that the CPU has, until join_read_key() has learnt the kernel's.
+extern size_t page_bytes __attribute__((visibility("hidden")));
+
 static inline size_t whole_pages(size_t size)
 {
-    return (size + SESSION_PAGE_BYTES - 1) & -(size_t)SESSION_PAGE_BYTES;
+    return (size + page_bytes - 1) & -page_bytes;
 }
 
 // Zeroed pages, or NULL.
@@ -14,7 +17,8 @@ void *memory_map(size_t size);
 // Sets some aside for memory_map(), before a sandbox forbids getting more.
 void memory_reserve(void);
 
-// At most a page of zeroed memory, aligned to a cache line and never freed. NULL if there is none.
+// At most LEAST_PAGE_BYTES of zeroed memory, aligned to a cache line and never freed. NULL if there
+// is none.
 void *memory_take(size_t size);
 
 // Likewise, but a forked child sees it zeroed again.

@@ -143,5 +143,5 @@ long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
     const char *entry = sandbox_entry;
     long refusal = entry ? sandbox_judge(entry, number, (const long[]){a, b, c, d, e, f}) : 0;
-    return refusal ? refusal : arch_syscall(number, a, b, c, d, e, f);
+    return refusal ? refusal : arch_syscall_keeping(number, a, b, c, d, e, f);
 }

@@ -44,8 +44,8 @@ struct ring_writer {
 struct thread {
     struct frame *top; // NULL until the thread's first call; then `writer` is set too.
     struct ring_writer *writer;
-    ptrdiff_t rseq_offset; // From the thread pointer to glibc's struct rseq.
-    bool is_watchful;      // It has counters, or a coarse clock.
+    void *rseq_cs;    // That field of glibc's struct rseq.
+    bool is_watchful; // It has counters, or a coarse clock.
 
     bool shared; // Another task runs on this thread-local storage.
     struct thread_buffers *buffers;

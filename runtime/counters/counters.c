@@ -179,7 +179,7 @@ static bool load_specs(void)
 {
     if (!specs)
         specs = part_map(&(struct reply){.offset = settings.perf_counters_offset,
-                                         .size_bytes = SESSION_PAGE_BYTES},
+                                         .size_bytes = LEAST_PAGE_BYTES},
                          PROT_READ);
     return specs != NULL;
 }

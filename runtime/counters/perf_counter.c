@@ -4,13 +4,14 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/memory.h"
 #include "base/sandbox.h"
 #include "counters/pmc.h"
 #include "session/connection.h"
 
 static size_t mapping_size(const struct perf_counter *perf)
 {
-    return perf->spec->method == PERF_COUNTER_RING ? 2 * SESSION_PAGE_BYTES : SESSION_PAGE_BYTES;
+    return perf->spec->method == PERF_COUNTER_RING ? 2 * page_bytes : page_bytes;
 }
 
 // Out of the way of the numbers that the program expects to get, and still small enough for the

@@ -87,9 +87,8 @@ static void take_named(int request, struct function function, uint64_t number, u
         emit(RAW_SPAN_END, raw_place(slot, function.id));
 }
 
-EXPORT void ftrace_c_hear(int request, const char *name, uint64_t number);
-
-void ftrace_c_hear(int request, const char *name, uint64_t number)
+void api_hear(int request, const char *name, uint64_t number, uintptr_t slot, const uintptr_t *fp,
+              uintptr_t returns_to)
 {
     static const uint8_t kinds[] = {
         [FTRACE_SPAN_BEGIN_] = FUNCTION_SPAN, [FTRACE_SPAN_END_] = FUNCTION_SPAN,
@@ -99,7 +98,7 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
     static const uint8_t toggles[] = {[FTRACE_START_] = TOGGLE_ON,
                                       [FTRACE_STOP_] = TOGGLE_OFF,
                                       [FTRACE_SNAPSHOT_] = TOGGLE_SNAPSHOT};
-    const uintptr_t *frame = __builtin_frame_address(0);
+
     if (request < FTRACE_START_ || request > FTRACE_SNAPSHOT_ || !thread_attach())
         return;
     if (toggles[request]) {
@@ -112,11 +111,11 @@ void ftrace_c_hear(int request, const char *name, uint64_t number)
         if (!has_exit_hooks)
             connection_ask((struct request){REQUEST_HOOKS, .number = HOOKS_OF_EXITS});
         has_exit_hooks = true;
-        callers_recover(frame + 1, (const uintptr_t *)*frame);
+        callers_recover(slot, returns_to, fp);
     }
     struct function function = function_named(kinds[request], name);
     if (function.id)
-        take_named(request, function, number, (uintptr_t)(frame + 1));
+        take_named(request, function, number, slot);
 }
 
 static void take_signal(int number)

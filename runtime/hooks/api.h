@@ -5,3 +5,7 @@
 
 // Call it once the process has joined.
 void api_catch_signals(void);
+
+// The entry point ftrace_c_hear() jumps here, with its own slot and its caller's registers.
+void api_hear(int request, const char *name, uint64_t number, uintptr_t slot, const uintptr_t *fp,
+              uintptr_t returns_to);

@@ -45,8 +45,7 @@ static bool add_probes(void)
         return false;
     table->function_count = table->slot_rule_count = 1;
     table->rows[0] = (struct table_row){.start = 0, .size = size, .function.id = 1};
-    table->rows[1] =
-        (struct table_row){.start = 0, .size = size, .slot = {sizeof(uintptr_t), SLOT_FROM_FP}};
+    table->rows[1] = (struct table_row){.start = 0, .size = size, .slot = SLOT_BY_FRAME_RECORD};
     return modules_add((uintptr_t)__start_ftrace_probes, size, table, UINT64_MAX);
 }
 
@@ -83,7 +82,7 @@ uint64_t ftrace_c_calibrate(const struct session_settings *wanted, bool instrume
             ONCE(writer.ring->raw_events[i].head) = 0;
         this_thread = (struct thread){.top = frames,
                                       .writer = &writer,
-                                      .rseq_offset = __rseq_offset,
+                                      .rseq_cs = &rseq_area()->rseq_cs,
                                       .is_watchful = wanted->is_coarse};
         bool may_tick = wanted->is_coarse && !connection_reach(); // Not another recorder's clock.
         if (may_tick)

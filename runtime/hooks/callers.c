@@ -4,15 +4,17 @@
 #include "counters/counters.h"
 #include "hooks/emit.h"
 #include "hooks/frames.h"
+#include "hooks/links.h"
 #include "hooks/stubs.h"
 #include "session/connection.h"
 
 enum { FEW_CALLERS = 8, MOST_CALLERS = 1 << 16, LARGEST_FRAME_BYTES = 1 << 26 };
 
 struct caller {
-    const uintptr_t *slot;
+    uintptr_t slot;
     const uintptr_t *fp; // Of its own caller, or NULL.
     uintptr_t pc;
+    uintptr_t returns_to;
 };
 
 static struct function function_at(uintptr_t address)
@@ -27,40 +29,42 @@ static struct function function_at(uintptr_t address)
     return function;
 }
 
-// Its slot is NULL if there is none to open.
+// Its slot is 0 if there is none to open.
 static struct caller caller_of(struct caller callee)
 {
     const struct caller none = {0};
-    uintptr_t pc = *callee.slot;
+    uintptr_t pc = callee.returns_to;
     struct function function = stub_contains(pc) ? (struct function){0} : function_at(pc - 1);
     struct slot_rule rule = modules_slot_rule(pc - 1);
-    bool is_by_fp = rule.base == SLOT_FROM_FP && callee.fp && rule.offset == sizeof pc;
+    bool is_by_fp = rule.base == SLOT_FROM_FP && callee.fp && rule.saves_fp;
     if (!function.id || function.action & ACTION_ENTRY_ONLY ||
         (rule.base != SLOT_FROM_SP && !is_by_fp))
         return none;
-    const uintptr_t *slot =
-        (const uintptr_t *)((uintptr_t)(is_by_fp ? callee.fp : callee.slot + 1) + rule.offset);
-    if ((uintptr_t)slot - (uintptr_t)callee.slot - 1 > LARGEST_FRAME_BYTES ||
-        stub_contains(*slot) || frames_have((uintptr_t)slot, function.id))
+    uintptr_t slot = (is_by_fp ? (uintptr_t)callee.fp : callee.slot + sizeof pc) + rule.offset;
+    if (slot - callee.slot - 1 > LARGEST_FRAME_BYTES || stub_contains(link_read(slot, rule)) ||
+        frames_have(slot, function.id))
         return none;
-    return (struct caller){
-        .slot = slot, .fp = is_by_fp ? (const uintptr_t *)*callee.fp : NULL, .pc = pc};
+    return (struct caller){.slot = slot,
+                           .fp = rule.saves_fp ? (const uintptr_t *)link_of(slot, rule)[-1] : NULL,
+                           .pc = pc,
+                           .returns_to = link_read(slot, rule)};
 }
 
 static void open_caller(struct caller caller, uintptr_t parent)
 {
     struct function function = modules_function(caller.pc - 1);
     struct site_key key = {.pc = caller.pc,
-                           .returns_to = *caller.slot,
+                           .returns_to = caller.returns_to,
                            .target = function.has_exit_hook ? caller.pc - 1 - function.offset : 0};
     const struct site *site = site_get(&key, function.has_exit_hook ? HOOK_ENTER : HOOK_NONE);
     if (site && site->function)
-        frames_reopen(site, (uintptr_t)caller.slot, parent);
+        frames_reopen(site, caller.slot, parent);
 }
 
-void callers_recover(const uintptr_t *slot, const uintptr_t *fp)
+void callers_recover(uintptr_t slot, uintptr_t returns_to, const uintptr_t *fp)
 {
-    struct caller next = caller_of((struct caller){.slot = slot, .fp = fp, .pc = 0});
+    struct caller next =
+        caller_of((struct caller){.slot = slot, .fp = fp, .returns_to = returns_to});
     if (!next.slot)
         return;
     UNCOUNTED;
@@ -76,7 +80,7 @@ void callers_recover(const uintptr_t *slot, const uintptr_t *fp)
         }
         callers[count++] = next;
     }
-    for (uintptr_t parent = 0; count--; parent = (uintptr_t)callers[count].slot)
+    for (uintptr_t parent = 0; count--; parent = callers[count].slot)
         open_caller(callers[count], parent);
     if (callers != few)
         SYS(munmap, callers, MOST_CALLERS * sizeof *callers);

@@ -8,4 +8,4 @@
 #include "base/runtime.h"
 
 // Opens those above the frame with this slot. `fp` is its caller's frame pointer, or NULL.
-void callers_recover(const uintptr_t *slot, const uintptr_t *fp);
+void callers_recover(uintptr_t slot, uintptr_t returns_to, const uintptr_t *fp);

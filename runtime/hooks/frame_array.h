@@ -16,6 +16,7 @@ struct frame {
         };
         uint64_t details;
     };
+    uintptr_t result[!CPU_RETURNS_ADDRESS]; // Where a result in memory goes.
 };
 
 // In the `site` of the unused frame that ends each array.

@@ -14,6 +14,7 @@
 #include "counters/counters.h"
 #include "hooks/arc_counts.h"
 #include "hooks/emit.h"
+#include "hooks/links.h"
 #include "hooks/stubs.h"
 #include "hooks/values.h"
 #include "session/connection.h"
@@ -56,6 +57,8 @@ static void push(struct frame *below, struct frame value)
         ONCE(frame->slot) = value.slot;
         ONCE(frame->site) = value.site;
         ONCE(frame->details) = value.details;
+        if (!CPU_RETURNS_ADDRESS)
+            ONCE(*frame->result) = *value.result;
         ONCE(this_thread.top) = frame;
     } while (ONCE(frame->slot) != value.slot);
 }
@@ -112,23 +115,22 @@ static bool settle_inlined(struct placement *place, const struct site *site, uin
     return true;
 }
 
-static bool is_overwritten(const struct frame *frame)
+static bool is_overwritten(const struct frame *frame, uintptr_t position)
 {
-    const struct site *site = frame->site;
-    if (frame->unrecorded || site->slot.base == SLOT_UNKNOWN)
-        return false;
-    uintptr_t held = *(const uintptr_t *)frame->slot;
-    return !stub_contains(held) && (site->stub || held != site->key.returns_to);
+    return !frame->unrecorded && frame->site->slot.base != SLOT_UNKNOWN &&
+           link_is_gone(frame->site, frame->slot, position);
 }
 
 // After a longjmp or an exception, a call that comes through untraced code can lie deeper than the
-// frames that were left. The slot of the outermost of them has almost always been reused by then.
+// frames that were left. The link of the outermost of them is almost always gone by then.
 static void drop_overwritten(struct placement *place, uintptr_t position)
 {
     struct frame *dead = NULL;
     struct frame *frame = place->below;
+    uintptr_t inner = position;
     for (int i = 0; i < CHECKED_FRAMES && frame->slot - position < READABLE_BYTES; i++) {
-        if (is_overwritten(frame))
+        inner = frame->slot == position ? inner : position;
+        if (is_overwritten(frame, inner))
             dead = frame;
         else if (frame->callback && !frame->unrecorded)
             break; // Those below were checked when it was entered.
@@ -207,7 +209,7 @@ static bool record(const struct placement *place, const struct frame *frame, uin
     if (parent && !obvious && !joins && place->kind == RAW_CALL && !this_thread.shared)
         emit(RAW_PARENT, raw_place(parent, site->caller));
     if (site->fetch_list && saved)
-        values_emit(site, false, saved, (const uintptr_t *)frame->slot);
+        values_emit(frame, false, saved);
     // If all that it shares its slot with are left out, the recorder might take dead frames for
     // them.
     bool is_first = joins && !has_recorded(place->below, frame->slot);
@@ -220,7 +222,7 @@ static bool record(const struct placement *place, const struct frame *frame, uin
         return false;
     }
     if (site->stub)
-        *(uintptr_t *)frame->slot = site->stub;
+        link_hook(frame->slot, site);
     else if (site->hook <= HOOK_FENTRY && !stub_contains(site->key.returns_to))
         connection_count_loss(RUNTIME_LOST_RETURN, 1);
     return true;
@@ -296,7 +298,7 @@ bool frames_enter_as_before(const struct site *site, uintptr_t slot)
         below->unrecorded || below[1].site == FRAMES_END)
         return false;
     if (distance) {
-        if (site->bridge != bridge_to(below, slot) || is_overwritten(below))
+        if (site->bridge != bridge_to(below, slot) || is_overwritten(below, slot))
             return false;
         frame.callback = true;
     } else {
@@ -311,7 +313,7 @@ bool frames_enter_as_before(const struct site *site, uintptr_t slot)
                                 raw_place(slot, site->function)))
         return false;
     if (site->stub)
-        *(uintptr_t *)slot = site->stub;
+        link_hook(slot, site);
     push(below, frame);
     return true;
 }
@@ -354,6 +356,8 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
     }
     frame.counted |=
         site->action & ACTION_COUNT || (site->fetch_list && site->fetch_list->counts[1]);
+    if (!CPU_RETURNS_ADDRESS && site->fetch_list && saved)
+        *frame.result = arch_saved_register(saved, site->fetch_list->result_register);
     frame.unrecorded = count_only(&place, &frame) || !must_record(&place, &frame) ||
                        !record(&place, &frame, parent, saved);
 
@@ -372,7 +376,7 @@ static bool enter_outermost(const struct site *site, uintptr_t slot, uintptr_t p
     if (!frame_is_bottom(below) || parent || site->action || !site->stub || on_signal_stack(slot) ||
         !emit(RAW_CALL, raw_place(slot, site->function)))
         return false;
-    *(uintptr_t *)slot = site->stub;
+    link_hook(slot, site);
     static const struct frame outermost = {.scope = SCOPE_UNLIMITED, .callback = true};
     push(below, (struct frame){.slot = slot, .site = site, .details = outermost.details});
     return true;
@@ -394,7 +398,7 @@ bool frames_have(uintptr_t slot, uint32_t function)
     const struct site *site = frame->site;
     return frame->slot == slot &&
            (site->hook != HOOK_NONE ||
-            (site->function == function && site->key.returns_to == *(const uintptr_t *)slot));
+            (site->function == function && site->key.returns_to == link_read(slot, site->slot)));
 }
 
 void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent)
@@ -435,7 +439,7 @@ void frames_return_through_stub(uintptr_t slot)
             first--;
         for (struct frame *frame = first; frame <= place.below; frame++)
             if (!frame->unrecorded && frame->site->fetch_list)
-                values_emit(frame->site, true, (const uintptr_t *)slot, (const uintptr_t *)slot);
+                values_emit(frame, true, (const uintptr_t *)slot);
     }
     frames_return(slot);
 }

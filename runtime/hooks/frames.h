@@ -25,7 +25,7 @@ bool frames_have(uintptr_t slot, uint32_t function);
 // Records a call that began earlier.
 void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent);
 
-// Undoes an entry point's push and its stub, as it could not record the call.
+// For an entry point that pushes first: undoes that and its stub, as it could not record the call.
 void frames_take_back(uintptr_t *slot);
 
 // Records that every call with this slot has returned.

@@ -5,6 +5,7 @@
 #include "hooks/callers.h"
 #include "hooks/early.h"
 #include "hooks/frames.h"
+#include "hooks/links.h"
 #include "hooks/thread.h"
 #include "patch/libcalls.h"
 #include "session/connection.h"
@@ -38,13 +39,16 @@ static void enter(const struct site *site, const uintptr_t *sp, const uintptr_t 
     uintptr_t slot = apply(site->slot, sp, fp);
     if (frames_enter_as_before(site, slot))
         return;
-    bool fp_is_saved = site->hook != HOOK_FENTRY && site->parent.base == SLOT_FROM_FP;
-    const uintptr_t *callers_fp = fp_is_saved ? (const uintptr_t *)*fp : fp;
+    const uintptr_t *callers_fp = fp;
+    if (site->parent.base == SLOT_FROM_FP && site->slot.saves_fp)
+        callers_fp = (const uintptr_t *)link_of(slot, site->slot)[-1];
+    else if (site->parent.base == SLOT_FROM_FP && site->hook != HOOK_FENTRY)
+        callers_fp = (const uintptr_t *)*fp;
     uintptr_t parent = apply(site->parent, (const uintptr_t *)slot + 1, callers_fp);
     if (session.needs_resync) {
         settings.filtered = false; // The frames cannot be trusted with that.
         if (site->parent.base != SLOT_UNKNOWN && !frames_have(parent, site->caller))
-            callers_recover((const uintptr_t *)slot,
+            callers_recover(slot, site->key.returns_to,
                             site->parent.base == SLOT_FROM_FP ? callers_fp : NULL);
     }
     frames_enter(site, slot, site->parent.base != SLOT_UNKNOWN && parent > slot ? parent : 0,
@@ -59,8 +63,9 @@ static bool is_ready(const struct site *found)
 void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
 {
     if (!is_ready(found))
-        found =
-            prepare((struct site_key){.pc = sp[-1], .returns_to = fp[1], .target = 0}, HOOK_MCOUNT);
+        found = prepare(
+            (struct site_key){.pc = sp[-1], .returns_to = arch_strip_signature(fp[1]), .target = 0},
+            HOOK_MCOUNT);
     enter(found, sp, fp, sp - 1);
 }
 
@@ -76,7 +81,7 @@ void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t 
     if (!found && is_gprof_start_up(pc, sp - 1))
         return;
     size_t pushed = arch_words_pushed_before_fentry(pc);
-    if (pushed || !is_ready(found))
+    if (!is_ready(found) || found->key.returns_to != sp[pushed])
         found = prepare((struct site_key){.pc = pc, .returns_to = sp[pushed], .target = 0},
                         HOOK_FENTRY);
     enter(found, sp + pushed, fp, sp - 1);

@@ -1,5 +1,6 @@
 // What the entry points call when their own common case does not apply. `sp` is the stack pointer
-// as it was at the call to the hook, and `found` is the site if the entry point got that far.
+// as it was at the call to the hook, whose return address is in the word below. `found` is the site
+// if the entry point got that far.
 #pragma once
 
 #include "base/runtime.h"

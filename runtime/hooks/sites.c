@@ -24,11 +24,12 @@ static struct site *_Atomic *site_bucket(const struct site_key *key)
     return &site_buckets[mixed >> SITE_HASH_SHIFT];
 }
 
+// Its load of the pc pairs with the store in revive().
 static struct site *find(const struct site_key *key, uintptr_t pc)
 {
     struct site *site = *site_bucket(key);
-    while (site && (site->key.pc != pc || site->key.returns_to != key->returns_to ||
-                    site->key.target != key->target))
+    while (site && (__atomic_load_n(&site->key.pc, __ATOMIC_ACQUIRE) != pc ||
+                    site->key.returns_to != key->returns_to || site->key.target != key->target))
         site = site->next;
     return site;
 }
@@ -48,18 +49,27 @@ static struct function identify(const struct site_key *key, struct function cont
 static struct slot_rule parent_rule(const struct site *site)
 {
     struct slot_rule rule = modules_slot_rule(site->key.returns_to - 1);
-    bool have_fp = site->hook != HOOK_ENTER || site->slot.base == SLOT_FROM_FP;
+    bool have_fp =
+        site->hook != HOOK_ENTER || site->slot.base == SLOT_FROM_FP || site->slot.saves_fp;
     bool usable = rule.base == SLOT_FROM_SP || (rule.base == SLOT_FROM_FP && have_fp);
     return usable && site->slot.base != SLOT_UNKNOWN ? rule : (struct slot_rule){0};
 }
 
+// mcount comes after a prologue that has made a frame record. With a link register, so does the
+// other -pg hook, as patches and thunks make one for it.
 static struct slot_rule own_rule(const struct site *site)
 {
     if (site->hook == HOOK_FENTRY)
-        return (struct slot_rule){0, SLOT_FROM_SP};
+        return CPU_HAS_LINK_REGISTER ? SLOT_BY_FRAME_RECORD
+                                     : (struct slot_rule){.base = SLOT_FROM_SP};
     struct slot_rule rule = modules_slot_rule(site->key.pc - 1);
-    if (site->hook == HOOK_MCOUNT && rule.base != SLOT_THROUGH_FP)
-        return (struct slot_rule){sizeof(uintptr_t), SLOT_FROM_FP};
+    if (site->hook != HOOK_MCOUNT || rule.base == SLOT_THROUGH_FP)
+        return rule;
+    if (CPU_HAS_LINK_REGISTER && !rule.saves_fp)
+        return (struct slot_rule){0};
+    rule.offset = (int32_t)((rule.link_words + 1) * sizeof(uintptr_t));
+    rule.base = SLOT_FROM_FP;
+    rule.saves_fp = true;
     return rule;
 }
 
@@ -120,6 +130,7 @@ static void describe(struct site *site, const struct site_key *key)
     site->row = function.row;
     site->fetch_list = is_pg ? find_fetch_list(function) : NULL;
     site->container = container.id;
+    site->omits_record = container.omits_record;
     // A count has only this to tell its caller by, so that is worth asking for.
     struct function caller = modules_function_if(
         key->returns_to - 1,
@@ -130,7 +141,8 @@ static void describe(struct site *site, const struct site_key *key)
     site->parent = parent_rule(&fresh);
     if (is_pg && !site->stub && function.id &&
         !(function.action & (ACTION_COUNT_ARC | ACTION_ENTRY_ONLY)) &&
-        !stub_contains(key->returns_to) && patches_may_hook_return(key->returns_to))
+        !stub_contains(key->returns_to) && arch_may_hook(site->slot) &&
+        patches_may_hook_return(key->returns_to))
         site->stub = stub_new(key->returns_to);
     site->registers = registers_of(site->fetch_list);
     bool is_simple = function.id && (site->stub || !is_pg || stub_contains(key->returns_to)) &&

@@ -39,6 +39,7 @@ struct site {
     bool is_unhooked;          // Then `function` is 0, and its calls are no loss.
     uint8_t action;
     uint8_t hook;
+    bool omits_record;
     uint32_t container;          // The function whose code holds the hook. Differs after inlining.
     uint32_t caller;             // The function that holds the return address.
     uint32_t return_offset;      // In that.
@@ -49,7 +50,7 @@ struct site {
 enum { SITE_BUCKET_BITS = 15 };
 
 extern struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS]
-    __attribute__((visibility("hidden")));
+    __attribute__((visibility("hidden"), aligned(LEAST_PAGE_BYTES)));
 
 // Finds the site or makes it. NULL if there is no memory. The thread must be attached.
 const struct site *site_get(const struct site_key *key, enum hook hook);

@@ -6,10 +6,10 @@
 #include "base/sandbox.h"
 
 enum {
-    BATCH_BYTES = 4 * SESSION_PAGE_BYTES,
+    BATCH_BYTES = CPU_LARGEST_PAGE_BYTES > 1 << 14 ? CPU_LARGEST_PAGE_BYTES : 1 << 14,
     BATCH_STUBS = BATCH_BYTES / STUB_BYTES,
     BATCH_COUNT = STUB_COUNT / BATCH_STUBS,
-    RESERVED_BATCHES = 64,
+    RESERVED_BATCHES = (1 << 16) / BATCH_STUBS,
 };
 
 // Unwinders look up the byte before a return address, so the first stub is never used.

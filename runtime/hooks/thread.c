@@ -10,6 +10,7 @@
 #include "hooks/frame_array.h"
 #include "hooks/sites.h"
 #include "session/connection.h"
+#include "session/join.h"
 #include "session/own_calls.h"
 #include "session/parts.h"
 
@@ -204,7 +205,7 @@ static bool take_buffers(uint32_t process)
     close_arc_tables(&buffers->arc_counts);
     this_thread.arc_counts = &buffers->arc_counts;
     this_thread.buffers = buffers;
-    this_thread.rseq_offset = __rseq_offset;
+    this_thread.rseq_cs = &rseq_area()->rseq_cs;
     this_thread.is_watchful = settings.perf_counters_offset || settings.is_coarse;
     this_thread.writer = buffers->writer;
     if (!this_thread.top)
@@ -233,6 +234,7 @@ bool thread_attach(void)
         this_thread.failed_attaches++;
         return false;
     }
+    join_read_key();
     uint64_t mask = signals_block();
     thread_identify();
     uint32_t process = connection_open();

@@ -11,7 +11,7 @@
 static size_t read_safely(void *to, uintptr_t from, size_t size)
 {
     size_t first =
-        SESSION_PAGE_BYTES - from % SESSION_PAGE_BYTES; // A part is read whole or not at all.
+        LEAST_PAGE_BYTES - from % LEAST_PAGE_BYTES; // A part is read whole or not at all.
     first = first < size ? first : size;
     struct iovec parts[] = {{(void *)from, first}, {(void *)(from + first), size - first}};
     long result =
@@ -49,28 +49,35 @@ static void emit_string_object(uint64_t label, uintptr_t address)
         emit_value(label, TEXT_UNREADABLE);
 }
 
-static uint64_t fetch_word(struct fetch fetch, const uintptr_t *saved, const uintptr_t *slot)
+static uint64_t fetch_word(struct fetch fetch, const uintptr_t *saved, const struct frame *frame)
 {
+    uintptr_t cfa = frame->slot + sizeof cfa;
     uint64_t word = 0;
     if (fetch.kind == FETCH_REGISTER)
         return arch_saved_register(saved, fetch.number);
     if (fetch.kind == FETCH_FLOAT)
         return arch_float_word(fetch.number);
+    if (fetch.kind == FETCH_FRAME) {
+        copy_bytes(&word, (const void *)(cfa - fetch.number), sizeof word);
+        return word;
+    }
+
     // What was asked for by hand may lie past the top of a small stack.
-    uintptr_t address = fetch.number + (fetch.kind == FETCH_STACK
-                                            ? (uintptr_t)(slot + 1)
-                                            : arch_saved_register(saved, CPU_RESULT_REGISTER));
+    uintptr_t address =
+        fetch.number + (fetch.kind == FETCH_STACK ? cfa
+                        : CPU_RETURNS_ADDRESS     ? arch_saved_register(saved, CPU_RESULT_REGISTER)
+                                                  : *frame->result);
     if (fetch.kind == FETCH_STACK &&
-        (address + sizeof word - 1) / SESSION_PAGE_BYTES == (uintptr_t)slot / SESSION_PAGE_BYTES)
+        (address + sizeof word - 1) / LEAST_PAGE_BYTES == frame->slot / LEAST_PAGE_BYTES)
         return *(const uint64_t *)address;
     read_safely(&word, address, sizeof word);
     return word;
 }
 
-void values_emit(const struct site *site, bool of_result, const uintptr_t *saved,
-                 const uintptr_t *slot)
+void values_emit(const struct frame *frame, bool of_result, const uintptr_t *saved)
 {
     UNCOUNTED;
+    const struct site *site = frame->site;
     const struct fetch_list *fetch_list = site->fetch_list;
     const struct fetch *fetches = fetch_list->fetches + (of_result ? fetch_list->counts[0] : 0);
     uint64_t latest[2] = {0};
@@ -87,7 +94,7 @@ void values_emit(const struct site *site, bool of_result, const uintptr_t *saved
             emit_string_object(label, latest[0]);
         } else {
             latest[1] = latest[0];
-            emit_value(label, latest[0] = fetch_word(fetches[i], saved, slot));
+            emit_value(label, latest[0] = fetch_word(fetches[i], saved, frame));
         }
     }
     if (start)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/runtime.h"
+#include "hooks/frame_array.h"
 #include "hooks/sites.h"
 
 // Writes the values for a call, or for a return. `saved` is as for arch_saved_register().
-void values_emit(const struct site *site, bool of_result, const uintptr_t *saved,
-                 const uintptr_t *slot);
+void values_emit(const struct frame *frame, bool of_result, const uintptr_t *saved);

@@ -36,7 +36,7 @@ EXPORT int pthread_setname_np(pthread_t thread, const char *name)
 
 static bool forbids_memory(const char *entry)
 {
-    enum { SIZE = SESSION_PAGE_BYTES };
+    enum { SIZE = LEAST_PAGE_BYTES };
     static const struct {
         long number;
         long arguments[6];

@@ -68,7 +68,7 @@ static void drop_runtime(void)
 {
     const char *list = environment_find(environ, "LD_PRELOAD=");
     size_t size = sizeof "LD_PRELOAD=" + text_size(list);
-    char *room = size <= SESSION_PAGE_BYTES ? memory_take(size) : NULL;
+    char *room = size <= LEAST_PAGE_BYTES ? memory_take(size) : NULL;
     if (room)
         environment_drop_runtime(environ, room);
 }

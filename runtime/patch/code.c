@@ -24,8 +24,9 @@ static struct segment segment_of(const struct dl_phdr_info *module, size_t index
     return (struct segment){.bias = module->dlpi_addr,
                             .start = start,
                             .end = start + header->p_filesz,
-                            .protection =
-                                PROT_READ | PROT_EXEC | (header->p_flags & PF_W ? PROT_WRITE : 0)};
+                            .protection = PROT_READ | PROT_EXEC |
+                                          (header->p_flags & PF_W ? PROT_WRITE : 0) |
+                                          arch_code_protection(module)};
 }
 
 // The runtime is not asked about.

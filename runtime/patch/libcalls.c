@@ -1,5 +1,7 @@
 #include "patch/libcalls.h"
 
+#include <sys/mman.h>
+
 #include "session/connection.h"
 
 extern const char arch_thunks[] __attribute__((visibility("hidden")));
@@ -14,6 +16,8 @@ _Static_assert(sizeof(struct import) == IMPORT_BYTES,
                "a thunk finds its import at a fixed distance");
 
 static size_t import_count;
+
+enum { STRETCH_BYTES = ARCH_BRANCH_REACH_BYTES / AREAS_PER_REACH };
 
 struct function libcalls_function(uintptr_t address)
 {
@@ -42,28 +46,42 @@ static uintptr_t thunk_for(struct import wanted)
 static bool is_due(const struct segment *segment, const struct redirection *it)
 {
     uintptr_t operand = segment->bias + it->operand;
-    int32_t distance = 0;
-    if (operand < segment->start || operand + sizeof distance > segment->end)
-        return false;
-    copy_bytes(&distance, (const void *)operand, sizeof distance);
-    return operand + sizeof distance + distance == segment->bias + it->got_slot;
+    return operand >= segment->start && operand + sizeof(uint32_t) <= segment->end &&
+           arch_names_word(operand, segment->bias + it->got_slot);
 }
 
-void libcalls_redirect(const struct segment *segment, const void *changes)
+// Whether it is due, and in the stretch of code that begins at `start`.
+static bool is_due_from(const struct segment *segment, const struct redirection *it, uint64_t start)
 {
-    const struct redirections *all = changes;
+    return it->operand - start < STRETCH_BYTES && is_due(segment, it);
+}
+
+static void redirect_stretch(const struct segment *segment, const struct redirections *all,
+                             uint64_t start)
+{
     size_t due = 0;
-    for (size_t i = 0; i < all->count; i++)
-        due += is_due(segment, &all->items[i]);
-    uintptr_t *word = due ? segment_open(segment, due * sizeof *word) : NULL;
-    if (!word) {
+    uint64_t end = start;
+    for (const struct redirection *it = all->items; it < all->items + all->count; it++) {
+        if (is_due_from(segment, it, start)) {
+            due++;
+            end = it->operand > end ? it->operand : end;
+        }
+    }
+    size_t size = due * sizeof(struct arch_veneer);
+    struct arch_veneer *veneers =
+        due ? segment_open(segment, segment_reach(segment, start, end, ARCH_BRANCH_REACH_BYTES),
+                           size)
+            : NULL;
+    if (!veneers) {
         connection_count_loss(RUNTIME_LOST_LIBCALLS, due);
         return;
     }
+
     uintptr_t thunk = 0;
+    size_t count = 0;
     for (const struct redirection *it = all->items, *last = NULL; it < all->items + all->count;
          it++) {
-        if (!is_due(segment, it))
+        if (!is_due_from(segment, it, start))
             continue;
         if (!last || last->got_slot != it->got_slot)
             thunk =
@@ -71,12 +89,19 @@ void libcalls_redirect(const struct segment *segment, const void *changes)
                                           .function = it->function,
                                           .action = it->action});
         last = it;
-        connection_count_loss(RUNTIME_LOST_LIBCALLS, !thunk);
-        if (!thunk)
-            continue;
-        uintptr_t operand = segment->bias + it->operand;
-        *word = thunk;
-        arch_store_code(operand, (int32_t)((uintptr_t)word++ - (operand + sizeof(int32_t))));
+        if (thunk)
+            arch_fill_veneer(&veneers[count++], segment->bias + it->operand, thunk);
     }
+    if (SYS(mprotect, veneers, size, ARCH_VENEER_PROTECTION) < 0)
+        count = 0;
+    for (size_t i = 0; i < count; i++)
+        arch_use_veneer(&veneers[i]);
+    connection_count_loss(RUNTIME_LOST_LIBCALLS, due - count);
     segment_close(segment);
+}
+
+void libcalls_redirect(const struct segment *segment, const void *changes)
+{
+    for (uintptr_t start = segment->start; start < segment->end; start += STRETCH_BYTES)
+        redirect_stretch(segment, changes, start - segment->bias);
 }

@@ -5,8 +5,8 @@
 #include "session/connection.h"
 #include "session/modules.h"
 
-// The trampolines of one segment, one for each patch; that of a patch which was not due is zero.
-// They are never unmapped.
+// The trampolines of one stretch of code, one for each patch; that of a patch which was not due is
+// zero. They are never unmapped.
 struct area {
     struct area *next;
     size_t count;
@@ -49,57 +49,38 @@ static void fill(struct trampoline *trampoline, const struct patch *patch, uintp
     trampoline->origin = bias + patch->address;
     trampoline->hook = (uintptr_t)arch_hook_fentry;
     copy_bytes(trampoline->code, patch->code, sizeof patch->code);
-    for (size_t i = 0; i < sizeof patch->fixups && patch->fixups[i]; i++) {
-        uint32_t distance = 0;
-        uint8_t *place =
-            trampoline->code + patch->fixups[i] % (sizeof patch->code - sizeof distance);
-        copy_bytes(&distance, place, sizeof distance);
-        distance += bias - (uintptr_t)trampoline->code;
-        copy_bytes(place, &distance, sizeof distance);
-    }
+    for (size_t i = 0; i < sizeof patch->fixups && patch->fixups[i]; i++)
+        arch_fix_up(trampoline->code, patch->fixups[i], bias);
 }
 
-static void write_patch(const struct patch *patch, const struct trampoline *trampoline)
-{
-    arch_write_branch(trampoline->origin + patch->hop, patch->is_call, (uintptr_t)trampoline->code);
-    if (patch->hop)
-        arch_write_hop(trampoline->origin, patch->hop);
-}
-
-// A segment that fails is tried again, at start-up and after each dlclose, but is lost only once.
-static void count_loss(const struct segment *segment, size_t function_count)
+// A run that fails is tried again, at start-up and after each dlclose, but is lost only once.
+static void count_loss(uintptr_t start, size_t function_count)
 {
     enum { MOST_REMEMBERED = 256 };
     static uintptr_t failed[MOST_REMEMBERED];
     static size_t failed_count;
     for (size_t i = 0; i < failed_count; i++)
-        if (failed[i] == segment->start)
+        if (failed[i] == start)
             return;
     if (failed_count < MOST_REMEMBERED)
-        failed[failed_count++] = segment->start;
+        failed[failed_count++] = start;
     connection_count_loss(RUNTIME_LOST_PATCHES, function_count);
 }
 
-void patches_apply(const struct segment *segment, const void *changes)
+// `due` of the run's patches are, among them its first and its last.
+static void apply_run(const struct segment *segment, const struct patch *patches,
+                      struct trampoline_run run, size_t due)
 {
-    const struct patches *all = changes;
-    struct trampoline_run run = {.origin = segment->start};
-    size_t due = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        if (is_due(segment, &all->items[i])) {
-            run.first = due++ ? run.first : i;
-            run.count = i + 1 - run.first;
-        }
-    }
-    if (!due)
-        return;
+    struct reach reach =
+        segment_reach(segment, patches->address, patches[run.count - 1].address + CPU_PATCH_BYTES,
+                      arch_patch_reach(patches));
     size_t size = sizeof(struct area) + run.count * sizeof(struct trampoline);
-    struct area *area = segment_open(segment, size);
+    struct area *area = segment_open(segment, reach, size);
     if (!area) {
-        count_loss(segment, due);
+        count_loss(segment->bias + patches->address, due);
         return;
     }
-    const struct patch *patches = all->items + run.first;
+
     for (size_t i = 0; i < run.count; i++)
         if (is_due(segment, &patches[i]))
             fill(&area->items[i], &patches[i], segment->bias);
@@ -111,10 +92,36 @@ void patches_apply(const struct segment *segment, const void *changes)
         connection_ask((struct request){REQUEST_TRAMPOLINES, .trampolines = run});
         for (size_t i = 0; i < run.count; i++)
             if (area->items[i].origin)
-                write_patch(&patches[i], &area->items[i]);
+                arch_write_patch(&patches[i], &area->items[i]);
     } else {
         SYS(munmap, area, size);
-        count_loss(segment, due);
+        count_loss(segment->bias + patches->address, due);
     }
     segment_close(segment);
+}
+
+static bool may_share_area(const struct patch *first, const struct patch *other)
+{
+    uintptr_t reach = arch_patch_reach(first);
+    return reach == arch_patch_reach(other) &&
+           other->address - first->address < reach / AREAS_PER_REACH;
+}
+
+void patches_apply(const struct segment *segment, const void *changes)
+{
+    const struct patches *all = changes;
+    struct trampoline_run run = {.origin = segment->start};
+    size_t due = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        if (!is_due(segment, &all->items[i]))
+            continue;
+        if (due && !may_share_area(&all->items[run.first], &all->items[i])) {
+            apply_run(segment, &all->items[run.first], run, due);
+            due = 0;
+        }
+        run.first = due++ ? run.first : i;
+        run.count = i + 1 - run.first;
+    }
+    if (due)
+        apply_run(segment, &all->items[run.first], run, due);
 }

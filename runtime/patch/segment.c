@@ -2,16 +2,23 @@
 
 #include <sys/mman.h>
 
-static void *map_near(const struct segment *segment, size_t size)
+#include "base/memory.h"
+
+static long map_at(uintptr_t wanted, size_t size)
 {
-    enum { REACH_BYTES = 1 << 30 };
+    return SYS(mmap, wanted & -page_bytes, size, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+// It stays within a gigabyte, which leaves the rest of a long reach for the module's data.
+static void *map_below(const struct segment *segment, struct reach reach, size_t size)
+{
+    enum { MOST_BYTES = 1 << 30 };
+    uintptr_t bytes = reach.bytes < MOST_BYTES ? reach.bytes : MOST_BYTES;
     uintptr_t start = segment->start;
-    size = (size | (SESSION_PAGE_BYTES - 1)) + 1;
-    for (uintptr_t gap = size; gap < start && gap + (segment->end - start) < REACH_BYTES;
-         gap += gap / 2) {
-        long address = SYS(mmap, (start - gap) & -(uintptr_t)SESSION_PAGE_BYTES, size,
-                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-        if (address > 0 && segment->end - address + REACH_BYTES < 2 * (uintptr_t)REACH_BYTES)
+    for (uintptr_t gap = size; gap < start && gap + (reach.end - start) < bytes; gap += gap / 2) {
+        long address = map_at(start - gap, size);
+        if (address > 0 && address + bytes > reach.end && address + size < reach.start + bytes)
             return (void *)address;
         if (address > 0)
             SYS(munmap, address, size);
@@ -20,15 +27,13 @@ static void *map_near(const struct segment *segment, size_t size)
 }
 
 // A position-dependent executable has only 4 MB below it. The heap grows up from its end, so this
-// takes the highest place that reaches all of it, short of ASan's shadow.
-static void *map_above(const struct segment *segment, size_t size)
+// takes the highest place that is in reach.
+static void *map_above(const struct segment *segment, struct reach reach, size_t size)
 {
-    enum { REACH_BYTES = INT32_MAX - (1 << 20) };
-    for (uintptr_t gap = size; gap + (segment->end - segment->bias) < REACH_BYTES;
+    for (uintptr_t gap = size; gap + (segment->end - reach.start) < reach.bytes;
          gap += gap / 2 + size) {
-        uintptr_t wanted = (segment->bias + REACH_BYTES - gap) & -(uintptr_t)SESSION_PAGE_BYTES;
-        long address =
-            SYS(mmap, wanted, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        uintptr_t wanted = (reach.start + reach.bytes - gap) & -page_bytes;
+        long address = map_at(wanted, size);
         if (address < 0 || (uintptr_t)address == wanted)
             return address < 0 ? NULL : (void *)address;
         SYS(munmap, address, size);
@@ -38,14 +43,15 @@ static void *map_above(const struct segment *segment, size_t size)
 
 static bool protect(const struct segment *segment, int protection)
 {
-    uintptr_t page = segment->start & -(uintptr_t)SESSION_PAGE_BYTES;
+    uintptr_t page = segment->start & -page_bytes;
     return SYS(mprotect, page, segment->end - page, protection) == 0;
 }
 
-void *segment_open(const struct segment *segment, size_t near_bytes)
+void *segment_open(const struct segment *segment, struct reach reach, size_t near_bytes)
 {
-    void *near = map_near(segment, near_bytes);
-    near = near ? near : map_above(segment, near_bytes);
+    size_t size = whole_pages(near_bytes);
+    void *near = map_below(segment, reach, size);
+    near = near ? near : map_above(segment, reach, size);
     return near && protect(segment, segment->protection | PROT_WRITE) ? near : NULL;
 }
 

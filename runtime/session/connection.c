@@ -36,8 +36,7 @@ static int64_t clock_lead_ns;
 uint64_t signals_block(void)
 {
     // A stack overflow is fatal while its signal is blocked, so provoke it first.
-    enum { SLOW_PATH_STACK_BYTES = 1280 };
-    volatile char probe[SLOW_PATH_STACK_BYTES];
+    volatile char probe[ARCH_SLOW_PATH_STACK_BYTES];
     probe[0] = 0;
     (void)probe;
 
@@ -105,7 +104,7 @@ uint32_t connection_process(void)
 static void mark_ready(const struct ring_writer *writer)
 {
     enum { PROBES = 4, HASH_SHIFT = 16 };
-    uint32_t page = writer->offset / SESSION_PAGE_BYTES;
+    uint32_t page = ring_number(writer->offset);
     for (uint32_t i = 0; i < PROBES; i++) {
         uint32_t held = 0;
         uint32_t place = ((page * SITE_HASH_FACTOR >> HASH_SHIFT) + i) % READY_RING_COUNT;

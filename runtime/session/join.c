@@ -50,12 +50,16 @@ void join_read_key_from(void *first_stack)
 
     for (value = environment_find(environment, TICKET_VARIABLE "="); value && *value; value++)
         ticket = ticket * 10 + (*value - '0');
-    inherit_sandbox(environment_find(environment, SANDBOX_VARIABLE "="));
+    const char *filters = environment_find(environment, SANDBOX_VARIABLE "=");
     while (*environment)
         environment++;
     while (!*environment) // unsetenv leaves more than one null.
         environment++;
     auxiliary = (const Elf64_auxv_t *)environment;
+    if (join_auxiliary(AT_PAGESZ))
+        page_bytes = join_auxiliary(AT_PAGESZ);
+    arch_take_capabilities(join_auxiliary(AT_HWCAP), join_auxiliary(AT_HWCAP2));
+    inherit_sandbox(filters);
     atomic_store(&key_read, true);
 }
 

@@ -98,6 +98,7 @@ struct function modules_function_if(uintptr_t address, bool may_ask)
                                  .is_unhooked = row->function.is_unhooked,
                                  .offset = address - module->start - row->start,
                                  .has_exit_hook = module->table->has_exit_hooks,
+                                 .omits_record = row->function.omits_record,
                                  .row = row};
     if (!may_ask)
         return (struct function){0};
@@ -113,7 +114,7 @@ struct slot_rule modules_slot_rule(uintptr_t address)
     const struct function_table *table = module->table;
     const struct table_row *row = find_row(table->rows + table->function_count,
                                            table->slot_rule_count, address - module->start);
-    return row ? (struct slot_rule){row->slot.offset, row->slot.base} : (struct slot_rule){0};
+    return row ? row->slot : (struct slot_rule){0};
 }
 
 void modules_sweep(bool (*is_gone)(uintptr_t start), void (*forget)(uintptr_t start, size_t size))

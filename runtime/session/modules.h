@@ -10,12 +10,8 @@ struct function {
     bool is_unhooked;
     uint32_t offset; // Of the address that was asked about.
     bool has_exit_hook;
+    bool omits_record;
     const struct table_row *row; // Or NULL. The recorder may change it.
-};
-
-struct slot_rule {
-    int32_t offset;
-    uint8_t base; // An enum return_slot_base.
 };
 
 // NULL if there is no memory. `table_offset` tells one function table from another.

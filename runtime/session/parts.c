@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/memory.h"
 #include "session/connection.h"
 #include "session/join.h"
 
@@ -37,8 +38,7 @@ void *part_map(const struct reply *reply, int protection)
     if (part && !is_in_view && !(protection & PROT_WRITE))
         SYS(mprotect, part, reply->size_bytes, protection);
     // The fast path must take no page fault. A read maps a shared page for writing too.
-    for (size_t at = 0; part && protection & PROT_WRITE && at < reply->size_bytes;
-         at += SESSION_PAGE_BYTES)
+    for (size_t at = 0; part && protection & PROT_WRITE && at < reply->size_bytes; at += page_bytes)
         (void)ONCE(part[at]);
     return part;
 }

@@ -175,9 +175,9 @@ static void plan_function(struct planning *it, const struct symbol *symbol)
         return;
     }
     log_at(2, "patch %s: %s", symbol->name,
-           planned.patch.is_call ? "in its padding"
-           : planned.patch.hop   ? "through a hop and a trampoline"
-                                 : "through a trampoline");
+           !planned.layout.moved_bytes ? "in its padding"
+           : planned.patch.hop         ? "through a hop and a trampoline"
+                                       : "through a trampoline");
     VEC_PUSH(&it->patches, planned.patch);
     VEC_PUSH(&it->plan->layouts, planned.layout);
     if (!is_listed && return_uses_reads(&it->return_uses, symbol)) {

@@ -123,11 +123,10 @@ static struct error *add_event(struct perf_counters *counters, struct event_spec
 
 static bool allows_rdpmc(int fd)
 {
-    struct perf_event_mmap_page *page =
-        mmap(NULL, SESSION_PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+    struct perf_event_mmap_page *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
     bool allowed = page != MAP_FAILED && page->cap_user_rdpmc;
     if (page != MAP_FAILED)
-        munmap(page, SESSION_PAGE_BYTES);
+        munmap(page, getpagesize());
     return allowed;
 }
 

@@ -1,6 +1,7 @@
 #include "record/decode/blocks.h"
 
 #include <ftrace-c/session.h>
+#include <unistd.h>
 
 void blocks_add(struct blocks *blocks, uint64_t address, struct leak_record block)
 {
@@ -51,7 +52,7 @@ void blocks_map(struct blocks *blocks, uint64_t start, struct leak_record block)
 
 bool blocks_unmap(struct blocks *blocks, uint64_t start, uint64_t size_bytes)
 {
-    uint64_t end = (start + size_bytes + SESSION_PAGE_BYTES - 1) & -(uint64_t)SESSION_PAGE_BYTES;
+    uint64_t end = (start + size_bytes + getpagesize() - 1) & -(uint64_t)getpagesize();
     size_t first = first_after(blocks, start);
     size_t past = first;
     while (end > start && past < blocks->ranges.count && blocks->ranges.items[past].start < end)

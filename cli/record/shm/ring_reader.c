@@ -10,7 +10,7 @@ enum {
 
 static struct extent take_ring(struct shm *shm, uint64_t capacity)
 {
-    return shm_take(shm, SESSION_PAGE_BYTES + capacity * sizeof(struct raw_event));
+    return shm_take(shm, sizeof(struct ring) + capacity * sizeof(struct raw_event));
 }
 
 static struct ring *ring_in(const struct shm *shm, struct extent extent)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -37,7 +38,7 @@ struct error *shm_init(struct shm *shm, const struct session_settings *settings,
         string_format(SESSION_FILE_NAME "%.*s", (int)sizeof key->socket, key->socket);
     // The limit on file size applies to a memfd too.
     uint64_t size = MIN(SHM_BYTES, MIN(limit_of(RLIMIT_FSIZE), limit_of(RLIMIT_AS) / 8));
-    size -= size % SESSION_PAGE_BYTES;
+    size -= size % getpagesize();
     *shm = (struct shm){
         .fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING),
         .settings = *settings,
@@ -82,7 +83,7 @@ void shm_fini(struct shm *shm)
 
 struct extent shm_take(struct shm *shm, uint64_t size_bytes)
 {
-    size_bytes = (size_bytes + SESSION_PAGE_BYTES - 1) / SESSION_PAGE_BYTES * SESSION_PAGE_BYTES;
+    size_bytes = roundup(size_bytes, getpagesize());
     struct extent extent = {shm->end, size_bytes};
     size_t i = shm->free.count;
     while (i > 0 && shm->free.items[i - 1].size_bytes != size_bytes)

@@ -8,8 +8,17 @@
 #define CPU_NAME "x86-64"
 #define CPU_VDSO_CLOCK "__vdso_clock_gettime"
 
+enum { CPU_LARGEST_PAGE_BYTES = 4096, CPU_HAS_LINK_REGISTER = false };
+
+// Whether a function that returns a result in memory also returns its address.
+enum { CPU_RETURNS_ADDRESS = true };
+
+// The most that a patch replaces, and how it branches.
+enum { CPU_PATCH_BYTES = 5 };
+enum cpu_patch_form { CPU_PATCH_JUMP, CPU_PATCH_CALL };
+
 // Registers go by their DWARF numbers. The last is the instruction pointer.
-enum { CPU_DWARF_IP = 16, CPU_REGISTER_COUNT };
+enum { CPU_DWARF_IP = 16, CPU_REGISTER_COUNT, CPU_DWARF_RETURN = CPU_DWARF_IP };
 
 // The registers of a perf sample: its mask, and each one's DWARF number in the sample's order.
 #define CPU_SAMPLED_MASK 0xff01ffULL
@@ -34,10 +43,19 @@ static inline bool cpu_fills_import(uint32_t type)
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
 }
 
+// Instructions start at multiples of this.
+enum { CPU_INSTRUCTION_ALIGNMENT = 1 };
+
 // True for the opcode of every call instruction, and for some other bytes.
-static inline bool cpu_may_be_call(uint8_t byte)
+static inline bool cpu_may_be_call(const uint8_t *code)
 {
-    return byte == 0xe8 || byte == 0xff;
+    return *code == 0xe8 || *code == 0xff;
+}
+
+// A return address without the signature that some CPUs put in its high bits.
+static inline uint64_t cpu_unsigned_address(uint64_t address)
+{
+    return address;
 }
 
 // The kernel clock source that vouches for this counter being steady and equal on all cores.

@@ -5,7 +5,7 @@
 #include <ftrace-c/session.h>
 #include <linux/audit.h>
 
-#include "layout.h"
+#include "common.h"
 
 // A version of libc's dl functions that the runtime does not interpose; see exports.map.
 #define ARCH_LIBC_BASE_VERSION "GLIBC_2.2.5"
@@ -15,6 +15,40 @@
 
 // What a seccomp filter sees as the architecture of the runtime's system calls.
 #define ARCH_SECCOMP_ARCH AUDIT_ARCH_X86_64
+
+#define ARCH_SLOW_PATH_STACK_BYTES 1280
+
+// Short of ASan's shadow, above a position-dependent executable.
+#define ARCH_LONG_REACH_BYTES (INT32_MAX - (1 << 20))
+#define ARCH_BRANCH_REACH_BYTES ARCH_LONG_REACH_BYTES
+#define ARCH_VENEER_PROTECTION PROT_READ
+
+struct arch_veneer {
+    uintptr_t thunk; // The instruction goes through this word instead.
+    uintptr_t operand;
+};
+
+static inline void arch_take_capabilities(uint64_t first, uint64_t second)
+{
+    (void)first, (void)second;
+}
+
+static inline uintptr_t arch_strip_signature(uintptr_t address)
+{
+    return address;
+}
+
+static inline uintptr_t arch_sign(uintptr_t address, uintptr_t cfa, struct slot_rule rule)
+{
+    (void)cfa, (void)rule;
+    return address;
+}
+
+static inline bool arch_may_hook(struct slot_rule rule)
+{
+    (void)rule;
+    return true;
+}
 
 // Where an entry point has saved a register, in words from its own return address.
 static inline int arch_saved_place(unsigned number)
@@ -48,28 +82,6 @@ static inline uint64_t arch_float_word(unsigned number)
     return state[number < CPU_X87_WORD ? VECTOR_PLACE + 2 * number : X87_PLACE + number % 2];
 }
 
-// One store, so that a thread which is running the code sees all of it or none.
-static inline void arch_store_code(uintptr_t address, int32_t value)
-{
-    __asm__ volatile("mov %0, (%1)" : : "r"(value), "r"(address) : "memory");
-}
-
-// Five bytes, of code that no thread is running yet.
-static inline void arch_write_branch(uintptr_t address, bool is_call, uintptr_t target)
-{
-    enum { CALL = 0xe8, JUMP = 0xe9, BRANCH_BYTES = 5 };
-    arch_store_code(address + 1, (int32_t)(target - address - BRANCH_BYTES));
-    *(volatile uint8_t *)address = is_call ? CALL : JUMP;
-}
-
-// Likewise two bytes: a jump to `distance` from their start.
-static inline void arch_write_hop(uintptr_t address, int8_t distance)
-{
-    enum { SHORT_JUMP = 0xeb, HOP_BYTES = 2 };
-    uint16_t code = SHORT_JUMP | (uint8_t)(distance - HOP_BYTES) << 8;
-    __asm__ volatile("mov %0, (%1)" : : "r"(code), "r"(address) : "memory");
-}
-
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;
@@ -81,6 +93,8 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
                      : "rcx", "r11", "memory");
     return number;
 }
+
+#define arch_syscall_keeping arch_syscall
 
 static inline bool arch_swap_event(struct raw_event *raw, struct raw_event old,
                                    struct raw_event value)
@@ -102,25 +116,6 @@ static inline void arch_increment(_Atomic uint64_t *word, bool shared)
         __asm__ volatile("incq (%0)" : : "r"(word) : "memory", "cc");
 }
 
-// Writes a raw event as a restartable sequence. False if the ring writer has no room, or if a
-// signal or the scheduler cut in. `tag` is the raw event's kind and stamp.
-bool arch_append_event(uint64_t tag, uint64_t body);
-
-// The same as the hooks do it: with a coarse clock's tick, and only if no counter's guard has
-// moved.
-bool arch_append_watchfully(uint64_t tag, uint64_t body);
-
-// The same with a whole head, and so without reading the clock.
-bool arch_append_timeless(uint64_t head, uint64_t body);
-
-// A load, and a read of one of the CPU's counters, that give 0 unless `*alive`. Both would fault in
-// a forked child, and a signal handler may fork at any moment; so they restart if one cuts in.
-uint64_t arch_guarded_load(const bool *alive, const volatile void *word);
-
-// Reads the register that a perf page's `lock` and `index` name, if they are still as expected: on
-// another type of core it may not exist.
-uint64_t arch_guarded_counter(const bool *alive, const volatile void *lock, uint64_t expected);
-
 // With a hardware shadow stack, a replaced return address kills the program.
 static inline bool arch_has_shadow_stack(void)
 {
@@ -135,15 +130,3 @@ static inline size_t arch_words_pushed_before_fentry(uintptr_t pc)
     const uint8_t *code = (const uint8_t *)pc;
     return code[0] == 0x41 && code[1] == 0x5a;
 }
-
-// The hooks, by names that are never bound to libc's.
-void arch_hook_mcount(void);
-void arch_hook_fentry(void) __attribute__((visibility("hidden")));
-void arch_hook_enter(void *function, void *returns_to);
-void arch_hook_exit(void *function, void *returns_to);
-
-// Calls into libc from a hook, keeping the vector registers that plain C code may use.
-long arch_call_libc(const void *function, long first, long second);
-
-// Writes the stub that will run at `address`.
-void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address);

@@ -37,9 +37,9 @@
     .long 0, 0
     .quad .Lstart\@, \end - .Lstart\@, \abort
     .popsection
-    mov %fs:THREAD_RSEQ_OFFSET(\thread), %rax
+    mov %fs:THREAD_RSEQ_CS(\thread), %rax
     lea .Lsequence\@(%rip), \scratch
-    mov \scratch, %fs:RSEQ_CS(%rax)
+    mov \scratch, (%rax)
 .Lstart\@:
 .endm
 

@@ -29,3 +29,11 @@ FUNCTION shim_common
     RESTORE rdi, rsi, rdx, rcx, r8, r9, rax
     jmp *%r11
 END shim_common
+
+FUNCTION ftrace_c_hear
+    endbr64
+    mov %rsp, %rcx
+    mov %rbp, %r8
+    mov (%rsp), %r9
+    jmp api_hear
+END ftrace_c_hear

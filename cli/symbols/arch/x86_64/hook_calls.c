@@ -180,12 +180,13 @@ bool hook_call_of_patch(const struct binary *binary, const symbol_vec *functions
     const struct symbol *function = symbols_find(functions, patch->address);
     if (!function || !spoils_flags(sweep_of(binary, function, false)))
         return false;
+    bool is_call = patch->form == CPU_PATCH_CALL;
     *call = (struct hook_call){.address = patch->address + patch->hop,
                                .function = function - functions->items,
-                               .on = patch->is_call ? CALL : BY_WORD,
-                               .off = patch->is_call ? TEST_NUMBER : TEST_WORD,
+                               .on = is_call ? CALL : BY_WORD,
+                               .off = is_call ? TEST_NUMBER : TEST_WORD,
                                .is_own = true,
-                               .in_trampoline = !patch->is_call};
+                               .in_trampoline = !is_call};
     return true;
 }
 

@@ -51,6 +51,12 @@ uint64_t instruction_call_target(const struct binary *binary, uint64_t return_ad
     return return_address + distance;
 }
 
+enum signing instructions_signing(UNUSED const struct binary *binary, UNUSED uint64_t address,
+                                  UNUSED size_t size)
+{
+    return SIGNING_NONE;
+}
+
 // Whether what follows a load calls its register and does nothing else with it, until it is gone.
 static bool is_only_called(const struct binary *binary, uint64_t address)
 {

@@ -79,7 +79,8 @@ static bool begin(const struct binary *binary, uint64_t address, bool is_call,
     const uint8_t *bytes = binary_bytes_at(binary, address, &size);
     if (size < BRANCH_BYTES)
         return false;
-    *planned = (struct planned_patch){{address, .is_call = is_call}, {.address = address}};
+    *planned = (struct planned_patch){{address, .form = is_call ? CPU_PATCH_CALL : CPU_PATCH_JUMP},
+                                      {.address = address}};
     memcpy(planned->patch.old, bytes, BRANCH_BYTES);
     *assembly = (struct assembly){.patch = &planned->patch};
     put(assembly, (uint8_t[]){OPCODE_INDIRECT, is_call ? JUMP_BY_DISTANCE : CALL_BY_DISTANCE}, 2);
@@ -274,8 +275,7 @@ const char *prologue_plan(struct prologues *prologues, const struct symbol *func
     if (has_padding(binary, function, start) &&
         begin(binary, start, true, planned, &(struct assembly){0}))
         return NULL;
-    struct frame_rule rule = return_slots_frame_rule(binary, function->address);
-    if (rule.base != SLOT_FROM_SP || rule.slot_offset || rule.is_signal)
+    if (!frame_rule_is_at_entry(return_slots_frame_rule(binary, function->address)))
         return "no frame information to show that it is called";
     if (!prologues->landings.binary)
         landings_init(&prologues->landings, binary, prologues->functions);

@@ -1,7 +1,8 @@
 // What the assembly knows about the C types. checks.c holds each number to its source.
 #pragma once
 
-#define STUB_BYTES 16
+#include "cpu_layout.h"
+
 #define STUB_COUNT 524288
 // The pool is followed by a table as large, so this is also the way from a stub to its entry.
 #define STUB_POOL_BYTES (STUB_BYTES * STUB_COUNT)
@@ -17,7 +18,7 @@
 
 #define THREAD_TOP 0
 #define THREAD_WRITER 8
-#define THREAD_RSEQ_OFFSET 16
+#define THREAD_RSEQ_CS 16
 #define THREAD_IS_WATCHFUL 24
 
 #define THREAD_SHARED 25
@@ -49,7 +50,6 @@
 #define FRAME_CHAIN 20
 #define FRAME_UNRECORDED 22
 #define FRAME_COUNTED 23
-#define FRAME_BYTES 24
 #define FRAME_END_MARK 1
 
 #define SITE_PC 0
@@ -75,6 +75,3 @@
 #define TAG_EXIT 0x25a4
 #define TAG_VALUE 0xada4
 #define VALUE_LABEL_SHIFT 18
-
-#define RSEQ_CS 8
-#define RSEQ_SIGNATURE 0x53053053

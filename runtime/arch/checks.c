@@ -7,7 +7,7 @@
 
 SAME(THREAD_TOP, offsetof(struct thread, top));
 SAME(THREAD_WRITER, offsetof(struct thread, writer));
-SAME(THREAD_RSEQ_OFFSET, offsetof(struct thread, rseq_offset));
+SAME(THREAD_RSEQ_CS, offsetof(struct thread, rseq_cs));
 SAME(WRITER_LIMIT, offsetof(struct ring_writer, limit));
 SAME(WRITER_RING, offsetof(struct ring_writer, ring));
 SAME(WRITER_MASK, offsetof(struct ring_writer, mask));
@@ -38,7 +38,7 @@ SAME(SITE_STUB, offsetof(struct site, stub));
 SAME(SITE_SLOT_OFFSET, offsetof(struct site, slot.offset));
 SAME(SITE_SLOT_BASE, offsetof(struct site, slot.base));
 SAME(SITE_FUNCTION, offsetof(struct site, function));
-SAME(RSEQ_CS, offsetof(struct rseq, rseq_cs));
+
 SAME(FRAME_BYTES, sizeof(struct frame));
 SAME(SITE_HASH_SHIFT, 32 - SITE_BUCKET_BITS);
 SAME(BASE_FP, SLOT_FROM_FP);
