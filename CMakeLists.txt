@@ -11,7 +11,7 @@ option(FTRACE_TESTS "Build the tests (needs cmocka)" OFF)
 
 set(FTRACE_ARCH ${CMAKE_SYSTEM_PROCESSOR})
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/runtime/arch/${FTRACE_ARCH})
-    message(FATAL_ERROR "ftrace-c has no port to ${FTRACE_ARCH}; it runs on x86_64 Linux.")
+    message(FATAL_ERROR "ftrace-c has no port to ${FTRACE_ARCH}; it runs on x86_64 and aarch64 Linux.")
 endif()
 
 set(CMAKE_C_STANDARD 11)
@@ -19,6 +19,8 @@ set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${FTRACE_WERROR}>:-Werror>)
+# A trace gives the same results on every CPU.
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsigned-char;-ffp-contract=off>")
 include_directories(include include/arch/${FTRACE_ARCH})
 
 # Intel's Skylake cores decode a jump anew each time if it touches a 32-byte boundary.

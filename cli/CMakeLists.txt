@@ -9,21 +9,8 @@ require_library(pfm perfmon/pfmlib.h libpfm4-dev)
 require_library(z zlib.h zlib1g-dev)
 require_library(sqlite3 sqlite3.h libsqlite3-dev)
 require_library(ncursesw ncurses.h libncurses-dev)
-require_library(Zydis Zydis/Zydis.h libzydis-dev)
+include(symbols/arch/${FTRACE_ARCH}/disassembler.cmake)
 find_package(Threads REQUIRED)
-
-# ZYDIS_VERSION has a cast in it, so the preprocessor cannot test it.
-file(STRINGS ${Zydis_INCLUDE_DIR}/Zydis/Zydis.h zydis_line REGEX "define ZYDIS_VERSION ")
-if(NOT zydis_line MATCHES "0x(....)(....)")
-    message(FATAL_ERROR "Cannot find the version in ${Zydis_INCLUDE_DIR}/Zydis/Zydis.h.")
-endif()
-math(EXPR zydis_major "0x${CMAKE_MATCH_1}")
-math(EXPR zydis_minor "0x${CMAKE_MATCH_2}")
-if(${zydis_major}.${zydis_minor} VERSION_LESS 3.2)
-    message(FATAL_ERROR "Zydis ${zydis_major}.${zydis_minor} in ${Zydis_INCLUDE_DIR} is too old. "
-        "Install 3.2 or later, and name its prefix with -DCMAKE_PREFIX_PATH.")
-endif()
-target_compile_definitions(Zydis INTERFACE FTRACE_ZYDIS_MAJOR=${zydis_major})
 
 include(views/web/assets.cmake)
 
@@ -38,7 +25,7 @@ target_link_libraries(reader PUBLIC iberty zstd xxhash pcre2-8 jansson Threads::
 file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */arch/${FTRACE_ARCH}/*.c)
 list(REMOVE_ITEM sources ${reader_sources})
 add_library(cli STATIC ${sources} ${assets_source})
-target_link_libraries(cli PUBLIC reader dw elf pfm z sqlite3 ncursesw Zydis)
+target_link_libraries(cli PUBLIC reader dw elf pfm z sqlite3 ncursesw ${disassembler})
 
 if(FTRACE_SANITIZE OR FTRACE_FUZZ)
     target_compile_options(reader PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all

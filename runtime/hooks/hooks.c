@@ -64,7 +64,7 @@ void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t 
 {
     if (!is_ready(found))
         found = prepare(
-            (struct site_key){.pc = sp[-1], .returns_to = arch_strip_signature(fp[1]), .target = 0},
+            (struct site_key){.pc = sp[-1], .returns_to = cpu_unsigned_address(fp[1]), .target = 0},
             HOOK_MCOUNT);
     enter(found, sp, fp, sp - 1);
 }

@@ -9,7 +9,7 @@ struct frame_record {
 
 static bool leads_back(const struct site *site, uintptr_t word)
 {
-    uintptr_t address = arch_strip_signature(word);
+    uintptr_t address = cpu_unsigned_address(word);
     return address == site->key.returns_to || (site->stub && address - site->stub < STUB_BYTES);
 }
 

@@ -11,7 +11,7 @@ static inline uintptr_t *link_of(uintptr_t slot, struct slot_rule rule)
 
 static inline uintptr_t link_read(uintptr_t slot, struct slot_rule rule)
 {
-    return arch_strip_signature(*link_of(slot, rule));
+    return cpu_unsigned_address(*link_of(slot, rule));
 }
 
 // Makes the frame of a hook's caller return through the site's stub.

@@ -33,11 +33,6 @@ static inline void arch_take_capabilities(uint64_t first, uint64_t second)
     (void)first, (void)second;
 }
 
-static inline uintptr_t arch_strip_signature(uintptr_t address)
-{
-    return address;
-}
-
 static inline uintptr_t arch_sign(uintptr_t address, uintptr_t cfa, struct slot_rule rule)
 {
     (void)cfa, (void)rule;

@@ -1,0 +1,2 @@
+require_library(capstone capstone/capstone.h libcapstone-dev)
+set(disassembler capstone)

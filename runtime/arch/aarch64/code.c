@@ -1,0 +1,83 @@
+// The instructions that the runtime writes.
+//
+// Stubs, trampolines and veneers are in new pages, whose caches the kernel cleans when they become
+// executable. Only what replaces the program's own instructions needs publish().
+#include "base/runtime.h"
+
+void arch_return_entry(void);
+
+// Makes every core fetch the new instruction, from its next context synchronization at the latest.
+static void publish(uintptr_t address, uint32_t instruction)
+{
+    *(volatile uint32_t *)address = instruction;
+    __asm__ volatile("dc cvau, %0; dsb ish; ic ivau, %0; dsb ish; isb" : : "r"(address) : "memory");
+}
+
+// The hook finds the stub's entry by its link, and returns straight to that.
+void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address)
+{
+    const uint32_t trap = 0xd4200000;
+    uint32_t words[] = {a64_branch(A64_BL, address, (uintptr_t)arch_return_entry), trap};
+    copy_bytes(code, words, sizeof words);
+}
+
+uintptr_t arch_patch_reach(const struct patch *patch)
+{
+    return patch->form == CPU_PATCH_FAR ? ARCH_LONG_REACH_BYTES : ARCH_BRANCH_REACH_BYTES;
+}
+
+// A fixup is an address. After `ldr x16` and `ret x16` it is a jump's target, and if that is in
+// reach, a branch takes their place.
+void arch_fix_up(uint8_t code[PATCH_CODE_BYTES], size_t place, uintptr_t bias)
+{
+    uint64_t target = 0;
+    uint32_t before[2] = {0};
+    if (place < sizeof before || place > PATCH_CODE_BYTES - sizeof target)
+        return;
+    copy_bytes(&target, code + place, sizeof target);
+    target += bias;
+    copy_bytes(code + place, &target, sizeof target);
+
+    uint8_t *jump = code + place - sizeof before;
+    copy_bytes(before, jump, sizeof before);
+    if (before[1] == A64_RET_IP0 && a64_reaches((uintptr_t)jump, target))
+        copy_bytes(jump, &(uint32_t){a64_branch(A64_B, (uintptr_t)jump, target)}, A64_BYTES);
+}
+
+void arch_write_patch(const struct patch *patch, const struct trampoline *trampoline)
+{
+    enum { PAGE_BITS = 12, IN_PAGE = (1 << PAGE_BITS) - 1 };
+    const uint32_t adrp_x16 = 0x90000010;
+    const uint32_t add_x16 = 0x91000210;
+    const uint32_t br_x16 = 0xd61f0200;
+    uintptr_t from = trampoline->origin;
+    uintptr_t to = (uintptr_t)trampoline->code;
+    if (patch->form != CPU_PATCH_FAR) {
+        publish(from, a64_branch(A64_B, from, to));
+        return;
+    }
+    uint32_t pages = (to >> PAGE_BITS) - (from >> PAGE_BITS);
+    publish(from + 2UL * A64_BYTES, br_x16);
+    publish(from + A64_BYTES, add_x16 | (to & IN_PAGE) << 10);
+    publish(from, adrp_x16 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5);
+}
+
+bool arch_names_word(uintptr_t operand, uintptr_t got_slot)
+{
+    uint32_t load = *(const uint32_t *)operand;
+    return a64_is_load(load) && a64_load_offset(load) == got_slot % LEAST_PAGE_BYTES;
+}
+
+void arch_fill_veneer(struct arch_veneer *veneer, uintptr_t operand, uintptr_t thunk)
+{
+    veneer->code[0] =
+        a64_load_literal(*(const uint32_t *)operand & A64_REGISTER_MASK, sizeof veneer->code);
+    veneer->code[1] = a64_branch(A64_B, (uintptr_t)&veneer->code[1], operand + A64_BYTES);
+    veneer->thunk = thunk;
+    veneer->operand = operand;
+}
+
+void arch_use_veneer(const struct arch_veneer *veneer)
+{
+    publish(veneer->operand, a64_branch(A64_B, veneer->operand, (uintptr_t)veneer->code));
+}
