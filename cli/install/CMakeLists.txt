@@ -15,12 +15,16 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ftrace-c-config-version.cmake
 configure_file(ftrace-c.pc.in ftrace-c.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ftrace-c.pc DESTINATION share/pkgconfig)
 
-add_custom_command(OUTPUT man1/ftrace-c.1
-    COMMAND ${CMAKE_COMMAND} -DTOOL=$<TARGET_FILE:ftrace-c> -DDIRECTORY=man1
-        -P ${CMAKE_CURRENT_SOURCE_DIR}/man-pages.cmake
-    DEPENDS ftrace-c man-pages.cmake VERBATIM)
-add_custom_target(man ALL DEPENDS man1/ftrace-c.1)
-install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man1 DESTINATION share/man)
+if(CMAKE_CROSSCOMPILING)
+    message(STATUS "No man pages are made, as ftrace-c writes them and cannot run here.")
+else()
+    add_custom_command(OUTPUT man1/ftrace-c.1
+        COMMAND ${CMAKE_COMMAND} -DTOOL=$<TARGET_FILE:ftrace-c> -DDIRECTORY=man1
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/man-pages.cmake
+        DEPENDS ftrace-c man-pages.cmake VERBATIM)
+    add_custom_target(man ALL DEPENDS man1/ftrace-c.1)
+    install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man1 DESTINATION share/man)
+endif()
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/ftrace-c)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
     DESTINATION share/doc/ftrace-c PATTERN demo EXCLUDE)
@@ -37,6 +41,14 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "function tracer with exact counts")
 set(CPACK_PACKAGE_DESCRIPTION "It records every call of a program, with its time and counters,
 and shows them as a timeline, a profile, a call graph or a flame graph.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libgcc-s1) # It is preloaded, so no file names it.
+if(CMAKE_CROSSCOMPILING) # dpkg would answer for this machine.
+    string(REPLACE x86_64 amd64 architecture ${FTRACE_ARCH})
+    string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${architecture})
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libc6 (>= 2.35), libelf1, libdw1, libzstd1, "
+        "libxxhash0, libpcre2-8-0, libjansson4, libpfm4, zlib1g, libsqlite3-0, libncursesw6, "
+        "libtinfo6, ${disassembler_package}")
+else()
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
 include(CPack)

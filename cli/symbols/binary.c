@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include <cpu.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <sys/auxv.h>
@@ -226,7 +227,7 @@ static size_t privacy_of(const char *name)
 {
     if (strchr(name, '@') && !strstr(name, "@@"))
         return SIZE_MAX;
-    return strncmp(name, "__vdso_", strlen("__vdso_")) == 0 ? 0 : strspn(name, "_");
+    return strncmp(name, CPU_VDSO_PREFIX, strlen(CPU_VDSO_PREFIX)) == 0 ? 0 : strspn(name, "_");
 }
 
 static int compare_symbols(const void *left, const void *right, UNUSED void *unused)

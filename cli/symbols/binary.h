@@ -52,6 +52,11 @@ bool binary_code_address(const struct binary *binary, uint64_t file_offset, uint
 // The contents of the segment that holds `address`, from there on. NULL if none does.
 const uint8_t *binary_bytes_at(const struct binary *binary, uint64_t address, size_t *size);
 
+static inline bool binary_has_code_at(const struct binary *binary, uint64_t address)
+{
+    return address >= binary->code_start && address < binary->code_end;
+}
+
 // The address of the first segment of a type, or 0.
 uint64_t binary_segment_address(const struct binary *binary, uint32_t type);
 
@@ -69,6 +74,12 @@ symbol_vec binary_functions(const struct binary *binary);
 
 // Whether that is its name, or one of its aliases in any version.
 bool symbol_has_name(const struct symbol *symbol, const char *name);
+
+// `symbol` may be NULL.
+static inline bool symbol_holds(const struct symbol *symbol, uint64_t address)
+{
+    return symbol && address - symbol->address < symbol->size_bytes;
+}
 
 // The one among sorted `symbols` that holds an address, or NULL.
 const struct symbol *symbols_find(const symbol_vec *symbols, uint64_t address);

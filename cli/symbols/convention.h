@@ -19,7 +19,7 @@ struct place convention_result(struct convention *convention, const struct shape
 struct place convention_argument(struct convention *convention, const struct shape *shape);
 
 // The place of argument number `index`, from 0, among integers or among floats alone.
-struct place convention_plain(unsigned index, bool is_float);
+struct place convention_plain(unsigned index, bool is_float, unsigned size_bits);
 
 // A result of that many bits.
 struct place convention_plain_result(bool is_float, unsigned size_bits);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "symbols/convention.h"
 #include "symbols/dies.h"
+#include <limits.h>
 
 typedef VEC(Dwarf_Die) die_vec;
 
@@ -78,6 +79,15 @@ static void add_value(struct signature *signature, const struct shape *shape, st
     }
 }
 
+// UINT_MAX if it names none.
+static unsigned register_in(const Dwarf_Op *op)
+{
+    if (op->atom == DW_OP_regx)
+        return op->number;
+    return op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31 ? op->atom - (unsigned)DW_OP_reg0
+                                                             : UINT_MAX;
+}
+
 // One register, one for each word, or the caller's part of the stack.
 static struct place place_at_entry(Dwarf_Die *parameter, uint64_t address,
                                    const struct shape *shape)
@@ -94,15 +104,14 @@ static struct place place_at_entry(Dwarf_Die *parameter, uint64_t address,
     bool is_pair = count == 4 && ops[1].atom == DW_OP_piece && ops[1].number == sizeof(uint64_t);
     bool is_known = is_pair || (count == 1 && shape->size_bytes <= sizeof(uint64_t));
     for (size_t i = 0; is_known && i < count; i += 2)
-        is_known = ops[i].atom >= DW_OP_reg0 && ops[i].atom <= DW_OP_reg31 &&
-                   convention_register_numbered(ops[i].atom - DW_OP_reg0, &place.words[i / 2]);
+        is_known = convention_register_numbered(register_in(&ops[i]), &place.words[i / 2]);
     place.kind = is_known ? PLACE_REGISTERS : PLACE_NOWHERE;
     return place;
 }
 
 static bool is_among_words(const struct place *place, struct fetch fetch)
 {
-    for (size_t i = 0; place->kind == PLACE_REGISTERS && i < COUNT_OF(place->words); i++)
+    for (size_t i = 0; place->kind == PLACE_REGISTERS && i < 2; i++)
         if (place->words[i].kind == fetch.kind && place->words[i].number == fetch.number)
             return true;
     return false;
@@ -144,14 +153,14 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
         shape_init(&shape, &type,
                    die_has(declared, DW_AT_artificial) && dwarf_tag(&type) == DW_TAG_pointer_type);
     struct place place = convention_argument(&it->convention, &shape);
-    // Older versions of clang split such an integer between a register and the stack.
-    it->convention.is_lost |= it->is_clangs && place.kind == PLACE_MEMORY && !shape.is_unknown &&
+    it->convention.is_lost |= CPU_SPLITS_WIDE_INTEGERS && it->is_clangs &&
+                              place.kind == PLACE_MEMORY && !shape.is_unknown &&
                               shape.has_integer[1] && dwarf_tag(&type) == DW_TAG_base_type;
     // An empty class is not passed at all, so DWARF may put it anywhere.
     bool is_passed = shape.by_reference || shape.has_integer[0] || shape.has_float[0] ||
                      place.kind == PLACE_MEMORY;
-    it->is_refuted |= it->is_gccs && !it->may_be_changed && is_passed && concrete &&
-                      is_elsewhere(it, concrete, &place);
+    it->is_refuted |= CPU_HAS_OTHER_CONVENTION && it->is_gccs && !it->may_be_changed && is_passed &&
+                      concrete && is_elsewhere(it, concrete, &place);
     if (!concrete || shape.is_unknown ||
         (it->is_old_style && shape.scalars.items->shown.form == FORM_FLOAT))
         place.kind = PLACE_NOWHERE;

@@ -66,9 +66,10 @@ symbol_vec exports_collect(const struct binary *binary)
 const struct symbol *imports_through_plt(const struct binary *binary, const symbol_vec *imports,
                                          uint64_t address)
 {
-    enum { MOST_BEFORE_JUMP = 2 }; // A landing pad, and with mold the entry's number.
+
     struct instruction it;
-    for (int i = 0; i <= MOST_BEFORE_JUMP && instruction_decode(binary, address, false, &it); i++) {
+    for (int i = 0; i < CPU_PLT_INSTRUCTIONS && instruction_decode(binary, address, false, &it);
+         i++) {
         if (it.is_jump)
             return symbols_find(imports, it.operand_address);
         address += it.size_bytes;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/binary.h"
+#include <ftrace-c/session.h>
 
 struct instruction {
     uint8_t size_bytes;
@@ -35,11 +36,6 @@ typedef VEC(struct branch) branch_vec;
 // All those through the words that are the sorted `slots`.
 branch_vec instructions_through(const struct binary *binary, const symbol_vec *slots);
 
-// The argument registers that a function writes to before it calls its hook, as clang's may: a bit
-// for each, by its number in cpu.h.
-struct spoilt_registers {
-    unsigned integers;
-    unsigned floats;
-};
-
-struct spoilt_registers instructions_spoil(const struct binary *binary, uint64_t address);
+// A function may move or spoil an argument before it calls its hook. Changes the fetch of a
+// register at the entry into one that works there. Gives how many low bytes are intact, or 0.
+unsigned instructions_follow(const struct binary *binary, uint64_t address, struct fetch *fetch);

@@ -1,5 +1,4 @@
 // Where control can arrive in a binary's code, other than by a call or from the instruction before.
-// The code is in arch/.
 #pragma once
 
 #include "symbols/return_slots.h"
@@ -37,3 +36,21 @@ bool landings_are_possible(const struct landings *landings, uint64_t address);
 // that the prologue goes on from there to take more of the stack.
 bool landings_are_unknown(const struct landings *landings, const struct symbol *function,
                           uint64_t address, bool grows_frame);
+
+// ---- For arch/
+
+// Marks what the instructions show, and lists the blind jumps. The code is in arch/.
+void landings_survey(struct landings *landings);
+
+// `bits` is one of the two maps.
+void landings_mark(const struct landings *landings, uint8_t *bits, uint64_t address);
+
+// The start of a function is where calls go.
+void landings_mark_unless_start(const struct landings *landings, uint8_t *bits, uint64_t address);
+
+// A direct branch in `function`.
+void landings_note_branch(const struct landings *landings, const struct symbol *function,
+                          uint64_t target, bool is_call);
+
+// The index of a function's first, among the first `count`.
+size_t blind_jumps_first(const blind_jump_vec *jumps, size_t count, uint64_t function);

@@ -1,4 +1,5 @@
-// How to make a function call a hook first, if that is sure to be safe. The code is in arch/.
+// How to make a function call a hook first, if that is sure to be safe. Most of the code is in
+// arch/.
 #pragma once
 
 #include <ftrace-c/session.h>
@@ -10,7 +11,9 @@ struct patch_layout {
     uint64_t address;
     int8_t hop;
     uint8_t moved_bytes;
-    uint8_t hook_bytes; // The call of the hook, which comes first.
+    uint8_t hook_bytes;   // The call of the hook, which comes first.
+    uint8_t record_start; // From here to `record_end`, the code has pushed a frame record.
+    uint8_t record_end;
     uint8_t step_count;
     struct {
         uint8_t at;   // At this offset in the code, all is as it would be...
@@ -40,3 +43,17 @@ bool prologue_is_cold_part(const struct symbol *function);
 // `pinned` has the sorted addresses of bytes that must not be moved.
 const char *prologue_plan(struct prologues *prologues, const struct symbol *function,
                           const count_vec *pinned, struct planned_patch *planned);
+
+// ---- For arch/
+
+#define REFUSAL_TOO_SHORT "too short"
+#define REFUSAL_BRANCH "a branch into the prologue"
+#define REFUSAL_JUMP "an indirect jump that might lead into the prologue"
+#define REFUSAL_IMMOVABLE "an instruction in the prologue that cannot be moved"
+#define REFUSAL_PINNED "a library call in the prologue"
+#define REFUSAL_NO_FRAME "no frame information to show that it is called"
+
+// Whether the frame table shows that. If so, the landings have been found.
+bool prologue_is_called(struct prologues *prologues, const struct symbol *function);
+
+bool prologue_is_pinned(const count_vec *pinned, uint64_t start, uint64_t end);

@@ -225,7 +225,7 @@ static void add_arguments(struct signature *signature, const char *text)
         unsigned index = counts[is_float(type)]++;
         struct recipe recipe = {0};
         for (unsigned i = 0; i <= (strcmp(type->name, "bytes") == 0); i++) {
-            struct place place = convention_plain(index + i, is_float(type));
+            struct place place = convention_plain(index + i, is_float(type), type->size_bits);
             recipe_add_word(&recipe, &place, 0);
         }
         AUTO_FREE char *alias = string_format("%sarg%u", is_float(type) ? "fp" : "", index + 1);

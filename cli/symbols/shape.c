@@ -72,9 +72,20 @@ static void occupy(struct shape *shape, struct part part, uint64_t size_bytes, b
     for (uint64_t word = part.offset_bits / WORD_BITS; word < 2 && word * WORD_BITS < end_bits;
          word++)
         words[word] = true;
+    shape->is_mixed |= words == shape->has_integer;
     if (size_bytes && !part.field_bits && part.offset_bits / 8 % size_bytes)
         shape->is_misaligned = true;
     shape->alignment = MAX(shape->alignment, size_bytes);
+}
+
+static void note_member(struct shape *shape, struct part part, uint64_t size_bytes, bool is_vector)
+{
+    shape->is_mixed |=
+        !size_bytes ||
+        (shape->members && (shape->member_bytes != size_bytes || shape->has_vectors != is_vector));
+    shape->member_bytes = size_bytes;
+    shape->has_vectors = is_vector;
+    shape->members |= 1ULL << MIN(part.offset_bits / 8 / MAX(size_bytes, 1), WORD_BITS - 1);
 }
 
 static void open_braces(struct flattening *it, const char *text)
@@ -99,7 +110,8 @@ static void add_real(struct flattening *it, Dwarf_Die *type, struct part part, u
 {
     struct shape *shape = it->shape;
     const char *name = die_text(type, DW_AT_name);
-    bool is_extended = size > sizeof(double) && !strstr(name, "128");
+    bool is_extended = size > sizeof(double) && (EXTENDED_BITS == 128 || !strstr(name, "128"));
+    note_member(shape, part, size, false);
     shape->has_extended |= is_extended;
     shape->is_wide_float |= size > sizeof(double) && !is_extended && size == shape->size_bytes;
     occupy(shape, part, size, is_extended ? (bool[2]){0} : shape->has_float);
@@ -231,7 +243,8 @@ static void add_class(struct flattening *it, Dwarf_Die *type, struct part part)
     bool is_view = class_is_string_view(type, &text_offset, &length_offset);
     it->shape->by_reference |= class_is_string(type) || class_is_passed_by_reference(type);
     it->shape->is_unknown |= die_has(type, DW_AT_declaration);
-    it->shape->alignment = MAX(it->shape->alignment, die_number(type, DW_AT_alignment, 0));
+    uint64_t *alignment = it->level == 1 ? &it->shape->own_alignment : &it->shape->alignment;
+    *alignment = MAX(*alignment, die_number(type, DW_AT_alignment, 0));
     if (it->shape->by_reference)
         return;
     it->hidden_levels += is_view;
@@ -254,6 +267,7 @@ static void add_array(struct flattening *it, Dwarf_Die *type, struct part whole,
     if (die_has(type, DW_AT_GNU_vector)) {
         it->shape->is_wide_float |= size > sizeof(double) && size == it->shape->size_bytes;
         occupy(it->shape, whole, size, it->shape->has_float);
+        note_member(it->shape, whole, size, true);
     } else if (die_type(type, &element) && dwarf_aggregate_size(&element, &step) == 0 && step) {
         for (uint64_t at = 0; at < MIN(size, SHOWN_BYTES + 1); at += step) {
             AUTO_FREE char *path = string_format("%s.%" PRIu64, whole.path, at / step);

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <float.h>
 #include <ftrace-c/session.h>
 
 #include "trace/records.h"
 
-enum { EXTENDED_BITS = 80 };
+// Of a long double.
+enum { EXTENDED_BITS = LDBL_MANT_DIG == 64 ? 80 : 128 };
 
 struct scalar {
     struct parameter_record shown; // Its name is a path from the whole, such as ".size.x".
@@ -19,7 +21,8 @@ struct scalar {
 struct shape {
     VEC(struct scalar) scalars; // At least one.
     uint64_t size_bytes;
-    uint64_t alignment;
+    uint64_t alignment;     // That its parts need.
+    uint64_t own_alignment; // That is declared for the whole, or 0.
     bool is_unknown;
     bool by_reference; // A C++ object that may not be copied bit by bit.
     bool is_misaligned;
@@ -28,6 +31,12 @@ struct shape {
     bool has_extended;
     bool has_integer[2]; // In each of its first two words.
     bool has_float[2];
+
+    // It is homogeneous if it is filled with floats of one type, or with vectors of one size.
+    bool is_mixed;
+    bool has_vectors;
+    uint64_t member_bytes;
+    uint64_t members; // A bit for each place of that size that has one.
 };
 
 // With `is_address`, a pointer shows as one, whatever it points to.

@@ -46,12 +46,18 @@ void signature_fini(struct signature *signature)
 
 unsigned recipe_add_word(struct recipe *recipe, const struct place *place, uint64_t offset)
 {
-    if (place->kind == PLACE_MEMORY) {
-        recipe_add(recipe, (struct fetch){place->words[0].kind, place->words[0].number + offset});
+    struct fetch first = place->words[0];
+    if (place->kind == PLACE_MEMORY || place->kind == PLACE_POINTED) {
+        if (place->kind == PLACE_MEMORY)
+            first.number += offset;
+        else
+            first.through = offset + 1;
+        recipe_add(recipe, first);
         return 0;
     }
+    unsigned part_bytes = place->part_bytes ? place->part_bytes : sizeof(uint64_t);
     if (place->kind == PLACE_REGISTERS)
-        recipe_add(recipe, place->words[offset / sizeof(uint64_t) % 2]);
+        recipe_add(recipe, place->words[offset / part_bytes % COUNT_OF(place->words)]);
     recipe->constant = place->constant;
-    return offset % sizeof(uint64_t);
+    return offset % part_bytes;
 }

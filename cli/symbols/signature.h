@@ -7,8 +7,9 @@
 
 // Where a whole argument is.
 struct place {
-    enum { PLACE_NOWHERE, PLACE_REGISTERS, PLACE_MEMORY, PLACE_CONSTANT } kind;
-    struct fetch words[2]; // One for each register; or where it starts in memory.
+    enum { PLACE_NOWHERE, PLACE_REGISTERS, PLACE_MEMORY, PLACE_POINTED, PLACE_CONSTANT } kind;
+    struct fetch words[8]; // One for each part in registers; or where it, or its address, is.
+    uint8_t part_bytes;    // If those are less than words.
     uint64_t constant;
 };
 
@@ -17,7 +18,7 @@ struct recipe {
     struct fetch fetches[3]; // If the last gives a text, the others lead to it.
     uint8_t fetch_count;     // 0 for a constant, and for a value that is not stored.
     uint8_t shift_bits;
-    uint8_t size_bits; // 80 for two words of an extended float. 0 if its type is not known.
+    uint8_t size_bits; // EXTENDED_BITS for two words. 0 if its type is not known.
     uint64_t constant;
 };
 

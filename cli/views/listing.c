@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "symbols/imports.h"
+#include "symbols/inspect.h"
 #include "symbols/sources.h"
 
 static struct error *open_binary(const char *path, struct binary **out)
@@ -27,6 +28,11 @@ struct error *listing_open_binary(struct query *query, uint32_t function, const 
         return error_new("%s has no code of its own to show", query->names[function].label);
     AUTO(binary_drop) struct binary *binary = NULL;
     TRY(open_binary(path, &binary));
+    if (inspect_elf(binary->elf).is_foreign)
+        return error_new("'%s' is not built for " CPU_NAME
+                         ", so its instructions cannot be shown here; annotate it on the kind of "
+                         "machine that recorded it",
+                         path);
     AUTO_FREE char *build_id = binary_build_id(binary);
     if (strcmp(build_id, module->build_id) != 0)
         return error_new(
@@ -76,7 +82,7 @@ static struct listed_instruction list_one(const struct code *code, uint64_t star
 {
     struct instruction it;
     if (!instruction_decode(code->binary, address, true, &it))
-        it = (struct instruction){.size_bytes = 1, .text = "(bad)"};
+        it = (struct instruction){.size_bytes = CPU_INSTRUCTION_ALIGNMENT, .text = "(bad)"};
     struct listed_instruction listed = {.address = address,
                                         .size_bytes = it.size_bytes,
                                         .text = string_copy(it.text),

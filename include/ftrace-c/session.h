@@ -15,7 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 8 };
+enum { SESSION_VERSION = 9 };
 
 // The size of a page is known only at run time: from this up to CPU_LARGEST_PAGE_BYTES.
 enum { LEAST_PAGE_BYTES = 4096 };
@@ -339,7 +339,7 @@ enum fetch_kind {
     FETCH_FLOAT,         // Likewise.
     FETCH_FRAME,         // `number` bytes below the CFA, where a prologue has put an argument.
     FETCH_STACK,         // `number` bytes above it.
-    FETCH_RESULT,        // `number` bytes into a result that is returned in memory.
+    FETCH_RESULT,        // The address of a result that is returned in memory.
     FETCH_STRING,        // The last word points to a C string.
     FETCH_STRING_VIEW,   // The last two are a pointer and a size.
     FETCH_STRING_OBJECT, // The last word points to those two.
@@ -358,7 +358,8 @@ struct fetch_list {
     uint8_t counts[2];        // For the arguments, and then for the result.
     uint16_t result_register; // Has the address for FETCH_RESULT: see CPU_RETURNS_ADDRESS.
     struct fetch {
-        uint16_t kind;
+        uint8_t kind;
+        uint8_t through; // If not 0, the word is an address: read from this far past it, less one.
         uint16_t number;
     } fetches[];
 };

@@ -12,8 +12,8 @@ struct cursor {
 };
 enum { IP = CPU_DWARF_IP, SP = CPU_DWARF_SP };
 
-#define LOCAL(name) "_UL" ARCH_LIBUNWIND_NAME "_" name
-#define GENERIC(name) "_U" ARCH_LIBUNWIND_NAME "_" name
+#define LOCAL(name) "_UL" CPU_MACHINE "_" name
+#define GENERIC(name) "_U" CPU_MACHINE "_" name
 
 struct library {
     int (*step)(struct cursor *cursor);

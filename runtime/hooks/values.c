@@ -62,16 +62,24 @@ static uint64_t fetch_word(struct fetch fetch, const uintptr_t *saved, const str
         return word;
     }
 
+    if (fetch.kind == FETCH_RESULT)
+        return CPU_RETURNS_ADDRESS ? arch_saved_register(saved, CPU_RESULT_REGISTER)
+                                   : *frame->result;
+
     // What was asked for by hand may lie past the top of a small stack.
-    uintptr_t address =
-        fetch.number + (fetch.kind == FETCH_STACK ? cfa
-                        : CPU_RETURNS_ADDRESS     ? arch_saved_register(saved, CPU_RESULT_REGISTER)
-                                                  : *frame->result);
-    if (fetch.kind == FETCH_STACK &&
-        (address + sizeof word - 1) / LEAST_PAGE_BYTES == frame->slot / LEAST_PAGE_BYTES)
+    uintptr_t address = cfa + fetch.number;
+    if ((address + sizeof word - 1) / LEAST_PAGE_BYTES == frame->slot / LEAST_PAGE_BYTES)
         return *(const uint64_t *)address;
     read_safely(&word, address, sizeof word);
     return word;
+}
+
+static uint64_t fetch_through(struct fetch fetch, uint64_t word)
+{
+    uint64_t found = fetch.through ? 0 : word;
+    if (fetch.through)
+        read_safely(&found, word + fetch.through - 1, sizeof found);
+    return found;
 }
 
 void values_emit(const struct frame *frame, bool of_result, const uintptr_t *saved)
@@ -84,7 +92,7 @@ void values_emit(const struct frame *frame, bool of_result, const uintptr_t *sav
     uint64_t start = 0; // Reading memory takes a system call, which is a pause.
     for (size_t i = 0; i < fetch_list->counts[of_result]; i++) {
         uint64_t label = value_label(site->function, of_result, i == 0);
-        if (!start && fetches[i].kind >= FETCH_RESULT)
+        if (!start && (fetches[i].kind >= FETCH_STRING || fetches[i].through))
             start = connection_ticks();
         if (fetches[i].kind == FETCH_STRING) {
             emit_text(label, latest[0], SIZE_MAX);
@@ -94,7 +102,8 @@ void values_emit(const struct frame *frame, bool of_result, const uintptr_t *sav
             emit_string_object(label, latest[0]);
         } else {
             latest[1] = latest[0];
-            emit_value(label, latest[0] = fetch_word(fetches[i], saved, frame));
+            latest[0] = fetch_through(fetches[i], fetch_word(fetches[i], saved, frame));
+            emit_value(label, latest[0]);
         }
     }
     if (start)

@@ -14,11 +14,11 @@ static struct error *parse_format(struct argspec *it, const char *text)
     uint64_t bits = 0;
     bool is_sized = scan_number(text, &bits) &&
                     (bits == 32 || bits == 64 ||
-                     (it->is_float ? bits == EXTENDED_BITS : bits == 8 || bits == 16));
+                     (it->is_float ? bits == 80 || bits == 128 : bits == 8 || bits == 16));
     if ((*text || !it->format) && !is_sized)
         return error_new("a format is one of d i u x c s S p, then perhaps 8, 16, 32 or 64; or for "
-                         "a float 32, 64 or 80");
-    it->size_bits = bits;
+                         "a float 32, 64, or 80 or 128 for a long double");
+    it->size_bits = bits > WORD_BITS ? EXTENDED_BITS : bits;
     return NULL;
 }
 
@@ -30,7 +30,7 @@ static struct error *parse_place(struct argspec *it, const char *text)
     it->has_own_place = true;
     it->place.kind = size ? PLACE_MEMORY : PLACE_REGISTERS;
     if (size && scan_number(text + size, &word) && word - 1 < MOST_ARGUMENTS)
-        it->place.words[0] = (struct fetch){FETCH_STACK, (word - 1) * sizeof(uint64_t)};
+        it->place.words[0] = (struct fetch){FETCH_STACK, .number = (word - 1) * sizeof(uint64_t)};
     else if (size || !convention_register_named(text, &it->place.words[0]))
         return error_new(
             "'%s' holds no argument; name a register that does, or stack+1 to stack+%d", text,
@@ -57,10 +57,8 @@ struct error *argspec_parse(struct argspec *it, const char *text)
     }
     if (it->is_result)
         it->place = convention_plain_result(it->is_float, it->size_bits);
-    else if (it->size_bits == EXTENDED_BITS) // It is never in a register.
-        it->place = (struct place){PLACE_MEMORY, .words = {{FETCH_STACK, 0}}};
-    else if (is_numbered)
-        it->place = convention_plain(number - 1, it->is_float);
+    else if (is_numbered || it->size_bits == EXTENDED_BITS)
+        it->place = convention_plain(is_numbered ? number - 1 : 0, it->is_float, it->size_bits);
     return strchr(rest, '%') && !it->is_result ? parse_place(it, strchr(rest, '%') + 1) : NULL;
 }
 

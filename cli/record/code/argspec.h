@@ -1,4 +1,4 @@
-// One value, as -A and -R name it: "arg2/x32", "fparg1%xmm3", "retval/s" or a parameter's name.
+// One value, as -A and -R name it: "arg2/x32", "fparg1%stack+2", "retval/s" or a parameter's name.
 #pragma once
 
 #include "base/error.h"

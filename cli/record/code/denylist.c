@@ -1,5 +1,6 @@
 #include "record/code/denylist.h"
 
+#include <cpu.h>
 #include <fnmatch.h>
 
 #include "base/memory.h"
@@ -23,12 +24,12 @@ static bool is_among(const char *symbols, const char *const *patterns)
 bool denylist_has(const char *symbol)
 {
     return is_among(symbol, (const char *const[]){
-        "mcount", "_mcount", "__fentry__", "__return__", "__cyg_profile_func_*", "__monstartup",
+        "mcount", "_mcount", CPU_HELPER_SYMBOLS, "__cyg_profile_func_*", "__monstartup",
         "_mcleanup", "__gmon_start__", "__libc_start_main", "__cxa_finalize", "__tls_get_addr",
         "_dl_audit_preinit",
         "__asan_*", "__sanitizer_*", "_start", "_init", "_fini", "frame_dummy", "register_tm_clones",
         "deregister_tm_clones", "__do_global_dtors_aux", "_dl_relocate_static_pie",
-        "__x86_*_thunk*", "__llvm_retpoline_*", "__morestack*", "__rust_probestack", "*$plt",
+        CPU_THUNK_SYMBOLS, "__morestack*", "__rust_probestack", "*$plt",
         "*$pltgot", NULL});
 }
 
@@ -37,10 +38,15 @@ bool denylist_is_entry_only(const char *symbol)
     return is_among(symbol, (const char *const[]){
         "setjmp", "_setjmp", "__sigsetjmp", "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
         "vfork", "__vfork", "[gs]etcontext", "swapcontext", "clone", "__clone*",  "dlopen",
-        "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "backtrace", "_Unwind_*", "_U*x86_64_*",
+        "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "backtrace", "_Unwind_*", ("_U*" CPU_MACHINE "_*"),
         "unw_*", "uw_init_context*", "__cxa_throw", "__cxa_rethrow", NULL});
 }
 // clang-format on
+
+bool denylist_is_thunk(const char *symbol)
+{
+    return is_among(symbol, (const char *const[]){CPU_THUNK_SYMBOLS, NULL});
+}
 
 bool path_is_systems(const char *path)
 {

@@ -11,3 +11,6 @@ bool denylist_is_entry_only(const char *symbol);
 
 // Whether a file came with the system, going by where it is.
 bool path_is_systems(const char *path);
+
+// Whether a jump to it stands for another jump.
+bool denylist_is_thunk(const char *symbol);

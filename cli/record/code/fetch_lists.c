@@ -62,10 +62,10 @@ static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t 
 
 // A side whose values are all unknown still fetches a word, so that its calls show them as such.
 static uint32_t publish(struct fetch_lists *lists, struct shm *shm,
-                        const struct signature *signature)
+                        const struct signature *signature, unsigned result_register)
 {
     struct fetch fetches[2 * FETCH_LIMIT];
-    struct fetch_list fetch_list = {0};
+    struct fetch_list fetch_list = {.result_register = result_register};
     size_t count = 0;
     for (int side = 0; side < 2; side++) {
         size_t start = count;
@@ -75,7 +75,7 @@ static uint32_t publish(struct fetch_lists *lists, struct shm *shm,
                  j++)
                 fetches[count++] = signature->recipes.items[i].fetches[j];
         if (count == start && *signature_separator(signature, side))
-            fetches[count++] = (struct fetch){FETCH_REGISTER, 0};
+            fetches[count++] = (struct fetch){FETCH_REGISTER, .number = 0};
         fetch_list.counts[side] = count - start;
     }
     uint32_t place = lists->used_units;
@@ -180,18 +180,37 @@ void fetch_lists_check(struct fetch_lists *lists, struct code_map *code_map)
     lists->checked = code_map->functions.count;
 }
 
-static void forget_spoilt(struct signature *signature, struct spoilt_registers spoilt)
+// False if the function has spoilt what the recipe needs.
+static bool follow_recipe(const struct code_function *function, struct recipe *recipe)
 {
+    for (struct fetch *it = recipe->fetches; it < recipe->fetches + recipe->fetch_count; it++) {
+        if (it->kind > FETCH_FLOAT)
+            continue;
+        unsigned bits = 8 * instructions_follow(function->module->binary, function->address, it);
+        bool needs_word = recipe->fetch_count > 1 || it->through;
+        if (!bits || bits < (needs_word ? 64U : recipe->shift_bits + recipe->size_bits))
+            return false;
+        if (!recipe->size_bits && bits < 64)
+            recipe->size_bits = bits;
+    }
+    return true;
+}
+
+// Makes the fetches hold where the function calls its hook, after its prologue.
+static void follow_prologue(const struct code_function *function, struct signature *signature,
+                            struct fetch *result_address)
+{
+    bool has_address =
+        CPU_RETURNS_ADDRESS || (instructions_follow(function->module->binary, function->address,
+                                                    result_address) == sizeof(uint64_t) &&
+                                result_address->kind == FETCH_REGISTER);
     for (size_t i = 0; i < signature->recipes.count; i++) {
+        struct parameter_record *parameter = &signature->parameters.items[i];
         struct recipe *recipe = &signature->recipes.items[i];
-        for (size_t j = 0; !signature->parameters.items[i].is_result && j < recipe->fetch_count;
-             j++) {
-            struct fetch fetch = recipe->fetches[j];
-            if (fetch.kind <= FETCH_FLOAT &&
-                (fetch.kind == FETCH_FLOAT ? spoilt.floats : spoilt.integers) >> fetch.number & 1) {
-                signature->parameters.items[i].form = FORM_UNKNOWN;
-                *recipe = (struct recipe){0};
-            }
+        if (parameter->is_result ? recipe->fetches->kind == FETCH_RESULT && !has_address
+                                 : !follow_recipe(function, recipe)) {
+            parameter->form = FORM_UNKNOWN;
+            *recipe = (struct recipe){0};
         }
     }
 }
@@ -221,10 +240,11 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
         notes_add(code_map->notes, 0, "%s", *sentence);
     if (!wanted.parameters.count)
         return EMPTY_PLACE;
+    struct fetch result_address = {FETCH_REGISTER, .number = CPU_RESULT_ADDRESS_REGISTER};
     if (function->kind == FUNCTION_CODE && function->size_bytes &&
         !function->module->patches.size_bytes)
-        forget_spoilt(&wanted, instructions_spoil(function->module->binary, function->address));
-    uint32_t place = publish(lists, code_map->shm, &wanted);
+        follow_prologue(function, &wanted, &result_address);
+    uint32_t place = publish(lists, code_map->shm, &wanted, result_address.number);
     if (place == EMPTY_PLACE)
         notes_add(code_map->notes, 0,
                   "too many functions have values, so the rest have none; choose fewer, by name");

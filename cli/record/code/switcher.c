@@ -109,7 +109,7 @@ static const uint8_t *peek(struct target *target, uint64_t address, size_t size)
 // 0 unless the function has been patched.
 static uint64_t find_in_trampoline(struct target *target, uint64_t jump)
 {
-    const uint8_t *bytes = peek(target, jump, HOOK_JUMP_BYTES);
+    const uint8_t *bytes = peek(target, jump, CPU_PATCH_BYTES);
     uint64_t code = bytes ? hook_jump_target(bytes, jump) : 0;
     uint64_t origin = 0;
     if (code)
@@ -131,12 +131,13 @@ static void update_module(struct target *target, struct code_module *module,
         if (address < mapping->start || address >= mapping->end)
             continue;
         address = call->in_trampoline ? find_in_trampoline(target, address) : address;
-        const uint8_t *held = address ? peek(target, address, 1) : NULL;
+        const size_t size = CPU_INSTRUCTION_ALIGNMENT;
+        const uint8_t *held = address ? peek(target, address, size) : NULL;
         bool is_off = should_be_off(target, module, call);
-        if (held &&
-            *held == (is_off ? call->on : call->off)) // A debugger may have a breakpoint there.
+        // A debugger may have a breakpoint there.
+        if (held && memcmp(held, is_off ? &call->on : &call->off, size) == 0)
             target->changed_count +=
-                pwrite(target->fd, is_off ? &call->off : &call->on, 1, (off_t)address) == 1;
+                pwrite(target->fd, is_off ? &call->off : &call->on, size, (off_t)address) > 0;
     }
 }
 

@@ -1,15 +1,16 @@
 #include "record/code/tailcall.h"
 
 #include "base/text.h"
+#include "record/code/denylist.h"
 #include "symbols/instructions.h"
 
-// Such an entry jumps through memory at once, or after an instruction or two.
+// Such an entry jumps through memory at once, or after a few instructions.
 static bool is_plt_entry(const struct binary *binary, uint64_t address)
 {
-    enum { MOST_INSTRUCTIONS = 3 };
+
     struct instruction it;
     for (int i = 0;
-         i < MOST_INSTRUCTIONS && instruction_decode(binary, address, false, &it) && !it.is_call;
+         i < CPU_PLT_INSTRUCTIONS && instruction_decode(binary, address, false, &it) && !it.is_call;
          i++, address += it.size_bytes)
         if (it.is_jump)
             return it.operand_address != 0;
@@ -19,11 +20,10 @@ static bool is_plt_entry(const struct binary *binary, uint64_t address)
 // The id of the function that starts at an address, or 0.
 static uint32_t function_from(const struct code_module *module, uint64_t address)
 {
-    static const char *const thunks[] = {"__x86_indirect_thunk", "__llvm_retpoline", NULL};
+
     const struct symbol *symbol = symbols_find(&module->symbols, address);
     if (!symbol || symbol->address != address || symbol->imported ||
-        (symbol->name ? text_prefix_size(symbol->name, thunks)
-                      : is_plt_entry(module->binary, address)))
+        (symbol->name ? denylist_is_thunk(symbol->name) : is_plt_entry(module->binary, address)))
         return 0;
     return module->first_id + (symbol - module->symbols.items);
 }

@@ -13,7 +13,10 @@ static struct code_place place_in(struct code_module *module, const struct patch
     for (size_t i = 0; i < layout->step_count; i++)
         if (layout->steps[i].at == offset)
             return (struct code_place){module, layout->address + layout->steps[i].from, false};
-    return (struct code_place){offset < layout->hook_bytes ? module : NULL, layout->address, true};
+    // Code in no module is unwound by its frame pointer.
+    bool has_record = offset >= layout->record_start && offset < layout->record_end;
+    return (struct code_place){offset < layout->hook_bytes && !has_record ? module : NULL,
+                               layout->address, true};
 }
 
 // A hop's long jump lies between functions, and runs with the frame of its own function's start.

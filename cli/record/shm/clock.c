@@ -18,7 +18,7 @@ static bool kernel_trusts_cpu_ticks(void)
 static uint32_t find_vdso_clock(void)
 {
     void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    void *function = vdso ? dlsym(vdso, CPU_VDSO_CLOCK) : NULL;
+    void *function = vdso ? dlsym(vdso, CPU_VDSO_PREFIX "clock_gettime") : NULL;
     return function ? (uintptr_t)function - getauxval(AT_SYSINFO_EHDR) : 0;
 }
 

@@ -6,10 +6,17 @@
 #include <stdint.h>
 
 #define CPU_NAME "AArch64"
-#define CPU_VDSO_CLOCK "__kernel_clock_gettime"
+#define CPU_MACHINE "aarch64"
+#define CPU_VDSO_PREFIX "__kernel_"
+
+#define CPU_THUNK_SYMBOLS "__*_veneer", "__AArch64*Thunk_*", "__llvm_slsblr_*", "__call_indirect_x*"
+#define CPU_HELPER_SYMBOLS "__aarch64_*", "init_have_lse_atomics", "call_weak_fn"
+
+enum { CPU_PLT_INSTRUCTIONS = 6 };
 
 enum { CPU_LARGEST_PAGE_BYTES = 65536, CPU_HAS_LINK_REGISTER = true };
-enum { CPU_RETURNS_ADDRESS = false };
+enum { CPU_RETURNS_ADDRESS = false, CPU_RESULT_ADDRESS_REGISTER = 8 };
+enum { CPU_HAS_OTHER_CONVENTION = false, CPU_SPLITS_WIDE_INTEGERS = false };
 
 // A patch is one `b`. Where that cannot reach, it is `adrp x16`, `add x16` and `br x16`.
 enum { CPU_PATCH_BYTES = 12 };

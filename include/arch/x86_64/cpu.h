@@ -6,12 +6,24 @@
 #include <stdint.h>
 
 #define CPU_NAME "x86-64"
-#define CPU_VDSO_CLOCK "__vdso_clock_gettime"
+#define CPU_MACHINE "x86_64" // As uname and libunwind have it.
+#define CPU_VDSO_PREFIX "__vdso_"
+
+// Patterns for what compilers and linkers add: code that stands for a jump, and other helpers.
+#define CPU_THUNK_SYMBOLS "__x86_*_thunk*", "__llvm_retpoline_*"
+#define CPU_HELPER_SYMBOLS "__fentry__", "__return__"
+
+// The most instructions of a PLT entry, with its jump: a landing pad, and with mold a number.
+enum { CPU_PLT_INSTRUCTIONS = 3 };
 
 enum { CPU_LARGEST_PAGE_BYTES = 4096, CPU_HAS_LINK_REGISTER = false };
 
 // Whether a function that returns a result in memory also returns its address.
-enum { CPU_RETURNS_ADDRESS = true };
+enum { CPU_RETURNS_ADDRESS = true, CPU_RESULT_ADDRESS_REGISTER = 0 };
+
+// Whether gcc may give a function Microsoft's convention, and whether older versions of clang split
+// a 128-bit integer between a register and the stack.
+enum { CPU_HAS_OTHER_CONVENTION = true, CPU_SPLITS_WIDE_INTEGERS = true };
 
 // The most that a patch replaces, and how it branches.
 enum { CPU_PATCH_BYTES = 5 };

@@ -14,7 +14,8 @@ static const struct {
                                                {"rcx", 2}, {"r8", 8},  {"r9", 9}};
 
 static const struct place x87_top = {
-    PLACE_REGISTERS, .words = {{FETCH_FLOAT, CPU_X87_WORD}, {FETCH_FLOAT, CPU_X87_WORD + 1}}};
+    PLACE_REGISTERS,
+    .words = {{FETCH_FLOAT, .number = CPU_X87_WORD}, {FETCH_FLOAT, .number = CPU_X87_WORD + 1}}};
 
 static bool is_in_memory(const struct shape *shape)
 {
@@ -27,14 +28,14 @@ static struct place take_registers(struct convention *next, const struct shape *
 {
     struct place place = {.kind = PLACE_REGISTERS};
     if (shape->by_reference)
-        place.words[0] = (struct fetch){FETCH_REGISTER, next->integers++};
+        place.words[0] = (struct fetch){FETCH_REGISTER, .number = next->integers++};
     else if (shape->is_wide_float)
-        place.words[0] = (struct fetch){FETCH_FLOAT, next->floats++};
+        place.words[0] = (struct fetch){FETCH_FLOAT, .number = next->floats++};
     for (size_t i = 0; i < 2 && !shape->by_reference && !shape->is_wide_float; i++) {
         if (shape->has_integer[i])
-            place.words[i] = (struct fetch){FETCH_REGISTER, next->integers++};
+            place.words[i] = (struct fetch){FETCH_REGISTER, .number = next->integers++};
         else if (shape->has_float[i])
-            place.words[i] = (struct fetch){FETCH_FLOAT, next->floats++};
+            place.words[i] = (struct fetch){FETCH_FLOAT, .number = next->floats++};
     }
     return place;
 }
@@ -47,8 +48,9 @@ struct place convention_result(struct convention *convention, const struct shape
     bool is_mixed = shape->has_extended && (shape->has_integer[0] || shape->has_float[0]);
     if (shape->by_reference || is_in_memory(shape) || is_mixed) {
         convention->integers++;
-        return shape->by_reference ? convention_plain_result(false, 0)
-                                   : (struct place){PLACE_MEMORY, .words = {{FETCH_RESULT, 0}}};
+        return shape->by_reference
+                   ? convention_plain_result(false, 0)
+                   : (struct place){PLACE_POINTED, .words = {{.kind = FETCH_RESULT}}};
     }
     if (shape->has_extended)
         return x87_top;
@@ -71,28 +73,34 @@ struct place convention_argument(struct convention *convention, const struct sha
         *convention = after;
         return place;
     }
-    uint64_t alignment = shape->by_reference ? WORD_BYTES : MAX(shape->alignment, WORD_BYTES);
+    uint64_t alignment = shape->by_reference
+                             ? WORD_BYTES
+                             : MAX(MAX(shape->alignment, shape->own_alignment), WORD_BYTES);
     uint64_t start = (convention->stack_bytes + alignment - 1) / alignment * alignment;
     convention->stack_bytes = start + (shape->by_reference ? WORD_BYTES : shape->size_bytes);
     convention->is_lost = convention->stack_bytes > UINT16_MAX;
     return (struct place){convention->is_lost ? PLACE_NOWHERE : PLACE_MEMORY,
-                          .words = {{FETCH_STACK, start}}};
+                          .words = {{FETCH_STACK, .number = start}}};
 }
 
-struct place convention_plain(unsigned index, bool is_float)
+struct place convention_plain(unsigned index, bool is_float, unsigned size_bits)
 {
+    if (size_bits == EXTENDED_BITS) // It is never in a register.
+        return (struct place){PLACE_MEMORY, .words = {{.kind = FETCH_STACK}}};
     unsigned count = is_float ? CPU_VECTOR_REGISTERS : CPU_ARGUMENT_REGISTERS;
     if (index < count)
-        return (struct place){PLACE_REGISTERS,
-                              .words = {{is_float ? FETCH_FLOAT : FETCH_REGISTER, index}}};
-    return (struct place){PLACE_MEMORY, .words = {{FETCH_STACK, (index - count) * WORD_BYTES}}};
+        return (struct place){
+            PLACE_REGISTERS, .words = {{is_float ? FETCH_FLOAT : FETCH_REGISTER, .number = index}}};
+    return (struct place){PLACE_MEMORY,
+                          .words = {{FETCH_STACK, .number = (index - count) * WORD_BYTES}}};
 }
 
 struct place convention_plain_result(bool is_float, unsigned size_bits)
 {
     if (is_float)
-        return size_bits == EXTENDED_BITS ? x87_top : convention_plain(0, true);
-    return (struct place){PLACE_REGISTERS, .words = {{FETCH_REGISTER, CPU_RESULT_REGISTER}}};
+        return size_bits == EXTENDED_BITS ? x87_top : convention_plain(0, true, size_bits);
+    return (struct place){PLACE_REGISTERS,
+                          .words = {{FETCH_REGISTER, .number = CPU_RESULT_REGISTER}}};
 }
 
 // Microsoft's rules give each of the first four arguments one register of either kind.
@@ -141,11 +149,11 @@ bool convention_reads_other_register(const struct convention *convention,
 bool convention_register_numbered(unsigned dwarf_number, struct fetch *fetch)
 {
     for (unsigned i = 0; i < CPU_ARGUMENT_REGISTERS; i++) {
-        *fetch = (struct fetch){FETCH_REGISTER, i};
+        *fetch = (struct fetch){FETCH_REGISTER, .number = i};
         if (integer_registers[i].dwarf_number == dwarf_number)
             return true;
     }
-    *fetch = (struct fetch){FETCH_FLOAT, dwarf_number - DWARF_FIRST_VECTOR};
+    *fetch = (struct fetch){FETCH_FLOAT, .number = dwarf_number - DWARF_FIRST_VECTOR};
     return dwarf_number - DWARF_FIRST_VECTOR < CPU_VECTOR_REGISTERS;
 }
 

@@ -18,8 +18,6 @@ enum {
     TEST_WORD = 0x85,
     RETURN = 0xc3
 };
-enum callee { UNKNOWN, OTHER, MCOUNT, FENTRY, ENTER, EXIT };
-
 struct search {
     const struct binary *binary;
     symbol_vec imports;
@@ -44,13 +42,7 @@ static uint64_t operand_address(const struct decoded *it, uint64_t end)
 
 static enum callee callee_through(const struct search *search, uint64_t slot)
 {
-    const char *name = import_at(search, slot);
-    unsigned hook = inspect_hook_named(name);
-    return hook == HOOKS_MCOUNT                           ? MCOUNT
-           : hook == HOOKS_FENTRY                         ? FENTRY
-           : hook                                         ? ENTER
-           : strcmp(name, "__cyg_profile_func_exit") == 0 ? EXIT
-                                                          : OTHER;
+    return hook_callee_named(import_at(search, slot));
 }
 
 // An entry of the PLT may begin with endbr64, and with mold a move to r11.
@@ -67,7 +59,7 @@ static enum callee callee_at(const struct search *search, uint64_t address)
              it.operands->reg.value != ZYDIS_REGISTER_R11D))
             break;
     }
-    return OTHER;
+    return CALLEE_OTHER;
 }
 
 static enum callee callee_of(struct search *search, const struct sweep *sweep)
@@ -75,8 +67,8 @@ static enum callee callee_of(struct search *search, const struct sweep *sweep)
     uint64_t target = decoded_target(&sweep->it, sweep->end);
     if (!target)
         return callee_through(search, operand_address(&sweep->it, sweep->end));
-    if (sweep->it.is.length < HOOK_JUMP_BYTES)
-        return OTHER;
+    if (sweep->it.is.length < CPU_PATCH_BYTES)
+        return CALLEE_OTHER;
     if (!map_get(&search->callees, target))
         map_put(&search->callees, target, callee_at(search, target));
     return map_get(&search->callees, target);
@@ -122,7 +114,7 @@ static bool names_function(const struct search *search, const struct sweep *swee
 static struct hook_call switch_for(const struct sweep *sweep)
 {
     bool is_direct = decoded_target(&sweep->it, sweep->end);
-    return (struct hook_call){.address = sweep->end - HOOK_JUMP_BYTES - !is_direct,
+    return (struct hook_call){.address = sweep->end - CPU_PATCH_BYTES - !is_direct,
                               .on = sweep->it.is.opcode,
                               .off = sweep->it.is.mnemonic == ZYDIS_MNEMONIC_JMP ? RETURN
                                      : is_direct                                 ? TEST_NUMBER
@@ -146,13 +138,13 @@ static void search_function(struct search *search, const symbol_vec *functions, 
             continue;
         }
         enum callee callee = callee_of(search, &sweep);
-        enter_count += callee == ENTER;
-        if (callee == EXIT ||
-            (calls && callee != OTHER && (callee != FENTRY || spoils_flags(sweep)))) {
+        enter_count += callee == CALLEE_ENTER;
+        if (callee == CALLEE_EXIT ||
+            (calls && callee != CALLEE_OTHER && (callee != CALLEE_FENTRY || spoils_flags(sweep)))) {
             struct hook_call call = switch_for(&sweep);
             call.function = index;
-            call.is_exit = callee == EXIT;
-            call.is_own = callee < ENTER;
+            call.is_exit = callee == CALLEE_EXIT;
+            call.is_own = callee < CALLEE_ENTER;
             VEC_PUSH(&search->found, call);
         }
         if (calls && !(hooks & HOOKS_FUNCTIONS))
@@ -190,9 +182,9 @@ bool hook_call_of_patch(const struct binary *binary, const symbol_vec *functions
     return true;
 }
 
-uint64_t hook_jump_target(const uint8_t bytes[HOOK_JUMP_BYTES], uint64_t address)
+uint64_t hook_jump_target(const uint8_t bytes[CPU_PATCH_BYTES], uint64_t address)
 {
     int32_t distance;
     memcpy(&distance, bytes + 1, sizeof distance);
-    return *bytes == JUMP ? address + HOOK_JUMP_BYTES + distance : 0;
+    return *bytes == JUMP ? address + CPU_PATCH_BYTES + distance : 0;
 }

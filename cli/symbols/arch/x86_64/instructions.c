@@ -119,22 +119,21 @@ branch_vec instructions_through(const struct binary *binary, const symbol_vec *s
     return branches;
 }
 
-static void spoil(struct spoilt_registers *spoilt, ZydisRegister written)
+static bool is_fetched(ZydisRegister part, struct fetch fetch)
 {
     static const ZydisRegister arguments[] = {ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_RSI,
                                               ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RCX,
                                               ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9};
-    ZydisRegister whole = register_whole(written);
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        spoilt->integers |= (unsigned)(whole == arguments[i]) << i;
-    if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM7)
-        spoilt->floats |= 1U << (whole - ZYDIS_REGISTER_ZMM0);
+    ZydisRegister whole = register_whole(part);
+    if (fetch.kind == FETCH_FLOAT)
+        return fetch.number < CPU_VECTOR_REGISTERS && whole - ZYDIS_REGISTER_ZMM0 == fetch.number;
+    return fetch.number < COUNT_OF(arguments) && whole == arguments[fetch.number];
 }
 
-struct spoilt_registers instructions_spoil(const struct binary *binary, uint64_t address)
+// Only clang's prologues write to such a register, and seldom.
+unsigned instructions_follow(const struct binary *binary, uint64_t address, struct fetch *fetch)
 {
     enum { LONGEST_PROLOGUE = 256 };
-    struct spoilt_registers spoilt = {0};
     struct decoded decoded;
     for (int i = 0; i < LONGEST_PROLOGUE && decode(binary, address, &decoded) &&
                     decoded.is.meta.category != ZYDIS_CATEGORY_CALL;
@@ -142,7 +141,7 @@ struct spoilt_registers instructions_spoil(const struct binary *binary, uint64_t
         for (const ZydisDecodedOperand *it = decoded.operands;
              it < decoded.operands + decoded.is.operand_count; it++)
             if (it->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-                it->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-                spoil(&spoilt, it->reg.value);
-    return spoilt;
+                it->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE && is_fetched(it->reg.value, *fetch))
+                return 0;
+    return sizeof(uint64_t);
 }

@@ -27,15 +27,6 @@ enum {
     LANDING_PAD_BYTES = 4,
 };
 
-static const char too_short[] = "too short";
-static const char branches_in[] = "a branch into the prologue";
-static const char may_jump_in[] = "an indirect jump that might lead into the prologue";
-
-bool prologue_is_cold_part(const struct symbol *function)
-{
-    return function->name && strstr(function->name, ".cold");
-}
-
 struct assembly {
     struct patch *patch;
     size_t size;
@@ -179,9 +170,9 @@ static const char *check_landings(const struct prologues *prologues, const struc
 {
     const struct landings *landings = &prologues->landings;
     if (landings_are_certain(landings, function->address, layout->address + layout->moved_bytes))
-        return branches_in;
+        return REFUSAL_BRANCH;
     if (landings_are_possible(landings, function->address))
-        return may_jump_in;
+        return REFUSAL_JUMP;
     bool grows = false;
     for (size_t i = layout->step_count; i-- > 0;) {
         uint64_t address = layout->address + layout->steps[i].from;
@@ -189,7 +180,7 @@ static const char *check_landings(const struct prologues *prologues, const struc
         grows |= decode(prologues->binary, address, &it) && grows_frame(&it);
         if (landings_are_possible(landings, address) ||
             (i && landings_are_unknown(landings, function, address, grows)))
-            return may_jump_in;
+            return REFUSAL_JUMP;
     }
     return NULL;
 }
@@ -209,23 +200,22 @@ static const char *move_prologue(const struct prologues *prologues, const struct
     struct patch_layout *layout = &planned->layout;
     struct assembly assembly;
     if (!begin(prologues->binary, start, false, planned, &assembly))
-        return too_short;
+        return REFUSAL_TOO_SHORT;
     uint64_t end = start;
     struct decoded it;
     do {
         add_step(layout, &assembly);
         if (!decode(prologues->binary, end, &it) || !move(&assembly, &it, end += it.is.length))
-            return "an instruction in the prologue that cannot be moved";
+            return REFUSAL_IMMOVABLE;
         layout->moved_bytes = end - start;
     } while (end < start + room_bytes && !decoded_leaves(&it) &&
              it.is.mnemonic != ZYDIS_MNEMONIC_CALL);
     if (end > end_of(function) || start + room_bytes > end_of_gap(prologues, function) ||
         (end < start + room_bytes &&
          !(decoded_leaves(&it) && is_unused(prologues, end, start + room_bytes))))
-        return too_short;
-    size_t next_pinned = PARTITION_POINT(i, 0, pinned->count, pinned->items[i] < start);
-    if (next_pinned < pinned->count && pinned->items[next_pinned] < end)
-        return "a library call in the prologue";
+        return REFUSAL_TOO_SHORT;
+    if (prologue_is_pinned(pinned, start, end))
+        return REFUSAL_PINNED;
     const char *reason = check_landings(prologues, function, layout);
     add_step(layout, &assembly);
     put_aimed(&assembly, (uint8_t[]){OPCODE_JUMP}, 1, end);
@@ -275,19 +265,11 @@ const char *prologue_plan(struct prologues *prologues, const struct symbol *func
     if (has_padding(binary, function, start) &&
         begin(binary, start, true, planned, &(struct assembly){0}))
         return NULL;
-    if (!frame_rule_is_at_entry(return_slots_frame_rule(binary, function->address)))
-        return "no frame information to show that it is called";
-    if (!prologues->landings.binary)
-        landings_init(&prologues->landings, binary, prologues->functions);
+    if (!prologue_is_called(prologues, function))
+        return REFUSAL_NO_FRAME;
     const char *reason = move_prologue(prologues, function, pinned, BRANCH_BYTES, planned);
     if (reason && !move_prologue(prologues, function, pinned, HOP_BYTES, planned) &&
         take_hop(prologues, function, planned))
         return NULL;
     return reason;
-}
-
-void prologues_fini(struct prologues *prologues)
-{
-    landings_fini(&prologues->landings);
-    vec_fini(&prologues->hop_counts);
 }

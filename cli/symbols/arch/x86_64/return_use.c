@@ -15,15 +15,6 @@
 #include "symbols/arch/x86_64/decoded.h"
 #include "symbols/return_slots.h"
 
-struct return_use {
-    bool is_known;
-    bool returns;
-    bool reads;
-    uint32_t first_jump;
-    uint32_t jump_count;
-    uint32_t search; // The latest that came by.
-};
-
 // SLOT_FROM_SP or SLOT_FROM_FP if it loads a word at a fixed distance from that; else SLOT_UNKNOWN.
 static unsigned base_of_load(const ZydisDecodedInstruction *is)
 {
@@ -60,23 +51,9 @@ static bool loads_slot(const struct binary *binary, const struct sweep *sweep,
     return rule->base == base && rule->slot_offset == offset;
 }
 
-static void note_jump(struct return_uses *uses, const struct symbol *function, uint64_t target)
+void return_use_read(struct return_uses *uses, const struct symbol *function,
+                     struct return_use *use)
 {
-    const struct symbol *reached = target - function->address < function->size_bytes
-                                       ? NULL
-                                       : symbols_find(uses->functions, target);
-    if (reached)
-        VEC_PUSH(&uses->jumps, reached - uses->functions->items);
-}
-
-static struct return_use *use_of(struct return_uses *uses, const struct symbol *function)
-{
-    if (!uses->known.count)
-        VEC_RESIZE(&uses->known, uses->functions->count);
-    struct return_use *use = &uses->known.items[function - uses->functions->items];
-    if (use->is_known)
-        return use;
-    *use = (struct return_use){.is_known = true, .first_jump = uses->jumps.count};
     struct frame_rule rule = {0};
     // Assembly often has no rules for its pushes, so the table cannot tell what a pop takes.
     bool has_pushed = false;
@@ -85,7 +62,7 @@ static struct return_use *use_of(struct return_uses *uses, const struct symbol *
         ZydisMnemonic mnemonic = sweep.it.is.mnemonic;
         uint64_t target = decoded_target(&sweep.it, sweep.end);
         if (target && mnemonic != ZYDIS_MNEMONIC_CALL)
-            note_jump(uses, function, target);
+            return_uses_note_jump(uses, function, target);
         has_pushed |= sweep.it.is.meta.category == ZYDIS_CATEGORY_PUSH ||
                       mnemonic == ZYDIS_MNEMONIC_SUB || mnemonic == ZYDIS_MNEMONIC_CALL;
         if (mnemonic == ZYDIS_MNEMONIC_POP && !has_pushed) {
@@ -96,25 +73,6 @@ static struct return_use *use_of(struct return_uses *uses, const struct symbol *
         use->reads |= loads_slot(uses->binary, &sweep, has_frame_pointer, &rule);
         use->returns |= mnemonic == ZYDIS_MNEMONIC_RET;
     }
-    use->jump_count = uses->jumps.count - use->first_jump;
-    return use;
-}
-
-bool return_uses_reads(struct return_uses *uses, const struct symbol *function)
-{
-    AUTO(vec_fini) id_vec pending = {0};
-    VEC_PUSH(&pending, function - uses->functions->items);
-    uses->search_count++;
-    while (pending.count) {
-        struct return_use *use =
-            use_of(uses, &uses->functions->items[pending.items[--pending.count]]);
-        if (use->reads)
-            return true;
-        for (size_t i = 0; use->search != uses->search_count && i < use->jump_count; i++)
-            VEC_PUSH(&pending, uses->jumps.items[use->first_jump + i]);
-        use->search = uses->search_count;
-    }
-    return false;
 }
 
 static bool saves(const struct decoded *it, ZydisRegister whole)
@@ -153,14 +111,12 @@ static bool is_first_call_of_stack(struct sweep *sweep)
            decoded_is_trap(&sweep->it);
 }
 
-bool return_uses_has_none(struct return_uses *uses, const struct symbol *function)
+bool return_use_begins_uncalled(const struct binary *binary, const struct symbol *function)
 {
-    if (use_of(uses, function)->returns)
-        return false;
     unsigned owned = 0;
     bool has_frame = false;
     bool is_sigreturn = false;
-    for (struct sweep sweep = sweep_of(uses->binary, function, true); sweep_next(&sweep);) {
+    for (struct sweep sweep = sweep_of(binary, function, true); sweep_next(&sweep);) {
         const struct decoded *it = &sweep.it;
         ZydisMnemonic mnemonic = it->is.mnemonic;
         if (mnemonic == ZYDIS_MNEMONIC_NOP) // Its operands are not used.
@@ -176,10 +132,4 @@ bool return_uses_has_none(struct return_uses *uses, const struct symbol *functio
         is_sigreturn = asks_for_sigreturn(it);
     }
     return false;
-}
-
-void return_uses_fini(struct return_uses *uses)
-{
-    vec_fini(&uses->known);
-    vec_fini(&uses->jumps);
 }
