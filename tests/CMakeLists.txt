@@ -20,6 +20,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 target_sources(unit-runtime-sandbox PRIVATE ../runtime/base/sandbox.c)
+target_compile_definitions(unit-runtime-sandbox PRIVATE arch_syscall_keeping=arch_syscall)
 target_include_directories(unit-runtime-sandbox PRIVATE ../runtime/arch ../runtime/arch/${FTRACE_ARCH})
 target_compile_options(unit-runtime-sandbox PRIVATE -idirafter${PROJECT_SOURCE_DIR}/runtime)
 target_compile_options(unit-analysis-memory PRIVATE -fexceptions)

@@ -10,7 +10,7 @@
 struct cursor {
     uintptr_t opaque[ARCH_LIBUNWIND_CURSOR_WORDS];
 };
-enum { IP = CPU_DWARF_IP, SP = CPU_DWARF_SP };
+enum { IP = CPU_DWARF_RETURN, SP = CPU_DWARF_SP };
 
 #define LOCAL(name) "_UL" CPU_MACHINE "_" name
 #define GENERIC(name) "_U" CPU_MACHINE "_" name
@@ -65,7 +65,7 @@ int unw_backtrace(void **addresses, int size)
     struct library library = local_library();
     ucontext_t context;
     struct cursor cursor;
-    NEXT(int (*)(ucontext_t *), GENERIC("getcontext"))(&context);
+    NEXT(int (*)(ucontext_t *), ARCH_LIBUNWIND_GETCONTEXT)(&context);
     if (NEXT(int (*)(struct cursor *, ucontext_t *), LOCAL("init_local"))(&cursor, &context) < 0)
         return 0;
     int count = 0;

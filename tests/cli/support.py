@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import platform
 import re
 import shutil
 import struct
@@ -30,7 +31,8 @@ HOSTILE = {
 }
 HOSTILE_THREAD = "\"</script>\\x0a\\xff;"
 
-SYS_PERF_EVENT_OPEN = 298
+MACHINE = platform.machine()
+SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[MACHINE]
 HARDWARE, SOFTWARE, TRACEPOINT, BREAKPOINT = 0, 1, 2, 5
 USER_ONLY = 0x60  # exclude_kernel and exclude_hv.
 

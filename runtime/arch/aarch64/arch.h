@@ -10,6 +10,7 @@
 
 #define ARCH_LIBC_BASE_VERSION "GLIBC_2.17"
 
+#define ARCH_LIBUNWIND_GETCONTEXT "getcontext" // Its own is a macro, with the same layout.
 #define ARCH_LIBUNWIND_CURSOR_WORDS 512
 
 #define ARCH_SECCOMP_ARCH AUDIT_ARCH_AARCH64
@@ -88,7 +89,9 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
 }
 
 // A system call clears what SVE adds to the vector registers, and ends SME's streaming mode.
+#ifndef arch_syscall_keeping // A unit test has no use for that.
 long arch_syscall_keeping(long number, long a, long b, long c, long d, long e, long f);
+#endif
 
 // If it fails, what it has read may be torn, which no caller looks at.
 static inline bool arch_swap_event(struct raw_event *raw, struct raw_event old,

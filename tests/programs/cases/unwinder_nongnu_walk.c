@@ -8,12 +8,22 @@
 
 #include "case.h"
 
-enum { IP = 16, CURSOR_WORDS = 127, MOST_FRAMES = 32 };
+#ifdef __aarch64__
+#define MACHINE "aarch64"
+#define GET_CONTEXT "getcontext" // libunwind's is a macro.
+enum { IP = 30 };
+#else
+#define MACHINE "x86_64"
+#define GET_CONTEXT "_Ux86_64_getcontext"
+enum { IP = 16 };
+#endif
+
+enum { CURSOR_WORDS = 512, MOST_FRAMES = 32 };
 int unw_backtrace(void **addresses, int size);
-int get_context(ucontext_t *context) __asm__("_Ux86_64_getcontext");
-int init_local(void **cursor, ucontext_t *context) __asm__("_ULx86_64_init_local");
-int step(void **cursor) __asm__("_ULx86_64_step");
-int get_register(void **cursor, int number, void **value) __asm__("_ULx86_64_get_reg");
+int get_context(ucontext_t *context) __asm__(GET_CONTEXT);
+int init_local(void **cursor, ucontext_t *context) __asm__("_UL" MACHINE "_init_local");
+int step(void **cursor) __asm__("_UL" MACHINE "_step");
+int get_register(void **cursor, int number, void **value) __asm__("_UL" MACHINE "_get_reg");
 
 TRACED void print(void *address) {
   Dl_info info = {0};
