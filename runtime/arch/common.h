@@ -6,6 +6,9 @@
 
 #include "layout.h"
 
+// For what is used before the runtime is relocated: code takes its address without the GOT.
+#define INTERNAL __attribute__((visibility("hidden")))
+
 // Writes a raw event as a restartable sequence. False if the ring writer has no room, or if a
 // signal or the scheduler cut in. `tag` is the raw event's kind and stamp.
 bool arch_append_event(uint64_t tag, uint64_t body);
@@ -27,7 +30,7 @@ uint64_t arch_guarded_counter(const bool *alive, const volatile void *lock, uint
 
 // The hooks, by names that are never bound to libc's.
 void arch_hook_mcount(void);
-void arch_hook_fentry(void) __attribute__((visibility("hidden")));
+void arch_hook_fentry(void) INTERNAL;
 void arch_hook_enter(void *function, void *returns_to);
 void arch_hook_exit(void *function, void *returns_to);
 

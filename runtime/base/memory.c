@@ -85,14 +85,14 @@ void memory_touch(const void *start, size_t size, bool for_writing)
 }
 
 // Compilers call these for large structs. libc's use vector registers, and may not be bound yet.
-__attribute__((visibility("hidden"))) void *memset(void *to, int byte, size_t size)
+INTERNAL void *memset(void *to, int byte, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         ((volatile char *)to)[i] = (char)byte;
     return to;
 }
 
-__attribute__((visibility("hidden"))) void *memcpy(void *to, const void *from, size_t size)
+INTERNAL void *memcpy(void *to, const void *from, size_t size)
 {
     copy_bytes(to, from, size);
     return to;

@@ -4,7 +4,7 @@
 #include "base/runtime.h"
 
 // The largest that the CPU has, until join_read_key() has learnt the kernel's.
-extern size_t page_bytes __attribute__((visibility("hidden")));
+extern size_t page_bytes INTERNAL;
 
 static inline size_t whole_pages(size_t size)
 {
@@ -26,7 +26,7 @@ void *memory_take_wiped(size_t size);
 
 // For a forked child: zeroes that memory if the kernel has not, as gVisor and some sandboxes do
 // not.
-void memory_wipe(void);
+void memory_wipe(void) INTERNAL;
 
 // Takes the page faults of a range now, where the kernel can (Linux 5.14).
 void memory_touch(const void *start, size_t size, bool for_writing);

@@ -13,7 +13,7 @@
 #define SANDBOX_VARIABLE "FTRACE_C_SANDBOX"
 
 // The variable's entry, or NULL if there is no filter. It is never freed.
-extern const char *_Atomic sandbox_entry __attribute__((visibility("hidden")));
+extern const char *_Atomic sandbox_entry INTERNAL;
 
 // Stands for strict mode, and for a filter that could not be kept.
 #define SANDBOX_FORBIDS_ALL SANDBOX_VARIABLE "=,"

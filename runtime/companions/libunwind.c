@@ -10,6 +10,11 @@
 struct cursor {
     uintptr_t opaque[ARCH_LIBUNWIND_CURSOR_WORDS];
 };
+struct location {
+    enum { NOWHERE, IN_MEMORY } kind;
+    uintptr_t *address;
+    uintptr_t more[2];
+};
 enum { IP = CPU_DWARF_RETURN, SP = CPU_DWARF_SP };
 
 #define LOCAL(name) "_UL" CPU_MACHINE "_" name
@@ -19,6 +24,7 @@ struct library {
     int (*step)(struct cursor *cursor);
     int (*get)(struct cursor *cursor, int number, uintptr_t *value);
     int (*set)(struct cursor *cursor, int number, uintptr_t value);
+    int (*locate)(struct cursor *cursor, int number, struct location *location);
 };
 
 #define LIBRARY(NAMED)                                                                             \
@@ -26,7 +32,8 @@ struct library {
     {                                                                                              \
         .step = NEXT((struct library){0}.step, NAMED("step")),                                     \
         .get = NEXT((struct library){0}.get, NAMED("get_reg")),                                    \
-        .set = NEXT((struct library){0}.set, NAMED("set_reg"))                                     \
+        .set = NEXT((struct library){0}.set, NAMED("set_reg")),                                    \
+        .locate = NEXT((struct library){0}.locate, NAMED("get_save_loc"))                          \
     }
 
 static struct library local_library(void)
@@ -34,16 +41,30 @@ static struct library local_library(void)
     return LIBRARY(LOCAL);
 }
 
+// Where the frame that the cursor has just left has its return address, or NULL.
+static uintptr_t *find_link(struct library library, struct cursor *cursor)
+{
+    struct location location = {0};
+    uintptr_t sp = 0;
+    if (CPU_HAS_LINK_REGISTER)
+        return !library.locate(cursor, IP, &location) && location.kind == IN_MEMORY
+                   ? location.address
+                   : NULL;
+    return library.get(cursor, SP, &sp) ? NULL : (uintptr_t *)sp - 1;
+}
+
 static int step(struct library library, struct cursor *cursor)
 {
     int result = library.step(cursor);
     uintptr_t ip = 0;
-    uintptr_t sp = 0;
-    if (result <= 0 || library.get(cursor, IP, &ip) || ftrace_c_return_address(ip) == ip ||
-        library.get(cursor, SP, &sp) || ((uintptr_t *)sp)[-1] != ip)
+    if (result <= 0 || library.get(cursor, IP, &ip) || ftrace_c_return_address(ip) == ip)
         return result;
-    library.set(cursor, IP, ftrace_c_return_address(ip));
-    ((uintptr_t *)sp)[-1] = ip; // That has written to the slot too.
+    uintptr_t *link = find_link(library, cursor);
+    uintptr_t held = link ? *link : 0;
+    if (cpu_unsigned_address(held) == ip) {
+        library.set(cursor, IP, ftrace_c_return_address(ip));
+        *link = held; // That has written to it too.
+    }
     return result;
 }
 

@@ -10,8 +10,8 @@ enum { BATCHES = 9, BATCH_CALLS = 100, RING_EVENTS_USED = 4 * RING_MIN_EVENTS };
 #define PROBE __attribute__((noinline, section("ftrace_probes")))
 #define KEEP_FRAME() __asm__ volatile("" : : "r"(__builtin_frame_address(0)) : "memory")
 
-extern const char __start_ftrace_probes[] __attribute__((visibility("hidden")));
-extern const char __stop_ftrace_probes[] __attribute__((visibility("hidden")));
+extern const char __start_ftrace_probes[] INTERNAL;
+extern const char __stop_ftrace_probes[] INTERNAL;
 
 PROBE static void empty_pg(void)
 {

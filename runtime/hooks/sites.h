@@ -49,14 +49,14 @@ struct site {
 
 enum { SITE_BUCKET_BITS = 15 };
 
-extern struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS]
-    __attribute__((visibility("hidden"), aligned(LEAST_PAGE_BYTES)));
+extern struct site *_Atomic site_buckets[1 << SITE_BUCKET_BITS] INTERNAL
+    __attribute__((aligned(LEAST_PAGE_BYTES)));
 
 // Finds the site or makes it. NULL if there is no memory. The thread must be attached.
 const struct site *site_get(const struct site_key *key, enum hook hook);
 
 // Makes the sites in a range of unloaded code unfindable.
-void sites_forget(uintptr_t start, size_t size);
+void sites_forget(uintptr_t start, size_t size) INTERNAL;
 
 // Takes over the actions that the recorder has changed, if there are any.
 void sites_revise(void);

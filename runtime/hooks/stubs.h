@@ -5,7 +5,7 @@
 
 #include "base/runtime.h"
 
-extern char stub_pool[2 * STUB_POOL_BYTES] __attribute__((visibility("hidden")));
+extern char stub_pool[2 * STUB_POOL_BYTES] INTERNAL;
 
 static inline bool stub_contains(uintptr_t address)
 {

@@ -145,8 +145,8 @@ static void emit_identity(void)
 // The hooks' own code and tables are touched first, or their faults would be the program's.
 static void start_counting(struct thread_buffers *buffers)
 {
-    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    extern const char __bss_start[] __attribute__((visibility("hidden")));
+    extern const char __ehdr_start[] INTERNAL;
+    extern const char __bss_start[] INTERNAL;
     memory_touch(__ehdr_start, __bss_start - __ehdr_start, false);
     memory_touch(site_buckets, sizeof site_buckets, false);
     frames_touch(this_thread.top);

@@ -5,8 +5,8 @@
 #include "session/own_calls.h"
 
 // The linker gives these to the section of REAL_LISTED.
-extern struct real __start_real_list[] __attribute__((visibility("hidden")));
-extern struct real __stop_real_list[] __attribute__((visibility("hidden")));
+extern struct real __start_real_list[] INTERNAL;
+extern struct real __stop_real_list[] INTERNAL;
 
 void *real_function(struct real *real)
 {

@@ -9,7 +9,7 @@
 #include "session/own_calls.h"
 #include "session/parts.h"
 
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __ehdr_start[] INTERNAL;
 
 static _Atomic unsigned long long known_loads; // 0 until the first code_adapt().
 

@@ -4,7 +4,7 @@
 
 #include "session/connection.h"
 
-extern const char arch_thunks[] __attribute__((visibility("hidden")));
+extern const char arch_thunks[] INTERNAL;
 
 // By thunk. Each jumps through the address that its `got_slot` points to.
 struct import {

@@ -10,7 +10,7 @@
 #include "session/modules.h"
 
 // `changes` is a struct redirections.
-void libcalls_redirect(const struct segment *segment, const void *changes);
+void libcalls_redirect(const struct segment *segment, const void *changes) INTERNAL;
 
 // The function whose thunk has an address. Its id is 0 for any other.
 struct function libcalls_function(uintptr_t address);

@@ -4,7 +4,7 @@
 #include "patch/segment.h"
 
 // `changes` is a struct patches.
-void patches_apply(const struct segment *segment, const void *changes);
+void patches_apply(const struct segment *segment, const void *changes) INTERNAL;
 
 // False if -P is in use, and the caller is code whose runtime reads return addresses. It may ask
 // the recorder.

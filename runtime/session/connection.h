@@ -4,15 +4,15 @@
 #include "base/runtime.h"
 
 // A private copy of the session's settings, valid once connection_reach() has succeeded.
-extern struct session_settings settings __attribute__((visibility("hidden")));
+extern struct session_settings settings INTERNAL;
 
 void connection_use_settings(const struct session_settings *chosen);
 
 // The session is mapped over this, where hooks can read it directly. Until then it is zero.
-extern struct session session __attribute__((visibility("hidden")));
+extern struct session session INTERNAL;
 
 // Set for good when there is no recorder, or none any more.
-extern _Atomic bool connection_closed;
+extern _Atomic bool connection_closed INTERNAL;
 
 // The id of this process. A vfork child gets its parent's, if the parent has asked before.
 uint32_t connection_pid(void);

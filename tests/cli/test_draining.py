@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
     int count = atoi(argv[1]);
     pthread_attr_t small;
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 65536);
+    pthread_attr_setstacksize(&small, 131072);
     pthread_barrier_init(&barrier, NULL, count);
     for (int i = 0; i < count; i++) pthread_create(threads + i, &small, run, NULL);
     for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);

@@ -29,7 +29,7 @@ struct arch_veneer {
     uintptr_t operand;
 };
 
-extern uint32_t arch_features __attribute__((visibility("hidden")));
+extern uint32_t arch_features INTERNAL;
 
 // Takes AT_HWCAP and AT_HWCAP2.
 void arch_take_capabilities(uint64_t first, uint64_t second);

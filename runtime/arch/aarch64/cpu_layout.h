@@ -2,6 +2,7 @@
 #pragma once
 
 #define STUB_BYTES 8
+#define STUB_TRAP 0xd42b4a80 // The second half of each: brk 0x5a54.
 #define FRAME_BYTES 32
 #define RSEQ_SIGNATURE 0xd428bc00
 

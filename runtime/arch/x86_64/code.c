@@ -1,7 +1,7 @@
 // The instructions that the runtime writes.
 #include "base/runtime.h"
 
-void arch_return_entry(void);
+void arch_return_entry(void) INTERNAL;
 
 // call arch_return_entry; notrack jmp *entry(%rip). Each stub has a jump of its own, which always
 // goes to the same place and so is always predicted.

@@ -29,7 +29,7 @@ int main(void) {
 
   pthread_attr_t small;
   pthread_attr_init(&small);
-  pthread_attr_setstacksize(&small, 1 << 16);
+  pthread_attr_setstacksize(&small, 1 << 17);
   pthread_t thread;
   return pthread_create(&thread, &small, work, NULL) || pthread_join(thread, NULL);
 }

@@ -8,7 +8,13 @@
 #include "case.h"
 
 static sigjmp_buf target;
+#if defined(__clang__) && defined(__aarch64__) // It has no such builtins there.
+#define __builtin_setjmp _setjmp
+#define __builtin_longjmp _longjmp
+static jmp_buf builtin_target;
+#else
 static void *builtin_target[5];
+#endif
 
 TRACED int compare(const void *a, const void *b) {
   (void)a, (void)b;

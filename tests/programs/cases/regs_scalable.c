@@ -50,7 +50,7 @@ __asm__(".pushsection .text\n .arch_extension sve\n"
         "4: rdffr p0.b; str p0, [x0, 16, mul vl]\n"
         "5: OWN ldp; ldp x29, x30, [sp], 192; ret\n"
         // It has a hook if the program has, and else padding for a patch.
-        ".type keeper, %function\n"
+        ".globl call_with, keeper, idle; .type keeper, %function\n"
         "keeper: .cfi_startproc; hint 34; nop; nop\n"
         "  stp x29, x30, [sp, -16]!; mov x29, sp\n"
         "  .cfi_def_cfa_offset 16; .cfi_offset x29, -16; .cfi_offset x30, -8\n"

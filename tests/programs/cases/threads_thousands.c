@@ -24,7 +24,7 @@ TRACED void *lasting(void *unused) {
 int main(void) {
   pthread_attr_t small;
   pthread_attr_init(&small);
-  pthread_attr_setstacksize(&small, 1 << 16);
+  pthread_attr_setstacksize(&small, 1 << 17);
   pthread_t threads[LIVE];
   REPEAT(10000) {
     pthread_create(threads, &small, brief, NULL);
