@@ -81,9 +81,10 @@ uint64_t histogram_deviation_ns(const struct histogram *histogram)
     unsigned __int128 mean = histogram_mean_ns(histogram);
     unsigned __int128 rest = histogram->sum_ns - mean * histogram->count;
     unsigned __int128 squares = histogram->sum_of_squares - mean * (histogram->sum_ns + rest);
-    long double fraction = (long double)rest / histogram->count;
-    long double variance = (long double)squares / histogram->count - fraction * fraction;
-    return variance > 0 ? (uint64_t)roundl(sqrtl(variance)) : 0;
+    double count = (double)histogram->count; // A long double would differ between CPUs.
+    double fraction = (double)rest / count;
+    double variance = (double)squares / count - fraction * fraction;
+    return variance > 0 ? (uint64_t)round(sqrt(variance)) : 0;
 }
 
 uint64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank)

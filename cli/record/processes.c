@@ -233,8 +233,8 @@ static void drain(struct processes *processes)
     // Two threads may have raced to toggle, or the program may have overwritten the flag.
     if (was_disabled && toggles_are_on(&control->toggles) &&
         !processes->context.store->writer.failure && !control->toggles.is_finished) {
-        session->is_disabled = 0;
         session->needs_resync = 1;
+        session->is_disabled = 0;
         context->garbled_count += !control->uses_toggles;
     }
 }

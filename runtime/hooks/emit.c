@@ -41,6 +41,8 @@ static bool swap_in(struct ring_writer *writer, struct ring *ring, uint64_t inde
     ONCE(writer->limit) = 0;
     struct raw_event *raw = &ring->raw_events[index & writer->mask];
     struct raw_event old = {ONCE(raw->head), ONCE(raw->body)};
+    // If that is of a later lap, the head shows it: pairs with its writer's move of the head.
+    atomic_thread_fence(memory_order_acquire);
     uint64_t stamp = raw_lap_stamp(index, writer->mask + 1);
     bool written = (old.head & RAW_STAMP_MASK) != stamp && ring->head == index &&
                    arch_swap_event(raw, old, (struct raw_event){head | stamp, body});

@@ -79,7 +79,9 @@ static const struct fetch_list *find_fetch_list(struct function function)
     static const char *_Atomic fetch_lists;
     if (!(function.action & ACTION_VALUES))
         return NULL;
-    uint32_t place = function.row ? ONCE(function.row->function.fetch_list) : 0;
+    // Pairs with the store in the recorder's fetch_lists_answer().
+    uint32_t place =
+        function.row ? __atomic_load_n(&function.row->function.fetch_list, __ATOMIC_ACQUIRE) : 0;
     if (!place)
         place = connection_ask((struct request){REQUEST_FETCH_LIST, .number = function.id}).id;
     if (place && !fetch_lists)

@@ -31,8 +31,8 @@ static void *got(enum raw_kind kind, void *block, size_t size)
 {
     allocation_count += kind == RAW_ALLOCATED && block;
     if (block && block != MAP_FAILED && !allocator_depth && thread_attach()) {
-        if (settings.use_cpu_ticks) // For its fences.
-            cpu_ticks_ordered();
+        if (settings.use_cpu_ticks) // Another thread may have just freed the block.
+            cpu_await_tick();
         emit_value(value_label(0, false, true), size);
         emit(kind, (uintptr_t)block);
     }

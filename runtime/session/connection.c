@@ -205,6 +205,8 @@ static bool ask_in(struct mailbox *box, struct exchange *exchange)
     exchange->reply = box->reply;
     if (exchange->answer)
         copy_bytes(exchange->answer, session.text, exchange->request.room_bytes);
+    // If the reply is another asker's, so is the serial: pairs with that one's store of it above.
+    atomic_thread_fence(memory_order_acquire);
     return ready && box->serial == serial &&
            atomic_compare_exchange_strong(&box->state, &answered, MAILBOX_FREE);
 }

@@ -37,7 +37,10 @@ void *part_map(const struct reply *reply, int protection)
     char *part = is_in_view ? window + reply->offset : map(reply->offset, reply->size_bytes);
     if (part && !is_in_view && !(protection & PROT_WRITE))
         SYS(mprotect, part, reply->size_bytes, protection);
-    // The fast path must take no page fault. A read maps a shared page for writing too.
+    // The fast path must take no page fault. A read maps a shared page for writing too, but an
+    // Armv8.0 core would still fault to mark it as dirty.
+    if (part && protection & PROT_WRITE && !CPU_MARKS_DIRTY_PAGES)
+        memory_touch(part, reply->size_bytes, true);
     for (size_t at = 0; part && protection & PROT_WRITE && at < reply->size_bytes; at += page_bytes)
         (void)ONCE(part[at]);
     return part;

@@ -18,7 +18,16 @@ BUILD = Path(os.environ.get("FTRACE_BUILD", ROOT / "build"))
 TOOL = str(BUILD / "ftrace-c")
 SANITIZED = os.environ.get("FTRACE_SANITIZE") == "ON"
 SOURCES = Path(__file__).parent / "sources"
-TIMEOUT_S = 120
+SLOWDOWN = int(os.environ.get("FTRACE_SLOWDOWN", 1))  # An emulator takes longer.
+TIMEOUT_S = 120 * SLOWDOWN
+
+MACHINE = platform.machine()
+# Flags for the CPU's other way to enter -pg's hook, for branch protection, and for -P's padding.
+OTHER_PG, PROTECTED, PADDED = {
+    "x86_64": ("-mfentry", "-fcf-protection", "-fpatchable-function-entry=5"),
+    "aarch64": ("-mbranch-protection=pac-ret+leaf+b-key", "-mbranch-protection=standard",
+                "-fpatchable-function-entry=2"),
+}[MACHINE]
 
 # Names that mean something in one format or another, and how each must read in all of them.
 HOSTILE = {
@@ -31,7 +40,6 @@ HOSTILE = {
 }
 HOSTILE_THREAD = "\"</script>\\x0a\\xff;"
 
-MACHINE = platform.machine()
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[MACHINE]
 HARDWARE, SOFTWARE, TRACEPOINT, BREAKPOINT = 0, 1, 2, 5
 USER_ONLY = 0x60  # exclude_kernel and exclude_hv.
@@ -43,6 +51,10 @@ EVENTS = {
     "page-faults": {"kind": SOFTWARE, "config": 2},
     "a breakpoint": {"kind": BREAKPOINT, "config": 0, "watch": (2, 0x1000, 8)},  # On writes.
 }
+
+
+def only_on(machine, why):
+    return unittest.skipUnless(MACHINE == machine, f"it is for {machine}: {why}")
 
 
 def event_error(kind, config, flags=USER_ONLY, watch=(0, 0, 0)):

@@ -4,7 +4,7 @@ import http.server
 import shutil
 import threading
 
-from support import Case
+from support import PADDED, Case
 
 TWICE = "int twice(int a) { return 2 * a; } int main(void) { return twice(4) != 8; }"
 
@@ -98,7 +98,7 @@ class Ways(Case):
         self.assertNotIn("--libcall", self.tool("record", "-P.", "--libcall", "./app").stderr)
 
     def test_a_stripped_program_that_exports_its_functions(self):
-        self.build(TWICE + "void never(void) {}", "-s", "-rdynamic", "-fpatchable-function-entry=5")
+        self.build(TWICE + "void never(void) {}", "-s", "-rdynamic", PADDED)
         self.assertIn("-P .", self.tool("check", "./app", status=1).stdout)
         self.assertIn("none of the functions that -P found ran",
                       self.tool("record", "-P", "never", "./app").stderr)

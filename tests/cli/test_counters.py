@@ -7,10 +7,16 @@ import sys
 import unittest
 from pathlib import Path
 
-from support import BUILD, EVENTS, ROOT, SANITIZED, TOOL, Case, event_error
+from support import BUILD, EVENTS, OTHER_PG, ROOT, SANITIZED, TOOL, Case, event_error, only_on
 
-LOOP = """void loop(void) { long n = 10000000; __asm__ volatile("1: dec %0; jnz 1b" : "+r"(n)); }
-          int main(void) { loop(); }"""
+LOOP = """
+    #ifdef __x86_64__
+    #define COUNT_DOWN "1: dec %0; jnz 1b"
+    #else
+    #define COUNT_DOWN "1: subs %0, %0, 1; b.ne 1b"
+    #endif
+    void loop(void) { long n = 10000000; __asm__ volatile(COUNT_DOWN : "+r"(n) : : "cc"); }
+    int main(void) { loop(); }"""
 
 
 class WithEvents(Case):
@@ -36,7 +42,7 @@ class KnownAnswers(WithEvents):
         self.assertEqual({name: counts[name] for name in expected}, expected)
 
     def test_page_faults_under_every_hook(self):
-        for flags in ("-pg", "-pg -mfentry", "-finstrument-functions"):
+        for flags in ("-pg", f"-pg {OTHER_PG}", "-finstrument-functions"):
             self.build("known.c", *flags.split())
             self.assert_counts("page-faults", {"touch": 3000, "idle": 0, "nothing": 0})
         self.assert_counts("faults", {"touch": 3000, "nothing": 0}, "--clock=mono")
@@ -193,12 +199,14 @@ class Names(WithEvents):
                                ("dTLB-stores", (3, 0x103)), ("r010b", (4, 0x10b))):
             self.assertEqual(self.encoding(name, env={"SYSFS_PATH": "empty"}), encoding, name)
 
+    @only_on("x86_64", "libpfm4 has only its own CPU's events")
     def test_native(self):
         env = {"LIBPFM_ENCODE_INACTIVE": "1"}
         self.assertEqual(self.encoding("skl::BR_MISP_RETIRED:ALL_BRANCHES:uk", env=env), (4, 0xc5))
         self.assertEqual(self.encoding("skl::mem_load_retired.l1_miss:c=2", env=env),
                          (4, 0x20008d1))
 
+    @only_on("x86_64", "libpfm4 has only its own CPU's events")
     def test_a_mask_that_looks_like_a_modifier(self):
         self.assertEqual(self.encoding("hsw::L2_LINES_IN:S:u", env={"LIBPFM_ENCODE_INACTIVE": "1"}),
                          self.encoding("hsw::L2_LINES_IN:S", env={"LIBPFM_ENCODE_INACTIVE": "1"}))

@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from support import Case
+from support import MACHINE, Case, only_on
 
 EMPTY = "int main(void) { return 0; }"
 LOADER = """#include <dlfcn.h>
@@ -38,6 +38,18 @@ class Explaining(Case):
         os.chmod(self.dir / "app", 0o4755)
         self.assert_untraceable("setuid.*plain copy")
 
+    def test_another_cpu(self):
+        self.build(EMPTY)
+        program = bytearray((self.dir / "app").read_bytes())
+        program[18] = {"x86_64": 183, "aarch64": 62}[MACHINE]  # e_machine
+        (self.dir / "app").write_bytes(program)
+        self.assertIn("for another CPU", self.tool("check", "./app", status=1).stdout)
+        try:
+            self.run_command("./app", status=None)
+        except OSError:
+            self.assertIn("for another CPU", self.refused("record", "./app", status=126))
+
+    @only_on("x86_64", "-m32")
     def test_32_bit(self):
         self.build('void _start(void) { __asm__("int $0x80" : : "a"(1), "b"(0)); }', "-m32",
                    "-nostdlib", "-static")
@@ -91,13 +103,13 @@ class Explaining(Case):
         self.assertIn("libf.so: not found", self.tool("check", "./app", status=1).stdout)
 
     def test_check_describes_the_machine(self):
-        self.assertRegex(self.out("check"), r"(?s)runtime: .*libftrace-c.so\nclock: +(tsc|mono)")
+        self.assertRegex(self.out("check"), r"(?s)runtime: .*libftrace-c.so\nclock: +(tsc|arch_sys_counter|mono)")
 
 
 class Logging(Case):
     def test_each_v_logs_more_of_what_is_decided(self):
-        self.build("void hidden(void) {} void shown(void) {} int main(void) { hidden(); shown(); }",
-                   "-g")
+        self.build("void hidden(void) {} int shown(int n) { return n; }"
+                   "int main(void) { hidden(); shown(1); }", "-g")
         options = ["-P", "hidden", "-P", "shown", "-H", "hidden", "./app"]
         quiet, once, twice = (self.tool("record", *flag, *options).stderr
                               for flag in ([], ["-v"], ["-v", "--verbose"]))

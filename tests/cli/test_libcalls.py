@@ -2,14 +2,18 @@
 
 import re
 
-from support import Case
+from support import PROTECTED, Case
 
 CALLER = """
     #include <math.h>
     #include <stdio.h>
     #include <stdlib.h>
     #include <string.h>
+    #ifdef __x86_64__
     __asm__(".symver old_copy, memcpy@GLIBC_2.2.5");
+    #else
+    __asm__(".symver old_copy, memcpy@GLIBC_2.17");
+    #endif
     void *old_copy(void *, const void *, size_t);
     int order(const void *a, const void *b) { return strcmp(a, b); }
     int main(int argc, char **argv) {
@@ -28,7 +32,7 @@ class Libcalls(Case):
         expected = {"strlen": 100, "cos": 100, "qsort": 1, "qsort;strcmp": 1, "memcpy": 1,
                     "puts": 1}
         for linker in ("bfd", "gold", "lld", "mold"):
-            for flags in (["-Wl,-z,lazy"], ["-Wl,-z,now", "-fcf-protection"], ["-fno-plt"],
+            for flags in (["-Wl,-z,lazy"], ["-Wl,-z,now", PROTECTED], ["-fno-plt"],
                           ["-no-pie", "-fno-pic"]):
                 with self.subTest(linker=linker, flags=flags):
                     self.build(CALLER, "-s", "-fno-builtin", f"-fuse-ld={linker}", "-lm", *flags)

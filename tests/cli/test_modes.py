@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from support import BUILD, SANITIZED, SOURCES, Case
+from support import BUILD, OTHER_PG, SANITIZED, SOURCES, Case
 
 FAST = "--sample=5000"
 
@@ -29,7 +29,7 @@ class Counting(Recording):
     def test_arcs_are_those_of_a_full_trace(self):
         for source, way, expected in (("busy.c", "arcs", BUSY_ARCS), ("cycles.c", "", CYCLES_ARCS)):
             for flags in (["-O0", "-pg"], ["-O2", "-finstrument-functions"],
-                          ["-O2" if way else "-O0", "-pg", "-mfentry", "-no-pie"]):
+                          ["-O2" if way else "-O0", "-pg", OTHER_PG, "-no-pie"]):
                 with self.subTest(source=source, flags=flags):
                     self.build(source, *flags)
                     sees_inlined = way and "-finstrument-functions" in flags

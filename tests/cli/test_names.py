@@ -3,7 +3,7 @@
 import html
 import re
 
-from support import Case
+from support import PADDED, Case
 
 ALIASED = """
     int leaf(int x) { return x + 1; }
@@ -55,7 +55,7 @@ class Aliases(Case):
             self.assertEqual(self.calls("--by-arg", f"{name}@x")["parse{x=2}"], 1)
 
     def test_patching_takes_any_name(self):
-        self.build(ALIASED, "-g", "-fpatchable-function-entry=5")
+        self.build(ALIASED, "-g", PADDED)
         for name in NAMES:
             self.tool("record", "-P", name, "./app")
             self.assertEqual(self.calls(), {"parse": 2})

@@ -2,7 +2,7 @@
 
 import re
 
-from support import Case
+from support import Case, only_on
 
 FORTRAN = """
 subroutine scale(n, w, k)
@@ -58,6 +58,7 @@ class Passing(Case):
                 self.run_command("gfortran", "-g", "-pg", *flags, "app.f90", "-o", "app")
                 self.assert_true_or_unknown(self.shown("-a"), "scale_", "200", "0.5", "7")
 
+    @only_on("x86_64", "Microsoft's convention")
     def test_other_conventions(self):
         for cc, attribute in (("gcc", "ms_abi"), ("clang", "ms_abi"), ("clang", "regcall")):
             for flags in (["-O0"], ["-O2"], *[["-O2", "-fno-var-tracking"]] * (cc == "gcc")):
@@ -70,6 +71,7 @@ class Passing(Case):
                     self.assert_true_or_unknown(text, "say", '"./app"')
                     self.assertIn("usual(31, 32) = 63;", text)
 
+    @only_on("x86_64", "gcc has decimal floats")
     def test_a_type_that_is_not_understood_does_not_shift_the_rest(self):
         self.build("void f(_Decimal64 d, int n) {} int main(void) { f(1.5dd, 7); }")
         self.assert_true_or_unknown(self.shown("-a"), "f", "1.5", "7")

@@ -1,6 +1,6 @@
 """-P and -U. tests/programs runs every hostile program with them too."""
 
-from support import Case
+from support import MACHINE, PADDED, PROTECTED, Case, only_on
 
 PLAIN = """
     #include <dlfcn.h>
@@ -33,15 +33,16 @@ class Patching(Case):
         return {it["function"]: it["reason"] for it in self.json("info")["unpatched"]}
 
     def test_every_kind_of_build(self):
+        with_no_ops = (["gcc", "-O2", "-pg", "-mnop-mcount", "-no-pie", "-fno-pic"],
+                       ["gcc", "-O2", "-pg", "-mfentry", "-mnop-mcount", "-no-pie", "-fno-pic",
+                        PROTECTED],
+                       ["clang", "-O2", "-fxray-instrument", "-fxray-instruction-threshold=1"])
         for cc, *flags in (
-            ["gcc", "-O0"], ["clang", "-O2"], ["gcc", "-O2", "-no-pie", "-fcf-protection"],
-            ["gcc", "-O2", "-fpatchable-function-entry=7,2", "-fcf-protection"],
+            ["gcc", "-O0"], ["clang", "-O2"], ["gcc", "-O2", "-no-pie", PROTECTED],
+            ["gcc", "-O2", "-fpatchable-function-entry=7,2", PROTECTED],
             ["gcc", "-O2", "-fpatchable-function-entry=2"],
             ["clang", "-O2", "-fpatchable-function-entry=8"],
-            ["clang", "-O2", "-fxray-instrument", "-fxray-instruction-threshold=1"],
-            ["gcc", "-O2", "-pg", "-mnop-mcount", "-no-pie", "-fno-pic"],
-            ["gcc", "-O2", "-pg", "-mfentry", "-mnop-mcount", "-no-pie", "-fno-pic",
-             "-fcf-protection"],
+            *(with_no_ops if MACHINE == "x86_64" else [["clang", "-O2", PROTECTED]]),
         ):
             with self.subTest(cc=cc, flags=flags):
                 self.build(PLAIN, *flags, cc=cc)
@@ -67,6 +68,7 @@ class Patching(Case):
         self.build(PLAIN, "-s")
         self.assertIn("is stripped", self.tool("record", "-P", ".", "./app").stderr)
 
+    @only_on("x86_64", "its prologues are in assembly")
     def test_what_is_moved_and_what_is_refused(self):
         self.build("prologues.c", "-O0")
         self.assertIn("tiny (too short)", self.tool("record", "-P", ".", "./app").stderr)
@@ -76,6 +78,7 @@ class Patching(Case):
         self.assertEqual(self.unpatched(), {
             "tiny": "too short", "looping": BRANCH, "restarting": BRANCH, "tabled": JUMP})
 
+    @only_on("x86_64", "its prologues are in assembly")
     def test_nothing_lands_in_a_patch(self):
         always = {"main", "clear_table", "clear_pointers", "blind_in_frame", "tail_pointer"}
         with_gaps = {"by_table": JUMP, "by_pointer": JUMP, "by_difference": JUMP, "by_sum": JUMP,
@@ -94,6 +97,7 @@ class Patching(Case):
                     self.assertEqual(self.calls(),
                                      dict.fromkeys(always.union(with_gaps if gap else []), 1))
 
+    @only_on("x86_64", "its prologues are in assembly")
     def test_a_gap_that_runs_is_not_used(self):
         self.build("gaps.c", "-O0")
         self.tool("record", "-P", ".", "./app")
@@ -102,6 +106,7 @@ class Patching(Case):
         self.assertEqual(self.calls(), dict.fromkeys(
             ["main", "falling", "landing", "data", "tiny", "first", "second"], 1))
 
+    @only_on("x86_64", "its prologues are in assembly")
     def test_code_that_is_not_called_is_left_alone(self):
         self.build("entries.c", "-O2")
         self.run_command("./app")
@@ -109,6 +114,21 @@ class Patching(Case):
         self.assertEqual(self.unpatched(), dict.fromkeys(
             ["from_register", "from_stack", "by_name", "restorer"], NOT_CALLED))
         self.assertEqual(self.calls(), {"main": 1, "enter": 3, "body": 3, "handler": 1})
+
+    @only_on("aarch64", "its prologues are in assembly")
+    def test_what_is_moved_and_what_is_refused_in_a64(self):
+        always = {"restarting": BRANCH, "tabled": JUMP, "uncalled": NOT_CALLED,
+                  "by_vector": "an instruction in the prologue that cannot be moved"}
+        moved = {"by_page": 1, "by_address": 1, "by_literal": 1, "by_zero": 2, "by_bit": 2,
+                 "by_flags": 2, "by_jump": 1, "signing": 1, "main": 1}
+        self.build("a64.c", "-O0")
+        self.tool("record", "-P", ".", "./app")
+        self.assertEqual((self.unpatched(), self.calls()),
+                         (always, moved | {"tiny": 1, "looping": 1}))
+        self.build("a64.c", "-O0", "-DFAR", "-fuse-ld=lld")
+        self.tool("record", "-P", ".", "./app")
+        self.assertEqual((self.unpatched(), self.calls()),
+                         (always | {"tiny": "too short", "looping": BRANCH}, moved))
 
     def test_a_context_ends_with_libc_patched(self):
         self.build("""
@@ -128,7 +148,7 @@ class Patching(Case):
 
     def test_a_return_address_that_is_read_is_kept(self):
         for cc, *flags in (["gcc", "-O0"], ["gcc", "-O2"], ["clang", "-O2"],
-                           ["gcc", "-O2", "-fpatchable-function-entry=5"]):
+                           ["gcc", "-O2", PADDED]):
             with self.subTest(cc=cc, flags=flags):
                 self.build("readers.c", *flags, cc=cc)
                 self.run_command("./app")
@@ -150,6 +170,7 @@ class Patching(Case):
         self.assertEqual(self.out("record", "-P", "^v8::internal::(Runtime|Builtin)_",
                                   "node", "--expose-gc", "-e", script), "TypeError\n")
 
+    @only_on("x86_64", "a branch reaches far enough to leave the heap its room")
     def test_a_large_position_dependent_executable(self):
         count = 60000  # Their trampolines do not fit below it.
         (self.dir / "many.s").write_text("".join(
@@ -168,6 +189,7 @@ class Patching(Case):
         self.assertIn(" 1 function could not be patched",
                       self.tool("record", "-P", "late", "./app").stderr)
 
+    @only_on("x86_64", "its prologues are in assembly")
     def test_samples_in_trampolines_are_their_functions(self):
         self.build("filling.c", "-O0")
         self.tool("record", "--profile", "--sample=5000", "-P", ".", "./app")
@@ -177,6 +199,7 @@ class Patching(Case):
         for name in ("moved", "hopping"):  # Their time is all in one instruction, which is moved.
             self.assertGreater(paths[f"main;{name}"], total / 4)
 
+    @only_on("x86_64", "only there is the call within a patch")
     def test_a_library_call_is_not_lost_by_moving_it(self):
         self.build("#include <unistd.h>\n"
                    "__attribute__((noipa)) int tail(void) { return getppid(); }"

@@ -8,7 +8,7 @@ import stat
 import unittest
 from collections import Counter
 
-from support import ROOT, TOOL, Case
+from support import MACHINE, OTHER_PG, PROTECTED, ROOT, TOOL, Case
 
 NESTED = """
 #define KEPT __attribute__((noinline))
@@ -24,10 +24,11 @@ class Hooks(Case):
     def test_every_kind_is_found_without_a_flag(self):
         # libc has no __return__, so the linker needs one from somewhere.
         self.build("void __return__(void) {}", "-shared", output="libreturn.so")
-        kinds = [("gcc", "-pg"), ("gcc", "-pg -mfentry"), ("gcc", "-finstrument-functions"),
-                 ("gcc", "-pg -mfentry -minstrument-return=call ./libreturn.so"),
-                 ("clang", "-pg"), ("clang", "-pg -mfentry"), ("clang", "-finstrument-functions"),
-                 ("clang", "-finstrument-functions-after-inlining")]
+        kinds = [(cc, flags) for cc in ("gcc", "clang")
+                 for flags in ("-pg", f"-pg {OTHER_PG}", "-finstrument-functions")]
+        kinds += [("clang", "-finstrument-functions-after-inlining"),
+                  ("gcc", "-pg -mfentry -minstrument-return=call ./libreturn.so")
+                  if MACHINE == "x86_64" else ("gcc", f"-finstrument-functions {PROTECTED}")]
         for cc, flags in kinds:
             for level, pie in (("-O0", "-pie"), ("-O1", "-no-pie"), ("-O2", "-pie"),
                                ("-O3", "-no-pie")):
@@ -40,7 +41,7 @@ class Hooks(Case):
     def test_kinds_mix_in_one_process(self):
         self.build("void c(void); void b(void) { c(); }", "-finstrument-functions", "-shared",
                    "-fPIC", cc="clang", output="libb.so")
-        self.build("void b(void); void a(void) { b(); }", "-pg", "-mfentry", "-c", output="a.o")
+        self.build("void b(void); void a(void) { b(); }", "-pg", OTHER_PG, "-c", output="a.o")
         self.build("void a(void); void c(void) {} int main(void) { a(); a(); }", "-pg", "a.o",
                    "./libb.so")
         self.tool("record", "./app")

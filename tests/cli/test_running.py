@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 
-from support import ROOT, SANITIZED, TOOL, Case
+from support import OTHER_PG, ROOT, SANITIZED, TOOL, Case
 
 
 class Running(Case):
@@ -83,7 +83,7 @@ class Reading(Running):
 class Steering(Running):
     def test_on_and_off_find_the_calls_that_began_meanwhile(self):
         for options, *flags in (([], "-pg"), ([], "-O2", "-finstrument-functions"),
-                                (["-P", "."], "-O2"), ([], "-O2", "-pg", "-mfentry")):
+                                (["-P", "."], "-O2"), ([], "-O2", "-pg", OTHER_PG)):
             with self.subTest(flags=flags):
                 self.begin("--trace=off", *options, flags=flags)
                 self.assertIn("recording: off", self.out("ctl", "status"))

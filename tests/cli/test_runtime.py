@@ -2,18 +2,18 @@
 
 import re
 
-from support import BUILD, Case
+from support import BUILD, MACHINE, Case
 
 RUNTIME = BUILD / "libftrace-c.so"
 
 EXPORTS = """
-    mcount _mcount __fentry__ __return__ __cyg_profile_func_enter __cyg_profile_func_exit
+    mcount _mcount __cyg_profile_func_enter __cyg_profile_func_exit
     __monstartup _mcleanup __gmon_start__
     backtrace dlopen dlmopen dlsym dlvsym dlclose vfork clone execl execlp
     execle execv execvp execve execvpe fexecve execveat posix_spawn posix_spawnp system popen
     sigaltstack mlockall prctl pthread_setname_np ftrace_c_calibrate ftrace_c_hear _exit _Exit
     syscall ftrace_c_return_address
-"""
+""" + "__fentry__ __return__" * (MACHINE == "x86_64")
 IMPORTS = """
     __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object
     dlvsym environ pthread_getcpuclockid pthread_key_create pthread_self
@@ -36,12 +36,15 @@ class Runtime(Case):
 
     def test_no_vector_or_floating_point_instruction(self):
         code = self.run_command("objdump", "-d", "--no-show-raw-insn", RUNTIME).stdout
-        self.assertIn("rdtsc", code)
-        self.assertEqual(re.findall(r".*%(?:[xyz]?mm\d|st|k\d).*", code), [])
+        clock, registers = {"x86_64": ("rdtsc", r"%(?:[xyz]?mm\d|st|k\d)"),
+                            "aarch64": ("cntvct_el0", r"[\t {][bhsdqvzp]\d\d?[,.]")}[MACHINE]
+        self.assertIn(clock, code)
+        code = re.sub(r"<arch_(call_keeping|float_word)>:\n(.+\n)*", "", code)  # They only copy.
+        self.assertEqual(re.findall(f".*{registers}.*", code), [])
 
     def test_hooks_reach_libc_only_through_the_call_that_saves_vector_registers(self):
         code = self.run_command("objdump", "-d", "--no-show-raw-insn", RUNTIME).stdout
-        callees = {match[1]: set(re.findall(r"\t(?:call|j\w+) .*<([^+>]+)", match[2]))
+        callees = {match[1]: set(re.findall(r"\t(?:call|j\w+|bl?|b\.\w+|adr)\s.*<([^+>]+)", match[2]))
                    for match in re.finditer(r"^\w+ <(.*)>:\n((?:.+\n)*)", code, re.MULTILINE)}
         reached = {name for name in callees if re.search("mcount|fentry|cyg_|return_entry", name)}
         while more := set().union(*(callees.get(name, ()) for name in reached)) - reached:
@@ -52,6 +55,16 @@ class Runtime(Case):
     def test_nothing_is_writable_and_executable(self):
         self.assertNotIn("RWE", self.run_command("readelf", "-lW", RUNTIME).stdout)
 
-    def test_every_library_suits_cet(self):
+    def test_what_runs_before_relocation_takes_no_address_from_the_got(self):
+        sections = self.run_command("readelf", "-SW", RUNTIME).stdout
+        start, size = (int(text, 16) for text in
+                       re.search(r" \.got +\w+ +(\w+) \w+ (\w+)", sections).groups())
+        relocations = self.run_command("readelf", "-rW", RUNTIME).stdout
+        own = re.findall(r"(?m)^(\w+) .*_RELATIVE", relocations)
+        self.assertTrue(own)
+        self.assertEqual([at for at in own if start <= int(at, 16) < start + size], [])
+
+    def test_every_library_suits_branch_protection(self):
+        features = {"x86_64": "IBT, SHSTK", "aarch64": "feature: BTI"}[MACHINE]
         for library in [*BUILD.glob("libftrace-c*.so"), BUILD / "heap/libftrace-c.so"]:
-            self.assertIn("IBT, SHSTK", self.run_command("readelf", "-n", library).stdout, library)
+            self.assertIn(features, self.run_command("readelf", "-n", library).stdout, library)

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from support import ROOT, TOOL, Case
+from support import MACHINE, ROOT, TOOL, Case
 
 LEAVES = "void leaf(void) {} int main(void) { for (int i = 0; i < 1000; i++) leaf(); }"
 SLEEPER = "#include <unistd.h>\n void nap(void) { usleep(200000); } int main(void) { nap(); }"
@@ -68,7 +68,9 @@ class Seccomp(Sandboxed):
         self.assertEqual(re.findall(r"(?m)^FTRACE_C_\w+", shown), ["FTRACE_C_SESSION"])
 
     def test_where_the_clock_is_forbidden_tracing_stops_and_says_so(self):
-        for how, cause in (("strict", "strict mode"), ("no-clock", "PR_SET_TSC.*--clock=mono")):
+        ways = {"x86_64": [("strict", "strict mode"), ("no-clock", "PR_SET_TSC.*--clock=mono")],
+                "aarch64": [("strict", "strict mode")]}
+        for how, cause in ways[MACHINE]:
             result = self.tool("record", "./confine", how, "")
             self.assertEqual(result.stdout, "ok\n")
             if how == "no-clock" and self.json("info")["clock"] == "monotonic":

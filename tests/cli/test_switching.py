@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
-from support import ROOT, TOOL, Case
+from support import MACHINE, OTHER_PG, PADDED, ROOT, TOOL, Case
 
-BUILDS = (["-pg"], ["-pg", "-mfentry"], ["-pg", "-no-pie", "-fno-pie"], ["-pg", "-fuse-ld=lld"],
+BUILDS = (["-pg"], ["-pg", OTHER_PG], ["-pg", "-no-pie", "-fno-pie"], ["-pg", "-fuse-ld=lld"],
           ["-finstrument-functions"], ["-finstrument-functions", "-fno-plt"])
-PATCHED = ([], ["-fpatchable-function-entry=5"])
-SYS_PWRITE64 = "18"
+PATCHED = ([], [PADDED])
+# A call through a register cannot be switched on AArch64.
+BUILDS = BUILDS if MACHINE == "x86_64" else BUILDS[:-1]
+SYS_PWRITE64, UNIT_BYTES = {"x86_64": ("18", 1), "aarch64": ("68", 4)}[MACHINE]
 
 
 class Switching(Case):
@@ -39,9 +41,10 @@ class Switching(Case):
                     memory.seek(start)
                     return int(words[2], 16), memory.read(end - start)
 
-    def changed_bytes(self):
+    def changed_units(self):
         offset, code = self.code()
-        return sum(a != b for a, b in zip(code, (self.dir / "app").read_bytes()[offset:]))
+        pairs = enumerate(zip(code, (self.dir / "app").read_bytes()[offset:]))
+        return len({at // UNIT_BYTES for at, (a, b) in pairs if a != b})
 
     def test_hidden_functions_lose_their_hooks_and_nothing_else(self):
         for flags in BUILDS + PATCHED:
@@ -49,7 +52,7 @@ class Switching(Case):
                 self.begin(flags, "-H", "mid")
                 self.step("w")
                 if flags in BUILDS:
-                    self.assertEqual(self.changed_bytes(), 1 if "-pg" in flags else 2)
+                    self.assertEqual(self.changed_units(), 1 if "-pg" in flags else 2)
                 self.assertEqual(self.end(), [1000, 0, 2000])
                 self.assertEqual(self.paths()["main;top;leaf"], 2000)
 
@@ -57,14 +60,14 @@ class Switching(Case):
         for options in ([], ["--count"]):
             self.begin(["-pg"], "-U", "mid", *options)
             self.step("w")
-            self.assertEqual(self.changed_bytes(), 1)
+            self.assertEqual(self.changed_units(), 1)
             self.assertEqual(self.end(), [1000, 0, 2000])
 
     def test_a_new_filter_gets_the_hook_that_it_needs(self):
         self.begin(["-pg"], "-H", "mid")
         self.step("w")
         self.tool("ctl", "-N", "mid")
-        self.assertEqual(self.changed_bytes(), 0)
+        self.assertEqual(self.changed_units(), 0)
         self.step("w")
         self.assertEqual(self.end(), [2000, 0, 2000])
 
@@ -72,22 +75,22 @@ class Switching(Case):
         for flags in BUILDS + PATCHED:
             with self.subTest(flags=flags):
                 self.begin(flags, "--trace=off")
-                off_bytes = self.changed_bytes()
+                off_units = self.changed_units()
                 for _ in range(2):
                     self.step("w")
                     self.tool("ctl", "on")
                     if flags in BUILDS:
-                        self.assertEqual((off_bytes > 3, self.changed_bytes()), (True, 0))
+                        self.assertEqual((off_units > 3, self.changed_units()), (True, 0))
                     self.step("w")
                     self.tool("ctl", "off")
-                    self.wait_until(self.changed_bytes)
+                    self.wait_until(self.changed_units)
                 self.assertEqual(self.end(), [2000, 2000, 4000])
 
     def test_the_program_gets_its_hooks_back_before_it_goes_on(self):
         self.begin(["-pg"])
         for _ in range(3):
             self.step("-")
-            self.wait_until(self.changed_bytes)
+            self.wait_until(self.changed_units)
             self.step("w+w")
         self.assertEqual(self.end(), [3000, 3000, 6000])
 

@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 
-from support import SOURCES, Case
+from support import MACHINE, OTHER_PG, PADDED, SOURCES, Case
 
 WORK = """
     int leaf(int n) { return n; }
@@ -31,13 +31,18 @@ class Automatic(Values):
 
     def test_every_kind_of_c_value(self):
         for cc, *flags in (["gcc", "-O0"], ["gcc", "-O2"], ["clang", "-O0"],
-                           ["gcc", "-O2", "-mfentry", "-gdwarf-4"], ["clang", "-O2", "-mfentry"]):
+                           ["gcc", "-O2", OTHER_PG, "-gdwarf-4"], ["clang", "-O2", OTHER_PG]):
             with self.subTest(cc=cc, flags=flags):
                 self.build("values.c", "-g", "-pg", "-w", *flags, cc=cc)
                 expected = self.expected("values.c")
-                if (cc, *flags) == ("clang", "-O0"):  # It reuses that register before the hook.
+                # It reuses that register before the hook.
+                if (MACHINE, cc, *flags) == ("x86_64", "clang", "-O0"):
                     expected = [line.replace("reals(0.1", "reals(?") for line in expected]
                 self.assertEqual(self.shown("-a"), expected)
+
+    def test_patched_functions(self):
+        self.build("values.c", "-g", "-O2", "-w", PADDED)
+        self.assertEqual(self.shown("-a", "-P", "."), self.expected("values.c"))
 
     def test_cxx_strings_and_classes(self):
         for cc, level in (("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O0")):
@@ -64,9 +69,9 @@ class Automatic(Values):
         for cc, *flags in (["gcc"], ["clang"], ["clang", "-gdwarf-3"],
                            ["clang", "-Dstatic=", "-flto", "-fuse-ld=lld"]):
             with self.subTest(cc=cc, flags=flags):
-                self.build(source, "-g", "-O2", "-pg", "-mfentry", *flags, cc=cc)
+                self.build(source, "-g", "-O2", "-pg", OTHER_PG, *flags, cc=cc)
                 self.assertRegex(self.shown("-A", "mix", "-R", "mix")[0],
-                                 r"^mix[.\w]*\((\?|41), (\?|0x7\w{11}), (\?|7), 42, 2.5\)"
+                                 r"^mix[.\w]*\((\?|41), (\?|0x\w{12}), (\?|7), 42, 2.5\)"
                                  r"( = (\?|336))?;$")
 
     def test_odd_parameters_do_not_shift_the_rest(self):
@@ -137,11 +142,14 @@ class Automatic(Values):
 class ByHand(Values):
     def test_formats_and_places_without_debug_information(self):
         self.build("values.c", "-O2", "-pg", "-w")
+        eighth, fifth, third = {"x86_64": ("stack+2", "r8", "xmm2"),
+                                "aarch64": ("x7", "x4", "d2")}[MACHINE]
         lines = self.shown(
             "-A", "paint@arg1/s,arg2,fparg1", "-R", "paint@retval/f", "-R", "echo@retval/s",
             "-A", "narrow@arg1,arg2/u8,arg3/i16,arg4/x32,arg5/u;letters@arg1/c,retval/u8",
-            "-A", "apply@arg1/p", "-A", "spill@arg8,arg1%stack+2,arg2/x%r8",
-            "-A", "reals@fparg1/32,fparg9,fparg1%xmm2", "-A", "extended@fparg1/80,retval/f80")
+            "-A", "apply@arg1/p", "-A", f"spill@arg8,arg1%{eighth},arg2/x%{fifth}",
+            "-A", f"reals@fparg1/32,fparg9,fparg1%{third}",
+            "-A", "extended@fparg1/80,retval/f80")
         for line in ('paint("wall", 7, 1.25) = 2.5;', 'echo() = "";', "letters('\\'') = 0;",
                      "narrow(-5, 200, -300, 0xee6b2800, 18446744073709551615);", "apply(&twice);",
                      "spill(-8, -8, 0x5);", "reals(0.1, 9.0, 1e+300);", "extended(1.5) = 4.5;"):

@@ -261,8 +261,9 @@ uint32_t fetch_lists_answer(struct fetch_lists *lists, struct code_map *code_map
     if (!map_get(&lists->places, function))
         map_put(&lists->places, function, make_fetch_list(lists, code_map, function));
     struct table_row *row = code_map_row(code_map, function);
-    if (row)
-        row->function.fetch_list = map_get(&lists->places, function);
+    if (row) // Pairs with find_fetch_list() in the runtime, where other threads need not ask.
+        __atomic_store_n(&row->function.fetch_list, map_get(&lists->places, function),
+                         __ATOMIC_RELEASE);
     return map_get(&lists->places, function);
 }
 

@@ -15,6 +15,7 @@
 enum { CPU_PLT_INSTRUCTIONS = 6 };
 
 enum { CPU_LARGEST_PAGE_BYTES = 65536, CPU_HAS_LINK_REGISTER = true };
+enum { CPU_MARKS_DIRTY_PAGES = false };
 enum { CPU_RETURNS_ADDRESS = false, CPU_RESULT_ADDRESS_REGISTER = 8 };
 enum { CPU_HAS_OTHER_CONVENTION = false, CPU_SPLITS_WIDE_INTEGERS = false };
 
@@ -74,4 +75,12 @@ static inline uint64_t cpu_ticks_ordered(void)
     uint64_t ticks = cpu_ticks();
     __asm__ volatile("isb" ::: "memory");
     return ticks;
+}
+
+// A tick may last 40 ns.
+static inline void cpu_await_tick(void)
+{
+    __asm__ volatile("dsb ishld" ::: "memory"); // The loads that saw the other core's store.
+    for (uint64_t first = cpu_ticks_ordered(); cpu_ticks_ordered() == first;) {
+    }
 }

@@ -18,6 +18,9 @@ enum { CPU_PLT_INSTRUCTIONS = 3 };
 
 enum { CPU_LARGEST_PAGE_BYTES = 4096, CPU_HAS_LINK_REGISTER = false };
 
+// Whether every core does that itself, without a page fault.
+enum { CPU_MARKS_DIRTY_PAGES = true };
+
 // Whether a function that returns a result in memory also returns its address.
 enum { CPU_RETURNS_ADDRESS = true, CPU_RESULT_ADDRESS_REGISTER = 0 };
 
@@ -88,4 +91,10 @@ static inline uint64_t cpu_ticks_ordered(void)
     uint64_t ticks = cpu_ticks();
     __asm__ volatile("lfence" ::: "memory");
     return ticks;
+}
+
+// After this, the counter is above any reading that another core took before a store seen here.
+static inline void cpu_await_tick(void)
+{
+    cpu_ticks_ordered();
 }

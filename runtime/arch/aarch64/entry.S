@@ -9,6 +9,7 @@
 #include "macros.inc"
 
 #define ADDRESS_MASK ((1 << ADDRESS_BITS) - 1)
+#define UNRECORDED_MASK (1 << (8 * (FRAME_UNRECORDED - FRAME_SCOPE))) // In the details.
 #define KEPT_FLAGS (KEPT_BYTES - 24)
 #define KEPT_RECORD (KEPT_BYTES - 16)
 
@@ -73,7 +74,7 @@
     ldrb    w1, [x4, THREAD_SHARED]
     cbnz    w1, \fail
     sub     w0, w0, 1
-    orr     x0, x0, 1 << 8 * (FRAME_UNRECORDED - FRAME_SCOPE)
+    orr     x0, x0, UNRECORDED_MASK
 .endm
 
 // Writes a frame above the top, with the details in x0, and leaves x2 at it. It counts once that is
@@ -439,7 +440,7 @@ FUNCTION __cyg_profile_func_enter
 5:  ldr     x1, [x3, SITE_SIDE_DISTANCE]
     CHECK_CALLER 2b
     ENTER_SCOPE 2b
-    orr     x0, x0, 1 << 8 * (FRAME_UNRECORDED - FRAME_SCOPE)
+    orr     x0, x0, UNRECORDED_MASK
     WRITE_FRAME 2b
     str     x2, [x4, THREAD_TOP]
     ldp     x0, x1, [x2, FRAME_RETURN_SLOT] // Its callees' keys need the frame unspoilt.

@@ -10,11 +10,12 @@ enum { PAGES = 1000, WRITES = 300, SYSTEM_CALLS = 70, SLEEP_US = 50000 };
 
 volatile long watched;
 static int sink;
+static long page_bytes;
 
 void touch(volatile char *pages)
 {
     for (long i = 0; i < PAGES; i++)
-        pages[i * 4096] = 1;
+        pages[i * page_bytes] = 1;
 }
 
 void scribble(void)
@@ -48,7 +49,7 @@ void idle(long calls)
 
 void *work(void *calls)
 {
-    size_t size = PAGES * 4096L;
+    size_t size = PAGES * page_bytes;
     char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(pages, size, MADV_NOHUGEPAGE);
     touch(pages);
@@ -62,6 +63,7 @@ void *work(void *calls)
 int main(int argc, char **argv)
 {
     void *calls = (void *)(argc > 1 ? atol(argv[1]) : 0);
+    page_bytes = sysconf(_SC_PAGESIZE);
     sink = open("/dev/null", O_WRONLY);
     work(calls);
     pthread_t thread;

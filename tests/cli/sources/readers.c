@@ -45,8 +45,12 @@ SEPARATE void *by_tail(void)
     return plain();
 }
 
+#ifdef __aarch64__
+PART("popping", "mov x0, x30; ret");
+#else
 PART("popping", "pop %rax; .cfi_adjust_cfa_offset -8; mov %rax, %rcx; push %rcx; ret");
-void *popping(void);
+#endif
+__attribute__((visibility("hidden"))) void *popping(void);
 
 int main(int argc, char **argv)
 {

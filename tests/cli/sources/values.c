@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #ifdef __clang__
 #define KEPT __attribute__((noinline))
@@ -42,6 +43,15 @@ struct huge {
 struct __attribute__((packed)) odd {
     char c;
     int i;
+};
+struct doubles {
+    double parts[2];
+    struct {
+        double c, d;
+    } rest;
+};
+struct wide {
+    __int128 whole;
 };
 union either {
     long whole;
@@ -143,6 +153,27 @@ KEPT long double extended(int n, long double x, double complex z)
     USE(z);
     return x * n;
 }
+KEPT struct doubles turn(struct floats f, struct doubles first, struct doubles late, float last)
+{
+    USE(f);
+    USE(late);
+    USE(last);
+    return first;
+}
+KEPT int aligned(int a, struct wide w, int b)
+{
+    USE(a);
+    USE(w);
+    return b;
+}
+KEPT struct box crowd(long a, long b, long c, long d, long e, long f, long g, struct mixed m,
+                      char after, struct box last)
+{
+    long all = a + b + c + d + e + f + g + after;
+    USE(all);
+    USE(m);
+    return last;
+}
 KEPT const char *echo(const char *text)
 {
     USE(text);
@@ -192,16 +223,24 @@ int main(void)
     //> reals(0.1, 0.1, 1e+300, -0.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0) = 10.0;
     sink = (double)extended(3, 1.5L, __builtin_complex(1.0, 2.0));
     //> extended(3, 1.5, {1.0, 2.0}) = 4.5;
+    struct doubles four = {{1, 2}, {3, 4}};
+    sink = turn((struct floats){7, 8, 9}, four, (struct doubles){{5, 6}, {7, 8}}, 0.5F).rest.d;
+    //> turn({a = 7.0, b = 8.0, c = 9.0}, {parts = {1.0, 2.0}, rest = {c = 3.0, d = 4.0}}, {parts = {5.0, 6.0}, rest = {c = 7.0, d = 8.0}}, 0.5) = {parts = {1.0, 2.0}, rest = {c = 3.0, d = 4.0}};
+    sink = aligned(1, (struct wide){2}, 3);
+    //> aligned(1, {whole = ...}, 3) = 3;
+    sink = crowd(1, 2, 3, 4, 5, 6, 7, (struct mixed){0.5, 'm', 2}, 'z', box).corner.y;
+    //> crowd(1, 2, 3, 4, 5, 6, 7, {weight = 0.5, tag = 'm', scale = 2.0}, 'z', {corner = {x = 1, y = 2}, area = 3, name = "lid"}) = {corner = {x = 1, y = 2}, area = 3, name = "lid"};
     sink = sum(2, 3, 4) + forward(20);
     //> sum(2, ...) = 2;
     //> forward(20) {
     //>   twice(21) = 42;
     //> } = 42; /* forward */
 
-    char *page = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memset(page, 'x', 4096);
-    mprotect(page + 4096, 4096, PROT_NONE);
-    const char *volatile texts[] = {NULL, "", (const char *)8, page + 4093};
+    size_t size = sysconf(_SC_PAGESIZE);
+    char *page = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(page, 'x', size);
+    mprotect(page + size, size, PROT_NONE);
+    const char *volatile texts[] = {NULL, "", (const char *)8, page + size - 3};
     for (int i = 0; i < 4; i++)
         texts[i] = echo(texts[i]);
     //> echo(NULL) = NULL;
