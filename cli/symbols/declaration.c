@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "symbols/convention.h"
 #include "symbols/dies.h"
+#include "symbols/instructions.h"
 #include <limits.h>
 
 typedef VEC(Dwarf_Die) die_vec;
@@ -322,8 +323,7 @@ static struct reading begin_reading(Dwarf_Die *function, Dwarf_Die *unit,
     Dwarf_Die source = source_unit(function, unit);
     const char *producer = die_text(&source, DW_AT_producer);
     int language = dwarf_srclang(&source);
-    struct reading it = {.address = symbol->address,
-                         .is_gccs = strstr(producer, "GNU "),
+    struct reading it = {.is_gccs = strstr(producer, "GNU "),
                          .is_clangs = strstr(producer, "clang"),
                          .is_old_style = is_c(language) && !die_has(function, DW_AT_prototyped)};
     it.may_drop_unused = it.is_clangs && may_be_optimised(function);
@@ -365,6 +365,7 @@ bool declaration_read(const struct binary *binary, struct sources *sources,
         return false;
     struct reading start = begin_reading(&function, &unit, symbol);
     start.signature = signature;
+    start.address = instructions_described_start(binary, symbol->address);
     struct reading it = start;
     add_values(&it, &function);
     // A variadic function reads every register, and a cold part goes on with its owner's.

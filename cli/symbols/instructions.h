@@ -20,6 +20,9 @@ bool instruction_decode(const struct binary *binary, uint64_t address, bool with
 // Where the call that ends at an address goes, if it looks like a direct one; else 0.
 uint64_t instruction_call_target(const struct binary *binary, uint64_t return_address);
 
+// Where a function starts by its debug information and frame table, which may be after its padding.
+uint64_t instructions_described_start(const struct binary *binary, uint64_t address);
+
 // How the function with this code signs its return address.
 enum signing { SIGNING_NONE, SIGNING_KEY_A, SIGNING_KEY_B, SIGNING_OTHER };
 enum signing instructions_signing(const struct binary *binary, uint64_t address, size_t size);

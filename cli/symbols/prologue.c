@@ -1,4 +1,5 @@
 #include "symbols/prologue.h"
+#include "symbols/instructions.h"
 
 bool prologue_is_cold_part(const struct symbol *function)
 {
@@ -7,7 +8,8 @@ bool prologue_is_cold_part(const struct symbol *function)
 
 bool prologue_is_called(struct prologues *prologues, const struct symbol *function)
 {
-    if (!frame_rule_is_at_entry(return_slots_frame_rule(prologues->binary, function->address)))
+    uint64_t start = instructions_described_start(prologues->binary, function->address);
+    if (!frame_rule_is_at_entry(return_slots_frame_rule(prologues->binary, start)))
         return false;
     if (!prologues->landings.binary)
         landings_init(&prologues->landings, prologues->binary, prologues->functions);

@@ -19,6 +19,7 @@ struct recipe {
     uint8_t fetch_count;     // 0 for a constant, and for a value that is not stored.
     uint8_t shift_bits;
     uint8_t size_bits; // EXTENDED_BITS for two words. 0 if its type is not known.
+    bool is_guessed;   // That size, as nothing gave one.
     uint64_t constant;
 };
 

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "symbols/debug_info.h"
 #include "symbols/dies.h"
+#include "symbols/instructions.h"
 
 struct unit {
     Dwarf_Die die;
@@ -129,6 +130,7 @@ static char *complete_path(struct unit *unit, const char *file)
 
 char *sources_find(struct sources *sources, uint64_t address, uint64_t *line)
 {
+    address = instructions_described_start(sources->binary, address);
     struct unit *unit = read_unit(sources, address);
     if (!unit)
         return NULL;
@@ -149,6 +151,7 @@ char *sources_find(struct sources *sources, uint64_t address, uint64_t *line)
 
 bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *function)
 {
+    address = instructions_described_start(sources->binary, address);
     uint32_t found = read_unit(sources, address) ? map_get(&sources->by_address, address) : 0;
     if (found)
         *function = sources->functions.items[found - 1];
@@ -262,7 +265,8 @@ char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, 
     struct unit *unit = read_unit(sources, address);
     if (!unit)
         return NULL;
-    uint32_t found = map_get(&sources->by_address, start);
+    uint32_t found =
+        map_get(&sources->by_address, instructions_described_start(sources->binary, start));
     for (Dwarf_Die scope = found ? sources->functions.items[found - 1] : unit->die;
          enter_scope(&scope, address);)
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)

@@ -354,14 +354,16 @@ enum {
     FETCH_LISTS_BYTES = FETCH_LIST_UNIT_BYTES << 16
 };
 
+struct fetch {
+    uint8_t kind;
+    uint8_t through; // If not 0, the word is an address: read from this far past it, less one.
+    uint16_t number;
+};
+
 struct fetch_list {
-    uint8_t counts[2];        // For the arguments, and then for the result.
-    uint16_t result_register; // Has the address for FETCH_RESULT: see CPU_RETURNS_ADDRESS.
-    struct fetch {
-        uint8_t kind;
-        uint8_t through; // If not 0, the word is an address: read from this far past it, less one.
-        uint16_t number;
-    } fetches[];
+    uint8_t counts[2];           // For the arguments, and then for the result.
+    struct fetch result_address; // At the entry, for FETCH_RESULT: see CPU_RETURNS_ADDRESS.
+    struct fetch fetches[];
 };
 
 // What a RAW_VALUE has in place of a time.

@@ -82,6 +82,11 @@ static uint64_t fetch_through(struct fetch fetch, uint64_t word)
     return found;
 }
 
+uintptr_t values_result_address(const struct frame *frame, const uintptr_t *saved)
+{
+    return fetch_word(frame->site->fetch_list->result_address, saved, frame);
+}
+
 void values_emit(const struct frame *frame, bool of_result, const uintptr_t *saved)
 {
     UNCOUNTED;

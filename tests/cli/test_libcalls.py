@@ -12,7 +12,7 @@ CALLER = """
     #ifdef __x86_64__
     __asm__(".symver old_copy, memcpy@GLIBC_2.2.5");
     #else
-    __asm__(".symver old_copy, memcpy@GLIBC_2.17");
+    #define old_copy memcpy
     #endif
     void *old_copy(void *, const void *, size_t);
     int order(const void *a, const void *b) { return strcmp(a, b); }

@@ -42,7 +42,7 @@ class Automatic(Values):
 
     def test_patched_functions(self):
         self.build("values.c", "-g", "-O2", "-w", PADDED)
-        self.assertEqual(self.shown("-a", "-P", "."), self.expected("values.c"))
+        self.assertEqual(self.shown("-a", "-P", "^[a-z]"), self.expected("values.c"))
 
     def test_cxx_strings_and_classes(self):
         for cc, level in (("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O0")):

@@ -80,6 +80,7 @@ static void add_formatted(const struct argspec *it, struct parameter_record para
     parameter.form = form_of(it);
     parameter.before = (char *)signature_separator(wanted, it->is_result);
     parameter.after = NULL;
+    recipe.is_guessed = !recipe.size_bits && !it->size_bits && !it->is_float;
     if (it->size_bits || it->is_float || (!recipe.size_bits && it->format && it->format != 'd'))
         recipe.size_bits = it->size_bits ? it->size_bits : WORD_BITS;
     if (recipe.size_bits == EXTENDED_BITS)

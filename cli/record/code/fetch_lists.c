@@ -62,10 +62,10 @@ static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t 
 
 // A side whose values are all unknown still fetches a word, so that its calls show them as such.
 static uint32_t publish(struct fetch_lists *lists, struct shm *shm,
-                        const struct signature *signature, unsigned result_register)
+                        const struct signature *signature, struct fetch result_address)
 {
     struct fetch fetches[2 * FETCH_LIMIT];
-    struct fetch_list fetch_list = {.result_register = result_register};
+    struct fetch_list fetch_list = {.result_address = result_address};
     size_t count = 0;
     for (int side = 0; side < 2; side++) {
         size_t start = count;
@@ -188,10 +188,10 @@ static bool follow_recipe(const struct code_function *function, struct recipe *r
             continue;
         unsigned bits = 8 * instructions_follow(function->module->binary, function->address, it);
         bool needs_word = recipe->fetch_count > 1 || it->through;
+        if (bits && bits < 64 && (!recipe->size_bits || recipe->is_guessed))
+            recipe->size_bits = bits; // That is all that the function uses.
         if (!bits || bits < (needs_word ? 64U : recipe->shift_bits + recipe->size_bits))
             return false;
-        if (!recipe->size_bits && bits < 64)
-            recipe->size_bits = bits;
     }
     return true;
 }
@@ -201,9 +201,8 @@ static void follow_prologue(const struct code_function *function, struct signatu
                             struct fetch *result_address)
 {
     bool has_address =
-        CPU_RETURNS_ADDRESS || (instructions_follow(function->module->binary, function->address,
-                                                    result_address) == sizeof(uint64_t) &&
-                                result_address->kind == FETCH_REGISTER);
+        CPU_RETURNS_ADDRESS || instructions_follow(function->module->binary, function->address,
+                                                   result_address) == sizeof(uint64_t);
     for (size_t i = 0; i < signature->recipes.count; i++) {
         struct parameter_record *parameter = &signature->parameters.items[i];
         struct recipe *recipe = &signature->recipes.items[i];
@@ -244,7 +243,7 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
     if (function->kind == FUNCTION_CODE && function->size_bytes &&
         !function->module->patches.size_bytes)
         follow_prologue(function, &wanted, &result_address);
-    uint32_t place = publish(lists, code_map->shm, &wanted, result_address.number);
+    uint32_t place = publish(lists, code_map->shm, &wanted, result_address);
     if (place == EMPTY_PLACE)
         notes_add(code_map->notes, 0,
                   "too many functions have values, so the rest have none; choose fewer, by name");

@@ -9,7 +9,8 @@
 #define CPU_MACHINE "aarch64"
 #define CPU_VDSO_PREFIX "__kernel_"
 
-#define CPU_THUNK_SYMBOLS "__*_veneer", "__AArch64*Thunk_*", "__llvm_slsblr_*", "__call_indirect_x*"
+#define CPU_THUNK_SYMBOLS                                                                          \
+    "__*_veneer", "*$thunk", "__AArch64*Thunk_*", "__llvm_slsblr_*", "__call_indirect_x*"
 #define CPU_HELPER_SYMBOLS "__aarch64_*", "init_have_lse_atomics", "call_weak_fn"
 
 enum { CPU_PLT_INSTRUCTIONS = 6 };

@@ -25,7 +25,7 @@ static int collect(char *const *callers_stack, const char *caller)
 {
     char *const *record = __builtin_frame_address(0); // Without it, a leaf may save no link.
     char *const *link = callers_stack - 1;
-    while (link > record + 1 && (size_t)(*link - caller) >= CODE_BYTES)
+    while (link > record + 1 && (size_t)(*link - caller - 1) >= CODE_BYTES)
         link--;
     return *link > caller && *link < caller + CODE_BYTES;
 }

@@ -99,6 +99,7 @@ KEPT struct point move(struct point p, int by)
 }
 KEPT struct mixed blend(struct mixed m, struct floats f, int n)
 {
+    USE(m);
     USE(f);
     USE(n);
     return m;
@@ -169,8 +170,14 @@ KEPT int aligned(int a, struct wide w, int b)
 KEPT struct box crowd(long a, long b, long c, long d, long e, long f, long g, struct mixed m,
                       char after, struct box last)
 {
-    long all = a + b + c + d + e + f + g + after;
-    USE(all);
+    USE(a);
+    USE(b);
+    USE(c);
+    USE(d);
+    USE(e);
+    USE(f);
+    USE(g);
+    USE(after);
     USE(m);
     return last;
 }

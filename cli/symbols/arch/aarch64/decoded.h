@@ -66,6 +66,11 @@ static inline bool decoded_leaves(const struct decoded *it)
     return it->flow == FLOW_JUMP || it->flow == FLOW_RETURN;
 }
 
+static inline bool decoded_is_bti(const struct decoded *it)
+{
+    return (it->word & ~0xc0U) == 0xd503241f;
+}
+
 static inline bool decoded_is_indirect(const struct decoded *it)
 {
     return (it->flow == FLOW_JUMP || it->flow == FLOW_CALL) && bits_of(it->word, 25, 7) == 0x6b;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "symbols/arch/aarch64/decoded.h"
+#include "symbols/return_slots.h"
 
 // What Capstone does not know is shown as an assembler would take it.
 static void format(const struct decoded *it, struct instruction *instruction)
@@ -54,6 +55,18 @@ uint64_t instruction_call_target(const struct binary *binary, uint64_t return_ad
 {
     struct decoded it;
     return decode(binary, return_address - A64_BYTES, &it) && it.flow == FLOW_CALL ? it.target : 0;
+}
+
+// gcc before 13 begins both after the padding and its landing pad.
+uint64_t instructions_described_start(const struct binary *binary, uint64_t address)
+{
+    struct decoded it;
+    uint64_t first =
+        address + (decode(binary, address, &it) && decoded_is_bti(&it) ? A64_BYTES : 0);
+    uint64_t end = first;
+    while (decode(binary, end, &it) && it.word == A64_NOP)
+        end += A64_BYTES;
+    return end > first && !return_slots_frame_rule(binary, address).end ? end : address;
 }
 
 // The later kinds mix the pc into the signature.

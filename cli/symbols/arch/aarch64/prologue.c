@@ -175,7 +175,7 @@ const char *prologue_plan(struct prologues *prologues, const struct symbol *func
     struct decoded first = {0};
     decode(binary, function->address, &first);
     uint32_t signs = first.word == A64_PACIASP || first.word == A64_PACIBSP ? first.word : 0;
-    bool has_pad = signs || (first.word & ~0xc0U) == 0xd503241f; // bti
+    bool has_pad = signs || decoded_is_bti(&first);
     uint64_t start = function->address + (has_pad ? A64_BYTES : 0);
     bool is_far = is_far_inside(binary, start);
     uint64_t end = start + (is_far ? CPU_PATCH_BYTES : A64_BYTES);

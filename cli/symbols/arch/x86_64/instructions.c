@@ -51,6 +51,11 @@ uint64_t instruction_call_target(const struct binary *binary, uint64_t return_ad
     return return_address + distance;
 }
 
+uint64_t instructions_described_start(UNUSED const struct binary *binary, uint64_t address)
+{
+    return address;
+}
+
 enum signing instructions_signing(UNUSED const struct binary *binary, UNUSED uint64_t address,
                                   UNUSED size_t size)
 {
