@@ -132,7 +132,14 @@ static void choose_companions(struct programs *programs, pid_t pid, const struct
     // A -pg executable has its own __gmon_start__, so only the auditor tells of a dlopen.
     bool hides_loads =
         survey->file.hooks & (HOOKS_MCOUNT | HOOKS_FENTRY) && survey->loads_libraries;
-    if (options->patches.patched.count || (options->nested_libcalls && hides_loads))
+    bool wants_auditor =
+        options->patches.patched.count || (options->nested_libcalls && hides_loads);
+    if (wants_auditor && survey->forbids_auditor)
+        notes_add(programs->code_map->notes, 0,
+                  "the libraries of '%s' cannot be loaded under an auditor, so calls from their "
+                  "constructors may be missing",
+                  survey->path);
+    else if (wants_auditor)
         loading->auditor = companion(programs, pid, PRELOADED_AUDITOR);
     loading->static_tls_bytes = survey->library_tls_bytes;
 }

@@ -78,8 +78,10 @@ struct inspection inspect_elf(Elf *elf)
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         result.is_static &= segment.p_type != PT_INTERP;
-        if (segment.p_type == PT_TLS)
+        if (segment.p_type == PT_TLS) {
             result.tls_bytes = segment.p_memsz + segment.p_align;
+            result.tls_alignment = segment.p_align;
+        }
     }
     scan_sections(elf, SHT_DYNAMIC, &result);
     scan_sections(elf, SHT_DYNSYM, &result);

@@ -22,6 +22,7 @@ struct inspection {
     unsigned hooks;     // The hook_kinds that it calls in a library.
     unsigned own_hooks; // Those that it defines itself.
     uint64_t tls_bytes; // With room to align them.
+    uint64_t tls_alignment;
 };
 
 // A file that cannot be read is not ELF.

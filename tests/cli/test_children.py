@@ -111,6 +111,13 @@ class StaticTls(Case):
                            env={"GLIBC_TUNABLES": tunables})
         self.assertEqual((result.stdout, self.calls()), (tunables + "\n", {"main": 1}))
 
+    def test_storage_that_an_auditor_would_misalign(self):
+        self.build('_Alignas(256) __thread __attribute__((tls_model("initial-exec"))) int wide;'
+                   "int get(void) { return wide; }", "-shared", "-fPIC", output="libwide.so")
+        self.build("int get(void); int main(void) { return get(); }", "./libwide.so")
+        self.assertIn("constructors", self.tool("record", "-P", ".", "./app").stderr)
+        self.assertEqual(self.calls(), {"main": 1, "get": 1})
+
     def test_sanitizers_and_allocators(self):
         for flag in ("-fsanitize=leak", "-fsanitize=thread", "-l:libjemalloc.so.2"):
             self.build("void *malloc(), free(); int main(void) { free(malloc(1)); }", "-w", flag)

@@ -1,5 +1,6 @@
 #include "record/target/launch.h"
 
+#include <cpu.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -51,7 +52,8 @@ struct error *program_launch(const struct program *program, char *const *environ
     *pid = fork();
     if (*pid == 0) {
         signals_restore(signals);
-        execvpe(program->path, program->argv, environment); // Runs a bare script with sh.
+        // The second runs what the kernel refuses with sh, as a bare script.
+        (program->inspection.is_elf ? execve : execvpe)(program->path, program->argv, environment);
         write_all(ends[1], &errno, sizeof errno);
         _exit(STATUS_NOT_FOUND);
     }
@@ -62,6 +64,11 @@ struct error *program_launch(const struct program *program, char *const *environ
     if (*pid > 0)
         waitpid(*pid, NULL, 0);
     errno = cause;
+    if (program->inspection.is_foreign && !program->inspection.is_32_bit)
+        return with_status(
+            error_new("cannot run '%s': it is for another CPU, and this is " CPU_NAME,
+                      program->path),
+            STATUS_NOT_EXECUTABLE);
     if (cause == ENOENT)
         return with_status(
             error_new("cannot run '%s': the interpreter or loader that it names is "

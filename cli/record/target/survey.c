@@ -1,5 +1,6 @@
 #include "record/target/survey.h"
 
+#include <cpu.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,6 +88,8 @@ static void add_libraries(struct surveys *surveys, struct survey *survey, pid_t 
         struct inspection library = inspect_program(pid, fd);
         add_file(survey, library);
         survey->library_tls_bytes += library.tls_bytes;
+        survey->forbids_auditor |=
+            library.tls_alignment > MAX(survey->file.tls_alignment, CPU_TLS_ALIGNMENT);
         survey->uses_libunwind |= strcmp(path_base(*path), "libunwind.so.8") == 0;
         survey->has_other_new |=
             library.defines_new && !text_prefix_size(path_base(*path), cxx_libraries);

@@ -18,6 +18,7 @@ struct survey {
     bool uses_libunwind; // The one that is not LLVM's.
     bool has_other_new;  // An `operator new` that is not the C++ library's.
     uint64_t library_tls_bytes;
+    bool forbids_auditor; // Then a library would not find its thread-local storage aligned.
 };
 
 struct surveys {

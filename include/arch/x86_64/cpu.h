@@ -18,7 +18,10 @@ enum { CPU_PLT_INSTRUCTIONS = 3 };
 
 enum { CPU_LARGEST_PAGE_BYTES = 4096, CPU_HAS_LINK_REGISTER = false };
 
-// Whether every core does that itself, without a page fault.
+// What the loader is sure to align a thread's storage to.
+enum { CPU_TLS_ALIGNMENT = 64 };
+
+// Whether every core marks a page as dirty by itself, without a page fault.
 enum { CPU_MARKS_DIRTY_PAGES = true };
 
 // Whether a function that returns a result in memory also returns its address.
