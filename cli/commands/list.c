@@ -1,5 +1,7 @@
 #include "commands/options/command.h"
+#include "console/say.h"
 #include "console/terminal.h"
+#include "perf/sources.h"
 #include "views/events.h"
 
 struct options {
@@ -21,7 +23,11 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     } else {
         table_write_text(&table, out);
     }
-    return terminal_close(out);
+    TRY(terminal_close(out));
+    if (pmu_has_cores() && !native_knows_cpu())
+        say("libpfm4 does not know this CPU, so it has no native events here; those of kind pmu "
+            "come from sysfs, and rNNNN is the raw code NNNN of the CPU's manual");
+    return NULL;
 }
 
 const struct command list_command = {

@@ -49,8 +49,10 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const struct options *options = opaque;
     if (options->other || options->rules.count)
         return compare(options, &invocation->status);
+    struct reading_options reading = options->reading;
+    reading.query.with_corrections = options->report.grouping != BY_TRACE;
     AUTO(reading_drop) struct query *query = NULL;
-    TRY(reading_open(&options->reading, &query));
+    TRY(reading_open(&reading, &query));
     if (options->report.grouping == BY_TRACE)
         return show_each_trace(options, query);
     AUTO(report_drop) struct report *report = NULL;

@@ -24,6 +24,9 @@ static struct error *unknown_event(const char *name)
     suggester_init(&near, name);
     events_list((struct event_lister){offer_name, &near});
     AUTO_FREE char *suggestion = suggester_text(&near, "");
+    if (!*suggestion && pmu_has_cores() && !native_knows_cpu())
+        return error_new("there is no such event here, and libpfm4 does not know this CPU; give a "
+                         "raw code as rNNNN, or one of 'ftrace-c list pmu'");
     return error_new("there is no such event here%s",
                      *suggestion ? suggestion : "; 'ftrace-c list' shows those that there are");
 }
@@ -96,6 +99,7 @@ static struct error *parse_one(const char *text, struct event_spec *event)
     AUTO_FREE char *name = string_copy(text);
     AUTO_FREE char *modifiers = cut_modifiers(name);
     event->name = string_copy(text);
+    event->spelling = string_copy(text);
     if (strpbrk(modifiers, "PSWIeb")) { // Some native events have masks with such names.
         error_free(native_find(text, event));
         if (event->attrs.count)
@@ -131,12 +135,8 @@ struct error *events_parse(const char *list, event_spec_vec *events)
 
 void events_fini(event_spec_vec *events)
 {
-    VEC_EACH(event, events) {
-        free(event->name);
-        free(event->role);
-        free(event->variable);
-        vec_fini(&event->attrs);
-    }
+    VEC_EACH(event, events)
+        event_fini(event);
     vec_fini(events);
 }
 

@@ -82,14 +82,28 @@ static void list_event(struct event_lister lister, const pfm_pmu_info_t *pmu, in
         lister.offer(lister.context, name, "native", info.desc);
 }
 
+static bool is_present(pfm_pmu_t id, pfm_pmu_info_t *pmu)
+{
+    *pmu = (pfm_pmu_info_t){.size = sizeof *pmu};
+    return start_library() && pfm_get_pmu_info(id, pmu) == PFM_SUCCESS && pmu->is_present &&
+           pmu->type == PFM_PMU_TYPE_CORE;
+}
+
 void native_list(struct event_lister lister)
 {
-    for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX && start_library(); id++) {
-        pfm_pmu_info_t pmu = {.size = sizeof pmu};
-        if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
-            pmu.type != PFM_PMU_TYPE_CORE)
-            continue;
-        for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index))
+    pfm_pmu_info_t pmu;
+    for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+        for (int index = is_present(id, &pmu) ? pmu.first_event : -1; index != -1;
+             index = pfm_get_event_next(index))
             list_event(lister, &pmu, index);
-    }
+}
+
+// Every Intel CPU has the few architectural events.
+bool native_knows_cpu(void)
+{
+    pfm_pmu_info_t pmu;
+    for (pfm_pmu_t id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+        if (id != PFM_PMU_INTEL_X86_ARCH && is_present(id, &pmu))
+            return true;
+    return false;
 }

@@ -24,6 +24,22 @@ int perf_open_on(const struct perf_event_attr *attr, int cpu)
     return open_event(attr, 0, cpu, -1);
 }
 
+int perf_open_led(const struct perf_event_attr *attr, const struct event_spec *event, int *leader)
+{
+    AUTO(event_fini) struct event_spec slots = {0};
+    AUTO(fd_close) int own = -1;
+    leader = leader ? leader : &own;
+    if (event->is_derived)
+        error_free(pmu_find("slots", &slots));
+    if (!slots.attrs.count || slots.attrs.items->type != attr->type)
+        return perf_open(attr, 0, -1);
+    struct perf_event_attr first = *attr;
+    first.config = slots.attrs.items->config;
+    if (*leader < 0)
+        *leader = perf_open(&first, 0, -1);
+    return *leader < 0 ? -1 : perf_open(attr, 0, *leader);
+}
+
 struct error *perf_denial(int level, const char *alternative, bool *is_paranoid)
 {
     AUTO_FREE char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
@@ -71,28 +87,45 @@ static struct error *explain(struct event_spec *event, const struct perf_event_a
                      strerror(cause));
 }
 
+// Gives a descriptor, or -1 and perhaps an error that says more than errno.
+static int try_part(struct event_spec *event, struct perf_event_attr *attr, bool *narrowed,
+                    struct error **error)
+{
+    struct perf_event_attr tried = *attr;
+    tried.disabled = true;
+    if (event->variable && !tried.bp_len)
+        tried.bp_len = 1;
+    int fd = perf_open_led(&tried, event, NULL);
+    if (fd < 0 && is_denied(errno) && !event->has_privileges && !event->in_kernel_only) {
+        tried.exclude_kernel = tried.exclude_hv = true;
+        fd = perf_open_led(&tried, event, NULL);
+        // Its PMU may be unable to tell the modes apart.
+        if (fd < 0 && errno == EINVAL && !event->uses_pmc && !event->adds_one)
+            *error = perf_denial(PARANOID_KERNEL, "", &event->is_denied);
+        attr->exclude_kernel = attr->exclude_hv = *narrowed = true;
+    }
+    return fd;
+}
+
 struct error *perf_try_event(struct event_spec *event, bool *narrowed, id_vec *fds)
 {
-    VEC_EACH(attr, &event->attrs) {
-        struct perf_event_attr tried = *attr;
-        tried.disabled = true;
-        if (event->variable && !tried.bp_len)
-            tried.bp_len = 1;
-        int fd = perf_open(&tried, 0, -1);
-        if (fd < 0 && is_denied(errno) && !event->has_privileges && !event->in_kernel_only) {
-            tried.exclude_kernel = tried.exclude_hv = true;
-            fd = perf_open(&tried, 0, -1);
-            // Its PMU may be unable to tell the modes apart.
-            if (fd < 0 && errno == EINVAL && !event->uses_pmc && !event->adds_one)
-                return perf_denial(PARANOID_KERNEL, "", &event->is_denied);
-            attr->exclude_kernel = attr->exclude_hv = *narrowed = true;
-        }
-        if (fd < 0)
+    for (size_t i = 0; i < event->attrs.count;) {
+        struct perf_event_attr *attr = &event->attrs.items[i];
+        struct error *error = NULL;
+        int fd = try_part(event, attr, narrowed, &error);
+        TRY(error);
+        if (fd < 0 && (is_denied(errno) || event->attrs.count == 1))
             return explain(event, attr, errno);
+        if (fd < 0) { // That type of core lacks it.
+            memmove(attr, attr + 1, (--event->attrs.count - i) * sizeof *attr);
+            event->on_some_cores = true;
+            continue;
+        }
         if (event->uses_pmc || attr->type == PERF_TYPE_BREAKPOINT) // These hold a register.
             close(fd);
         else
             VEC_PUSH(fds, fd);
+        i++;
     }
     return NULL;
 }

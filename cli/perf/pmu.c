@@ -24,30 +24,98 @@ static string_vec device_entries(const char *pmu, const char *part)
     return directory_entries(AT_FDCWD, path);
 }
 
-// The PMU of some of the cores lists those.
-static bool is_hybrid(const char *pmu)
+// x86 has "cpu" if all cores are alike. Any other PMU of cores lists those.
+static bool is_of_cores(const char *pmu)
 {
     AUTO_FREE char *cpus = device_text(pmu, "cpus", "");
-    return cpus && strncmp(pmu, "cpu_", strlen("cpu_")) == 0;
+    return cpus || strcmp(pmu, "cpu") == 0;
+}
+
+static string_vec core_pmus(void)
+{
+    AUTO(strings_fini) string_vec all = device_entries("", "");
+    string_vec pmus = {0};
+    VEC_EACH(pmu, &all)
+        if (is_of_cores(*pmu))
+            VEC_PUSH(&pmus, TAKE(*pmu));
+    return pmus;
+}
+
+// UINT32_MAX if there is no such PMU.
+static uint32_t type_of(const char *pmu)
+{
+    AUTO_FREE char *type = device_text(pmu, "type", "");
+    return type ? strtoul(type, NULL, 10) : UINT32_MAX;
 }
 
 id_vec pmu_hybrid_types(void)
 {
     id_vec types = {0};
-    AUTO(strings_fini) string_vec pmus = device_entries("", "");
-    VEC_EACH(pmu, &pmus) {
-        AUTO_FREE char *type = is_hybrid(*pmu) ? device_text(*pmu, "type", "") : NULL;
-        if (type)
-            VEC_PUSH(&types, strtoul(type, NULL, 10));
-    }
+    AUTO(strings_fini) string_vec pmus = core_pmus();
+    for (size_t i = 0; pmus.count > 1 && i < pmus.count; i++)
+        VEC_PUSH(&types, type_of(pmus.items[i]));
     return types;
 }
 
 bool pmu_has_cores(void)
 {
-    AUTO_FREE char *type = device_text("cpu", "type", "");
+    AUTO(strings_fini) string_vec pmus = core_pmus();
+    return pmus.count;
+}
+
+static uint32_t type_in(const struct perf_event_attr *attr)
+{
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    return is_generic ? attr->config >> PERF_PMU_TYPE_SHIFT : attr->type;
+}
+
+uint32_t pmu_group_of(const struct perf_event_attr *attr)
+{
     AUTO(vec_fini) id_vec hybrid = pmu_hybrid_types();
-    return type || hybrid.count;
+    return hybrid.count ? type_in(attr) : 0;
+}
+
+char *pmu_of(const struct perf_event_attr *attr)
+{
+    AUTO(strings_fini) string_vec pmus = core_pmus();
+    VEC_EACH(pmu, &pmus)
+        if (type_of(*pmu) == type_in(attr))
+            return TAKE(*pmu);
+    return NULL;
+}
+
+id_vec cpus_in(const char *list)
+{
+    enum { MOST_CPUS = 1 << 16 };
+    id_vec cpus = {0};
+    for (char *at = (char *)list; at && *at >= '0' && *at <= '9'; at += *at == ',') {
+        unsigned long low = strtoul(at, &at, 10);
+        unsigned long high = *at == '-' ? strtoul(at + 1, &at, 10) : low;
+        while (low <= MIN(high, MOST_CPUS))
+            VEC_PUSH(&cpus, low++);
+    }
+    return cpus;
+}
+
+id_vec pmu_cpus(const char *pmu)
+{
+    AUTO_FREE char *list = device_text(pmu, "cpus", "");
+    return cpus_in(list);
+}
+
+static bool has_entry(const char *pmu, const char *part, const char *name)
+{
+    AUTO_FREE char *text = device_text(pmu, part, name);
+    return text;
+}
+
+bool pmu_has_event(const char *name)
+{
+    AUTO(strings_fini) string_vec pmus = core_pmus();
+    bool found = false;
+    VEC_EACH(pmu, &pmus)
+        found |= has_entry(*pmu, "events/", name);
+    return found;
 }
 
 static __u64 *field_named(struct perf_event_attr *attr, const char *name, size_t size)
@@ -104,7 +172,7 @@ static struct error *apply_term(const char *pmu, char *term, struct event_spec *
         event->name = string_copy(text);
         return NULL;
     }
-    AUTO_FREE char *format = field_named(event->attrs.items, term, strlen(term))
+    AUTO_FREE char *format = field_named(&VEC_LAST(&event->attrs), term, strlen(term))
                                  ? string_format("%s:0-63", term)
                                  : device_text(pmu, "format/", term);
     if (!format)
@@ -112,27 +180,77 @@ static struct error *apply_term(const char *pmu, char *term, struct event_spec *
     uint64_t value = 1;
     if (has_value && !scan_number(text, &value))
         return error_new("%s needs a number, such as 0x3c, and not '%s'", term, text);
-    return error_within(place_bits(event->attrs.items, format, value), "%s", term);
+    return error_within(place_bits(&VEC_LAST(&event->attrs), format, value), "%s", term);
 }
 
-// A term may be the name of an event, which stands for terms of its own.
+// Makes the last part a generic event on that PMU alone. False if it is no such event.
+static bool apply_generic(const char *name, struct event_spec *event)
+{
+    AUTO(event_fini) struct event_spec generic = {0};
+    error_free(generic_find(name, &generic));
+    struct perf_event_attr *attr = &VEC_LAST(&event->attrs);
+    uint32_t type = attr->type;
+    VEC_EACH(part, &generic.attrs) {
+        if (generic.uses_pmc && (generic.attrs.count == 1 || type_in(part) == type)) {
+            *attr = *part;
+            free(event->role);
+            event->role = TAKE(generic.role);
+            return true;
+        }
+    }
+    return false;
+}
+
+// Top-down events that come with `slots` are shares of that, in one register.
+static void describe_named(const char *pmu, const char *name, struct event_spec *event)
+{
+    AUTO_FREE char *scale_name = string_format("%s.scale", name);
+    AUTO_FREE char *scale = device_text(pmu, "events/", scale_name);
+    if (scale)
+        scan_number(scale, &event->scale);
+    if (!event->role && event->uses_pmc)
+        event->role = string_copy(name);
+    event->is_derived |=
+        strncmp(name, "topdown-", strlen("topdown-")) == 0 && has_entry(pmu, "events/", "slots");
+}
+
+// Adds a part to the event. A term may be the name of an event, which stands for terms of its own.
 static struct error *apply_terms(const char *pmu, const char *list, struct event_spec *event)
 {
-    AUTO_FREE char *type = device_text(pmu, "type", "");
-    if (!type)
+    if (type_of(pmu) == UINT32_MAX)
         return error_new("this machine has no PMU called '%s'; 'ftrace-c list' shows what it has",
                          pmu);
-    VEC_PUSH(&event->attrs, {.type = strtoul(type, NULL, 10)});
-    event->on_some_cores = is_hybrid(pmu);
-    event->uses_pmc = event->on_some_cores || strcmp(pmu, "cpu") == 0;
+    VEC_PUSH(&event->attrs, {.type = type_of(pmu)});
+    event->uses_pmc = is_of_cores(pmu);
+    AUTO(vec_fini) id_vec hybrid = pmu_hybrid_types();
+    event->on_some_cores = event->uses_pmc && event->attrs.count < hybrid.count;
+
     AUTO(strings_fini) string_vec terms = strings_split(list, ", ");
     VEC_EACH(term, &terms) {
         AUTO_FREE char *meaning = device_text(pmu, "events/", *term);
+        bool is_alone = term == terms.items && (!meaning || terms.count == 1);
+        if (event->uses_pmc && is_alone && !meaning && !has_entry(pmu, "format/", *term) &&
+            apply_generic(*term, event))
+            continue;
+        if (meaning && is_alone)
+            describe_named(pmu, *term, event);
         AUTO(strings_fini) string_vec parts = strings_split(meaning ? meaning : *term, ",");
         VEC_EACH(part, &parts)
             TRY(apply_term(pmu, *part, event));
     }
     return NULL;
+}
+
+// Only counters of the same cores make a ratio.
+static void qualify_role(const char *pmu, struct event_spec *event)
+{
+    AUTO_FREE char *bare = TAKE(event->role);
+    AUTO(event_fini) struct event_spec generic = {0};
+    if (!bare)
+        return;
+    error_free(generic_find(strcmp(bare, "cpu_cycles") == 0 ? "cycles" : bare, &generic));
+    event->role = string_format("%s%s%s", generic.role ? generic.role : bare,
+                                event->on_some_cores ? ":" : "", event->on_some_cores ? pmu : "");
 }
 
 struct error *pmu_find(const char *name, struct event_spec *event)
@@ -143,14 +261,15 @@ struct error *pmu_find(const char *name, struct event_spec *event)
             return error_new("write a PMU's event as pmu/term=value,.../");
         AUTO_FREE char *pmu = string_slice(name, slash - name);
         AUTO_FREE char *terms = string_slice(slash + 1, strlen(slash) - 2);
-        return apply_terms(pmu, terms, event);
+        TRY(apply_terms(pmu, terms, event));
+        qualify_role(pmu, event);
+        return NULL;
     }
     AUTO(strings_fini) string_vec pmus = device_entries("", "");
-    VEC_EACH(pmu, &pmus) {
-        AUTO_FREE char *meaning = device_text(*pmu, "events/", name);
-        if (meaning)
-            return apply_terms(*pmu, name, event);
-    }
+    VEC_EACH(pmu, &pmus)
+        if (has_entry(*pmu, "events/", name) &&
+            (!event->attrs.count || (event->uses_pmc && is_of_cores(*pmu))))
+            TRY(apply_terms(*pmu, name, event));
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/heap.h"
+#include "base/monotonic.h"
 #include "base/values.h"
 #include "perf/open.h"
 
@@ -31,7 +32,9 @@ static struct perf_event_attr for_sampling(struct perf_event_attr attr, uint64_t
         ring_bytes * STALL_SHARE_OF_SECOND / rate_hz / sizeof(uint64_t) * sizeof(uint64_t);
     attr.disabled = attr.inherit = attr.enable_on_exec = true;
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = true;
-    attr.freq = attr.use_clockid = attr.watermark = attr.exclude_callchain_kernel = true;
+    attr.freq = attr.use_clockid = attr.watermark = true;
+    attr.exclude_callchain_kernel = attr.exclude_kernel;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr.sample_freq = rate_hz;
     attr.clockid = CLOCK_MONOTONIC;
     attr.wakeup_watermark = ring_bytes / 8;
@@ -60,9 +63,14 @@ static int open_all(struct sample_rings *rings, const struct event_spec *event, 
                     size_t ring_bytes)
 {
     rings->sample_bytes = for_sampling(*event->attrs.items, rate_hz, ring_bytes).sample_stack_user;
-    for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
-        int fd = open_on(event, rate_hz, ring_bytes, cpu);
-        if (fd < 0 && errno == ENODEV) // It is offline.
+    // An event for a task opens on a CPU that is absent too, and its ring would take locked memory.
+    AUTO_FREE char *online = file_text("/sys/devices/system/cpu/online");
+    AUTO(vec_fini) id_vec cpus = cpus_in(online);
+    for (int cpu = 0; !online && cpu < get_nprocs(); cpu++)
+        VEC_PUSH(&cpus, cpu);
+    VEC_EACH(cpu, &cpus) {
+        int fd = open_on(event, rate_hz, ring_bytes, (int)*cpu);
+        if (fd < 0 && (errno == ENODEV || (event->on_some_cores && errno == ENOENT)))
             continue;
         if (fd < 0)
             return errno;
@@ -97,6 +105,42 @@ struct error *sampling_open(struct sample_rings *rings, const struct event_spec 
             return error_new("there is no memory to lock for samples; raise 'ulimit -l'");
     }
     return NULL;
+}
+
+static void add_count(int fd, struct event_pace *pace)
+{
+    struct event_pace part;
+    if (read(fd, &part, sizeof part) == sizeof part) {
+        pace->count += part.count;
+        pace->ns += part.ns;
+    }
+}
+
+struct event_pace sampling_pace(const struct sample_rings *rings)
+{
+    struct event_pace pace = {0};
+    VEC_EACH(ring, &rings->all)
+        add_count(ring->fd, &pace);
+    return pace;
+}
+
+struct event_pace sampling_own_pace(const struct event_spec *event)
+{
+    enum { SPIN_NS = 1000000, SPIN_STEPS = 1000 };
+    AUTO(perf_close_all) id_vec fds = {0};
+    VEC_EACH(part, &event->attrs) {
+        struct perf_event_attr attr = *part;
+        attr.precise_ip = 0;
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+        VEC_PUSH(&fds, perf_open(&attr, 0, -1));
+    }
+    for (uint64_t end_ns = monotonic_ns() + SPIN_NS; monotonic_ns() < end_ns;)
+        for (volatile int i = 0; i < SPIN_STEPS; i++) {
+        }
+    struct event_pace pace = {0};
+    VEC_EACH(fd, &fds)
+        add_count((int)*fd, &pace);
+    return pace;
 }
 
 // A sample begins with its origin, and every other record ends with it.
@@ -139,13 +183,19 @@ void sampling_drain(struct sample_rings *rings, uint64_t until_ns,
 uint64_t sampling_read_sample(const struct perf_event_header *record, struct stack_sample *sample)
 {
     static const uint8_t order[CPU_REGISTER_COUNT] = CPU_SAMPLED_ORDER;
-    enum { BEFORE_RETURNS = 2 }; // The chain starts with PERF_CONTEXT_USER and the instruction.
     const uint64_t *word = (const uint64_t *)((const struct record_origin *)(record + 1) + 1);
     uint64_t period = *word++;
-    uint64_t chain_count = *word++;
-    sample->chain = word + MIN(chain_count, BEFORE_RETURNS);
-    word += chain_count;
-    sample->chain_count = word - sample->chain;
+
+    // Each part of the chain starts with its context and the instruction.
+    const uint64_t *end = word + 1 + *word;
+    sample->kernel_chain = ++word + 1;
+    sample->kernel_chain_count = 0;
+    if (word < end && *word == PERF_CONTEXT_KERNEL)
+        for (word++; word < end && *word < PERF_CONTEXT_MAX; word++)
+            sample->kernel_chain_count++;
+    sample->chain = word + MIN(end - word, 2);
+    sample->chain_count = end - sample->chain;
+    word = end;
     if (*word++ != PERF_SAMPLE_REGS_ABI_64)
         return 0;
     for (size_t i = 0; i < CPU_REGISTER_COUNT; i++)

@@ -18,6 +18,18 @@ struct error *sampling_open(struct sample_rings *rings, const struct event_spec 
                             uint64_t rate_hz);
 void sampling_close(struct sample_rings *rings);
 
+// How many events there were, in how much CPU time.
+struct event_pace {
+    uint64_t count;
+    uint64_t ns;
+};
+
+// That of the program so far. It interrupts each CPU that runs it.
+struct event_pace sampling_pace(const struct sample_rings *rings);
+
+// That of a millisecond of this thread's work in user mode.
+struct event_pace sampling_own_pace(const struct event_spec *event);
+
 // What every record has.
 struct record_origin {
     uint32_t pid;

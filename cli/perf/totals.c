@@ -1,35 +1,88 @@
 #include "perf/totals.h"
 
+#include "base/map.h"
 #include "base/monotonic.h"
 #include "perf/open.h"
 #include "symbols/libraries.h"
+#include <ftrace-c/session.h>
+
+// Whether all these parts get a register at once, in a pinned group for each type of core.
+static bool fit_together(const struct run_totals *totals)
+{
+    AUTO(perf_close_all) id_vec fds = {0};
+    AUTO(map_fini) struct map leaders = {0};
+    VEC_EACH(total, &totals->all) {
+        size_t copies = total->supported && total->event->uses_pmc ? 1 + total->is_per_call : 0;
+        for (size_t i = 0; i < copies * total->event->attrs.count; i++) {
+            struct perf_event_attr attr = total->event->attrs.items[i / copies];
+            int leader = (int)map_get(&leaders, pmu_group_of(&attr) + 1) - 1;
+            attr.pinned = leader < 0;
+            int fd = perf_open(&attr, 0, leader);
+            if (fd < 0)
+                return false;
+            VEC_PUSH(&fds, fd);
+            if (leader < 0)
+                map_put(&leaders, pmu_group_of(&attr) + 1, (leader = fd) + 1);
+            if (read(leader, &(uint64_t){0}, sizeof(uint64_t)) <= 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+// A function's count takes a second register, which only those left over by the totals can give.
+// A clock costs system calls in every hook.
+static void choose_per_call(struct run_totals *totals)
+{
+    VEC_EACH(total, &totals->all) {
+        total->is_per_call = total->supported && totals->per_call.count < COUNTER_LIMIT &&
+                             !(total->is_optional && total->event->is_time);
+        if (total->is_per_call && total->event->uses_pmc)
+            total->is_per_call = fit_together(totals);
+        if (total->is_per_call)
+            VEC_PUSH(&totals->per_call, string_copy(total->event->spelling));
+    }
+}
 
 struct error *run_totals_choose(struct run_totals *totals, const string_vec *lists)
 {
-    VEC_EACH(list, lists) {
+    static const char *const optional[] = {
+        "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"
+        "branch-misses",
+        "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+        "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-"
+        "misses",
+        "L1-dcache-prefetches,L1-dcache-prefetch-misses"};
+    VEC_EACH(list, lists)
         TRY(events_parse(*list, &totals->events));
-        VEC_PUSH(&totals->per_call, string_copy(*list));
-    }
-    if (!lists->count)
-        TRY(events_parse(
-            "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,"
-            "branches,branch-misses",
-            &totals->events));
+    size_t named_count = totals->events.count;
+    for (size_t i = lists->count > 0; i < COUNT_OF(optional) && i <= (size_t)totals->detail; i++)
+        TRY(events_parse(optional[i], &totals->events));
+
     VEC_EACH(event, &totals->events) {
+        bool is_optional = (size_t)(event - totals->events.items) >= named_count;
+        bool is_new = true;
+        VEC_EACH(total, &totals->all)
+            is_new &= strcmp(total->event->name, event->name) != 0;
+        if (!is_new && !is_optional)
+            return error_new("event '%s': it is given twice", event->name);
         bool narrowed = false;
         AUTO(error_drop) struct error *error = perf_try_event(event, &narrowed, &totals->tried);
-        VEC_PUSH(&totals->all,
-                 {.event = event, .supported = !error, .narrowed = narrowed && !event->is_time});
-        if (error && lists->count)
+        if (error && !is_optional)
             return error_within(TAKE(error), "event '%s'", event->name);
-        if (!error && !lists->count && !event->is_time) // A clock costs system calls in every hook.
-            VEC_PUSH(&totals->per_call, string_copy(event->name));
+        if (is_new)
+            VEC_PUSH(&totals->all, {.event = event,
+                                    .is_optional = is_optional,
+                                    .supported = !error,
+                                    .narrowed = narrowed && !event->is_time});
     }
+    choose_per_call(totals);
     return NULL;
 }
 
 void run_totals_arm(struct run_totals *totals)
 {
+    int slots = -1;
     VEC_EACH(total, &totals->all) {
         if (!total->supported || total->event->variable) // That has no address yet.
             continue;
@@ -37,9 +90,17 @@ void run_totals_arm(struct run_totals *totals)
             struct perf_event_attr attr = *part;
             attr.disabled = attr.inherit = attr.enable_on_exec = true;
             attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-            VEC_PUSH(&total->fds, perf_open(&attr, 0, -1));
+            bool had_slots = slots >= 0;
+            VEC_PUSH(&total->fds, perf_open_led(&attr, total->event, &slots));
+            if (!had_slots && slots >= 0)
+                VEC_PUSH(&totals->tried, slots);
+            else if (!had_slots && strcmp(total->event->spelling, "slots") == 0)
+                slots = (int)VEC_LAST(&total->fds);
         }
     }
+    struct cpu_time used = children_cpu_time();
+    totals->user_ns = used.user_ns;
+    totals->system_ns = used.system_ns;
     totals->start_ns = monotonic_ns();
 }
 
@@ -59,9 +120,10 @@ static void read_total(struct run_total *total)
         running_ns += part.running_ns;
     }
     total->known = running_ns > 0;
-    bool took_turns = running_ns < enabled_ns - enabled_ns / 1000 && !total->event->on_some_cores;
-    total->counted_share = total->known && took_turns ? (double)running_ns / (double)enabled_ns : 1;
-    if (total->counted_share < 1)
+    total->running_ns = running_ns;
+    bool is_partial = total->known && running_ns < enabled_ns - enabled_ns / 1000;
+    total->counted_share = is_partial ? (double)running_ns / (double)enabled_ns : 1;
+    if (is_partial && !total->event->on_some_cores)
         total->count = (uint64_t)((double)total->count / total->counted_share);
 }
 
@@ -69,10 +131,12 @@ void run_totals_read(struct run_totals *totals)
 {
     VEC_EACH(total, &totals->all)
         read_total(total);
+    VEC_EACH(total, &totals->all) // Or the next run would find its registers taken.
+        perf_close_all(&total->fds);
     struct cpu_time used = children_cpu_time();
     totals->elapsed_ns = monotonic_ns() - totals->start_ns;
-    totals->user_ns = used.user_ns;
-    totals->system_ns = used.system_ns;
+    totals->user_ns = used.user_ns - totals->user_ns;
+    totals->system_ns = used.system_ns - totals->system_ns;
 }
 
 void run_totals_fini(struct run_totals *totals)

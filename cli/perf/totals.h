@@ -7,14 +7,18 @@ struct run_total {
     const struct event_spec *event;
     id_vec fds;
     uint64_t count;
-    double counted_share; // Under 1 if it had to take turns with others, and `count` is scaled up.
+    double counted_share; // If it is under 1, `count` is scaled up, unless it is `on_some_cores`.
+    uint64_t running_ns;
+    bool is_optional; // Nobody has asked for it by name.
+    bool is_per_call;
     bool supported;
     bool narrowed; // To user mode.
     bool known;
 };
 
-// A zeroed one is ready.
+// A zeroed one is ready, and may be given a `detail`.
 struct run_totals {
+    int detail; // As in perf stat -d.
     event_spec_vec events;
     VEC(struct run_total) all;
     string_vec per_call; // The events to record for each call too.

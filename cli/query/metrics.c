@@ -4,10 +4,11 @@
 #include "base/values.h"
 
 static struct metric describe(const struct counter_record *counter, enum counter_unit unit,
-                              bool is_state)
+                              bool is_state, const char *suffix)
 {
     static const char *const state_titles[] = {"Running", "Blocked", "Pre-empted"};
-    char *name = text_printable(*counter->name ? counter->name : "<unknown>");
+    char *name = text_into_printable(
+        string_format("%s%s", *counter->name ? counter->name : "<unknown>", suffix));
     const char *title = is_state ? state_titles[counter->kind - COUNTER_RUNNING] : name;
     return (struct metric){
         .name = name,
@@ -21,54 +22,25 @@ static struct metric describe(const struct counter_record *counter, enum counter
     };
 }
 
-char *metrics_base_role(const char *role)
+void metrics_init(struct metrics *metrics, const struct trace *trace, const function_vec *functions,
+                  bool with_corrections)
 {
-    static const char *const pairs[][2] = {
-        {"instructions", "cycles"},    {"cache-misses", "cache-references"},
-        {"branch-misses", "branches"}, {"-load-misses", "-loads"},
-        {"-store-misses", "-stores"},  {"-prefetch-misses", "-prefetches"},
-    };
-    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        const char *found = strstr(role, pairs[i][0]);
-        if (found)
-            return string_format("%.*s%s%s", (int)(found - role), role, pairs[i][1],
-                                 found + strlen(pairs[i][0]));
-    }
-    return NULL;
-}
-
-static void add_ratio(struct metrics *metrics, size_t above)
-{
-    const struct counter_record *counters = metrics->trace->counters;
-    AUTO_FREE char *role = text_printable(counters[above].role);
-    AUTO_FREE char *base = metrics_base_role(role);
-    size_t below = 0;
-    while (base && below < metrics->count && strcmp(counters[below].role, base) != 0)
-        below++;
-    if (!base || below == metrics->count)
-        return;
-    const char *modifiers = strchrnul(role, ':');
-    const char *misses = strstr(role, "-misses");
-    int stem = misses ? (int)(misses - role) : 0;
-    VEC_PUSH(
-        &metrics->ratios,
-        {.key = string_format("%.*s%s%s", stem, role, misses ? "-miss-percent" : "ipc", modifiers),
-         .title = string_format("%.*s%s%s", stem, role, misses ? " miss %" : "IPC", modifiers),
-         .above = above,
-         .below = below,
-         .is_share = misses != NULL});
-}
-
-void metrics_init(struct metrics *metrics, const struct trace *trace, const function_vec *functions)
-{
+    size_t count = trace->counter_count;
+    size_t own_count = count;
+    while (own_count && trace->counters[own_count - 1].kind == COUNTER_CORRECTION)
+        own_count--;
+    count = with_corrections ? count : own_count;
     *metrics = (struct metrics){.trace = trace,
                                 .functions = functions,
-                                .count = trace->counter_count,
-                                .first_state = trace->first_state};
-    for (size_t i = 0; i < metrics->count; i++) {
-        metrics->items[i] =
-            describe(&trace->counters[i], trace->units[i], i - metrics->first_state < 3);
-        add_ratio(metrics, i);
+                                .count = count,
+                                .first_state = MIN(trace->first_state, count),
+                                .ratios = ratios_find(trace->counters, own_count)};
+    for (size_t i = 0; i < count; i++) {
+        const struct counter_record *counter = &trace->counters[i];
+        bool corrects = i >= own_count && counter->corrects - 1 < own_count;
+        metrics->items[i] = describe(counter, trace->units[i], i - metrics->first_state < 3,
+                                     corrects ? "_raw" : "");
+        metrics->items[i].corrects = corrects ? counter->corrects : 0;
     }
 }
 
@@ -82,11 +54,7 @@ void metrics_fini(struct metrics *metrics)
             free(it->titles[extent]);
         }
     }
-    VEC_EACH(ratio, &metrics->ratios) {
-        free(ratio->key);
-        free(ratio->title);
-    }
-    vec_fini(&metrics->ratios);
+    ratios_fini(&metrics->ratios);
 }
 
 struct error *metrics_advise(const struct metrics *metrics, const char *name, struct error *error)

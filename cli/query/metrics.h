@@ -1,6 +1,7 @@
 // A trace's counters and thread states, as views know them. Every string here is printable.
 #pragma once
 
+#include "query/ratios.h"
 #include "trace/trace.h"
 
 // A count that cannot be known. Anything added to it stays so.
@@ -22,15 +23,7 @@ struct metric {
     char *titles[2]; // For text.
     enum counter_unit unit;
     bool is_state;
-};
-
-// One metric divided by another.
-struct ratio {
-    char *key;
-    char *title;
-    size_t above;
-    size_t below;
-    bool is_share;
+    size_t corrects; // For a correction, one more than the index of its counter; else 0.
 };
 
 struct metrics {
@@ -39,15 +32,13 @@ struct metrics {
     struct metric items[LIMIT_COUNTERS];
     size_t count;
     size_t first_state; // Running, then blocked and pre-empted. `count` if there are no states.
-    VEC(struct ratio) ratios;
+    ratio_vec ratios;
 };
 
-void metrics_init(struct metrics *metrics, const struct trace *trace,
-                  const function_vec *functions);
+// Corrections are metrics only if they are asked for.
+void metrics_init(struct metrics *metrics, const struct trace *trace, const function_vec *functions,
+                  bool with_corrections);
 void metrics_fini(struct metrics *metrics);
-
-// The generic event that this one is divided by to make a ratio, with its modifiers; or NULL.
-char *metrics_base_role(const char *role);
 
 // Whether the counters were read around a function's calls. The states are known in all.
 static inline bool metrics_cover(const struct metrics *metrics, uint32_t function)

@@ -215,7 +215,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     VEC_COPY(&query->parameters, &trace->parameters);
     if (!options->joins_forks)
         add_forked_functions(query);
-    metrics_init(&query->metrics, trace, &query->functions);
+    metrics_init(&query->metrics, trace, &query->functions, options->with_corrections);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);

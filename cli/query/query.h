@@ -21,7 +21,8 @@ struct query_options {
     string_vec by_arg; // Each is FUNCTION@ARGUMENT.
     bool no_outer;
     bool no_values;
-    bool joins_forks; // A forked child's copies of calls keep their functions; see forks.h.
+    bool with_corrections; // See metrics.h.
+    bool joins_forks;      // A forked child's copies of calls keep their functions; see forks.h.
 };
 
 // Calls that were only counted. `caller` may be 0, or a function without hooks.

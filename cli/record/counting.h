@@ -4,7 +4,7 @@
 #include "record/decode/state.h"
 
 // Tells the runtime, the trace and the filter rules about the counters.
-struct error *counting_begin(const struct record_config *config, struct code_map *code_map);
+struct error *counting_begin(struct record_config *config, struct drain_context *context);
 
 void counting_note_losses(const struct drain_context *context, struct notes *notes);
 

@@ -61,7 +61,8 @@ static void take_events(struct process *process, struct thread_ring *ring,
         if (raw_kind(raw_events[at]) == RAW_THREAD)
             change_thread(process, ring, raw_events[at].body);
         else if (ring->thread)
-            taken = thread_take(ring->thread, raw_events + at, count - at, process->in_order);
+            taken = thread_take(ring->thread, raw_events + at, ring_reader_readings(&ring->reader),
+                                count - at, process->in_order);
         else
             process->context.drain->garbled_count++;
         if (!taken) {

@@ -114,7 +114,7 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
 
     TRY(open_to_program(recorder));
     retention_init(&recorder->retention, &config->options, &recorder->store, code_map, output);
-    TRY(counting_begin(config, code_map));
+    TRY(counting_begin(config, &recorder->drain));
     if (config->mode & MODE_SAMPLED)
         TRY(start_sampler(recorder));
     struct pipeline_context context = {
@@ -171,6 +171,11 @@ void recorder_begin_trace(struct recorder *recorder, const char *filters)
     recorder->start_unix_s = time(NULL);
     recorder_write_run(recorder, filters, cost_ps);
     note_short_limits(recorder);
+    if (config->sampling_denial)
+        notes_add(&recorder->notes, 0,
+                  "--profile cannot sample, so its times are estimates by the coarse clock and "
+                  "include the hooks; its counts are exact. To sample: %s",
+                  config->sampling_denial);
     writer_flush_records(&recorder->store.writer);
     retention_serve(&recorder->retention, recorder->drain.clock.first.ns);
 }

@@ -23,11 +23,11 @@ void thread_collect_waits(struct thread *thread, bool is_idle)
     switches_collect(switches);
 }
 
-size_t thread_take(struct thread *thread, const struct raw_event *raw_events, size_t count,
-                   bool in_order)
+size_t thread_take(struct thread *thread, const struct raw_event *raw_events,
+                   const volatile uint64_t *readings, size_t count, bool in_order)
 {
     pipeline_prepare(&thread->pipeline);
-    size_t taken = thread_decoder_take(&thread->decoder, raw_events, count, in_order);
+    size_t taken = thread_decoder_take(&thread->decoder, raw_events, readings, count, in_order);
     pipeline_run(&thread->pipeline); // First, as these events may have toggles of their own.
     if (taken && raw_kind(raw_events[taken - 1]) == RAW_TOGGLE) {
         struct control_state *control = thread->pipeline.control;

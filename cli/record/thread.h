@@ -21,8 +21,8 @@ void thread_finish(struct thread *thread, uint64_t end_ns);
 void thread_collect_waits(struct thread *thread, bool is_idle);
 
 // As thread_decoder_take() and thread_decoder_restate(), and passes the events on.
-size_t thread_take(struct thread *thread, const struct raw_event *raw_events, size_t count,
-                   bool in_order);
+size_t thread_take(struct thread *thread, const struct raw_event *raw_events,
+                   const volatile uint64_t *readings, size_t count, bool in_order);
 void thread_restate(struct thread *thread, bool opens);
 
 // Writes out the events so far.

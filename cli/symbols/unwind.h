@@ -16,6 +16,9 @@ struct stack_sample {
     size_t stack_bytes;
     const uint64_t *chain; // The return addresses that the kernel found by frame pointers.
     size_t chain_count;
+    const uint64_t
+        *kernel_chain; // Where it was in the kernel, and then the return addresses there.
+    size_t kernel_chain_count;
 };
 
 // A process's code. `find` gives NULL where there is no file, or else what to add to its addresses.

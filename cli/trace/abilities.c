@@ -29,6 +29,8 @@ const char *trace_counter_setting(const struct trace *trace, const char *name)
 
 static enum counter_unit unit_of(const struct counter_record *counter)
 {
+    if (counter->kind == COUNTER_CORRECTION)
+        return IN_EVENTS;
     if (counter->kind == COUNTER_EVENTS)
         return own_counter_named(counter->name)->is_in_bytes ? IN_BYTES : IN_EVENTS;
     return counter->kind == COUNTER_LEAK ? IN_BYTES : IN_NANOSECONDS;

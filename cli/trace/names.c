@@ -107,15 +107,23 @@ static void abridge_names(struct name *names, size_t count, enum demangle_mode m
     }
 }
 
+// The kernel's functions have the suffix that flame graphs give them.
+static char *shown_name(const struct function_record *function, const char *path,
+                        enum demangle_mode mode)
+{
+    AUTO_FREE char *name = function_name(function, path, mode);
+    bool is_kernels = strcmp(path, KERNEL_MODULE) == 0 && strcmp(name, KERNEL_MODULE) != 0;
+    return text_into_printable(string_format("%s%s", name, is_kernels ? "_[k]" : ""));
+}
+
 void names_init(struct name *names, const struct trace *trace, enum demangle_mode mode)
 {
     for (size_t id = 0; id < trace->functions.count; id++) {
         const struct function_record *function = &trace->functions.items[id];
         const char *path = trace->modules.items[function->module].path;
         struct name *name = &names[id];
-        name->text = text_into_printable(function_name(function, path, mode));
-        name->signature = text_into_printable(
-            function_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL));
+        name->text = shown_name(function, path, mode);
+        name->signature = shown_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL);
         name->symbol = text_into_printable(function_name(function, path, DEMANGLE_NO));
         name->has_parameters =
             mode == DEMANGLE_FULL && *function->symbol == '_' && strchr(name->text, ')');

@@ -35,7 +35,7 @@ static const struct field layouts[][14] = {
                     NUMBER(end, pid), NUMBER(end, is_snapshot), NUMBER(end, whole_from_ns),
                     NUMBER(end, dropped_calls), NUMBER(end, all_paused_ns)},
     [RECORD_COUNTER] = {STRING(counter, name), STRING(counter, role), STRING(counter, remark),
-                        NUMBER(counter, kind)},
+                        NUMBER(counter, kind), NUMBER(counter, corrects), NUMBER(counter, scale)},
     [RECORD_CALLS] = {NUMBER(calls, thread), NUMBER(calls, caller), NUMBER(calls, callee),
                       NUMBER(calls, calls), NUMBER(calls, holder), NUMBER(calls, offset)},
     [RECORD_HITS] = {NUMBER(hits, function), NUMBER(hits, offset), NUMBER(hits, samples)},

@@ -96,9 +96,11 @@ struct thread_record {
 
 struct counter_record {
     char *name;
-    char *role;    // The generic event that it is, with any modifiers; or "".
-    char *remark;  // What it does not count, or "".
-    uint64_t kind; // An enum counter_kind.
+    char *role;        // The generic event that it is, with any modifiers; or "".
+    char *remark;      // What it does not count, or "".
+    uint64_t kind;     // An enum counter_kind.
+    uint64_t corrects; // For COUNTER_CORRECTION, the other's id.
+    uint64_t scale;    // What one count stands for in a ratio, or 0 for 1.
 };
 
 // Calls that were counted and not timed.

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "filter/pattern.h"
+#include "perf/metric_events.h"
 #include "perf/open.h"
 
 struct listing {
@@ -34,9 +35,10 @@ static void add_row(struct listing *listing, const char *name, const char *kind,
     bool is_tracepoint = strcmp(kind, "tracepoint") == 0;
     struct error **refusal = is_tracepoint ? &listing->tracepoint_refusal : &own_refusal;
     if (!is_tracepoint || !listing->tried_tracepoint) {
-        *refusal = events_parse(name, &events);
-        if (!*refusal)
-            *refusal = perf_try_event(events.items, &narrowed, &listing->fds);
+        const char *list = strcmp(kind, "metric") == 0 ? metric_events_of(name) : name;
+        *refusal = list ? events_parse(list, &events) : error_new("this CPU has no events for it");
+        for (size_t i = 0; !*refusal && i < events.count; i++)
+            *refusal = perf_try_event(&events.items[i], &narrowed, &listing->fds);
     }
     listing->tried_tracepoint |= is_tracepoint;
 
@@ -50,7 +52,7 @@ static void add_row(struct listing *listing, const char *name, const char *kind,
         return;
     table_put(table, "reason", "",
               table_keep(table, text_printable(*refusal ? (*refusal)->message : "")));
-    put_encoding(table, events.items);
+    put_encoding(table, events.count == 1 ? events.items : NULL);
 }
 
 static void offer(void *context, const char *name, const char *kind, const char *description)
@@ -70,6 +72,7 @@ struct error *events_tabulate(const char *pattern, enum output_format format, st
     if (pattern)
         error_free(pattern_init(&listing.pattern, pattern, MATCH_REGEX, ""));
     events_list((struct event_lister){offer, &listing});
+    metric_events_list((struct event_lister){offer, &listing});
     AUTO(events_fini) event_spec_vec typed = {0};
     AUTO(error_drop)
     struct error *error = pattern && !listing.has_typed ? events_parse(pattern, &typed) : NULL;

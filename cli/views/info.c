@@ -99,7 +99,8 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
     if (run->call_cost_ps)
         out_field(out, "call cost:", "%.1f ns", (double)run->call_cost_ps / 1000);
     out_field(out, "filters:", "%s", *run->filters ? run->filters : "none");
-    for (size_t i = 0; i < trace->counter_count; i++) {
+    for (size_t i = 0; i < trace->counter_count && trace->counters[i].kind != COUNTER_CORRECTION;
+         i++) {
         const struct counter_record *counter = &trace->counters[i];
         out_field(out, i ? "" : "counters:", "%s%s%s", counter->name, *counter->remark ? ": " : "",
                   counter->remark);

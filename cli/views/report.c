@@ -184,12 +184,16 @@ void report_write(const struct report *report, struct out *out)
 {
     bool is_text = report->options->format == FORMAT_TEXT;
     bool has_marks = false;
+    bool has_corrections = false;
     AUTO(table_fini) struct table table = {0};
     VEC_EACH(column, &report->columns)
         VEC_PUSH(&table.headings, (*column)->heading);
     VEC_EACH(subject, &report->subjects) {
         bool marked = is_text && subject_tracer_ns(subject) > subject->totals->self_ns / 2;
         has_marks |= marked;
+        bool is_corrected = is_text && !marked && subject_is_mostly_correction(subject);
+        has_corrections |= is_corrected;
+        marked |= is_corrected;
         bool is_counted = is_text && report->layout->report == FOR_FUNCTIONS &&
                           *counted_mark(report->query, subject->function);
         VEC_EACH(column, &report->columns) {
@@ -210,5 +214,9 @@ void report_write(const struct report *report, struct out *out)
     } else {
         table_write_text(&table, out);
         frame_write_footer(report->query, has_marks, out);
+        if (has_corrections)
+            out_text(out,
+                     "# " TRACER_MARK " Most of this row's cycles or other estimated counts were "
+                     "the hooks', and are taken off; the rest is rough.\n");
     }
 }

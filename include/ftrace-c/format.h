@@ -36,7 +36,7 @@ enum format_limit {
     LIMIT_CHUNK_OPS = 1 << 16,
     LIMIT_ID = 1 << 24, // Of functions, modules, processes and threads.
     LIMIT_DEPTH = 1 << 27,
-    LIMIT_COUNTERS = 14,
+    LIMIT_COUNTERS = 22,
 };
 
 // ---- CHUNK_RECORDS: a series of (type, size, fields). A later record replaces one with its id.
@@ -60,6 +60,9 @@ enum record_type {
     RECORD_SUMMED,
     RECORD_HISTOGRAM,
 };
+
+// The module of the kernel's functions, and the function that they are all below.
+#define KERNEL_MODULE "[kernel]"
 
 enum function_kind {
     FUNCTION_CODE,
@@ -106,7 +109,8 @@ enum counter_kind {
     COUNTER_BLOCKED, // These two have the waits' ops, and values for waits that were filtered
                      // out.
     COUNTER_PREEMPTED,
-    COUNTER_LEAK, // Has no values either: see RECORD_LEAK.
+    COUNTER_LEAK,       // Has no values either: see RECORD_LEAK.
+    COUNTER_CORRECTION, // What was taken off another as the hooks' own. These come last.
 };
 
 // ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.

@@ -192,7 +192,8 @@ struct session_settings {
     uint8_t may_disable;   // While recording is off, as no function has to be watched for.
     uint8_t joins_at_once; // There is work before the first hook.
     uint8_t is_coarse;
-    uint8_t unused[2];                    // It is compared byte by byte, so it has no padding.
+    uint8_t reads_pmcs;    // As in struct session.
+    uint8_t reading_count; // For each raw event. It is compared byte by byte, so it has no padding.
     uint8_t signal_toggles[SIGNAL_LIMIT]; // An enum toggle for each.
 };
 
@@ -210,8 +211,9 @@ struct session_seal {
 };
 
 struct session {
-    _Alignas(CPU_LARGEST_PAGE_BYTES) _Atomic uint32_t is_disabled; // Then hooks return at once.
-    uint32_t counts_arcs;  // Then they first look for an arc table.
+    _Alignas(CPU_LARGEST_PAGE_BYTES) uint16_t reads_pmcs; // Then hooks begin by reading those.
+    _Atomic uint16_t is_disabled;                         // Then they return at once.
+    uint32_t counts_arcs;                                 // Then they first look for an arc table.
     _Atomic uint64_t tick; // While a coarse clock runs, its ticks as in a raw event; else 0.
     _Atomic uint32_t needs_resync;  // Hooks have been disabled, or the filters have changed.
     _Atomic uint32_t revision;      // Rises when actions in the function tables have changed.
@@ -382,7 +384,7 @@ enum perf_counter_method {
     PERF_COUNTER_RING, // Each event adds an empty sample to a mapped ring, whose head is then the
                        // count.
     PERF_COUNTER_PMC,  // The CPU's register, under the protocol of the mapped page.
-    PERF_COUNTER_READ, // A system call.
+    PERF_COUNTER_READ, // A system call, which is one for a whole group.
 };
 
 struct perf_counter_spec {
@@ -394,12 +396,36 @@ struct perf_counter_spec {
     bool has_variable;  // A breakpoint whose address differs from one process to the next.
 };
 
+// Where in a call the counters are read.
+enum reading_point { AT_MCOUNT, AT_FENTRY, AT_ENTER, AT_RETURN, AT_EXIT, READING_POINT_COUNT };
+
+// What each kind of hook adds to each counter, before and after its reading. Only the sum of one
+// hook's `after` and the next one's `before` is measured, so either may be negative.
+struct hook_costs {
+    int32_t before[READING_POINT_COUNT][COUNTER_LIMIT];
+    int32_t after[READING_POINT_COUNT][COUNTER_LIMIT];
+    int32_t after_slow_path[READING_POINT_COUNT][COUNTER_LIMIT]; // From its last reading on.
+};
+
+enum { COSTS_UNKNOWN, COSTS_CLAIMED, COSTS_KNOWN };
+
 struct perf_counter_specs {
     uint32_t count;
     uint32_t counter_count;
-    bool everywhere; // Else only calls with ACTION_COUNT are sure to read them.
+    bool everywhere;      // Else only calls with ACTION_COUNT are sure to read them.
+    uint8_t corrected;    // A bit for each counter that counts the hooks' own instructions' work.
+    uint8_t reading_bits; // A reading is right in this many of its low bits.
     struct perf_counter_spec items[PERF_COUNTER_LIMIT];
+    _Atomic uint32_t costs_state; // The first process that has measured them fills them in.
+    struct hook_costs costs;
 };
+
+// How much a counter has grown between two readings. Negative if it seems to have fallen.
+static inline int64_t reading_growth(uint64_t from, uint64_t to, unsigned reading_bits)
+{
+    unsigned unused_bits = (64 - reading_bits) % 64;
+    return (int64_t)((to - from) << unused_bits) >> unused_bits;
+}
 _Static_assert(sizeof(struct perf_counter_specs) <= LEAST_PAGE_BYTES, "the specs are one page");
 
 // ---- Arc tables
@@ -477,6 +503,8 @@ enum {
     RAW_STAMP_MASK = (1 << RAW_STAMP_BITS) - 1,
     RAW_FUNCTION_MASK = (1 << RAW_FUNCTION_BITS) - 1,
     RAW_STAMP = 0x5a4,
+    RAW_READING_STAMP =
+        0x5c0, // In its place, plus four times an enum reading_point, if it has readings.
     RAW_LAP_MASK = 3,
     RAW_TAG_MASK = UINT16_MAX & ~RAW_LAP_MASK, // Leaves what RAW_TAG() gives.
     RING_MIN_EVENTS = 1 << 10,
@@ -505,6 +533,9 @@ static inline uint64_t raw_place(uintptr_t slot, uint32_t function)
 }
 
 // One thread writes and the recorder reads. Indexes only grow, and wrap by the capacity.
+//
+// After the raw events come their readings: for each, a word for every PERF_COUNTER_PMC. A hook
+// writes them before it knows that there is room, so one place is always left free.
 struct ring {
     _Alignas(64) _Atomic uint64_t head;     // The next raw event to write.
     _Alignas(64) _Atomic uint64_t consumed; // Written by the recorder.
@@ -517,9 +548,19 @@ static inline uint32_t ring_number(uint64_t offset)
     return offset / LEAST_PAGE_BYTES;
 }
 
-// The largest power of two that fits.
-static inline uint64_t ring_capacity(uint64_t size_bytes)
+static inline size_t ring_event_bytes(const struct session_settings *settings)
 {
-    return 1ULL << (63 -
-                    __builtin_clzll((size_bytes - sizeof(struct ring)) / sizeof(struct raw_event)));
+    return sizeof(struct raw_event) + settings->reading_count * sizeof(uint64_t);
+}
+
+// The largest power of two that fits.
+static inline uint64_t ring_capacity(uint64_t size_bytes, const struct session_settings *settings)
+{
+    return 1ULL << (63 - __builtin_clzll((size_bytes - sizeof(struct ring)) /
+                                         ring_event_bytes(settings)));
+}
+
+static inline uint64_t *ring_readings(struct ring *ring, uint64_t capacity)
+{
+    return (uint64_t *)&ring->raw_events[capacity];
 }

@@ -56,8 +56,30 @@ SAME(SESSION_NEEDS_RESYNC, offsetof(struct session, needs_resync));
 SAME(SESSION_TICK, offsetof(struct session, tick));
 SAME(SETTINGS_FILTERED, offsetof(struct session_settings, filtered));
 SAME(THREAD_IS_WATCHFUL, offsetof(struct thread, is_watchful));
-SAME(SESSION_DISABLED + 4, offsetof(struct session, counts_arcs));
+SAME(SESSION_READS_PMCS, offsetof(struct session, reads_pmcs));
+SAME(SESSION_DISABLED + 2, offsetof(struct session, counts_arcs));
 SAME(THREAD_SHARED, offsetof(struct thread, shared));
 SAME(TAG_VALUE, RAW_TAG(RAW_VALUE));
 SAME(VALUE_LABEL_SHIFT, RAW_TICKS_SHIFT + 2);
 SAME(WRITER_TICK_MASK, offsetof(struct ring_writer, tick_mask));
+
+SAME(WRITER_READING_BYTES, offsetof(struct ring_writer, reading_bytes));
+SAME(WRITER_READINGS, offsetof(struct ring_writer, readings));
+SAME(WRITER_HAS_READING, offsetof(struct ring_writer, has_reading));
+SAME(WRITER_PMCS, offsetof(struct ring_writer, pmcs));
+SAME(PMC_PAGE, offsetof(struct pmc, page));
+SAME(PMC_BIAS, offsetof(struct pmc, bias));
+SAME(PMC_BYTES, sizeof(struct pmc));
+SAME(PMC_BYTES, sizeof *(struct pmc_list){0}.states);
+SAME(PMC_MAY_BE_OFF, offsetof(struct pmc_list, states));
+SAME(PMC_LIMIT, PERF_COUNTER_LIMIT);
+SAME(PAGE_LOCK, offsetof(struct perf_event_mmap_page, lock));
+SAME(PAGE_INDEX, offsetof(struct perf_event_mmap_page, index));
+SAME(PAGE_OFFSET, offsetof(struct perf_event_mmap_page, offset));
+
+#define READ_TAG(kind, point) ((kind) << RAW_STAMP_BITS | (RAW_READING_STAMP + 4 * (point)))
+SAME(TAG_READ_MCOUNT, READ_TAG(RAW_CALL, AT_MCOUNT));
+SAME(TAG_READ_FENTRY, READ_TAG(RAW_CALL, AT_FENTRY));
+SAME(TAG_READ_ENTER, READ_TAG(RAW_CALL, AT_ENTER));
+SAME(TAG_READ_RETURN, READ_TAG(RAW_RETURN, AT_RETURN));
+SAME(TAG_READ_EXIT, READ_TAG(RAW_EXIT, AT_EXIT));

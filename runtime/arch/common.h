@@ -38,7 +38,11 @@ void arch_hook_exit(void *function, void *returns_to);
 long arch_call_libc(const void *function, long first, long second);
 
 // Writes the stub that will run at `address`.
-void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address);
+void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address, void (*hook)(void));
+
+// The hooks that it may call. The second reads the hardware counters.
+void arch_return_entry(void) INTERNAL;
+void arch_return_reading(void) INTERNAL;
 
 // How far the branch of a patch can lead.
 uintptr_t arch_patch_reach(const struct patch *patch);

@@ -29,17 +29,43 @@ struct counter_guard {
     struct counter_guard *next;
 };
 
+// The hardware counters that a hook reads, one for each reading. The first with no page ends them,
+// and its `bias` is the guards that the hook must check too.
+struct pmc_list {
+    struct pmc {
+        const struct perf_event_mmap_page *page;
+        uint64_t bias; // Leaves out what the slow path has counted.
+    } items[PERF_COUNTER_LIMIT + 1];
+    struct {
+        uint64_t may_be_off; // It belongs to another type of core.
+        uint64_t unused;
+    } states[PERF_COUNTER_LIMIT];
+};
+
 // The writer's view of one ring. A forked child sees it zeroed, and so never writes to it.
 struct ring_writer {
     uint64_t limit; // The fast path writes below this index only.
     struct ring *ring;
-    uint64_t mask; // The ring's raw event count, less one.
+    uint64_t mask;          // The ring's raw event count, less one.
+    uint64_t reading_bytes; // For each of those.
+    uint64_t *readings;
     struct counter_guard *guards;
     _Atomic uintptr_t arc_table; // For the fast path: see arc_counts.c. 0 for none.
     uint64_t tick_mask;          // All ones if a coarse clock's tick will do for the time; else 0.
+    uint64_t has_reading; // The hook that has just gone the slow path has left one at the head.
+    struct pmc_list pmcs;
     uint64_t offset;
     bool may_grow;
 };
+
+static inline void writer_use_ring(struct ring_writer *writer, struct ring *ring, uint64_t capacity,
+                                   size_t reading_count)
+{
+    writer->ring = ring;
+    writer->mask = capacity - 1;
+    writer->reading_bytes = reading_count * sizeof *writer->readings;
+    writer->readings = ring_readings(ring, capacity);
+}
 
 struct thread {
     struct frame *top; // NULL until the thread's first call; then `writer` is set too.

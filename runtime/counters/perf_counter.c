@@ -89,21 +89,47 @@ void perf_counter_close(struct perf_counter *perf, bool mapped)
     perf->id = 0;
 }
 
-int perf_counter_read(const struct perf_counter *perf, const bool *alive, uint64_t *sum)
+// One that is in no group reads as a group of one. A member that the program closes leaves it.
+static void read_group(struct perf_counter perf_counters[PERF_COUNTER_LIMIT], size_t leader)
 {
+    struct {
+        uint64_t count;
+        uint64_t values[PERF_COUNTER_LIMIT];
+    } group = {0};
+    int error = !has_descriptor(&perf_counters[leader]) ? (sandbox_entry ? EPERM : EBADF)
+                : SYS(read, perf_counters[leader].fd, &group, sizeof group) <= 0 ? EBUSY
+                                                                                 : 0;
+    size_t count = 0;
+    for (size_t i = leader; i < PERF_COUNTER_LIMIT; i++)
+        count += perf_counters[i].id && perf_counters[i].spec->leader == leader;
+    error = error || count == group.count ? error : EBADF;
+    for (size_t i = leader, at = 0; at < count; i++) {
+        if (perf_counters[i].id && perf_counters[i].spec->leader == leader) {
+            perf_counters[i].group_error = error;
+            perf_counters[i].group_count = group.values[at++];
+        }
+    }
+}
+
+int perf_counter_read(struct perf_counter perf_counters[PERF_COUNTER_LIMIT], size_t index,
+                      const bool *alive, uint64_t *sum)
+{
+    struct perf_counter *perf = &perf_counters[index];
     uint64_t count = 0;
     int error = 0;
-    if (perf->id)
-        error = !has_descriptor(perf) ? (sandbox_entry ? EPERM : EBADF)
-                : SYS(read, perf->fd, &count, sizeof count) != sizeof count ? EBUSY
-                                                                            : 0;
-    else if (!perf->page)
+    if (perf->id && perf->spec->leader == index)
+        read_group(perf_counters, index);
+    if (perf->id) {
+        error = perf->group_error;
+        count = error ? 0 : perf->group_count;
+    } else if (!perf->page)
         error = EBADF;
     else if (perf->spec->method == PERF_COUNTER_RING)
         count = arch_guarded_load(alive, &perf->page->data_head) / sizeof(struct perf_event_header);
     else if (!pmc_read((struct pmc_access){arch_guarded_load, arch_guarded_counter}, alive,
                        perf->page, &count))
         error = ENODEV;
+    perf->is_off = error == ENODEV;
     *sum += count;
     return error;
 }

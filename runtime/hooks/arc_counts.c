@@ -80,7 +80,7 @@ static void offer_to_fast_path(const struct arc_counts *counts, size_t index)
 {
     struct ring_writer *writer = this_thread.writer;
     uintptr_t word = (uintptr_t)counts->tables[index] | (HASH_BITS - arc_table_bits(index));
-    if (writer->arc_table == word || this_thread.shared)
+    if (writer->arc_table == word || this_thread.shared || settings.reads_pmcs)
         return;
     writer->arc_table = word;
     if (!session.counts_arcs)

@@ -36,19 +36,6 @@ PROBE static uint64_t time_batch(bool instrumented)
     return connection_ticks() - start;
 }
 
-// The table that a recorder would give: one function, with a frame pointer throughout.
-static bool add_probes(void)
-{
-    uint32_t size = __stop_ftrace_probes - __start_ftrace_probes;
-    struct function_table *table = memory_take(sizeof *table + 2 * sizeof *table->rows);
-    if (!table)
-        return false;
-    table->function_count = table->slot_rule_count = 1;
-    table->rows[0] = (struct table_row){.start = 0, .size = size, .function.id = 1};
-    table->rows[1] = (struct table_row){.start = 0, .size = size, .slot = SLOT_BY_FRAME_RECORD};
-    return modules_add((uintptr_t)__start_ftrace_probes, size, table, UINT64_MAX);
-}
-
 static uint64_t median_batch(bool instrumented)
 {
     uint64_t sorted[BATCHES];
@@ -77,7 +64,9 @@ uint64_t ftrace_c_calibrate(const struct session_settings *wanted, bool instrume
                                    .rules = {SCOPE_UNLIMITED, SCOPE_UNLIMITED}});
     struct frame *frames = frames_new();
     uint64_t ticks = 0;
-    if (writer.ring && frames && add_probes()) {
+    if (writer.ring && frames &&
+        modules_add_own((uintptr_t)__start_ftrace_probes,
+                        __stop_ftrace_probes - __start_ftrace_probes, 0)) {
         for (size_t i = 0; i < RING_EVENTS_USED; i++) // Page faults are no part of a call's cost.
             ONCE(writer.ring->raw_events[i].head) = 0;
         this_thread = (struct thread){.top = frames,

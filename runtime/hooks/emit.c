@@ -13,7 +13,7 @@ enum { FIRST_LAPS = 8 };
 static bool is_full(const struct ring_writer *writer, struct ring *ring)
 {
     uint64_t consumed = ring->consumed;
-    return ring->head - consumed > writer->mask;
+    return ring->head - consumed >= writer->mask;
 }
 
 // Counts must be exact, so a thread waits for the recorder. Signal handlers may run meanwhile.
@@ -55,7 +55,7 @@ static bool swap_in(struct ring_writer *writer, struct ring *ring, uint64_t inde
 static void raise_limit(struct ring_writer *writer, struct ring *ring, uint64_t index)
 {
     uint64_t step = (writer->mask + 1) / WAKES_PER_LAP;
-    uint64_t end = ring->consumed + writer->mask + 1;
+    uint64_t end = ring->consumed + writer->mask;
     // A first ring is too small to be worth a wake: if it goes on filling, it is replaced.
     uint64_t next_wake = writer->may_grow ? end : (index | (step - 1)) + 1;
     if (settings.use_cpu_ticks && !this_thread.shared && has_restartable_sequences())

@@ -3,6 +3,7 @@
 #include <sys/gmon.h>
 
 #include "hooks/callers.h"
+#include "hooks/costs.h"
 #include "hooks/early.h"
 #include "hooks/frames.h"
 #include "hooks/links.h"
@@ -62,6 +63,7 @@ static bool is_ready(const struct site *found)
 
 void hook_mcount(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
 {
+    WHOLE_HOOK(AT_MCOUNT);
     if (!is_ready(found))
         found = prepare(
             (struct site_key){.pc = sp[-1], .returns_to = cpu_unsigned_address(fp[1]), .target = 0},
@@ -77,6 +79,7 @@ static bool is_gprof_start_up(uintptr_t pc, const uintptr_t *saved)
 
 void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t *fp)
 {
+    WHOLE_HOOK(AT_FENTRY);
     uintptr_t pc = sp[-1];
     if (!found && is_gprof_start_up(pc, sp - 1))
         return;
@@ -90,6 +93,7 @@ void hook_fentry(const struct site *found, const uintptr_t *sp, const uintptr_t 
 void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
                          const uintptr_t *fp, const struct site *found)
 {
+    WHOLE_HOOK(AT_ENTER);
     if (!is_ready(found))
         found = prepare((struct site_key){.pc = sp[-1], .returns_to = returns_to, .target = target},
                         HOOK_ENTER);
@@ -99,6 +103,12 @@ void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t
 void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
                         const uintptr_t *fp)
 {
+    WHOLE_HOOK(AT_EXIT);
+    // While disabled, it only ends a call that began before.
+    const struct frame *top = this_thread.top;
+    if (session.is_disabled && (!top || top->slot - (uintptr_t)&sp[-1] > SLOT_NEAR_BYTES ||
+                                top->site->key.target != target))
+        return;
     // The function may have dropped its frame and jumped to the hook.
     bool jumped = sp[-1] == returns_to;
     const struct site *site = prepare(
@@ -106,4 +116,10 @@ void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t 
         HOOK_EXIT);
     if (site)
         frames_exit(site, jumped ? (uintptr_t)&sp[-1] : apply(site->slot, sp, fp));
+}
+
+void hook_return(uintptr_t slot)
+{
+    WHOLE_HOOK(AT_RETURN);
+    frames_return_through_stub(slot);
 }

@@ -12,3 +12,6 @@ void hook_function_enter(uintptr_t target, uintptr_t returns_to, const uintptr_t
                          const uintptr_t *fp, const struct site *found);
 void hook_function_exit(uintptr_t target, uintptr_t returns_to, const uintptr_t *sp,
                         const uintptr_t *fp);
+
+// A function has returned to a stub.
+void hook_return(uintptr_t slot);

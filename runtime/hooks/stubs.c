@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/sandbox.h"
+#include "session/connection.h"
 
 enum {
     BATCH_BYTES = CPU_LARGEST_PAGE_BYTES > 1 << 14 ? CPU_LARGEST_PAGE_BYTES : 1 << 14,
@@ -25,7 +26,8 @@ static bool fill_batch(size_t batch)
     if (!code)
         return false;
     for (size_t at = 0; at < BATCH_BYTES; at += STUB_BYTES)
-        arch_write_stub(code + at, address + at);
+        arch_write_stub(code + at, address + at,
+                        settings.reads_pmcs ? arch_return_reading : arch_return_entry);
     if (SYS(mprotect, stub_destination(address), BATCH_BYTES, PROT_READ | PROT_WRITE) < 0 ||
         SYS(mprotect, code, BATCH_BYTES, PROT_READ | PROT_EXEC) < 0 ||
         SYS(mremap, code, BATCH_BYTES, BATCH_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, address) < 0) {

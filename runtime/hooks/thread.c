@@ -71,14 +71,14 @@ static bool buffers_open_ring(struct thread_buffers *buffers, uint64_t full_offs
     struct ring_writer *writer = ring ? memory_take_wiped(sizeof *writer) : NULL;
     if (!writer)
         return false;
-    *writer = (struct ring_writer){
-        .ring = ring,
-        .mask = ring_capacity(reply.size_bytes) - 1,
-        .guards = full_offset ? buffers->writer->guards : NULL,
-        .tick_mask = full_offset ? buffers->writer->tick_mask : 0,
-        .offset = reply.offset,
-        .may_grow = !full_offset,
-    };
+    uint64_t capacity = ring_capacity(reply.size_bytes, &settings);
+    if (full_offset)
+        *writer = *buffers->writer; // With its guards, its tick mask and its counters.
+    writer->limit = 0;
+    writer->arc_table = 0;
+    writer->offset = reply.offset;
+    writer->may_grow = !full_offset;
+    writer_use_ring(writer, ring, capacity, settings.reading_count);
     buffers->writer = writer;
     buffers->mapping = ring;
     buffers->mapping_size = reply.size_bytes;
@@ -150,7 +150,7 @@ static void start_counting(struct thread_buffers *buffers)
     memory_touch(__ehdr_start, __bss_start - __ehdr_start, false);
     memory_touch(site_buckets, sizeof site_buckets, false);
     frames_touch(this_thread.top);
-    buffers->writer->guards = counters_open(&buffers->counters);
+    counters_open(&buffers->counters, buffers->writer);
     this_thread.counters = buffers->counters;
     for (uint32_t counter = 0; !buffers->counters && counter < COUNTER_LIMIT; counter++)
         emit(RAW_COUNTER_LOST, (uint64_t)counter << RAW_COUNTER_BITS | ENOMEM);

@@ -27,7 +27,10 @@ uintptr_t patches_origin(uintptr_t address)
 
 bool patches_may_hook_return(uintptr_t returns_to)
 {
-    return !settings.patches || modules_slot_rule(returns_to - 1).base != SLOT_UNKNOWN ||
+    extern const char __ehdr_start[] INTERNAL;
+    extern const char __bss_start[] INTERNAL;
+    bool is_own = returns_to - (uintptr_t)__ehdr_start < (uintptr_t)(__bss_start - __ehdr_start);
+    return !settings.patches || is_own || modules_slot_rule(returns_to - 1).base != SLOT_UNKNOWN ||
            !connection_ask((struct request){REQUEST_GENERATED, .address = returns_to - 1}).id;
 }
 

@@ -28,8 +28,8 @@ static const struct module *find_module(uintptr_t address)
     return NULL;
 }
 
-const struct module *modules_add(uintptr_t start, size_t size, const struct function_table *table,
-                                 uint64_t table_offset)
+static const struct module *modules_add(uintptr_t start, size_t size,
+                                        const struct function_table *table, uint64_t table_offset)
 {
     struct module *module = memory_take(sizeof *module);
     if (!module)
@@ -43,6 +43,18 @@ const struct module *modules_add(uintptr_t start, size_t size, const struct func
     while (!atomic_compare_exchange_weak(&modules, &module->next, module)) {
     }
     return module;
+}
+
+// The table that a recorder would give.
+bool modules_add_own(uintptr_t start, uint32_t size, unsigned action)
+{
+    struct function_table *table = memory_take(sizeof *table + 2 * sizeof *table->rows);
+    if (!table)
+        return false;
+    table->function_count = table->slot_rule_count = 1;
+    table->rows[0] = (struct table_row){.size = size, .function = {.id = 1, .action = action}};
+    table->rows[1] = (struct table_row){.size = size, .slot = SLOT_BY_FRAME_RECORD};
+    return modules_add(start, size, table, UINT64_MAX);
 }
 
 static const struct module *ask_for_module(uintptr_t address)

@@ -14,9 +14,8 @@ struct function {
     const struct table_row *row; // Or NULL. The recorder may change it.
 };
 
-// NULL if there is no memory. `table_offset` tells one function table from another.
-const struct module *modules_add(uintptr_t start, size_t size, const struct function_table *table,
-                                 uint64_t table_offset);
+// Makes code of the runtime's own known as one function, with a frame record throughout.
+bool modules_add_own(uintptr_t start, uint32_t size, unsigned action);
 
 // The function at an address. With `may_ask`, the recorder is asked about code that is new.
 struct function modules_function_if(uintptr_t address, bool may_ask);

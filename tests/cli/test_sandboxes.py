@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from support import MACHINE, ROOT, TOOL, Case
+from support import MACHINE, ROOT, TOOL, Case, only_on
 
 LEAVES = "void leaf(void) {} int main(void) { for (int i = 0; i < 1000; i++) leaf(); }"
 SLEEPER = "#include <unistd.h>\n void nap(void) { usleep(200000); } int main(void) { nap(); }"
@@ -55,6 +55,7 @@ class Seccomp(Sandboxed):
 
     def test_children_obey_the_filter_too(self):
         loaders = {"openat", "pread64", "read", "mmap", "mprotect", "munmap", "close"}
+        loaders |= {"faccessat"} if MACHINE == "aarch64" else set()
         forbidden = self.numbers(*runtime_calls() - loaders)
         self.tool("record", "./confine", "kill", forbidden, "./app")
         self.assertEqual(self.calls()["leaf"], 1000)
@@ -78,6 +79,7 @@ class Seccomp(Sandboxed):
             self.assert_gap(result, f"tracing stopped early in '.*confine': .*{cause}")
             self.assertEqual(self.calls(), {"main": 1, "early": 1})
 
+    @only_on("x86_64", "PR_SET_TSC")
     def test_the_monotonic_clock_works_without_the_cpus(self):
         self.assert_whole(self.tool("record", "--clock=mono", "./confine", "no-clock", ""),
                           late=10000)

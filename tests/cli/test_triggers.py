@@ -3,7 +3,7 @@
 import json
 import signal
 
-from support import ROOT, Case
+from support import MACHINE, ROOT, Case
 
 NEST = """
     #include <unistd.h>
@@ -67,7 +67,8 @@ class Triggers(Case):
     def test_entry_only_leaves_the_return_address_alone(self):
         self.build("void *where(void) { return __builtin_return_address(0); }\n"
                    "int main(void) { return (char *)where() - (char *)main > 99UL; }")
-        self.tool("record", "./app", status=1)
+        # On AArch64 it has read the link before the hook.
+        self.tool("record", "./app", status=int(MACHINE == "x86_64"))
         self.tool("record", "-T", "where@entry_only", "./app")
         self.assertEqual(self.paths(), {"main": 1, "main;where": 1})
 

@@ -122,9 +122,10 @@ static void add_counters(struct fake *fake, char *name)
 {
     static char *const states[] = {"cpu", "blocked", "preempted"};
     for (size_t i = 0; i < (*name ? 1 : COUNT_OF(states)); i++)
-        writer_record(&fake->writer, RECORD_COUNTER, ++fake->counter_count,
-                      &(struct counter_record){*name ? name : states[i], name, NULL,
-                                               *name ? COUNTER_EVENTS : COUNTER_RUNNING + i});
+        writer_record(
+            &fake->writer, RECORD_COUNTER, ++fake->counter_count,
+            &(struct counter_record){*name ? name : states[i], name, NULL,
+                                     .kind = *name ? COUNTER_EVENTS : COUNTER_RUNNING + i});
 }
 
 static void add_note(struct fake *fake, char *text)

@@ -5,7 +5,7 @@
 
 #define FIELD(name) offsetof(struct record_options, name)
 
-static struct error *parse_repeated(UNUSED const char *text, void *field)
+struct error *parse_repeated(UNUSED const char *text, void *field)
 {
     ++*(int *)field;
     return NULL;
@@ -35,6 +35,8 @@ const struct option_group record_option_group = OPTION_GROUP(
     "Recording",
     {"event", 'e', parse_strings, FIELD(events), "EVENT,...",
      "Store these counters' changes over every call; 'ftrace-c list' shows the events"},
+    {"metrics", 'M', parse_strings, FIELD(metrics), "NAME,...",
+     "Count the events of these metrics, and show them: ipc, branches, cache, l1, tlb or topdown"},
     {"count-in", 0, parse_strings, FIELD(count_in), "PATTERN",
      "Read the counters only in these functions"},
     {"sched", 0, parse_flag, FIELD(follows_switches), NULL,

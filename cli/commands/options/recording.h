@@ -7,6 +7,9 @@
 extern const struct option_group record_option_group, patch_option_group, value_option_group,
     extra_option_group, keep_option_group, mode_option_group;
 
+// Counts how often an option is given, in an int.
+struct error *parse_repeated(const char *text, void *field);
+
 // The first four, for a `type` that has a struct record_options as `record`.
 // clang-format off
 #define RECORDING_OPTION_USES(type)                                                                \

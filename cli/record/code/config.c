@@ -1,16 +1,42 @@
 #include "record/code/config.h"
 
+#include "perf/metric_events.h"
+#include "perf/open.h"
 #include "perf/switches.h"
 
-void config_init(struct record_config *config, const struct record_options *options,
+// NULL unless a plain --profile could not sample, as the system forbids every perf event.
+static char *find_sampling_denial(const struct record_options *options)
+{
+    bool is_plain = options->profiles && !options->sample_hz && !options->sample_event &&
+                    !options->counts && !options->brief_ns && !options->summary &&
+                    !options->ring_bytes && !options->limit_bytes && !options->clock.tick_ns;
+    AUTO(events_fini) event_spec_vec events = {0};
+    AUTO(perf_close_all) id_vec fds = {0};
+    AUTO(error_drop) struct error *error = is_plain ? events_parse("cpu-clock", &events) : NULL;
+    if (events.count && !error)
+        error = perf_try_event(events.items, &(bool){0}, &fds);
+    return error ? string_copy(error->message) : NULL;
+}
+
+void config_init(struct record_config *config, const struct record_options *asked,
                  const struct filter_options *filters)
 {
+    struct record_options changed = *asked;
+    const struct record_options *options = &changed;
+    char *denial = find_sampling_denial(asked);
+    if (denial) {
+        changed.profiles = false;
+        changed.summary = true;
+        changed.clock.tick_ns = DEFAULT_TICK_NS;
+    }
+
     // Counting is the least that a hook can do, so sampling implies it.
     bool samples = options->profiles || options->sample_hz || options->sample_event;
     bool counts_only = samples || options->counts;
     *config = (struct record_config){
         .options = *options,
         .filters = *filters,
+        .sampling_denial = denial,
         .mode = (samples ? MODE_SAMPLED : 0) | (counts_only ? MODE_COUNTED : 0) |
                 (options->brief_ns ? MODE_ADAPTIVE : 0) | (options->summary ? MODE_SUMMARY : 0) |
                 (options->ring_bytes ? MODE_RING : 0),
@@ -28,6 +54,7 @@ void config_init(struct record_config *config, const struct record_options *opti
 void config_fini(struct record_config *config)
 {
     perf_counters_fini(&config->perf_counters);
+    free(config->sampling_denial);
 }
 
 static struct error *check_mode(const struct record_config *config,
@@ -44,19 +71,24 @@ static struct error *check_mode(const struct record_config *config,
     if (!config->allows_toggles && (rules->active || config->starts_with_toggles))
         return error_new("this mode counts every call; leave out filters and pauses, and give "
                          "filters when reading");
-    if (config->counts_only &&
-        (options->events.count || options->follows_switches || options->heap || config->has_values))
-        return error_new("-e, --sched, --heap and values need timed calls; leave them out, or try "
-                         "--sample-event EVENT or --adaptive");
+    if (config->counts_only && (options->events.count || options->metrics.count ||
+                                options->follows_switches || options->heap || config->has_values))
+        return error_new(
+            "-e, -M, --sched, --heap and values need timed calls; leave them out, or try "
+            "--sample-event EVENT or --adaptive");
     return NULL;
 }
 
 static struct error *choose_counters(struct record_config *config, const char *program)
 {
     const struct record_options *options = &config->options;
+    AUTO(strings_fini) string_vec lists = {0};
+    VEC_EACH(list, &options->events)
+        VEC_PUSH(&lists, string_copy(*list));
+    TRY(metric_events_add(&options->metrics, &lists));
     if (options->totals)
-        TRY(run_totals_choose(options->totals, &options->events));
-    const string_vec *events = options->totals ? &options->totals->per_call : &options->events;
+        TRY(run_totals_choose(options->totals, &lists));
+    const string_vec *events = options->totals ? &options->totals->per_call : &lists;
     if (options->count_in.count && !events->count && !options->heap)
         return error_new("--count-in needs something to count; add -e EVENT");
     TRY(perf_counters_init(&config->perf_counters, events, program));

@@ -19,6 +19,7 @@ struct record_options {
     int verbosity;
     string_vec debug_directories;
     string_vec events;
+    string_vec metrics;
     string_vec count_in;
     bool follows_switches;
     struct value_options values;
@@ -53,6 +54,7 @@ struct record_config {
     bool starts_with_toggles; // An option may turn recording on or off.
     bool catches_signals;
     bool has_values;
+    char *sampling_denial; // If it is set, --profile is a summary by the coarse clock instead.
     struct perf_counters perf_counters; // The trace's first counters. The heap's come next.
 };
 

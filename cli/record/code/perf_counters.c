@@ -1,5 +1,6 @@
 #include "record/code/perf_counters.h"
 
+#include <cpu.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/hw_breakpoint.h>
@@ -65,13 +66,6 @@ static struct error *aim_breakpoint(struct event_spec *event, const char *progra
 }
 
 // Events in registers form one pinned group for each type of core, so that all count all the time.
-static uint32_t core_type(const struct perf_event_attr *attr)
-{
-    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-    uint32_t type = is_generic ? attr->config >> PERF_PMU_TYPE_SHIFT : attr->type;
-    return type ? type : PERF_TYPE_RAW;
-}
-
 static void add_perf_counter(struct perf_counter_specs *specs, const struct event_spec *event,
                              struct perf_event_attr attr)
 {
@@ -82,14 +76,17 @@ static void add_perf_counter(struct perf_counter_specs *specs, const struct even
                                      .on_some_cores = event->on_some_cores,
                                      .has_variable = event->variable != NULL};
     spec.attr.size = sizeof spec.attr;
+    spec.attr.read_format = PERF_FORMAT_GROUP;
     if (event->adds_one) {
         spec.method = PERF_COUNTER_RING;
         spec.attr.sample_period = 1;
     } else if (event->uses_pmc) {
         spec.method = PERF_COUNTER_PMC;
+        spec.attr.config1 = cpu_ask_for_user_reads(attr.config1);
+        specs->corrected |= 1U << specs->counter_count;
         for (uint32_t i = specs->count; i-- > 0;)
             if (specs->items[i].method == PERF_COUNTER_PMC &&
-                core_type(&specs->items[i].attr) == core_type(&attr))
+                pmu_group_of(&specs->items[i].attr) == pmu_group_of(&attr))
                 spec.leader = i;
         spec.attr.pinned = spec.leader == specs->count;
     }
@@ -113,7 +110,7 @@ static struct error *add_event(struct perf_counters *counters, struct event_spec
     if (narrowed && !event->is_time) // Clocks pay no heed to modes.
         VEC_PUSH(&remarks, string_copy("user mode only, because of perf_event_paranoid"));
     if (event->on_some_cores)
-        VEC_PUSH(&remarks, string_copy("on one type of core only"));
+        VEC_PUSH(&remarks, coverage_init(&counters->coverages[specs->counter_count], event));
     VEC_PUSH(&counters->remarks, strings_join(&remarks, "; "));
     VEC_EACH(attr, &event->attrs)
         add_perf_counter(specs, event, *attr);
@@ -121,13 +118,40 @@ static struct error *add_event(struct perf_counters *counters, struct event_spec
     return NULL;
 }
 
-static bool allows_rdpmc(int fd)
+// Where user reads are off, a page may still claim them; then no event has a register's number.
+static void choose_reading(struct perf_counters *counters, const id_vec *fds)
 {
-    struct perf_event_mmap_page *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
-    bool allowed = page != MAP_FAILED && page->cap_user_rdpmc;
-    if (page != MAP_FAILED)
-        munmap(page, getpagesize());
-    return allowed;
+    struct perf_counter_specs *specs = &counters->specs;
+    bool is_allowed = true;
+    bool has_index = false;
+    specs->reading_bits = 64;
+    for (uint32_t i = 0; i < specs->count; i++) {
+        if (specs->items[i].method != PERF_COUNTER_PMC)
+            continue;
+        struct perf_event_mmap_page *page =
+            mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, (int)fds->items[i], 0);
+        is_allowed &=
+            page != MAP_FAILED && page->cap_user_rdpmc && cpu_reading_bits(page->pmc_width);
+        if (is_allowed) {
+            has_index |=
+                page->index || (specs->items[i].on_some_cores && CPU_PAGE_TELLS_OF_USER_READS);
+            specs->reading_bits = MIN(specs->reading_bits, cpu_reading_bits(page->pmc_width));
+        }
+        if (page != MAP_FAILED)
+            munmap(page, getpagesize());
+    }
+    bool needs_kernel = false;
+    VEC_EACH(event, &counters->events)
+        needs_kernel |= event->is_derived;
+    if (!specs->corrected || (is_allowed && has_index && !needs_kernel))
+        return;
+    for (uint32_t i = 0; i < specs->count; i++)
+        if (specs->items[i].method == PERF_COUNTER_PMC)
+            specs->items[i].method = PERF_COUNTER_READ;
+    if (!needs_kernel)
+        counters->slowness =
+            string_copy("user reads of the hardware counters are off, so each call costs system "
+                        "calls; turn them on with '" CPU_USER_READS_COMMAND "' as root");
 }
 
 // Opens all at once, as each thread will. A pinned group that does not fit reads as empty.
@@ -148,14 +172,13 @@ static struct error *try_together(struct perf_counters *counters)
             return error_errno("event '%s' cannot be opened", name);
         if (spec->method != PERF_COUNTER_PMC)
             continue;
-        if (fd < 0 || read((int)fds.items[spec->leader], &(uint64_t){0}, sizeof(uint64_t)) <= 0)
+        uint64_t group[1 + PERF_COUNTER_LIMIT];
+        if (fd < 0 || read((int)fds.items[spec->leader], group, sizeof group) <= 0)
             return error_new("event '%s': too many hardware events for one group on this CPU; "
-                             "record the rest in another run, or free a register with 'sysctl "
-                             "kernel.nmi_watchdog=0'",
+                             "record the rest in another run" CPU_REGISTER_ADVICE,
                              name);
-        if (!allows_rdpmc(fd))
-            spec->method = PERF_COUNTER_READ;
     }
+    choose_reading(counters, &fds);
     return NULL;
 }
 
@@ -177,6 +200,9 @@ void perf_counters_fini(struct perf_counters *counters)
 {
     events_fini(&counters->events);
     strings_fini(&counters->remarks);
+    free(counters->slowness);
+    for (size_t i = 0; i < COUNTER_LIMIT; i++)
+        coverage_fini(&counters->coverages[i]);
     perf_close_all(&counters->fds);
 }
 

@@ -3,6 +3,7 @@
 
 #include <ftrace-c/session.h>
 
+#include "perf/coverage.h"
 #include "perf/event.h"
 #include "trace/records.h"
 
@@ -17,6 +18,9 @@ struct perf_counters {
     string_vec remarks; // By event: what is not counted, or "".
     struct perf_counter_specs specs;
     struct variable variables[PERF_COUNTER_LIMIT];
+    struct coverage coverages[COUNTER_LIMIT];
+    size_t corrections[COUNTER_LIMIT]; // By event: the trace's counter for that, if it has one.
+    char *slowness; // Why hardware events take a system call, and the fix; or NULL.
     id_vec fds;
 };
 

@@ -17,8 +17,9 @@ struct drain_context {
     struct code *code;
     struct registry *registry;
     struct clock clock;
-    struct ticker *ticker;   // Or NULL.
-    size_t followed_threads; // Those with open switches.
+    struct ticker *ticker;                         // Or NULL.
+    const struct perf_counter_specs *shared_specs; // In the session, for the costs; or NULL.
+    size_t followed_threads;                       // Those with open switches.
 
     uint64_t text_count;    // Of the strings that ended threads have read.
     uint64_t all_paused_ns; // As in the end record.
@@ -50,6 +51,10 @@ struct thread_decoder {
     struct thread_info *info;
     struct stack stack; // It has the output.
     uint64_t counter_values[LIMIT_COUNTERS];
+    struct reading {
+        uint64_t value;     // As it was read.
+        int64_t cost_after; // Of the hook that read it.
+    } readings[COUNTER_LIMIT];
     struct switches switches;
     struct arc_counts arc_counts;
     struct pending_args pending;

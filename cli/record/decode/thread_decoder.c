@@ -2,6 +2,7 @@
 
 #include "record/decode/allocations.h"
 #include "record/decode/fast_path.h"
+#include "record/decode/readings.h"
 #include "record/decode/waits.h"
 
 void thread_decoder_init(struct thread_decoder *decoder, struct drain_context *context,
@@ -17,18 +18,6 @@ void thread_decoder_fini(struct thread_decoder *decoder)
     stack_fini(&decoder->stack);
     pending_args_fini(&decoder->pending);
     payloads_fini(&decoder->payloads);
-}
-
-static void take_counter_value(struct thread_decoder *decoder, struct raw_event raw)
-{
-    size_t counter = raw.body >> RAW_COUNTER_BITS;
-    uint64_t number = raw.body % (1ULL << RAW_COUNTER_BITS);
-    if (counter >= decoder->context->config->perf_counters.events.count)
-        return;
-    bool lost = raw_kind(raw) == RAW_COUNTER_LOST;
-    if (lost)
-        decoder->context->loss_causes[counter] = (uint8_t)number;
-    thread_decoder_set_counter(decoder, counter, lost ? COUNTER_LOST : number);
 }
 
 static void take_notice(struct thread_decoder *decoder, struct raw_event raw)
@@ -85,7 +74,7 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
         (has_slot && !in_order && !stack_owns(&decoder->stack, raw_return_slot(raw))))
         return false;
     if (kind >= RAW_COUNTER) {
-        take_counter_value(decoder, raw);
+        readings_take_value(decoder, raw);
         return true;
     }
     if (kind == RAW_VALUE) {
@@ -119,8 +108,8 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
     return true;
 }
 
-size_t thread_decoder_take(struct thread_decoder *decoder, const struct raw_event *raw_events,
-                           size_t count, bool in_order)
+static size_t take_without_readings(struct thread_decoder *decoder,
+                                    const struct raw_event *raw_events, size_t count, bool in_order)
 {
     struct code *code = decoder->context->code;
     const struct interpreter values = {.fetch_lists = &code->fetch_lists,
@@ -143,6 +132,25 @@ size_t thread_decoder_take(struct thread_decoder *decoder, const struct raw_even
     } while (raw_kind(raw_events[taken++]) != RAW_TOGGLE);
     if (taken)
         decoder->leaving = raw_kind(raw_events[taken - 1]) == RAW_LEAVING;
+    return taken;
+}
+
+size_t thread_decoder_take(struct thread_decoder *decoder, const struct raw_event *raw_events,
+                           const volatile uint64_t *readings, size_t count, bool in_order)
+{
+    size_t reading_count = decoder->context->code->map.shm->settings.reading_count;
+    if (!reading_count)
+        return take_without_readings(decoder, raw_events, count, in_order);
+    size_t taken = 0;
+    do {
+        struct raw_event raw = raw_events[taken];
+        if (raw_reading_point(raw) < READING_POINT_COUNT) {
+            readings_take(decoder, raw_reading_point(raw), readings + taken * reading_count);
+            raw.head = (raw.head & ~(uint64_t)RAW_STAMP_MASK) | RAW_STAMP;
+        }
+        if (!take_without_readings(decoder, &raw, 1, in_order))
+            break;
+    } while (raw_kind(raw_events[taken++]) != RAW_TOGGLE && taken < count);
     return taken;
 }
 

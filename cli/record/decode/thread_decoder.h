@@ -11,7 +11,7 @@ void thread_decoder_fini(struct thread_decoder *decoder);
 // Returns how many it took. It stops after a RAW_TOGGLE, before a RAW_THREAD and, unless
 // `in_order`, before one that needs the raw events of the whole process in time order.
 size_t thread_decoder_take(struct thread_decoder *decoder, const struct raw_event *raw_events,
-                           size_t count, bool in_order);
+                           const volatile uint64_t *readings, size_t count, bool in_order);
 
 // Closes its open calls as cut, or opens them again, with no change to its stack.
 void thread_decoder_restate(struct thread_decoder *decoder, bool opens);

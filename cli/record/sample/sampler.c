@@ -10,10 +10,13 @@
 
 #include "base/monotonic.h"
 #include "base/text.h"
+#include "perf/coverage.h"
 #include "perf/open.h"
 #include "perf/sampling.h"
+#include "record/sample/kernel_frames.h"
 #include "record/sample/sampled.h"
 #include "record/sample/stack_names.h"
+#include "record/sample/weights.h"
 #include "symbols/libraries.h"
 
 struct sampled_process {
@@ -46,8 +49,11 @@ struct sampler {
     VEC(struct followed_thread *) threads; // NULL once one has ended.
     struct namer namer;
     struct named_stack stack;
-    uint32_t kernel; // These two are functions, made when they are first needed.
-    uint32_t cut;
+    struct kernel_frames kernel;
+    struct weights weights;
+    struct coverage coverage;
+    char *cores;                  // Those that have the event, if not all do.
+    uint32_t cut;                 // A function, made when it is first needed.
     struct map hits_by_place;     // To an index in `hits`, plus one.
     VEC(struct hits_record) hits; // Since they were last written.
 };
@@ -106,6 +112,13 @@ struct error *sampler_new(const struct record_options *options, struct code *cod
         error = open_event(sampler, "cpu-clock");
     }
     TRY(error_within(error, "cannot sample"));
+    const struct event_spec *event = sampler->events.items;
+    if (sampler->totals.is_time && !event->is_time)
+        weights_init(&sampler->weights, event);
+    if (event->on_some_cores)
+        sampler->cores = coverage_init(&sampler->coverage, event);
+    if (sampler->totals.sees_kernel)
+        kallsyms_read(&sampler->kernel.kallsyms);
     if (!sampler->totals.is_time)
         writer_record(registry->writer, RECORD_COUNTER, 1,
                       &(struct counter_record){.name = sampler->totals.event});
@@ -121,6 +134,9 @@ void sampler_free(struct sampler *sampler)
     map_fini(&sampler->by_tid);
     vec_fini(&sampler->threads);
     namer_fini(&sampler->namer);
+    kernel_frames_fini(&sampler->kernel);
+    coverage_fini(&sampler->coverage);
+    free(sampler->cores);
     perf_close_all(&sampler->tried_fds);
     vec_fini(&sampler->stack.functions);
     map_fini(&sampler->hits_by_place);
@@ -275,10 +291,11 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     if (!period || !thread ||
         !thread->process->maps.regions.count) // In the middle of an exec or an exit.
         return;
-    // The kernel varies the period of an event other than a clock until it finds the rate.
+    // Times mean nothing with other events, and only keep the samples in order.
     uint64_t since_ns = origin.time_ns - MIN(thread->previous_ns, origin.time_ns);
-    uint64_t ns = sampler->events.items->is_time
-                      ? period
+    uint64_t ns = sampler->events.items->is_time ? period
+                  : sampler->totals.is_time
+                      ? weights_time_ns(&sampler->weights, &sampler->rings, period)
                       : MIN(since_ns, 1000000000 / sampler->totals.rate_hz);
     thread->previous_ns = origin.time_ns;
 
@@ -298,14 +315,10 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     }
     if (!stack->is_whole)
         VEC_PUSH(functions, pseudo_function(sampler, &sampler->cut, "[unknown callers]"));
-    if (is_users) {
+    if (is_users)
         add_hit(sampler, stack->leaf, stack->leaf_offset);
-    } else {
-        VEC_PUSH(functions, 0);
-        memmove(functions->items + 1, functions->items,
-                (functions->count - 1) * sizeof *functions->items);
-        functions->items[0] = pseudo_function(sampler, &sampler->kernel, "[kernel]");
-    }
+    else
+        kernel_frames_add(&sampler->kernel, sampler->code_map, &sample, functions);
     sampler->totals.samples++;
     sampler->totals.cut_samples += !stack->is_whole;
     if (!thread->sampled.encoder.writer)
@@ -393,7 +406,16 @@ void sampler_finish(struct sampler *sampler)
             "low; lower "
             "the rate, or raise 'ulimit -l'",
             text_count(MAX(sampler->lost_records, 1)).text);
-    note_missed_time(sampler, notes);
+    AUTO_FREE char *share = coverage_describe(&sampler->coverage);
+    if (sampler->cores)
+        notes_add(notes, 0, "samples were taken %s%s%s", sampler->cores, share ? ", " : "",
+                  share ? share : "");
+    else
+        note_missed_time(sampler, notes);
+    if (sampler->kernel.root && !sampler->kernel.kallsyms.symbols.count)
+        notes_add(notes, 0,
+                  "the kernel's functions have no names, as /proc/kallsyms hides them; record as "
+                  "root, or run 'sysctl kernel.kptr_restrict=0' as root");
     if (sampler->was_throttled)
         notes_add_gap(notes,
                       "the kernel held the sampling back, so times are too low; lower the rate");

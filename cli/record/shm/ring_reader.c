@@ -10,7 +10,7 @@ enum {
 
 static struct extent take_ring(struct shm *shm, uint64_t capacity)
 {
-    return shm_take(shm, sizeof(struct ring) + capacity * sizeof(struct raw_event));
+    return shm_take(shm, sizeof(struct ring) + capacity * ring_event_bytes(&shm->settings));
 }
 
 static struct ring *ring_in(const struct shm *shm, struct extent extent)
@@ -22,7 +22,8 @@ static void use_ring(struct ring_reader *reader, const struct shm *shm, struct e
 {
     reader->extent = extent;
     reader->ring = ring_in(shm, extent);
-    reader->capacity = ring_capacity(extent.size_bytes);
+    reader->capacity = ring_capacity(extent.size_bytes, &shm->settings);
+    reader->reading_count = shm->settings.reading_count;
     reader->consumed = reader->head = 0;
 }
 
@@ -48,7 +49,7 @@ struct extent ring_reader_grow(struct ring_reader *reader, struct shm *shm)
     uint64_t budget = MIN(BUDGET_BYTES, shm->size_bytes / 2);
     uint64_t capacity = LARGE_EVENTS;
     while (capacity > MEDIUM_EVENTS &&
-           shm->used_bytes + capacity * sizeof(struct raw_event) > budget)
+           shm->used_bytes + capacity * ring_event_bytes(&shm->settings) > budget)
         capacity /= 2;
     if (shm->used_bytes < shm->size_bytes / 2)
         reader->successor = take_ring(shm, capacity);
@@ -82,6 +83,12 @@ const struct raw_event *ring_reader_view(const struct ring_reader *reader, size_
     uint64_t start = reader->consumed & (reader->capacity - 1);
     *count = MIN(MIN(*count, reader->head - reader->consumed), reader->capacity - start);
     return &reader->ring->raw_events[start];
+}
+
+const volatile uint64_t *ring_reader_readings(const struct ring_reader *reader)
+{
+    return ring_readings(reader->ring, reader->capacity) +
+           (reader->consumed & (reader->capacity - 1)) * reader->reading_count;
 }
 
 size_t ring_reader_peek(const struct ring_reader *reader, struct raw_event *raw_events,

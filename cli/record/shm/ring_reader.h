@@ -9,6 +9,7 @@ struct ring_reader {
     struct extent outgrown;
     struct ring *ring;
     uint64_t capacity;
+    size_t reading_count;
     uint64_t consumed;
     uint64_t head; // As of ring_reader_refresh().
 };
@@ -26,6 +27,9 @@ bool ring_reader_refresh(struct ring_reader *reader, struct shm *shm, bool final
 
 // The next raw events where they lie, and may still change. Lowers `*count` to how many there are.
 const struct raw_event *ring_reader_view(const struct ring_reader *reader, size_t *count);
+
+// The readings of those.
+const volatile uint64_t *ring_reader_readings(const struct ring_reader *reader);
 
 // Copies up to `limit` of the next raw events, without consuming them.
 size_t ring_reader_peek(const struct ring_reader *reader, struct raw_event *raw_events,

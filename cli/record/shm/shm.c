@@ -39,17 +39,20 @@ struct error *shm_init(struct shm *shm, const struct session_settings *settings,
     // The limit on file size applies to a memfd too.
     uint64_t size = MIN(SHM_BYTES, MIN(limit_of(RLIMIT_FSIZE), limit_of(RLIMIT_AS) / 8));
     size -= size % getpagesize();
+    // The struct is padded to the largest size of a page.
+    uint64_t first_offset =
+        roundup(offsetof(struct session, text) + REQUEST_TEXT_BYTES, getpagesize());
     *shm = (struct shm){
         .fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING),
         .settings = *settings,
         .size_bytes = size,
         .seal = {*key, SESSION_VERSION},
-        .end = sizeof(struct session),
+        .end = first_offset,
         .owner_word = gettid(),
     };
-    if (size < sizeof(struct session))
+    if (size < first_offset)
         return error_new("the limit on file size is under %s; raise it with 'ulimit -f'",
-                         text_size(sizeof(struct session)).text);
+                         text_size(first_offset).text);
     if (shm->fd < 0 || ftruncate(shm->fd, (off_t)size) != 0 ||
         fcntl(shm->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         return error_errno("cannot make shared memory");
@@ -158,11 +161,12 @@ void shm_ring_doorbell(struct shm *shm)
 bool shm_restore(struct shm *shm)
 {
     struct session *session = shm->session;
-    if (session->recorder == shm->owner_word &&
+    if (session->recorder == shm->owner_word && session->reads_pmcs == shm->settings.reads_pmcs &&
         memcmp(&session->seal, &shm->seal, sizeof shm->seal) == 0 &&
         memcmp(&session->settings, &shm->settings, sizeof shm->settings) == 0)
         return true;
     session->seal = shm->seal;
+    session->reads_pmcs = shm->settings.reads_pmcs;
     session->settings = shm->settings;
     session->recorder = shm->owner_word;
     return false;

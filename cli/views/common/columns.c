@@ -1,6 +1,7 @@
 #include "views/common/columns.h"
 
 #include "analysis/overhead.h"
+#include "base/text.h"
 #include "views/common/counts.h"
 #include "views/common/modes.h"
 
@@ -31,6 +32,26 @@ uint64_t subject_tracer_ns(const struct subject *it)
 {
     return overhead_in_self_ns(it->query->trace, it->totals->calls, it->totals->calls_made,
                                it->totals->self_ns);
+}
+
+// Hooks always add as many of these, so their correction is no estimate.
+static bool is_exact(const char *role)
+{
+    return text_prefix_size(role, (const char *const[]){"instructions", "branches", NULL});
+}
+
+bool subject_is_mostly_correction(const struct subject *it)
+{
+    const struct metrics *metrics = &it->query->metrics;
+    for (size_t i = 0; i < metrics->count; i++) {
+        size_t corrected = metrics->items[i].corrects;
+        uint64_t correction = corrected ? totals_count(it->totals, metrics, i, OF_SELF) : 0;
+        if (correction && correction != COUNT_UNKNOWN &&
+            !is_exact(metrics->trace->counters[corrected - 1].role) &&
+            correction > totals_count(it->totals, metrics, corrected - 1, OF_SELF))
+            return true;
+    }
+    return false;
 }
 
 static struct value if_timed(const struct subject *it, struct value value)
@@ -105,8 +126,13 @@ static struct value get_count(const struct subject *it, const struct column *col
 {
     const struct metrics *metrics = &it->query->metrics;
     size_t index = column->index % metrics->count;
-    return count_value(&metrics->items[index],
-                       totals_count(it->totals, metrics, index, column->index / metrics->count));
+    enum extent_kind extent = column->index / metrics->count;
+    uint64_t count = totals_count(it->totals, metrics, index, extent);
+    size_t corrected = metrics->items[index].corrects;
+    if (corrected) // With its counter, it makes the raw count.
+        counts_add(&count, &(uint64_t){totals_count(it->totals, metrics, corrected - 1, extent)},
+                   1);
+    return count_value(&metrics->items[index], count);
 }
 
 GETTER(ratio, ratio_value(&it->query->metrics.ratios.items[column->index],
@@ -286,6 +312,8 @@ void columns_add_metrics(column_vec *columns, const struct column_set *set, bool
         if (column->get != get_count && column->get != get_ratio)
             continue;
         bool is_total = column->get == get_count && column->index < width;
+        if (!all && column->get == get_count && set->metrics->items[column->index % width].corrects)
+            continue;
         if (all || !is_total ||
             (set->report != FOR_THREADS && !set->metrics->items[column->index].is_state))
             add_once(columns, column);

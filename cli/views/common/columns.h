@@ -18,6 +18,9 @@ struct subject {
 // The estimate of how much of its self time is the tracer's.
 uint64_t subject_tracer_ns(const struct subject *subject);
 
+// Whether most of an estimated self count was the hooks', and has been taken off.
+bool subject_is_mostly_correction(const struct subject *subject);
+
 // The kinds of report.
 enum { FOR_FUNCTIONS = 1, FOR_MODULES = 2, FOR_FILES = 4, FOR_THREADS = 8 };
 

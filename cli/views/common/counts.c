@@ -11,9 +11,9 @@ struct value count_value(const struct metric *metric, uint64_t count)
 
 struct value ratio_value(const struct ratio *ratio, const uint64_t *counts)
 {
-    uint64_t above = counts[ratio->above];
-    uint64_t below = counts[ratio->below];
-    if (above == COUNT_UNKNOWN || below == COUNT_UNKNOWN || !below)
+    uint64_t above = 0;
+    uint64_t below = 0;
+    if (!ratio_parts(ratio, counts, &above, &below))
         return value_none(unavailable);
     struct value value = value_share(above, below);
     if (!ratio->is_share)
@@ -64,12 +64,20 @@ void counts_write_json(const struct metrics *metrics, struct json *json)
 {
     json_open(json, "counters", '[');
     for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++) {
+        if (it->corrects)
+            continue;
         json_open_compact(json, NULL, '{');
         json_string(json, "name", it->name);
         json_string(json, "unit", it->unit == IN_NANOSECONDS ? "ns" : "events");
         json_string(json, "total_key", it->keys[OF_TOTAL]);
         json_string(json, "self_key", it->keys[OF_SELF]);
         json_string(json, "remark", it->remark);
+        for (const struct metric *raw = it; raw < metrics->items + metrics->count; raw++) {
+            if (raw->corrects == (size_t)(it - metrics->items) + 1) {
+                json_string(json, "raw_total_key", raw->keys[OF_TOTAL]);
+                json_string(json, "raw_self_key", raw->keys[OF_SELF]);
+            }
+        }
         json_close(json, '}');
     }
     json_close(json, ']');

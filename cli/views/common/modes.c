@@ -35,6 +35,9 @@ static void describe_sampling(const struct sampling_record *sampling, string_vec
                 sampling->is_time ? "Times are CPU times," : "Figures are",
                 text_count(sampling->samples).text, event, sampling->rate_hz,
                 sampling->sees_kernel ? "with the kernel" : "in user mode only");
+    if (!sampling->sees_kernel && !strchr(event, ':'))
+        strings_add(sentences,
+                    "To see the kernel too, record as root or with kernel.perf_event_paranoid=1.");
     VEC_PUSH(
         sentences,
         string_copy(sampling->is_time

@@ -61,6 +61,21 @@ static inline uint64_t cpu_unsigned_address(uint64_t address)
     return link;
 }
 
+// Bit 0 would ask for a register of 64 bits.
+static inline uint64_t cpu_ask_for_user_reads(uint64_t config1)
+{
+    return (config1 & ~1ULL) | 2;
+}
+
+static inline unsigned cpu_reading_bits(unsigned pmc_width)
+{
+    return pmc_width == 32 ? 64 : 0;
+}
+
+enum { CPU_PAGE_TELLS_OF_USER_READS = false };
+#define CPU_USER_READS_COMMAND "sysctl kernel.perf_user_access=1"
+#define CPU_REGISTER_ADVICE ""
+
 #define CPU_TICKS_CLOCK_SOURCE "arch_sys_counter"
 
 static inline uint64_t cpu_ticks(void)

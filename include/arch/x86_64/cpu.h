@@ -76,6 +76,23 @@ static inline uint64_t cpu_unsigned_address(uint64_t address)
     return address;
 }
 
+// What an event's `config1` must be for its register to be read in user mode.
+static inline uint64_t cpu_ask_for_user_reads(uint64_t config1)
+{
+    return config1;
+}
+
+// In how many bits the hooks' reading of a register that wide is right. 0 if they cannot read it.
+static inline unsigned cpu_reading_bits(unsigned pmc_width)
+{
+    return pmc_width;
+}
+
+// Whether `cap_user_rdpmc` is clear while user reads are off, and how to turn them on.
+enum { CPU_PAGE_TELLS_OF_USER_READS = true };
+#define CPU_USER_READS_COMMAND "echo 1 | tee /sys/bus/event_source/devices/cpu*/rdpmc"
+#define CPU_REGISTER_ADVICE ", or free a register with 'sysctl kernel.nmi_watchdog=0'"
+
 // The kernel clock source that vouches for this counter being steady and equal on all cores.
 #define CPU_TICKS_CLOCK_SOURCE "tsc"
 

@@ -4,8 +4,6 @@
 // executable. Only what replaces the program's own instructions needs publish().
 #include "base/runtime.h"
 
-void arch_return_entry(void) INTERNAL;
-
 // Makes every core fetch the new instruction, from its next context synchronization at the latest.
 static void publish(uintptr_t address, uint32_t instruction)
 {
@@ -14,10 +12,10 @@ static void publish(uintptr_t address, uint32_t instruction)
 }
 
 // The hook finds the stub's entry by its link, and returns straight to that.
-void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address)
+void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address, void (*hook)(void))
 {
 
-    uint32_t words[] = {a64_branch(A64_BL, address, (uintptr_t)arch_return_entry), STUB_TRAP};
+    uint32_t words[] = {a64_branch(A64_BL, address, (uintptr_t)hook), STUB_TRAP};
     copy_bytes(code, words, sizeof words);
 }
 

@@ -16,7 +16,8 @@ FUNCTION \name
 .macro END_GUARDED name
 2:  ret
     ABORT_SIGNATURE
-3:  b       1b
+3:  BTI_J // The kernel may send a thread here that has just taken a `br`.
+    b       1b
 END \name
 .endm
 
@@ -31,7 +32,7 @@ END_GUARDED arch_guarded_load
     .balign 16
 .endm
 
-// An index is one more than the counter's number, and the cycle counter is the last.
+// An index is one more than the counter's number. The cycle and instruction counters come last.
 BEGIN_GUARDED arch_guarded_counter
     mov     x0, 0
     ldr     x4, [x1]
@@ -39,7 +40,7 @@ BEGIN_GUARDED arch_guarded_counter
     b.ne    2f
     lsr     x4, x4, 32
     sub     x4, x4, 1
-    cmp     x4, 31
+    cmp     x4, 32
     b.hi    2f
     adr     x5, 4f
     add     x5, x5, x4, lsl 4
@@ -50,4 +51,5 @@ BEGIN_GUARDED arch_guarded_counter
     COUNTER pmevcntr\number\()_el0
     .endr
     COUNTER pmccntr_el0
+    COUNTER PMICNTR
 END_GUARDED arch_guarded_counter

@@ -6,6 +6,7 @@
 #define BTI_J hint 36
 #define PACIA1716 hint 8
 #define PACIB1716 hint 10
+#define PMICNTR S3_3_C9_C4_0
 
 .macro FUNCTION name, section=.text
     .section \section, "ax", %progbits

@@ -1,14 +1,12 @@
 // The instructions that the runtime writes.
 #include "base/runtime.h"
 
-void arch_return_entry(void) INTERNAL;
-
-// call arch_return_entry; notrack jmp *entry(%rip). Each stub has a jump of its own, which always
+// call hook; notrack jmp *entry(%rip). Each stub has a jump of its own, which always
 // goes to the same place and so is always predicted.
-void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address)
+void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address, void (*hook)(void))
 {
     enum { CALL_END = 5, JUMP_END = 12, TRAP = 0xcc };
-    int32_t to_hook = (int32_t)((uintptr_t)arch_return_entry - (address + CALL_END));
+    int32_t to_hook = (int32_t)((uintptr_t)hook - (address + CALL_END));
     int32_t to_entry = STUB_POOL_BYTES - JUMP_END;
 
     code[0] = 0xe8;

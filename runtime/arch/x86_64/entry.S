@@ -5,234 +5,15 @@
 //
 // The -pg hooks and the stubs run where the compiler expects no call, so they keep every register,
 // and where hand-written code may have a use for them, the flags. The C code uses no vector register, and so needs no stack alignment either.
-#include "layout.h"
-#include "macros.inc"
-
-// Loads the offset of this_thread into \thread. Another library's ifunc resolver can call a hook
-// before this one is relocated; until then that offset reads as zero.
-.macro LOAD_THREAD thread, unrelocated
-    mov     this_thread@gottpoff(%rip), \thread
-    test    \thread, \thread
-    jz      \unrelocated
-.endm
-
-.macro LOAD_TOP thread, top, unattached
-    mov     %fs:THREAD_TOP(\thread), \top
-    test    \top, \top
-    jz      \unattached
-.endm
-
-// Loads the site for a key into \site, or else 0 and fails. Uses \pc and rax.
-// FIND_SITE_FURTHER must follow, out of the way.
-.macro FIND_SITE name, site, pc, returns_to, target, fail
-    lea     (\returns_to, \pc, 8), %eax
-    imul    $SITE_HASH_FACTOR, %eax, %eax
-    shr     $SITE_HASH_SHIFT, %eax
-    lea     site_buckets(%rip), \site
-    mov     (\site, %rax, 8), \site
-.Ltry_\name:
-    test    \site, \site
-    jz      \fail
-    cmp     \pc, SITE_PC(\site)
-    jne     .Lnext_\name
-    cmp     \returns_to, SITE_RETURNS_TO(\site)
-    jne     .Lnext_\name
-.ifnb \target
-    cmp     \target, SITE_TARGET(\site)
-    jne     .Lnext_\name
-.endif
-.endm
-
-.macro FIND_SITE_FURTHER name, site
-.Lnext_\name:
-    mov     SITE_NEXT(\site), \site
-    jmp     .Ltry_\name
-.endm
-
-// Fails unless the slot in rdx is \distance below that of \top. Uses rax.
-.macro CHECK_CALLER top, distance, fail
-    mov     FRAME_RETURN_SLOT(\top), %rax
-    sub     %rdx, %rax
-    cmp     \distance, %rax
-    jne     \fail
-.endm
-
-// Loads the scope for the callees of a call from \top into rax, and fails if that call is not shown.
-.macro ENTER_SCOPE top, fail
-    mov     FRAME_SCOPE(\top), %eax
-    dec     %eax
-    js      \fail
-.endm
-
-// After that has failed: makes rax the details of a frame that is left out, if it is sure to be.
-.macro LEAVE_OUT thread, fail
-    add     $2, %eax // SCOPE_EXCLUDED and 0 become 0 and 1.
-    cmp     $1, %eax
-    ja      \fail
-    cmpl    $0, session + SESSION_NEEDS_RESYNC(%rip)
-    jne     \fail
-    cmpl    $0, settings + SETTINGS_FILTERED(%rip)
-    je      \fail
-    cmpb    $0, %fs:THREAD_SHARED(\thread)
-    jne     \fail
-    dec     %eax
-    bts     $8 * (FRAME_UNRECORDED - FRAME_SCOPE), %rax
-.endm
-
-// Pushes a frame above \top, with the slot in rdx and the details in rax.
-// A handler that runs in here spoils this one frame, which only sends its return down the slow path.
-.macro PUSH_FRAME thread, top, site, fail
-    cmpq    $FRAME_END_MARK, FRAME_BYTES + FRAME_SITE(\top)
-    je      \fail
-    add     $FRAME_BYTES, \top
-    mov     %rdx, FRAME_RETURN_SLOT(\top)
-    mov     \site, FRAME_SITE(\top)
-    mov     %rax, FRAME_SCOPE(\top)
-    mov     \top, %fs:THREAD_TOP(\thread)
-.endm
-
-// Turns the slot in rdx into raw_place(slot, the site's function).
-.macro PLACE site
-    shl     $PLACE_SHIFT, %rdx
-    or      SITE_FUNCTION(\site), %rdx
-.endm
-
-// Writes a raw event whose body is in rdx, as a restartable sequence. Uses rax, rdx, \ring and \raw,
-// which may be \thread. \how is one of:
-//   timed     reads the clock. Work that comes before that overlaps with it, so little follows.
-//   watchful  fails if a counter's guard has moved, and takes a coarse clock's tick if there is one.
-//   timeless  takes \tag for the whole head.
-.macro APPEND thread, tag, ring, raw, fail, how=timed
-    SEQUENCE \thread, \ring, .Lend\@, \fail
-    mov     %fs:THREAD_WRITER(\thread), %rax
-.ifc \how, watchful
-    mov     WRITER_GUARDS(%rax), \raw
-    test    \raw, \raw
-    jz      .Lstill\@
-.Lguard\@:
-    mov     GUARD_WORD(\raw), \ring
-    mov     (\ring), \ring
-    cmp     GUARD_EXPECTED(\raw), \ring
-    jne     \fail
-    mov     GUARD_NEXT(\raw), \raw
-    test    \raw, \raw
-    jnz     .Lguard\@
-.Lstill\@:
-.endif
-    mov     WRITER_RING(%rax), \ring
-    test    \ring, \ring
-    jz      \fail
-    mov     RING_HEAD(\ring), \raw
-    cmp     WRITER_LIMIT(%rax), \raw
-    jae     \fail
-    and     WRITER_MASK(%rax), \raw
-    shl     $4, \raw
-    mov     %rdx, RING_EVENTS + 8(\ring, \raw)
-    prefetchw RING_EVENTS + 512(\ring, \raw) // The recorder's core had this line last.
-.ifc \how, timeless
-    mov     \tag, RING_EVENTS(\ring, \raw)
-.else
-.ifc \how, watchful
-    mov     WRITER_TICK_MASK(%rax), %rax
-    and     session + SESSION_TICK(%rip), %rax
-    jnz     .Lstamped\@
-.endif
-    rdtsc
-    shl     $32 + TICKS_SHIFT, %rdx
-    shl     $TICKS_SHIFT, %rax
-    or      %rdx, %rax
-.Lstamped\@:
-    or      \tag, %rax
-    mov     %rax, RING_EVENTS(\ring, \raw)
-.endif
-    incq    RING_HEAD(\ring) // x86 keeps stores in order, so the recorder sees the event first.
-.Lend\@:
-.endm
-
-// Appends as the thread needs it, and then does \finish, which must leave.
-.macro APPEND_AND thread, tag, ring, raw, fail, finish:vararg
-    cmpb    $0, %fs:THREAD_IS_WATCHFUL(\thread)
-    jne     .Lwatchful\@
-    APPEND  \thread, \tag, \ring, \raw, \fail
-    \finish
-.Lwatchful\@:
-    APPEND  \thread, \tag, \ring, \raw, \fail, watchful
-    \finish
-.endm
-
-// A hook that only counts needs the first few registers. The order is known to arch.h.
-#define FEW_KEPT_BYTES 32
-#define KEPT_BYTES 48
-
-.macro KEEP_FEW with_flags
-    SAVE    rcx, rax
-.if \with_flags
-    seto    %al
-    lahf
-.endif
-    SAVE    rax, rdx
-.endm
-
-.macro GIVE_BACK_AND_RETURN with_flags, more:vararg
-    .cfi_remember_state
-.ifnb \more
-    RESTORE \more
-.endif
-    RESTORE rdx, rax
-.if \with_flags
-    add     $127, %al // Overflows if seto gave 1.
-    sahf
-.endif
-    RESTORE rax, rcx
-    ret
-    .cfi_restore_state
-.endm
-
-// Counts a call in the arc table that rcx names, as arc_counts.c does, and then does \leave.
-.macro COUNT_ARC pc, returns_to, fail, leave:vararg
-    mov     \pc, %rax
-    mov     \returns_to, %rdx
-    lea     (%rdx, %rax, 8), %eax
-    imul    $SITE_HASH_FACTOR, %eax, %eax
-    shr     %cl, %eax
-    xor     %cl, %cl
-    lea     (%rax, %rax, ENTRY_BYTES / 8 - 1), %rax
-    lea     (%rcx, %rax, 8), %rcx
-    mov     \pc, %rax
-    cmp     %rdx, ENTRY_RETURNS_TO(%rcx)
-    jne     .Lfurther\@
-    cmp     %rax, ENTRY_PC(%rcx)
-    jne     .Lfurther\@
-.Lfound\@:
-    incq    ENTRY_CALLS(%rcx) // One instruction, so a signal handler cannot come between.
-    \leave
-.Lfurther\@:
-    .rept ENTRY_PROBES - 1
-    cmpq    $0, ENTRY_PC(%rcx)
-    je      \fail
-    add     $ENTRY_BYTES, %rcx
-    cmp     %rdx, ENTRY_RETURNS_TO(%rcx)
-    jne     9f
-    cmp     %rax, ENTRY_PC(%rcx)
-    je      .Lfound\@
-9:
-    .endr
-    jmp     \fail
-.endm
-
-.macro CALL_KEEPING function
-    SAVE    r8, r9, r10, r11
-    call    \function
-    RESTORE r11, r10, r9, r8
-.endm
+#include "hooks.inc"
 
 // \few_slot and \slot are the function's slot, with few registers kept and with all. mcount comes
 // after a prologue, which has spoilt the flags anyway.
-.macro PG_HOOK name, with_flags, few_slot, slot, general
+.macro PG_HOOK name, with_flags, few_slot, slot, general, reading
 FUNCTION \name
     endbr64
     KEEP_FEW \with_flags
-    cmpq    $0, session + SESSION_DISABLED(%rip) // And `counts_arcs`.
+    cmpq    $0, session + SESSION_READS_PMCS(%rip) // And the two fields after it.
     jne     .Lcount_\name
     .cfi_remember_state
 1:  SAVE    rsi, rdi
@@ -318,8 +99,10 @@ FUNCTION \name
 
     .cfi_restore_state
 .Lcount_\name:
-    cmpl    $0, session + SESSION_DISABLED(%rip)
+    cmpw    $0, session + SESSION_DISABLED(%rip)
     jne     .Ldisabled_\name
+    cmpw    $0, session + SESSION_READS_PMCS(%rip)
+    jne     \reading
     LOAD_THREAD %rdx, 1b
     mov     %fs:THREAD_WRITER(%rdx), %rcx
     test    %rcx, %rcx
@@ -333,8 +116,8 @@ FUNCTION \name
 END \name
 .endm
 
-PG_HOOK mcount, 0, 8(%rbp), 8(%rbp), hook_mcount
-PG_HOOK __fentry__, 1, (FEW_KEPT_BYTES+8)(%rsp), (KEPT_BYTES+8)(%rsp), hook_fentry
+PG_HOOK mcount, 0, 8(%rbp), 8(%rbp), hook_mcount, arch_mcount_reading
+PG_HOOK __fentry__, 1, (FEW_KEPT_BYTES+8)(%rsp), (KEPT_BYTES+8)(%rsp), hook_fentry, arch_fentry_reading
 
     .globl _mcount
     .set _mcount, mcount
@@ -379,24 +162,20 @@ FUNCTION arch_return_entry
 
     ABORT_SIGNATURE
 3:  lea     KEPT_BYTES(%rsp), %rdi
-    CALL_KEEPING frames_return_through_stub
+    CALL_KEEPING hook_return
     GIVE_BACK_AND_RETURN 1, rdi, rsi
 END arch_return_entry
 
 // These two are ordinary functions of (the function, its return address).
 FUNCTION __cyg_profile_func_enter
     endbr64
-    cmpl    $0, session + SESSION_DISABLED(%rip)
-    jne     7f
+    cmpl    $0, session + SESSION_READS_PMCS(%rip) // And `is_disabled`.
+    jne     arch_enter_reading
     LOAD_THREAD %r10, 3f
     LOAD_TOP %r10, %rcx, 8f
     mov     (%rsp), %r8
     FIND_SITE enter, %r11, %r8, %rsi, %rdi, 2f
-    lea     8(%rsp), %rdx
-    cmpb    $BASE_FP, SITE_SLOT_BASE(%r11)
-    cmove   %rbp, %rdx
-    movslq  SITE_SLOT_OFFSET(%r11), %rax
-    add     %rax, %rdx
+    FIND_SLOT %r11
     CHECK_CALLER %rcx, SITE_DISTANCE(%r11), 5f
     ENTER_SCOPE %rcx, 6f
     PUSH_FRAME %r10, %rcx, %r11, 2f
@@ -407,7 +186,7 @@ FUNCTION __cyg_profile_func_enter
 
 6:  LEAVE_OUT %r10, 2f
     PUSH_FRAME %r10, %rcx, %r11, 2f
-7:  ret
+    ret
 
     ABORT_SIGNATURE
 4:  subq    $FRAME_BYTES, %fs:THREAD_TOP(%r10)
@@ -451,16 +230,11 @@ END __cyg_profile_func_enter
 // While disabled, it still ends the calls that began before.
 FUNCTION __cyg_profile_func_exit
     endbr64
+    cmpw    $0, session + SESSION_READS_PMCS(%rip)
+    jne     arch_exit_reading
     LOAD_THREAD %r10, 3f
     LOAD_TOP %r10, %rcx, 4f
-    mov     FRAME_RETURN_SLOT(%rcx), %rdx
-    mov     %rdx, %rax
-    sub     %rsp, %rax
-    cmp     $NEAR_BYTES, %rax
-    ja      4f
-    mov     FRAME_SITE(%rcx), %r11
-    cmp     %rdi, SITE_TARGET(%r11)
-    jne     4f
+    CHECK_EXITING %rcx, %r11, %rdi, 4f
     testl   $1 << 16 | 1 << 24, FRAME_CHAIN(%rcx) // Whether it is unrecorded or counted.
     jnz     1f
     PLACE   %r11
@@ -470,7 +244,7 @@ FUNCTION __cyg_profile_func_exit
     jz      2f
     POP_ONE_AND_RETURN
 
-4:  cmpl    $0, session + SESSION_DISABLED(%rip)
+4:  cmpw    $0, session + SESSION_DISABLED(%rip)
     je      2f
 3:  ret
 
