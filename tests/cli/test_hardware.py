@@ -13,7 +13,6 @@ from support import BUILD, MACHINE, OTHER_PG, PADDED, SANITIZED, TOOL, Case, onl
 CYCLES_AN_INSTRUCTION = int(os.environ.get("FTRACE_CYCLES_AN_INSTRUCTION", 0))
 USER_READS = Path("/proc/sys/kernel/perf_user_access")
 BUILDS = (["-pg"], ["-pg", OTHER_PG], ["-finstrument-functions"], [PADDED])
-CALLS_MADE = {"caller": 3, "descend": 1, "handler": 1}
 BOTH = "cycles:u,instructions:u"
 EXACT = "instructions:u"
 

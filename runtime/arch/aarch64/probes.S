@@ -2,10 +2,10 @@
 // measures the hooks on them. It knows their order.
 #include "macros.inc"
 
-.macro CALL_WITH_NAME hook, name
-    adrp    x0, \name
-    add     x0, x0, :lo12:\name
-    ldr     x1, [x29, 8]
+.macro CALL_WITH_NAME hook
+    hint    7 // xpaclri
+    mov     x1, x30
+    mov     x0, x19
     bl      plt_\hook
 .endm
 
@@ -26,13 +26,25 @@
     bl      plt_arch_hook_mcount
 .endif
 .ifc \kind, enter
-    CALL_WITH_NAME arch_hook_enter, \name
+    stp     x19, x20, [sp, -16]!
+    .cfi_adjust_cfa_offset 16
+    .cfi_rel_offset x19, 0
+    .cfi_rel_offset x20, 8
+    mov     x20, x30
+    adrp    x19, \name
+    add     x19, x19, :lo12:\name
+    CALL_WITH_NAME arch_hook_enter
 .endif
 .endm
 
 .macro END_FRAME kind, name
 .ifc \kind, enter
-    CALL_WITH_NAME arch_hook_exit, \name
+    mov     x30, x20
+    CALL_WITH_NAME arch_hook_exit
+    ldp     x19, x20, [sp], 16
+    .cfi_adjust_cfa_offset -16
+    .cfi_restore x19
+    .cfi_restore x20
 .endif
     POP_RECORD
     ret
