@@ -55,7 +55,17 @@ static int open_on(const struct event_spec *event, uint64_t rate_hz, size_t ring
                attr.precise_ip)
             attr.precise_ip--;
     }
-    return fd;
+    if (fd >= 0 || errno != ENOENT || !event->on_some_cores)
+        return fd;
+    // The program may start threads and load code on a core that takes no samples.
+    struct perf_event_attr attr =
+        for_sampling((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                              .config = PERF_COUNT_SW_DUMMY,
+                                              .exclude_kernel = true,
+                                              .exclude_hv = true},
+                     rate_hz, ring_bytes);
+    attr.read_format = 0; // Then add_count() leaves it out.
+    return perf_open_on(&attr, cpu);
 }
 
 // Returns 0 or an errno, which is ENOMEM if the rings are too large to lock.
@@ -70,7 +80,7 @@ static int open_all(struct sample_rings *rings, const struct event_spec *event, 
         VEC_PUSH(&cpus, cpu);
     VEC_EACH(cpu, &cpus) {
         int fd = open_on(event, rate_hz, ring_bytes, (int)*cpu);
-        if (fd < 0 && (errno == ENODEV || (event->on_some_cores && errno == ENOENT)))
+        if (fd < 0 && errno == ENODEV)
             continue;
         if (fd < 0)
             return errno;

@@ -86,7 +86,7 @@ static const char *describe_cause(int cause)
         return "the program turned its counters off";
     case EXDEV:
         return "a child of clone shares their thread-local storage";
-    case ENOENT:
+    case ENXIO:
         return "its variable is not in that process";
     case EMFILE:
         return "there were no descriptors to spare; raise 'ulimit -n'";

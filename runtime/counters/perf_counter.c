@@ -32,7 +32,7 @@ static long open_event(const struct perf_counter_spec *spec, uint32_t index, lon
     if (spec->has_variable)
         attr.bp_addr = connection_ask((struct request){REQUEST_BREAKPOINT, .number = index}).start;
     if (spec->has_variable && !attr.bp_addr)
-        return -ENOENT;
+        return -ENXIO;
     return SYS(perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
