@@ -103,7 +103,8 @@ class Explaining(Case):
         self.assertIn("libf.so: not found", self.tool("check", "./app", status=1).stdout)
 
     def test_check_describes_the_machine(self):
-        self.assertRegex(self.out("check"), r"(?s)runtime: .*libftrace-c.so\nclock: +(tsc|arch_sys_counter|mono)")
+        self.assertRegex(self.out("check"),
+                         r"(?s)runtime: .*libftrace-c.so\nclock: +(tsc|arch_sys_counter|mono)")
 
 
 class Logging(Case):

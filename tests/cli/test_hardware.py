@@ -38,8 +38,8 @@ class Exact(Case):
         """The prologue of a callee, which runs before its hook, may go to its caller."""
         rows = self.rows()
         for name in names.split():
-            self.assertAlmostEqual(rows[name][f"{EXACT}_self"] / rows[name]["calls"], self.sizes[name],
-                                   delta=10, msg=name)
+            self.assertAlmostEqual(rows[name][f"{EXACT}_self"] / rows[name]["calls"],
+                                   self.sizes[name], delta=10, msg=name)
         return rows
 
     def assert_cycles(self, rows, factor):
@@ -89,7 +89,8 @@ class OnAPmu(Exact):
         self.need_event("instructions")
 
     def record(self, way, rounds, *options, events=BOTH):
-        return self.tool("record", "-e", events, *self.patches, *options, "./app", way, rounds).stderr
+        return self.tool("record", "-e", events, *self.patches, *options,
+                         "./app", way, rounds).stderr
 
     def test_each_kind_of_hook_is_left_out(self):
         for flags in BUILDS:
@@ -163,7 +164,8 @@ class OnAPmu(Exact):
 
     def test_stat_does_not_compete_with_itself(self):
         self.prepare("-pg")
-        self.tool("stat", "-j", "-o", "out", "-e", f"{BOTH},{self.spellings(2)}", "./app", "plain", 3000)
+        self.tool("stat", "-j", "-o", "out", "-e", f"{BOTH},{self.spellings(2)}",
+                  "./app", "plain", 3000)
         result = json.loads((self.dir / "out").read_text())
         self.assertEqual([it["counted_percent"] for it in result["counters"]], [100] * 4)
         self.assertGreater(result["counters"][1]["count"], 3000 * 2000)

@@ -56,7 +56,8 @@ class Sampling(Machine):
         self.assertGreater(self.json("report")["sampling"]["samples"], 0)
 
     def test_the_kernel_by_name(self):
-        if os.getuid() or not re.search("(?m)^0*[1-9a-f].* vfs_read$", Path("/proc/kallsyms").read_text()):
+        symbols = Path("/proc/kallsyms").read_text()
+        if os.getuid() or not re.search("(?m)^0*[1-9a-f].* vfs_read$", symbols):
             self.skipTest("it takes root, and a kernel that shows its addresses")
         self.tool("record", "--sample=4000", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
                   "count=3000")

@@ -44,7 +44,8 @@ class Runtime(Case):
 
     def test_hooks_reach_libc_only_through_the_call_that_saves_vector_registers(self):
         code = self.run_command("objdump", "-d", "--no-show-raw-insn", RUNTIME).stdout
-        callees = {match[1]: set(re.findall(r"\t(?:call|j\w+|bl?|b\.\w+|adr)\s.*<([^+>]+)", match[2]))
+        branch = r"\t(?:call|j\w+|bl?|b\.\w+|adr)\s.*<([^+>]+)"
+        callees = {match[1]: set(re.findall(branch, match[2]))
                    for match in re.finditer(r"^\w+ <(.*)>:\n((?:.+\n)*)", code, re.MULTILINE)}
         reached = {name for name in callees if re.search("mcount|fentry|cyg_|return_entry", name)}
         while more := set().union(*(callees.get(name, ()) for name in reached)) - reached:
