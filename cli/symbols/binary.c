@@ -143,13 +143,25 @@ uint64_t binary_segment_address(const struct binary *binary, uint32_t type)
 
 enum { RANK_WEAK = 1, RANK_LOCAL = 2, RANK_IFUNC = 4, RANK_UNSIZED = 8, RANK_UNNAMED = 16 };
 
+// A symbol without a size must not take in the next section, such as a PLT. 0 if it is in none.
+static uint64_t rest_of_section(Elf *elf, GElf_Word index, const GElf_Sym *symbol)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(elf_getscn(elf, index), &header) &&
+                   symbol->st_value - header.sh_addr < header.sh_size
+               ? header.sh_addr + header.sh_size - symbol->st_value
+               : 0;
+}
+
 static void add_named(const struct binary *binary, symbol_vec *symbols)
 {
     for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
         GElf_Sym entry;
         GElf_Addr address;
+        GElf_Word section = 0;
+        Elf *elf = NULL;
         const char *name =
-            dwfl_module_getsym_info(binary->module, i, &entry, &address, NULL, NULL, NULL);
+            dwfl_module_getsym_info(binary->module, i, &entry, &address, &section, &elf, NULL);
         int type = GELF_ST_TYPE(entry.st_info);
         if (!name || !*name || (type != STT_FUNC && type != STT_GNU_IFUNC) || !entry.st_value)
             continue;
@@ -159,7 +171,9 @@ static void add_named(const struct binary *binary, symbol_vec *symbols)
                    RANK_IFUNC * (type == STT_GNU_IFUNC) + (entry.st_size ? 0 : RANK_UNSIZED);
         bool imported = entry.st_shndx == SHN_UNDEF;
         VEC_PUSH(symbols, {.address = address,
-                           .size_bytes = imported ? 1 : entry.st_size,
+                           .size_bytes = imported        ? 1
+                                         : entry.st_size ? entry.st_size
+                                                         : rest_of_section(elf, section, &entry),
                            .name = name,
                            .imported = imported,
                            .is_local = binding == STB_LOCAL,
@@ -280,7 +294,7 @@ symbol_vec binary_functions(const struct binary *binary)
         if (kept.count)
             end_by(&VEC_LAST(&kept), symbol->address);
         // An entry of the frame table may cover several named functions.
-        uint64_t claimed = symbol->name ? MAX(symbol->size_bytes, 1) : 1;
+        uint64_t claimed = symbol->rank & (RANK_UNNAMED | RANK_UNSIZED) ? 1 : symbol->size_bytes;
         free_from = symbol->address + MIN(claimed, binary->code_end - symbol->address);
         symbol->aliases = list_aliases(binary, symbol, all.items + all.count);
         VEC_PUSH(&kept, *symbol);

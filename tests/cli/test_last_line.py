@@ -68,8 +68,9 @@ class LastLine(Case):
         self.assertLess(said["call"], 1000000)
 
     def test_counts_that_are_cut(self):
-        said = self.record("--count", "./app", "9", "10000", limit_bytes=LIMIT_BYTES)
-        self.assertLess(said["call"], 20000)
+        self.need("prlimit")
+        said = self.record("--count", "sh", "-c", f"{CUT_RECORDER}00; ./app 9 1000")
+        self.assertLess(said["call"], 2000)
 
     def test_samples_that_are_cut(self):
         self.need_event("page-faults")

@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from support import BUILD, OTHER_PG, SANITIZED, SOURCES, Case
+from support import BUILD, OTHER_PG, SANITIZED, SLOWDOWN, SOURCES, Case
 
 FAST = "--sample=5000"
 
@@ -85,7 +85,7 @@ class Sampling(Recording):
     def stacks(self, way, *flags):
         self.build("busy.c", "-g", "-O2", *flags)
         self.notes = self.tool("record", FAST, "./app", way).stderr
-        return self.paths(weight="self")
+        return self.paths("-N", "[kernel]", weight="self")
 
     def assert_mostly(self, pattern, stacks, of="spin"):
         """Every sample in `of` has a stack like this."""
@@ -98,7 +98,7 @@ class Sampling(Recording):
         for flags in (["-fomit-frame-pointer"], ["-fno-omit-frame-pointer", "-no-pie"], ["-pg"],
                       ["-static"]):
             with self.subTest(flags=flags):
-                self.assert_mostly(r"^main;(relay;light|heavy);spin(;\[kernel\])?$",
+                self.assert_mostly(r"^main;(relay;light|heavy);spin$",
                                    self.stacks("arcs", *flags))
                 self.assertNotIn("not instrumented", self.notes)
                 self.assert_mostly(r"^main;.*qsort.*;compare;spin", self.stacks("callback", *flags))
@@ -122,6 +122,7 @@ class Sampling(Recording):
                 stacks = self.paths(weight="self")
                 inside = sum(ns for path, ns in stacks.items() if path.startswith("main;loop"))
                 self.assertGreater(inside, 0.95 * sum(stacks.values()), stacks)
+                self.assertNotRegex(str(stacks), "loop;_(init|fini)")
 
     def test_threads_and_children(self):
         stacks = self.stacks("family")
@@ -142,7 +143,7 @@ class Sampling(Recording):
 
     def test_samples_during_an_exec_are_not_in_unknown_code(self):
         self.tool("record", FAST, "sh", "-c", "for i in $(seq 300); do /bin/true; done")
-        self.assertNotIn("[unknown callers];[unknown];[kernel]", self.paths(weight="self"))
+        self.assertNotIn("[unknown callers];[unknown];[kernel]", str(self.paths(weight="self")))
 
     def test_an_arcs_time_is_sampled_and_not_shared_out_by_count(self):
         # The work is set in CPU time, because a loop's speed can halve on a shared core.
@@ -150,11 +151,12 @@ class Sampling(Recording):
             volatile int sink;
             void spin(int ms) {
                 for (clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000); clock() < end;)
-                    for (int i = 0; i < 20000; i++) sink++;
+                    for (int i = 0; i < 20000 / SLOWDOWN; i++) sink++;
             }
             void light(void) { spin(2); }
             void heavy(void) { spin(18); }
-            int main(void) { for (int i = 0; i < 40; i++) light(), heavy(); }""")
+            int main(void) { for (int i = 0; i < 40; i++) light(), heavy(); }""",
+                   "-g", "-pg", f"-DSLOWDOWN={SLOWDOWN}")
         self.tool("record", "--profile", FAST, "./app")
         times = self.arcs("total_ns")
         light_ns, heavy_ns = times["light", "spin"], times["heavy", "spin"]
@@ -173,7 +175,7 @@ class Sampling(Recording):
             self.assertRegex(self.out("report"), r"[\d.]+% of the samples were in the tracer")
 
     def test_code_in_no_known_function(self):
-        self.stacks("arcs", "-s", "-fno-asynchronous-unwind-tables", "-g0")
+        self.stacks("arcs", "-s", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-g0")
         self.assertEqual(self.json("report", "-s", "self")["functions"][0]["label"], "[app]")
 
     def test_another_event(self):
@@ -221,7 +223,8 @@ class Annotating(Case):
         sites = self.json("annotate", "main")["functions"][0]["instructions"]
         self.assertEqual([it["calls"] for it in sites if it["calls"]],
                          [{"relay": 10}, {"heavy": 10}])
-        self.assertLessEqual({"qsort", "mcount", "descend"}, {it["target"] for it in sites})
+        self.assertLessEqual({"qsort", "mcount", "descend"},
+                             {it["target"].lstrip("_") for it in sites})
         self.assertIn("<heavy>  # 10 calls of heavy", self.out("annotate", "main"))
 
     def test_another_build_is_refused(self):
@@ -241,7 +244,7 @@ class Adapting(Recording):
         KEEP void tiny(void) { sink++; }
         KEEP void relay(void) { tiny(); }
         KEEP void rare(void) { usleep(1); sink++; }
-        KEEP void moody(int i) { if (i % 500 == 0) usleep(200); sink++; }
+        KEEP void moody(int i) { if (i % 500 == 0) usleep(200 * SLOWDOWN); sink++; }
         int main(void) {
             for (int i = 0; i < 300000; i++) { tiny(); relay(); moody(i); }
             rare();
@@ -250,8 +253,8 @@ class Adapting(Recording):
     def test_brief_functions_are_counted_and_others_timed(self):
         for flags in ("-pg", "-finstrument-functions"):
             with self.subTest(flags=flags):
-                self.build(self.SOURCE, "-O2", flags)
-                self.tool("record", "--adaptive=400ns", "./app")
+                self.build(self.SOURCE, "-O2", flags, f"-DSLOWDOWN={SLOWDOWN}")
+                self.tool("record", f"--adaptive={400 * SLOWDOWN}ns", "./app")
                 self.assertEqual(self.arcs(), {
                     ("<spontaneous>", "main"): 1, ("main", "tiny"): 300000,
                     ("main", "relay"): 300000, ("relay", "tiny"): 300000,
