@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from support import BUILD, OTHER_PG, SANITIZED, SLOWDOWN, SOURCES, Case
+from support import BUILD, MACHINE, OTHER_PG, SANITIZED, SLOWDOWN, SOURCES, Case
 
 FAST = "--sample=5000"
 
@@ -105,7 +105,8 @@ class Sampling(Recording):
 
     def test_through_a_signal_and_the_vdso(self):
         self.assert_mostly(r"^main;.*raise.*;handler;spin", self.stacks("signal"))
-        self.assert_mostly(r"^main;\w*clock_gettime", self.stacks("clock"), of="vdso")
+        self.assert_mostly(r"^main;\w*clock_gettime", self.stacks("clock"),
+                           of={"x86_64": "__vdso_", "aarch64": "__kernel_"}[MACHINE])
         self.assertIn("[vdso]", [row["module"] for row in self.json("report")["functions"]])
 
     def test_from_inside_a_plt(self):
