@@ -68,7 +68,7 @@ static size_t read_ring(struct bench *bench)
 }
 
 // The first round only makes the sites. False if calls are missing, as while recording is off.
-static bool run(struct bench *bench, probe *first)
+static bool run_probes(struct bench *bench, probe *first)
 {
     static const uint8_t starts[STRETCH_COUNT] = {[DOWN] = 1, [INSIDE] = 4, [UP] = 5};
     bench->has_readings = false;
@@ -140,14 +140,14 @@ static void measure_own(struct bench *bench)
 static bool measure_kind(struct bench *bench, enum reading_point entry, probe *fast, probe *slow)
 {
     __builtin_memset(&bench->trial_costs, 0, sizeof bench->trial_costs);
-    if (!run(bench, fast))
+    if (!run_probes(bench, fast))
         return false;
     bool has_readings = bench->has_readings;
     if (has_readings)
         solve(bench, entry, bench->costs.after, false);
     copy_bytes(bench->trial_costs.before[entry], bench->costs.before[entry],
                sizeof *bench->costs.before);
-    if (!run(bench, slow))
+    if (!run_probes(bench, slow))
         return false;
     solve(bench, entry, bench->costs.after_slow_path, has_readings);
     return true;

@@ -144,6 +144,7 @@ class Case(unittest.TestCase):
 
     def node(self, script, *args):
         """Runs one of the checks in tests/web."""
+        self.need("node")
         if not (ROOT / "tests/web/node_modules").exists():
             self.skipTest("the packages of tests/web are missing; they need Node.js 20")
         return self.run_command("node", ROOT / "tests/web" / script, *args).stdout

@@ -27,6 +27,7 @@ class Profiles(Case):
         return [{row[2]: int(row[i]) for row in rows if int(row[i])} for i in (0, 1)]
 
     def annotate(self, event, inclusive):
+        self.need("callgrind_annotate")
         text = self.run_command("callgrind_annotate", "--threshold=100", "--auto=no",
                                 "--show-percs=no", f"--show={event}", f"--inclusive={inclusive}",
                                 "profile")

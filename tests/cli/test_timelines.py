@@ -52,6 +52,7 @@ class Reading(Case):
                 self.thread_names.add(event["args"]["name"])
 
     def read_perfetto(self, path):
+        self.need("protoc")
         with open(path, "rb") as file:
             text = self.run_command("protoc", f"-I{SOURCES}", "--decode=Trace",
                                     SOURCES / "perfetto.proto", stdin=file).stdout
