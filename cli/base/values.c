@@ -168,3 +168,20 @@ struct error *parse_choice(const char *text, const char *const *words, int *inde
     error->kind = *suggestion ? ERROR_MISTYPED : ERROR_OTHER;
     return error;
 }
+
+struct error *parse_pids(const char *list, void *field)
+{
+    id_vec *pids = field;
+    AUTO(strings_fini) string_vec words = strings_split(list, ", \n");
+    VEC_EACH(word, &words) {
+        uint64_t pid = 0;
+        if (!scan_number(*word, &pid) || !pid || pid > INT32_MAX)
+            return error_new("'%s' is no process id; 'pgrep NAME' finds one", *word);
+        bool is_new = true;
+        VEC_EACH(known, pids)
+            is_new &= *known != pid;
+        if (is_new)
+            VEC_PUSH(pids, pid);
+    }
+    return words.count ? NULL : error_new("it is empty; give a process's id");
+}

@@ -8,6 +8,7 @@ struct error *parse_flag(const char *text, void *field);     // bool
 struct error *parse_string(const char *text, void *field);   // char *, which the options own
 struct error *parse_strings(const char *text, void *field);  // string_vec, one more each time
 struct error *parse_list(const char *text, void *field);     // string_vec, split at commas
+struct error *parse_pids(const char *list, void *field);     // id_vec, likewise, each once
 struct error *parse_count(const char *text, void *field);    // uint64_t
 struct error *parse_positive(const char *text, void *field); // uint64_t, at least 1
 struct error *parse_duration(const char *text, void *field); // uint64_t nanoseconds

@@ -11,6 +11,7 @@ struct options {
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
+    TRY(recording_check_subject(&options->record, "live", invocation->operand_count));
     TRY(replay_check(&options->replay));
     if (options->replay.follows)
         return error_new("--follow is for replay, beside a running record");
@@ -37,9 +38,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
 const struct command live_command = {
     .name = "live",
-    .operands = "[--] PROGRAM [ARGS]",
+    .operands = "[--] PROGRAM [ARGS] | -p PID",
     .summary = "Record and then replay, leaving no file",
-    .least_operands = 1,
+
     .most_operands = SIZE_MAX,
     COMMAND_OPTIONS(RECORDING_OPTION_USES(struct options), USE(replay_option_group, replay),
                     VIEWING_OPTION_USES),

@@ -34,6 +34,7 @@ static struct error *show_crash(const struct staged_file *output)
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
+    TRY(recording_check_subject(&options->record, "record", invocation->operand_count));
     AUTO(staged_file_close) struct staged_file output;
     TRY(output_open_named(&output, trace_path(options->path)));
     AUTO(recording_fini) struct recording result = {0};
@@ -61,9 +62,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
 const struct command record_command = {
     .name = "record",
-    .operands = "[--] PROGRAM [ARGS]",
+    .operands = "[--] PROGRAM [ARGS] | -p PID",
     .summary = "Run a program and write a trace of its calls",
-    .least_operands = 1,
+
     .most_operands = SIZE_MAX,
     COMMAND_OPTIONS(USE(file_option_group, path), RECORDING_OPTION_USES(struct options),
                     USE(keep_option_group, record), USE(mode_option_group, record),

@@ -70,6 +70,7 @@ static struct error *add_run(struct runs *runs, const struct options *options, c
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
+    TRY(recording_check_subject(&options->record, "stat", invocation->operand_count));
     struct stat_layout layout = options->layout;
     layout.format = options->is_json ? FORMAT_JSON : layout.format;
     if (layout.separator && layout.format == FORMAT_JSON)
@@ -80,7 +81,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
     AUTO(runs_fini) struct runs runs = {.options.filter.demangle = options->query.filter.demangle};
     for (uint64_t left = MAX(options->repeats, 1);
-         left && runs.last.status != 128 + SIGINT && runs.last.status != 128 + SIGTERM; left--)
+         left && !runs.last.was_interrupted && runs.last.status != 128 + SIGINT &&
+         runs.last.status != 128 + SIGTERM;
+         left--)
         TRY(add_run(&runs, options, invocation->operands, left == 1));
 
     AUTO_FREE struct out *error_out = NEW(struct out);
@@ -102,9 +105,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
 const struct command stat_command = {
     .name = "stat",
-    .operands = "[--] PROGRAM [ARGS]",
+    .operands = "[--] PROGRAM [ARGS] | -p PID",
     .summary = "Run a program, and show its counters' totals and top functions",
-    .least_operands = 1,
+
     .most_operands = SIZE_MAX,
     COMMAND_OPTIONS({&stat_option_group, 0}, USE(format_option_group, layout.format),
                     RECORDING_OPTION_USES(struct options), USE(filter_option_group, query.filter)),

@@ -119,7 +119,9 @@ static struct error *watch_program(const struct options *options, struct invocat
     struct query_options rest = options->query;
     rest.filter.are_applied = true;
     struct error *error = access(path, F_OK) == 0 ? watch(options, path, &rest) : NULL;
-    if (!ended && trace_is_being_written(path))
+    if (!ended && options->record.pids.count)
+        kill(recorder_pid, SIGTERM);
+    else if (!ended && trace_is_being_written(path))
         say("no more tables; waiting for the program to end");
     if (!ended)
         waitpid(recorder_pid, &status, 0);
@@ -130,9 +132,11 @@ static struct error *watch_program(const struct options *options, struct invocat
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
-    if (!invocation->operand_count)
+    if (!invocation->operand_count && !options->record.pids.count)
         return watch(options, trace_path(options->path), &options->query);
+    TRY(recording_check_subject(&options->record, "top", invocation->operand_count));
     if (options->path)
+
         return error_new(
             "-d names a recording to watch, and a program starts one; give one of them");
     AUTO_FREE char *directory = string_format("%s/ftrace-c-XXXXXX", temporary_directory());
@@ -147,7 +151,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
 const struct command top_command = {
     .name = "top",
-    .operands = "[[--] PROGRAM [ARGS]]",
+    .operands = "[[--] PROGRAM [ARGS] | -p PID]",
     .summary = "Show the busiest functions of a running program, or of a recording",
     .most_operands = SIZE_MAX,
     COMMAND_OPTIONS(USE(file_option_group, path), {&top_option_group, 0},

@@ -156,6 +156,8 @@ void options_fini(const struct option_use *uses, void *values)
             free(TAKE(*(char **)field));
         else if (found.spec->parse == parse_strings || found.spec->parse == parse_list)
             strings_fini(field);
+        else if (found.spec->parse == parse_pids)
+            vec_fini(field);
     }
 }
 

@@ -20,7 +20,7 @@ char *coverage_init(struct coverage *coverage, const struct event_spec *event)
         VEC_PUSH(&names, name);
         AUTO(vec_fini) id_vec cpus = pmu_cpus(name);
         VEC_EACH(cpu, &cpus) {
-            int fd = perf_open_on(&clock, (int)*cpu);
+            int fd = perf_open_on(&clock, 0, (int)*cpu);
             if (fd >= 0)
                 VEC_PUSH(&coverage->fds, fd);
         }

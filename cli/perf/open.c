@@ -19,12 +19,13 @@ int perf_open(const struct perf_event_attr *attr, pid_t tid, int leader)
     return open_event(attr, tid, -1, leader);
 }
 
-int perf_open_on(const struct perf_event_attr *attr, int cpu)
+int perf_open_on(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
-    return open_event(attr, 0, cpu, -1);
+    return open_event(attr, tid, cpu, -1);
 }
 
-int perf_open_led(const struct perf_event_attr *attr, const struct event_spec *event, int *leader)
+int perf_open_led(const struct perf_event_attr *attr, const struct event_spec *event, pid_t tid,
+                  int *leader)
 {
     AUTO(event_fini) struct event_spec slots = {0};
     AUTO(fd_close) int own = -1;
@@ -32,12 +33,12 @@ int perf_open_led(const struct perf_event_attr *attr, const struct event_spec *e
     if (event->is_derived)
         error_free(pmu_find("slots", &slots));
     if (!slots.attrs.count || slots.attrs.items->type != attr->type)
-        return perf_open(attr, 0, -1);
+        return perf_open(attr, tid, -1);
     struct perf_event_attr first = *attr;
     first.config = slots.attrs.items->config;
     if (*leader < 0)
-        *leader = perf_open(&first, 0, -1);
-    return *leader < 0 ? -1 : perf_open(attr, 0, *leader);
+        *leader = perf_open(&first, tid, -1);
+    return *leader < 0 ? -1 : perf_open(attr, tid, *leader);
 }
 
 struct error *perf_denial(int level, const char *alternative, bool *is_paranoid)
@@ -95,10 +96,10 @@ static int try_part(struct event_spec *event, struct perf_event_attr *attr, bool
     tried.disabled = true;
     if (event->variable && !tried.bp_len)
         tried.bp_len = 1;
-    int fd = perf_open_led(&tried, event, NULL);
+    int fd = perf_open_led(&tried, event, 0, NULL);
     if (fd < 0 && is_denied(errno) && !event->has_privileges && !event->in_kernel_only) {
         tried.exclude_kernel = tried.exclude_hv = true;
-        fd = perf_open_led(&tried, event, NULL);
+        fd = perf_open_led(&tried, event, 0, NULL);
         // Its PMU may be unable to tell the modes apart.
         if (fd < 0 && errno == EINVAL && !event->uses_pmc && !event->adds_one)
             *error = perf_denial(PARANOID_KERNEL, "", &event->is_denied);
@@ -128,6 +129,17 @@ struct error *perf_try_event(struct event_spec *event, bool *narrowed, id_vec *f
         i++;
     }
     return NULL;
+}
+
+struct error *perf_explain_thread(pid_t tid)
+{
+    if (errno == EMFILE)
+        return error_new(
+            "each thread takes descriptors, and there are too few; raise 'ulimit -Hn'");
+    return errno == ESRCH
+               ? NULL
+               : error_errno("cannot open a perf event on thread %d, which takes its owner or root",
+                             tid);
 }
 
 void perf_close_all(id_vec *fds)

@@ -1,5 +1,7 @@
 #include "perf/sampling.h"
 
+#include <sys/ioctl.h>
+
 #include <sys/sysinfo.h>
 #include <time.h>
 
@@ -23,6 +25,8 @@ void sampling_close(struct sample_rings *rings)
     VEC_EACH(ring, &rings->all)
         perf_ring_close(ring);
     vec_fini(&rings->all);
+    vec_fini(&rings->cpus);
+    perf_close_all(&rings->followed);
 }
 
 static struct perf_event_attr for_sampling(struct perf_event_attr attr, uint64_t rate_hz,
@@ -46,12 +50,13 @@ static struct perf_event_attr for_sampling(struct perf_event_attr attr, uint64_t
 }
 
 // On a hybrid CPU, only one of the event's parts opens on each core.
-static int open_on(const struct event_spec *event, uint64_t rate_hz, size_t ring_bytes, int cpu)
+static int open_on(const struct event_spec *event, uint64_t rate_hz, size_t ring_bytes, pid_t tid,
+                   int cpu)
 {
     int fd = -1;
     for (size_t i = 0; fd < 0 && i < event->attrs.count; i++) {
         struct perf_event_attr attr = for_sampling(event->attrs.items[i], rate_hz, ring_bytes);
-        while ((fd = perf_open_on(&attr, cpu)) < 0 && event->takes_less_precision &&
+        while ((fd = perf_open_on(&attr, tid, cpu)) < 0 && event->takes_less_precision &&
                attr.precise_ip)
             attr.precise_ip--;
     }
@@ -65,7 +70,7 @@ static int open_on(const struct event_spec *event, uint64_t rate_hz, size_t ring
                                               .exclude_hv = true},
                      rate_hz, ring_bytes);
     attr.read_format = 0; // Then add_count() leaves it out.
-    return perf_open_on(&attr, cpu);
+    return perf_open_on(&attr, tid, cpu);
 }
 
 // Returns 0 or an errno, which is ENOMEM if the rings are too large to lock.
@@ -79,7 +84,7 @@ static int open_all(struct sample_rings *rings, const struct event_spec *event, 
     for (int cpu = 0; !online && cpu < get_nprocs(); cpu++)
         VEC_PUSH(&cpus, cpu);
     VEC_EACH(cpu, &cpus) {
-        int fd = open_on(event, rate_hz, ring_bytes, (int)*cpu);
+        int fd = open_on(event, rate_hz, ring_bytes, 0, (int)*cpu);
         if (fd < 0 && errno == ENODEV)
             continue;
         if (fd < 0)
@@ -88,6 +93,7 @@ static int open_all(struct sample_rings *rings, const struct event_spec *event, 
             close(fd);
             return ENOMEM;
         }
+        VEC_PUSH(&rings->cpus, *cpu);
     }
     return rings->all.count ? 0 : ENODEV;
 }
@@ -117,6 +123,25 @@ struct error *sampling_open(struct sample_rings *rings, const struct event_spec 
     return NULL;
 }
 
+struct error *sampling_follow(struct sample_rings *rings, const struct event_spec *event,
+                              uint64_t rate_hz, const id_vec *tids)
+{
+    perf_close_all(&rings->followed);
+    VEC_EACH(tid, tids) {
+        for (size_t i = 0; i < rings->all.count; i++) {
+            const struct perf_ring *ring = &rings->all.items[i];
+            int fd = open_on(event, rate_hz, ring->page->data_size, (pid_t)*tid,
+                             (int)rings->cpus.items[i]);
+            if (fd >= 0)
+                VEC_PUSH(&rings->followed, fd);
+            if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
+                ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+                TRY(perf_explain_thread((pid_t)*tid));
+        }
+    }
+    return NULL;
+}
+
 static void add_count(int fd, struct event_pace *pace)
 {
     struct event_pace part;
@@ -131,6 +156,8 @@ struct event_pace sampling_pace(const struct sample_rings *rings)
     struct event_pace pace = {0};
     VEC_EACH(ring, &rings->all)
         add_count(ring->fd, &pace);
+    VEC_EACH(fd, &rings->followed)
+        add_count((int)*fd, &pace);
     return pace;
 }
 

@@ -9,6 +9,8 @@
 // A zeroed one is closed.
 struct sample_rings {
     perf_ring_vec all;
+    id_vec cpus;         // That of each.
+    id_vec followed;     // The events of running threads, which write to those.
     size_t sample_bytes; // At least.
     bool has_overflowed;
 };
@@ -17,6 +19,10 @@ struct sample_rings {
 struct error *sampling_open(struct sample_rings *rings, const struct event_spec *event,
                             uint64_t rate_hz);
 void sampling_close(struct sample_rings *rings);
+
+// Samples these running threads from now on, and what they start, in place of any given before.
+struct error *sampling_follow(struct sample_rings *rings, const struct event_spec *event,
+                              uint64_t rate_hz, const id_vec *tids);
 
 // How many events there were, in how much CPU time.
 struct event_pace {

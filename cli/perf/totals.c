@@ -80,7 +80,7 @@ struct error *run_totals_choose(struct run_totals *totals, const string_vec *lis
     return NULL;
 }
 
-void run_totals_arm(struct run_totals *totals)
+static struct error *arm_for(struct run_totals *totals, pid_t tid)
 {
     int slots = -1;
     VEC_EACH(total, &totals->all) {
@@ -88,20 +88,35 @@ void run_totals_arm(struct run_totals *totals)
             continue;
         VEC_EACH(part, &total->event->attrs) {
             struct perf_event_attr attr = *part;
-            attr.disabled = attr.inherit = attr.enable_on_exec = true;
+            attr.disabled = attr.enable_on_exec = !tid;
+            attr.inherit = true;
             attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
             bool had_slots = slots >= 0;
-            VEC_PUSH(&total->fds, perf_open_led(&attr, total->event, &slots));
+            int fd = perf_open_led(&attr, total->event, tid, &slots);
+            if (fd < 0 && tid)
+                return perf_explain_thread(tid);
+            VEC_PUSH(&total->fds, fd);
             if (!had_slots && slots >= 0)
                 VEC_PUSH(&totals->tried, slots);
             else if (!had_slots && strcmp(total->event->spelling, "slots") == 0)
                 slots = (int)VEC_LAST(&total->fds);
         }
     }
-    struct cpu_time used = children_cpu_time();
+    return NULL;
+}
+
+struct error *run_totals_arm(struct run_totals *totals, const id_vec *tids)
+{
+    VEC_EACH(total, &totals->all)
+        perf_close_all(&total->fds);
+    for (size_t i = 0; i < (tids ? tids->count : 1); i++)
+        TRY(arm_for(totals, tids ? (pid_t)tids->items[i] : 0));
+    totals->are_of_children = !tids;
+    struct cpu_time used = tids ? (struct cpu_time){0} : children_cpu_time();
     totals->user_ns = used.user_ns;
     totals->system_ns = used.system_ns;
     totals->start_ns = monotonic_ns();
+    return NULL;
 }
 
 // On a hybrid CPU, each part runs only while the program is on its cores.
@@ -116,10 +131,10 @@ static void read_total(struct run_total *total)
         if (read((int)*fd, &part, sizeof part) != sizeof part)
             return;
         total->count += part.count;
-        enabled_ns = MAX(enabled_ns, part.enabled_ns);
+        enabled_ns += (fd - total->fds.items) % total->event->attrs.count ? 0 : part.enabled_ns;
         running_ns += part.running_ns;
     }
-    total->known = running_ns > 0;
+    total->known = running_ns > 0 || (total->fds.count && !enabled_ns); // Or it has only slept.
     total->running_ns = running_ns;
     bool is_partial = total->known && running_ns < enabled_ns - enabled_ns / 1000;
     total->counted_share = is_partial ? (double)running_ns / (double)enabled_ns : 1;
@@ -133,8 +148,10 @@ void run_totals_read(struct run_totals *totals)
         read_total(total);
     VEC_EACH(total, &totals->all) // Or the next run would find its registers taken.
         perf_close_all(&total->fds);
-    struct cpu_time used = children_cpu_time();
     totals->elapsed_ns = monotonic_ns() - totals->start_ns;
+    if (!totals->are_of_children)
+        return;
+    struct cpu_time used = children_cpu_time();
     totals->user_ns = used.user_ns - totals->user_ns;
     totals->system_ns = used.system_ns - totals->system_ns;
 }

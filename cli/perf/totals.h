@@ -24,6 +24,7 @@ struct run_totals {
     string_vec per_call; // The events to record for each call too.
     id_vec tried;        // Descriptors that keep the kernel set up.
     bool include_runtime;
+    bool are_of_children;
     uint64_t start_ns;
     uint64_t elapsed_ns;
     uint64_t user_ns;
@@ -33,8 +34,9 @@ struct run_totals {
 // With no `lists`, the events are perf stat's usual ones, as far as they open.
 struct error *run_totals_choose(struct run_totals *totals, const string_vec *lists);
 
-// Arms the counters for the next program that this process starts.
-void run_totals_arm(struct run_totals *totals);
+// Arms the counters for the next program that this process starts, or else starts them for running
+// threads, in place of any given before. For those, the caller adds up the user and system times.
+struct error *run_totals_arm(struct run_totals *totals, const id_vec *tids);
 
 // Call it once the program has been waited for.
 void run_totals_read(struct run_totals *totals);

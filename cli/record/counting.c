@@ -99,7 +99,7 @@ static const char *describe_cause(int cause)
     case ENOBUFS:
         return "they switched faster than the recorder could follow";
     case ESRCH:
-        return "they had ended already, or are in a pid namespace of their own";
+        return "they had ended already, or /proc does not show them";
     default:
         return strerror(cause);
     }

@@ -71,6 +71,9 @@ void losses_note(struct pipeline_context context, struct notes *notes)
                   "%s span end%s found no open span of that name; a span ends at the latest with "
                   "the function that began it",
                   text_count(ends).text, plural(ends));
-    if (context.control->toggles.times_ns.count && context.store->registry.thread_count)
+    bool ends_attachment =
+        context.control->toggles.is_finished && context.drain->config->options.pids.count;
+    if (context.control->toggles.times_ns.count > ends_attachment &&
+        context.store->registry.thread_count)
         notes_add(notes, 0, "recording was off for part of the run, and those calls are left out");
 }

@@ -4,8 +4,9 @@
 #include "base/vec.h"
 
 struct recording {
-    int status;      // The program's, as a shell gives it.
-    bool was_killed; // By a signal.
+    int status; // The program's, as a shell gives it.
+    bool was_killed;
+    bool was_interrupted; // A signal has ended a recording of running processes. // By a signal.
     bool is_sampled;
     uint64_t call_count;
     uint64_t sample_count;

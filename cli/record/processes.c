@@ -126,6 +126,8 @@ static struct reply answer(struct processes *processes, const struct request *re
     struct process *process = find_process(processes, request->process);
     if (!process)
         return (struct reply){0};
+    if (request->kind == REQUEST_CHANGES && processes->attacher && process->pidfd >= 0)
+        attach_follow(processes->attacher, process->pid);
     struct reply reply = requests_answer(process, request, processes->poller, processes->sampler);
     if (request->kind == REQUEST_RING && reply.size_bytes)
         map_put(&processes->ring_owners, ring_number(reply.offset), process->id);

@@ -1,6 +1,7 @@
 // The live processes of a recording, and the rounds in which they are served.
 #pragma once
 
+#include "record/attach/attach.h"
 #include "record/process.h"
 #include "record/programs.h"
 #include "record/rounds.h"
@@ -12,7 +13,8 @@ struct processes {
     struct shm *shm;
     struct poller *poller;
     struct programs *programs;
-    struct sampler *sampler; // Or NULL. If there is one, it registers the processes and threads.
+    struct sampler *sampler;   // Or NULL. If there is one, it registers the processes and threads.
+    struct attacher *attacher; // Or NULL.
     VEC(struct process *) items;
     struct map ring_owners; // The id of the process that last got the ring at a page.
     struct rounds rounds;

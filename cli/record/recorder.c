@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/monotonic.h"
 #include "console/say.h"
-#include "record/setup.h"
+#include "record/attached.h"
 
 enum {
     IDLE_ROUND_NS = 20000000,
@@ -29,6 +29,16 @@ static void reap(struct recorder *recorder)
     recorder->has_descendants = pid == 0;
 }
 
+static bool is_attached(const struct recorder *recorder)
+{
+    return recorder->config.options.pids.count;
+}
+
+static bool asks_to_stop(int number)
+{
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
 static void pass_on_signal(struct recorder *recorder, int number, bool to_group)
 {
     pid_t reached = to_group ? getpgrp() : 0;
@@ -37,8 +47,7 @@ static void pass_on_signal(struct recorder *recorder, int number, bool to_group)
     if (recorder->child)
         return;
     processes_signal(&recorder->processes, number, reached);
-    recorder->told_to_stop |=
-        number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+    recorder->told_to_stop |= asks_to_stop(number);
 }
 
 static void hear_caller(struct recorder *recorder, int caller)
@@ -64,6 +73,8 @@ static void handle(void *context, struct poller_event event)
                 reap(recorder);
             else if (number < SIGNAL_LIMIT && recorder->shm.settings.signal_toggles[number])
                 control_toggle(&recorder->control, recorder->shm.settings.signal_toggles[number]);
+            else if (is_attached(recorder))
+                recorder->told_to_stop |= asks_to_stop(number);
             else
                 pass_on_signal(recorder, number, to_group);
         }
@@ -87,8 +98,25 @@ static void handle(void *context, struct poller_event event)
     }
 }
 
+static bool is_attachment_over(struct recorder *recorder)
+{
+    if (recorder->told_to_stop)
+        control_toggle(&recorder->control, TOGGLE_FINISH);
+    if (monotonic_ns() < recorder->check_due_ns)
+        return false;
+    recorder->check_due_ns = monotonic_ns() + IDLE_ROUND_NS;
+    AUTO(error_drop) struct error *error = attached_follow(recorder);
+    if (error)
+        notes_add_gap(&recorder->notes, "%s", error->message);
+    return recorder->have_attached_ended = attached_are_gone(recorder);
+}
+
 static bool is_over(struct recorder *recorder)
 {
+    if (recorder->end_ns && monotonic_ns() >= recorder->end_ns)
+        control_toggle(&recorder->control, TOGGLE_FINISH);
+    if (is_attached(recorder))
+        return is_attachment_over(recorder);
     if (recorder->child)
         return false;
     if (!recorder->has_descendants)
@@ -116,6 +144,8 @@ static void note_survivors(struct recorder *recorder)
 static void run(struct recorder *recorder)
 {
     uint64_t flushed_ns = recorder->processes.flushed_ns;
+    uint64_t duration_ns = recorder->config.options.duration_ns;
+    recorder->end_ns = duration_ns ? monotonic_ns() + MIN(duration_ns, INT64_MAX) : 0;
     while (!is_over(recorder) && !recorder->state.toggles.is_finished) {
         shm_wait(&recorder->shm, IDLE_ROUND_NS);
         poller_dispatch(&recorder->poller, handle, recorder);
@@ -128,7 +158,7 @@ static void run(struct recorder *recorder)
         if (recorder->store.writer.failure)
             shm_abandon(&recorder->shm);
     }
-    if (recorder->state.toggles.is_finished)
+    if (recorder->state.toggles.is_finished || is_attached(recorder))
         shm_abandon(&recorder->shm);
     else
         note_survivors(recorder);
@@ -139,12 +169,15 @@ static void run(struct recorder *recorder)
 static void write_end(struct recorder *recorder)
 {
     retention_finish(&recorder->retention,
-                     (struct end_record){.time_ns = monotonic_ns(),
-                                         .paused_ns = recorder->store.writer.paused_ns,
-                                         .all_paused_ns = recorder->drain.all_paused_ns,
-                                         .wait_status = recorder->wait_status,
-                                         .pid = recorder->program_pid,
-                                         .is_snapshot = recorder->child != 0});
+                     (struct end_record){
+                         .time_ns = monotonic_ns(),
+                         .paused_ns = recorder->store.writer.paused_ns,
+                         .all_paused_ns = recorder->drain.all_paused_ns,
+                         .wait_status = recorder->wait_status,
+                         .pid = recorder->program_pid,
+                         .is_snapshot = recorder->child ||
+                                        (is_attached(recorder) && !recorder->have_attached_ended),
+                         .lacks_status = is_attached(recorder)});
     control_close(&recorder->control);
 }
 
@@ -179,6 +212,34 @@ static void settle_in(bool keeps_streams)
     }
 }
 
+static struct error *launch(struct recorder *recorder)
+{
+    struct run_totals *totals = recorder->config.options.totals;
+    // Loading the runtime in vain would only add to the totals.
+    AUTO(strings_fini) string_vec environment = {0};
+    bool has_runtime =
+        programs_prepare_first(&recorder->programs, &recorder->program,
+                               totals && !recorder->shm.settings.joins_at_once, &environment);
+    if (totals) {
+        totals->include_runtime = has_runtime;
+        TRY(run_totals_arm(totals, NULL));
+    }
+    return program_launch(&recorder->program, environment.items, &recorder->signals,
+                          &recorder->child);
+}
+
+static struct error *attach_to_all(struct recorder *recorder)
+{
+    struct error *error = attached_begin(recorder);
+    AUTO(strings_fini) string_vec warnings = {0};
+    if (error) {
+        shm_abandon(&recorder->shm);
+        processes_finish(&recorder->processes);
+        attached_finish(recorder, &warnings);
+    }
+    return error;
+}
+
 struct error *record_program(char *const *argv, const struct record_options *options,
                              const struct filter_options *filters, struct staged_file *output,
                              bool keeps_streams, struct recording *result)
@@ -187,19 +248,10 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     TRY(recorder_init(&recorder, argv, options, filters, output));
     AUTO_FREE char *filter_text = string_copy(recorder.code.map.rules.text);
     recorder_begin_trace(&recorder, filter_text);
-    // Loading the runtime in vain would only add to the totals.
-    AUTO(strings_fini) string_vec environment = {0};
-    bool has_runtime = programs_prepare_first(
-        &recorder.programs, &recorder.program,
-        options->totals && !recorder.shm.settings.joins_at_once, &environment);
-    if (options->totals) {
-        options->totals->include_runtime = has_runtime;
-        run_totals_arm(options->totals);
-    }
-    TRY(program_launch(&recorder.program, environment.items, &recorder.signals, &recorder.child));
-
-    recorder.program_pid = recorder.control.program_pid = recorder.child;
-    output_name_pid(output, recorder.child);
+    TRY(is_attached(&recorder) ? attach_to_all(&recorder) : launch(&recorder));
+    recorder.program_pid = recorder.control.program_pid =
+        is_attached(&recorder) ? (pid_t)*options->pids.items : recorder.child;
+    output_name_pid(output, recorder.program_pid);
     AUTO(error_drop) struct error *misplaced = output_commit(output);
     if (misplaced)
         VEC_PUSH(&result->warnings, string_copy(misplaced->message));
@@ -209,6 +261,9 @@ struct error *record_program(char *const *argv, const struct record_options *opt
     ticker_stop(&recorder.ticker);
     if (options->totals)
         run_totals_read(options->totals);
+    if (is_attached(&recorder))
+        attached_finish(&recorder, &result->warnings);
+    result->was_interrupted = is_attached(&recorder) && recorder.told_to_stop;
     outcome_note(&recorder, filter_text);
     outlast_program(&recorder);
     write_end(&recorder);

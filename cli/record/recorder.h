@@ -5,8 +5,8 @@
 #include "record/outcome.h"
 #include "record/store/output.h"
 
-// Runs `argv` and writes its trace. Fails only if the program could not be started. With
-// `keeps_streams`, the recorder holds on to its standard input and output.
+// Runs `argv`, or attaches to the options' processes, and writes the trace. Fails only if it cannot
+// begin. With `keeps_streams`, the recorder holds on to its standard input and output.
 struct error *record_program(char *const *argv, const struct record_options *options,
                              const struct filter_options *filters, struct staged_file *output,
                              bool keeps_streams, struct recording *result);

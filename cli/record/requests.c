@@ -14,8 +14,9 @@ static struct reply reply_with(struct extent extent)
 static void follow_switches(const struct process *process, struct thread *thread,
                             struct poller *poller)
 {
-    bool is_known = process->pidfd >= 0 && proc_has_thread(process->pid, (pid_t)thread->info.tid);
-    int fd = waits_follow(&thread->decoder, is_known ? 0 : ESRCH);
+    int fd = waits_follow(
+        &thread->decoder,
+        process->pidfd >= 0 ? proc_find_thread(process->pid, (pid_t)thread->info.tid) : 0);
     if (fd >= 0)
         poller_add(poller, fd, (struct poller_event){POLLER_PERF_RING, 0});
 }
@@ -50,6 +51,8 @@ static struct reply answer_on_code(struct code *code, struct process *process,
         process->loaded.count = 0;
     if (!module->binary || !mapping.inode)
         return (struct reply){0};
+    if (request->kind == REQUEST_BINDINGS)
+        return reply_with(bindings_find(&code->bindings, code_map, module));
     if (request->kind == REQUEST_EXECUTABLE || request->kind == REQUEST_LIBRARY) {
         VEC_PUSH(&process->loaded, module);
         return (struct reply){0};
@@ -76,7 +79,8 @@ static struct reply answer_on_thread(struct process *process, const struct reque
     struct drain_context *context = process->context.drain;
     struct thread *thread = process_find_thread(process, request->number);
     if (thread && request->kind == REQUEST_ARC_TABLE) {
-        uint32_t id = sampler ? sampler_register(sampler, thread->info.tid)
+        pid_t tid = sampler ? proc_find_thread(process->pid, (pid_t)thread->info.tid) : 0;
+        uint32_t id = sampler ? sampler_register(sampler, tid ? (uint32_t)tid : thread->info.tid)
                               : registry_thread_id(context->registry, &thread->info);
         return reply_with(arc_counts_add(&thread->decoder.arc_counts, context->code->map.shm, id,
                                          request->arc_table.bits));

@@ -9,6 +9,7 @@
 #include "record/counting.h"
 #include "record/shm/cost.h"
 #include "record/target/proc.h"
+#include "record/target/running.h"
 #include "trace/trace.h"
 
 static struct session_settings choose_settings(const struct record_config *config,
@@ -26,8 +27,8 @@ static struct session_settings choose_settings(const struct record_config *confi
         .is_coarse = options->clock.tick_ns != 0,
         .may_disable = config->allows_toggles && !any->toggle,
     };
-    settings.joins_at_once =
-        settings.libcalls || settings.patches || options->starts_off || config->catches_signals;
+    settings.joins_at_once = settings.libcalls || settings.patches || options->starts_off ||
+                             config->catches_signals || options->pids.count;
     memcpy(settings.signal_toggles, options->signal_toggles, sizeof settings.signal_toggles);
     return settings;
 }
@@ -43,8 +44,9 @@ static struct error *open_to_program(struct recorder *recorder)
     TRY(shm_init(&recorder->shm, &settings, &recorder->listener.key));
     if (config->has_values)
         TRY(fetch_lists_init(&recorder->code.fetch_lists, &recorder->code.map));
-    recorder->shm.session->is_disabled = recorder->shm.session->needs_resync =
-        options->starts_off && settings.may_disable;
+    recorder->shm.session->is_disabled = options->starts_off && settings.may_disable;
+    recorder->shm.session->needs_resync =
+        recorder->shm.session->is_disabled || (options->pids.count && !config->counts_only);
     switcher_init(&recorder->code.switcher, &recorder->code.map);
     if (settings.is_coarse) {
         TRY(ticker_start(&recorder->ticker, &recorder->shm, &recorder->drain.clock,
@@ -87,6 +89,18 @@ static void note_short_limits(struct recorder *recorder)
             text_duration(tick_ns).text, text_duration(SAFE_TICKS * tick_ns).text);
 }
 
+static struct error *find_subject(struct recorder *recorder, char *const *argv)
+{
+    const id_vec *pids = &recorder->config.options.pids;
+    AUTO(strings_fini) string_vec words = {0};
+    for (char *const *word = argv; *word; word++)
+        VEC_PUSH(&words, text_shell_word(*word));
+    recorder->command = pids->count ? proc_command(proc_live_thread((pid_t)*pids->items))
+                                    : strings_join(&words, " ");
+    return pids->count ? running_find(&recorder->program, (pid_t)*pids->items)
+                       : program_find(&recorder->program, argv);
+}
+
 struct error *recorder_init(struct recorder *recorder, char *const *argv,
                             const struct record_options *options,
                             const struct filter_options *filters, struct staged_file *output)
@@ -103,7 +117,7 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
     config_init(config, options, filters);
     notes_init(&recorder->notes, &recorder->store.writer);
     TRY(proc_check());
-    TRY(program_find(&recorder->program, argv));
+    TRY(find_subject(recorder, argv));
     TRY(code_map_init(code_map, config, recorder->program.path, &recorder->shm, &recorder->notes));
     TRY(signals_init(&recorder->signals));
     TRY(programs_init(&recorder->programs, config, code_map));
@@ -132,17 +146,15 @@ void recorder_write_run(struct recorder *recorder, const char *filters, uint64_t
 {
     const struct record_config *config = &recorder->config;
     AUTO_FREE char *patterns = strings_join(&config->options.count_in, ", ");
-    AUTO(strings_fini) string_vec words = {0};
-    for (char *const *word = recorder->program.argv; *word; word++)
-        VEC_PUSH(&words, text_shell_word(*word));
+
     struct utsname system = {0};
     uname(&system);
-    AUTO_FREE char *command = strings_join(&words, " ");
+
     AUTO_FREE char *directory = getcwd(NULL, 0);
     AUTO_FREE char *kernel =
         string_format("%s %s %s", system.sysname, system.release, system.machine);
     struct run_record run = {
-        .command = command,
+        .command = recorder->command,
         .directory = directory,
         .host = system.nodename,
         .kernel = kernel,
@@ -205,4 +217,8 @@ void recorder_fini(struct recorder *recorder)
     notes_fini(&recorder->notes);
     programs_fini(&recorder->programs);
     program_fini(&recorder->program);
+    bindings_fini(&recorder->code.bindings);
+    vec_fini(&recorder->unattached);
+    free(recorder->attacher.runtime);
+    free(recorder->command);
 }

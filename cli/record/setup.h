@@ -26,17 +26,23 @@ struct recorder {
     struct processes processes;
     struct retention retention;
     struct control control;
+    struct attacher attacher;
+    id_vec unattached;             // Those of -p that are yet to get the runtime.
+    struct cpu_time attached_time; // Theirs, as last seen.
+    char *command;
+    uint64_t end_ns; // By --duration.
     uint64_t start_unix_s;
     pid_t program_pid;
     pid_t child; // 0 once it has exited.
     int wait_status;
+    bool have_attached_ended;
     bool has_descendants;
     bool told_to_stop;
     uint64_t check_due_ns; // When next to look whether any of them is traced.
     uint64_t deadline_ns;  // For the descendants, once the child has exited.
 };
 
-// Gets everything ready to launch `argv`. Call recorder_fini() even if it fails.
+// Gets everything ready to launch `argv`, or to attach. Call recorder_fini() even if it fails.
 struct error *recorder_init(struct recorder *recorder, char *const *argv,
                             const struct record_options *options,
                             const struct filter_options *filters, struct staged_file *output);

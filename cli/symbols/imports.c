@@ -63,6 +63,22 @@ symbol_vec exports_collect(const struct binary *binary)
     return exports;
 }
 
+bool exports_find(const struct binary *binary, const char *name, GElf_Sym *symbol)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        Elf_Data *table = gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM
+                              ? elf_getdata(section, NULL)
+                              : NULL;
+        for (int i = 0; gelf_getsym(table, i, symbol); i++) {
+            const char *found = elf_strptr(binary->elf, header.sh_link, symbol->st_name);
+            if (found && symbol->st_shndx != SHN_UNDEF && strcmp(found, name) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 const struct symbol *imports_through_plt(const struct binary *binary, const symbol_vec *imports,
                                          uint64_t address)
 {

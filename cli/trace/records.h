@@ -147,6 +147,7 @@ struct end_record {
     uint64_t whole_from_ns; // These two are about what a ring has dropped.
     uint64_t dropped_calls;
     uint64_t all_paused_ns; // With those before a thread's first event, and those in a summary.
+    uint64_t lacks_status;  // The program was no child of the recorder.
 };
 
 // Appends a record. `record` is the struct for its type.

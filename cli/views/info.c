@@ -27,6 +27,8 @@ static char *describe_exit(const struct trace *trace)
     int status = (int)trace->end.wait_status;
     if (!trace->ended || trace->end.is_snapshot)
         return string_copy(trace->ended || trace->is_live ? "still running" : "unknown");
+    if (trace->end.lacks_status)
+        return string_copy("unknown");
     if (!WIFSIGNALED(status))
         return string_format("%d", shell_status(trace));
     const char *name = sigabbrev_np(WTERMSIG(status));
@@ -192,7 +194,7 @@ void info_write_json(const struct query *query, const string_vec *losses, struct
     json_string(&json, "clock", run->clock);
     json_number(&json, "call_cost_ps", run->call_cost_ps);
     json_string(&json, "filters", run->filters);
-    if (trace->ended && !trace->end.is_snapshot)
+    if (trace->ended && !trace->end.is_snapshot && !trace->end.lacks_status)
         json_number(&json, "exit_status", shell_status(trace));
     else
         json_raw(&json, "exit_status", "null");

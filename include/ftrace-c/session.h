@@ -15,7 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 9 };
+enum { SESSION_VERSION = 10 };
 
 // The size of a page is known only at run time: from this up to CPU_LARGEST_PAGE_BYTES.
 enum { LEAST_PAGE_BYTES = 4096 };
@@ -73,6 +73,7 @@ enum request_kind {
     REQUEST_FETCH_LIST,  // The place of function `number`'s fetch list, as `id`.
     REQUEST_NAME,        // The function that stands for a span, a mark or a value.
     REQUEST_TRAMPOLINES, // Tells where some are, so that samples in them can be named.
+    REQUEST_CHANGES,     // An attached runtime has listed some more.
     REQUEST_EXEC,        // The text is a program's path and its LOADER_VARIABLES. The answer is in
                   // the text too: the entries to set. `id` is 0 to run it without the runtime.
     REQUEST_TICKET,     // The program with ticket `number` has the session, or could not be run.
@@ -83,6 +84,7 @@ enum request_kind {
     REQUEST_LIBRARY,
     REQUEST_PATCHES,      // Those of the module at `address`.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
+    REQUEST_BINDINGS,     // Those of the module at `address`, for a runtime that is attached.
     REQUEST_GENERATED, // Whether the code at `address` was made by a language's runtime, as `id`.
 };
 

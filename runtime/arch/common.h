@@ -50,8 +50,16 @@ uintptr_t arch_patch_reach(const struct patch *patch);
 // Makes one of a patch's fixups hold for a module at `bias`.
 void arch_fix_up(uint8_t code[PATCH_CODE_BYTES], size_t place, uintptr_t bias);
 
-// Leads the function to its trampoline. No thread may be running the bytes that are replaced.
-void arch_write_patch(const struct patch *patch, const struct trampoline *trampoline);
+// The change that leads the function, or its hop, to its trampoline. Only its address, its size and
+// its new bytes are set.
+struct change arch_patch_branch(const struct patch *patch, const struct trampoline *trampoline);
+
+// The change that leads the function to its hop, if it has one.
+struct change arch_patch_hop(const struct patch *patch, const struct trampoline *trampoline);
+
+// Replaces instructions. Up to four bytes are one store, so that a thread which is running them
+// sees all of it or none. No thread may be running more.
+void arch_write_code(uintptr_t address, const uint8_t *bytes, size_t size);
 
 // What the loader has asked for the module's code, besides PROT_READ and the like.
 int arch_code_protection(const struct dl_phdr_info *module);
@@ -63,5 +71,5 @@ bool arch_names_word(uintptr_t operand, uintptr_t got_slot);
 struct arch_veneer;
 void arch_fill_veneer(struct arch_veneer *veneer, uintptr_t operand, uintptr_t thunk);
 
-// One store, so that a thread which is running the code sees all of it or none.
-void arch_use_veneer(const struct arch_veneer *veneer);
+// The change that leads to it.
+struct change arch_use_veneer(const struct arch_veneer *veneer);

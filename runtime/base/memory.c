@@ -7,6 +7,9 @@ enum { BLOCK_BYTES = 1 << 16, LINE_BYTES = 64 };
 enum { RESERVE_BYTES = 16 << 20 };
 size_t page_bytes = CPU_LARGEST_PAGE_BYTES;
 
+LASTING struct attachment attachment;
+EXPORT extern struct attachment ftrace_c_attachment __attribute__((alias("attachment")));
+
 static char *_Atomic reserve;
 static _Atomic size_t reserve_used_bytes;
 
@@ -32,11 +35,29 @@ void *memory_map(size_t size)
     return start + size <= RESERVE_BYTES ? reserve + start : NULL;
 }
 
+static void keep_in(struct kept_memory *entry, const void *start, size_t size)
+{
+    *entry = (struct kept_memory){attachment.kept, (uintptr_t)start, size};
+    while (!atomic_compare_exchange_weak(&attachment.kept, &entry->next, entry)) {
+    }
+}
+
+// An entry lies in a block that is further down the list.
+void memory_give_back(const struct kept_memory *list)
+{
+    while (list) {
+        struct kept_memory entry = *list;
+        SYS(munmap, entry.start, entry.size_bytes);
+        list = entry.next;
+    }
+}
+
 // Those that the kernel would not wipe. Each begins with the next.
 static char *_Atomic unwiped_blocks;
 
-// A cursor holds a block's page number above the count of its used bytes.
-static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
+// A cursor holds a block's page number above the count of its used bytes. `wiped` is NULL for plain
+// memory, and else gets any new block.
+static void *take(_Atomic uint64_t *cursor, size_t size, char **wiped)
 {
     enum { USED_BITS = 20, USED_MASK = (1 << USED_BITS) - 1 };
     size = (size + LINE_BYTES - 1) & -(size_t)LINE_BYTES;
@@ -49,7 +70,11 @@ static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
     char *block = memory_map(BLOCK_BYTES);
     if (!block)
         return NULL;
-    size_t start = 0;
+    size_t start = wiped ? 0 : LINE_BYTES;
+    if (wiped)
+        *wiped = block;
+    else
+        keep_in((struct kept_memory *)block, block, BLOCK_BYTES);
     if (wiped && SYS(madvise, block, BLOCK_BYTES, MADV_WIPEONFORK) < 0) {
         *(char **)block = atomic_exchange(&unwiped_blocks, block);
         start = LINE_BYTES;
@@ -59,22 +84,51 @@ static void *take(_Atomic uint64_t *cursor, size_t size, bool wiped)
     return block + start;
 }
 
-void memory_wipe(void)
+static void wipe(void)
 {
     for (char *block = unwiped_blocks; block; block = *(char **)block)
         __builtin_memset(block + LINE_BYTES, 0, BLOCK_BYTES - LINE_BYTES);
 }
 
+// pthread_atfork() is a wrapper for this, in the start-up files.
+int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
+
+void memory_watch_forks(void)
+{
+    LASTING static bool is_done;
+    if (!is_done)
+        __register_atfork(NULL, NULL, wipe, NULL);
+    is_done = true;
+}
+
 void *memory_take(size_t size)
 {
     static _Atomic uint64_t cursor;
-    return take(&cursor, size, false);
+    return take(&cursor, size, NULL);
 }
 
 void *memory_take_wiped(size_t size)
 {
     static _Atomic uint64_t cursor;
-    return take(&cursor, size, true);
+    char *block = NULL;
+    void *memory = take(&cursor, size, &block);
+    memory_keep(block, BLOCK_BYTES);
+    return memory;
+}
+
+void memory_keep(const void *start, size_t size)
+{
+    struct kept_memory *entry = start && attachment.is_attached ? memory_take(sizeof *entry) : NULL;
+    if (entry)
+        keep_in(entry, start, size);
+}
+
+void *memory_map_kept(size_t size)
+{
+    void *memory = memory_map(size);
+    memory_keep(memory, size);
+    return memory;
 }
 
 void memory_touch(const void *start, size_t size, bool for_writing)

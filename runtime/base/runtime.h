@@ -6,6 +6,7 @@
 #pragma once
 
 #include <errno.h>
+#include <ftrace-c/attach.h>
 #include <ftrace-c/session.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,6 +16,9 @@
 #include "arch.h"
 
 #define EXPORT __attribute__((visibility("default")))
+
+// For a variable that starts as zero, but is not zeroed again when an attached runtime is released.
+#define LASTING __attribute__((section(".data")))
 
 // A fresh load or a store that stays in place, for data shared with a signal handler.
 #define ONCE(value) (*(volatile __typeof__(value) *)&(value))

@@ -29,11 +29,22 @@ static struct function function_at(uintptr_t address)
     return function;
 }
 
+// A stub of this recording means that the call is known, but one of an earlier recording does not.
+static uintptr_t past_earlier_stub(uintptr_t address, uintptr_t slot)
+{
+    if (!attachment.is_attached || !stub_contains(address))
+        return address;
+    for (const struct frame *frame = this_thread.top; frame->slot != UINTPTR_MAX; frame--)
+        if (frame->slot == slot)
+            return address;
+    return *stub_destination(address);
+}
+
 // Its slot is 0 if there is none to open.
 static struct caller caller_of(struct caller callee)
 {
     const struct caller none = {0};
-    uintptr_t pc = callee.returns_to;
+    uintptr_t pc = past_earlier_stub(callee.returns_to, callee.slot);
     struct function function = stub_contains(pc) ? (struct function){0} : function_at(pc - 1);
     struct slot_rule rule = modules_slot_rule(pc - 1);
     bool is_by_fp = rule.base == SLOT_FROM_FP && callee.fp && rule.saves_fp;
@@ -41,7 +52,8 @@ static struct caller caller_of(struct caller callee)
         (rule.base != SLOT_FROM_SP && !is_by_fp))
         return none;
     uintptr_t slot = (is_by_fp ? (uintptr_t)callee.fp : callee.slot + sizeof pc) + rule.offset;
-    if (slot - callee.slot - 1 > LARGEST_FRAME_BYTES || stub_contains(link_read(slot, rule)) ||
+    if (slot - callee.slot - 1 > LARGEST_FRAME_BYTES ||
+        stub_contains(past_earlier_stub(link_read(slot, rule), slot)) ||
         frames_have(slot, function.id))
         return none;
     return (struct caller){.slot = slot,

@@ -24,7 +24,7 @@ struct frame *frames_grow(struct frame *top)
     struct frame *old = frames_bottom(top);
     size_t depth = top - old;
     size_t capacity = 4 * (depth + 2);
-    struct frame *frames = frames_init(memory_map(capacity * sizeof *frames), capacity);
+    struct frame *frames = frames_init(memory_map_kept(capacity * sizeof *frames), capacity);
     if (!frames)
         return NULL;
     for (size_t i = 1; i <= depth; i++)

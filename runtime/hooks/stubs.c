@@ -17,6 +17,10 @@ enum {
 static _Atomic size_t next_stub = 1;
 static _Atomic bool batch_ready[BATCH_COUNT];
 
+// The stubs of earlier recordings, by a hash of their destination; 0 for a free place.
+static uint32_t *earlier;
+static size_t earlier_room;
+
 // Builds the code elsewhere and moves it in, so no page is ever writable and executable. If
 // threads race, they install the same bytes.
 static bool fill_batch(size_t batch)
@@ -38,16 +42,45 @@ static bool fill_batch(size_t batch)
     return true;
 }
 
+static uintptr_t stub_at(size_t index)
+{
+    return (uintptr_t)stub_pool + index * STUB_BYTES;
+}
+
+static uint32_t *find_earlier(uintptr_t destination)
+{
+    size_t place = (uint32_t)(destination * SITE_HASH_FACTOR) % earlier_room;
+    while (earlier[place] && *stub_destination(stub_at(earlier[place])) != destination)
+        place = (place + 1) % earlier_room;
+    return &earlier[place];
+}
+
+// Their code is written anew, as this recording may have another hook.
+bool stubs_reuse(void)
+{
+    size_t count = next_stub < STUB_COUNT ? next_stub : STUB_COUNT;
+    earlier_room = 2 * count + 1;
+    earlier = memory_map_kept(earlier_room * sizeof *earlier);
+    for (size_t index = 1; earlier && index < count; index++) {
+        if (!batch_ready[index / BATCH_STUBS] && !fill_batch(index / BATCH_STUBS))
+            return false;
+        *find_earlier(*stub_destination(stub_at(index))) = index;
+    }
+    return earlier;
+}
+
 uintptr_t stub_new(uintptr_t destination)
 {
     if (arch_has_shadow_stack())
         return 0;
+    if (earlier && *find_earlier(destination))
+        return stub_at(*find_earlier(destination));
     size_t index = next_stub++;
     if (index >= STUB_COUNT)
         return 0;
     if (!batch_ready[index / BATCH_STUBS] && !fill_batch(index / BATCH_STUBS))
         return 0;
-    uintptr_t stub = (uintptr_t)stub_pool + index * STUB_BYTES;
+    uintptr_t stub = stub_at(index);
     *stub_destination(stub) = destination;
     return stub;
 }

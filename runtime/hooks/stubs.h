@@ -20,6 +20,9 @@ static inline uintptr_t *stub_destination(uintptr_t stub)
 // A stub that goes on to `destination`, or 0 if none can be made.
 uintptr_t stub_new(uintptr_t destination);
 
+// Lets stub_new() give out those of earlier recordings again. False if there is no memory.
+bool stubs_reuse(void);
+
 // Makes the code of many stubs ahead, before a sandbox forbids it.
 void stubs_reserve(void);
 

@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -33,8 +34,8 @@ struct thread_buffers {
 
 static struct thread_buffers *_Atomic all_buffers;
 static _Atomic size_t ending_count; // At least as many as are `ending`.
-static pthread_key_t exit_key;
-static bool have_exit_key;
+LASTING static pthread_key_t exit_key;
+LASTING static bool have_exit_key;
 
 uint32_t thread_id_of(pthread_t thread)
 {
@@ -137,6 +138,11 @@ static void emit_identity(void)
     uintptr_t descriptor = (uintptr_t)&this_thread;
     uintptr_t first = (uintptr_t)__libc_stack_end;
     this_thread.stack_top = first - here < descriptor - here ? first : descriptor;
+    stack_t signal_stack = {0};
+    if (attachment.is_attached && SYS(sigaltstack, NULL, &signal_stack) == 0) {
+        this_thread.signal_stack = (uintptr_t)signal_stack.ss_sp;
+        this_thread.signal_stack_size = signal_stack.ss_size;
+    }
     emit(RAW_THREAD, this_thread.tid);
     emit(RAW_STACK, raw_place(this_thread.stack_top, 0));
     emit_name();
@@ -162,6 +168,11 @@ static void close_inherited(uint32_t process)
     for (struct thread_buffers *buffers = all_buffers; buffers; buffers = buffers->next)
         if (buffers->process != process && buffers->counters)
             counters_close(buffers->counters);
+}
+
+void threads_close_counters(void)
+{
+    close_inherited(0);
 }
 
 static void close_arc_tables(struct arc_counts *arc_counts)

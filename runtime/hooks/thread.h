@@ -23,5 +23,7 @@ void thread_watch_exits(void);
 // Sends every thread's next counted call the slow path.
 void threads_withdraw_arc_counts(void);
 
+void threads_close_counters(void);
+
 // Ends the tracing of this process, and tells the recorder why. No hook reads a clock after it.
 void threads_stop(enum stop_cause cause);

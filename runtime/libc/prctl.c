@@ -78,7 +78,7 @@ static struct sandbox_change expect_filter(const struct sock_fprog *filter)
     UNCOUNTED;
     uint64_t start = connection_ticks();
     do {
-        char *entry = memory_map(sandbox_entry_size(change.before, filter));
+        char *entry = memory_map_kept(sandbox_entry_size(change.before, filter));
         if (entry) {
             sandbox_extend(entry, change.before, filter);
             prepare_for(entry);

@@ -18,15 +18,11 @@ static bool joins_at_once(void)
     return connection_reach() && settings.joins_at_once && connection_open();
 }
 
-// pthread_atfork() is a wrapper for this, in the start-up files.
-int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
-                      void *module);
-
 static void watch_forks(void)
 {
     OWN_CALLS;
     if (connection_reach()) // Without a recorder, the runtime may be unloaded again.
-        __register_atfork(NULL, NULL, memory_wipe, NULL);
+        memory_watch_forks();
 }
 
 // The session is mapped now, before the program can give up the rights to reach it.

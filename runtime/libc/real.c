@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <link.h>
 
 #include "libc/real.h"
 
@@ -10,7 +11,7 @@ extern struct real __stop_real_list[] INTERNAL;
 
 void *real_function(struct real *real)
 {
-    static void *(*_Atomic libc_dlsym)(void *, const char *);
+    LASTING static void *(*_Atomic libc_dlsym)(void *, const char *);
     if (!real->function) {
         if (!libc_dlsym)
             libc_dlsym = libc_dlvsym(RTLD_NEXT, "dlsym", ARCH_LIBC_BASE_VERSION);
@@ -21,12 +22,56 @@ void *real_function(struct real *real)
 
 void reals_resolve(void)
 {
-    static _Atomic bool is_done;
+    LASTING static _Atomic bool is_done;
     if (is_done)
         return;
     OWN_CALLS;
 
     for (struct real *real = __start_real_list; real < __stop_real_list; real++)
         real_function(real);
+    is_done = true;
+}
+
+// NULL if `function` is the runtime's, or the PLT entry that stands for it in an executable.
+static const struct link_map *definer_of(void *function)
+{
+    extern const char __ehdr_start[] INTERNAL;
+    Dl_info info;
+    const ElfW(Sym) *symbol = NULL;
+    struct dl_find_object object;
+    if (!function || _dl_find_object(function, &object) != 0 ||
+        object.dlfo_map_start == __ehdr_start)
+        return NULL;
+    if (!object.dlfo_link_map->l_prev)
+        dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT);
+    return symbol && symbol->st_shndx == SHN_UNDEF ? NULL : object.dlfo_link_map;
+}
+
+// The runtime comes after libc here, so these calls are not to its own shims.
+static void *first_definition(const char *name)
+{
+    void *function = dlsym(RTLD_DEFAULT, name);
+    struct dl_find_object program;
+    if (definer_of(function) || !function || _dl_find_object(function, &program) != 0)
+        return function;
+    for (const struct link_map *map = program.dlfo_link_map->l_next; map; map = map->l_next) {
+        void *handle = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+        function = handle ? dlsym(handle, name) : NULL;
+        if (handle)
+            dlclose(handle);
+        if (definer_of(function) == map)
+            return function;
+    }
+    return NULL;
+}
+
+void reals_resolve_globally(void)
+{
+    LASTING static bool is_done;
+    for (struct real *real = __start_real_list; !is_done && real < __stop_real_list; real++) {
+        void *function = first_definition(real->name);
+        if (function)
+            real->function = function;
+    }
     is_done = true;
 }

@@ -20,6 +20,10 @@ void *real_function(struct real *real);
 // not safe in a vfork child or a signal handler.
 void reals_resolve(void);
 
+// For a runtime that was not preloaded: takes the first definition of each, which the program has
+// been using, in place of the next.
+void reals_resolve_globally(void);
+
 // The next definition of a name that is known here, with its type.
 #define REAL(name)                                                                                 \
     ({                                                                                             \

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/memory.h"
+#include "patch/changes.h"
 #include "patch/libcalls.h"
 #include "patch/patches.h"
 #include "session/connection.h"
@@ -64,6 +66,20 @@ static void change(const struct dl_phdr_info *module, enum request_kind kind, ch
     part_unmap(changes, reply.size_bytes);
 }
 
+// It stands in for the loader, which would have found a preloaded runtime's functions first.
+static void bind(const struct segment *segment, const void *changes)
+{
+    const struct bindings *all = changes;
+    for (size_t i = 0; segment->start && i < all->count; i++) {
+        uintptr_t function = (uintptr_t)__ehdr_start + all->items[i].function;
+        struct change change = {segment->bias + all->items[i].got_slot,
+                                .size_bytes = sizeof function};
+        copy_bytes(change.new, &function, sizeof function);
+        if (*(const uintptr_t *)change.address != function)
+            changes_add(change);
+    }
+}
+
 static int announce_module(struct dl_phdr_info *module, size_t size, void *index)
 {
     (void)size;
@@ -84,6 +100,8 @@ static int change_module(struct dl_phdr_info *module, size_t size, void *counter
     if (index < changed_count)
         return 0;
     changed_count++;
+    if (attachment.is_attached)
+        change(module, REQUEST_BINDINGS, bind);
     if (settings.patches)
         change(module, REQUEST_PATCHES, patches_apply);
     if (settings.libcalls == LIBCALLS_ALL || (settings.libcalls && !index))
@@ -99,7 +117,9 @@ void code_adapt(void)
     static _Atomic uint32_t inside_pid;
 
     bool lists_modules = settings.libcalls == LIBCALLS_ALL || (settings.libcalls && !known_loads);
-    if ((!lists_modules && !settings.patches) || (inside_count && inside_pid != connection_pid()))
+    bool has_work =
+        lists_modules || settings.patches || (attachment.is_attached && !connection_closed);
+    if (!has_work || (inside_count && inside_pid != connection_pid()))
         return;
     inside_pid = connection_pid();
     inside_count++;
@@ -110,6 +130,8 @@ void code_adapt(void)
             own_iterate_modules(announce_module, &(size_t){0});
         own_iterate_modules(change_module, &(size_t){0});
         known_loads = loads;
+        if (attachment.is_attached)
+            connection_ask((struct request){.kind = REQUEST_CHANGES});
         signals_restore(mask);
     }
     inside_count--;

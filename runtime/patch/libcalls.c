@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "base/memory.h"
+#include "patch/changes.h"
 #include "session/connection.h"
 
 extern const char arch_thunks[] INTERNAL;
@@ -77,6 +79,7 @@ static void redirect_stretch(const struct segment *segment, const struct redirec
         return;
     }
 
+    memory_keep(veneers, size);
     uintptr_t thunk = 0;
     size_t count = 0;
     for (const struct redirection *it = all->items, *last = NULL; it < all->items + all->count;
@@ -95,7 +98,7 @@ static void redirect_stretch(const struct segment *segment, const struct redirec
     if (SYS(mprotect, veneers, size, ARCH_VENEER_PROTECTION) < 0)
         count = 0;
     for (size_t i = 0; i < count; i++)
-        arch_use_veneer(&veneers[i]);
+        changes_add(arch_use_veneer(&veneers[i]));
     connection_count_loss(RUNTIME_LOST_LIBCALLS, due - count);
     segment_close(segment);
 }

@@ -2,11 +2,13 @@
 
 #include <sys/mman.h>
 
+#include "base/memory.h"
+#include "patch/changes.h"
 #include "session/connection.h"
 #include "session/modules.h"
 
 // The trampolines of one stretch of code, one for each patch; that of a patch which was not due is
-// zero. They are never unmapped.
+// zero. Only a release unmaps them.
 struct area {
     struct area *next;
     size_t count;
@@ -56,6 +58,15 @@ static void fill(struct trampoline *trampoline, const struct patch *patch, uintp
         arch_fix_up(trampoline->code, patch->fixups[i], bias);
 }
 
+static void lead_to(const struct trampoline *trampoline, const struct patch *patch)
+{
+    struct change branch = arch_patch_branch(patch, trampoline);
+    branch.is_detour = patch->hop;
+    changes_add(branch);
+    if (patch->hop)
+        changes_add(arch_patch_hop(patch, trampoline));
+}
+
 // A run that fails is tried again, at start-up and after each dlclose, but is lost only once.
 static void count_loss(uintptr_t start, size_t function_count)
 {
@@ -91,11 +102,12 @@ static void apply_run(const struct segment *segment, const struct patch *patches
     area->next = areas;
     if (SYS(mprotect, area, size, PROT_READ | PROT_EXEC) == 0) {
         areas = area;
+        memory_keep(area, size);
         run.start = (uintptr_t)area->items;
         connection_ask((struct request){REQUEST_TRAMPOLINES, .trampolines = run});
         for (size_t i = 0; i < run.count; i++)
             if (area->items[i].origin)
-                arch_write_patch(&patches[i], &area->items[i]);
+                lead_to(&area->items[i], &patches[i]);
     } else {
         SYS(munmap, area, size);
         count_loss(segment->bias + patches->address, due);

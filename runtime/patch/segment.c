@@ -44,7 +44,7 @@ static void *map_above(const struct segment *segment, struct reach reach, size_t
 static bool protect(const struct segment *segment, int protection)
 {
     uintptr_t page = segment->start & -page_bytes;
-    return SYS(mprotect, page, segment->end - page, protection) == 0;
+    return attachment.is_attached || SYS(mprotect, page, segment->end - page, protection) == 0;
 }
 
 void *segment_open(const struct segment *segment, struct reach reach, size_t near_bytes)

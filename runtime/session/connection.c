@@ -8,6 +8,7 @@
 
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "base/memory.h"
@@ -17,7 +18,7 @@
 
 struct session_settings settings;
 struct session session;
-_Atomic bool connection_closed;
+LASTING _Atomic bool connection_closed;
 
 // What a forked child must not inherit, however it was forked.
 struct process {
@@ -257,6 +258,16 @@ void connection_use_settings(const struct session_settings *chosen)
     if (chosen->vdso_clock_offset && join_auxiliary(AT_SYSINFO_EHDR))
         vdso_clock = (clock_reader *)(join_auxiliary(AT_SYSINFO_EHDR) + chosen->vdso_clock_offset);
     settings = *chosen;
+}
+
+bool connection_map(long fd)
+{
+    join_read_key();
+    is_mapped = SYS(mmap, &session, sizeof session, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                    fd) >= 0;
+    if (is_mapped)
+        connection_use_settings(&session.settings);
+    return is_mapped;
 }
 
 bool connection_reach(void)

@@ -11,11 +11,14 @@ void connection_use_settings(const struct session_settings *chosen);
 // The session is mapped over this, where hooks can read it directly. Until then it is zero.
 extern struct session session INTERNAL;
 
-// Set for good when there is no recorder, or none any more.
+// Set when there is no recorder, or none any more.
 extern _Atomic bool connection_closed INTERNAL;
 
 // The id of this process. A vfork child gets its parent's, if the parent has asked before.
 uint32_t connection_pid(void);
+
+// Maps the session from its memfd, for a process that has no key.
+bool connection_map(long fd);
 
 // Maps the session if it is not mapped yet. False if there is no recorder to ask.
 bool connection_reach(void);

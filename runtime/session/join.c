@@ -12,9 +12,9 @@
 extern void *__libc_stack_end; // Points at argc, from before any program code runs.
 
 static struct session_key key;
-static const Elf64_auxv_t *auxiliary;
+LASTING static const Elf64_auxv_t *auxiliary;
 static _Atomic uint32_t ticket;
-static _Atomic bool key_read;
+LASTING static _Atomic bool key_read;
 
 const char *environment_find(char *const *environment, const char *prefix)
 {

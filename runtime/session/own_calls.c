@@ -31,7 +31,7 @@ void own_calls_end(const struct own_calls *calls)
 
 void own_iterate_modules(int (*take)(struct dl_phdr_info *, size_t, void *), void *context)
 {
-    static __typeof__(dl_iterate_phdr) *_Atomic found;
+    LASTING static __typeof__(dl_iterate_phdr) *_Atomic found;
     OWN_CALLS;
     if (!found)
         found = libc_dlvsym(RTLD_NEXT, "dl_iterate_phdr", ARCH_LIBC_BASE_VERSION);

@@ -54,8 +54,10 @@ void part_unmap(const void *part, size_t size)
 
 void part_disown(void *part, size_t size)
 {
-    if (!is_in_window(part))
-        SYS(mmap, part, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+    if (is_in_window(part))
+        return;
+    SYS(mmap, part, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+    memory_keep(part, size);
 }
 
 void parts_reserve(void)

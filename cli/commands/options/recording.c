@@ -31,8 +31,21 @@ static struct error *parse_clock(const char *text, void *field)
     return NULL;
 }
 
+static struct error *parse_length(const char *text, void *field)
+{
+    enum { SECOND_NS = 1000000000 };
+    const char *rest = text;
+    if (!scan_decimal(&rest, SECOND_NS, field) || *rest) // A bare number is seconds, as for sleep.
+        TRY(parse_duration(text, field));
+    return *(uint64_t *)field ? NULL : error_new("that records nothing; give a time such as 10s");
+}
+
 const struct option_group record_option_group = OPTION_GROUP(
     "Recording",
+    {"pid", 'p', parse_pids, FIELD(pids), "PID,...",
+     "Attach to these running processes, in place of starting a program"},
+    {"duration", 0, parse_length, FIELD(duration_ns), "TIME",
+     "End the recording after this long, such as 10s"},
     {"event", 'e', parse_strings, FIELD(events), "EVENT,...",
      "Store these counters' changes over every call; 'ftrace-c list' shows the events"},
     {"metrics", 'M', parse_strings, FIELD(metrics), "NAME,...",
@@ -161,3 +174,16 @@ const struct option_group mode_option_group = OPTION_GROUP(
     {"adaptive", 0, parse_brief, FIELD(brief_ns), "[TIME]",
      "Stop timing a function, and only count it, once it has long been under TIME; the default "
      "is 200ns"});
+
+struct error *recording_check_subject(const struct record_options *options, const char *command,
+                                      size_t operand_count)
+{
+    if (options->pids.count && operand_count)
+        return error_new(
+            "-p names a running process, so give no program; --duration=TIME ends the recording");
+    if (!options->pids.count && !operand_count)
+        return error_new(
+            "too few arguments; usage: ftrace-c %s [OPTIONS] [--] PROGRAM [ARGS], or -p PID",
+            command);
+    return NULL;
+}

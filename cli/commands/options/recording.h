@@ -10,6 +10,10 @@ extern const struct option_group record_option_group, patch_option_group, value_
 // Counts how often an option is given, in an int.
 struct error *parse_repeated(const char *text, void *field);
 
+// Fails unless there is either a program or -p.
+struct error *recording_check_subject(const struct record_options *options, const char *command,
+                                      size_t operand_count);
+
 // The first four, for a `type` that has a struct record_options as `record`.
 // clang-format off
 #define RECORDING_OPTION_USES(type)                                                                \

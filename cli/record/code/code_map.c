@@ -1,5 +1,6 @@
 #include "record/code/code_map.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -137,7 +138,9 @@ static void make_table(struct code_map *map, struct code_module *module)
         return;
     module->symbols = binary_functions(binary);
     module->first_id = map->functions.count;
-    module->hooks = inspect_elf(binary->elf).hooks;
+    struct inspection inspection = inspect_elf(binary->elf);
+    module->hooks = inspection.hooks;
+    module->defines_malloc = inspection.defines_malloc;
     if (patcher_considers(&map->patcher, module->path) && module->hooks)
         notes_add(map->notes, 0, "'%s' has hooks of its own, so -P leaves it as it is",
                   module->path);
@@ -179,7 +182,10 @@ static void make_table(struct code_map *map, struct code_module *module)
 
 struct code_module *code_map_module(struct code_map *map, pid_t pid, const struct mapping *mapping)
 {
-    AUTO(fd_close) int fd = proc_open_mapped(pid, mapping);
+    bool is_copy = map->attached_runtime && strcmp(mapping->path, "/memfd:/" RUNTIME_NAME) == 0;
+    AUTO(fd_close)
+    int fd = is_copy ? open(map->attached_runtime, O_RDONLY | O_CLOEXEC)
+                     : proc_open_mapped(pid, mapping);
     bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
     struct stat status = {0};
     if (fd >= 0)

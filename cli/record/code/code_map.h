@@ -28,6 +28,7 @@ struct code_module {
     bool has_hook_calls;
     uint32_t trace_id;
     bool noted_stripped;
+    bool defines_malloc;
 };
 
 struct code_function {
@@ -47,7 +48,8 @@ struct code_map {
     struct argspecs argspecs;
     struct patcher patcher;
     struct selector *count_in;
-    struct srcline srcline; // Idle if anything else needs DWARF: libdw takes one thread.
+    struct srcline srcline;       // Idle if anything else needs DWARF: libdw takes one thread.
+    const char *attached_runtime; // The file that a process has a copy of, or NULL.
     bool filters_by_location;
     uint8_t common_action;     // What every function has.
     struct filter_rules rules; // Its actions go by the runtime's ids.

@@ -47,6 +47,8 @@ void config_init(struct record_config *config, const struct record_options *aske
     if (filters->no_libcall) // Here it is no filter: there are none to begin with.
         config->filters.no_libcall = config->options.libcalls = config->options.nested_libcalls =
             false;
+    config->changes_code = options->patches.patched.count || config->options.libcalls ||
+                           config->options.nested_libcalls || options->heap;
     for (int number = 0; number < SIGNAL_LIMIT; number++)
         config->catches_signals |= options->signal_toggles[number];
 }

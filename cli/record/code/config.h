@@ -15,6 +15,8 @@ struct record_options {
         bool is_monotonic; // Even where CPU ticks could be used.
         uint64_t tick_ns;  // For a coarse clock.
     } clock;
+    id_vec pids;
+    uint64_t duration_ns;
     uint64_t jobs;
     int verbosity;
     string_vec debug_directories;
@@ -53,6 +55,7 @@ struct record_config {
     bool allows_toggles;      // And filters. The other modes promise to count every call.
     bool starts_with_toggles; // An option may turn recording on or off.
     bool catches_signals;
+    bool changes_code; // It has something to record in a program without hooks.
     bool has_values;
     char *sampling_denial; // If it is set, --profile is a summary by the coarse clock instead.
     struct perf_counters perf_counters; // The trace's first counters. The heap's come next.

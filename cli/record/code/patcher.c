@@ -19,6 +19,8 @@ struct error *patcher_init(struct patcher *patcher, const struct patch_options *
     if (!options->patched.count)
         return NULL;
     patcher->program = realpath(program, NULL);
+    if (!patcher->program) // A running process may have it in a root of its own.
+        patcher->program = string_copy(program);
     AUTO(vec_fini) string_vec plain = {0};
     AUTO(vec_fini) string_vec placed = {0};
     VEC_EACH(text, &options->patched) {

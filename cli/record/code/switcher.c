@@ -218,6 +218,11 @@ static size_t update_process(struct switcher *switcher, pid_t pid, bool restores
     return target.changed_count;
 }
 
+void switcher_restore(struct switcher *switcher, pid_t pid)
+{
+    update_process(switcher, pid, true);
+}
+
 void switcher_answer(struct switcher *switcher, pid_t pid, enum hooks_wanted wanted)
 {
     switcher->is_due |= wanted == HOOKS_OF_EXITS && !switcher->needs_exits;

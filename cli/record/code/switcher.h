@@ -26,6 +26,9 @@ void switcher_follow(struct switcher *switcher);
 // Brings every process up to date, as when the filters have changed.
 void switcher_update(struct switcher *switcher);
 
+// Turns all hooks of one process back on.
+void switcher_restore(struct switcher *switcher, pid_t pid);
+
 // For REQUEST_HOOKS.
 void switcher_answer(struct switcher *switcher, pid_t pid, enum hooks_wanted wanted);
 

@@ -8,13 +8,12 @@ static void lose_states(struct thread_decoder *decoder, int cause)
     thread_decoder_set_counter(decoder, running + 2, COUNTER_LOST);
 }
 
-int waits_follow(struct thread_decoder *decoder, int cause)
+int waits_follow(struct thread_decoder *decoder, pid_t tid)
 {
     if (decoder->switches.ring.page)
         return -1;
-    if (!cause)
-        cause = switches_open(&decoder->switches, (pid_t)decoder->info->tid,
-                              decoder->context->followed_threads);
+    int cause =
+        tid ? switches_open(&decoder->switches, tid, decoder->context->followed_threads) : ESRCH;
     if (cause)
         lose_states(decoder, cause);
     decoder->context->followed_threads += !cause;

@@ -3,9 +3,9 @@
 
 #include "record/decode/state.h"
 
-// Starts following its context switches, unless `cause` is an errno already. Returns a descriptor
-// that becomes readable when switches_collect() is due, or -1.
-int waits_follow(struct thread_decoder *decoder, int cause);
+// Starts following its context switches. `tid` is its id here, or 0 if that is not known. Returns a
+// descriptor that becomes readable when switches_collect() is due, or -1.
+int waits_follow(struct thread_decoder *decoder, pid_t tid);
 
 // Waits are kept for the next raw event, which says if any were the tracer's; but not without end.
 bool waits_are_many(const struct thread_decoder *decoder);

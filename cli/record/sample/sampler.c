@@ -8,6 +8,7 @@
 
 #include <sys/sysmacros.h>
 
+#include "base/files.h"
 #include "base/monotonic.h"
 #include "base/text.h"
 #include "perf/coverage.h"
@@ -210,6 +211,39 @@ static struct followed_thread *thread_of(struct sampler *sampler, struct record_
                       leader ? leader->process
                              : add_process(sampler, origin.pid, 0, NULL, string_copy("")),
                       origin.tid, 0);
+}
+
+struct error *sampler_follow(struct sampler *sampler, const id_vec *tids)
+{
+    return error_within(
+        sampling_follow(&sampler->rings, sampler->events.items, sampler->totals.rate_hz, tids),
+        "cannot sample");
+}
+
+static bool add_if_code(const struct mapping *mapping, void *maps)
+{
+    if (mapping->is_code)
+        maps_map(maps, *mapping);
+    return false;
+}
+
+void sampler_adopt(struct sampler *sampler, pid_t pid)
+{
+    pid_t live = proc_live_thread(pid);
+    struct sampled_process *process =
+        add_process(sampler, pid, proc_parent(pid), NULL, proc_command(live));
+    AUTO(fd_close) int maps_fd = proc_open_maps(live);
+    proc_search_maps(maps_fd, add_if_code, &process->maps, &(struct mapping){0});
+    add_thread(sampler, process, pid, monotonic_ns());
+    AUTO(vec_fini) id_vec tids = proc_threads(pid);
+    VEC_EACH(tid, &tids) {
+        AUTO_FREE char *path = string_format("/proc/%d/task/%u/comm", pid, *tid);
+        AUTO_FREE char *text = file_text(path);
+        char name[THREAD_NAME_BYTES] = "";
+        strncat(name, text ? text : "", sizeof name - 1);
+        registry_name_thread(sampler->registry,
+                             &thread_of(sampler, (struct record_origin){pid, *tid, 0})->info, name);
+    }
 }
 
 uint32_t sampler_register(struct sampler *sampler, uint32_t tid)

@@ -13,6 +13,12 @@ struct error *sampler_new(const struct record_options *options, struct code *cod
 void sampler_free(struct sampler *sampler);
 DEFINE_DROP(sampler, sampler_free)
 
+// See sampling_follow().
+struct error *sampler_follow(struct sampler *sampler, const id_vec *tids);
+
+// Learns from /proc what the kernel's records would have told of a running process.
+void sampler_adopt(struct sampler *sampler, pid_t pid);
+
 // Their descriptors become readable when sampler_drain() is due.
 const perf_ring_vec *sampler_rings(const struct sampler *sampler);
 

@@ -10,13 +10,103 @@
 #include "base/files.h"
 #include "base/text.h"
 
-pid_t proc_parent(pid_t pid)
+static struct {
+    const id_vec *pids; // Or NULL.
+    uint64_t session_inode;
+    uint64_t since; // When the recorder started.
+} adopted;
+
+enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_USER_TIME = 14, FIELD_START = 22 };
+
+// Fields of /proc/PID/stat from `first` on, as proc(5) numbers them; the state as its letter. They
+// stay 0 if it is gone.
+static void read_fields(pid_t pid, int first, uint64_t *values, int count)
 {
     AUTO_FREE char *path = string_format("/proc/%d/stat", pid);
     AUTO_FREE char *line = file_text(path);
-    const char *name_end = line ? strrchr(line, ')') : NULL;
-    size_t skipped = strlen(") S ");
-    return name_end && strlen(name_end) > skipped ? (pid_t)strtol(name_end + skipped, NULL, 10) : 0;
+    const char *at = line ? strrchr(line, ')') : NULL;
+    for (int field = FIELD_STATE; at && (at = strchr(at + 1, ' ')) && field < first + count;
+         field++)
+        if (field >= first)
+            values[field - first] = field == FIELD_STATE ? (uint8_t)at[1] : strtoull(at, NULL, 10);
+}
+
+static uint64_t read_field(pid_t pid, int field)
+{
+    uint64_t value = 0;
+    read_fields(pid, field, &value, 1);
+    return value;
+}
+
+pid_t proc_parent(pid_t pid)
+{
+    return (pid_t)read_field(pid, FIELD_PARENT);
+}
+
+char proc_state(pid_t tid)
+{
+    return (char)read_field(tid, FIELD_STATE);
+}
+
+struct cpu_time proc_cpu_time(pid_t pid)
+{
+    uint64_t ticks[4] = {0};
+    uint64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
+    read_fields(pid, FIELD_USER_TIME, ticks, COUNT_OF(ticks));
+    return (struct cpu_time){(ticks[0] + ticks[2]) * tick_ns, (ticks[1] + ticks[3]) * tick_ns};
+}
+
+id_vec proc_threads(pid_t pid)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/task", pid);
+    AUTO(strings_fini) string_vec names = directory_entries(AT_FDCWD, path);
+    id_vec tids = {0};
+    VEC_EACH(name, &names)
+        VEC_PUSH(&tids, strtoul(*name, NULL, 10));
+    return tids;
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+    AUTO(vec_fini) id_vec tids = proc_has_ended(pid) ? proc_threads(pid) : (id_vec){0};
+    VEC_EACH(tid, &tids)
+        if (!proc_has_ended((pid_t)*tid))
+            return (pid_t)*tid;
+    return pid;
+}
+
+void proc_adopt(const id_vec *pids, uint64_t session_inode)
+{
+    adopted.pids = pids;
+    adopted.session_inode = session_inode;
+    adopted.since = read_field(getpid(), FIELD_START);
+}
+
+static bool is_root(pid_t pid)
+{
+    for (size_t i = 0; adopted.pids && i < adopted.pids->count; i++)
+        if (adopted.pids->items[i] == (uint32_t)pid)
+            return true;
+    return false;
+}
+
+static bool is_adopted_session(const struct mapping *mapping, UNUSED void *unused)
+{
+    return mapping_is_session(mapping) && mapping->inode == adopted.session_inode;
+}
+
+static bool is_of_recording(pid_t pid)
+{
+    if (!adopted.pids)
+        return proc_is_descendant(pid);
+    if (pid == getpid() || proc_parent(pid) == getpid() ||
+        (!is_root(pid) && read_field(pid, FIELD_START) < adopted.since))
+        return false;
+    AUTO(fd_close) int maps_fd = proc_open_maps(proc_live_thread(pid));
+    struct mapping found = {0};
+    bool has_session = proc_search_maps(maps_fd, is_adopted_session, NULL, &found);
+    free(found.path);
+    return has_session;
 }
 
 bool proc_is_descendant(pid_t pid)
@@ -26,8 +116,8 @@ bool proc_is_descendant(pid_t pid)
     for (int i = 0; i < TRIES && pid > 0; i++) {
         pid_t at = pid;
         do
-            at = proc_parent(at);
-        while (at > 1 && at != getpid());
+            at = is_root(at) ? getpid() : proc_parent(at);
+        while ((at > 1 || is_root(at)) && at != getpid());
         if (at)
             return at == getpid();
     }
@@ -50,7 +140,7 @@ pid_t proc_search_descendants(bool (*wanted)(pid_t pid, const void *context), co
     AUTO(strings_fini) string_vec names = directory_entries(AT_FDCWD, "/proc");
     VEC_EACH(name, &names) {
         pid_t pid = (pid_t)strtol(*name, NULL, 10);
-        if (proc_is_descendant(pid) && wanted(pid, context))
+        if (is_of_recording(pid) && wanted(pid, context))
             return pid;
     }
     return 0;
@@ -95,7 +185,7 @@ static bool may_be_asker(pid_t pid, const void *asker)
 pid_t proc_find_asker(const struct asker *asker)
 {
     pid_t pid = (pid_t)asker->pid;
-    if (proc_is_descendant(pid) && check_identity(pid, asker) != DISPROVED)
+    if (is_of_recording(pid) && check_identity(pid, asker) != DISPROVED)
         return pid;
     pid = proc_search_descendants(is_asker, asker);
     return pid ? pid : proc_search_descendants(may_be_asker, asker);
@@ -204,10 +294,16 @@ uint64_t proc_find_file(int maps_fd, uint64_t inode)
     return mapping.start;
 }
 
-bool proc_has_thread(pid_t pid, pid_t tid)
+pid_t proc_find_thread(pid_t pid, pid_t own_tid)
 {
-    AUTO_FREE char *path = string_format("/proc/%d/task/%d", pid, tid);
-    return access(path, F_OK) == 0;
+    AUTO_FREE char *path = string_format("/proc/%d/task/%d", pid, own_tid);
+    if (proc_status_number(pid, "NSpid") == (uint32_t)pid)
+        return access(path, F_OK) == 0 ? own_tid : 0;
+    AUTO(vec_fini) id_vec tids = proc_threads(pid);
+    VEC_EACH(tid, &tids)
+        if (proc_status_number((pid_t)*tid, "NSpid") == (uint32_t)own_tid)
+            return (pid_t)*tid;
+    return 0;
 }
 
 // An `inode` of 0 takes any regular file.

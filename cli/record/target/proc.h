@@ -7,12 +7,36 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/vec.h"
+#include "symbols/libraries.h"
 
 // Fails unless it shows this process's pid namespace.
 struct error *proc_check(void);
 
 // 0 if the process is gone.
 pid_t proc_parent(pid_t pid);
+
+// The letter that ps shows, or 0 if it is gone.
+char proc_state(pid_t tid);
+
+static inline bool proc_has_ended(pid_t tid)
+{
+    return strchr("ZX", proc_state(tid));
+}
+
+id_vec proc_threads(pid_t pid);
+
+// The first thread, or if that has ended, another. /proc shows the process's memory only through a
+// live one.
+pid_t proc_live_thread(pid_t pid);
+
+// With that of the children that it has waited for. Zero if it is gone.
+struct cpu_time proc_cpu_time(pid_t pid);
+
+// From now on these running processes count as descendants, and so does whatever they start. As
+// those may be anyone's, only one that has the memfd with this inode mapped is believed or
+// searched. Borrows `pids`.
+void proc_adopt(const id_vec *pids, uint64_t session_inode);
 
 // Whether the recorder is an ancestor. Orphans stay its descendants, because it adopts them.
 bool proc_is_descendant(pid_t pid);
@@ -46,6 +70,12 @@ struct mapping {
 // Takes over `path`, without the mark that the kernel puts after a deleted file's.
 void mapping_set_path(struct mapping *mapping, char *path);
 
+static inline bool mapping_is_session(const struct mapping *mapping)
+{
+    static const char name[] = "/memfd:" SESSION_FILE_NAME;
+    return strncmp(mapping->path, name, strlen(name)) == 0;
+}
+
 // Gives the first mapping that is `wanted`.
 bool proc_search_maps(int maps_fd, bool (*wanted)(const struct mapping *mapping, void *context),
                       void *context, struct mapping *mapping);
@@ -55,7 +85,8 @@ bool proc_find_mapping(int maps_fd, uint64_t address, struct mapping *mapping);
 // Where a file is first mapped, or 0.
 uint64_t proc_find_file(int maps_fd, uint64_t inode);
 
-bool proc_has_thread(pid_t pid, pid_t tid);
+// The id that a thread has here, from the one that it has in its own pid namespace; or 0.
+pid_t proc_find_thread(pid_t pid, pid_t own_tid);
 
 // Opens the very file that is mapped, even if it has been deleted or replaced; or returns -1.
 int proc_open_mapped(pid_t pid, const struct mapping *mapping);

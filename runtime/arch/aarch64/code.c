@@ -11,6 +11,26 @@ static void publish(uintptr_t address, uint32_t instruction)
     __asm__ volatile("dc cvau, %0; dsb ish; ic ivau, %0; dsb ish; isb" : : "r"(address) : "memory");
 }
 
+void arch_write_code(uintptr_t address, const uint8_t *bytes, size_t size)
+{
+    for (uint32_t instruction = 0; size; size -= A64_BYTES) {
+        copy_bytes(&instruction, bytes + size - A64_BYTES, A64_BYTES);
+        publish(address + size - A64_BYTES, instruction);
+    }
+}
+
+static struct change change_of(uintptr_t address, const uint32_t *instructions, size_t count)
+{
+    struct change change = {.address = address, .size_bytes = count * A64_BYTES};
+    copy_bytes(change.new, instructions, change.size_bytes);
+    return change;
+}
+
+static struct change branch_to(uintptr_t target, uintptr_t address)
+{
+    return change_of(address, &(uint32_t){a64_branch(A64_B, address, target)}, 1);
+}
+
 // The hook finds the stub's entry by its link, and returns straight to that.
 void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address, void (*hook)(void))
 {
@@ -42,7 +62,7 @@ void arch_fix_up(uint8_t code[PATCH_CODE_BYTES], size_t place, uintptr_t bias)
         copy_bytes(jump, &(uint32_t){a64_branch(A64_B, (uintptr_t)jump, target)}, A64_BYTES);
 }
 
-void arch_write_patch(const struct patch *patch, const struct trampoline *trampoline)
+struct change arch_patch_branch(const struct patch *patch, const struct trampoline *trampoline)
 {
     enum { PAGE_BITS = 12, IN_PAGE = (1 << PAGE_BITS) - 1 };
     const uint32_t adrp_x16 = 0x90000010;
@@ -50,14 +70,17 @@ void arch_write_patch(const struct patch *patch, const struct trampoline *trampo
     const uint32_t br_x16 = 0xd61f0200;
     uintptr_t from = trampoline->origin;
     uintptr_t to = (uintptr_t)trampoline->code;
-    if (patch->form != CPU_PATCH_FAR) {
-        publish(from, a64_branch(A64_B, from, to));
-        return;
-    }
+    if (patch->form != CPU_PATCH_FAR)
+        return branch_to(to, from);
     uint32_t pages = (to >> PAGE_BITS) - (from >> PAGE_BITS);
-    publish(from + 2UL * A64_BYTES, br_x16);
-    publish(from + A64_BYTES, add_x16 | (to & IN_PAGE) << 10);
-    publish(from, adrp_x16 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5);
+    uint32_t code[] = {adrp_x16 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5,
+                       add_x16 | (to & IN_PAGE) << 10, br_x16};
+    return change_of(from, code, sizeof code / sizeof *code);
+}
+
+struct change arch_patch_hop(const struct patch *patch, const struct trampoline *trampoline)
+{
+    return branch_to(trampoline->origin + patch->hop, trampoline->origin);
 }
 
 bool arch_names_word(uintptr_t operand, uintptr_t got_slot)
@@ -75,7 +98,7 @@ void arch_fill_veneer(struct arch_veneer *veneer, uintptr_t operand, uintptr_t t
     veneer->operand = operand;
 }
 
-void arch_use_veneer(const struct arch_veneer *veneer)
+struct change arch_use_veneer(const struct arch_veneer *veneer)
 {
-    publish(veneer->operand, a64_branch(A64_B, veneer->operand, (uintptr_t)veneer->code));
+    return branch_to((uintptr_t)veneer->code, veneer->operand);
 }

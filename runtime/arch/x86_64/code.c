@@ -17,10 +17,27 @@ void arch_write_stub(uint8_t code[STUB_BYTES], uintptr_t address, void (*hook)(v
         code[i] = TRAP;
 }
 
-static void store_distance(uintptr_t operand, uintptr_t target)
+void arch_write_code(uintptr_t address, const uint8_t *bytes, size_t size)
 {
-    int32_t distance = (int32_t)(target - operand - sizeof distance);
-    __asm__ volatile("mov %0, (%1)" : : "r"(distance), "r"(operand) : "memory");
+    uint32_t word = 0;
+    size_t rest = size % sizeof word;
+    copy_bytes(&word, bytes + rest, size - rest);
+    if (size >= sizeof word)
+        __asm__ volatile("mov %0, (%1)" : : "r"(word), "r"(address + rest) : "memory");
+    copy_bytes(&word, bytes, rest);
+    if (rest == sizeof(uint16_t))
+        __asm__ volatile("mov %0, (%1)" : : "r"((uint16_t)word), "r"(address) : "memory");
+    else
+        copy_bytes((void *)address, bytes, rest);
+}
+
+// It ends in the distance from its end.
+static struct change leading_to(uintptr_t target, uintptr_t address, size_t size)
+{
+    struct change change = {.address = address, .size_bytes = size};
+    int32_t distance = (int32_t)(target - address - size);
+    copy_bytes(change.new + size - sizeof distance, &distance, sizeof distance);
+    return change;
 }
 
 uintptr_t arch_patch_reach(const struct patch *patch)
@@ -39,15 +56,21 @@ void arch_fix_up(uint8_t code[PATCH_CODE_BYTES], size_t place, uintptr_t bias)
     copy_bytes(code + place, &distance, sizeof distance);
 }
 
-void arch_write_patch(const struct patch *patch, const struct trampoline *trampoline)
+struct change arch_patch_branch(const struct patch *patch, const struct trampoline *trampoline)
 {
-    enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, HOP_BYTES = 2 };
-    uintptr_t branch = trampoline->origin + patch->hop;
-    store_distance(branch + 1, (uintptr_t)trampoline->code);
-    *(volatile uint8_t *)branch = patch->form == CPU_PATCH_CALL ? CALL : JUMP;
-    uint16_t hop = SHORT_JUMP | (uint8_t)(patch->hop - HOP_BYTES) << 8;
-    if (patch->hop)
-        __asm__ volatile("mov %0, (%1)" : : "r"(hop), "r"(trampoline->origin) : "memory");
+    enum { CALL = 0xe8, JUMP = 0xe9 };
+    struct change change =
+        leading_to((uintptr_t)trampoline->code, trampoline->origin + patch->hop, CPU_PATCH_BYTES);
+    change.new[0] = patch->form == CPU_PATCH_CALL ? CALL : JUMP;
+    return change;
+}
+
+struct change arch_patch_hop(const struct patch *patch, const struct trampoline *trampoline)
+{
+    enum { SHORT_JUMP = 0xeb, HOP_BYTES = 2 };
+    return (struct change){.address = trampoline->origin,
+                           .size_bytes = HOP_BYTES,
+                           .new = {SHORT_JUMP, patch->hop - HOP_BYTES}};
 }
 
 int arch_code_protection(const struct dl_phdr_info *module)
@@ -68,7 +91,7 @@ void arch_fill_veneer(struct arch_veneer *veneer, uintptr_t operand, uintptr_t t
     *veneer = (struct arch_veneer){thunk, operand};
 }
 
-void arch_use_veneer(const struct arch_veneer *veneer)
+struct change arch_use_veneer(const struct arch_veneer *veneer)
 {
-    store_distance(veneer->operand, (uintptr_t)&veneer->thunk);
+    return leading_to((uintptr_t)&veneer->thunk, veneer->operand, sizeof(int32_t));
 }

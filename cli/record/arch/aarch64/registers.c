@@ -1,0 +1,142 @@
+// By the time of a stop, the kernel has already moved a call that will restart back to its `svc`.
+#include "record/attach/registers.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <signal.h>
+#include <ucontext.h>
+
+#include "base/files.h"
+
+enum { NUMBER_REGISTER = 8, FUNCTION_REGISTER = 19, INSTRUCTION_BYTES = 4 };
+
+#define SVC 0xd4000001
+
+// blr x19; mov x8, #SYS_getpid; svc 0; mov x8, #SYS_rt_sigreturn; svc 0
+static const uint32_t code[] = {0xd63f0260, 0xd2801588, SVC, 0xd2801168, SVC};
+const struct call_stub call_stub = {code, sizeof code, 12};
+
+bool registers_read(pid_t tid, struct registers *registers)
+{
+    struct user_regs_struct *it = &registers->general;
+    if (register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, it, sizeof *it) != sizeof *it)
+        return false;
+    memcpy(registers->by_dwarf, it, sizeof registers->by_dwarf); // They are in that order.
+    return register_set(PTRACE_GETREGSET, tid, NT_ARM_TLS, &registers->thread_pointer,
+                        sizeof(uint64_t));
+}
+
+bool registers_write(pid_t tid, const struct registers *registers)
+{
+    return register_set(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers->general,
+                        sizeof registers->general);
+}
+
+// The size of a set of scalable registers that holds any, or else 0.
+static size_t size_in_use(pid_t tid, int set)
+{
+    enum { NT_ZA = 0x40c, HAS_REGISTERS = 1 };
+    struct {
+        uint32_t size, most_size;
+        uint16_t length, most_length, flags, unused;
+    } header = {0};
+    register_set(PTRACE_GETREGSET, tid, set, &header, sizeof header);
+    return (set == NT_ZA ? header.size > sizeof header : header.flags & HAS_REGISTERS) ? header.size
+                                                                                       : 0;
+}
+
+bool registers_read_vectors(pid_t tid, struct vector_state *state)
+{
+    enum { NT_STREAMING = 0x40b, NT_ZA = 0x40c };
+    size_t size = size_in_use(tid, NT_ARM_SVE);
+    state->set = size ? NT_ARM_SVE : NT_PRFPREG;
+    size = size ? size : sizeof state->usual;
+    VEC_RESIZE(&state->bytes, size);
+    return !size_in_use(tid, NT_STREAMING) && !size_in_use(tid, NT_ZA) &&
+           register_set(PTRACE_GETREGSET, tid, NT_PRFPREG, state->usual, sizeof state->usual) &&
+           register_set(PTRACE_GETREGSET, tid, state->set, state->bytes.items, size);
+}
+
+static bool is_svc(pid_t tid, uint64_t address)
+{
+    return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, address, NULL) == SVC;
+}
+
+// A handler that has just returned there looks the same, but has left its frame below the stack.
+static bool is_back_from_handler(pid_t tid, const struct user_regs_struct *it)
+{
+    enum { WORDS = 2048 };
+    uint64_t words[WORDS];
+    ssize_t size =
+        process_vm_readv(tid, &(struct iovec){words, sizeof words}, 1,
+                         &(struct iovec){(void *)(it->sp - sizeof words), sizeof words}, 1, 0);
+    return size > 0 && memmem(words, size, &it->sp, sizeof it->sp + sizeof it->pc);
+}
+
+struct interruption registers_interruption(pid_t tid, const struct registers *registers)
+{
+    const struct user_regs_struct *it = &registers->general;
+    bool fails = -it->regs[0] == EINTR && is_svc(tid, it->pc - INSTRUCTION_BYTES) &&
+                 !is_back_from_handler(tid, it);
+    return (struct interruption){
+        fails || is_svc(tid, it->pc) ? (long)it->regs[NUMBER_REGISTER] : -1, it->regs[1], fails};
+}
+
+// The result has taken the first argument's place. /proc still has that, but shows it only during a
+// call.
+void registers_restart(pid_t tid, struct registers *registers)
+{
+    struct user_regs_struct *it = &registers->general;
+    AUTO_FREE char *path = string_format("/proc/%d/syscall", tid);
+    register_set(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &it->regs[NUMBER_REGISTER],
+                 sizeof(int));
+    AUTO_FREE char *text = file_text(path);
+    register_set(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &(int){-1}, sizeof(int));
+    if (!text || !strchr(text, ' '))
+        return;
+    it->regs[0] = strtoull(strchr(text, ' '), NULL, 16);
+    registers->by_dwarf[CPU_DWARF_IP] = it->pc -= INSTRUCTION_BYTES;
+    registers_write(tid, registers);
+}
+
+bool registers_will_reenter(pid_t tid, const struct registers *registers)
+{
+    return is_svc(tid, registers->general.pc);
+}
+
+byte_vec registers_signal_frame(const struct registers *registers,
+                                const struct vector_state *vectors, uint64_t mask,
+                                size_t spare_bytes, uint64_t *address)
+{
+    const struct user_regs_struct *it = &registers->general;
+    struct {
+        siginfo_t info;
+        ucontext_t context;
+    } whole = {.context = {.uc_stack = KEEP_SIGNAL_STACK,
+                           .uc_mcontext = {.sp = it->sp, .pc = it->pc, .pstate = it->pstate}}};
+    memcpy(whole.context.uc_mcontext.regs, it->regs, sizeof it->regs);
+    memcpy(&whole.context.uc_sigmask, &mask, sizeof mask);
+
+    struct user_fpsimd_struct usual;
+    memcpy(&usual, vectors->usual, sizeof usual);
+    struct fpsimd_context record = {{FPSIMD_MAGIC, sizeof record}, usual.fpsr, .fpcr = usual.fpcr};
+    memcpy(record.vregs, usual.vregs, sizeof record.vregs);
+    memcpy(whole.context.uc_mcontext.__reserved, &record, sizeof record);
+
+    *address = (it->sp - spare_bytes - sizeof whole) & -_Alignof(ucontext_t);
+    byte_vec frame = {0};
+    bytes_append(&frame, &whole, sizeof whole);
+    return frame;
+}
+
+void registers_prepare_call(struct registers *registers, uint64_t stub, uint64_t frame,
+                            uint64_t function, const uint64_t arguments[CALL_ARGUMENTS])
+{
+    enum { BRANCH_TYPE = 3 << 10 };
+    struct user_regs_struct *it = &registers->general;
+    memcpy(it->regs, arguments, CALL_ARGUMENTS * sizeof *arguments);
+    it->regs[FUNCTION_REGISTER] = function;
+    it->pc = stub;
+    it->sp = frame;
+    it->pstate &= ~BRANCH_TYPE;
+}
