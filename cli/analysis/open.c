@@ -113,6 +113,8 @@ struct error *query_open(struct trace *trace, const struct query_options *option
                          struct query **out)
 {
     AUTO(query_drop) struct query *query = NULL;
+    if (options->add_names)
+        options->add_names(trace);
     TRY(query_new(trace, options, &query));
     counted_arcs_select(query);
     if (options->by_arg.count)

@@ -1,6 +1,6 @@
 #include "views/annotate.h"
 #include "commands/options/reading.h"
-#include "symbols/debug_info.h"
+
 #include "views/common/frame.h"
 
 enum { FUNCTION_LIMIT = 20 };
@@ -8,16 +8,13 @@ enum { FUNCTION_LIMIT = 20 };
 struct options {
     struct reading_options reading;
     char *binary;
-    string_vec debug_directories;
+
     int format;
 };
 
 static const struct option_group annotate_option_group =
-    OPTION_GROUP("Annotate",
-                 {"binary", 0, parse_string, offsetof(struct options, binary), "FILE",
-                  "Read the code from FILE, in place of the path that the trace has"},
-                 {"debug-dir", 0, parse_strings, offsetof(struct options, debug_directories), "DIR",
-                  "Look for separate debug files here too, as under /usr/lib/debug"});
+    OPTION_GROUP("Annotate", {"binary", 0, parse_string, offsetof(struct options, binary), "FILE",
+                              "Read the code from FILE, in place of the path that the trace has"});
 
 typedef VEC(struct listing) listing_vec;
 
@@ -54,8 +51,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     if (!trace_has(query->trace, HAS_ONE_RUN))
         return error_new("annotate takes one trace");
     TRY(trace_require(query->trace, HAS_CALL_SITES));
-    VEC_EACH(directory, &options->debug_directories)
-        debug_info_add_directory(*directory);
+
     AUTO(listings_fini) listing_vec listings = {0};
     TRY(list_all(query, invocation->operands[0], options->binary, &listings));
 
@@ -83,6 +79,7 @@ const struct command annotate_command = {
     .most_operands = 1,
     COMMAND_OPTIONS({&annotate_option_group, 0}, USE(format_option_group, format),
                     USE(files_option_group, reading.paths),
+                    USE(symbols_option_group, reading.query),
                     USE(terminal_option_group, reading.terminal)),
     .run = run,
 };

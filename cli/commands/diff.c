@@ -34,6 +34,7 @@ const struct command diff_command = {
     .least_operands = 2,
     .most_operands = 2,
     COMMAND_OPTIONS({&diff_option_group, 0}, USE(threshold_option_group, rules),
-                    USE(tree_option_group, diff.tree), VIEWING_OPTION_USES),
+                    USE(tree_option_group, diff.tree), VIEWING_OPTION_USES,
+                    USE(symbols_option_group, reading.query)),
     .run = run,
 };

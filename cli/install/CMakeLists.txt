@@ -42,6 +42,8 @@ set(CPACK_PACKAGE_DESCRIPTION "It records every call of a program, with its time
 and shows them as a timeline, a profile, a call graph or a flame graph.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libgcc-s1) # It is preloaded, so no file names it.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1) # elfutils loads it for --debuginfod.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1) # elfutils loads it for --debuginfod.
 if(CMAKE_CROSSCOMPILING) # dpkg would answer for this machine.
     string(REPLACE x86_64 amd64 architecture ${FTRACE_ARCH})
     string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${architecture})

@@ -19,6 +19,8 @@ struct query_options {
     struct moment range[2];
     string_vec tids;
     string_vec by_arg; // Each is FUNCTION@ARGUMENT.
+    void (*add_names)(
+        struct trace *trace); // Or NULL. It changes the trace, for any later query too.
     bool no_outer;
     bool no_values;
     bool with_corrections; // See metrics.h.

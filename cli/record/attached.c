@@ -178,6 +178,7 @@ void attached_finish(struct recorder *recorder, string_vec *warnings)
 {
     AUTO(map_fini) struct map seen = {0};
     struct sweep sweep = {&recorder->attacher, &seen, warnings};
+    shm_abandon(&recorder->shm);
     recorder->attacher.chore = (struct chore){0};
     recorder->attacher.longest_ns = 0;
     for (size_t count = SIZE_MAX; seen.count != count;) {

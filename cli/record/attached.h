@@ -12,5 +12,5 @@ struct error *attached_follow(struct recorder *recorder);
 // Whether all of them have exited, and any child that is traced.
 bool attached_are_gone(struct recorder *recorder);
 
-// Leaves each process as it was. The recording must be over.
+// Leaves each process as it was.
 void attached_finish(struct recorder *recorder, string_vec *warnings);

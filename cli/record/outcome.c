@@ -1,6 +1,7 @@
 #include "record/outcome.h"
 
 #include "base/text.h"
+#include "console/say.h"
 #include "record/counting.h"
 #include "record/losses.h"
 #include "record/setup.h"
@@ -112,6 +113,9 @@ void outcome_sum_up(struct recorder *recorder, struct recording *result)
     VEC_EACH(text, &recorder->notes.texts.strings)
         if (!intern_find(&recorder->code.fetch_lists.said, *text, &(uint32_t){0}))
             VEC_PUSH(&result->notes, string_copy(*text));
+    AUTO_FREE char *hint = result->call_count ? patcher_hint(&code_map->patcher) : NULL;
+    if (hint)
+        say("%s", hint);
     if (code_map->modules.count) {
         filter_rules_warnings(&code_map->rules, &result->warnings);
         patcher_warnings(&code_map->patcher, &result->warnings);

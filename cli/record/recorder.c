@@ -158,9 +158,10 @@ static void run(struct recorder *recorder)
         if (recorder->store.writer.failure)
             shm_abandon(&recorder->shm);
     }
-    if (recorder->state.toggles.is_finished || is_attached(recorder))
+    if (recorder->state.toggles.is_finished)
         shm_abandon(&recorder->shm);
     else
+
         note_survivors(recorder);
     processes_finish(&recorder->processes);
     control_serve(&recorder->control);
@@ -233,7 +234,6 @@ static struct error *attach_to_all(struct recorder *recorder)
     struct error *error = attached_begin(recorder);
     AUTO(strings_fini) string_vec warnings = {0};
     if (error) {
-        shm_abandon(&recorder->shm);
         processes_finish(&recorder->processes);
         attached_finish(recorder, &warnings);
     }

@@ -36,6 +36,8 @@ static struct reply answer_on_code(struct code *code, struct process *process,
     }
     if (request->kind == REQUEST_PATCHES &&
         (!mapping.inode || !patcher_considers(&code_map->patcher, mapping.path))) {
+        if (mapping.inode)
+            patcher_pass_over(&code_map->patcher, mapping.path);
         free(mapping.path);
         return (struct reply){0};
     }

@@ -132,6 +132,22 @@ const uint8_t *binary_bytes_at(const struct binary *binary, uint64_t address, si
     return NULL;
 }
 
+bool binary_is_in_plt(const struct binary *binary, uint64_t address)
+{
+    size_t names = 0;
+    if (elf_getshdrstrndx(binary->elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+            address - header.sh_addr >= header.sh_size)
+            continue;
+        const char *name = elf_strptr(binary->elf, names, header.sh_name);
+        return name && strncmp(name, ".plt", strlen(".plt")) == 0;
+    }
+    return false;
+}
+
 uint64_t binary_segment_address(const struct binary *binary, uint32_t type)
 {
     GElf_Phdr segment;

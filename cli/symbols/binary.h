@@ -57,6 +57,8 @@ static inline bool binary_has_code_at(const struct binary *binary, uint64_t addr
     return address >= binary->code_start && address < binary->code_end;
 }
 
+bool binary_is_in_plt(const struct binary *binary, uint64_t address);
+
 // The address of the first segment of a type, or 0.
 uint64_t binary_segment_address(const struct binary *binary, uint32_t type);
 

@@ -1,10 +1,12 @@
 // libdwfl's own search by name ends by asking the debuginfod servers in the environment, which is
-// the program's too and so cannot be changed. The search here looks in the same places, and stops.
+// the program's too and so cannot be changed. The search here looks in the same places, and goes on
+// to that one only if it is told to.
 //
 // libelf reads sections that zstd has compressed only from 0.189 on, and only if it was built to.
 // Where it cannot, their data is replaced in memory before libdw looks at it.
 #include "symbols/debug_info.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -34,6 +36,20 @@ void debug_info_add_directory(const char *directory)
 {
     AUTO_FREE char *absolute = realpath(directory, NULL);
     debug_path = string_format("%s:%s", debug_path, absolute ? absolute : directory);
+}
+
+static bool may_download;
+
+// libdwfl would pass over each of these in silence.
+struct error *debug_info_allow_downloads(void)
+{
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (!servers || !*servers)
+        return error_new("DEBUGINFOD_URLS names no server; set it to your distribution's");
+    if (!dlopen("libdebuginfod.so.1", RTLD_LAZY))
+        return error_new("elfutils cannot download without libdebuginfod; install libdebuginfod1");
+    may_download = true;
+    return NULL;
 }
 
 // By build id if the module has one, or else by the sum in its link.
@@ -72,14 +88,17 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
                            const char *path, const char *link, GElf_Word link_sum, char **found)
 {
     int fd = dwfl_build_id_find_debuginfo(module, data, name, base, path, link, link_sum, found);
-    AUTO_FREE char *real = fd < 0 && path ? realpath(path, NULL) : NULL;
-    if (!real)
+    if (fd >= 0 || !path)
         return fd;
+    AUTO_FREE char *real = realpath(path, NULL);
+    if (!real) // It is gone, or in another root.
+        real = string_copy(path);
     AUTO_FREE char *wanted = link ? string_copy(link) : string_format("%s.debug", path_base(path));
     AUTO(strings_fini) string_vec places = {0};
     add_places(real, wanted, &places);
     if (strcmp(real, path) != 0)
         add_places(path, wanted, &places);
+    add_places(real, path_base(real), &places); // A copy that is not stripped.
     VEC_EACH(place, &places) {
         AUTO_FREE char *resolved = realpath(*place, NULL);
         if (!resolved || strcmp(resolved, real) == 0)
@@ -92,7 +111,9 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
         fd_close(&fd);
     }
     errno = 0; // Or libdwfl takes it for the cause.
-    return -1;
+    return may_download
+               ? dwfl_standard_find_debuginfo(module, data, name, base, path, link, link_sum, found)
+               : -1;
 }
 
 Dwfl *debug_info_begin_session(void)
@@ -103,6 +124,21 @@ Dwfl *debug_info_begin_session(void)
         .debuginfo_path = &debug_path,
     };
     return dwfl_begin(&callbacks);
+}
+
+int debug_info_open_by_id(const char *path, const char *build_id)
+{
+    AUTO(vec_fini) byte_vec bits = {0};
+    for (const char *at = build_id; at[0] && at[1]; at += 2)
+        VEC_PUSH(&bits, strtoul((char[]){at[0], at[1], 0}, NULL, 16));
+    Dwfl *session = debug_info_begin_session();
+    Dwfl_Module *module = dwfl_report_module(session, path, 0, 1);
+    AUTO_FREE char *found = NULL;
+    int fd = bits.count && dwfl_module_report_build_id(module, bits.items, bits.count, 0) == 0
+                 ? find_debug_file(module, &(void *){NULL}, path, 0, path, NULL, 0, &found)
+                 : -1;
+    dwfl_end(session);
+    return fd;
 }
 
 struct debug_info *debug_info_new(Dwfl_Module *module)

@@ -42,10 +42,18 @@ void landings_mark_unless_start(const struct landings *landings, uint8_t *bits, 
 void landings_note_branch(const struct landings *landings, const struct symbol *function,
                           uint64_t target, bool is_call)
 {
+    if (is_call)
+        landings_mark(landings, landings->entries, target);
     if (symbol_holds(function, target) && !is_call)
         landings_mark(landings, landings->certain, target);
     else
         landings_mark_unless_start(landings, landings->certain, target);
+}
+
+void landings_note_address(const struct landings *landings, uint64_t address)
+{
+    landings_mark(landings, landings->entries, address);
+    landings_mark_unless_start(landings, landings->possible, address);
 }
 
 // Relocations are loaded too, so this sees their addends. A function's start is taken for a label
@@ -63,8 +71,13 @@ static void note_pointers(struct landings *landings, const GElf_Phdr *segment)
         if (!binary_has_code_at(landings->binary, word))
             continue;
         const struct symbol *function = symbols_find(landings->functions, word);
-        if (!function || function->address != word)
-            landings_mark(landings, landings->possible, word);
+        bool is_start = function && function->address == word;
+        // In a table of labels, it is that of a part that was split off.
+        const struct symbol *before = at - previous_at <= sizeof(GElf_Rela)
+                                          ? symbols_find(landings->functions, previous)
+                                          : NULL;
+        if (!is_start || !before || before->address == previous)
+            landings_mark(landings, is_start ? landings->entries : landings->possible, word);
         if (word != previous && symbol_holds(function, previous) &&
             at - previous_at <= sizeof(GElf_Rela))
             landings_mark(landings, landings->possible, MIN(word, previous));
@@ -95,6 +108,7 @@ void landings_init(struct landings *landings, const struct binary *binary,
 {
     size_t bitmap_bytes = (binary->code_end - binary->code_start) / 8 + 1;
     *landings = (struct landings){.binary = binary, .functions = functions};
+    landings->entries = NEW_ARRAY(uint8_t, bitmap_bytes);
     landings->certain = NEW_ARRAY(uint8_t, bitmap_bytes);
     landings->possible = NEW_ARRAY(uint8_t, bitmap_bytes);
     landings->runs_on = NEW_ARRAY(bool, functions->count);
@@ -109,6 +123,7 @@ void landings_init(struct landings *landings, const struct binary *binary,
 
 void landings_fini(struct landings *landings)
 {
+    free(landings->entries);
     free(landings->certain);
     free(landings->possible);
     free(landings->runs_on);
@@ -120,6 +135,11 @@ bool landings_are_certain(const struct landings *landings, uint64_t start, uint6
     while (start < end && !is_marked(landings, landings->certain, start))
         start++;
     return start < end;
+}
+
+bool landings_is_entry(const struct landings *landings, uint64_t address)
+{
+    return is_marked(landings, landings->entries, address);
 }
 
 bool landings_are_possible(const struct landings *landings, uint64_t address)

@@ -14,6 +14,7 @@ typedef VEC(struct blind_jump) blind_jump_vec;
 struct landings {
     const struct binary *binary;
     const symbol_vec *functions;
+    uint8_t *entries;           // Like the next two: a direct call leads there, or a pointer.
     uint8_t *certain;           // A bit for each byte of code: a direct branch or a symbol has it.
     uint8_t *possible;          // Likewise: something that looks like its address exists.
     bool *runs_on;              // By function: its last instruction may lead to the byte after it.
@@ -54,3 +55,9 @@ void landings_note_branch(const struct landings *landings, const struct symbol *
 
 // The index of a function's first, among the first `count`.
 size_t blind_jumps_first(const blind_jump_vec *jumps, size_t count, uint64_t function);
+
+// For an instruction that takes an address in the code.
+void landings_note_address(const struct landings *landings, uint64_t address);
+
+// Whether something shows that a function is called, and not only jumped to.
+bool landings_is_entry(const struct landings *landings, uint64_t address);

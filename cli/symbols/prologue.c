@@ -16,6 +16,12 @@ bool prologue_is_called(struct prologues *prologues, const struct symbol *functi
     return true;
 }
 
+bool prologue_may_be_part(struct prologues *prologues, const struct symbol *function)
+{
+    return !function->name && (!prologue_is_called(prologues, function) ||
+                               !landings_is_entry(&prologues->landings, function->address));
+}
+
 bool prologue_is_pinned(const count_vec *pinned, uint64_t start, uint64_t end)
 {
     size_t next = PARTITION_POINT(i, 0, pinned->count, pinned->items[i] < start);

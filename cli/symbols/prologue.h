@@ -57,3 +57,6 @@ const char *prologue_plan(struct prologues *prologues, const struct symbol *func
 bool prologue_is_called(struct prologues *prologues, const struct symbol *function);
 
 bool prologue_is_pinned(const count_vec *pinned, uint64_t start, uint64_t end);
+
+// Whether one without a name may be a .cold part, as nothing shows that it is called.
+bool prologue_may_be_part(struct prologues *prologues, const struct symbol *function);

@@ -1,7 +1,5 @@
 #include "symbols/unwind.h"
 
-#include <gelf.h>
-
 #include "base/map.h"
 #include "symbols/frame_step.h"
 #include "symbols/return_slots.h"
@@ -47,22 +45,6 @@ void unwinder_free(struct unwinder *unwinder)
     vec_fini(&unwinder->binaries);
     vec_fini(&unwinder->rules);
     free(unwinder);
-}
-
-static bool is_in_plt(const struct binary *binary, uint64_t address)
-{
-    size_t names = 0;
-    if (elf_getshdrstrndx(binary->elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
-            address - header.sh_addr >= header.sh_size)
-            continue;
-        const char *name = elf_strptr(binary->elf, names, header.sh_name);
-        return name && strncmp(name, ".plt", strlen(".plt")) == 0;
-    }
-    return false;
 }
 
 static struct frame_rule rule_at(struct unwinder *unwinder, const struct binary *binary,
@@ -119,7 +101,7 @@ static bool step_slowly(struct walk *walk)
         walk->binary ? frame_step(walk->binary, address, &walk->stack, registers) : STEP_NO_RULE;
     if (step != STEP_NO_RULE)
         return step == STEP_TAKEN;
-    if (walk->binary && !walk->frame.is_return && is_in_plt(walk->binary, address))
+    if (walk->binary && !walk->frame.is_return && binary_is_in_plt(walk->binary, address))
         return step_simply(walk, FRAME_RULE_AT_ENTRY);
     return registers[CPU_DWARF_FP] - registers[CPU_DWARF_SP] <= LARGEST_GUESSED_FRAME_BYTES &&
            step_simply(walk, (struct frame_rule){.base = SLOT_FROM_FP,

@@ -279,6 +279,7 @@ struct table_row {
             uint8_t imported : 1;     // A PLT entry that stands for another module's function.
             uint8_t is_unhooked : 1;  // Its hook is to do nothing.
             uint8_t omits_record : 1; // It makes calls without having saved the frame pointer.
+            uint8_t is_unpatched : 1; // Others in its module are patched.
             uint16_t fetch_list;      // Its place, once it has been asked for; else 0.
         } function;
         struct slot_rule slot;

@@ -62,15 +62,19 @@ static struct caller caller_of(struct caller callee)
                            .returns_to = link_read(slot, rule)};
 }
 
-static void open_caller(struct caller caller, uintptr_t parent)
+// False if its calls are not traced at all.
+static bool open_caller(struct caller caller, uintptr_t parent)
 {
     struct function function = modules_function(caller.pc - 1);
+    if (function.row && function.row->function.is_unpatched)
+        return false;
     struct site_key key = {.pc = caller.pc,
                            .returns_to = caller.returns_to,
                            .target = function.has_exit_hook ? caller.pc - 1 - function.offset : 0};
     const struct site *site = site_get(&key, function.has_exit_hook ? HOOK_ENTER : HOOK_NONE);
     if (site && site->function)
         frames_reopen(site, caller.slot, parent);
+    return true;
 }
 
 void callers_recover(uintptr_t slot, uintptr_t returns_to, const uintptr_t *fp)
@@ -92,8 +96,9 @@ void callers_recover(uintptr_t slot, uintptr_t returns_to, const uintptr_t *fp)
         }
         callers[count++] = next;
     }
-    for (uintptr_t parent = 0; count--; parent = callers[count].slot)
-        open_caller(callers[count], parent);
+    for (uintptr_t parent = 0; count--;)
+        if (open_caller(callers[count], parent))
+            parent = callers[count].slot;
     if (callers != few)
         SYS(munmap, callers, MOST_CALLERS * sizeof *callers);
 }

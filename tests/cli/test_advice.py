@@ -86,7 +86,9 @@ class DebugInformation(Case):
 class Ways(Case):
     def test_check_offers_what_fits_the_file(self):
         for flags, ending in ((["-O2"], "with -P ., --libcall or --sample\n"),
-                              (["-s"], "with --libcall or --sample\n"),
+                              (["-s"], "with -P ., --libcall or --sample\n"),
+                              (["-s", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"],
+                               "with --libcall or --sample\n"),
                               (["-static"], "or use --sample\n")):
             self.build(TWICE, *flags)
             self.assertIn(ending, self.tool("check", "./app", status=1).stdout)

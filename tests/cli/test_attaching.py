@@ -92,6 +92,12 @@ class Recording(Attaching):
                     self.assertEqual(self.state(), before)
                 self.ask(1)
 
+    def test_functions_that_are_not_patched_do_not_show_as_open(self):
+        self.make()
+        self.serve()
+        self.record("-P", "^(serve|parse)$")
+        self.assertEqual(self.paths(), {"serve;parse": 100})
+
     def test_new_threads_and_children(self):
         self.make("-pg")
         self.serve()
@@ -176,9 +182,10 @@ class Recording(Attaching):
         self.assertNotIn("ftrace-c", self.proc("maps").read_text())
 
     def test_a_program_ends_its_recording_at_the_time_too(self):
-        self.build("#include <unistd.h>\nvoid tick(void) { usleep(10000); }\n"
-                   "int main(void) { for (int i = 0; i < 100; i++) tick(); return 3; }")
-        self.tool("record", f"--duration={100 * SLOWDOWN}ms", "./app", status=3)
+        self.build("#include <unistd.h>\nvoid tick(void) { usleep(10000 * SLOWDOWN); }\n"
+                   "int main(void) { for (int i = 0; i < 100; i++) tick(); return 3; }",
+                   "-pg", f"-DSLOWDOWN={SLOWDOWN}")
+        self.tool("record", f"--duration={500 * SLOWDOWN}ms", "./app", status=3)
         self.assert_between(1, self.calls()["tick"], 99)
 
 
@@ -369,3 +376,24 @@ class Surroundings(Attaching):
                 self.assert_refused("seccomp filter forbids.*--sample")
         self.record(*PATCH)
         self.assertEqual(self.calls()["handle"], 100)
+
+
+class Redis(Attaching):
+    def cli(self, *words):
+        return self.run_command("redis-cli", "-s", "socket", *words, status=None).stdout
+
+    def test_our_counts_are_its_own(self):
+        self.need("redis-server")
+        server = subprocess.Popen(["redis-server", "--port", "0", "--unixsocket", "socket",
+                                   "--save", ""], cwd=self.dir, stdout=subprocess.DEVNULL)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.kill)
+        self.pid = server.pid
+        self.wait_until(lambda: "PONG" in self.cli("ping"))
+        recorder = self.attach(*PATCH, "--count")
+        self.run_command("redis-benchmark", "-s", "socket", "-n", 5000, "-t", "set,get,incr", "-q")
+        self.finish(recorder)
+        theirs = dict(re.findall(r"cmdstat_(set|get|incr):calls=(\d+)",
+                                 self.cli("info", "commandstats")))
+        ours = self.calls()
+        self.assertEqual({name: str(ours[f"{name}Command"]) for name in ("set", "get", "incr")}, theirs)

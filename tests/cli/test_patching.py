@@ -66,7 +66,7 @@ class Patching(Case):
         self.assertIn("scale(4) = 12;", self.out("live", "-P", "scale", "-a", "./app"))
         self.assertIn("did you mean 'work'", self.tool("record", "-P", "wrok", "./app").stderr)
         self.build(PLAIN, "-s")
-        self.assertIn("is stripped", self.tool("record", "-P", ".", "./app").stderr)
+        self.assertIn("is stripped", self.tool("record", "-P", "work", "./app").stderr)
 
     @only_on("x86_64", "its prologues are in assembly")
     def test_what_is_moved_and_what_is_refused(self):

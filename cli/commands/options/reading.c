@@ -5,7 +5,30 @@
 #include "base/text.h"
 #include "console/destination.h"
 #include "console/say.h"
+#include "symbols/debug_info.h"
 #include "trace/merge.h"
+#include "views/common/late_names.h"
+
+static struct error *parse_debug_directory(const char *path, void *field)
+{
+
+    debug_info_add_directory(path);
+    ((struct query_options *)field)->add_names = late_names_add;
+    return NULL;
+}
+
+static struct error *parse_downloads(UNUSED const char *text, void *field)
+{
+    ((struct query_options *)field)->add_names = late_names_add;
+    return debug_info_allow_downloads();
+}
+
+const struct option_group symbols_option_group =
+    OPTION_GROUP("Names that the trace lacks",
+                 {"debug-dir", 0, parse_debug_directory, 0, "DIR",
+                  "Look for separate debug files here too, as under /usr/lib/debug"},
+                 {"debuginfod", 0, parse_downloads, 0, NULL,
+                  "Download missing debug files from the servers in DEBUGINFOD_URLS"});
 
 // The query keeps its trace for reading_drop() to find.
 static struct error *open_query(struct trace *trace, const struct query_options *options,

@@ -13,6 +13,9 @@ struct reading_options {
     struct terminal_options terminal;
 };
 
+// For a struct query_options.
+extern const struct option_group symbols_option_group;
+
 // The option uses for a struct that begins with a struct reading_options.
 // clang-format off
 #define VIEWING_OPTION_USES                                                                        \
@@ -20,7 +23,8 @@ struct reading_options {
     {&query_option_group, offsetof(struct reading_options, query)},                                \
     {&terminal_option_group, offsetof(struct reading_options, terminal)}
 #define READING_OPTION_USES                                                                        \
-    {&files_option_group, offsetof(struct reading_options, paths)}, VIEWING_OPTION_USES
+    {&files_option_group, offsetof(struct reading_options, paths)}, VIEWING_OPTION_USES, \
+    {&symbols_option_group, offsetof(struct reading_options, query)}
 // clang-format on
 
 struct error *reading_open(const struct reading_options *options, struct query **query);

@@ -62,6 +62,8 @@ const struct option_group record_option_group = OPTION_GROUP(
      "Drain busy threads with at most N workers; the default is one for each CPU"},
     {"debug-dir", 0, parse_strings, FIELD(debug_directories), "DIR",
      "Look for separate debug files here too, as under /usr/lib/debug"},
+    {"debuginfod", 0, parse_flag, FIELD(downloads), NULL,
+     "Download missing debug files from the servers in DEBUGINFOD_URLS"},
     {"verbose", 'v', parse_repeated, FIELD(verbosity), NULL,
      "Log which processes join and which modules are read and patched; twice, each function "
      "and ring too"});

@@ -137,8 +137,15 @@ static struct error *study(struct attacher *attacher, struct image *image)
     if (image_find_module(image, "libunwind.so") && !(code->map.common_action & ACTION_COUNT_ARC))
         return error_new("it uses libunwind, which cannot pass a hooked return; use --count, or "
                          "start it under record");
-    VEC_EACH(region, &image->code.regions)
-        bindings_find(&code->bindings, &code->map, region->module);
+    enum libcall_mode libcalls = code->map.shm->settings.libcalls;
+    VEC_EACH(region, &image->code.regions) {
+        struct code_module *module = region->module;
+        bindings_find(&code->bindings, &code->map, module);
+        if (libcalls && module->binary) // The executable is mapped lowest.
+            libcalls_study(&code->libcalls, module,
+                           libcalls == LIBCALLS_ALL || region == image->code.regions.items);
+    }
+    code_map_module(&code->map, image->pid, &(struct mapping){.path = "/memfd:/" RUNTIME_NAME});
     return NULL;
 }
 

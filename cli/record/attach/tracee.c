@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "base/monotonic.h"
+#include "record/target/proc.h"
 
 enum event { NO_EVENT, ENDED, STOPPED, AT_SYSTEM_CALL, AT_SIGNAL };
 
@@ -79,6 +80,7 @@ int tracee_seize(struct tracee *tracee, pid_t pid, pid_t tid)
                (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT | PTRACE_O_TRACEEXEC)) != 0)
         return errno;
     tracee->state = TRACEE_RUNNING;
+    registers_note_call(tid);
     ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
     return 0;
 }
@@ -165,17 +167,19 @@ static enum event step(struct tracee *tracee, int *signal, struct chore chore)
     return event;
 }
 
-// Takes it into the call that it was in, which then meets any signal that has come meanwhile. The
-// kernel queues a signal again if it is passed on while it is blocked.
+// If a signal has come meanwhile, this takes it into the call that it was in, for the signal to end
+// that. It must not be done otherwise, as to detach from it there ends some calls too.
 static void reenter(struct tracee *tracee, struct chore chore)
 {
     uint64_t mask = 0;
     if (tracee->is_in_group_stop || !tracee_is_waiting(tracee) ||
-        !registers_will_reenter(tracee->tid, &tracee->registers))
+        !registers_will_reenter(tracee->tid, &tracee->registers) ||
+        !proc_has_handler_due(tracee->tid))
         return;
     ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof mask, &mask);
-    for (int signal = 0; step(tracee, &signal, chore) == AT_SIGNAL;)
-        ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &(uint64_t){UINT64_MAX});
+    ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &(uint64_t){UINT64_MAX});
+    for (int signal = 0; step(tracee, &signal, chore) == AT_SIGNAL;) {
+    }
     ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &mask);
 }
 
@@ -188,6 +192,7 @@ void tracee_nudge(struct tracee *tracee)
     ptrace(PTRACE_CONT, tracee->tid, NULL, NULL);
     tracee->state = TRACEE_RUNNING;
     nanosleep(&(struct timespec){.tv_nsec = MOMENT_NS}, NULL);
+    registers_note_call(tracee->tid);
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL);
 }
 

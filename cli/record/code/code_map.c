@@ -28,6 +28,8 @@ struct error *code_map_init(struct code_map *map, const struct record_config *co
     VEC_RESIZE(&map->enter_ops, 1);
     VEC_EACH(directory, &options->debug_directories)
         debug_info_add_directory(*directory);
+    if (options->downloads)
+        TRY(error_within(debug_info_allow_downloads(), "--debuginfod"));
     TRY(error_within(
         selector_new_for(filters, options->count_in.items, options->count_in.count, &map->count_in),
         "--count-in"));
@@ -158,13 +160,16 @@ static void make_table(struct code_map *map, struct code_module *module)
                                                                .size_bytes = symbol->size_bytes,
                                                                .symbol = symbol->name,
                                                                .aliases = symbol->aliases});
-        VEC_PUSH(&rows, {.start = symbol->address - binary->code_start,
-                         .size = symbol->size_bytes,
-                         .function = {.id = id,
-                                      .action = map->rules.actions.items[id],
-                                      .imported = symbol->imported,
-                                      .is_unhooked = is_unhooked,
-                                      .fetch_list = 0}});
+        VEC_PUSH(&rows,
+                 {.start = symbol->address - binary->code_start,
+                  .size = symbol->size_bytes,
+                  .function = {.id = id,
+                               .action = map->rules.actions.items[id],
+                               .imported = symbol->imported,
+                               .is_unhooked = is_unhooked,
+                               .is_unpatched = module->patches.size_bytes &&
+                                               !patcher_has_patch(&map->patcher, binary, symbol),
+                               .fetch_list = 0}});
     }
     if (module->hooks)
         return_slots_collect(binary, &rows);

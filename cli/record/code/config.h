@@ -20,6 +20,7 @@ struct record_options {
     uint64_t jobs;
     int verbosity;
     string_vec debug_directories;
+    bool downloads;
     string_vec events;
     string_vec metrics;
     string_vec count_in;

@@ -10,6 +10,8 @@ struct export_table {
     struct code_module *module;
     symbol_vec symbols;
     struct intern names;
+    symbol_vec imports; // These two are read only for a caller.
+    branch_vec branches;
     id_vec indexes; // Of each name's symbol.
 };
 
@@ -24,6 +26,8 @@ void libcalls_fini(struct libcalls *libcalls)
 {
     VEC_EACH(table, &libcalls->exports) {
         vec_fini(&table->symbols);
+        vec_fini(&table->imports);
+        vec_fini(&table->branches);
         vec_fini(&table->indexes);
         intern_fini(&table->names);
     }
@@ -34,7 +38,7 @@ void libcalls_fini(struct libcalls *libcalls)
     map_fini(&libcalls->functions);
 }
 
-static const struct export_table *exports_of(struct libcalls *libcalls, struct code_module *module)
+static struct export_table *exports_of(struct libcalls *libcalls, struct code_module *module)
 {
     VEC_EACH(table, &libcalls->exports)
         if (table->module == module)
@@ -107,12 +111,22 @@ static void note_escaped(struct notes *notes, const char *path, const string_vec
                   path_base(path), list, symbols->count > MOST_NAMES ? " and more" : "");
 }
 
-static struct extent find(struct libcalls *libcalls, struct code_map *code_map,
-                          const module_vec *loaded, const struct code_module *module)
+void libcalls_study(struct libcalls *libcalls, struct code_module *module, bool is_caller)
 {
-    AUTO(vec_fini) symbol_vec imports = imports_collect(module->binary);
-    AUTO(vec_fini) branch_vec branches = instructions_through(module->binary, &imports);
-    VEC_SORT(&branches, compare_slots, NULL);
+    struct export_table *table = exports_of(libcalls, module);
+    if (!is_caller || table->imports.count)
+        return;
+    table->imports = imports_collect(module->binary);
+    table->branches = instructions_through(module->binary, &table->imports);
+    VEC_SORT(&table->branches, compare_slots, NULL);
+}
+
+static struct extent find(struct libcalls *libcalls, struct code_map *code_map,
+                          const module_vec *loaded, struct code_module *module)
+{
+    libcalls_study(libcalls, module, true);
+    symbol_vec imports = exports_of(libcalls, module)->imports;
+    branch_vec branches = exports_of(libcalls, module)->branches;
     AUTO(vec_fini) VEC(struct redirection) all = {0};
     AUTO(intern_fini) struct intern escaped = {0};
     uint32_t id = 0;
@@ -136,7 +150,7 @@ static struct extent find(struct libcalls *libcalls, struct code_map *code_map,
 }
 
 struct extent libcalls_find(struct libcalls *libcalls, struct code_map *code_map,
-                            const module_vec *loaded, const struct code_module *module)
+                            const module_vec *loaded, struct code_module *module)
 {
     VEC_EACH(it, &libcalls->findings)
         if (it->module == module && it->loaded.count == loaded->count && loaded->count &&

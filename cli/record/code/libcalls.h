@@ -15,6 +15,9 @@ struct libcalls {
 
 void libcalls_fini(struct libcalls *libcalls);
 
+// Does beforehand the slow part of libcalls_find(), for one module that it will look at.
+void libcalls_study(struct libcalls *libcalls, struct code_module *module, bool is_caller);
+
 // A struct redirections in the shared memory. Its size is 0 if there are none.
 struct extent libcalls_find(struct libcalls *libcalls, struct code_map *code_map,
-                            const module_vec *loaded, const struct code_module *module);
+                            const module_vec *loaded, struct code_module *module);

@@ -24,8 +24,9 @@ struct error *patcher_init(struct patcher *patcher, const struct patch_options *
     AUTO(vec_fini) string_vec plain = {0};
     AUTO(vec_fini) string_vec placed = {0};
     VEC_EACH(text, &options->patched) {
-        string_vec *kind = strchr(*text, '@') ? &placed : &plain;
+        string_vec *kind = strchr(*text, '@') || strstr(*text, "+0x") ? &placed : &plain;
         VEC_PUSH(kind, *text);
+        patcher->takes_all |= strcmp(*text, ".") == 0;
     }
     TRY(error_within(selector_new_for(filters, plain.items, plain.count, &patcher->anywhere),
                      "-P"));
@@ -42,10 +43,12 @@ void patcher_fini(struct patcher *patcher)
     selector_drop(&patcher->unpatched);
     VEC_EACH(plan, &patcher->plans) {
         vec_fini(&plan->layouts);
+        map_fini(&plan->patched);
         map_fini(&plan->entry_only);
     }
     vec_fini(&patcher->plans);
     free(patcher->program);
+    intern_fini(&patcher->passed_over);
 }
 
 static bool is_own(const struct patcher *patcher, const char *path)
@@ -62,19 +65,50 @@ bool patcher_considers(const struct patcher *patcher, const char *path)
             (patcher->in_module && selector_may_match(patcher->in_module, path)));
 }
 
-bool patcher_leaves_out(struct patcher *patcher, const struct symbol *symbol, const char *path)
+void patcher_pass_over(struct patcher *patcher, const char *path)
 {
-    struct function_record function = {.symbol = (char *)symbol->name,
-                                       .aliases = (char *)symbol->aliases};
-    return patcher->unpatched && symbol->name &&
-           selector_action(patcher->unpatched, &function, path);
+    static const char *const everywhere[] = {"ld-linux", "libc.so", "libftrace-c", NULL};
+    if (patcher->takes_all && !text_prefix_size(path_base(path), everywhere))
+        intern_add(&patcher->passed_over, path_base(path));
 }
 
-static bool is_wanted(struct patcher *patcher, const struct symbol *symbol, const char *path)
+char *patcher_hint(const struct patcher *patcher)
 {
-    struct function_record function = {.symbol = (char *)symbol->name,
-                                       .aliases = (char *)symbol->aliases};
-    if (!symbol->name || symbol->imported || denylist_has(symbol->name))
+    enum { MOST_NAMES = 6 };
+    string_vec names = patcher->passed_over.strings;
+    if (!names.count)
+        return NULL;
+    bool has_more = names.count > MOST_NAMES;
+    names.count = MIN(names.count, MOST_NAMES);
+    AUTO_FREE char *list = strings_join(&names, ", ");
+    AUTO_FREE char *pattern = string_format(".@%s", *names.items);
+    AUTO_FREE char *word = text_shell_word(pattern);
+    return string_format("-P . passed over the system's %s%s; to trace %s, add -P %s", list,
+                         has_more ? " and more" : "", names.count > 1 ? "one" : "it", word);
+}
+
+static struct function_record record_of(const struct symbol *symbol)
+{
+    return (struct function_record){.address = symbol->address,
+                                    .symbol = (char *)symbol->name,
+                                    .aliases = (char *)symbol->aliases};
+}
+
+bool patcher_leaves_out(struct patcher *patcher, const struct symbol *symbol, const char *path)
+{
+    struct function_record function = record_of(symbol);
+    return patcher->unpatched && selector_action(patcher->unpatched, &function, path);
+}
+
+// One without a name is taken only from a stripped file. In another it is the linker's, such as a
+// PLT.
+static bool is_wanted(struct patcher *patcher, const struct binary *binary,
+                      const struct symbol *symbol, const char *path)
+{
+    struct function_record function = record_of(symbol);
+    if (symbol->imported ||
+        (symbol->name ? denylist_has(symbol->name)
+                      : !binary_is_stripped(binary) || binary_is_in_plt(binary, symbol->address)))
         return false;
     unsigned action =
         (is_own(patcher, path) ? selector_action(patcher->anywhere, &function, path) : 0) |
@@ -105,12 +139,12 @@ static void tally_fini(struct shortlist *list)
     strings_fini(&list->examples);
 }
 
-static void shortlist_add(struct shortlist *list, const struct symbol *symbol, const char *reason)
+static void shortlist_add(struct shortlist *list, const char *symbol, const char *reason)
 {
     enum { MOST_EXAMPLES = 5 };
     if (list->count++ >= MOST_EXAMPLES)
         return;
-    AUTO_FREE char *name = demangle(symbol->name, DEMANGLE_SIMPLE);
+    AUTO_FREE char *name = demangle(symbol, DEMANGLE_SIMPLE);
     AUTO_FREE char *brief = demangle_abridge(name);
     VEC_PUSH(&list->examples,
              reason ? string_format("%s (%s)", brief, reason) : string_copy(brief));
@@ -150,41 +184,45 @@ static void planning_fini(struct planning *it)
     tally_fini(&it->untimed);
 }
 
-static void skip(struct planning *it, const struct symbol *symbol, const char *reason)
+static void skip(struct planning *it, const char *name, const char *reason, bool is_part)
 {
-    log_at(2, "patch %s: %s", symbol->name, reason);
+    log_at(2, "patch %s: %s", name, reason);
     writer_record(it->writer, RECORD_UNPATCHED, 0,
-                  &(struct unpatched_record){.symbol = (char *)symbol->name,
+                  &(struct unpatched_record){.symbol = (char *)name,
                                              .module = (char *)it->path,
                                              .reason = (char *)reason});
-    if (!prologue_is_cold_part(symbol)) // That is not called, so nothing is missing.
-        shortlist_add(&it->skipped, symbol, reason);
+    if (!is_part) // That is not called, so nothing is missing.
+        shortlist_add(&it->skipped, name, reason);
 }
 
 static void plan_function(struct planning *it, const struct symbol *symbol)
 {
     struct planned_patch planned;
-    bool is_listed = denylist_is_entry_only(symbol->name);
+    struct function_record function = record_of(symbol);
+    AUTO_FREE char *name = function_name(&function, it->path, DEMANGLE_NO);
+    bool is_listed = denylist_is_entry_only(name);
+    bool is_part = prologue_is_cold_part(symbol) || prologue_may_be_part(&it->prologues, symbol);
     const char *reason = NULL;
-    if (prologue_is_cold_part(symbol))
-        reason = "a .cold part";
+    if (is_part)
+        reason = symbol->name ? "a .cold part" : "only jumped to, as a .cold part is";
     else if (!is_listed && return_uses_has_none(&it->return_uses, symbol))
         reason = "not entered by an ordinary call";
     else
         reason = prologue_plan(&it->prologues, symbol, &it->pinned, &planned);
     if (reason) {
-        skip(it, symbol, reason);
+        skip(it, name, reason, is_part);
         return;
     }
-    log_at(2, "patch %s: %s", symbol->name,
+    log_at(2, "patch %s: %s", name,
            !planned.layout.moved_bytes ? "in its padding"
            : planned.patch.hop         ? "through a hop and a trampoline"
                                        : "through a trampoline");
     VEC_PUSH(&it->patches, planned.patch);
     VEC_PUSH(&it->plan->layouts, planned.layout);
+    map_put(&it->plan->patched, symbol->address, true);
     if (!is_listed && return_uses_reads(&it->return_uses, symbol)) {
         map_put(&it->plan->entry_only, symbol->address, true);
-        shortlist_add(&it->untimed, symbol, NULL);
+        shortlist_add(&it->untimed, name, NULL);
     }
 }
 
@@ -202,7 +240,7 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
         .plan = &VEC_LAST(&patcher->plans),
     };
     VEC_EACH(symbol, functions)
-        if (is_wanted(patcher, symbol, path))
+        if (is_wanted(patcher, binary, symbol, path))
             plan_function(&it, symbol);
     size_t count = it.patches.count;
     log_at(1, "module %s: %zu functions to patch, %zu skipped", path, count, it.skipped.count);
@@ -213,9 +251,10 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
                    " and more");
     if (!count && !it.skipped.count && is_own(patcher, path) &&
         selector_may_match(patcher->anywhere, path) && binary_is_stripped(binary))
-        notes_add(notes, 0,
-                  "'%s' is stripped, so -P finds no functions in it; keep its symbols, or try %s",
-                  path, shm->settings.libcalls ? "--sample" : "--libcall");
+        notes_add(
+            notes, 0,
+            "'%s' is stripped, so -P finds no such functions in it; keep its symbols, or try %s",
+            path, shm->settings.libcalls ? "--sample" : "--libcall");
     struct extent extent = shm_put_list(shm, it.patches.items, count, sizeof *it.patches.items);
     if (!extent.size_bytes)
         shm->session->lost[RUNTIME_LOST_PATCHES] += count;
@@ -229,6 +268,13 @@ const struct patch_plan *patcher_find_plan(const struct patcher *patcher,
         if (plan->binary == binary)
             return plan;
     return NULL;
+}
+
+bool patcher_has_patch(const struct patcher *patcher, const struct binary *binary,
+                       const struct symbol *function)
+{
+    const struct patch_plan *plan = patcher_find_plan(patcher, binary);
+    return plan && map_get(&plan->patched, function->address);
 }
 
 bool patcher_is_entry_only(const struct patcher *patcher, const struct binary *binary,

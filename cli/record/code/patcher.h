@@ -1,6 +1,7 @@
 // -P and -U: which functions get a hook as they are loaded, and how.
 #pragma once
 
+#include "base/intern.h"
 #include "base/map.h"
 #include "filter/selector.h"
 #include "record/shm/shm.h"
@@ -16,6 +17,7 @@ struct patch_options {
 struct patch_plan {
     const struct binary *binary;
     VEC(struct patch_layout) layouts; // In the order of the patches, which is by address.
+    struct map patched;               // The functions' addresses.
     struct map entry_only;            // The addresses of functions that read their return address.
 };
 
@@ -24,6 +26,8 @@ struct patcher {
     struct selector *in_module;
     struct selector *unpatched; // NULL without -U.
     VEC(struct patch_plan) plans;
+    bool takes_all; // By "-P .".
+    struct intern passed_over;
     char *program; // Its real path.
 };
 
@@ -34,6 +38,12 @@ void patcher_fini(struct patcher *patcher);
 
 // Whether -P may apply to a file at all.
 bool patcher_considers(const struct patcher *patcher, const char *path);
+
+// Notes a file that it does not consider.
+void patcher_pass_over(struct patcher *patcher, const char *path);
+
+// A sentence that names those, with the option that would take one; or NULL.
+char *patcher_hint(const struct patcher *patcher);
 
 // Whether -U names a function.
 bool patcher_leaves_out(struct patcher *patcher, const struct symbol *symbol, const char *path);
@@ -46,6 +56,9 @@ struct extent patcher_plan(struct patcher *patcher, const struct binary *binary,
 // NULL if there is none. It lasts until the next is made.
 const struct patch_plan *patcher_find_plan(const struct patcher *patcher,
                                            const struct binary *binary);
+
+bool patcher_has_patch(const struct patcher *patcher, const struct binary *binary,
+                       const struct symbol *function);
 
 // Whether a patched function's return address must be left alone.
 bool patcher_is_entry_only(const struct patcher *patcher, const struct binary *binary,

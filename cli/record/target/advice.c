@@ -8,6 +8,7 @@
 struct traits {
     bool is_stripped;
     bool is_rust;
+    bool has_frame_table; // Then -P finds its functions even without names.
 };
 
 // An interpreter may export enough for -P although it is stripped.
@@ -24,10 +25,12 @@ static bool has_few_names(const struct binary *binary)
 // A script has neither, as nothing is known of what it runs.
 static struct traits traits_of(const char *path)
 {
+    enum { START_UP_FUNCTIONS = 3 };
     AUTO(binary_drop) struct binary *binary = NULL;
     error_free(binary_open(open(path, O_RDONLY | O_CLOEXEC), path, &binary));
     return (struct traits){binary && binary_is_stripped(binary) && has_few_names(binary),
-                           binary && binary_is_rust(binary)};
+                           binary && binary_is_rust(binary),
+                           binary && binary_frame_index(binary).count > START_UP_FUNCTIONS};
 }
 
 char *advice_ways(const char *path, unsigned tried)
@@ -38,7 +41,8 @@ char *advice_ways(const char *path, unsigned tried)
         return string_copy("");
     if (inspection.is_static) // Only sampling needs nothing loaded into it.
         tried |= WAY_PATCH | WAY_LIBCALL;
-    if (traits_of(path).is_stripped)
+    struct traits traits = traits_of(path);
+    if (traits.is_stripped && !traits.has_frame_table)
         tried |= WAY_PATCH;
     AUTO(vec_fini) string_vec left = {0};
     for (size_t i = 0; i < COUNT_OF(options); i++)
@@ -74,7 +78,8 @@ char *advice_to_patch(const char *path, const char *pattern, unsigned tried)
 {
     AUTO_FREE char *placed = string_format("%s@%s", pattern, path_base(path));
     AUTO_FREE char *word = text_shell_word(placed);
-    if (!traits_of(path).is_stripped)
+    struct traits traits = traits_of(path);
+    if (!traits.is_stripped || (traits.has_frame_table && strcmp(pattern, ".") == 0))
         return string_format("name it, as in -P %s", word);
     AUTO_FREE char *ways = advice_ways(path, tried);
     return string_format("it is stripped, so install its debug file and name it, as in -P %s%s%s",

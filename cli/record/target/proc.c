@@ -146,16 +146,30 @@ pid_t proc_search_descendants(bool (*wanted)(pid_t pid, const void *context), co
     return 0;
 }
 
-uint32_t proc_status_number(pid_t pid, const char *label)
+static char *read_status(pid_t pid)
 {
     AUTO_FREE char *path = string_format("/proc/%d/status", pid);
-    AUTO_FREE char *text = file_text(path);
+    return file_text(path);
+}
+
+static uint64_t last_number(const char *status, const char *label, int base)
+{
     AUTO_FREE char *start = string_format("\n%s:\t", label);
-    char *line = text ? strstr(text, start) : NULL;
-    if (!line)
-        return 0;
-    *strchrnul(line + 1, '\n') = 0;
-    return strtoul(strrchr(line, '\t'), NULL, 10);
+    const char *line = status ? strstr(status, start) : NULL;
+    return line ? strtoull(memrchr(line, '\t', strchrnul(line + 1, '\n') - line), NULL, base) : 0;
+}
+
+uint32_t proc_status_number(pid_t pid, const char *label)
+{
+    AUTO_FREE char *status = read_status(pid);
+    return last_number(status, label, 10);
+}
+
+bool proc_has_handler_due(pid_t tid)
+{
+    AUTO_FREE char *status = read_status(tid);
+    return (last_number(status, "SigPnd", 16) | last_number(status, "ShdPnd", 16)) &
+           last_number(status, "SigCgt", 16) & ~last_number(status, "SigBlk", 16);
 }
 
 enum proof { DISPROVED, UNKNOWN, PROVED };
@@ -198,12 +212,16 @@ char *proc_command(pid_t pid)
     AUTO(vec_fini) byte_vec bytes = {0};
     error_free(file_read(path, LONGEST_BYTES, &bytes));
     size_t size = MIN(bytes.count, LONGEST_BYTES);
+    bool is_whole = size == bytes.count;
+    if (size > 2 && !bytes.items[size - 1] && !bytes.items[size - 2] && !bytes.items[size - 3])
+        size = strnlen((char *)bytes.items, size - 1) +
+               1; // It has written a title over its arguments.
     AUTO(strings_fini) string_vec words = {0};
     for (size_t at = 0; at < size; at += strnlen((char *)bytes.items + at, size - at) + 1) {
         AUTO_FREE char *word = string_slice((char *)bytes.items + at, size - at);
         VEC_PUSH(&words, text_shell_word(word));
     }
-    if (bytes.count > size)
+    if (!is_whole)
         VEC_PUSH(&words, string_copy("..."));
     return strings_join(&words, " ");
 }

@@ -50,6 +50,9 @@ pid_t proc_find_asker(const struct asker *asker);
 // The last number in a line of its status, such as "Uid"; or 0.
 uint32_t proc_status_number(pid_t pid, const char *label);
 
+// Whether a signal is pending that the thread would catch.
+bool proc_has_handler_due(pid_t tid);
+
 // The command line, as a shell would take it. Empty if it cannot be read.
 char *proc_command(pid_t pid);
 

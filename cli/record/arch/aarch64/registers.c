@@ -4,9 +4,12 @@
 #include <elf.h>
 #include <errno.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include "base/files.h"
+#include "base/map.h"
+#include "record/target/proc.h"
 
 enum { NUMBER_REGISTER = 8, FUNCTION_REGISTER = 19, INSTRUCTION_BYTES = 4 };
 
@@ -82,19 +85,54 @@ struct interruption registers_interruption(pid_t tid, const struct registers *re
         fails || is_svc(tid, it->pc) ? (long)it->regs[NUMBER_REGISTER] : -1, it->regs[1], fails};
 }
 
-// The result has taken the first argument's place. /proc still has that, but shows it only during a
-// call.
+// The system call that each thread was last seen in.
+static struct map noted_by_tid; // To an index, plus one.
+static VEC(struct noted_call {
+    uint64_t first_argument;
+    uint64_t sp;
+    uint64_t pc;
+    uint32_t sleeps;
+}) noted;
+
+static uint32_t sleeps_of(pid_t tid)
+{
+    return proc_status_number(tid, "voluntary_ctxt_switches");
+}
+
+// The line is the call's number, six arguments, the stack pointer and the instruction; or
+// "running".
+void registers_note_call(pid_t tid)
+{
+    enum { LOOKS = 4, ARGUMENTS = 6 };
+    AUTO_FREE char *path = string_format("/proc/%d/syscall", tid);
+    for (int i = 0; i < LOOKS; i++) {
+        uint32_t sleeps = sleeps_of(tid);
+        AUTO_FREE char *text = file_text(path);
+        AUTO(strings_fini) string_vec words = strings_split(text ? text : "", " ");
+        if (words.count != 1 + ARGUMENTS + 2)
+            continue;
+        if (!map_get(&noted_by_tid, tid))
+            map_put(&noted_by_tid, tid, noted.count + 1);
+        *VEC_AT(&noted, map_get(&noted_by_tid, tid) - 1) = (struct noted_call){
+            strtoull(words.items[1], NULL, 16), strtoull(words.items[1 + ARGUMENTS], NULL, 16),
+            strtoull(words.items[2 + ARGUMENTS], NULL, 16), sleeps};
+        return;
+    }
+}
+
+// The result has taken the place of the first argument, which the kernel shows nowhere else. An
+// event loop has the same one each time. Any other call must be the very one that was seen.
 void registers_restart(pid_t tid, struct registers *registers)
 {
     struct user_regs_struct *it = &registers->general;
-    AUTO_FREE char *path = string_format("/proc/%d/syscall", tid);
-    register_set(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &it->regs[NUMBER_REGISTER],
-                 sizeof(int));
-    AUTO_FREE char *text = file_text(path);
-    register_set(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &(int){-1}, sizeof(int));
-    if (!text || !strchr(text, ' '))
+    uint32_t found = map_get(&noted_by_tid, tid);
+    const struct noted_call *call = found ? &noted.items[found - 1] : NULL;
+    bool is_loop = it->regs[NUMBER_REGISTER] == SYS_epoll_pwait ||
+                   it->regs[NUMBER_REGISTER] == SYS_epoll_pwait2;
+    if (!call || call->sp != it->sp || call->pc != it->pc ||
+        (!is_loop && sleeps_of(tid) > call->sleeps + 1))
         return;
-    it->regs[0] = strtoull(strchr(text, ' '), NULL, 16);
+    it->regs[0] = call->first_argument;
     registers->by_dwarf[CPU_DWARF_IP] = it->pc -= INSTRUCTION_BYTES;
     registers_write(tid, registers);
 }

@@ -58,6 +58,10 @@ struct interruption registers_interruption(UNUSED pid_t tid, const struct regist
                                  fails};
 }
 
+void registers_note_call(UNUSED pid_t tid)
+{
+}
+
 void registers_restart(pid_t tid, struct registers *registers)
 {
     registers->general.rax = -ERESTARTNOHAND;

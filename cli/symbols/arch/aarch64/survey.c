@@ -73,7 +73,7 @@ static void survey_function(struct landings *landings, const struct symbol *func
         if (it->target)
             landings_note_branch(landings, function, it->target, it->flow == FLOW_CALL);
         if (symbol_holds(function, sweep.made))
-            landings_mark_unless_start(landings, landings->possible, sweep.made);
+            landings_note_address(landings, sweep.made);
         if (it->flow == FLOW_JUMP && !it->target && !sweep.slot &&
             RN(word) != table.target_register)
             VEC_PUSH(&landings->blind_jumps,

@@ -100,7 +100,7 @@ static void note_address(struct survey *survey, uint64_t address)
     struct landings *landings = survey->landings;
     if (!binary_has_code_at(landings->binary, address))
         return;
-    landings_mark_unless_start(landings, landings->possible, address);
+    landings_note_address(landings, address);
     survey->evidence.takes_label |= symbol_holds(survey->function, address);
 }
 

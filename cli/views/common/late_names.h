@@ -1,0 +1,7 @@
+// Names for the functions of a trace that was recorded without their symbols.
+#pragma once
+
+#include "trace/trace.h"
+
+// Takes them, with their source lines, from whatever debug files have the modules' build ids.
+void late_names_add(struct trace *trace);
