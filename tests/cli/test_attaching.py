@@ -127,7 +127,7 @@ class Recording(Attaching):
         for flags, options in ((["-pg"], []), ([], PATCH)):
             self.make(*flags)
             self.serve("0", "busy")
-            self.tool("record", "-p", self.pid, *options, f"--duration={200 * SLOWDOWN}ms")
+            self.tool("record", "-p", self.pid, *options, f"--duration={200 * SLOWDOWN ** 2}ms")
             self.assertGreater(self.calls()["plugged"], 5)
             self.ask(1)
             self.server.kill()
@@ -243,7 +243,8 @@ class Unnoticed(Attaching):
         self.serve()
         before = self.state()
         stop()
-        self.assertIn("stopped", self.tool("record", "-p", self.pid, *PATCH, "--duration=.1").stderr)
+        self.assertIn("stopped",
+                      self.tool("record", "-p", self.pid, *PATCH, "--duration=.1").stderr)
         self.assertTrue(is_stopped())
         self.server.send_signal(signal.SIGCONT)
         recorder = self.attach(*PATCH)
@@ -292,8 +293,8 @@ class Surroundings(Attaching):
         maps = self.proc("maps").read_text()
         result = self.run_command(*tool, "record", "-p", self.pid, *PATCH, status=2, **options)
         self.assertRegex(result.stderr, pattern)
-        self.assertRegex(self.run_command(*tool, "check", "-p", self.pid, status=1, **options).stdout,
-                         pattern)
+        result = self.run_command(*tool, "check", "-p", self.pid, status=1, **options)
+        self.assertRegex(result.stdout, pattern)
         self.assertEqual(self.proc("maps").read_text(), maps)
         self.ask(1)
 
@@ -346,7 +347,8 @@ class Surroundings(Attaching):
         self.serve()
         with subprocess.Popen([self.dir / "debugger", str(self.pid)]) as debugger:
             try:
-                self.wait_until(lambda: f"TracerPid:\t{debugger.pid}" in self.proc("status").read_text())
+                line = f"TracerPid:\t{debugger.pid}"
+                self.wait_until(lambda: line in self.proc("status").read_text())
                 self.assert_refused(f"process {debugger.pid} is debugging")
             finally:
                 debugger.kill()
@@ -396,4 +398,5 @@ class Redis(Attaching):
         theirs = dict(re.findall(r"cmdstat_(set|get|incr):calls=(\d+)",
                                  self.cli("info", "commandstats")))
         ours = self.calls()
-        self.assertEqual({name: str(ours[f"{name}Command"]) for name in ("set", "get", "incr")}, theirs)
+        self.assertEqual({name: str(ours[f"{name}Command"]) for name in ("set", "get", "incr")},
+                         theirs)

@@ -21,7 +21,11 @@ SOURCE = """
         return kept[0] + kept[1] + kept[2] + kept[3];
     }
     KEPT static int branch(int n) { return leaf(n) + leaf(n + 1); }
-    int main(void) { int sum = 0; for (int i = 0; i < 5; i++) sum += branch(i); return sum != 118; }"""
+    int main(void) {
+        int sum = 0;
+        for (int i = 0; i < 5; i++) sum += branch(i);
+        return sum != 118;
+    }"""
 CALLS = {"main": 1, "branch": 5, "leaf": 10}
 
 
@@ -68,7 +72,8 @@ class Stripped(Case):
         self.put_debug_file(f"served/buildid/{self.id}/debuginfo")
         handler = type("Quiet", (http.server.SimpleHTTPRequestHandler,),
                        {"log_message": lambda *_: None})
-        server = http.server.HTTPServer(("127.0.0.1", 0), partial(handler, directory=self.dir / "served"))
+        server = http.server.HTTPServer(("127.0.0.1", 0),
+                                        partial(handler, directory=self.dir / "served"))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         self.addCleanup(server.server_close)
         self.addCleanup(server.shutdown)
@@ -82,8 +87,8 @@ class Stripped(Case):
         self.tool("record", "-P", ".", "./app", env=env("second"))
         (self.dir / "app").unlink()
         self.assertIn("branch", self.tool("report", "--debuginfod", env=env("second")).stdout)
-        self.assertIn("DEBUGINFOD_URLS",
-                      self.tool("report", "--debuginfod", env={"DEBUGINFOD_URLS": ""}, status=2).stderr)
+        result = self.tool("report", "--debuginfod", env={"DEBUGINFOD_URLS": ""}, status=2)
+        self.assertIn("DEBUGINFOD_URLS", result.stderr)
 
     def test_a_system_library_that_is_passed_over_is_named_once(self):
         self.build("unsigned crc32(long, const char *, int);\n"

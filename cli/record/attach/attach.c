@@ -134,7 +134,7 @@ static struct error *study(struct attacher *attacher, struct image *image)
     const struct region *libc = image_find_module(image, "libc.so");
     if (!libc || !libc->module->binary)
         return error_new("its libc cannot be read, as after an upgrade; attach as root");
-    if (image_find_module(image, "libunwind.so") && !(code->map.common_action & ACTION_COUNT_ARC))
+    if (image_find_module(image, "libunwind.so.8") && !(code->map.common_action & ACTION_COUNT_ARC))
         return error_new("it uses libunwind, which cannot pass a hooked return; use --count, or "
                          "start it under record");
     enum libcall_mode libcalls = code->map.shm->settings.libcalls;
