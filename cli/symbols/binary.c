@@ -36,6 +36,8 @@ struct error *binary_open(int fd, const char *path, struct binary **out)
     binary->debug_info = debug_info_new(binary->module);
     binary->alias_lists = NEW(string_vec);
     binary->frame_table = dwfl_module_eh_cfi(binary->module, &bias);
+    GElf_Ehdr header;
+    binary->entry = gelf_getehdr(binary->elf, &header) ? header.e_entry : 0;
     binary->code_start = UINT64_MAX;
     GElf_Phdr segment;
     for (int i = 0; segment_at(binary, i, &segment); i++) {

@@ -23,6 +23,7 @@ struct binary {
     struct Elf *elf;
     uint64_t code_start; // Spans the executable segments.
     uint64_t code_end;
+    uint64_t entry;                  // Where a program starts.
     struct Dwarf_CFI_s *frame_table; // Or NULL.
     struct debug_info *debug_info;
     string_vec *alias_lists; // Those of the symbols that it has given out.

@@ -44,7 +44,8 @@ class Attaching(Case):
     def attach(self, *options, command="record"):
         recorder = self.start(command, "-p", str(self.pid), *options)
         while "attached to" not in (line := recorder.stderr.readline()):
-            self.assertRegex(line, "warning|stopped")
+            self.assertRegex(line, "warning|stopped",
+                             self.server.poll() is not None and self.server.stdout.read())
         return recorder
 
     def finish(self, recorder):
@@ -386,8 +387,9 @@ class Redis(Attaching):
 
     def test_our_counts_are_its_own(self):
         self.need("redis-server")
-        server = subprocess.Popen(["redis-server", "--port", "0", "--unixsocket", "socket",
-                                   "--save", ""], cwd=self.dir, stdout=subprocess.DEVNULL)
+        self.server = server = subprocess.Popen(
+            ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", ""], cwd=self.dir,
+            stdout=subprocess.DEVNULL)
         self.addCleanup(server.wait)
         self.addCleanup(server.kill)
         self.pid = server.pid

@@ -6,6 +6,7 @@ import re
 import shutil
 import threading
 from functools import partial
+from pathlib import Path
 
 from support import Case
 
@@ -40,6 +41,12 @@ class Stripped(Case):
         self.run_command("objcopy", "--only-keep-debug", "app", "hidden")
         self.run_command("objcopy", "--strip-all", "app")
 
+    def calls(self, *args):
+        """Without the start-up code, which has a frame table on some CPUs."""
+        start_up = {form for name, offset in self.names.items()
+                    if re.search("dummy|_tm_|dtors|weak_fn", name) for form in (name, offset)}
+        return {name: n for name, n in super().calls(*args).items() if name not in start_up}
+
     def put_debug_file(self, path):
         (self.dir / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(self.dir / "hidden", self.dir / path)
@@ -67,7 +74,7 @@ class Stripped(Case):
         self.assertNotIn("leaf", self.calls("--debug-dir=by-name"))
 
     def test_debuginfod(self):
-        if "libdebuginfod.so.1" not in self.run_command("/sbin/ldconfig", "-p").stdout:
+        if not any(Path("/usr/lib").glob("*/libdebuginfod.so.1")):
             self.skipTest("libdebuginfod is not installed")
         self.put_debug_file(f"served/buildid/{self.id}/debuginfo")
         handler = type("Quiet", (http.server.SimpleHTTPRequestHandler,),
@@ -101,7 +108,8 @@ class Stripped(Case):
         self.assertEqual(self.calls()["crc32"], 1)
 
     def test_xz(self):
-        self.need("xz")
+        if b"liblzma" not in Path(shutil.which("xz") or "/dev/null").read_bytes():
+            self.skipTest("XZ Utils is not installed")
         data = bytes(range(256)) * 400
         (self.dir / "data").write_bytes(data)
         self.tool("record", "-P", ".@liblzma", "-P", ".@xz", "xz", "-1", "data")

@@ -39,6 +39,7 @@ struct error *borrow_find_thread(struct image *image, struct chore chore, struct
 {
     enum { NUDGES = 16 };
     const uint64_t patience_ns = 5000000000;
+    tracees_observe(image->pid);
     for (uint64_t start_ns = monotonic_ns(); monotonic_ns() - start_ns < patience_ns;) {
         AUTO(vec_fini) id_vec tids = proc_threads(image->pid);
         if (!tids.count)

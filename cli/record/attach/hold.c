@@ -68,6 +68,7 @@ static struct error *stop_all(struct hold *hold)
 struct error *hold_begin(struct hold *hold, struct image *image, struct chore chore,
                          uint64_t *longest_ns)
 {
+    tracees_observe(image->pid);
     *hold = (struct hold){image, chore, .start_ns = monotonic_ns()};
     hold->longest_ns = longest_ns;
     return stop_all(hold);

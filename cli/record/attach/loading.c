@@ -129,6 +129,7 @@ struct error *loading_open(struct borrowed *thread, int fd, const char *path)
 static struct error *read_filters(pid_t pid, count_vec *filters)
 {
     struct tracee thread;
+    tracees_observe(pid);
     tracee_seize(&thread, pid, proc_live_thread(pid));
     long length = tracee_await(&thread, (struct chore){0}) ? 0 : -1;
     for (long index = 0; length >= 0; index++) {

@@ -46,8 +46,9 @@ bool registers_read_vectors(pid_t tid, struct vector_state *state);
 
 struct interruption registers_interruption(pid_t tid, const struct registers *registers);
 
-// Call it before a stop, which on some CPUs loses what registers_restart() needs.
-void registers_note_call(pid_t tid);
+// Call it before a stop, which on some CPUs loses what registers_restart() needs. False if the
+// thread is running, so that a later look might show more.
+bool registers_note_call(pid_t tid);
 
 // Has a call that `fails` start again instead, unless a signal's handler is to run.
 void registers_restart(pid_t tid, struct registers *registers);

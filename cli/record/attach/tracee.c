@@ -73,6 +73,19 @@ bool tracee_is_waiting(const struct tracee *tracee)
             (it->second_argument & FUTEX_CMD_MASK & UINT32_MAX) == FUTEX_WAIT_BITSET);
 }
 
+void tracees_observe(pid_t pid)
+{
+    enum { LOOKS = 50, NAP_NS = 200000 };
+    AUTO(vec_fini) id_vec unseen = proc_threads(pid);
+    for (int look = 0; look < LOOKS && unseen.count; look++) {
+        for (size_t i = unseen.count; i--;)
+            if (registers_note_call((pid_t)unseen.items[i]))
+                unseen.items[i] = unseen.items[--unseen.count];
+        if (unseen.count)
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+}
+
 int tracee_seize(struct tracee *tracee, pid_t pid, pid_t tid)
 {
     *tracee = (struct tracee){.pid = pid, .tid = tid};

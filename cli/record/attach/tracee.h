@@ -20,6 +20,9 @@ struct chore {
     void *context;
 };
 
+// Call it before stopping any thread of a process: see registers_note_call().
+void tracees_observe(pid_t pid);
+
 // Asks it to stop. Gives 0 or an errno.
 int tracee_seize(struct tracee *tracee, pid_t pid, pid_t tid);
 

@@ -108,7 +108,8 @@ static bool is_wanted(struct patcher *patcher, const struct binary *binary,
     struct function_record function = record_of(symbol);
     if (symbol->imported ||
         (symbol->name ? denylist_has(symbol->name)
-                      : !binary_is_stripped(binary) || binary_is_in_plt(binary, symbol->address)))
+                      : !binary_is_stripped(binary) || symbol->address == binary->entry ||
+                            binary_is_in_plt(binary, symbol->address)))
         return false;
     unsigned action =
         (is_own(patcher, path) ? selector_action(patcher->anywhere, &function, path) : 0) |

@@ -85,14 +85,19 @@ struct interruption registers_interruption(pid_t tid, const struct registers *re
         fails || is_svc(tid, it->pc) ? (long)it->regs[NUMBER_REGISTER] : -1, it->regs[1], fails};
 }
 
-// The system call that each thread was last seen in.
-static struct map noted_by_tid; // To an index, plus one.
+// The system call that was last seen at each place.
+static struct map noted_by_place; // To an index, plus one.
 static VEC(struct noted_call {
     uint64_t first_argument;
     uint64_t sp;
     uint64_t pc;
     uint32_t sleeps;
 }) noted;
+
+static uint64_t place_of(uint64_t sp, uint64_t pc)
+{
+    return sp ^ pc << 32;
+}
 
 static uint32_t sleeps_of(pid_t tid)
 {
@@ -101,23 +106,23 @@ static uint32_t sleeps_of(pid_t tid)
 
 // The line is the call's number, six arguments, the stack pointer and the instruction; or
 // "running".
-void registers_note_call(pid_t tid)
+bool registers_note_call(pid_t tid)
 {
-    enum { LOOKS = 4, ARGUMENTS = 6 };
+    enum { ARGUMENTS = 6 };
     AUTO_FREE char *path = string_format("/proc/%d/syscall", tid);
-    for (int i = 0; i < LOOKS; i++) {
-        uint32_t sleeps = sleeps_of(tid);
-        AUTO_FREE char *text = file_text(path);
-        AUTO(strings_fini) string_vec words = strings_split(text ? text : "", " ");
-        if (words.count != 1 + ARGUMENTS + 2)
-            continue;
-        if (!map_get(&noted_by_tid, tid))
-            map_put(&noted_by_tid, tid, noted.count + 1);
-        *VEC_AT(&noted, map_get(&noted_by_tid, tid) - 1) = (struct noted_call){
-            strtoull(words.items[1], NULL, 16), strtoull(words.items[1 + ARGUMENTS], NULL, 16),
-            strtoull(words.items[2 + ARGUMENTS], NULL, 16), sleeps};
-        return;
-    }
+    uint32_t sleeps = sleeps_of(tid);
+    AUTO_FREE char *text = file_text(path);
+    AUTO(strings_fini) string_vec words = strings_split(text ? text : "", " ");
+    if (words.count != 1 + ARGUMENTS + 2)
+        return !text;
+    struct noted_call call = {strtoull(words.items[1], NULL, 16),
+                              strtoull(words.items[1 + ARGUMENTS], NULL, 16),
+                              strtoull(words.items[2 + ARGUMENTS], NULL, 16), sleeps};
+    uint64_t place = place_of(call.sp, call.pc);
+    if (!map_get(&noted_by_place, place))
+        map_put(&noted_by_place, place, noted.count + 1);
+    *VEC_AT(&noted, map_get(&noted_by_place, place) - 1) = call;
+    return true;
 }
 
 // The result has taken the place of the first argument, which the kernel shows nowhere else. An
@@ -125,7 +130,7 @@ void registers_note_call(pid_t tid)
 void registers_restart(pid_t tid, struct registers *registers)
 {
     struct user_regs_struct *it = &registers->general;
-    uint32_t found = map_get(&noted_by_tid, tid);
+    uint32_t found = map_get(&noted_by_place, place_of(it->sp, it->pc));
     const struct noted_call *call = found ? &noted.items[found - 1] : NULL;
     bool is_loop = it->regs[NUMBER_REGISTER] == SYS_epoll_pwait ||
                    it->regs[NUMBER_REGISTER] == SYS_epoll_pwait2;

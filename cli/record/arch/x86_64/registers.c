@@ -58,8 +58,9 @@ struct interruption registers_interruption(UNUSED pid_t tid, const struct regist
                                  fails};
 }
 
-void registers_note_call(UNUSED pid_t tid)
+bool registers_note_call(UNUSED pid_t tid)
 {
+    return true;
 }
 
 void registers_restart(pid_t tid, struct registers *registers)
