@@ -127,11 +127,10 @@ class Recording(Attaching):
     def test_a_library_that_is_loaded_later(self):
         for flags, options in ((["-pg"], []), ([], PATCH)):
             self.make(*flags)
-            self.serve("0", "busy")
-            self.tool("record", "-p", self.pid, *options, f"--duration={200 * SLOWDOWN ** 2}ms")
-            self.assertGreater(self.calls()["plugged"], 5)
-            self.ask(1)
-            self.server.kill()
+            self.serve()
+            self.record(*options, lines=["plug"] * 5)
+            self.assertEqual(self.calls()["plugged"], 5)
+            self.ask("plug")
 
     def test_ways_to_end(self):
         self.make("-pg")

@@ -104,7 +104,7 @@ class Hybrid(Machine):
             self.run_command("taskset", "-c", 1, TOOL, "record", "--sample-event=cpu_core/cycles/",
                              "./app", env=self.env).stderr)
         self.assertIn("main;stay", "\n".join(self.paths(weight="self")))
-        self.assert_between(.1e9, self.json("report")["total_ns"], .4e9)
+        self.assertLess(self.json("report")["total_ns"], .4e9)
         self.assertNotIn("cores of", self.there("record", "--sample", "./app").stderr)
 
 

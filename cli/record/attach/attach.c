@@ -152,6 +152,7 @@ static struct error *study(struct attacher *attacher, struct image *image)
 struct error *attach(struct attacher *attacher, pid_t pid)
 {
     AUTO(image_close) struct image image = {0};
+    TRY(running_check_program(pid, attacher->runtime)); // It may have been stopped for long.
     TRY(image_open(&image, pid, &attacher->code->map));
     TRY(study(attacher, &image));
     TRY(clear_up(attacher, &image));

@@ -51,13 +51,18 @@ KEPT void *allocate(void *unused)
     return unused;
 }
 
+KEPT void plug(void)
+{
+    void *library = dlopen("./plugin.so", RTLD_NOW);
+    EXPECT(library);
+    ((void (*)(void))dlsym(library, "plugged"))();
+    dlclose(library);
+}
+
 KEPT void *load(void *unused)
 {
     for (;; usleep(500)) {
-        void *library = dlopen("./plugin.so", RTLD_NOW);
-        EXPECT(library);
-        ((void (*)(void))dlsym(library, "plugged"))();
-        dlclose(library);
+        plug();
         EXPECT(!dlopen("./missing.so", RTLD_NOW));
         usleep(200);
         const char *message = dlerror();
@@ -127,7 +132,7 @@ KEPT void *work(void *count)
     return NULL;
 }
 
-// "N", "thread N", "fork N" or "exec N".
+// "N", "thread N", "fork N", "exec" or "plug".
 KEPT void obey(const char *line)
 {
     void *count = (void *)strtol(line + strcspn(line, "0123456789"), NULL, 10);
@@ -138,6 +143,8 @@ KEPT void obey(const char *line)
     } else if (*line == 'f' && !fork()) {
         work(count);
         _exit(0);
+    } else if (*line == 'p') {
+        plug();
     } else if (*line == 'e') {
         EXPECT(system("echo 5 | ./app 0 >/dev/null") == 0);
     } else {
