@@ -110,11 +110,15 @@ static int try_part(struct event_spec *event, struct perf_event_attr *attr, bool
 
 struct error *perf_try_event(struct event_spec *event, bool *narrowed, id_vec *fds)
 {
+    const struct perf_event_attr first = *event->attrs.items;
+    bool is_hybrid = event->attrs.count > 1;
     for (size_t i = 0; i < event->attrs.count;) {
         struct perf_event_attr *attr = &event->attrs.items[i];
         struct error *error = NULL;
         int fd = try_part(event, attr, narrowed, &error);
         TRY(error);
+        if (fd < 0 && is_hybrid && event->attrs.count == 1) // No type of core has it.
+            *attr = first;
         if (fd < 0 && (is_denied(errno) || event->attrs.count == 1))
             return explain(event, attr, errno);
         if (fd < 0) { // That type of core lacks it.

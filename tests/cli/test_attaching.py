@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import unittest
+from contextlib import suppress
 from pathlib import Path
 
 from support import BUILD, PADDED, SANITIZED, SLOWDOWN, TIMEOUT_S, TOOL, Case
@@ -38,7 +39,8 @@ class Attaching(Case):
         self.pid = self.server.pid
 
     def ask(self, line):
-        print(line, file=self.server.stdin, flush=True)
+        with suppress(BrokenPipeError):  # Then its last words tell why.
+            os.write(self.server.stdin.fileno(), f"{line}\n".encode())
         self.assertEqual(self.server.stdout.readline(), "done\n")
 
     def attach(self, *options, command="record"):

@@ -133,7 +133,8 @@ class Sampling(Recording):
 
     def test_a_stack_too_deep_to_copy(self):
         self.assert_mostly("^main;(descend;){61}spin", self.stacks("deep", "-O0"))
-        self.assert_mostly(r"^\[unknown callers\];descend;", self.stacks("deep"))
+        self.assert_mostly(r"^\[unknown callers\];descend;",
+                           self.stacks("deep", "-fomit-frame-pointer"))
         self.assertIn("lack their outer calls", self.out("report"))
 
     def test_counts_beside_times_that_come_from_stacks(self):
