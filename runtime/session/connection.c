@@ -43,7 +43,13 @@ uint64_t signals_block(void)
 
     uint64_t all = UINT64_MAX;
     uint64_t old = 0;
-    SYS(rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all);
+    // While it is blocked, one that would be ignored is sent to another thread, and may end a wait
+    // there.
+    uintptr_t action[4] = {(uintptr_t)SIG_ERR};
+    SYS(rt_sigaction, SIGCHLD, NULL, action, sizeof all);
+    if (*action == (uintptr_t)SIG_DFL)
+        all &= ~(1ULL << (SIGCHLD - 1));
+    SYS(rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof all);
     return old;
 }
 

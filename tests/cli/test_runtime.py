@@ -12,12 +12,12 @@ EXPORTS = """
     backtrace dlopen dlmopen dlsym dlvsym dlclose vfork clone execl execlp
     execle execv execvp execve execvpe fexecve execveat posix_spawn posix_spawnp system popen
     sigaltstack mlockall prctl pthread_setname_np ftrace_c_calibrate ftrace_c_hear _exit _Exit
-    syscall ftrace_c_return_address
+    syscall ftrace_c_return_address ftrace_c_attach ftrace_c_attachment ftrace_c_release
 """ + "__fentry__ __return__" * (MACHINE == "x86_64")
 IMPORTS = """
     __errno_location __libc_stack_end __rseq_offset __rseq_size _dl_find_object
     dlvsym environ pthread_getcpuclockid pthread_key_create pthread_self
-    __register_atfork pthread_setspecific sigaction
+    __register_atfork pthread_setspecific sigaction dladdr1
 """
 
 

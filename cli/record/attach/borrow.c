@@ -40,12 +40,15 @@ struct error *borrow_find_thread(struct image *image, struct chore chore, struct
     enum { NUDGES = 16 };
     const uint64_t patience_ns = 5000000000;
     tracees_observe(image->pid);
-    for (uint64_t start_ns = monotonic_ns(); monotonic_ns() - start_ns < patience_ns;) {
+    bool is_choosy = true;
+    for (uint64_t start_ns = monotonic_ns(); monotonic_ns() - start_ns < patience_ns;
+         is_choosy = false) {
         AUTO(vec_fini) id_vec tids = proc_threads(image->pid);
         if (!tids.count)
             return error_new("it has exited");
         VEC_EACH(tid, &tids) {
-            if (tracee_seize(thread, image->pid, (pid_t)*tid))
+            if ((is_choosy && proc_has_children(image->pid, (pid_t)*tid)) ||
+                tracee_seize(thread, image->pid, (pid_t)*tid))
                 continue;
             for (int i = 0; i < NUDGES && tracee_await(thread, chore); i++) {
 

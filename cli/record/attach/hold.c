@@ -13,12 +13,17 @@ static int seize_new(struct hold *hold)
             map_put(&known, thread->tid, true);
     AUTO(vec_fini) id_vec tids = proc_threads(hold->image->pid);
     int count = 0;
-    VEC_EACH(tid, &tids) {
+    for (size_t i = 0, listed = tids.count; i < tids.count; i++) {
         struct tracee thread;
-        if (map_get(&known, *tid))
+        pid_t tid = (pid_t)tids.items[i];
+        if (map_get(&known, tid))
             continue;
-        int cause = tracee_seize(&thread, hold->image->pid, (pid_t)*tid);
-        if (cause == EPERM && !proc_has_ended((pid_t)*tid))
+        if (i < listed && proc_has_children(hold->image->pid, tid)) {
+            VEC_PUSH(&tids, tid);
+            continue;
+        }
+        int cause = tracee_seize(&thread, hold->image->pid, tid);
+        if (cause == EPERM && !proc_has_ended(tid))
             return -1;
         count += !cause;
         if (!cause)
@@ -108,6 +113,9 @@ void hold_end(struct hold *hold)
 {
     if (!hold->image)
         return;
+    VEC_EACH(thread, &hold->threads)
+        if (tracee_poll(thread) && proc_has_children(thread->pid, thread->tid))
+            tracee_let_go(thread, hold->chore);
     VEC_EACH(thread, &hold->threads)
         if (tracee_poll(thread))
             tracee_let_go(thread, hold->chore);

@@ -62,10 +62,12 @@ static void unmap_session(struct borrowed *thread)
 
 static struct tracee *choose_thread(const struct hold *hold)
 {
+    struct tracee *chosen = NULL;
     VEC_EACH(thread, &hold->threads)
-        if (thread->state == TRACEE_STOPPED && image_has_stack_room(hold->image, thread))
-            return thread;
-    return NULL;
+        if (thread->state == TRACEE_STOPPED && image_has_stack_room(hold->image, thread) &&
+            (!chosen || proc_has_children(chosen->pid, chosen->tid)))
+            chosen = thread;
+    return chosen;
 }
 
 struct error *release_runtime(struct image *image, uint64_t address, struct chore chore,

@@ -1,5 +1,10 @@
 // One thread under ptrace. If the recorder dies, the kernel lets it go on from the state that it is
 // in, so every step here leaves one that is sound.
+//
+// The kernel does not discard a traced thread's ignored signals, but may wake an untraced thread
+// for them, whose wait then fails. SIGCHLD is the common one. So a thread that has children is
+// stopped last, and let go first.
+
 #pragma once
 
 #include "record/attach/registers.h"

@@ -66,6 +66,13 @@ id_vec proc_threads(pid_t pid)
     return tids;
 }
 
+bool proc_has_children(pid_t pid, pid_t tid)
+{
+    AUTO_FREE char *path = string_format("/proc/%d/task/%d/children", pid, tid);
+    AUTO_FREE char *list = file_text(path);
+    return list && *list;
+}
+
 pid_t proc_live_thread(pid_t pid)
 {
     AUTO(vec_fini) id_vec tids = proc_has_ended(pid) ? proc_threads(pid) : (id_vec){0};
