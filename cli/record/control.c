@@ -56,8 +56,10 @@ static void toggle(struct control *control, enum toggle which)
     state->uses_toggles = control->processes->context.drain->config->allows_toggles;
     toggles_add(&state->toggles, which,
                 ticker_round_ns(control->processes->context.drain->ticker, monotonic_ns()));
-    if (which != TOGGLE_ON && shm->settings.may_disable)
-        shm->session->is_disabled = shm->session->needs_resync = 1;
+    if (which != TOGGLE_ON && shm->settings.may_disable) {
+        shm->session->needs_resync = 1;
+        shm->session->is_disabled = 1;
+    }
 }
 
 static struct short_text elapsed(const struct control *control)

@@ -28,11 +28,11 @@ static struct table_row rule_for(Dwarf_Frame *frame)
         return (struct table_row){0};
     int32_t below = (int32_t)offset - (int32_t)sizeof(uint64_t);
     if (count == 1 && base == CPU_DWARF_SP)
-        return (struct table_row){.slot = {below, SLOT_FROM_SP}};
+        return (struct table_row){.slot = {below, .base = SLOT_FROM_SP}};
     if (count == 1 && base == CPU_DWARF_FP)
-        return (struct table_row){.slot = {below, SLOT_FROM_FP}};
+        return (struct table_row){.slot = {below, .base = SLOT_FROM_FP}};
     if (count == 2 && base == CPU_DWARF_FP && ops[1].atom == DW_OP_deref)
-        return (struct table_row){.slot = {(int32_t)offset, SLOT_THROUGH_FP}};
+        return (struct table_row){.slot = {(int32_t)offset, .base = SLOT_THROUGH_FP}};
     return (struct table_row){0};
 }
 

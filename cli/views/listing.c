@@ -28,7 +28,7 @@ struct error *listing_open_binary(struct query *query, uint32_t function, const 
         return error_new("%s has no code of its own to show", query->names[function].label);
     AUTO(binary_drop) struct binary *binary = NULL;
     TRY(open_binary(path, &binary));
-    if (inspect_elf(binary->elf).is_foreign)
+    if (binary && inspect_elf(binary->elf).is_foreign)
         return error_new("'%s' is not built for " CPU_NAME
                          ", so its instructions cannot be shown here; annotate it on the kind of "
                          "machine that recorded it",

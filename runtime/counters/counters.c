@@ -128,7 +128,8 @@ static void set_pages(const struct counters *counters, struct pmc_list *list)
             continue;
         is_whole &= perf->page && !counters->errors[specs->items[i].counter];
         list->states[count].may_be_off = perf->is_off;
-        ONCE(list->items[count++].page) = is_whole ? perf->page : NULL;
+        ONCE(list->items[count].page) = is_whole ? perf->page : NULL;
+        count++;
     }
     if (!is_whole)
         ONCE(list->items->page) = NULL;

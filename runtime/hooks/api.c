@@ -61,8 +61,10 @@ static void toggle(enum toggle which)
     emit_counter_values();
     if (!emit(RAW_TOGGLE, which))
         return;
-    if ((which == TOGGLE_OFF || which == TOGGLE_FINISH) && settings.may_disable)
-        session.is_disabled = session.needs_resync = 1;
+    if ((which == TOGGLE_OFF || which == TOGGLE_FINISH) && settings.may_disable) {
+        session.needs_resync = 1;
+        session.is_disabled = 1;
+    }
     connection_wake();
 }
 

@@ -240,7 +240,8 @@ void sampler_adopt(struct sampler *sampler, pid_t pid)
         AUTO_FREE char *path = string_format("/proc/%d/task/%u/comm", pid, *tid);
         AUTO_FREE char *text = file_text(path);
         char name[THREAD_NAME_BYTES] = "";
-        strncat(name, text ? text : "", sizeof name - 1);
+        if (text)
+            memcpy(name, text, strnlen(text, sizeof name - 1));
         registry_name_thread(sampler->registry,
                              &thread_of(sampler, (struct record_origin){pid, *tid, 0})->info, name);
     }

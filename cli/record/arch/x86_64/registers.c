@@ -16,7 +16,7 @@ const struct call_stub call_stub = {code, sizeof code - 1, 12};
 
 bool registers_read(pid_t tid, struct registers *registers)
 {
-    struct user_regs_struct it;
+    struct user_regs_struct it = {0};
     if (register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &it, sizeof it) != sizeof it)
         return false;
     *registers =
