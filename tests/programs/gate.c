@@ -20,7 +20,8 @@ static long process;
 
 __attribute__((constructor)) static void start(void) {
   path = getenv("GATE");
-  calls_left = strtol(getenv("GATE_CALLS"), NULL, 10);
+  const char *calls = getenv("GATE_CALLS");
+  calls_left = calls ? strtol(calls, NULL, 10) : 0;
   process = getpid();
   unsetenv("LD_PRELOAD");
 }

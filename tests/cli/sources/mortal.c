@@ -9,7 +9,8 @@ enum { GET_REGISTERS = 0x4204, GET_SYSTEM_CALL = 0x420e };
 static void step(void)
 {
     static long count;
-    if (++count == strtol(getenv("STEP"), NULL, 10))
+    const char *last = getenv("STEP");
+    if (last && ++count == strtol(last, NULL, 10))
         raise(SIGKILL);
 }
 
