@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <link.h>
 #include <sys/mman.h>
 
 enum { BLOCK_BYTES = 1 << 16, LINE_BYTES = 64 };
@@ -129,6 +130,15 @@ void *memory_map_kept(size_t size)
     void *memory = memory_map(size);
     memory_keep(memory, size);
     return memory;
+}
+
+char *memory_bss_end(void)
+{
+    extern ElfW(Ehdr) __ehdr_start INTERNAL;
+    const ElfW(Phdr) *segment = (const void *)((char *)&__ehdr_start + __ehdr_start.e_phoff);
+    while (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+        segment++;
+    return (char *)&__ehdr_start + segment->p_vaddr + segment->p_memsz;
 }
 
 void memory_touch(const void *start, size_t size, bool for_writing)

@@ -37,5 +37,8 @@ void *memory_take_wiped(size_t size);
 // It calls libc.
 void memory_watch_forks(void);
 
+// Where the runtime's own variables end.
+char *memory_bss_end(void);
+
 // Takes the page faults of a range now, where the kernel can (Linux 5.14).
 void memory_touch(const void *start, size_t size, bool for_writing);

@@ -154,7 +154,7 @@ static void start_counting(struct thread_buffers *buffers)
     extern const char __ehdr_start[] INTERNAL;
     extern const char __bss_start[] INTERNAL;
     memory_touch(__ehdr_start, __bss_start - __ehdr_start, false);
-    memory_touch(site_buckets, sizeof site_buckets, false);
+    memory_touch(__bss_start, memory_bss_end() - __bss_start, false);
     frames_touch(this_thread.top);
     counters_open(&buffers->counters, buffers->writer);
     this_thread.counters = buffers->counters;

@@ -56,15 +56,6 @@ long ftrace_c_attach(long fd, uint64_t filters_offset, uint64_t filters_bytes)
     return 0;
 }
 
-static char *bss_end(void)
-{
-    extern ElfW(Ehdr) __ehdr_start INTERNAL;
-    const ElfW(Phdr) *segment = (const void *)((char *)&__ehdr_start + __ehdr_start.e_phoff);
-    while (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
-        segment++;
-    return (char *)&__ehdr_start + segment->p_vaddr + segment->p_memsz;
-}
-
 static bool replace_with_zeros(char *start, size_t size)
 {
     return SYS(mmap, start, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
@@ -81,7 +72,7 @@ void ftrace_c_release(void)
     struct kept_memory *kept = atomic_exchange(&attachment.kept, NULL);
     attachment.change_count = attachment.made_count = 0;
     __builtin_memset(__bss_start, 0, pages - __bss_start);
-    replace_with_zeros(pages, bss_end() - pages);
+    replace_with_zeros(pages, memory_bss_end() - pages);
     memory_give_back(kept);
     attachment.is_in_use = false;
 }
