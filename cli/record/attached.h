@@ -6,7 +6,7 @@
 // Nothing is changed unless all of them can be recorded. If it fails, call attached_finish() too.
 struct error *attached_begin(struct recorder *recorder);
 
-// Attaches to each that is not stopped, or no longer.
+// Attaches to each that is not stopped now.
 struct error *attached_follow(struct recorder *recorder);
 
 // Whether all of them have exited, and any child that is traced.

@@ -158,10 +158,9 @@ struct error *attach(struct attacher *attacher, pid_t pid)
     TRY(clear_up(attacher, &image));
     attacher->preparing = pid;
     TRY(prepare(attacher, &image));
-    switcher_restore(&attacher->code->switcher,
-                     pid); // A recorder that was killed may have left some off.
+    // A recorder that was killed may have left some hooks off.
+    switcher_restore(&attacher->code->switcher, pid);
     size_t left_count = 0;
-    find_attachment(&image);
     TRY(write_changes(attacher, &image, MAKE, &left_count));
     log_at(2, "attach: the changes are made");
     attacher->preparing = 0;
@@ -172,11 +171,11 @@ struct error *attach(struct attacher *attacher, pid_t pid)
 
 void attach_follow(struct attacher *attacher, pid_t pid)
 {
+    if (pid == attacher->preparing)
+        return;
     AUTO(image_close) struct image image = {0};
-    AUTO(error_drop)
-    struct error *error =
-        pid == attacher->preparing ? NULL : image_open(&image, pid, &attacher->code->map);
-    if (image.unwinder && !error)
+    AUTO(error_drop) struct error *error = image_open(&image, pid, &attacher->code->map);
+    if (!error)
         error = changes_write(&image, NULL, find_attachment(&image), MAKE, &(size_t){0});
 }
 

@@ -73,11 +73,11 @@ static uint64_t find_room(const struct image *image)
     enum { ALIGNMENT = 16 };
     for (size_t i = image->code.regions.count; i--;) {
         const struct region *region = &image->code.regions.items[i];
-        if (!region->module->binary || !region->mapping.inode)
+        if (!region->module->binary ||
+            (!is_in(region->module, "libc.so") && !is_in(region->module, "ld-linux")))
             continue;
         uint64_t end = roundup(region_bias(region) + region->module->binary->code_end, ALIGNMENT);
-        if (end > region->mapping.start && end + call_stub.size_bytes <= region->mapping.end &&
-            (is_in(region->module, "libc.so") || is_in(region->module, "ld-linux")))
+        if (end > region->mapping.start && end + call_stub.size_bytes <= region->mapping.end)
             return end;
     }
     return 0;
