@@ -73,7 +73,8 @@ static bool is_back_from_handler(pid_t tid, const struct user_regs_struct *it)
     ssize_t size =
         process_vm_readv(tid, &(struct iovec){words, sizeof words}, 1,
                          &(struct iovec){(void *)(it->sp - sizeof words), sizeof words}, 1, 0);
-    return size > 0 && memmem(words, size, &it->sp, sizeof it->sp + sizeof it->pc);
+    const uint64_t place[] = {it->sp, it->pc};
+    return size > 0 && memmem(words, size, place, sizeof place);
 }
 
 struct interruption registers_interruption(pid_t tid, const struct registers *registers)
