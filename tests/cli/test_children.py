@@ -68,8 +68,10 @@ class OwnEnvironment(Case):
         self.assertEqual(self.calls(), {"main": 1})
 
     def test_a_recording_inside_another(self):
-        self.tool("record", "sh", "-c", f"./show; '{TOOL}' record -d inner sh -c './show; ./show'")
-        self.assertEqual((self.calls()["leaf"], self.calls("-d", "inner")["leaf"]), (1, 2))
+        for option in ("", "--heap"):  # That has a runtime of its own.
+            inner = f"'{TOOL}' record {option} -d inner sh -c './show; ./show'"
+            self.tool("record", "sh", "-c", f"./show; {inner}")
+            self.assertEqual((self.calls()["leaf"], self.calls("-d", "inner")["leaf"]), (1, 2))
 
 
 class OtherLibc(Case):

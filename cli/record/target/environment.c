@@ -49,6 +49,20 @@ static char *key_entry(const struct session_key *key)
     return string_format(SESSION_VARIABLE "=%.*s", (int)sizeof *key, (const char *)key);
 }
 
+// A recording inside another may have another build of the runtime, and two cannot work together.
+static char *other_preloads(void)
+{
+    const char *all = environment_value(environ, "LD_PRELOAD");
+    if (!strstr(all, "/" RUNTIME_NAME))
+        return string_copy(all);
+    AUTO(strings_fini) string_vec paths = strings_split(all, ": ");
+    AUTO(vec_fini) string_vec others = {0};
+    VEC_EACH(path, &paths)
+        if (!strstr(*path, "/" RUNTIME_NAME))
+            VEC_PUSH(&others, *path);
+    return strings_join(&others, ":");
+}
+
 string_vec environment_inherited(const char *runtime, const struct session_key *key)
 {
     string_vec environment = {0};
@@ -57,8 +71,9 @@ string_vec environment_inherited(const char *runtime, const struct session_key *
     VEC_PUSH(&environment, NULL);
     if (!runtime)
         return environment;
+    AUTO_FREE char *others = other_preloads();
     char *entries[] = {
-        joined("LD_PRELOAD", runtime, environment_value(environ, "LD_PRELOAD")),
+        joined("LD_PRELOAD", runtime, others),
         key_entry(key),
         joined("ASAN_OPTIONS", ASAN_OPTION, environment_value(environ, "ASAN_OPTIONS")),
     };
