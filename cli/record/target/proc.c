@@ -16,7 +16,7 @@ static struct {
     uint64_t since; // When the recorder started.
 } adopted;
 
-enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_USER_TIME = 14, FIELD_START = 22 };
+enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_FLAGS = 9, FIELD_USER_TIME = 14, FIELD_START = 22 };
 
 // Fields of /proc/PID/stat from `first` on, as proc(5) numbers them; the state as its letter. They
 // stay 0 if it is gone.
@@ -46,6 +46,14 @@ pid_t proc_parent(pid_t pid)
 char proc_state(pid_t tid)
 {
     return (char)read_field(tid, FIELD_STATE);
+}
+
+bool proc_has_ended(pid_t tid)
+{
+    enum { PF_EXITING = 4 };
+    uint64_t fields[FIELD_FLAGS - FIELD_STATE + 1] = {0};
+    read_fields(tid, FIELD_STATE, fields, COUNT_OF(fields));
+    return strchr("ZX", (int)*fields) || fields[FIELD_FLAGS - FIELD_STATE] & PF_EXITING;
 }
 
 struct cpu_time proc_cpu_time(pid_t pid)

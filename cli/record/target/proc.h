@@ -19,10 +19,8 @@ pid_t proc_parent(pid_t pid);
 // The letter that ps shows, or 0 if it is gone.
 char proc_state(pid_t tid);
 
-static inline bool proc_has_ended(pid_t tid)
-{
-    return strchr("ZX", proc_state(tid));
-}
+// Or is exiting: it gives up its memory some time before it is a zombie.
+bool proc_has_ended(pid_t tid);
 
 id_vec proc_threads(pid_t pid);
 
