@@ -40,5 +40,6 @@ else()
     set_target_properties(ftrace-c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
     target_compile_definitions(ftrace-c PRIVATE FTRACE_C_VERSION="${PROJECT_VERSION}")
     target_link_libraries(ftrace-c PRIVATE cli)
-    add_dependencies(ftrace-c runtime heap_runtime audit_companion new_companion unwind_companion)
+    add_dependencies(ftrace-c runtime heap_runtime waits_runtime whole_runtime
+        audit_companion new_companion unwind_companion)
 endif()

@@ -4,7 +4,8 @@ include(arch/${FTRACE_ARCH}/flags.cmake)
 include_directories(arch arch/${FTRACE_ARCH})
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c arch/${FTRACE_ARCH}/*.c arch/${FTRACE_ARCH}/*.S)
-list(FILTER sources EXCLUDE REGEX "/(heap|audit|companions/.*)\\.c$") # Each is in one library only.
+list(FILTER sources EXCLUDE REGEX "/(heap|audit|(companions|waits)/[^/]*)\\.c$") # Not in every library.
+file(GLOB waits_sources CONFIGURE_DEPENDS waits/*.c)
 add_library(hooks OBJECT ${sources})
 # CMake does not follow the assembler's includes.
 file(GLOB assembly arch/${FTRACE_ARCH}/*.S)
@@ -35,6 +36,8 @@ endfunction()
 
 add_runtime(runtime ${PROJECT_BINARY_DIR})
 add_runtime(heap_runtime ${PROJECT_BINARY_DIR}/heap libc/heap.c)
+add_runtime(waits_runtime ${PROJECT_BINARY_DIR}/waits ${waits_sources})
+add_runtime(whole_runtime ${PROJECT_BINARY_DIR}/whole libc/heap.c ${waits_sources})
 
 # The small libraries that some programs get besides.
 function(add_companion name source)

@@ -1,6 +1,7 @@
 #include "analysis/flame.h"
 
 #include "analysis/paths.h"
+#include "analysis/wait_stacks.h"
 #include "base/text.h"
 
 struct flame_row flame_row_of(const struct flame *flame, uint32_t node)
@@ -29,6 +30,27 @@ static uint32_t *add_thread_rows(struct flame *flame, const struct query *query,
     return rows;
 }
 
+static void collect_waits(struct flame *flame, struct query *query, const struct rows *rows,
+                          struct intern *labels, struct tree *tree)
+{
+    const struct flame_options *options = flame->options;
+    size_t first = flame->rows.count - labels->strings.count;
+    wait_stacks_collect(
+        query,
+        (struct wait_stack_options){.weight = flame->weight.of_waits,
+                                    .rows = rows ? rows->of_function : NULL,
+                                    .first_label = first,
+                                    .chain = options->chain,
+                                    .collapse = options->collapse,
+                                    .threads = options->per_thread
+                                                   ? flame->old_path ? BY_THREAD_NAME : BY_THREAD
+                                                   : WITHOUT_THREADS},
+        tree, labels);
+    while (flame->rows.count < first + labels->strings.count)
+        VEC_PUSH(&flame->rows,
+                 {string_copy(labels->strings.items[flame->rows.count - first]), FRAME_THREAD});
+}
+
 // Moves each node's waiting into children of its own.
 static void separate_waits(struct flame *flame)
 {
@@ -54,16 +76,20 @@ static struct error *collect(struct flame *flame, struct query *query, const str
                              struct intern *thread_names, struct tree *tree)
 {
     const struct flame_options *options = flame->options;
-    AUTO_FREE uint32_t *thread_rows =
-        options->per_thread ? add_thread_rows(flame, query, thread_names) : NULL;
-    paths_collect(
-        query,
-        (struct path_options){.rows = rows,
-                              .collapse = options->collapse,
-                              .focus = NULL,
-                              .thread_rows = thread_rows,
-                              .repeats_counts = !options->reverse && !flame->weight.is_calls},
-        tree, NULL);
+    AUTO_FREE uint32_t *thread_rows = options->per_thread && !flame->weight.of_waits
+                                          ? add_thread_rows(flame, query, thread_names)
+                                          : NULL;
+    if (flame->weight.of_waits)
+        collect_waits(flame, query, rows, thread_names, tree);
+    else
+        paths_collect(
+            query,
+            (struct path_options){.rows = rows,
+                                  .collapse = options->collapse,
+                                  .focus = NULL,
+                                  .thread_rows = thread_rows,
+                                  .repeats_counts = !options->reverse && !flame->weight.is_calls},
+            tree, NULL);
     if (options->hot_cold)
         separate_waits(flame);
     if (!options->reverse)
@@ -106,11 +132,12 @@ struct error *flame_load(struct flame *flame, struct query *query,
                          const struct flame_options *options)
 {
     *flame = (struct flame){.query = query, .options = options};
-    if (options->hot_cold && options->weight)
-        return error_new("{hot_cold} shows all the time, running or waiting; leave out {weight}");
+    if (options->hot_cold && (options->weight || options->chain))
+        return error_new("{hot_cold} shows all the time, running or waiting; leave out %s",
+                         options->weight ? "{weight}" : "{chain}");
     if (options->hot_cold)
         TRY(error_within(trace_require(query->trace, HAS_STATES), "{hot_cold}"));
-    TRY(weight_parse(&query->metrics, options->weight, &flame->weight));
+    TRY(wait_stacks_parse_weight(query, options->weight, options->chain, &flame->weight));
     for (size_t id = 0; id < query->functions.count; id++)
         VEC_PUSH(&flame->rows, {string_copy(query->names[id].label), FRAME_FUNCTION});
     AUTO(intern_fini) struct intern thread_names = {0};
@@ -159,8 +186,9 @@ struct error *flame_load_diff(struct flame *flame, struct comparison *comparison
         struct query *query = sides[side].query;
         struct rows rows = {comparison->match_of[side],
                             .examples.count = comparison->matches.count};
-        TRY(error_within(weight_parse(&query->metrics, options->weight, &weights[side]), "%s",
-                         sides[side].path));
+        TRY(error_within(
+            wait_stacks_parse_weight(query, options->weight, options->chain, &weights[side]), "%s",
+            sides[side].path));
         flame->weight = weights[side];
         TRY(collect(flame, query, &rows, &thread_names, trees[side]));
     }

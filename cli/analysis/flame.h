@@ -5,6 +5,7 @@
 
 struct flame_options {
     char *weight;
+    bool chain;
     bool hot_cold;
     bool reverse;
     bool icicle;

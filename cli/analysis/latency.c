@@ -40,6 +40,7 @@ static uint32_t path_of(struct tree *paths, struct call *call, const struct call
 static void slow_call_fini(struct slow_call *call)
 {
     vec_fini(&call->parts);
+    vec_fini(&call->chain);
     free(TAKE(call->arguments));
     free(TAKE(call->result));
 }
@@ -161,8 +162,10 @@ static void keep_unusual_parts(const struct job *job, struct slow_call *call)
     VEC_EACH(part, &call->parts) {
         const struct callee *callee =
             part->function == PART_SELF ? NULL : &job->callees[part->function];
-        part->usual_ns = median(callee ? &callee->all_times : &job->self_times, count);
-        part->usual_calls = callee ? median(&callee->all_calls, count) : 0;
+        if (count > 1) {
+            part->usual_ns = median(callee ? &callee->all_times : &job->self_times, count);
+            part->usual_calls = callee ? median(&callee->all_calls, count) : 0;
+        }
         if (part->total_ns > part->usual_ns + part->usual_ns / 100) // Beyond the median's error.
             call->parts.items[kept++] = *part;
     }
@@ -226,6 +229,8 @@ void latency_init(struct latency *latency, const struct query *query, const bool
     VEC_EACH(call, &latency->slowest) {
         keep_unusual_parts(&job, call);
         call->others_paused_ns = others_paused_ns(&job.pauses, call);
+        if (trace_has(query->trace, HAS_WAITS))
+            wait_chain_follow(query, call->thread, call->start_ns, call->end_ns, &call->chain);
     }
     VEC_SORT(&latency->slowest, compare_calls, NULL);
 

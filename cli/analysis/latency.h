@@ -4,6 +4,7 @@
 
 #include "analysis/histogram.h"
 #include "analysis/tree.h"
+#include "analysis/wait_chain.h"
 #include "query/query.h"
 
 // Stands for the time of a call that no callee has.
@@ -32,7 +33,10 @@ struct slow_call {
     char *result;
     uint64_t counts[LIMIT_COUNTERS]; // Totals, by metric.
     uint64_t self_counts[LIMIT_COUNTERS];
-    VEC(struct part) parts; // Those that took longer than usual, by how much longer.
+    // Those that took longer than usual, by how much longer. Of a function's only call: all, by
+    // length.
+    VEC(struct part) parts;
+    link_vec chain;
 };
 
 struct latency {

@@ -22,7 +22,7 @@ static bool check_process(pid_t pid, struct out *out)
     AUTO(error_drop) struct error *error = running_find(&program, pid);
     if (!error)
         out_field(out, "process:", "%d, %s", pid, program.path);
-    error = error ? error : preload_locate(HEAP_RUNTIME_NAME, &runtime);
+    error = error ? error : preload_locate(WHOLE_RUNTIME_NAME, &runtime);
     error = error ? error : attach_check(pid, runtime);
     if (error)
         out_field(out, "verdict:", "%s%s", error->message,

@@ -37,7 +37,9 @@ static const struct option_group dump_option_group = OPTION_GROUP(
      "Leave the tracer's pauses in the timeline, which keeps threads in line"},
     {"weight", 0, parse_string, FIELD(export.weight), "WHAT",
      "For folded: self (default) gives nanoseconds of self time; or calls, a counter's name, "
-     "cpu or off-cpu"},
+     "cpu or off-cpu; after record --waits also wait, wakeup, io or io-bytes"},
+    {"chain", 0, parse_flag, FIELD(export.chain), NULL,
+     "For folded: give waits, with each waker's stack after its waiter's"},
     {"min-percent", 0, parse_percentage, FIELD(export.least), "PERCENT",
      "For a diagram: leave out arcs under this share; the default keeps the longest 200"},
     {"chrome", 0, parse_chrome, FIELD(format), NULL, "The same as --format=chrome"},
@@ -54,6 +56,8 @@ static struct error *check_options(const struct options *options)
     const char *stray = NULL;
     if (export->weight && !(traits & EXPORT_WEIGHTED))
         stray = "--weight";
+    if (export->chain && !(traits & EXPORT_WEIGHTED))
+        stray = "--chain";
     if (export->least.given && !(traits & EXPORT_DIAGRAM))
         stray = "--min-percent";
     if (export->slices.wall_clock && !(traits & EXPORT_TIMELINE))

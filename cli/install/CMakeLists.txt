@@ -1,6 +1,8 @@
 # Installing and packaging. Every path is relative to the prefix, which can therefore be moved.
 install(TARGETS runtime audit_companion new_companion unwind_companion DESTINATION lib/ftrace-c)
-install(TARGETS heap_runtime DESTINATION lib/ftrace-c/heap)
+foreach(name heap waits whole)
+    install(TARGETS ${name}_runtime DESTINATION lib/ftrace-c/${name})
+endforeach()
 install(FILES ${PROJECT_SOURCE_DIR}/include/ftrace-c/ftrace.h DESTINATION include/ftrace-c)
 
 add_library(api INTERFACE)

@@ -72,6 +72,8 @@ bool pmu_has_cores(void);
 
 struct error *tracepoint_find(const char *name, struct event_spec *event);
 void tracepoint_list(struct event_lister lister);
+// The text that gives the id and the fields of "SYSTEM/NAME". NULL if it cannot be read.
+char *tracepoint_format(const char *name);
 
 // The CPU's own events, through libpfm4.
 struct error *native_find(const char *name, struct event_spec *event);

@@ -7,11 +7,16 @@
 
 #include "base/error.h"
 #include "perf/ring.h"
+#include "perf/sched_points.h"
 
 struct wait {
     uint64_t start_ns;
     uint64_t end_ns;
     bool preempted; // Else it blocked.
+    // The rest come from the scheduler's tracepoints.
+    bool is_uninterruptible;
+    uint32_t chain;
+    uint32_t woken; // If it is set, this is no wait, but the moment at which it woke that thread.
 };
 
 // A zeroed one follows nothing.
@@ -20,15 +25,19 @@ struct switches {
     struct wait current;   // Has no end yet.
     VEC(struct wait) waits;
     size_t taken;
-    bool overflowed; // Nothing is known after the last of `waits`.
+    struct sched_points *points; // Or NULL.
+    id_vec point_fds;
+    struct sched_sample leaving; // The latest.
+    bool overflowed;             // Nothing is known after the last of `waits`.
 };
 
 // Fails, with the cause and the fix, if this user cannot follow switches. Appends a descriptor that
 // the caller should keep open, which spares the kernel a slow set-up for each thread.
 struct error *switches_probe(id_vec *fds);
 
-// `followed` is how many threads are already. Returns 0 or an errno.
-int switches_open(struct switches *switches, pid_t tid, size_t followed);
+// `followed` is how many threads are already. `points` may be NULL. Returns 0 or an errno.
+int switches_open(struct switches *switches, pid_t tid, size_t followed,
+                  struct sched_points *points);
 void switches_close(struct switches *switches);
 
 // Moves the kernel's records into `waits`.

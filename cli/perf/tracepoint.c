@@ -52,6 +52,13 @@ struct error *tracepoint_find(const char *name, struct event_spec *event)
     return NULL;
 }
 
+char *tracepoint_format(const char *name)
+{
+    AUTO(fd_close) int events = open_events();
+    AUTO_FREE char *path = string_format("/proc/self/fd/%d/%s/format", events, name);
+    return events >= 0 ? file_text(path) : NULL;
+}
+
 void tracepoint_list(struct event_lister lister)
 {
     AUTO(fd_close) int events = open_events();

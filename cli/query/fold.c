@@ -25,7 +25,8 @@ static bool have_same_values(const struct step *a, const struct step *b)
 {
     const char *first = step_values(a);
     const char *second = step_values(b);
-    return first && second ? strcmp(first, second) == 0 : first == second;
+    return (first && second ? strcmp(first, second) == 0 : first == second) &&
+           !step_cause(a).thread && !step_cause(b).thread;
 }
 
 // Folds the last `size` steps into the `size` before them, if they are alike.

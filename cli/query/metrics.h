@@ -47,11 +47,15 @@ static inline bool metrics_cover(const struct metrics *metrics, uint32_t functio
     return !record->untimed && (!*metrics->trace->run.count_in || record->counted);
 }
 
+// For a view of waits: their time by waiter or by waker, and the time or the bytes of I/O.
+enum wait_weight { WEIGHT_WAIT = 1, WEIGHT_WAKEUP, WEIGHT_IO, WEIGHT_IO_BYTES };
+
 // What a view goes by: time, calls, or the sum of some metrics. A zeroed one is time.
 struct weight {
     bool is_calls;
     size_t first_metric;
     size_t metric_count;
+    enum wait_weight of_waits; // Or 0.
 };
 
 // "self", "calls", "off-cpu" or a metric's name. NULL is "self", or without times what there is.

@@ -232,6 +232,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
                    "counters are read only at calls and returns, so where {range} cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &options->filter));
+    query->wait_paths = wait_paths_new(trace, &query->rules);
     TRY(check_summary(query));
     TRY(choose_threads(query, &options->tids));
     TRY(check_counted_calls(query));
@@ -256,6 +257,7 @@ void query_free(struct query *query)
     forks_fini(&query->forks);
     by_arg_fini(&query->by_arg);
     free(query->threads);
+    free(query->wait_paths);
     vec_fini(&query->ranges);
     vec_fini(&query->summary_ranges);
     vec_fini(&query->counted_arcs);

@@ -5,6 +5,7 @@
 #include "query/by_arg.h"
 #include "query/forks.h"
 #include "query/metrics.h"
+#include "query/wait_paths.h"
 #include "trace/decoder.h"
 #include "trace/names.h"
 
@@ -46,6 +47,7 @@ struct query {
     struct name *names;
     struct metrics metrics;
     struct filter_rules rules;
+    struct wait_path *wait_paths; // By path.
     struct forks forks;
     struct by_arg by_arg;
     uint64_t from_ns;
@@ -128,7 +130,7 @@ static inline bool query_has_range(const struct query *query)
 static inline bool query_has_values(const struct query *query)
 {
     return query->parameters.count || trace_has(query->trace, HAS_SUMMARY_TREE) ||
-           query->rules.triggers.any.has_backtrace;
+           trace_has(query->trace, HAS_WAITS) || query->rules.triggers.any.has_backtrace;
 }
 
 // A chunk does not repeat the arguments of the calls that it starts in, so then a thread must be

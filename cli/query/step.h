@@ -3,9 +3,17 @@
 
 #include "trace/event.h"
 
+// What ended a wait. It is all zero if that is not known.
+struct cause {
+    char *text;
+    uint32_t thread;
+    uint64_t time_ns;
+};
+
 struct step_texts {
     char *values;   // The arguments, or for a closing step the result; or NULL.
     id_vec callers; // For a backtrace, innermost first.
+    struct cause cause;
 };
 
 struct step {
@@ -29,11 +37,17 @@ static inline const char *step_values(const struct step *step)
                                                                               : NULL;
 }
 
+static inline struct cause step_cause(const struct step *step)
+{
+    return step && step->texts ? step->texts->cause : (struct cause){0};
+}
+
 static inline void step_fini(struct step *step)
 {
     free(step->counts);
     if (step->texts) {
         free(step->texts->values);
+        free(step->texts->cause.text);
         vec_fini(&step->texts->callers);
         free(step->texts);
     }

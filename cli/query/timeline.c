@@ -79,6 +79,8 @@ static struct step_texts *texts_of(const struct walker *walker, const struct cal
     texts->values = opens ? walker_arguments(walker, call) : walker_result(walker, call, event);
     if (opens && walker_callers(walker, call))
         VEC_COPY(&texts->callers, walker_callers(walker, call));
+    if (!opens)
+        texts->cause = walker_cause(walker, call, event);
     return texts;
 }
 

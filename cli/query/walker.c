@@ -7,6 +7,7 @@
 // that leaves an event out, or opens a mark, puts the stack of calls out of step.
 #include "query/walker.h"
 
+#include "query/waits.h"
 #include "trace/value_format.h"
 
 void walker_init(struct walker *walker, const struct query *query, struct chunk_range range,
@@ -103,12 +104,33 @@ const event_vec *walker_read(struct walker *walker)
     return &walker->events[at];
 }
 
+static bool is_followed(const struct walker *walker, uint32_t function)
+{
+    return walker->query->functions.items[function].is_followed &&
+           !walker->decoder.range.is_summary;
+}
+
+static uint64_t object_in(const struct walker *walker, uint32_t payload)
+{
+    struct cursor cursor =
+        payload ? cursor_over(&payloads_at(&walker->decoder.payloads, payload)->bytes)
+                : (struct cursor){0};
+    return cursor_varint(&cursor);
+}
+
 static char *describe_values(const struct walker *walker, uint32_t function, bool of_result,
                              uint32_t payload)
 {
     const struct query *query = walker->query;
     if (!payload || query->options->no_values)
         return NULL;
+    if (is_followed(walker, function) && !of_result)
+        return waits_object_name(query, object_in(walker, payload));
+    if (is_followed(walker, function)) {
+        struct wait_result result =
+            waits_read_result(query, &payloads_at(&walker->decoder.payloads, payload)->bytes);
+        return waits_describe_value(&result);
+    }
     return format_values(parameters_of(&query->parameters, function), of_result,
                          &payloads_at(&walker->decoder.payloads, payload)->bytes, query->names,
                          query->functions.count);
@@ -129,4 +151,17 @@ const id_vec *walker_callers(const struct walker *walker, const struct call *cal
     const struct payload *payload =
         call->payload ? payloads_at(&walker->decoder.payloads, call->payload) : NULL;
     return payload && payload->callers.count ? &payload->callers : NULL;
+}
+
+struct cause walker_cause(const struct walker *walker, const struct call *call,
+                          const struct event *event)
+{
+    if (!event_values(event) || !is_followed(walker, call->function))
+        return (struct cause){0};
+    struct wait_result result = waits_read_result(
+        walker->query, &payloads_at(&walker->decoder.payloads, event->payload)->bytes);
+    return (struct cause){
+        .text = waits_describe_cause(walker->query, object_in(walker, call->payload), &result),
+        .thread = result.waker,
+        .time_ns = MIN(result.wake_ns, event->time_ns)};
 }

@@ -6,6 +6,7 @@
 
 #include "query/counter_deltas.h"
 #include "query/query.h"
+#include "query/step.h"
 #include "query/time_range.h"
 
 // A call, or the stretch of it that lies between two events.
@@ -101,5 +102,8 @@ char *walker_arguments(const struct walker *walker, const struct call *call);
 char *walker_result(const struct walker *walker, const struct call *call,
                     const struct event *event);
 
+// What ended a followed call. The caller frees its text.
+struct cause walker_cause(const struct walker *walker, const struct call *call,
+                          const struct event *event);
 // The callers that a backtrace trigger has noted, innermost first; or NULL.
 const id_vec *walker_callers(const struct walker *walker, const struct call *call);

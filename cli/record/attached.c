@@ -87,9 +87,9 @@ struct error *attached_begin(struct recorder *recorder)
     const struct record_options *options = &recorder->config.options;
     struct attacher *attacher = &recorder->attacher;
     attacher->code = &recorder->code;
-    TRY(preload_locate(HEAP_RUNTIME_NAME,
-                       &attacher->runtime)); // It stays loaded, so it must serve any later option.
-    TRY(bindings_init(&recorder->code.bindings, attacher->runtime, options->heap));
+    // It stays loaded, so it must serve any later option.
+    TRY(preload_locate(WHOLE_RUNTIME_NAME, &attacher->runtime));
+    TRY(bindings_init(&recorder->code.bindings, attacher->runtime, options));
     recorder->code.map.attached_runtime = attacher->runtime;
     recorder->processes.attacher = attacher;
     proc_adopt(&options->pids, recorder->shm.inode);

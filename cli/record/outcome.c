@@ -84,7 +84,8 @@ void outcome_note(struct recorder *recorder, const char *filters)
     bool were_idle = is_empty && (has_patched_module(recorder) ||
                                   (is_bare && ways_tried(recorder) & WAY_LIBCALL));
     if ((!saw_hooks || passed_over || were_idle) && recorder->config.needs_hooks &&
-        !writer->failure && !stayed_off)
+        !(recorder->drain.joiner && recorder->store.registry.thread_count) && !writer->failure &&
+        !stayed_off)
         explain_empty(recorder, passed_over);
     else if (stayed_off)
         notes_add(&recorder->notes, 0,

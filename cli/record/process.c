@@ -1,7 +1,7 @@
 // Threads are drained each on its own, in long runs, which is fastest. That is wrong once one
 // thread's raw events can change the meaning of another's: a coroutine moves between them, one
-// turns recording off, or one frees what another allocated. From then on the rings are merged by
-// time.
+// turns recording off, or one frees what another allocated, or wakes it. From then on the rings are
+// merged by time.
 #include "record/process.h"
 
 #include "base/heap.h"
@@ -120,23 +120,33 @@ static uint64_t drain_up_to(struct process *process, struct thread_ring *ring, u
     }
 }
 
-void process_drain_in_order(struct process *process, uint64_t horizon_ticks)
+void processes_drain_in_order(const process_vec *processes, uint64_t horizon_ticks)
 {
-    uint64_t horizon =
-        process->exited_ns ? INT64_MAX : order_of(process, horizon_ticks << RAW_TICKS_SHIFT);
+    AUTO(vec_fini) due_ring_vec rings = {0};
     AUTO(heap_fini) struct heap waiting = {0};
-    VEC_EACH(ring, &process->rings)
-        if (ring->reader.consumed != ring->reader.head)
-            heap_push(&waiting, 0, ring - process->rings.items);
-    while (waiting.entries.count && waiting.entries.items[0].key <= horizon) {
-        size_t index = waiting.entries.items[0].item;
-        heap_pop(&waiting);
-        uint64_t last =
-            waiting.entries.count ? MIN(waiting.entries.items[0].key, horizon) : horizon;
-        heap_push(&waiting, drain_up_to(process, &process->rings.items[index], last), index);
+    VEC_EACH(process, processes) {
+        VEC_EACH(ring, &(*process)->rings) {
+            if ((*process)->in_order && ring->reader.consumed != ring->reader.head) {
+                heap_push(&waiting, 0, rings.count);
+                VEC_PUSH(&rings, {*process, ring});
+            }
+        }
     }
-    VEC_EACH(ring, &process->rings)
-        ring_reader_release(&ring->reader);
+    while (waiting.entries.count) {
+        size_t index = waiting.entries.items[0].item;
+        struct due_ring due = rings.items[index];
+        uint64_t horizon = due.process->exited_ns
+                               ? INT64_MAX
+                               : order_of(due.process, horizon_ticks << RAW_TICKS_SHIFT);
+        heap_pop(&waiting);
+        uint64_t next = drain_up_to(
+            due.process, due.ring,
+            waiting.entries.count ? MIN(waiting.entries.items[0].key, horizon) : horizon);
+        if (next <= horizon)
+            heap_push(&waiting, next, index);
+        else
+            ring_reader_release(&due.ring->reader);
+    }
 }
 
 struct thread *process_find_thread(const struct process *process, uint32_t tid)
@@ -192,6 +202,7 @@ void process_finish(struct process *process, struct shm *shm)
     stack_group_fini(&process->state.stacks);
     blocks_finish(&process->state.blocks, is_replaced ? NULL : &process->context.store->writer);
     maps_fini(&process->state.maps);
+    process_waits_fini(&process->state.waits);
     vec_fini(&process->loaded);
     vec_fini(&process->rings);
     map_fini(&process->by_page);

@@ -27,6 +27,15 @@ struct process {
     module_vec loaded; // Only for library calls.
 };
 
+typedef VEC(struct process *) process_vec;
+
+struct due_ring {
+    struct process *process;
+    struct thread_ring *ring;
+};
+
+typedef VEC(struct due_ring) due_ring_vec;
+
 // A first ring for a thread, or a larger one to follow the one at the offset `full`.
 struct extent process_add_ring(struct process *process, struct shm *shm, uint64_t full);
 
@@ -40,9 +49,9 @@ void process_refresh(struct process *process, struct thread_ring *ring, struct s
 // comes to matter. Workers may do so side by side.
 void process_drain_ring(struct process *process, struct thread_ring *ring);
 
-// Takes those of all its rings in time order. Those written after `horizon_ticks`, which was read
-// before the rings were looked at, are left for the next round.
-void process_drain_in_order(struct process *process, uint64_t horizon_ticks);
+// Takes those of all processes that are `in_order`, in time order. Those written after
+// `horizon_ticks`, which was read before the rings were looked at, are left for the next round.
+void processes_drain_in_order(const process_vec *processes, uint64_t horizon_ticks);
 
 // NULL if no ring belongs to that thread.
 struct thread *process_find_thread(const struct process *process, uint32_t tid);

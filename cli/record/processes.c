@@ -19,6 +19,7 @@
 #include "base/monotonic.h"
 #include "base/threads.h"
 #include "console/say.h"
+#include "record/decode/followed.h"
 #include "record/requests.h"
 
 enum {
@@ -94,6 +95,7 @@ static uint32_t add_process(struct processes *processes, const struct request *r
     if (process->maps_fd < 0 && forker) // Its modules are most likely still its parent's.
         process->maps_fd = fcntl(forker->maps_fd, F_DUPFD_CLOEXEC, 0);
     process->state.maps.pid = pid;
+    process->state.waits.pid = request->asker.pid;
     if (processes->context.drain->config->has_values)
         maps_read(&process->state.maps, process->maps_fd);
     VEC_PUSH(&processes->items, process);
@@ -164,7 +166,7 @@ static void drain_rings(struct processes *processes, bool has_scanned)
     if (processes->shm->session->has_toggled && !control->uses_toggles)
         heed_toggles(&processes->context);
     VEC_EACH(process, &processes->items)
-        if (control->uses_toggles || context->config->options.heap)
+        if (control->uses_toggles || context->config->options.heap || context->joiner)
             (*process)->in_order = true;
 
     (processes->has_scanned ? clock_update : clock_extend)(&context->clock);
@@ -220,10 +222,9 @@ static void drain(struct processes *processes)
     processes->rounds.event_count = 0;
     if (processes->sampler)
         sampler_drain(processes->sampler);
+    processes_drain_in_order(&processes->items, horizon_ticks);
     for (size_t i = 0; i < processes->items.count;) {
         struct process *process = processes->items.items[i];
-        if (process->in_order)
-            process_drain_in_order(process, horizon_ticks);
         if (!process->exited_ns) {
             i++;
             continue;
@@ -241,6 +242,25 @@ static void drain(struct processes *processes)
     }
 }
 
+static void flush_waits(struct processes *processes, uint64_t now_ns, bool with_counts)
+{
+    struct joiner *joiner = processes->context.drain->joiner;
+    if (!joiner)
+        return;
+    joiner->log->open.count = 0;
+    VEC_EACH(process, &processes->items)
+        VEC_EACH(ring, &(*process)->rings)
+            if (ring->thread)
+                followed_list_open(&ring->thread->decoder, now_ns, &joiner->log->open);
+    wait_log_flush(joiner->log);
+    if (with_counts)
+        object_names_write_counts(&joiner->names);
+    if (joiner->log->has_folded)
+        notes_add(processes->context.drain->code->map.notes, 0,
+                  "there were too many different waits to sum up, so some lack their threads, "
+                  "objects and wakers");
+}
+
 uint64_t processes_flush(struct processes *processes, bool with_stacks)
 {
     struct drain_context *context = processes->context.drain;
@@ -253,6 +273,7 @@ uint64_t processes_flush(struct processes *processes, bool with_stacks)
         sampler_flush(processes->sampler, with_counts);
     VEC_EACH(process, &processes->items)
         process_flush(*process, with_stacks, with_counts);
+    flush_waits(processes, now_ns, with_counts || with_stacks);
     srcline_write(&context->code->map.srcline, &processes->context.store->writer);
     return now_ns;
 }
@@ -276,6 +297,8 @@ void processes_change_rules(struct processes *processes, struct filter_rules *ru
     VEC_EACH(process, &processes->items)
         process_restate(*process, false);
     code_map_swap_rules(&processes->context.drain->code->map, rules);
+    if (processes->context.drain->joiner)
+        call_paths_refilter(&processes->context.drain->joiner->paths);
     VEC_EACH(process, &processes->items)
         process_restate(*process, true);
 }
@@ -341,6 +364,7 @@ void processes_finish(struct processes *processes)
     VEC_EACH(process, &processes->items)
         processes_note_exit(processes, (*process)->id);
     drain(processes);
+    flush_waits(processes, 0, true);
     vec_fini(&processes->items);
     map_fini(&processes->ring_owners);
     rounds_fini(&processes->rounds);

@@ -15,7 +15,7 @@ struct processes {
     struct programs *programs;
     struct sampler *sampler;   // Or NULL. If there is one, it registers the processes and threads.
     struct attacher *attacher; // Or NULL.
-    VEC(struct process *) items;
+    process_vec items;
     struct map ring_owners; // The id of the process that last got the ring at a page.
     struct rounds rounds;
     uint64_t scan_due_ns; // When all rings are to be looked at again.

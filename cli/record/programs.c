@@ -31,10 +31,12 @@ struct launch {
 struct error *programs_init(struct programs *programs, const struct record_config *config,
                             struct code_map *code_map)
 {
+    static const char *const names[2][2] = {{RUNTIME_NAME, HEAP_RUNTIME_NAME},
+                                            {WAITS_RUNTIME_NAME, WHOLE_RUNTIME_NAME}};
     *programs = (struct programs){.config = config, .code_map = code_map};
     surveys_init(&programs->surveys);
     TRY(preload_init(&programs->preloads[PRELOADED_RUNTIME],
-                     config->options.heap ? HEAP_RUNTIME_NAME : RUNTIME_NAME));
+                     names[config->options.follows_waits][config->options.heap]));
     return config->options.patches.patched.count
                ? preload_init(&programs->preloads[PRELOADED_AUDITOR], AUDITOR_NAME)
                : NULL;
@@ -85,7 +87,8 @@ static enum stake stake_of(struct programs *programs, const struct survey *surve
         return STAKE_NONE;
     if (survey->has_hooks || survey->file.own_hooks)
         return STAKE_HOOKS;
-    if (((options->libcalls || options->nested_libcalls) && !survey->file.is_static) ||
+    if (((options->libcalls || options->nested_libcalls || options->follows_waits) &&
+         !survey->file.is_static) ||
         is_patched(programs, survey))
         return STAKE_CALLS;
     return survey->starts_programs || survey->loads_libraries || survey->file.has_other_libc ||

@@ -34,6 +34,10 @@ static struct reply answer_on_code(struct code *code, struct process *process,
         free(mapping.path);
         return (struct reply){.id = is_generated};
     }
+    if (request->kind == REQUEST_RETURN_SITE && !mapping.inode) {
+        free(mapping.path);
+        return (struct reply){0};
+    }
     if (request->kind == REQUEST_PATCHES &&
         (!mapping.inode || !patcher_considers(&code_map->patcher, mapping.path))) {
         if (mapping.inode)
@@ -49,6 +53,10 @@ static struct reply answer_on_code(struct code *code, struct process *process,
         switcher_update_module(&code->switcher, process->pid, module, &mapping);
     if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
         return code_map_answer(code_map, module, &mapping, request);
+    struct joiner *joiner = process->context.drain->joiner;
+    if (request->kind == REQUEST_RETURN_SITE && joiner)
+        return (struct reply){
+            .site = call_paths_add_site(&joiner->paths, module, &mapping, request->address)};
     if (request->kind == REQUEST_EXECUTABLE)
         process->loaded.count = 0;
     if (!module->binary || !mapping.inode)

@@ -4,15 +4,10 @@
 #include "record/process.h"
 #include "record/workers.h"
 
-struct due_ring {
-    struct process *process;
-    struct thread_ring *ring;
-};
-
 struct rounds {
     struct workers workers;
-    VEC(struct due_ring) due;
-    VEC(struct due_ring) busy;
+    due_ring_vec due;
+    due_ring_vec busy;
     uint64_t event_count; // That all rounds have seen.
 };
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "console/say.h"
 #include "record/counting.h"
+#include "record/decode/kernel_wakes.h"
 #include "record/shm/cost.h"
 #include "record/target/proc.h"
 #include "record/target/running.h"
@@ -20,7 +21,8 @@ static struct session_settings choose_settings(const struct record_config *confi
     struct session_settings settings = {
         // The runtime knows nothing of these triggers, so the recorder must hear of every call.
         .filtered = rules->looks_at_entry && !any->depth && !any->toggle && !any->has_time &&
-                    !any->has_snapshot,
+                    !any->has_snapshot && !options->follows_waits,
+        .follows_waits = options->follows_waits,
         .rules = rules->scope,
         .libcalls = options->nested_libcalls ? LIBCALLS_ALL : options->libcalls,
         .patches = options->patches.patched.count > 0,
@@ -28,7 +30,8 @@ static struct session_settings choose_settings(const struct record_config *confi
         .may_disable = config->allows_toggles && !any->toggle,
     };
     settings.joins_at_once = settings.libcalls || settings.patches || options->starts_off ||
-                             config->catches_signals || options->pids.count;
+                             config->catches_signals || options->pids.count ||
+                             options->follows_waits;
     memcpy(settings.signal_toggles, options->signal_toggles, sizeof settings.signal_toggles);
     return settings;
 }
@@ -71,6 +74,15 @@ static struct error *start_sampler(struct recorder *recorder)
     VEC_EACH(ring, sampler_rings(recorder->sampler))
         poller_add(&recorder->poller, ring->fd, (struct poller_event){POLLER_PERF_RING, 0});
     return NULL;
+}
+
+static void follow_waits(struct recorder *recorder)
+{
+    joiner_init(&recorder->joiner, &recorder->code.map, &recorder->store.waits,
+                &recorder->state.toggles.times_ns);
+    recorder->drain.joiner = &recorder->joiner;
+    if (recorder->config.sched_points)
+        kallsyms_read(&recorder->joiner.paths.kernel.kallsyms);
 }
 
 static void note_short_limits(struct recorder *recorder)
@@ -131,6 +143,8 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
     TRY(counting_begin(config, &recorder->drain));
     if (config->mode & MODE_SAMPLED)
         TRY(start_sampler(recorder));
+    if (options->follows_waits)
+        follow_waits(recorder);
     struct pipeline_context context = {
         .drain = &recorder->drain, .control = &recorder->state, .store = &recorder->store};
     processes_init(&recorder->processes, context, &recorder->shm, &recorder->poller,
@@ -166,6 +180,7 @@ void recorder_write_run(struct recorder *recorder, const char *filters, uint64_t
         .call_cost_ps = call_cost_ps,
         .mode = config->mode,
         .tick_ns = config->options.clock.tick_ns,
+        .follows_waits = config->options.follows_waits,
         .control = recorder->control.socket.name,
     };
     writer_record(&recorder->store.writer, RECORD_RUN, 0, &run);
@@ -188,6 +203,11 @@ void recorder_begin_trace(struct recorder *recorder, const char *filters)
                   "--profile cannot sample, so its times are estimates by the coarse clock and "
                   "include the hooks; its counts are exact. To sample: %s",
                   config->sampling_denial);
+    if (config->switches_denial)
+        notes_add(
+            &recorder->notes, 0,
+            "only the followed calls show as waits, as context switches cannot be followed: %s",
+            config->switches_denial);
     writer_flush_records(&recorder->store.writer);
     retention_serve(&recorder->retention, recorder->drain.clock.first.ns);
 }
@@ -202,6 +222,8 @@ void recorder_fini(struct recorder *recorder)
     if (recorder->signals.fd >= 0)
         signals_fini(&recorder->signals);
     sampler_drop(&recorder->sampler);
+    joiner_fini(&recorder->joiner);
+    kernel_wakes_fini(&recorder->drain.kernel);
     tailcalls_fini(&recorder->code.tailcalls);
     vec_fini(&recorder->state.throttle.stats);
     retention_fini(&recorder->retention);

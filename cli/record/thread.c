@@ -20,7 +20,7 @@ void thread_collect_waits(struct thread *thread, bool is_idle)
         waits_take(&thread->decoder, VEC_LAST(&switches->waits).start_ns, UINT64_MAX);
         pipeline_run(&thread->pipeline);
     }
-    switches_collect(switches);
+    waits_collect(&thread->decoder);
 }
 
 size_t thread_take(struct thread *thread, const struct raw_event *raw_events,

@@ -150,6 +150,20 @@ bool binary_is_in_plt(const struct binary *binary, uint64_t address)
     return false;
 }
 
+struct symbol binary_section(const struct binary *binary, const char *name)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(binary->elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        GElf_Shdr header;
+        const char *own =
+            gelf_getshdr(section, &header) ? elf_strptr(binary->elf, names, header.sh_name) : NULL;
+        if (own && strcmp(own, name) == 0)
+            return (struct symbol){header.sh_addr, header.sh_size, .name = own};
+    }
+    return (struct symbol){0};
+}
+
 uint64_t binary_segment_address(const struct binary *binary, uint32_t type)
 {
     GElf_Phdr segment;

@@ -6,6 +6,7 @@
 
 #include "base/demangle.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/dies.h"
 #include "symbols/instructions.h"
@@ -96,13 +97,13 @@ static struct unit *find_unit(const struct sources *sources, uint64_t address)
 }
 
 // Not dwarf_decl_file(): older ones take file 0 for none, though DWARF 5 makes it the main file.
-static const char *declaring_file(Dwarf_Die *function)
+static const char *file_of(Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word index;
     Dwarf_Die unit;
     Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) != 0 ||
+    if (dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &index) != 0 ||
         !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
         dwarf_getsrcfiles(&unit, &files, NULL) != 0)
         return NULL;
@@ -137,8 +138,9 @@ char *sources_find(struct sources *sources, uint64_t address, uint64_t *line)
     uint32_t found = map_get(&sources->by_address, address);
     Dwarf_Die *function = found ? &sources->functions.items[found - 1] : NULL;
     int number = 0;
-    const char *file =
-        function && dwarf_decl_line(function, &number) == 0 ? declaring_file(function) : NULL;
+    const char *file = function && dwarf_decl_line(function, &number) == 0
+                           ? file_of(function, DW_AT_decl_file)
+                           : NULL;
     if (!file) { // Lambdas and generated functions have only the line table.
         Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
         file = dwarf_lineno(row, &number) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
@@ -276,4 +278,28 @@ char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, 
     const char *file = dwarf_lineno(row, &number) == 0 ? dwarf_linesrc(row, NULL, NULL) : NULL;
     *line = MAX(number, 0);
     return file ? complete_path(unit, file) : NULL;
+}
+
+static bool is_own_file(const char *file)
+{
+    return file && !text_prefix_size(file, (const char *const[]){"/usr/", "/rustc/", NULL}) &&
+           !strstr(file, "/include/c++/");
+}
+
+char *sources_own_line(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line)
+{
+    AUTO(strings_fini) string_vec inlined = {0};
+    char *own = sources_locate(sources, start, address, line, &inlined);
+    Dwarf_Die scope;
+    if (is_own_file(own) || !sources_function(sources, start, &scope))
+        return own;
+    while (enter_scope(&scope, address)) {
+        const char *file = file_of(&scope, DW_AT_call_file);
+        if (is_own_file(file)) {
+            free(own);
+            own = string_copy(file);
+            *line = die_number(&scope, DW_AT_call_line, 0);
+        }
+    }
+    return own;
 }

@@ -19,6 +19,9 @@ char *sources_find(struct sources *sources, uint64_t address, uint64_t *line);
 char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line,
                      string_vec *inlined);
 
+// The innermost line there that is not in a header of the system's, or of Rust's library.
+char *sources_own_line(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line);
+
 // The entry of the function that starts at an address. False if it has none.
 bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *function);
 

@@ -71,6 +71,7 @@ void trace_find_abilities(struct trace *trace)
         [HAS_COARSE_CLOCK] = trace->run.tick_ns,
         [HAS_COUNTERS] = trace->counter_count,
         [HAS_STATES] = trace->first_state < trace->counter_count,
+        [HAS_WAITS] = trace->run.follows_waits,
     };
     VEC_EACH(thread, &trace->threads)
         has[HAS_SUMMARY_TREE] |= thread->summary_tree.count > 0;
@@ -82,7 +83,8 @@ bool trace_join_modes(struct trace *all, const struct trace *part)
 {
     all->run.mode &= part->run.mode | ~(uint64_t)MODE_SUMMARY;
     all->run.mode |= part->run.mode & MODE_RING;
-    return !((all->run.mode ^ part->run.mode) & ~(MODE_SUMMARY | MODE_RING));
+    return !((all->run.mode ^ part->run.mode) & ~(MODE_SUMMARY | MODE_RING)) &&
+           all->run.follows_waits == part->run.follows_waits;
 }
 
 const char *trace_mode_name(const struct trace *trace)
@@ -101,6 +103,9 @@ struct error *trace_require(const struct trace *trace, enum ability ability)
         return error_new("the trace has no times; leave the option out, or record with {profile}");
     if (ability == HAS_STATES)
         return error_new("the trace does not tell waiting from running; record with {states}");
+    if (ability == HAS_WAITS)
+        return error_new("'%s' does not tell what was waited for; record with {waits}",
+                         trace->path);
     if (ability == HAS_CALL_SITES)
         return error_new("'%s' has no samples or call sites; record with {profile}", trace->path);
     if (!trace_has(trace, HAS_ONE_RUN))

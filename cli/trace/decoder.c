@@ -56,23 +56,42 @@ static bool inflate(struct unpacker *unpacker, struct cursor packed, byte_vec *s
                                cursor_left(&packed)) == size;
 }
 
-// Fills `streams`, or marks the chunk as damaged and returns false.
-static bool unpack(struct decoder *decoder, struct chunk *chunk, byte_vec *streams)
+static bool inflate_all(struct unpacker *unpacker, int fd, const struct chunk *chunk,
+                        byte_vec *streams)
 {
-    struct unpacker *unpacker = decoder->unpacker;
     for (int kind = 0; kind < STREAM_KIND_COUNT; kind++)
         streams[kind].count = 0;
-    bool intact = chunk_read(decoder->part.fd, &chunk->body, &unpacker->body);
+    bool intact = chunk_read(fd, &chunk->body, &unpacker->body);
     for (struct cursor body = cursor_over(&unpacker->body); intact && cursor_left(&body);) {
         uint64_t kind = cursor_varint(&body);
         struct cursor packed = cursor_block(&body);
         intact = !body.failed &&
                  (kind >= STREAM_KIND_COUNT || inflate(unpacker, packed, &streams[kind]));
     }
+    return intact;
+}
+
+bool unpack_waits(struct unpacker *unpacker, int fd, struct chunk *chunk, byte_vec *rows)
+{
+    AUTO(streams_fini) byte_vec streams[STREAM_KIND_COUNT] = {[STREAM_VALUES] = *rows};
+    *rows = (byte_vec){0};
+    if (!inflate_all(unpacker, fd, chunk, streams)) {
+        chunk->damaged = true;
+        return false;
+    }
+    *rows = streams[STREAM_VALUES];
+    streams[STREAM_VALUES] = (byte_vec){0};
+    return true;
+}
+
+// Fills `streams`, or marks the chunk as damaged and returns false.
+static bool unpack(struct decoder *decoder, struct chunk *chunk, byte_vec *streams)
+{
     const struct chunk_info *info = &chunk->info;
-    intact = intact && streams[STREAM_DELTAS].count == info->op_count &&
-             streams[STREAM_OPS].count == info->op_count * sizeof(uint16_t) &&
-             streams[STREAM_STACK].count >= info->depth - info->kept_depth;
+    bool intact = inflate_all(decoder->unpacker, decoder->part.fd, chunk, streams) &&
+                  streams[STREAM_DELTAS].count == info->op_count &&
+                  streams[STREAM_OPS].count == info->op_count * sizeof(uint16_t) &&
+                  streams[STREAM_STACK].count >= info->depth - info->kept_depth;
     if (!intact)
         chunk->damaged = true;
     return intact;
@@ -194,7 +213,8 @@ static void decode_values(struct decoder *decoder, struct event *event)
 {
     struct cursor block = cursor_block(&decoder->values);
     if (!event || !event_may_have_values(event->kind) || event->payload ||
-        !(decoder->trace->parameters.count || decoder->range.is_summary))
+        !(decoder->trace->parameters.count || decoder->range.is_summary ||
+          trace_has(decoder->trace, HAS_WAITS)))
         return;
     event->payload = payloads_add(&decoder->payloads);
     if (event->payload)

@@ -27,6 +27,9 @@ struct unpacker {
 
 void unpacker_fini(struct unpacker *unpacker);
 
+// Replaces `rows` with those of a chunk of waits, or marks it as damaged and returns false.
+bool unpack_waits(struct unpacker *unpacker, int fd, struct chunk *chunk, byte_vec *rows);
+
 enum { DECODER_BATCH_OPS = 512, LONG_PAUSE_NS = 20000, MOST_PAUSES = 1 << 20 };
 
 // A time for which the tracer held a thread up.

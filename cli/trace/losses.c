@@ -12,6 +12,9 @@ void trace_verify(struct trace *trace)
             VEC_EACH(chunk, is_summary ? &thread->summary_tree : &thread->chunks)
                 if (!chunk_read(trace_part_of(trace, thread).fd, &chunk->body, &bytes))
                     chunk->damaged = true;
+    VEC_EACH(chunk, &trace->wait_chunks)
+        if (!chunk_read(trace_part_at(trace, chunk->info.thread).fd, &chunk->body, &bytes))
+            chunk->damaged = true;
 }
 
 static struct short_text elapsed(const struct trace *trace, uint64_t time_ns)
@@ -60,6 +63,10 @@ static char *describe_damage(const struct trace *trace)
             chunk_count += chunk->damaged;
             from_ns = chunk->damaged ? MIN(from_ns, reached_ns) : from_ns;
         }
+    }
+    VEC_EACH(chunk, &trace->wait_chunks) {
+        chunk_count += chunk->damaged;
+        from_ns = chunk->damaged ? MIN(from_ns, chunk->info.start_ns) : from_ns;
     }
     if (!chunk_count)
         return NULL;

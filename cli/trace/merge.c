@@ -94,6 +94,21 @@ static void take_threads(struct trace *all, struct trace *part, const uint32_t *
     part->histograms.count = 0;
 }
 
+static void take_waits(struct trace *all, struct trace *part, const uint32_t *functions)
+{
+    size_t first_path = all->paths.count;
+    VEC_EACH(it, &part->paths)
+        VEC_PUSH(&all->paths, {it->parent ? first_path + it->parent : 0, functions[it->function]});
+    VEC_EACH(chunk, &part->wait_chunks) {
+        chunk->info.thread = all->parts.count;
+        VEC_PUSH(&all->wait_chunks, *chunk);
+    }
+    VEC_RESERVE(&all->objects, part->objects.count);
+    VEC_EACH(object, &part->objects)
+        VEC_PUSH(&all->objects, *object);
+    part->objects.count = 0;
+}
+
 static void take_totals(struct trace *all, const struct trace *part)
 {
     all->size_bytes += part->size_bytes;
@@ -190,11 +205,16 @@ static struct error *add_part(struct merger *merger, const char *path)
     TRY(check_alike(all, part));
     take_totals(all, part);
     id_vec functions = take_functions(merger, part);
+    struct trace_part taken = {.fd = part->fd,
+                               .functions = functions,
+                               .open_until_ns = part->open_until_ns,
+                               .first_thread = all->threads.count,
+                               .first_path = all->paths.count,
+                               .first_object = all->objects.count};
     take_threads(all, part, functions.items);
-    VEC_PUSH(&all->parts, {.path = TAKE(part->path),
-                           .fd = part->fd,
-                           .functions = functions,
-                           .open_until_ns = part->open_until_ns});
+    take_waits(all, part, functions.items);
+    taken.path = TAKE(part->path);
+    VEC_PUSH(&all->parts, taken);
     part->fd = -1;
     return NULL;
 }

@@ -14,18 +14,19 @@ struct field {
 // clang-format on
 
 // The order of the fields in the file. New ones go at the end.
-static const struct field layouts[][14] = {
+static const struct field layouts[][15] = {
     [RECORD_RUN] = {STRING(run, command), STRING(run, directory), STRING(run, host),
                     STRING(run, kernel), STRING(run, clock), STRING(run, filters),
                     NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps),
                     STRING(run, count_in), NUMBER(run, mode), STRING(run, control),
-                    NUMBER(run, tick_ns)},
+                    NUMBER(run, tick_ns), NUMBER(run, follows_waits)},
     [RECORD_MODULE] = {STRING(module, path), STRING(module, build_id)},
     [RECORD_FUNCTION] = {NUMBER(function, module), NUMBER(function, address),
                          NUMBER(function, size_bytes), STRING(function, symbol),
                          STRING(function, file), NUMBER(function, line), NUMBER(function, counted),
                          NUMBER(function, kind), LIST(function, aliases),
-                         NUMBER(function, wants_arguments), NUMBER(function, untimed)},
+                         NUMBER(function, wants_arguments), NUMBER(function, untimed),
+                         NUMBER(function, is_followed)},
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
@@ -54,6 +55,8 @@ static const struct field layouts[][14] = {
     [RECORD_HISTOGRAM] = {NUMBER(histogram, function), STRING(histogram, total),
                           STRING(histogram, self)},
     [RECORD_LEAK] = {NUMBER(leak, thread), NUMBER(leak, time_ns), NUMBER(leak, size_bytes)},
+    [RECORD_PATH] = {NUMBER(path, parent), NUMBER(path, function)},
+    [RECORD_OBJECT] = {STRING(object, name), NUMBER(object, kind), NUMBER(object, uncontended)},
 };
 
 // A list is a string with a higher limit: a linker may fold thousands of functions into one.

@@ -20,6 +20,7 @@ struct run_record {
     uint64_t mode;         // A set of enum run_mode.
     char *control;         // The name of the recorder's socket.
     uint64_t tick_ns;      // With a coarse clock, the time from one tick to the next; else 0.
+    uint64_t follows_waits;
 };
 
 struct module_record {
@@ -39,6 +40,20 @@ struct function_record {
     char *aliases;            // If it has several symbols: all of them, one a line.
     uint64_t wants_arguments; // An option named it to have them stored, so it is no fix for a lack.
     uint64_t untimed;         // Its calls are closed at once, as their returns are not hooked.
+    uint64_t is_followed;     // By --waits. Its values are an object, and a struct wait_result.
+};
+
+// A call path, as its caller's and one more function.
+struct path_record {
+    uint64_t parent; // Always a lower id.
+    uint64_t function;
+};
+
+// Something that is waited for.
+struct object_record {
+    char *name;
+    uint64_t kind;        // An enum wait_kind.
+    uint64_t uncontended; // How often a lock was taken with no wait.
 };
 
 // One value among a function's arguments or in its result. A struct has one for each field.

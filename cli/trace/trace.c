@@ -47,6 +47,10 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
         return VEC_ADD(&trace->histograms);
     case RECORD_LEAK:
         return VEC_ADD(&trace->leaks);
+    case RECORD_PATH:
+        return VEC_AT(&trace->paths, id);
+    case RECORD_OBJECT:
+        return VEC_AT(&trace->objects, id);
     case RECORD_SAMPLING:
         return &trace->sampling;
     case RECORD_CHECKPOINT:
@@ -126,6 +130,22 @@ static bool index_events(struct trace *trace, const struct chunk_lead *lead,
     return true;
 }
 
+static bool index_waits(struct trace *trace, const struct chunk_lead *lead,
+                        const struct chunk_body *body)
+{
+    struct chunk_info info;
+    if (lead->header.summary_bytes < sizeof info)
+        return false;
+    memcpy(&info, lead->summary, sizeof info);
+    bool is_open = lead->header.kind == CHUNK_OPEN_WAITS;
+    if (!is_open || !info.sequence) // What was open has ended, or is told of again.
+        trace->wait_chunks.count = trace->closed_wait_chunks;
+    info.thread = 0;
+    VEC_PUSH(&trace->wait_chunks, {.info = info, .body = *body});
+    trace->closed_wait_chunks += !is_open;
+    return true;
+}
+
 static void read_chunks(struct trace *trace)
 {
     struct chunk_lead lead;
@@ -140,7 +160,9 @@ static void read_chunks(struct trace *trace)
             return;
         if ((lead.header.kind == CHUNK_RECORDS && !read_records(trace, &body)) ||
             ((lead.header.kind == CHUNK_EVENTS || lead.header.kind == CHUNK_SUMS) &&
-             !index_events(trace, &lead, &body)))
+             !index_events(trace, &lead, &body)) ||
+            ((lead.header.kind == CHUNK_WAITS || lead.header.kind == CHUNK_OPEN_WAITS) &&
+             !index_waits(trace, &lead, &body)))
             trace->unreadable_bytes += offset - found;
     }
 }
@@ -198,6 +220,21 @@ static void add_summed_calls(struct trace *trace)
         it->function = known_id(it->function, trace->functions.count);
 }
 
+static void repair_waits(struct trace *trace)
+{
+    record_home(trace, RECORD_PATH, 0);
+    record_home(trace, RECORD_OBJECT, 0);
+    for (size_t id = 0; id < trace->paths.count; id++) {
+        struct path_record *path = &trace->paths.items[id];
+        *path = (struct path_record){known_id(path->parent, id),
+                                     known_id(path->function, id ? trace->functions.count : 0)};
+    }
+    VEC_EACH(object, &trace->objects) {
+        fill_if_missing(object->name, RECORD_OBJECT, object);
+        object->kind = MIN(object->kind, WAIT_OTHER);
+    }
+}
+
 static void settle_times(struct trace *trace)
 {
     if (trace->first_ns > trace->last_ns) {
@@ -242,6 +279,7 @@ static void repair(struct trace *trace)
     sort_parameters(trace);
     VEC_SORT(&trace->leaks, compare_leaks, NULL);
     add_summed_calls(trace);
+    repair_waits(trace);
     trace_find_abilities(trace);
     settle_times(trace);
 }
@@ -338,6 +376,7 @@ void trace_close(struct trace *trace)
     RECORDS_FINI(RECORD_FUNCTION, &trace->functions);
     RECORDS_FINI(RECORD_PROCESS, &trace->processes);
     RECORDS_FINI(RECORD_NOTE, &trace->notes);
+    RECORDS_FINI(RECORD_OBJECT, &trace->objects);
     strings_fini(&trace->left_out);
     RECORDS_FINI(RECORD_UNPATCHED, &trace->unpatched);
     RECORDS_FINI(RECORD_HISTOGRAM, &trace->histograms);
@@ -357,6 +396,8 @@ void trace_close(struct trace *trace)
     vec_fini(&trace->parts);
     vec_fini(&trace->summed);
     vec_fini(&trace->leaks);
+    vec_fini(&trace->paths);
+    vec_fini(&trace->wait_chunks);
     vec_fini(&trace->counted_arcs);
     vec_fini(&trace->hits);
     fd_close(&trace->fd);

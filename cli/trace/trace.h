@@ -30,6 +30,9 @@ struct trace_part {
     int fd;
     id_vec functions; // The merged ids, by its own.
     uint64_t open_until_ns;
+    size_t first_thread; // What its ids have had added.
+    size_t first_path;
+    size_t first_object;
 };
 
 // What a trace can answer. Readers ask this, and only abilities.c looks at the recording's mode.
@@ -50,6 +53,7 @@ enum ability {
     HAS_SUMMARY_TREE, // Some or all of its calls are stored as sums by path.
     HAS_COUNTERS,
     HAS_STATES, // Among those: running, blocked and pre-empted.
+    HAS_WAITS,  // With their objects and wakers.
 };
 
 enum counter_unit { IN_EVENTS, IN_NANOSECONDS, IN_BYTES };
@@ -80,6 +84,10 @@ struct trace {
     parameter_table parameters;
     parameter_vec loose_parameters; // While it is being opened.
     VEC(struct leak_record) leaks;  // By thread, and then by time.
+    VEC(struct path_record) paths;
+    VEC(struct object_record) objects;
+    chunk_vec wait_chunks;     // The `thread` of each is its part.
+    size_t closed_wait_chunks; // While it is being opened: the rest are of CHUNK_OPEN_WAITS.
     struct sampling_record sampling;
     struct end_record end; // The latest checkpoint, unless `ended`.
     bool ended;
@@ -117,7 +125,7 @@ static inline bool trace_measures(const struct trace *trace, uint64_t ns)
 }
 
 // An error that says why the trace lacks an ability, and how to get it; or NULL. It knows of
-// HAS_TIMES, HAS_TIMELINE, HAS_CALL_SITES and HAS_STATES.
+// HAS_TIMES, HAS_TIMELINE, HAS_CALL_SITES, HAS_STATES and HAS_WAITS.
 struct error *trace_require(const struct trace *trace, enum ability ability);
 const char *trace_mode_name(const struct trace *trace);
 // The setting that would record a missing counter of the tracer's own, such as "{heap}"; or NULL.
@@ -128,14 +136,19 @@ void trace_find_abilities(struct trace *trace);
 // Likewise: gives `all` the mode that it has with one more part. False if they cannot be added up.
 bool trace_join_modes(struct trace *all, const struct trace *part);
 
+static inline struct trace_part trace_part_at(const struct trace *trace, size_t index)
+{
+    return trace->parts.count ? trace->parts.items[index]
+                              : (struct trace_part){.path = trace->path,
+                                                    .fd = trace->fd,
+                                                    .open_until_ns = trace->open_until_ns};
+}
+
 // The file that a thread's chunks are in.
 static inline struct trace_part trace_part_of(const struct trace *trace,
                                               const struct trace_thread *thread)
 {
-    return trace->parts.count ? trace->parts.items[thread->part]
-                              : (struct trace_part){.path = trace->path,
-                                                    .fd = trace->fd,
-                                                    .open_until_ns = trace->open_until_ns};
+    return trace_part_at(trace, thread->part);
 }
 
 // A recorder holds a lock on its file.

@@ -264,6 +264,8 @@ static void write_line(struct replay *replay, const struct step *opening,
     }
     write_remark(replay, opening);
     write_remark(replay, closing);
+    if (step_cause(closing).text)
+        write_comment(out, step_cause(closing).text);
     if (closing && closing->counts)
         write_counts(replay, closing);
     out_char(out, '\n');

@@ -25,7 +25,8 @@ const struct option_group report_option_group = OPTION_GROUP(
     {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
      "Give a row to each function (default), module or file; or with trace, to each function "
      "in each trace"},
-    {"task", 0, parse_flag, FIELD(by_thread), NULL, "Give a row to each thread"},
+    {"task", 0, parse_flag, FIELD(by_thread), NULL,
+     "Give a row to each thread; after record --waits, split its life into running and waits"},
     {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "The same as -f +source"},
     {"format", 0, parse_table_format, FIELD(format), "FORMAT", "text (default), csv or json"});
 
@@ -43,11 +44,14 @@ static const struct layout {
     [BY_FILE] = {FOR_FILES, "files", "total,self,calls", "file", "file,calls,total,self"},
 };
 
+#define LIFE_FIELDS "life,running,ready,lock,io,sleep,other"
+
 static const struct layout thread_layout = {.report = FOR_THREADS,
                                             .json_key = "threads",
-                                            .text_default = "total,calls,tid,pid",
+                                            .text_default = "total,calls," LIFE_FIELDS ",tid,pid",
                                             .text_last = "task",
-                                            .data_first = "tid,task,calls,total,self,pid"};
+                                            .data_first =
+                                                "tid,task,calls,total,self,pid," LIFE_FIELDS};
 
 struct report {
     const struct query *query;
@@ -57,6 +61,7 @@ struct report {
     column_vec columns;
     column_vec sort_keys;
     struct profile profile;
+    struct life *lives; // By thread, or NULL.
     VEC(struct subject) subjects;
 };
 
@@ -118,7 +123,9 @@ static void gather_subjects(struct report *report, const struct rows *rows)
         struct subject subject = {.query = report->query,
                                   .profile = profile,
                                   .totals = by_thread ? &profile->threads[i] : &profile->rows[i]};
-        if (!subject.totals->seen)
+        subject.life = report->lives ? &report->lives[i] : NULL;
+        if (!subject.totals->seen && !(subject.life && subject.life->ns[LIFE_WHOLE] &&
+                                       report->query->threads[i] && !report->query->rules.active))
             continue;
         if (by_thread) {
             subject.thread = i;
@@ -153,6 +160,8 @@ struct error *report_new(struct query *query, const struct report_options *optio
             query,
             "in a summary, the figures on single calls cover all of them, whatever the filters");
     profile_init(&report->profile, query, &rows, with_histograms);
+    if (options->by_thread && trace_has(query->trace, HAS_WAITS))
+        report->lives = lives_new(query);
     gather_subjects(report, &rows);
     *out = TAKE(report);
     return NULL;
@@ -167,6 +176,7 @@ void report_free(struct report *report)
     vec_fini(&report->columns);
     vec_fini(&report->sort_keys);
     profile_fini(&report->profile);
+    free(report->lives);
     free(report);
 }
 

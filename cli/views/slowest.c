@@ -2,11 +2,18 @@
 
 #include <inttypes.h>
 
+#include "views/chain.h"
 #include "views/common/counts.h"
 #include "views/common/frame.h"
 #include "views/common/modes.h"
 
-enum { BAR_WIDTH = 40, SHOWN_PARTS = 5, SHOWN_PATH_STEPS = 24, LEAST_PAUSED_PART = 20 };
+enum {
+    BAR_WIDTH = 40,
+    SHOWN_PARTS = 5,
+    SHOWN_LONE_PARTS = 10,
+    SHOWN_PATH_STEPS = 24,
+    LEAST_PAUSED_PART = 20
+};
 
 static unsigned power_of(uint64_t ns)
 {
@@ -146,6 +153,25 @@ static void write_part(const struct query *query, const struct part *part, struc
     out_char(out, '\n');
 }
 
+// With no other call to compare it with, all that took much of it is worth telling.
+static void write_breakdown(const struct query *query, const struct slow_call *call,
+                            struct out *out)
+{
+    for (size_t i = 0; i < MIN(call->parts.count, SHOWN_LONE_PARTS); i++) {
+        const struct part *part = &call->parts.items[i];
+        if (!is_telling(query, part) || part->total_ns < call->total_ns / 20)
+            break;
+        out_format(out, "%s%s (%s) in %s",
+                   i ? "            " : "    spent:  ", text_duration(part->total_ns).text,
+                   value_display(value_share(part->total_ns, call->total_ns)).text,
+                   part->function == PART_SELF ? part_name(query, part)
+                                               : query->names[part->function].line_label);
+        if (part->calls > 1)
+            out_format(out, ", %s calls", text_count(part->calls).text);
+        out_char(out, '\n');
+    }
+}
+
 // A counter is always shown, and a wait if there was any.
 static void write_counts(const struct metrics *metrics, const struct latency *latency,
                          const struct slow_call *call, struct out *out)
@@ -188,7 +214,10 @@ static void write_call(const struct query *query, const struct latency *latency,
                    query->names[latency->paths.nodes.items[call->node].row].line_text,
                    call->arguments ? call->arguments : "", call->result ? " = " : "",
                    call->result ? call->result : "");
-    for (size_t i = 0; i < MIN(call->parts.count, SHOWN_PARTS); i++) {
+    bool is_lone = latency->histogram.count == 1;
+    if (is_lone)
+        write_breakdown(query, call, out);
+    for (size_t i = 0; !is_lone && i < MIN(call->parts.count, SHOWN_PARTS); i++) {
         const struct part *part = &call->parts.items[i];
         const struct part *first = call->parts.items;
         if (!is_telling(query, part) ||
@@ -198,6 +227,10 @@ static void write_call(const struct query *query, const struct latency *latency,
         write_part(query, part, out);
     }
     write_counts(&query->metrics, latency, call, out);
+    if (call->chain.count) {
+        out_text(out, "    why:    ");
+        chain_write_text(query, &call->chain, "            ", out);
+    }
     if (call->others_paused_ns > call->total_ns / LEAST_PAUSED_PART)
         out_format(
             out, "    tracer: held other threads up for %s of it; a wait for them includes that\n",
@@ -260,19 +293,26 @@ static void write_json_call(const struct query *query, const struct latency *lat
         json_close(json, '}');
     }
     json_close(json, ']');
-    json_open(json, "longer", '[');
+    bool is_lone = latency->histogram.count == 1;
+    if (is_lone)
+        json_raw(json, "longer", "[]");
+    json_open(json, is_lone ? "parts" : "longer", '[');
     VEC_EACH(part, &call->parts) {
         if (!is_telling(query, part))
             break;
         json_open_compact(json, NULL, '{');
         json_string(json, "label", part_name(query, part));
         json_number(json, "total_ns", part->total_ns);
-        value_write_json(json, "usual_ns", duration_value(query->trace, part->usual_ns));
         json_number(json, "calls", part->calls);
-        json_number(json, "usual_calls", part->usual_calls);
+        if (!is_lone) {
+            value_write_json(json, "usual_ns", duration_value(query->trace, part->usual_ns));
+            json_number(json, "usual_calls", part->usual_calls);
+        }
         json_close(json, '}');
     }
     json_close(json, ']');
+    if (trace_has(query->trace, HAS_WAITS))
+        chain_write_json(query, &call->chain, json);
     AUTO_FREE char *command = replay_command(query, call);
     json_string(json, "replay", command);
     json_close(json, '}');

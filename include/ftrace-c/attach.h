@@ -27,11 +27,13 @@ struct kept_memory {
 
 // The runtime exports one, as ftrace_c_attachment.
 struct attachment {
-    uint64_t is_attached; // It was not preloaded. This and the next four outlast a recording.
+    uint64_t is_attached; // It was not preloaded. This and the next six outlast a recording.
     uint64_t stub_pool;   // Their destinations follow it.
     uint64_t stub_pool_bytes;
     int64_t thread_offset; // Of each thread's state, from its thread pointer.
     uint64_t thread_bytes;
+    uint64_t wrappers; // Code that a thread may return to even after a release.
+    uint64_t wrappers_bytes;
     _Atomic uint64_t is_in_use;
     struct kept_memory *_Atomic kept;
     struct change *_Atomic changes; // In the order in which to make them.

@@ -13,7 +13,7 @@ struct file_header {
 };
 _Static_assert(sizeof(struct file_header) == 16, "file header");
 
-enum chunk_kind { CHUNK_RECORDS = 1, CHUNK_EVENTS = 2, CHUNK_SUMS = 3 };
+enum chunk_kind { CHUNK_RECORDS = 1, CHUNK_EVENTS, CHUNK_SUMS, CHUNK_WAITS, CHUNK_OPEN_WAITS };
 
 enum { CHUNK_MARK = 0x4b4e4843 }; // "CHNK", to find the next chunk after damage.
 
@@ -59,6 +59,8 @@ enum record_type {
     RECORD_UNPATCHED,
     RECORD_SUMMED,
     RECORD_HISTOGRAM,
+    RECORD_PATH, // These two have ids.
+    RECORD_OBJECT,
 };
 
 // The module of the kernel's functions, and the function that they are all below.
@@ -158,4 +160,41 @@ enum op {
     OP_CARRY,      // (function) Already open when it was turned on.
     // Ops from here to OP_ENTER are reserved, and skipped: they take no operands.
     OP_ENTER = 16, // Plus the function.
+};
+
+// ---- CHUNK_WAITS: laid out like events, with a block in STREAM_VALUES for each wait, or sum of
+// them. CHUNK_OPEN_WAITS has those that were under way. Only those after the last CHUNK_WAITS
+// count.
+
+// The module of the functions that stand for followed calls.
+#define WAITS_MODULE "[waits]"
+
+enum wait_kind {
+    WAIT_MUTEX,
+    WAIT_RWLOCK,
+    WAIT_CONDITION,
+    WAIT_SEMAPHORE,
+    WAIT_BARRIER,
+    WAIT_JOIN,
+    WAIT_FUTEX,
+    WAIT_FILE,
+    WAIT_PIPE,
+    WAIT_SOCKET,
+    WAIT_POLL,
+    WAIT_SLEEP,
+    WAIT_CHILD,
+    WAIT_OTHER,
+    WAIT_READY, // These two are no waits: a time of being pre-empted, and the whole of a thread's
+                // life.
+    WAIT_LIFE,
+    WAIT_KIND_COUNT,
+};
+
+enum wait_flag {
+    WAIT_MAY_BE_IDLE =
+        1, // It is for something to happen, and not for something to be out of the way.
+    WAIT_IS_UNFINISHED = 2,
+    WAIT_HAS_DEADLINE = 4,
+    WAIT_IS_SUM = 8,      // It has no place in time.
+    WAIT_HAS_STATES = 16, // It is known how long the thread was blocked.
 };

@@ -15,7 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 10 };
+enum { SESSION_VERSION = 11 };
 
 // The size of a page is known only at run time: from this up to CPU_LARGEST_PAGE_BYTES.
 enum { LEAST_PAGE_BYTES = 4096 };
@@ -85,7 +85,8 @@ enum request_kind {
     REQUEST_PATCHES,      // Those of the module at `address`.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
     REQUEST_BINDINGS,     // Those of the module at `address`, for a runtime that is attached.
-    REQUEST_GENERATED, // Whether the code at `address` was made by a language's runtime, as `id`.
+    REQUEST_GENERATED,   // Whether the code at `address` was made by a language's runtime, as `id`.
+    REQUEST_RETURN_SITE, // That of `address`, which is inside a call instruction.
 };
 
 enum hooks_wanted { HOOKS_AS_DUE, HOOKS_ALL_OF_ASKER, HOOKS_OF_EXITS };
@@ -140,11 +141,26 @@ struct request {
     };
 };
 
+// A place that a call returns to, and how to leave the frame there.
+struct return_site {
+    uint32_t id : 24;  // 0 if it is in no file.
+    uint32_t base : 7; // SLOT_FROM_SP, SLOT_FROM_FP or SLOT_UNKNOWN.
+    uint32_t is_outermost : 1;
+    int32_t slot_offset;
+    int32_t link_offset; // These two count from the word above the slot.
+    int32_t fp_offset;   // 0 if the caller's is still in its register.
+};
+
 // All zero for a refusal.
 struct reply {
     uint64_t offset; // Of a ring or a function table in the memfd.
-    uint64_t start;  // The module's code in the asker's memory.
-    uint64_t end;
+    union {
+        struct {
+            uint64_t start; // The module's code in the asker's memory.
+            uint64_t end;
+        };
+        struct return_site site;
+    };
     uint32_t size_bytes;
     uint32_t id;     // Of a process or a function.
     uint32_t action; // Of that function.
@@ -185,7 +201,8 @@ struct session_settings {
     uint32_t vdso_clock_offset; // Of clock_gettime in the vDSO, or 0.
     uint32_t filtered;          // Whether `rules` or any action can leave a call out.
     struct scope_rules rules;
-    uint32_t follows_switches;
+    uint16_t follows_switches;
+    uint16_t follows_waits;
     uint64_t
         perf_counters_offset; // Of a struct perf_counter_specs in the memfd, or 0 without counters.
     uint64_t fetch_lists_offset; // Of FETCH_LISTS_BYTES in the memfd, or 0 without values.
@@ -486,6 +503,7 @@ enum raw_kind {
     RAW_MAPPED,
     RAW_UNMAPPED,
     RAW_REMAPPED, // It takes the place of what the last RAW_UNMAPPED took away.
+    RAW_WAIT,     // See followed.h.
     // These carry a counter, above RAW_COUNTER_BITS of a number.
     RAW_COUNTER,      // What it has counted in this thread so far, without the tracer's part.
     RAW_COUNTER_LOST, // An errno. There will be no more values.

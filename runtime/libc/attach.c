@@ -16,6 +16,10 @@
 
 extern char __bss_start[] INTERNAL;
 
+// The linker gives these to the section of WRAPPER, in the builds that have any.
+extern char __start_wrappers[] __attribute__((weak));
+extern char __stop_wrappers[] __attribute__((weak));
+
 EXPORT attach_function ftrace_c_attach;
 EXPORT release_function ftrace_c_release;
 
@@ -45,6 +49,8 @@ long ftrace_c_attach(long fd, uint64_t filters_offset, uint64_t filters_bytes)
     attachment.stub_pool_bytes = STUB_POOL_BYTES;
     attachment.thread_offset = (char *)&this_thread - (char *)__builtin_thread_pointer();
     attachment.thread_bytes = sizeof this_thread;
+    attachment.wrappers = (uintptr_t)__start_wrappers;
+    attachment.wrappers_bytes = __stop_wrappers - __start_wrappers;
     reals_resolve_globally();
     if (!connection_map(fd) || !obey_filters(filters_offset, filters_bytes) || !stubs_reuse())
         return ENOMEM;

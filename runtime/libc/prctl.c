@@ -189,6 +189,9 @@ __attribute__((noinline)) static long call_watched(long number, long a, long b, 
     return result;
 }
 
+// Only the builds for --waits have it.
+__attribute__((weak)) long follow_futex(long a, long b, long c, long d, long e, long f);
+
 // libc has no other function for seccomp(). All other calls must be jumps that leave the stack as
 // it is, for clone.
 EXPORT any_call any_syscall __asm__("syscall");
@@ -196,5 +199,7 @@ long any_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_seccomp || number == SYS_prctl)
         return call_watched(number, a, b, c, d, e, f);
+    if (number == SYS_futex && follow_futex)
+        return follow_futex(a, b, c, d, e, f);
     return call_kernel(number, a, b, c, d, e, f);
 }

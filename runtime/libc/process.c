@@ -37,6 +37,8 @@ __attribute__((constructor)) static void process_starts(void)
     if (has_joined) {
         api_catch_signals();
         code_adapt();
+        if (settings.follows_waits) // Its whole life counts.
+            thread_attach();
         if (session.hooks_are_off)
             connection_ask((struct request){.kind = REQUEST_HOOKS});
     }

@@ -9,13 +9,22 @@
 extern struct real __start_real_list[] INTERNAL;
 extern struct real __stop_real_list[] INTERNAL;
 
+// Before glibc 2.36, RTLD_NEXT gives a function's oldest version, and those for conditions have
+// another layout.
+static void *newest_version(const char *name, void *found)
+{
+    bool is_old = text_after(name, "pthread_cond_") && !text_after(name, "pthread_cond_clock") &&
+                  found == libc_dlvsym(RTLD_NEXT, name, ARCH_LIBC_BASE_VERSION);
+    return is_old ? libc_dlvsym(RTLD_NEXT, name, ARCH_LIBC_CONDITION_VERSION) : found;
+}
+
 void *real_function(struct real *real)
 {
     LASTING static void *(*_Atomic libc_dlsym)(void *, const char *);
     if (!real->function) {
         if (!libc_dlsym)
             libc_dlsym = libc_dlvsym(RTLD_NEXT, "dlsym", ARCH_LIBC_BASE_VERSION);
-        real->function = libc_dlsym(RTLD_NEXT, real->name);
+        real->function = newest_version(real->name, libc_dlsym(RTLD_NEXT, real->name));
     }
     return real->function;
 }

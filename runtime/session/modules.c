@@ -20,6 +20,8 @@ struct module {
 // Entries are never removed. A module that is loaded again at the same place reuses its own.
 static struct module *_Atomic modules;
 
+_Atomic uint32_t modules_epoch;
+
 static const struct module *find_module(uintptr_t address)
 {
     for (const struct module *module = modules; module; module = module->next)
@@ -131,6 +133,7 @@ struct slot_rule modules_slot_rule(uintptr_t address)
 
 void modules_sweep(bool (*is_gone)(uintptr_t start), void (*forget)(uintptr_t start, size_t size))
 {
+    modules_epoch++;
     for (struct module *module = modules; module; module = module->next) {
         if (module->loaded && is_gone(module->start)) {
             module->loaded = false;

@@ -31,5 +31,8 @@ struct slot_rule modules_slot_rule(uintptr_t address);
 // Forgets each module for which `is_gone` is true, and passes its range to `forget`.
 void modules_sweep(bool (*is_gone)(uintptr_t start), void (*forget)(uintptr_t start, size_t size));
 
+// Rises whenever an address may have come to mean other code.
+extern _Atomic uint32_t modules_epoch INTERNAL;
+
 // How many the loader has ever loaded. It calls libc, so it is not for hooks.
 unsigned long long modules_load_count(void);

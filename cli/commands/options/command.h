@@ -66,6 +66,7 @@ extern const struct command slowest_command;
 extern const struct command stat_command;
 extern const struct command top_command;
 extern const struct command tui_command;
+extern const struct command waits_command;
 
 // Parses `words`, which follow the command's name, and runs it or shows its help.
 struct error *command_run(const struct command *command, char *const *words, int *status);

@@ -108,6 +108,8 @@ const struct term option_terms[] = {
     {"{arguments}", "-A"},
     {"{counters}", "-e"},
     {"{states}", "--sched"},
+    {"{waits}", "--waits"},
+    {"{chain}", "--chain"},
     {"{heap}", "--heap"},
     {"{ring}", "--ring"},
     {"{adaptive}", "--adaptive"},

@@ -54,6 +54,8 @@ const struct option_group record_option_group = OPTION_GROUP(
      "Read the counters only in these functions"},
     {"sched", 0, parse_flag, FIELD(follows_switches), NULL,
      "Split each call's time into running, blocked and pre-empted"},
+    {"waits", 0, parse_flag, FIELD(follows_waits), NULL,
+     "Follow waits for locks, files and the like, and who ended each; it needs no hooks"},
     {"clock", 0, parse_clock, FIELD(clock), "TYPE",
      "auto (default) reads the CPU's counter where the kernel trusts it; mono always reads "
      "CLOCK_MONOTONIC; coarse[:TIME] spares calls the clock, and gives times to within a tick of "

@@ -32,6 +32,7 @@ static uint64_t find_attachment(struct image *image)
         return 0;
     image->stub_pool = it.stub_pool;
     image->stub_pool_bytes = it.stub_pool_bytes;
+    image->wrappers = (struct symbol){it.wrappers, .size_bytes = it.wrappers_bytes};
     return address;
 }
 

@@ -116,6 +116,12 @@ void image_unwind(struct image *image, const struct tracee *thread, unwound_vec 
             image_read(image, cpu_unsigned_address(words[i]) + image->stub_pool_bytes, &words[i],
                        sizeof *words);
     unwind(image->unwinder, (struct code_finder){find_binary, image}, &sample, frames);
+
+    size_t kept = 0; // A wrapper that waits in libc is no more in the way than libc is.
+    VEC_EACH(frame, frames)
+        if (!frame->is_return || !symbol_holds(&image->wrappers, frame->address - 1))
+            frames->items[kept++] = *frame;
+    frames->count = kept;
 }
 
 // glibc keeps a thread's descriptor at the top of its stack.

@@ -14,6 +14,7 @@ struct image {
     struct unwinder *unwinder;
     uint64_t stub_pool; // Or 0.
     uint64_t stub_pool_bytes;
+    struct symbol wrappers; // See struct attachment.
 };
 
 struct error *image_open(struct image *image, pid_t pid, struct code_map *code_map);

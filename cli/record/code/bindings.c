@@ -6,10 +6,13 @@
 #include "base/text.h"
 #include "symbols/imports.h"
 
-struct error *bindings_init(struct bindings_cache *cache, const char *runtime, bool with_heap)
+struct error *bindings_init(struct bindings_cache *cache, const char *runtime,
+                            const struct record_options *options)
 {
-    cache->with_heap = with_heap;
-    return binary_open(open(runtime, O_RDONLY | O_CLOEXEC), runtime, &cache->runtime);
+    cache->options = options;
+    TRY(binary_open(open(runtime, O_RDONLY | O_CLOEXEC), runtime, &cache->runtime));
+    cache->wrappers = binary_section(cache->runtime, "wrappers");
+    return NULL;
 }
 
 void bindings_fini(struct bindings_cache *cache)
@@ -19,14 +22,17 @@ void bindings_fini(struct bindings_cache *cache)
 }
 
 // gprof's own start and end stay libc's. ftrace.h remembers what it finds, for good.
-static bool is_wanted(const struct bindings_cache *cache, const char *name)
+static bool is_wanted(const struct bindings_cache *cache, const struct symbol *export)
 {
+    const char *name = export->name;
     static const char *const never[] = {"__gmon_start__", "__monstartup", "_mcleanup", "ftrace_c_",
                                         NULL};
     static const char *const of_heap[] = {"free", "mmap", "munmap", "mremap", NULL};
+    if (symbol_holds(&cache->wrappers, export->address))
+        return cache->options->follows_waits;
     return !text_prefix_size(name, never) &&
-           (cache->with_heap || !(text_prefix_size(name, of_heap) || strstr(name, "alloc") ||
-                                  strstr(name, "memalign")));
+           (cache->options->heap || !(text_prefix_size(name, of_heap) || strstr(name, "alloc") ||
+                                      strstr(name, "memalign")));
 }
 
 struct extent bindings_find(struct bindings_cache *cache, struct code_map *code_map,
@@ -42,7 +48,7 @@ struct extent bindings_find(struct bindings_cache *cache, struct code_map *code_
     AUTO(vec_fini) VEC(struct binding) all = {0};
     VEC_EACH(import, &imports)
         VEC_EACH(export, &exports)
-            if (strcmp(import->name, export->name) == 0 && is_wanted(cache, import->name))
+            if (strcmp(import->name, export->name) == 0 && is_wanted(cache, export))
                 VEC_PUSH(&all, {import->address, export->address});
     VEC_PUSH(&cache->known,
              {module, shm_put_list(code_map->shm, all.items, all.count, sizeof *all.items)});

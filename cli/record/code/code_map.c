@@ -21,6 +21,7 @@ struct error *code_map_init(struct code_map *map, const struct record_config *co
         .notes = notes,
         .writer = notes->writer,
         .filters_by_location = filters->locations.count > 0,
+        .follows_waits = options->follows_waits,
         .common_action = config->counts_only ? ACTION_COUNT_ARC : 0,
     };
     VEC_RESIZE(&map->functions, 1);
@@ -43,6 +44,7 @@ void code_map_fini(struct code_map *map)
     VEC_EACH(entry, &map->modules) {
         struct code_module *module = *entry;
         sources_free(module->sources);
+        variables_fini(&module->variables);
         binary_drop(&module->binary);
         map_fini(&module->strays);
         vec_fini(&module->symbols);
@@ -71,6 +73,7 @@ struct function_record code_map_describe(const struct code_function *function)
         .symbol = (char *)function->symbol,
         .kind = function->kind,
         .aliases = (char *)function->aliases,
+        .is_followed = function->is_followed,
     };
 }
 
@@ -108,7 +111,8 @@ uint32_t code_map_add(struct code_map *map, struct code_function function)
         return 0;
     struct function_record record = describe(&function, map->filters_by_location);
     const char *path = function.module->path;
-    bool may_have_values = function.module->hooks || function.kind == FUNCTION_IMPORTED;
+    bool may_have_values =
+        function.module->hooks || (function.kind == FUNCTION_IMPORTED && !function.is_followed);
     filter_rules_add(&map->rules, &record, path);
     VEC_LAST(&map->rules.actions) |=
         map->common_action | (selector_action(map->count_in, &record, path) ? ACTION_COUNT : 0) |
@@ -234,7 +238,7 @@ uint32_t code_map_function(struct code_map *map, struct code_module *module, uin
     return id;
 }
 
-static struct code_module *pseudo_module(struct code_map *map, const char *name)
+struct code_module *code_map_pseudo_module(struct code_map *map, const char *name)
 {
     struct code_module *module = NEW(struct code_module);
     *module = (struct code_module){string_copy(name), .identity = {UINT64_MAX}};
@@ -244,7 +248,8 @@ static struct code_module *pseudo_module(struct code_map *map, const char *name)
 
 uint32_t code_map_pseudo_function(struct code_map *map, const char *name)
 {
-    return code_map_add(map, (struct code_function){pseudo_module(map, name), .symbol = name});
+    return code_map_add(map,
+                        (struct code_function){code_map_pseudo_module(map, name), .symbol = name});
 }
 
 uint32_t code_map_named(struct code_map *map, enum function_kind kind, const char *name)
@@ -255,10 +260,11 @@ uint32_t code_map_named(struct code_map *map, enum function_kind kind, const cha
         struct code_module *module =
             number ? map->functions.items[*map->named_ids.items].module : NULL;
         VEC_PUSH(&map->named_ids,
-                 code_map_add(map, (struct code_function){
-                                       .module = module ? module : pseudo_module(map, "[ftrace.h]"),
-                                       .symbol = map->names.strings.items[number] + 1,
-                                       kind}));
+                 code_map_add(
+                     map, (struct code_function){
+                              .module = module ? module : code_map_pseudo_module(map, "[ftrace.h]"),
+                              .symbol = map->names.strings.items[number] + 1,
+                              kind}));
     }
     return map->named_ids.items[number];
 }
@@ -338,8 +344,9 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
         write_module(map, module);
     // A sample may fall in any of the system's libraries, whose debug files are slow to read.
     bool is_systems = !module->hooks && path_is_systems(module->path);
-    if (!function->symbol && !module->noted_stripped && !(is_systems && map->common_action) &&
-        (!module->binary || !map->common_action || binary_is_stripped(module->binary))) {
+    bool unwinds = map->common_action || map->follows_waits;
+    if (!function->symbol && !module->noted_stripped && !(is_systems && unwinds) &&
+        (!module->binary || !unwinds || binary_is_stripped(module->binary))) {
         module->noted_stripped = true;
         notes_add(map->notes, 0,
                   "'%s' is %s, so functions show as %s+0xOFFSET; keep its symbols, or install its "
@@ -347,7 +354,8 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
                   module->path, module->binary ? "stripped" : "not a readable ELF file",
                   path_base(module->path));
     }
-    bool looks_now = map->filters_by_location || argspecs_exist(&map->argspecs);
+    bool looks_now =
+        map->filters_by_location || map->follows_waits || argspecs_exist(&map->argspecs);
     bool with_source = map->filters_by_location || (looks_now && !is_systems);
     struct function_record record = describe(function, with_source);
     AUTO_FREE char *defined =

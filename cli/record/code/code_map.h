@@ -11,6 +11,7 @@
 #include "record/target/proc.h"
 #include "symbols/binary.h"
 #include "symbols/hook_calls.h"
+#include "symbols/variables.h"
 #include "trace/notes.h"
 
 struct code_module {
@@ -18,6 +19,7 @@ struct code_module {
     uint64_t identity[4];  // Device, inode, size and time of change.
     struct binary *binary; // NULL if the file cannot be read.
     struct sources *sources;
+    struct variables variables;
     symbol_vec symbols;
     uint32_t first_id; // That of the first of those.
     unsigned hooks;    // A set of enum hook_kind.
@@ -39,6 +41,7 @@ struct code_function {
     enum function_kind kind;
     const char *aliases;
     bool is_unhooked; // -U names it, and it has a hook of its own.
+    bool is_followed; // By --waits.
 };
 
 struct code_map {
@@ -51,6 +54,7 @@ struct code_map {
     struct srcline srcline;       // Idle if anything else needs DWARF: libdw takes one thread.
     const char *attached_runtime; // The file that a process has a copy of, or NULL.
     bool filters_by_location;
+    bool follows_waits;
     uint8_t common_action;     // What every function has.
     struct filter_rules rules; // Its actions go by the runtime's ids.
     VEC(struct code_module *) modules;
@@ -88,6 +92,7 @@ struct sources *code_map_sources(struct code_module *module);
 // Where the runtime finds a function, or NULL if it is in no function table.
 struct table_row *code_map_row(const struct code_map *map, uint32_t id);
 
+struct code_module *code_map_pseudo_module(struct code_map *map, const char *name);
 // A function that stands for what has no code, such as "[kernel]". Borrows the name.
 uint32_t code_map_pseudo_function(struct code_map *map, const char *name);
 

@@ -48,7 +48,8 @@ void config_init(struct record_config *config, const struct record_options *aske
         config->filters.no_libcall = config->options.libcalls = config->options.nested_libcalls =
             false;
     config->changes_code = options->patches.patched.count || config->options.libcalls ||
-                           config->options.nested_libcalls || options->heap;
+                           config->options.nested_libcalls || options->heap ||
+                           options->follows_waits;
     for (int number = 0; number < SIGNAL_LIMIT; number++)
         config->catches_signals |= options->signal_toggles[number];
 }
@@ -57,6 +58,10 @@ void config_fini(struct record_config *config)
 {
     perf_counters_fini(&config->perf_counters);
     free(config->sampling_denial);
+    free(config->switches_denial);
+    if (config->sched_points)
+        sched_points_fini(config->sched_points);
+    free(config->sched_points);
 }
 
 static struct error *check_mode(const struct record_config *config,
@@ -73,11 +78,29 @@ static struct error *check_mode(const struct record_config *config,
     if (!config->allows_toggles && (rules->active || config->starts_with_toggles))
         return error_new("this mode counts every call; leave out filters and pauses, and give "
                          "filters when reading");
-    if (config->counts_only && (options->events.count || options->metrics.count ||
-                                options->follows_switches || options->heap || config->has_values))
+    if (config->counts_only &&
+        (options->events.count || options->metrics.count || options->follows_switches ||
+         options->follows_waits || options->heap || config->has_values))
         return error_new(
-            "-e, -M, --sched, --heap and values need timed calls; leave them out, or try "
+            "-e, -M, --sched, --waits, --heap and values need timed calls; leave them out, or try "
             "--sample-event EVENT or --adaptive");
+    return NULL;
+}
+
+// --waits takes what the kernel allows.
+static struct error *choose_switches(struct record_config *config)
+{
+    struct record_options *options = &config->options;
+    if (!options->follows_switches && !options->follows_waits)
+        return NULL;
+    AUTO(error_drop) struct error *error = switches_probe(&config->perf_counters.fds);
+    if (error && options->follows_switches)
+        return error_within(TAKE(error), "--sched");
+    options->follows_switches = !error;
+    config->switches_denial = error ? string_copy(error->message) : NULL;
+    struct sched_points points;
+    if (!error && options->follows_waits && sched_points_init(&points, &config->perf_counters.fds))
+        *(config->sched_points = NEW(struct sched_points)) = points;
     return NULL;
 }
 
@@ -95,9 +118,7 @@ static struct error *choose_counters(struct record_config *config, const char *p
         return error_new("--count-in needs something to count; add -e EVENT");
     TRY(perf_counters_init(&config->perf_counters, events, program));
     config->perf_counters.specs.everywhere = !options->count_in.count;
-    return options->follows_switches
-               ? error_within(switches_probe(&config->perf_counters.fds), "--sched")
-               : NULL;
+    return choose_switches(config);
 }
 
 static struct error *check_retention(const struct record_config *config, const struct trigger *any)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "filter/rules.h"
+#include "perf/sched_points.h"
 #include "perf/totals.h"
 #include "record/code/argspecs.h"
 #include "record/code/patcher.h"
@@ -25,6 +26,7 @@ struct record_options {
     string_vec metrics;
     string_vec count_in;
     bool follows_switches;
+    bool follows_waits;
     struct value_options values;
     struct patch_options patches;
 
@@ -59,6 +61,8 @@ struct record_config {
     bool changes_code; // It has something to record in a program without hooks.
     bool has_values;
     char *sampling_denial; // If it is set, --profile is a summary by the coarse clock instead.
+    char *switches_denial; // If it is set, --waits goes without context switches.
+    struct sched_points *sched_points;  // NULL unless --waits may have them.
     struct perf_counters perf_counters; // The trace's first counters. The heap's come next.
 };
 

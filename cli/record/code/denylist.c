@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "ftrace-c/followed.h"
 
 // `symbols` has one a line.
 static bool is_among(const char *symbols, const char *const *patterns)
@@ -42,6 +43,13 @@ bool denylist_is_entry_only(const char *symbol)
         "unw_*", "uw_init_context*", "__cxa_throw", "__cxa_rethrow", NULL});
 }
 // clang-format on
+
+bool denylist_is_followed(const char *symbol)
+{
+#define X(name, ...) #name,
+    return is_among(symbol, (const char *const[]){PLAIN_CALLS(X) NULL});
+#undef X
+}
 
 bool denylist_is_thunk(const char *symbol)
 {

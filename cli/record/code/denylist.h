@@ -13,4 +13,6 @@ bool denylist_is_entry_only(const char *symbol);
 bool path_is_systems(const char *path);
 
 // Whether a jump to it stands for another jump.
+// Whether --waits follows calls of this name, so that --libcall need not.
+bool denylist_is_followed(const char *symbol);
 bool denylist_is_thunk(const char *symbol);

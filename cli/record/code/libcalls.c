@@ -62,7 +62,7 @@ static uint32_t function_for(struct libcalls *libcalls, struct code_map *code_ma
                              const module_vec *loaded, const struct code_module *caller,
                              const char *name)
 {
-    if (denylist_has(name))
+    if (denylist_has(name) || (code_map->follows_waits && denylist_is_followed(name)))
         return 0;
     VEC_EACH(module, loaded) {
         const struct export_table *table = exports_of(libcalls, *module);

@@ -37,13 +37,20 @@ static bool is_waiting(const struct pending_args *pending, uint64_t label)
     return pending->groups.count && VEC_LAST(&pending->groups).label == label;
 }
 
+const void *pending_args_take(struct pending_args *pending, uint64_t label, size_t *size_bytes)
+{
+    if (!is_waiting(pending, label))
+        return NULL;
+    size_t start = VEC_LAST(&pending->groups).start;
+    *size_bytes = (pending->words.count - start) * sizeof(uint64_t);
+    drop_groups(pending, pending->groups.count - 1);
+    return pending->words.items + start;
+}
+
 uint64_t pending_args_take_size(struct pending_args *pending)
 {
-    if (!is_waiting(pending, value_label(0, false, true)))
-        return 0;
-    uint64_t size = VEC_LAST(&pending->words);
-    drop_groups(pending, pending->groups.count - 1);
-    return size;
+    const uint64_t *size = pending_args_take(pending, value_label(0, false, true), &(size_t){0});
+    return size ? *size : 0;
 }
 
 struct words_left {

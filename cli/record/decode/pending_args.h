@@ -22,6 +22,8 @@ struct pending_args {
 
 void pending_args_add(struct pending_args *pending, struct raw_event raw);
 
+// Takes the latest words if they have this label, or gives NULL. They last until more are added.
+const void *pending_args_take(struct pending_args *pending, uint64_t label, size_t *size_bytes);
 // Takes the size that comes before an allocation, or gives 0.
 uint64_t pending_args_take_size(struct pending_args *pending);
 

@@ -1,6 +1,7 @@
 // What decoding keeps: for the whole recording, for each process and for each thread.
 #pragma once
 
+#include "base/heap.h"
 #include "perf/switches.h"
 #include "record/code/code.h"
 #include "record/decode/arc_counts.h"
@@ -9,7 +10,20 @@
 #include "record/decode/stack.h"
 #include "record/shm/clock.h"
 #include "record/shm/ticker.h"
+#include "record/waits/waiter.h"
 #include "trace/registry.h"
+
+// See kernel_wakes.h. A zeroed one is empty.
+struct kernel_wakes {
+    VEC(struct thread_decoder *) threads;
+    struct map by_tid; // To an index in `threads`, plus one.
+    VEC(struct told_wake {
+        struct thread_decoder *waker; // NULL once `it` is filled in.
+        struct kernel_wake it;
+    }) told;
+    id_vec free;
+    VEC(id_vec *) stacks; // By chain.
+};
 
 // While workers drain rings side by side, it changes only under the writer's lock.
 struct drain_context {
@@ -23,6 +37,9 @@ struct drain_context {
 
     uint64_t text_count;    // Of the strings that ended threads have read.
     uint64_t all_paused_ns; // As in the end record.
+
+    struct joiner *joiner; // NULL without --waits.
+    struct kernel_wakes kernel;
 
     // What has been lost.
     uint64_t garbled_count;
@@ -43,6 +60,7 @@ struct process_state {
     struct stack_group stacks;
     struct maps maps; // Only if there are values.
     struct blocks blocks;
+    struct process_waits waits;
 };
 
 struct thread_decoder {
@@ -56,6 +74,9 @@ struct thread_decoder {
         int64_t cost_after; // Of the hook that read it.
     } readings[COUNTER_LIMIT];
     struct switches switches;
+    struct waiter waiter;
+    struct heap wakes; // Those of it that the kernel has told of, by time.
+    uint32_t kernel_tid;
     struct arc_counts arc_counts;
     struct pending_args pending;
     struct payloads payloads;
@@ -79,6 +100,20 @@ static inline void thread_decoder_set_counter(struct thread_decoder *decoder, si
     if (value > decoder->counter_values[counter])
         VEC_PUSH(&stack->events, event_mark(stack->time_ns, stack->run_ns, EVENT_COUNTER + counter,
                                             decoder->counter_values[counter] = value));
+}
+
+// The path of its open calls, for --waits.
+static inline uint32_t thread_decoder_path(struct thread_decoder *decoder)
+{
+    struct frame *frames = decoder->stack.frames.items;
+    size_t depth = decoder->stack.frames.count;
+    while (depth && !frames[depth - 1].path)
+        depth--;
+    uint32_t path = depth ? frames[depth - 1].path : 0;
+    for (; depth < decoder->stack.frames.count; depth++)
+        path = frames[depth].path =
+            call_paths_add(&decoder->waiter.joiner->paths, path, frames[depth].function);
+    return waiter_at(&decoder->waiter, path);
 }
 
 // The raw times that convert with no more ado, as they are recent and no wait lies before them.

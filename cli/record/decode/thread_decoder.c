@@ -2,6 +2,7 @@
 
 #include "record/decode/allocations.h"
 #include "record/decode/fast_path.h"
+#include "record/decode/followed.h"
 #include "record/decode/readings.h"
 #include "record/decode/waits.h"
 
@@ -10,6 +11,7 @@ void thread_decoder_init(struct thread_decoder *decoder, struct drain_context *c
 {
     *decoder = (struct thread_decoder){.context = context, .process = process, .info = info};
     stack_init(&decoder->stack, &process->stacks);
+    followed_init(decoder);
 }
 
 void thread_decoder_fini(struct thread_decoder *decoder)
@@ -18,6 +20,7 @@ void thread_decoder_fini(struct thread_decoder *decoder)
     stack_fini(&decoder->stack);
     pending_args_fini(&decoder->pending);
     payloads_fini(&decoder->payloads);
+    waiter_fini(&decoder->waiter);
 }
 
 static void take_notice(struct thread_decoder *decoder, struct raw_event raw)
@@ -87,6 +90,10 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
     }
     uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
     uint64_t paused_ns = kind == RAW_PAUSE ? clock_scale(raw.body, context->clock.long_rate) : 0;
+    if (context->joiner) {
+        waits_take(decoder, time_ns, time_ns - MIN(paused_ns, time_ns));
+        followed_advance(decoder, time_ns, paused_ns);
+    }
     if (context->ticker) {
         if (paused_ns)
             paused_ns =
@@ -105,6 +112,7 @@ static bool take_one(struct thread_decoder *decoder, struct raw_event raw, bool 
         stack_apply(&decoder->stack, kind, raw_return_slot(raw), raw_function(raw));
     else
         take_notice(decoder, raw);
+    followed_take(decoder, raw);
     return true;
 }
 
@@ -169,6 +177,7 @@ void thread_decoder_finish(struct thread_decoder *decoder, uint64_t end_ns)
 {
     struct drain_context *context = decoder->context;
     waits_take(decoder, end_ns, end_ns);
+    followed_list_open(decoder, end_ns, NULL);
     waits_stop(decoder);
     context->text_count += decoder->pending.text_count;
     context->has_uncounted_ends |= context->config->perf_counters.events.count &&

@@ -4,8 +4,11 @@
 #include "record/decode/state.h"
 
 // Starts following its context switches. `tid` is its id here, or 0 if that is not known. Returns a
-// descriptor that becomes readable when switches_collect() is due, or -1.
+// descriptor that becomes readable when waits_collect() is due, or -1.
 int waits_follow(struct thread_decoder *decoder, pid_t tid);
+
+// Reads what the kernel has written since.
+void waits_collect(struct thread_decoder *decoder);
 
 // Waits are kept for the next raw event, which says if any were the tracer's; but not without end.
 bool waits_are_many(const struct thread_decoder *decoder);

@@ -65,8 +65,8 @@ void pipeline_run(struct thread_pipeline *pipeline)
     struct payloads *payloads = &pipeline->decoder->payloads;
     event_vec *events = &pipeline->decoder->stack.events;
 
-    bool holds_values =
-        context->config->has_values && (pipeline->has_toggle_filter || rules->active);
+    bool holds_values = (context->config->has_values || context->joiner) &&
+                        (pipeline->has_toggle_filter || rules->active);
     for (size_t i = 0; holds_values && i < events->count; i++)
         payloads_follow(payloads, &events->items[i]);
     if (pipeline->has_toggle_filter) {

@@ -14,7 +14,7 @@
 #include "perf/coverage.h"
 #include "perf/open.h"
 #include "perf/sampling.h"
-#include "record/sample/kernel_frames.h"
+#include "record/code/kernel_frames.h"
 #include "record/sample/sampled.h"
 #include "record/sample/stack_names.h"
 #include "record/sample/weights.h"
@@ -353,7 +353,8 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     if (is_users)
         add_hit(sampler, stack->leaf, stack->leaf_offset);
     else
-        kernel_frames_add(&sampler->kernel, sampler->code_map, &sample, functions);
+        kernel_frames_add(&sampler->kernel, sampler->code_map, sample.kernel_chain,
+                          sample.kernel_chain_count, functions);
     sampler->totals.samples++;
     sampler->totals.cut_samples += !stack->is_whole;
     if (!thread->sampled.encoder.writer)

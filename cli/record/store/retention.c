@@ -41,6 +41,7 @@ void retention_init(struct retention *retention, const struct record_options *op
     store->summary_from_bytes = options->summary      ? 0
                                 : options->ring_bytes ? UINT64_MAX
                                                       : limit_bytes - limit_bytes / 10;
+    store->waits = (struct wait_log){&store->writer, .sums_from_bytes = store->summary_from_bytes};
 }
 
 void retention_fini(struct retention *retention)
@@ -49,6 +50,7 @@ void retention_fini(struct retention *retention)
         return;
     chunk_buffer_fini(&retention->buffer);
     summary_fini(&retention->store->summary);
+    wait_log_fini(&retention->store->waits);
     writer_fini(&retention->store->writer);
 }
 
@@ -69,6 +71,7 @@ static struct saving write_all_kept(struct retention *retention, int fd, enum re
     writer_copy_chunk_buffer(&writer, &retention->buffer);
     end.time_ns = summary_end_ns(&store->summary, end.time_ns);
     summary_write(&store->summary, &writer, end.time_ns, false);
+    wait_log_save(&store->waits, &writer, false);
     end.whole_from_ns = retention->buffer.whole_from_ns;
     end.dropped_calls = retention->buffer.dropped_calls;
     writer_record(&writer, type, 0, &end);
@@ -119,6 +122,7 @@ void retention_serve(struct retention *retention, uint64_t now_ns)
     if (!store->writer.chunk_buffer) {
         if (store->summary.threads.count)
             append_summary(retention, now_ns);
+        wait_log_save(&store->waits, &store->writer, true);
         writer_record(&store->writer, RECORD_CHECKPOINT, 0,
                       &(struct end_record){.time_ns = now_ns});
         writer_flush_records(&store->writer);
@@ -177,6 +181,7 @@ void retention_finish(struct retention *retention, struct end_record end)
     }
     if (retention->store->summary.threads.count)
         append_summary(retention, end.time_ns);
+    wait_log_save(&retention->store->waits, writer, true);
     writer_record(writer, RECORD_END, 0, &end);
     writer_flush_records(writer);
     retention->saved = saving_of(writer);

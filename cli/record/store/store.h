@@ -3,11 +3,13 @@
 
 #include "record/store/summary.h"
 #include "trace/registry.h"
+#include "trace/wait_log.h"
 
 struct store {
     struct writer writer;
     struct registry registry;
     struct summary summary;
+    struct wait_log waits;
     uint64_t summary_from_bytes; // The size of the trace from which events go to the summary.
 };
 

@@ -5,8 +5,10 @@
 
 #include "base/error.h"
 
-// This one also defines the allocation functions.
+// These builds also define the allocation functions, those that wait, and both.
 #define HEAP_RUNTIME_NAME "heap/" RUNTIME_NAME
+#define WAITS_RUNTIME_NAME "waits/" RUNTIME_NAME
+#define WHOLE_RUNTIME_NAME "whole/" RUNTIME_NAME
 #define AUDITOR_NAME "libftrace-c-audit.so"
 #define NEW_COMPANION_NAME "libftrace-c-new.so"
 #define UNWIND_COMPANION_NAME "libftrace-c-unwind.so"

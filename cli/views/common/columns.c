@@ -122,6 +122,10 @@ GETTER(tid, value_number(thread_of(it)->tid))
 GETTER(pid, value_number(it->query->trace->processes.items[thread_of(it)->process].pid))
 GETTER(task, value_text(it->thread_name))
 
+GETTER(life, column->index == LIFE_READY && !it->life->has_states
+                 ? value_none("unknown")
+                 : value_time(it->life->ns[column->index]))
+
 static struct value get_count(const struct subject *it, const struct column *column)
 {
     const struct metrics *metrics = &it->query->metrics;
@@ -170,6 +174,13 @@ static const struct column fixed_columns[] = {
     {"symbol", NULL, {"symbol", "Symbol"}, FOR_FUNCTIONS, false, get_symbol, 0},
     {"function", "func", {"function", "Name"}, FOR_FUNCTIONS, false, get_function, 0},
     {"label", NULL, {"label", "Function"}, FOR_FUNCTIONS, false, get_label, 0},
+    {"life", NULL, {"life_ns", "Life"}, FOR_THREADS, false, get_life, LIFE_WHOLE},
+    {"running", NULL, {"running_ns", "Running"}, FOR_THREADS, false, get_life, LIFE_RUNNING},
+    {"ready", NULL, {"ready_ns", "Ready"}, FOR_THREADS, false, get_life, LIFE_READY},
+    {"lock", NULL, {"lock_ns", "Lock"}, FOR_THREADS, false, get_life, LIFE_LOCK},
+    {"io", NULL, {"io_ns", "I/O"}, FOR_THREADS, false, get_life, LIFE_IO},
+    {"sleep", NULL, {"sleep_ns", "Sleep"}, FOR_THREADS, false, get_life, LIFE_SLEEP},
+    {"other", NULL, {"other_ns", "Other"}, FOR_THREADS, false, get_life, LIFE_OTHER},
     {"tid", NULL, {"tid", "TID"}, FOR_THREADS, false, get_tid, 0},
     {"pid", NULL, {"pid", "PID"}, FOR_THREADS, false, get_pid, 0},
     {"task", "name", {"task", "Task name"}, FOR_THREADS, false, get_task, 0},
@@ -181,6 +192,8 @@ static bool is_offered(const struct column *column, const struct trace *trace)
         return sampling_period_ns(trace);
     if (column->get == get_samples)
         return sampling_period_ns(trace) && trace_has(trace, HAS_SAMPLES);
+    if (column->get == get_life)
+        return trace_has(trace, HAS_WAITS);
     if (column->get == get_counted)
         return trace_has(trace, HAS_BRIEF_COUNTS);
     return trace_has(trace, HAS_DURATIONS) ||
@@ -314,6 +327,9 @@ void columns_add_metrics(column_vec *columns, const struct column_set *set, bool
         bool is_total = column->get == get_count && column->index < width;
         if (!all && column->get == get_count && set->metrics->items[column->index % width].corrects)
             continue;
+        if (!all && set->report == FOR_THREADS && trace_has(set->metrics->trace, HAS_WAITS) &&
+            column->get == get_count && set->metrics->items[column->index % width].is_state)
+            continue; // Its life says the same, and more.
         if (all || !is_total ||
             (set->report != FOR_THREADS && !set->metrics->items[column->index].is_state))
             add_once(columns, column);

@@ -1,6 +1,7 @@
 // The columns that a report can have.
 #pragma once
 
+#include "analysis/lives.h"
 #include "analysis/profile.h"
 #include "views/common/table.h"
 
@@ -13,6 +14,7 @@ struct subject {
     uint32_t function;                   // For a group, one of its functions.
     uint32_t thread;
     char *thread_name;
+    const struct life *life; // Of a thread, if the trace has waits.
 };
 
 // The estimate of how much of its self time is the tracer's.
@@ -31,7 +33,7 @@ struct column {
     unsigned reports;
     bool needs_histograms;
     struct value (*get)(const struct subject *subject, const struct column *column);
-    size_t index; // Of its count, or its ratio.
+    size_t index; // Of its count, its ratio, or its part of a life.
 };
 
 typedef VEC(const struct column *) column_vec;

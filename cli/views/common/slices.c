@@ -228,6 +228,14 @@ static void take_closing(struct job *job, const struct event *event)
             event_values(event) ? walker_result(job->walker, call, event) : NULL;
         slice.values[0] = arguments;
         slice.values[1] = result;
+        struct cause cause = walker_cause(job->walker, call, event);
+        AUTO_FREE char *cause_text = cause.text;
+        const struct query *query = job->slicing.query;
+        slice.cause = cause_text;
+        if (cause.thread && query->threads[cause.thread] && cause.time_ns >= query->from_ns) {
+            slice.waker = cause.thread;
+            slice.wake_ns = cause.time_ns - MIN(query->trace->first_ns, cause.time_ns);
+        }
         uint64_t before_bytes = out_size(job->slicing.out) - job->frames.items[depth].opening_bytes;
         job->open_bytes -= job->frames.items[depth].opening_bytes;
         tell_counts(job, counted_in(job, depth), job->counts, slice.end_ns);
@@ -397,7 +405,9 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
                     .quoted_labels = labels.items,
                     .numbers = numbers},
         .format = format,
-        .wall_clock = options.wall_clock || format->has_own_durations,
+        // Waits lead from thread to thread, so those must be in line.
+        .wall_clock =
+            options.wall_clock || format->has_own_durations || trace_has(query->trace, HAS_WAITS),
         .spreads_ties = trace_has(query->trace, HAS_COARSE_CLOCK) && !format->is_table,
         .max_size_bytes = options.max_size_bytes,
     };

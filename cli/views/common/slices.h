@@ -30,6 +30,9 @@ struct slice {
     bool is_unmeasured; // It is too short for the clock, so its length means nothing.
     const struct counter_deltas *deltas; // NULL for a wait.
     const char *values[2]; // Printable: the arguments and the result. Either may be NULL.
+    const char *cause;     // Printable: what ended a followed call; or NULL.
+    uint32_t waker;        // That thread, if the timeline has the moment; else 0.
+    uint64_t wake_ns;
 };
 
 // Perfetto drops a slice that is inside so many others.

@@ -106,6 +106,7 @@ static char *describe_arguments(const struct slicing *slicing, const struct slic
     add_text(&text, "remark", slice_remark(slice));
     for (size_t i = 0; i < COUNT_OF(slice->values); i++)
         add_text(&text, slice_value_keys[i], slice->values[i]);
+    add_text(&text, "waker", slice->cause);
     for (size_t i = 0; i < slicing->query->metrics.count; i++) {
         uint64_t count = counter_deltas_count(slice->deltas, i, OF_TOTAL);
         if (count != COUNT_UNKNOWN)
@@ -167,6 +168,26 @@ static void release(struct slicing *slicing, uint64_t id)
         write_call(slicing, call);
 }
 
+// Each end of a flow must lie in a slice, and the waker may be in none.
+static void write_flow(struct slicing *slicing, const struct slice *slice)
+{
+    const struct chrome *chrome = slicing->context;
+    const struct thread_record *waker = query_thread(slicing->query, slice->waker);
+    AUTO_FREE char *place = string_format(
+        ",\"pid\":%u,\"tid\":%u,\"ts\":",
+        (unsigned)slicing->query->trace->processes.items[waker->process].pid, (unsigned)waker->tid);
+    uint64_t end_ns = slice->end_ns - (slice->end_ns > slice->start_ns);
+    static const char *const phases[] = {"\"X\",\"dur\":0", "\"s\"", "\"f\",\"bp\":\"e\""};
+    for (size_t i = 0; i < COUNT_OF(phases); i++) {
+        bool is_end = i + 1 == COUNT_OF(phases);
+        out_format(slicing->out,
+                   ",\n{\"ph\":%s,\"name\":\"[wake]\",\"cat\":\"wake\",\"id\":%" PRIu64 "%s",
+                   phases[i], slice->id, is_end ? chrome->place : place);
+        write_microseconds(slicing->out, is_end ? end_ns : MIN(slice->wake_ns, end_ns));
+        out_char(slicing->out, '}');
+    }
+}
+
 static void close_slice(struct slicing *slicing, const struct slice *slice)
 {
     struct chrome *chrome = slicing->context;
@@ -185,6 +206,8 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
         write_call(slicing, &call);
         release(slicing, slice->id);
     }
+    if (slice->waker)
+        write_flow(slicing, slice);
     if (slice_is_number(slicing->query, slice)) {
         open_counter(slicing, slicing->quoted_labels[slice->function], slice->start_ns);
         out_format(slicing->out, "%s}}", slice->values[0]);

@@ -5,6 +5,7 @@
 
 struct export_options {
     char *weight;
+    bool chain;
     struct percentage least;
     struct slice_options slices;
 };
@@ -16,7 +17,7 @@ typedef struct error *export_function(struct query *query, const struct export_o
 enum export_trait {
     EXPORT_BINARY = 1,
     EXPORT_TIMELINE = 2, // It takes `slices`.
-    EXPORT_WEIGHTED = 4, // It takes `weight`.
+    EXPORT_WEIGHTED = 4, // It takes `weight` and `chain`.
     EXPORT_DIAGRAM = 8,  // It takes `least`.
     EXPORT_TOTALS = 16,  // It gives or shows a function's total time beside its calls.
 };

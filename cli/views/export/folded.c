@@ -1,5 +1,6 @@
 // Folded stacks, as flame graph tools take them: "main;a;b 123" a line.
 #include "analysis/paths.h"
+#include "analysis/wait_stacks.h"
 #include "base/text.h"
 #include "views/export/export.h"
 
@@ -10,11 +11,14 @@ struct naming {
     const struct query *query;
     const struct rows *rows;
     const struct tree *tree;
+    const struct intern *labels; // For the rows after those.
 };
 
 static const char *name_of(const struct naming *naming, uint32_t node)
 {
     uint32_t row = naming->tree->nodes.items[node].row;
+    if (row != TREE_FOLDED_ROW && row >= naming->rows->examples.count)
+        return naming->labels->strings.items[row - naming->rows->examples.count];
     return row == TREE_FOLDED_ROW ? TREE_FOLDED_NAME
                                   : naming->query->names[naming->rows->examples.items[row]].text;
 }
@@ -25,10 +29,9 @@ static int compare_names(const void *a, const void *b, void *naming)
 }
 
 // Paths whose weight is unavailable are left out.
-static struct error *write_tree(const struct query *query, const struct rows *rows,
-                                const struct tree *tree, struct weight weight, struct out *out)
+static struct error *write_tree(struct naming naming, struct weight weight, struct out *out)
 {
-    struct naming naming = {.query = query, .rows = rows, .tree = tree};
+    const struct tree *tree = naming.tree;
     const struct node *nodes = tree->nodes.items;
     AUTO_FREE uint64_t *weights = tree_weights(tree, weight);
     // The size of each node's path, with a separator after every name.
@@ -67,10 +70,18 @@ struct error *folded_export(struct query *query, const struct export_options *op
                             struct out *out)
 {
     struct weight weight;
-    TRY(weight_parse(&query->metrics, options->weight, &weight));
+    TRY(wait_stacks_parse_weight(query, options->weight, options->chain, &weight));
     AUTO(rows_fini) struct rows rows;
     rows_init(&rows, query, BY_NAME);
     AUTO(tree_fini) struct tree tree = {0};
-    paths_collect(query, (struct path_options){.rows = &rows}, &tree, NULL);
-    return write_tree(query, &rows, &tree, weight, out);
+    AUTO(intern_fini) struct intern labels = {0};
+    struct wait_stack_options of_waits = {.weight = weight.of_waits,
+                                          .rows = rows.of_function,
+                                          .first_label = rows.examples.count,
+                                          .chain = options->chain};
+    if (weight.of_waits)
+        wait_stacks_collect(query, of_waits, &tree, &labels);
+    else
+        paths_collect(query, (struct path_options){.rows = &rows}, &tree, NULL);
+    return write_tree((struct naming){query, &rows, &tree, &labels}, weight, out);
 }

@@ -35,7 +35,9 @@ enum {
     FIELD_TRACK = 11,
     FIELD_NAME = 23,
     FIELD_COUNTER_VALUE = 30,
-    FIELD_COUNTER_REAL = 44
+    FIELD_COUNTER_REAL = 44,
+    FIELD_FLOW = 47,
+    FIELD_ENDING_FLOW = 48
 };
 enum { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
 enum { ANNOTATION_NAME_IID = 1, ANNOTATION_NUMBER = 3, ANNOTATION_TEXT = 6 };
@@ -43,7 +45,7 @@ enum { ANNOTATION_NAME_IID = 1, ANNOTATION_NUMBER = 3, ANNOTATION_TEXT = 6 };
 // Our own numbering. A thread's track is followed by its process's, and then its metrics'.
 enum { NOTES_TRACK = 1, TRACKS_A_THREAD = 2 + LIMIT_COUNTERS };
 enum { IID_BLOCKED = 1, IID_PREEMPTED, IID_FIRST_FUNCTION };
-enum { IID_REMARK = 1, IID_ARGUMENTS, IID_RESULT, IID_FIRST_METRIC };
+enum { IID_REMARK = 1, IID_ARGUMENTS, IID_RESULT, IID_WAKER, IID_FIRST_METRIC };
 
 struct perfetto {
     byte_vec bytes; // The packet that is being made.
@@ -117,6 +119,31 @@ static void put_printable(byte_vec *bytes, unsigned field, const char *text)
     proto_string(bytes, field, printable);
 }
 
+static void describe_process(struct slicing *slicing, uint64_t id)
+{
+    const struct process_record *process = &slicing->query->trace->processes.items[id];
+    byte_vec *bytes = open_track(slicing, thread_track(id) + 1);
+    size_t start = proto_open(bytes, TRACK_PROCESS);
+    proto_number(bytes, PROCESS_PID, process->pid);
+    put_printable(bytes, PROCESS_NAME, process->command);
+    proto_close(bytes, start);
+    close_packet(slicing);
+}
+
+static void describe_thread(struct slicing *slicing, uint32_t id)
+{
+    const struct query *query = slicing->query;
+    const struct thread_record *thread = query_thread(query, id);
+    describe_process(slicing, thread->process);
+    byte_vec *bytes = open_track(slicing, thread_track(id));
+    size_t start = proto_open(bytes, TRACK_THREAD);
+    proto_number(bytes, THREAD_PID, query->trace->processes.items[thread->process].pid);
+    proto_number(bytes, THREAD_TID, thread->tid);
+    put_printable(bytes, THREAD_NAME, thread->name);
+    proto_close(bytes, start);
+    close_packet(slicing);
+}
+
 static void begin(struct slicing *slicing)
 {
     const struct query *query = slicing->query;
@@ -127,12 +154,18 @@ static void begin(struct slicing *slicing)
         if (slicing->numbers[id])
             intern(bytes, INTERNED_EVENT_NAME, IID_FIRST_FUNCTION + id, query->names[id].label);
     intern(bytes, INTERNED_ANNOTATION_NAME, IID_REMARK, "remark");
+    intern(bytes, INTERNED_ANNOTATION_NAME, IID_WAKER, "waker");
     for (size_t i = 0; i < COUNT_OF(slice_value_keys); i++)
         intern(bytes, INTERNED_ANNOTATION_NAME, IID_ARGUMENTS + i, slice_value_keys[i]);
     for (size_t i = 0; i < query->metrics.count; i++)
         intern(bytes, INTERNED_ANNOTATION_NAME, IID_FIRST_METRIC + i,
                query->metrics.items[i].keys[OF_TOTAL]);
     close_packet(slicing);
+    // A waker may have no calls.
+    for (size_t id = 1; trace_has(query->trace, HAS_WAITS) && id < query->trace->threads.count;
+         id++)
+        if (query->threads[id])
+            describe_thread(slicing, id);
     for (size_t id = 0; id < query->functions.count; id++) {
         if (!slicing->numbers[id] || query->functions.items[id].kind < FUNCTION_VALUE)
             continue;
@@ -141,17 +174,6 @@ static void begin(struct slicing *slicing)
         proto_close(bytes, proto_open(bytes, TRACK_COUNTER));
         close_packet(slicing);
     }
-}
-
-static void describe_process(struct slicing *slicing, uint64_t id)
-{
-    const struct process_record *process = &slicing->query->trace->processes.items[id];
-    byte_vec *bytes = open_track(slicing, thread_track(id) + 1);
-    size_t start = proto_open(bytes, TRACK_PROCESS);
-    proto_number(bytes, PROCESS_PID, process->pid);
-    put_printable(bytes, PROCESS_NAME, process->command);
-    proto_close(bytes, start);
-    close_packet(slicing);
 }
 
 static void describe_metric(struct slicing *slicing, size_t index)
@@ -170,15 +192,7 @@ static void describe_metric(struct slicing *slicing, size_t index)
 static void begin_thread(struct slicing *slicing)
 {
     const struct query *query = slicing->query;
-    const struct thread_record *thread = query_thread(query, slicing->thread);
-    describe_process(slicing, thread->process);
-    byte_vec *bytes = open_track(slicing, thread_track(slicing->thread));
-    size_t start = proto_open(bytes, TRACK_THREAD);
-    proto_number(bytes, THREAD_PID, query->trace->processes.items[thread->process].pid);
-    proto_number(bytes, THREAD_TID, thread->tid);
-    put_printable(bytes, THREAD_NAME, thread->name);
-    proto_close(bytes, start);
-    close_packet(slicing);
+    describe_thread(slicing, slicing->thread);
     for (size_t i = 0; i < query->metrics.count; i++)
         if (i != query->metrics.first_state)
             describe_metric(slicing, i);
@@ -212,7 +226,18 @@ static void annotate(byte_vec *bytes, uint64_t iid, const char *text, uint64_t n
 
 static void write_end(struct slicing *slicing, const struct slice *slice)
 {
+    if (slice->waker) {
+        byte_vec *wake =
+            open_event(slicing, TYPE_INSTANT, thread_track(slice->waker), slice->wake_ns);
+        proto_string(wake, FIELD_NAME, "[wake]");
+        proto_fixed(wake, FIELD_FLOW, slice->id);
+        close_packet(slicing);
+    }
     byte_vec *bytes = open_event(slicing, TYPE_END, thread_track(slicing->thread), slice->end_ns);
+    if (slice->waker)
+        proto_fixed(bytes, FIELD_ENDING_FLOW, slice->id);
+    if (slice->cause)
+        annotate(bytes, IID_WAKER, slice->cause, 0);
     if (slice->deltas && slice_remark(slice))
         annotate(bytes, IID_REMARK, slice_remark(slice), 0);
     for (size_t i = 0; i < COUNT_OF(slice->values); i++)

@@ -1,4 +1,5 @@
 #include "views/export/protobuf.h"
+#include <string.h>
 
 enum { WIRE_VARINT = 0, WIRE_64_BITS = 1, WIRE_SIZED = 2, WIRE_TYPE_BITS = 3 };
 
@@ -8,10 +9,17 @@ void proto_number(byte_vec *bytes, unsigned field, uint64_t value)
     put_varint(bytes, value);
 }
 
-void proto_double(byte_vec *bytes, unsigned field, double value)
+void proto_fixed(byte_vec *bytes, unsigned field, uint64_t value)
 {
     put_varint(bytes, field << WIRE_TYPE_BITS | WIRE_64_BITS);
     bytes_append(bytes, &value, sizeof value);
+}
+
+void proto_double(byte_vec *bytes, unsigned field, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    proto_fixed(bytes, field, bits);
 }
 
 void proto_string(byte_vec *bytes, unsigned field, const char *text)

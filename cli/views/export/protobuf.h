@@ -4,6 +4,7 @@
 #include "trace/wire.h"
 
 void proto_number(byte_vec *bytes, unsigned field, uint64_t value);
+void proto_fixed(byte_vec *bytes, unsigned field, uint64_t value);
 void proto_double(byte_vec *bytes, unsigned field, double value);
 void proto_string(byte_vec *bytes, unsigned field, const char *text);
 

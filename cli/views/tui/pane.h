@@ -63,3 +63,5 @@ struct pane *replay_pane_new(struct query *query, const struct profile *profile)
 
 // Moves to a function's slowest call, and says what it found.
 char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function);
+// Moves from a wait to where its waker was, and says what it found.
+char *replay_pane_go_to_waker(struct pane *pane);

@@ -126,6 +126,7 @@ static char *text(struct pane *pane, uint64_t line)
                                       : "");
     add_comment(&parts, opens(first) ? event_remark(first.kind) : NULL);
     add_comment(&parts, closes(last) ? event_remark(last.kind) : NULL);
+    add_comment(&parts, step_cause(&last).text);
     add_comment(&parts, is_partial ? "its start was jumped over" : NULL);
     AUTO_FREE char *counts =
         last.counts ? counts_describe(&query->metrics, last.function, last.counts) : NULL;
@@ -274,6 +275,28 @@ char *replay_pane_go_to_slowest(struct pane *pane, uint32_t function)
         "The slowest call of %s took %s; the median is %s.", label,
         duration_text(pane->query->trace, latency.slowest.items->total_ns).text,
         duration_text(pane->query->trace, histogram_percentile_ns(&latency.histogram, 50)).text);
+}
+
+char *replay_pane_go_to_waker(struct pane *pane)
+{
+    struct replay_pane *replay = (struct replay_pane *)pane;
+    struct step step = step_at(pane, pane->cursor);
+    uint64_t end =
+        closes(step) ? pane->cursor
+                     : step_cache_find_depth(replay->steps, pane->cursor, true,
+                                             step.depth - (event_is_mark(step.kind) && step.depth));
+    struct cause cause = step_cause(step_cache_at(replay->steps, end));
+    if (!cause.thread)
+        return string_copy("This is no wait with a known waker; record --waits finds those.");
+    AUTO_FREE char *text = string_copy(cause.text);
+    for (size_t range = 0; range < replay->ranges.count; range++) {
+        if (replay->ranges.items[range].thread != cause.thread)
+            continue;
+        open_thread(replay, range);
+        go_to_time(pane, cause.time_ns);
+        return string_format("Here it was %s.", text);
+    }
+    return string_format("It was %s; that thread has no calls here.", text);
 }
 
 static void release(struct pane *pane)

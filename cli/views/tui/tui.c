@@ -20,6 +20,7 @@ static const char *const help[] = {
     "s S            sort by the next column, or the previous",
     "t T            in replay: the next thread, or the previous",
     "@              in replay: go to an elapsed time, such as 1.5s",
+    "J              in replay: jump from a wait to its waker",
     "c              the function's callers",
     "w              its slowest call, in replay",
     "e              open its source in $EDITOR",
@@ -314,6 +315,8 @@ static void press_on_line(struct tui *tui, struct pane *pane, int key)
         search(tui, pane);
     else if (key == '@' && type->go_to_time)
         ask_for_time(tui, pane);
+    else if (key == 'J' && tui->view == VIEW_REPLAY)
+        tell(tui, replay_pane_go_to_waker(pane));
     else if (key == 'n' || key == 'N')
         find_next(tui, pane, tui->matches, key == 'n');
     else if ((key == 's' || key == 'S') && type->sort)

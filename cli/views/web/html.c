@@ -193,6 +193,7 @@ static void begin_thread(struct slicing *slicing)
     AUTO_FREE char *name = query_thread_label(slicing->query, slicing->thread);
     json_open(json, NULL, '{');
     json_string(json, "name", name);
+    json_number(json, "id", slicing->thread);
     json_open(json, "items", '[');
 }
 
@@ -212,6 +213,11 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
         write_count(json, counter_deltas_count(slice->deltas, i, OF_TOTAL));
     for (size_t i = 0; (slice->values[0] || slice->values[1]) && i < COUNT_OF(slice->values); i++)
         json_string(json, NULL, slice->values[i] ? slice->values[i] : "");
+    if (slice->cause && slice->values[1]) {
+        json_string(json, NULL, slice->cause);
+        json_number(json, NULL, slice->waker);
+        json_number(json, NULL, slice->wake_ns);
+    }
     json_close(json, ']');
 }
 

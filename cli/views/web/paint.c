@@ -50,7 +50,7 @@ static bool is_time(const struct flame *flame)
     struct weight weight = flame->weight;
     return weight.metric_count
                ? flame->query->metrics.items[weight.first_metric].unit == IN_NANOSECONDS
-               : !weight.is_calls;
+               : !weight.is_calls && weight.of_waits != WEIGHT_IO_BYTES;
 }
 
 uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest_change)
@@ -61,7 +61,8 @@ uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest
     if (flame->old_path)
         return blend(flame->widths.own[node] > flame->old_widths.own[node] ? grew : shrank,
                      sqrt((double)paint_change(flame, node) / (double)MAX(greatest_change, 1)));
-    if (flame->weight.first_metric > flame->query->metrics.first_state ||
+    if ((flame->weight.of_waits && is_time(flame)) ||
+        flame->weight.first_metric > flame->query->metrics.first_state ||
         (flame->waits.totals && flame->waits.totals[node] > flame->times.totals[node] / 2))
         return pick(cold, row.name);
     return pick(is_time(flame) ? hot : flame->weight.is_calls ? called : counted, row.name);
@@ -70,6 +71,8 @@ uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest
 const char *paint_weight_name(const struct flame *flame)
 {
     struct weight weight = flame->weight;
+    if (weight.of_waits)
+        return flame->options->weight ? flame->options->weight : "wait";
     if (weight.metric_count)
         return flame->options->weight ? flame->options->weight
                                       : flame->query->metrics.items[weight.first_metric].name;
@@ -98,7 +101,7 @@ static void write_line(const struct flame *flame, struct out *out, const char *t
 
 static bool goes_by_time(const struct flame *flame)
 {
-    return !flame->weight.metric_count && !flame->weight.is_calls;
+    return !flame->weight.metric_count && !flame->weight.is_calls && !flame->weight.of_waits;
 }
 
 void paint_describe_width(const struct flame *flame, const char *title, uint64_t width,
@@ -138,6 +141,15 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
 {
     const struct node *node = &flame->tree.nodes.items[index];
     bool is_function = flame_row_of(flame, index).kind == FRAME_FUNCTION;
+    if (flame->weight.of_waits) {
+        if (node->calls)
+            out_format(out, "\nwaits: %s", text_count(node->calls).text);
+        paint_describe_width(flame, "total", flame->widths.totals[index], out);
+        if (flame->old_path)
+            describe_change(flame, "total", flame->old_widths.totals[index],
+                            flame->widths.totals[index], out);
+        return;
+    }
     AUTO_FREE char *recursion = graph_describe_recursion(node);
     if (is_function && (node->calls || !trace_has(flame->query->trace, HAS_SAMPLES)))
         out_format(out, "\ncalls: %s%s%s", text_count(node->calls).text, recursion,

@@ -15,7 +15,9 @@ const struct option_group flame_option_group = OPTION_GROUP(
     "Flame graph",
     {"weight", 0, parse_string, FIELD(weight), "WHAT",
      "What a frame's width stands for: self (time, the default), calls, a counter's name, cpu "
-     "or off-cpu"},
+     "or off-cpu; after record --waits also wait, wakeup, io or io-bytes"},
+    {"chain", 0, parse_flag, FIELD(chain), NULL,
+     "Show waits, with each waker's stack on its waiter's; needs record --waits"},
     {"hot-cold", 0, parse_flag, FIELD(hot_cold), NULL,
      "Show running in warm colours and waiting in blue; needs record --sched"},
     {"reverse", 0, parse_flag, FIELD(reverse), NULL,

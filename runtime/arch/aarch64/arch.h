@@ -9,6 +9,7 @@
 #include "common.h"
 
 #define ARCH_LIBC_BASE_VERSION "GLIBC_2.17"
+#define ARCH_LIBC_CONDITION_VERSION ARCH_LIBC_BASE_VERSION
 
 #define ARCH_LIBUNWIND_GETCONTEXT "getcontext" // Its own is a macro, with the same layout.
 #define ARCH_LIBUNWIND_CURSOR_WORDS 512

@@ -9,6 +9,7 @@
 
 // A version of libc's dl functions that the runtime does not interpose; see exports.map.
 #define ARCH_LIBC_BASE_VERSION "GLIBC_2.2.5"
+#define ARCH_LIBC_CONDITION_VERSION "GLIBC_2.3.2"
 
 #define ARCH_LIBUNWIND_GETCONTEXT "_Ux86_64_getcontext"
 #define ARCH_LIBUNWIND_CURSOR_WORDS 127

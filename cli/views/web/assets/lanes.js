@@ -9,7 +9,7 @@ const ROW_LIMIT = 500;
 /**
  * A thread has a heading, a row for each measure, and a row of slices for each depth.
  * @typedef {object} Row
- * @property {{ name: string, isFolded: boolean }} thread
+ * @property {{ name: string, id: number, isFolded: boolean }} thread
  * @property {Measure} [measure]
  * @property {Reading[]} [readings]
  * @property {Slice[]} [slices] In time order.
@@ -42,8 +42,8 @@ function isReading(item) {
  * @returns {Row[]}
  */
 export function makeRows(trace) {
-  return trace.threads.flatMap(({ name, items }) => {
-    const thread = { name, isFolded: false };
+  return trace.threads.flatMap(({ name, id, items }) => {
+    const thread = { name, id, isFolded: false };
     /** @type {Reading[][]} */
     const readings = trace.measures.map(() => []);
     /** @type {Reading[][]} */
@@ -128,11 +128,12 @@ export function describeSlice(
   const note = trace.remarks[remark];
   if (id === null) return `[${note}]\nstart: ${exactly(start)}\nlength: ${ifMeasured(length)}`;
   const counts = /** @type {(number | null)[]} */ (rest);
-  const [given, result] = rest.slice(trace.measures.length);
+  const [given, result, cause] = rest.slice(trace.measures.length);
   return [
     `${functions.get(id)?.name}${note ? ` (${note})` : ""}`,
     ...(given ? [`arguments: ${given}`] : []),
     ...(result ? [`result: ${result}`] : []),
+    ...(cause ? [`${cause}; click, then J jumps there`] : []),
     `start: ${exactly(start)}`,
     ...(functions.get(id)?.values[1] === null
       ? ["not timed: its time is its caller's"]

@@ -95,6 +95,7 @@ export class Timeline {
       ...{ ArrowLeft: earlier, a: earlier, ArrowRight: later, d: later },
       n: () => this.step(1),
       p: () => this.step(-1),
+      ...{ j: () => this.goToWaker(), J: () => this.goToWaker() },
       Escape: () => this.show(),
     });
   }
@@ -189,6 +190,18 @@ export class Timeline {
     const index = calls.findIndex(({ slice }) => slice === this.current);
     const nearest = firstIndex(calls, ({ slice }) => slice[2] >= this.from) - Number(direction < 0);
     this.goTo(calls[index < 0 ? nearest : index + direction]);
+  }
+
+  /** Goes from the last wait that was clicked to its waker's innermost call, or else its nearest. */
+  goToWaker() {
+    const [, , , waker, when] = this.current?.slice(7 + this.trace.measures.length) ?? [];
+    const time = Number(when);
+    const nearest = this.allRows.flatMap((row) => {
+      const slices = row.thread.id === waker && row.slices ? row.slices : [];
+      const slice = slices[firstIndex(slices, (it) => it[2] > time) - 1];
+      return slice ? [{ row, slice, gap: Math.max(time - slice[2] - slice[3], 0) }] : [];
+    });
+    this.goTo(nearest.reverse().sort((a, b) => a.gap - b.gap)[0]);
   }
 
   goToSlowest() {

@@ -59,6 +59,6 @@ export interface Trace {
   functions: Func[];
   arcs: Arc[];
   remarks: string[];
-  threads: { name: string; items: (Slice | Reading)[] }[];
+  threads: { name: string; id: number; items: (Slice | Reading)[] }[];
   notes: string[];
 }

@@ -1,4 +1,4 @@
-#include "record/sample/kernel_frames.h"
+#include "record/code/kernel_frames.h"
 
 void kernel_frames_fini(struct kernel_frames *frames)
 {
@@ -22,14 +22,13 @@ static uint32_t function_of(struct kernel_frames *frames, struct code_map *code_
 }
 
 void kernel_frames_add(struct kernel_frames *frames, struct code_map *code_map,
-                       const struct stack_sample *sample, id_vec *functions)
+                       const uint64_t *chain, size_t count, id_vec *functions)
 {
     if (!frames->root)
         frames->root = code_map_pseudo_function(code_map, KERNEL_MODULE);
     id_vec all = {0};
-    for (size_t i = 0; frames->root && i < sample->kernel_chain_count; i++) {
-        const struct kernel_symbol *symbol =
-            kallsyms_find(&frames->kallsyms, sample->kernel_chain[i] - (i > 0));
+    for (size_t i = 0; frames->root && i < count; i++) {
+        const struct kernel_symbol *symbol = kallsyms_find(&frames->kallsyms, chain[i] - (i > 0));
         uint32_t id = symbol ? function_of(frames, code_map, symbol) : 0;
         if (id)
             VEC_PUSH(&all, id);

@@ -1,9 +1,8 @@
-// The kernel's part of a sampled stack.
+// The kernel's part of a stack.
 #pragma once
 
 #include "perf/kallsyms.h"
 #include "record/code/code_map.h"
-#include "symbols/unwind.h"
 
 // A zeroed one names no function but KERNEL_MODULE.
 struct kernel_frames {
@@ -16,4 +15,4 @@ void kernel_frames_fini(struct kernel_frames *frames);
 
 // Puts them before the program's `functions`, innermost first.
 void kernel_frames_add(struct kernel_frames *frames, struct code_map *code_map,
-                       const struct stack_sample *sample, id_vec *functions);
+                       const uint64_t *chain, size_t count, id_vec *functions);

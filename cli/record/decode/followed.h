@@ -1,0 +1,16 @@
+// For --waits: a thread's reports become rows of waits, and followed calls among its events.
+#pragma once
+
+#include "record/decode/state.h"
+
+// Each does nothing without --waits.
+void followed_init(struct thread_decoder *decoder);
+// Moves the exact clock to a raw event. A coarse one is only for events.
+void followed_advance(struct thread_decoder *decoder, uint64_t time_ns, uint64_t paused_ns);
+// Takes any raw event that has a time, once the stack has.
+void followed_take(struct thread_decoder *decoder, struct raw_event raw);
+// Takes a time off the CPU, of which the part after `last_ns` was the tracer's.
+void followed_take_switch(struct thread_decoder *decoder, const struct wait *wait,
+                          uint64_t last_ns);
+// Stores what is unfinished, and the thread's life so far. `list` is as for waiter_store().
+void followed_list_open(struct thread_decoder *decoder, uint64_t end_ns, wait_row_vec *list);
