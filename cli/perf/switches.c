@@ -32,20 +32,16 @@ struct error *switches_probe(id_vec *fds)
 int switches_open(struct switches *switches, pid_t tid, size_t followed,
                   struct sched_points *points)
 {
-    enum {
-        LARGE_PAGES = 64,
-        LARGE_RINGS = 8,
-        MEDIUM_PAGES = 8,
-        MEDIUM_RINGS = 64,
-        FOR_POINTS = 16
-    };
+    enum { LARGE_PAGES = 64, LARGE_RINGS = 8, MEDIUM_PAGES = 8, MEDIUM_RINGS = 64 };
+    enum { LEAST_PAGES_FOR_POINTS = 64 }; // Their samples are ten times as large.
     int fd = perf_open(&following, tid, -1);
     if (fd < 0)
         return errno;
     size_t pages = followed < LARGE_RINGS    ? LARGE_PAGES
                    : followed < MEDIUM_RINGS ? MEDIUM_PAGES
                                              : 1;
-    for (pages *= points ? FOR_POINTS : 1; pages && !switches->ring.page; pages /= 2)
+    for (pages = points ? MAX(4 * pages, LEAST_PAGES_FOR_POINTS) : pages;
+         pages && !switches->ring.page; pages /= 2)
         perf_ring_map(&switches->ring, fd, pages * getpagesize());
     if (!switches->ring.page) {
         close(fd);

@@ -66,7 +66,7 @@ struct error *counting_begin(struct record_config *config, struct drain_context 
                                                 .corrects = i + 1});
     }
 
-    shm->settings.follows_switches = options->follows_switches;
+    shm->settings.follows_switches = options->follows_switches && !config->counts_only;
     if (perf_counters->events.count)
         TRY(share_specs(context));
     if (perf_counters->slowness && !options->totals)

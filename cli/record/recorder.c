@@ -145,9 +145,12 @@ static void run(struct recorder *recorder)
 {
     uint64_t flushed_ns = recorder->processes.flushed_ns;
     uint64_t duration_ns = recorder->config.options.duration_ns;
+    bool polls = recorder->sampler && recorder->config.options.follows_switches;
+    uint64_t round_ns =
+        polls ? MIN(sampler_period_ns(recorder->sampler), IDLE_ROUND_NS) : IDLE_ROUND_NS;
     recorder->end_ns = duration_ns ? monotonic_ns() + MIN(duration_ns, INT64_MAX) : 0;
     while (!is_over(recorder) && !recorder->state.toggles.is_finished) {
-        shm_wait(&recorder->shm, IDLE_ROUND_NS);
+        shm_wait(&recorder->shm, round_ns);
         poller_dispatch(&recorder->poller, handle, recorder);
         processes_serve_ready(&recorder->processes);
         switcher_follow(&recorder->code.switcher);

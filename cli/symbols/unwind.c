@@ -110,6 +110,22 @@ static bool step_slowly(struct walk *walk)
                                                  .fp_offset = -2 * WORD_BYTES});
 }
 
+// A record is an address further up the stack, or a small number at the last, and then one in code.
+static uint64_t guess_fp(const struct walk *walk)
+{
+    enum { SMALL = 1 << 12, LARGEST_FRAME_BYTES = 1 << 20 };
+    uint64_t caller_fp;
+    uint64_t link;
+    for (uint64_t at = walk->registers[CPU_DWARF_SP];
+         stack_copy_read(&walk->stack, at, &caller_fp) &&
+         stack_copy_read(&walk->stack, at + WORD_BYTES, &link);
+         at += 2 * (uint64_t)WORD_BYTES)
+        if ((caller_fp < SMALL || caller_fp - at - 1 < LARGEST_FRAME_BYTES) &&
+            walk->code.find(walk->code.context, cpu_unsigned_address(link), &(uint64_t){0}))
+            return at;
+    return 0;
+}
+
 // With a link register, the frame pointer is set even where the rule does not go by it.
 static bool is_chained(struct frame_rule rule)
 {
@@ -151,6 +167,8 @@ bool unwind(struct unwinder *unwinder, struct code_finder code, const struct sta
             VEC_PUSH(frames, walk.frame);
         if (rule.is_outermost)
             return true;
+        if (sample->lacks_fp && rule.base != SLOT_FROM_SP && !walk.registers[CPU_DWARF_FP])
+            walk.registers[CPU_DWARF_FP] = guess_fp(&walk);
         if (rule.base == SLOT_UNKNOWN ? !step_slowly(&walk) : !step_simply(&walk, rule))
             return follow_chain(&walk, rule, frames);
         if (!walk.registers[CPU_DWARF_IP])

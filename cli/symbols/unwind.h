@@ -12,6 +12,8 @@
 
 struct stack_sample {
     uint64_t registers[CPU_REGISTER_COUNT];
+    bool
+        lacks_fp; // Then the first frame record above the frame that needs it is taken for its own.
     const uint8_t *stack; // From the stack pointer up.
     size_t stack_bytes;
     const uint64_t *chain; // The return addresses that the kernel found by frame pointers.

@@ -190,7 +190,9 @@ static void write_counts(const struct metrics *metrics, const struct latency *la
         else if (!own.text)
             out_format(out, " (self %s)",
                        value_display(count_value(metric, call->self_counts[i])).text);
-        out_format(out, ", usually %s\n", usual.text ? usual.text : value_display(usual).text);
+        if (latency->histogram.count > 1)
+            out_format(out, ", usually %s", usual.text ? usual.text : value_display(usual).text);
+        out_char(out, '\n');
     }
 }
 

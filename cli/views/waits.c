@@ -134,7 +134,8 @@ static char *describe_edge(const struct query *query, const struct wait_row *edg
     uint32_t taker = query->wait_paths[edge->waker_path].unhidden.id;
     return string_format("thread %s waits in %s for %s %s, held by thread %s%s%s", thread,
                          function_label(query, query->wait_paths[edge->path].unhidden.id, true),
-                         wait_kind_names[edge->kind], lock, holder, taker ? " since " : "",
+                         wait_kind_names[edge->kind], lock, holder,
+                         taker ? ", which took it in " : "",
                          taker ? function_label(query, taker, true) : "");
 }
 

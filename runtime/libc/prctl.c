@@ -21,8 +21,12 @@ static void tell_name(uint32_t tid, const char *name)
     struct request request = {REQUEST_RENAME, .rename = {.tid = tid}};
     for (size_t i = 0; i < THREAD_NAME_BYTES - 1 && name[i]; i++)
         request.rename.name[i] = name[i];
-    if (tid && connection_process())
-        connection_ask(request);
+    if (!tid || !connection_process())
+        return;
+    uint64_t start = connection_ticks();
+    connection_ask(request);
+    if (this_thread.writer && this_thread.writer->ring)
+        emit_pause(start);
 }
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name)

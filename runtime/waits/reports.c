@@ -3,11 +3,14 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <linux/futex.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <threads.h>
+#include <unistd.h>
 
 #include "counters/counters.h"
 #include "hooks/emit.h"
+#include "libc/real.h"
 #include "session/own_calls.h"
 #include "waits/descriptors.h"
 #include "waits/unwind.h"
@@ -242,4 +245,15 @@ void report_thread(uintptr_t start)
         return;
     report.sites[report.site_count++] = site_of_return(start + 1).id;
     emit_report(&report);
+}
+
+// The recorder reads libc and the program now, and not while some thread holds a lock.
+__attribute__((constructor)) static void introduce_modules(void)
+{
+    if (!waits_are_followed() || !is_ready())
+        return;
+    OWN_CALLS;
+    site_of_return((uintptr_t)REAL(read) + 1);
+    site_of_return(getauxval(AT_ENTRY) + 1);
+    site_of_return((uintptr_t)introduce_modules + 1);
 }

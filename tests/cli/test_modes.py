@@ -73,7 +73,8 @@ class Counting(Recording):
     def test_what_cannot_go_together(self):
         for options, words in ((["--count", "--adaptive"], "choose one"),
                                (["--sample", "-F", "main"], "when reading"),
-                               (["--profile", "--sched"], "need timed calls"),
+                               (["--profile", "--waits"], "need timed calls"),
+                               (["--count", "--sched"], "--sched needs times"),
                                (["--sample=999999999"], "perf_event_max_sample_rate"),
                                (["--sample-event=cpu-clok"], "did you mean"),
                                (["--sample-event=cpu-clock:pppp"], ":ppp"),

@@ -78,11 +78,12 @@ static struct error *check_mode(const struct record_config *config,
     if (!config->allows_toggles && (rules->active || config->starts_with_toggles))
         return error_new("this mode counts every call; leave out filters and pauses, and give "
                          "filters when reading");
-    if (config->counts_only &&
-        (options->events.count || options->metrics.count || options->follows_switches ||
-         options->follows_waits || options->heap || config->has_values))
+    if (config->counts_only && options->follows_switches && !(config->mode & MODE_SAMPLED))
+        return error_new("--sched needs times, and --count takes none; add --sample");
+    if (config->counts_only && (options->events.count || options->metrics.count ||
+                                options->follows_waits || options->heap || config->has_values))
         return error_new(
-            "-e, -M, --sched, --waits, --heap and values need timed calls; leave them out, or try "
+            "-e, -M, --waits, --heap and values need timed calls; leave them out, or try "
             "--sample-event EVENT or --adaptive");
     return NULL;
 }

@@ -52,11 +52,12 @@ static void take_notice(struct thread_decoder *decoder, struct raw_event raw)
 }
 
 // The stack's clocks leave out only what lies between two raw events, and so miss a thread's
-// setting up. Before the run's first call, nothing that is traced can be waiting.
+// setting up. Before the run's first call, nothing that is traced can be waiting. With --waits, the
+// first thread is registered by then.
 static void count_pause(struct thread_decoder *decoder, uint64_t end_ns, uint64_t paused_ns)
 {
     struct drain_context *context = decoder->context;
-    if (context->registry->thread_count || decoder->stack.frames.count)
+    if (context->registry->thread_count > !!context->joiner || decoder->stack.frames.count)
         context->all_paused_ns += MIN(paused_ns, end_ns - MIN(decoder->pause_end_ns, end_ns));
     decoder->pause_end_ns = end_ns;
 }

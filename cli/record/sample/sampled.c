@@ -37,6 +37,9 @@ void sampled_add(struct sampled_thread *thread, struct code_map *code_map, const
     }
     thread->time_ns += weight.ns;
     thread->run_ns += weight.ns;
+    if (weight.wait)
+        VEC_PUSH(&thread->events,
+                 event_mark(thread->time_ns, thread->run_ns, weight.wait, weight.ns));
     if (weight.count)
         VEC_PUSH(&thread->events, event_mark(thread->time_ns, thread->run_ns, EVENT_COUNTER,
                                              thread->value += weight.count));

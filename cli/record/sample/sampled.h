@@ -21,7 +21,8 @@ void sampled_init(struct sampled_thread *thread, struct registry *registry,
 struct sample_weight {
     uint64_t end_ns;
     uint64_t ns;
-    uint64_t count; // For the trace's counter, if it has one.
+    uint64_t count;       // For the trace's counter, if it has one.
+    enum event_kind wait; // The mark for a time off the CPU, or 0.
 };
 
 // `functions` are innermost first, and there is at least one.

@@ -15,6 +15,7 @@
 #include "perf/open.h"
 #include "perf/sampling.h"
 #include "record/code/kernel_frames.h"
+#include "record/sample/off_cpu.h"
 #include "record/sample/sampled.h"
 #include "record/sample/stack_names.h"
 #include "record/sample/weights.h"
@@ -35,6 +36,7 @@ struct followed_thread {
     struct thread_info info;
     uint64_t previous_ns;          // Of its latest sample, or its start.
     struct sampled_thread sampled; // Has no writer until the thread has a sample.
+    struct off_cpu off;
 };
 
 struct sampler {
@@ -51,6 +53,8 @@ struct sampler {
     struct namer namer;
     struct named_stack stack;
     struct kernel_frames kernel;
+    bool follows_switches;
+    byte_vec stack_copy;
     struct weights weights;
     struct coverage coverage;
     char *cores;                  // Those that have the event, if not all do.
@@ -89,6 +93,8 @@ static struct error *open_event(struct sampler *sampler, const char *name)
     TRY(error_within(perf_try_event(event, &(bool){0}, &sampler->tried_fds), "%s", name));
     VEC_EACH(attr, &event->attrs)
         attr->precise_ip = precision;
+    VEC_EACH(attr, &event->attrs)
+        attr->context_switch = sampler->follows_switches;
     TRY(error_within(sampling_open(&sampler->rings, event, sampler->totals.rate_hz), "%s", name));
     sampler->totals.event = event->name;
     sampler->totals.is_time =
@@ -104,6 +110,7 @@ struct error *sampler_new(const struct record_options *options, struct code *cod
     AUTO(sampler_drop) struct sampler *sampler = NEW(struct sampler);
     sampler->code_map = &code->map;
     sampler->registry = registry;
+    sampler->follows_switches = options->follows_switches;
     namer_init(&sampler->namer, code);
     sampler->totals.rate_hz = options->sample_hz ? options->sample_hz : DEFAULT_SAMPLE_HZ;
     struct error *error =
@@ -114,6 +121,9 @@ struct error *sampler_new(const struct record_options *options, struct code *cod
     }
     TRY(error_within(error, "cannot sample"));
     const struct event_spec *event = sampler->events.items;
+    if (sampler->follows_switches && !sampler->totals.is_time)
+        return error_new("--sched adds times, and %s is none; leave out --sample-event",
+                         event->name);
     if (sampler->totals.is_time && !event->is_time)
         weights_init(&sampler->weights, event);
     if (event->on_some_cores)
@@ -140,9 +150,15 @@ void sampler_free(struct sampler *sampler)
     free(sampler->cores);
     perf_close_all(&sampler->tried_fds);
     vec_fini(&sampler->stack.functions);
+    vec_fini(&sampler->stack_copy);
     map_fini(&sampler->hits_by_place);
     vec_fini(&sampler->hits);
     free(sampler);
+}
+
+uint64_t sampler_period_ns(const struct sampler *sampler)
+{
+    return 1000000000 / sampler->totals.rate_hz;
 }
 
 const perf_ring_vec *sampler_rings(const struct sampler *sampler)
@@ -156,11 +172,52 @@ static struct followed_thread *find_thread(const struct sampler *sampler, uint32
     return found ? sampler->threads.items[found - 1] : NULL;
 }
 
+static uint32_t unknown_callers(struct sampler *sampler)
+{
+    return sampler->cut
+               ? sampler->cut
+               : (sampler->cut = code_map_pseudo_function(sampler->code_map, "[unknown callers]"));
+}
+
+static void charge(struct sampler *sampler, struct followed_thread *thread, const id_vec *functions,
+                   struct sample_weight weight)
+{
+    if (!functions->count || (weight.wait && !weight.ns))
+        return;
+    if (!thread->sampled.encoder.writer)
+        sampled_init(&thread->sampled, sampler->registry, &thread->info);
+    sampled_add(&thread->sampled, sampler->code_map, functions, weight);
+}
+
+static void switch_in(struct sampler *sampler, struct followed_thread *thread, uint64_t time_ns)
+{
+    uint64_t ns = off_cpu_end(&thread->off, time_ns, sampler_period_ns(sampler));
+    charge(sampler, thread, &thread->off.functions,
+           (struct sample_weight){time_ns, ns, .wait = EVENT_BLOCKED});
+}
+
+// What has found no stack is still said.
+static void settle_off_cpu(struct sampler *sampler, struct followed_thread *thread,
+                           uint64_t time_ns)
+{
+    struct off_cpu *off = &thread->off;
+    switch_in(sampler, thread, time_ns);
+    off->functions.count = 0;
+    if (off->missed_ns || off->preempted_ns)
+        VEC_PUSH(&off->functions, unknown_callers(sampler));
+    charge(sampler, thread, &off->functions,
+           (struct sample_weight){time_ns, off->missed_ns, .wait = EVENT_BLOCKED});
+    charge(sampler, thread, &off->functions,
+           (struct sample_weight){time_ns, off->preempted_ns, .wait = EVENT_PREEMPTED});
+    vec_fini(&off->functions);
+}
+
 static void end_thread(struct sampler *sampler, struct followed_thread *thread)
 {
     if (!thread)
         return;
     sampler->threads.items[map_get(&sampler->by_tid, thread->info.tid) - 1] = NULL;
+    settle_off_cpu(sampler, thread, monotonic_ns());
     sampled_finish(&thread->sampled);
     if (--thread->process->thread_count == 0) {
         maps_fini(&thread->process->maps);
@@ -242,8 +299,10 @@ void sampler_adopt(struct sampler *sampler, pid_t pid)
         char name[THREAD_NAME_BYTES] = "";
         if (text)
             memcpy(name, text, strnlen(text, sizeof name - 1));
-        registry_name_thread(sampler->registry,
-                             &thread_of(sampler, (struct record_origin){pid, *tid, 0})->info, name);
+        struct followed_thread *thread = thread_of(sampler, (struct record_origin){pid, *tid, 0});
+        registry_name_thread(sampler->registry, &thread->info, name);
+        if (sampler->follows_switches && proc_state((pid_t)*tid) != 'R')
+            thread->off.since_ns = monotonic_ns();
     }
 }
 
@@ -312,11 +371,6 @@ static void add_hit(struct sampler *sampler, uint32_t function, uint64_t offset)
     sampler->hits.items[found - 1].samples++;
 }
 
-static uint32_t pseudo_function(struct sampler *sampler, uint32_t *id, const char *name)
-{
-    return *id ? *id : (*id = code_map_pseudo_function(sampler->code_map, name));
-}
-
 static void take_sample(struct sampler *sampler, const struct perf_event_header *record,
                         struct record_origin origin)
 {
@@ -331,7 +385,7 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
     uint64_t ns = sampler->events.items->is_time ? period
                   : sampler->totals.is_time
                       ? weights_time_ns(&sampler->weights, &sampler->rings, period)
-                      : MIN(since_ns, 1000000000 / sampler->totals.rate_hz);
+                      : MIN(since_ns, sampler_period_ns(sampler));
     thread->previous_ns = origin.time_ns;
 
     struct named_stack *stack = &sampler->stack;
@@ -349,7 +403,7 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
         return;
     }
     if (!stack->is_whole)
-        VEC_PUSH(functions, pseudo_function(sampler, &sampler->cut, "[unknown callers]"));
+        VEC_PUSH(functions, unknown_callers(sampler));
     if (is_users)
         add_hit(sampler, stack->leaf, stack->leaf_offset);
     else
@@ -357,12 +411,45 @@ static void take_sample(struct sampler *sampler, const struct perf_event_header 
                           sample.kernel_chain_count, functions);
     sampler->totals.samples++;
     sampler->totals.cut_samples += !stack->is_whole;
-    if (!thread->sampled.encoder.writer)
-        sampled_init(&thread->sampled, sampler->registry, &thread->info);
-    sampled_add(&thread->sampled, sampler->code_map, functions,
-                (struct sample_weight){.end_ns = origin.time_ns,
-                                       .ns = ns,
-                                       .count = sampler->totals.is_time ? 0 : period});
+    charge(sampler, thread, functions,
+           (struct sample_weight){origin.time_ns - ns, thread->off.preempted_ns,
+                                  .wait = EVENT_PREEMPTED});
+    thread->off.preempted_ns = 0;
+    charge(
+        sampler, thread, functions,
+        (struct sample_weight){origin.time_ns, ns, .count = sampler->totals.is_time ? 0 : period});
+}
+
+static void take_switch(struct sampler *sampler, uint16_t flags, struct record_origin origin)
+{
+    struct followed_thread *thread = find_thread(sampler, origin.tid);
+    if (!thread)
+        return;
+    if (!(flags & PERF_RECORD_MISC_SWITCH_OUT)) {
+        switch_in(sampler, thread, origin.time_ns);
+        return;
+    }
+    thread->off.since_ns = origin.time_ns;
+    thread->off.read_ns = 0;
+    thread->off.is_preempted = flags & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+}
+
+static void sample_blocked(struct sampler *sampler, struct followed_thread *thread)
+{
+    struct stack_sample sample;
+    struct named_stack *stack = &sampler->stack;
+    if (!off_cpu_read((pid_t)thread->info.tid, &sample, &sampler->stack_copy))
+        return;
+    thread->off.read_ns = monotonic_ns();
+    namer_name_stack(&sampler->namer, &thread->process->maps, &thread->process->trampolines,
+                     &sample, stack);
+    if (!stack->is_whole)
+        VEC_PUSH(&stack->functions, unknown_callers(sampler));
+    sampler->totals.samples += !stack->is_tracers;
+    sampler->totals.cut_samples += !stack->is_tracers && !stack->is_whole;
+    stack->functions.count *= !stack->is_tracers;
+    vec_fini(&thread->off.functions);
+    VEC_COPY(&thread->off.functions, &stack->functions);
 }
 
 static void take(void *context, const struct perf_event_header *record, struct record_origin origin)
@@ -371,6 +458,8 @@ static void take(void *context, const struct perf_event_header *record, struct r
     const void *fields = record + 1;
     if (record->type == PERF_RECORD_SAMPLE)
         take_sample(sampler, record, origin);
+    else if (record->type == PERF_RECORD_SWITCH)
+        take_switch(sampler, record->misc, origin);
     else if (record->type == PERF_RECORD_MMAP2)
         take_mapping(thread_of(sampler, origin), fields);
     else if (record->type == PERF_RECORD_COMM)
@@ -387,6 +476,9 @@ static void take(void *context, const struct perf_event_header *record, struct r
 void sampler_drain(struct sampler *sampler)
 {
     sampling_drain(&sampler->rings, monotonic_ns(), take, sampler);
+    for (size_t i = 0; sampler->follows_switches && i < sampler->threads.count; i++)
+        if (sampler->threads.items[i] && off_cpu_wants_stack(&sampler->threads.items[i]->off))
+            sample_blocked(sampler, sampler->threads.items[i]);
 }
 
 void sampler_add_trampolines(struct sampler *sampler, pid_t pid, struct trampoline_run run)

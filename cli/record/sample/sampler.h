@@ -33,3 +33,6 @@ void sampler_add_trampolines(struct sampler *sampler, pid_t pid, struct trampoli
 
 void sampler_flush(struct sampler *sampler, bool with_hits);
 void sampler_finish(struct sampler *sampler);
+
+// With --sched, it should be drained this often, to catch threads while they are blocked.
+uint64_t sampler_period_ns(const struct sampler *sampler);

@@ -28,11 +28,14 @@ struct value calls_value(const struct query *query, uint32_t function, uint64_t 
     return calls || query_counts_calls(query, function) ? value_number(calls) : value_none("-");
 }
 
-static void describe_sampling(const struct sampling_record *sampling, string_vec *sentences)
+static void describe_sampling(const struct trace *trace, string_vec *sentences)
 {
+    const struct sampling_record *sampling = &trace->sampling;
     AUTO_FREE char *event = text_printable(sampling->event);
     strings_add(sentences, "%s from %s samples of %s at %" PRIu64 " Hz, %s.",
-                sampling->is_time ? "Times are CPU times," : "Figures are",
+                trace_has(trace, HAS_STATES) ? "Times are on and off the CPU,"
+                : sampling->is_time          ? "Times are CPU times,"
+                                             : "Figures are",
                 text_count(sampling->samples).text, event, sampling->rate_hz,
                 sampling->sees_kernel ? "with the kernel" : "in user mode only");
     if (!sampling->sees_kernel && !strchr(event, ':'))
@@ -100,7 +103,7 @@ void modes_add_remarks(const struct trace *trace, string_vec *sentences)
     if (trace_has(trace, HAS_COARSE_CLOCK))
         describe_clock(trace_tick_ns(trace), sentences);
     if (trace_has(trace, HAS_SAMPLES))
-        describe_sampling(&trace->sampling, sentences);
+        describe_sampling(trace, sentences);
     else if (!trace_has(trace, HAS_DURATIONS))
         strings_add(sentences,
                     "Calls were counted, not timed; for times too, record with --profile.");
