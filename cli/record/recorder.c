@@ -7,6 +7,7 @@
 #include "base/monotonic.h"
 #include "console/say.h"
 #include "record/attached.h"
+#include "record/stuck_threads.h"
 
 enum {
     IDLE_ROUND_NS = 20000000,
@@ -166,6 +167,10 @@ static void run(struct recorder *recorder)
     else
 
         note_survivors(recorder);
+    for (size_t i = 0;
+         is_attached(recorder) && recorder->drain.joiner && i < recorder->processes.items.count;
+         i++)
+        stuck_threads_store(recorder->processes.items.items[i]);
     processes_finish(&recorder->processes);
     control_serve(&recorder->control);
 }

@@ -78,8 +78,8 @@ static struct error *start_sampler(struct recorder *recorder)
 
 static void follow_waits(struct recorder *recorder)
 {
-    joiner_init(&recorder->joiner, &recorder->code.map, &recorder->store.waits,
-                &recorder->state.toggles.times_ns);
+    joiner_init(&recorder->joiner, &recorder->code.map, &recorder->store.registry,
+                &recorder->store.waits, &recorder->state.toggles.times_ns);
     recorder->drain.joiner = &recorder->joiner;
     if (recorder->config.sched_points)
         kallsyms_read(&recorder->joiner.paths.kernel.kallsyms);
@@ -196,7 +196,7 @@ void recorder_begin_trace(struct recorder *recorder, const char *filters)
                                recorder->program.inspection.hooks == HOOKS_FUNCTIONS);
     throttle_init(&recorder->state.throttle, config->options.brief_ns, cost_ps / 1000);
     recorder->start_unix_s = time(NULL);
-    recorder_write_run(recorder, filters, cost_ps);
+    recorder_write_run(recorder, filters, config->options.follows_waits ? 0 : cost_ps);
     note_short_limits(recorder);
     if (config->sampling_denial)
         notes_add(&recorder->notes, 0,

@@ -169,9 +169,12 @@ class Case(unittest.TestCase):
             self.skipTest(f"perf_event_open refuses {name}: {error}")
 
     def start(self, *args, **options):
-        """Starts the tool in a process group of its own, with pipes."""
+        return self.start_program(TOOL, *args, **options)
+
+    def start_program(self, *argv, **options):
+        """Starts it in a process group of its own, with pipes."""
         process = subprocess.Popen(
-            [TOOL, *args], cwd=self.dir, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            argv, cwd=self.dir, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
             stderr=subprocess.PIPE, text=True, start_new_session=True, **options)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)

@@ -11,10 +11,8 @@
 void followed_init(struct thread_decoder *decoder)
 {
     struct drain_context *context = decoder->context;
-    if (!context->joiner)
-        return;
-    registry_thread_id(context->registry, decoder->info);
-    waiter_init(&decoder->waiter, context->joiner, &decoder->process->waits, decoder->info);
+    if (context->joiner)
+        waiter_init(&decoder->waiter, context->joiner, &decoder->process->waits, decoder->info);
 }
 
 void followed_advance(struct thread_decoder *decoder, uint64_t time_ns, uint64_t paused_ns)

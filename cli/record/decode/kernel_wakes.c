@@ -47,7 +47,7 @@ static void place(struct told_wake *told)
     const struct waiter *waiter = &decoder->waiter;
     uint32_t path = thread_decoder_path(decoder);
     told->it.wake.thread = decoder->info->id;
-    told->it.wake.path = path ? path : waiter->root;
+    told->it.wake.path = path ? path : call_paths_add_unknown(&waiter->joiner->paths, waiter->root);
     told->it.reported = waiter->last_wake;
     told->it.key = waiter->last_key;
 }

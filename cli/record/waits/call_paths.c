@@ -117,6 +117,13 @@ uint32_t call_paths_add_caller(struct call_paths *paths, uint32_t path, uint32_t
     return call_paths_add(paths, path, function);
 }
 
+uint32_t call_paths_add_unknown(struct call_paths *paths, uint32_t path)
+{
+    if (!paths->unknown)
+        paths->unknown = code_map_pseudo_function(paths->code_map, "[unknown]");
+    return call_paths_add(paths, path, paths->unknown);
+}
+
 static bool is_in_libc(const struct site *site)
 {
     return !site->module || text_prefix_size(path_base(site->module->path),

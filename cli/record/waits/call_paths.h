@@ -34,6 +34,7 @@ struct call_paths {
     byte_vec ownerships; // By function, plus one; 0 until it is needed.
     struct code_module *calls_module;
     uint32_t calls[FOLLOWED_CALL_COUNT];
+    uint32_t unknown; // A function.
     struct kernel_frames kernel;
 };
 
@@ -58,6 +59,8 @@ enum ownership call_paths_ownership(struct call_paths *paths, uint32_t function)
 uint32_t call_paths_add(struct call_paths *paths, uint32_t path, uint32_t function);
 // A site in one of the last functions of `path` adds nothing.
 uint32_t call_paths_add_caller(struct call_paths *paths, uint32_t path, uint32_t site);
+// For a thread that is somewhere below the path.
+uint32_t call_paths_add_unknown(struct call_paths *paths, uint32_t path);
 // `hooked` is the path of the thread's open calls.
 uint32_t call_paths_add_report(struct call_paths *paths, uint32_t hooked,
                                const struct report *report);

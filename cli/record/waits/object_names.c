@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "base/demangle.h"
@@ -10,6 +11,25 @@
 #include "symbols/sources.h"
 
 enum { MOST_NAMES = 1 << 18 };
+
+static char *name_function(const char *symbol)
+{
+    AUTO_FREE char *whole = demangle(symbol, DEMANGLE_SIMPLE);
+    return demangle_abridge(whole);
+}
+
+// Such as uv_mutex_init, which all of a program's locks may come from.
+static bool seems_to_wrap(const struct call_paths *paths, uint32_t site)
+{
+    static const char *const words[] = {"mutex", "lock", "cond", "sem", "barrier"};
+    const char *symbol =
+        paths->code_map->functions.items[call_paths_site(paths, site)->function].symbol;
+    AUTO_FREE char *name = symbol ? name_function(symbol) : NULL;
+    for (size_t i = 0; name && i < COUNT_OF(words); i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return false;
+}
 
 uint32_t object_names_add_origin(struct object_names *names, enum wait_kind kind,
                                  const struct report *report)
@@ -26,9 +46,13 @@ uint32_t object_names_add_origin(struct object_names *names, enum wait_kind kind
         if (rank > best) {
             best = rank;
             origin.site = report->sites[i];
+            bool has_caller = i + 1 < report->site_count && seems_to_wrap(paths, origin.site);
+            origin.caller = has_caller ? call_paths_site(paths, report->sites[i + 1])->function : 0;
+            origin.caller *= call_paths_ownership(paths, origin.caller) != OF_LANGUAGE;
         }
     }
-    uint64_t key[] = {(uintptr_t)origin.module, origin.address, origin.site, kind, origin.is_made};
+    uint64_t key[] = {
+        (uintptr_t)origin.module, origin.address, origin.site, origin.caller, kind, origin.is_made};
     uint64_t hash = XXH3_64bits(key, sizeof key);
     if (!map_get(&names->by_hash, hash)) {
         VEC_RESIZE(&names->origins, MAX(names->origins.count, 1));
@@ -91,14 +115,16 @@ static char *name_by_site(const struct call_paths *paths, const struct origin *o
         return string_format("%s at %s+%#" PRIx64, verb, path_base(site->module->path),
                              site->address);
 
-    AUTO_FREE char *whole = demangle(function->symbol, DEMANGLE_SIMPLE);
-    AUTO_FREE char *name = demangle_abridge(whole);
+    AUTO_FREE char *name = name_function(function->symbol);
+    const char *symbol = paths->code_map->functions.items[origin->caller].symbol;
+    AUTO_FREE char *caller = symbol ? name_function(symbol) : NULL;
     struct sources *sources = code_map_sources(site->module);
     uint64_t line = 0;
     AUTO_FREE char *file = sources_own_line(sources, function->address, site->address, &line);
-    return file
-               ? string_format("%s in %s (%s:%" PRIu64 ")", verb, name, path_base(file), line)
-               : string_format("%s in %s+%#" PRIx64, verb, name, site->address - function->address);
+    AUTO_FREE char *place = file ? string_format(" (%s:%" PRIu64 ")", path_base(file), line)
+                                 : string_format("+%#" PRIx64, site->address - function->address);
+    return string_format("%s in %s%s%s%s", verb, name, place, caller ? " for " : "",
+                         caller ? caller : "");
 }
 
 uint32_t object_names_of_origin(struct object_names *names, uint32_t origin)

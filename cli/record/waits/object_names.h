@@ -8,6 +8,7 @@ struct origin {
     struct code_module *module; // With `address`, if it may be a global.
     uint64_t address;
     uint32_t site;
+    uint32_t caller;      // A function, if that of the site seems only to wrap the call.
     uint8_t kind;         // An enum wait_kind.
     bool is_made;         // The site has initialised it, and not only used it.
     uint32_t id;          // In the trace; 0 until it is named.

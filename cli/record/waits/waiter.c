@@ -2,10 +2,11 @@
 
 #include <string.h>
 
-void joiner_init(struct joiner *joiner, struct code_map *code_map, struct wait_log *log,
-                 const count_vec *toggles_ns)
+void joiner_init(struct joiner *joiner, struct code_map *code_map, struct registry *registry,
+                 struct wait_log *log, const count_vec *toggles_ns)
 {
-    *joiner = (struct joiner){.names.paths = &joiner->paths, .log = log, .toggles_ns = toggles_ns};
+    *joiner = (struct joiner){
+        .names.paths = &joiner->paths, .registry = registry, .log = log, .toggles_ns = toggles_ns};
     call_paths_init(&joiner->paths, code_map);
 }
 
@@ -18,17 +19,33 @@ void joiner_fini(struct joiner *joiner)
     map_fini(&joiner->pairs.peers);
 }
 
+uint32_t process_waits_thread(struct process_waits *process, const struct joiner *joiner,
+                              uint32_t process_id, uint32_t tid)
+{
+    if (tid && !map_get(&process->threads, tid)) {
+        uint32_t id = registry_thread_id(joiner->registry,
+                                         &(struct thread_info){.process = process_id, .tid = tid});
+        map_put(&process->threads, tid, id);
+        map_put(&process->unseen, tid, id);
+    }
+    return map_get(&process->threads, tid);
+}
+
 void process_waits_fini(struct process_waits *process)
 {
     objects_fini(&process->objects);
     map_fini(&process->threads);
+    map_fini(&process->unseen);
 }
 
 void waiter_init(struct waiter *waiter, struct joiner *joiner, struct process_waits *process,
-                 const struct thread_info *info)
+                 struct thread_info *info)
 {
     *waiter = (struct waiter){.joiner = joiner, .process = process, .info = info};
-    map_put(&process->threads, info->tid, info->id);
+    info->id = map_get(&process->unseen, info->tid);
+    if (info->id)
+        map_remove(&process->unseen, info->tid);
+    map_put(&process->threads, info->tid, registry_thread_id(joiner->registry, info));
 }
 
 void waiter_fini(struct waiter *waiter)
@@ -129,7 +146,7 @@ struct wait_row waiter_block_row(const struct waiter *waiter, const struct block
     struct joiner *joiner = waiter->joiner;
     struct wait_row row = row_between(waiter, block->is_preempted ? WAIT_READY : WAIT_OTHER,
                                       block->start_ns, block->end_ns, 0);
-    row.path = hooked ? hooked : waiter->root;
+    row.path = hooked ? hooked : call_paths_add_unknown(&joiner->paths, waiter->root);
     if (block->is_preempted)
         return row;
     row.flags |= block->is_uninterruptible ? 0 : WAIT_MAY_BE_IDLE;

@@ -14,12 +14,13 @@ struct joiner {
     struct objects shared;   // Locks and the like that may be in several processes, by address.
     struct objects channels; // Descriptors, and the ends of threads and processes.
     struct socket_pairs pairs;
+    struct registry *registry;
     struct wait_log *log;
     const count_vec *toggles_ns; // Each is a change, and the first is to off.
 };
 
-void joiner_init(struct joiner *joiner, struct code_map *code_map, struct wait_log *log,
-                 const count_vec *toggles_ns);
+void joiner_init(struct joiner *joiner, struct code_map *code_map, struct registry *registry,
+                 struct wait_log *log, const count_vec *toggles_ns);
 void joiner_fini(struct joiner *joiner);
 
 // What those of one process share. A zeroed one needs its pid.
@@ -27,8 +28,12 @@ struct process_waits {
     uint32_t pid;           // As it sees it.
     struct objects objects; // By address.
     struct map threads;     // From a tid to an id in the trace.
+    struct map unseen;      // Likewise, for those that have only been named as holders.
 };
 
+// A thread's id in the trace, which it gets now if it has none.
+uint32_t process_waits_thread(struct process_waits *process, const struct joiner *joiner,
+                              uint32_t process_id, uint32_t tid);
 void process_waits_fini(struct process_waits *process);
 
 // A wake that the kernel has told of.
@@ -82,8 +87,9 @@ struct waiter {
     uint64_t last_key;
 };
 
+// Gives the thread its id.
 void waiter_init(struct waiter *waiter, struct joiner *joiner, struct process_waits *process,
-                 const struct thread_info *info);
+                 struct thread_info *info);
 void waiter_fini(struct waiter *waiter);
 
 // Notes a path that the thread is on, and returns it.

@@ -183,8 +183,13 @@ static void begin_in_memory(struct waiter *waiter, struct open_wait *wait,
     struct object *object = object_at(waiter, wait->key);
     wait->object = object_names_of_origin(&joiner->names, object->origin);
     wait->round = object->round;
+    // A mutex that is held by no thread that is known may be held since before attaching.
+    bool may_be_unseen =
+        !object->holders.count && !object->last.thread && joiner->paths.code_map->attached_runtime;
     if (wait->kind == WAIT_MUTEX)
-        wait->owner = map_get(&waiter->process->threads, report->number);
+        wait->owner = may_be_unseen ? process_waits_thread(waiter->process, joiner,
+                                                           waiter->info->process, report->number)
+                                    : map_get(&waiter->process->threads, report->number);
     if (wait->kind == WAIT_BARRIER)
         give(waiter, object, wait->key, wake_by(waiter, wait->path));
     if (wait_is_for_lock(wait->kind) || wait->kind == WAIT_BARRIER ||

@@ -72,7 +72,9 @@ static void describe_overhead(const struct trace *trace, string_vec *sentences)
 {
     enum { LARGE_PERCENT = 20 };
     struct overhead overhead = overhead_of_run(trace);
-    if (!trace->run.call_cost_ps && trace_has(trace, HAS_COUNTERS))
+    if (trace_has(trace, HAS_WAITS))
+        strings_add(sentences, "The tracer's cost is not measured with --waits; times include it.");
+    else if (!trace->run.call_cost_ps && trace_has(trace, HAS_COUNTERS))
         strings_add(sentences, "Reading these counters slows every call, by an amount "
                                "that is not measured; times include it.");
     if (!trace->run.call_cost_ps || !overhead.run_ns)
