@@ -57,5 +57,6 @@ add_programs(libcall --variant gcc-pg-O2 --option=--libcall --option=-a --no-edg
 add_programs(patchable --variant gcc-patchable-O2)
 add_programs(plain --variant gcc-plain-O2)
 add_programs(coarse --variant gcc-pg-O2 --variant gcc-fi-O2 --option=--clock=coarse)
+add_programs(waits --variant gcc-pg-O2 --option=--waits)
 add_programs(toggled --variant ${other_pg} --variant gcc-fi-O2 --variant gcc-plain-O2 --toggle)
 add_programs(attached --variant gcc-pg-O2 --attach)

@@ -3,7 +3,7 @@
 static void take(void *edges, const struct wait_row *row)
 {
     if (wait_is_for_lock(row->kind) && row->thread && row->waker &&
-        (row->flags & (WAIT_IS_UNFINISHED | WAIT_HAS_DEADLINE)) == WAIT_IS_UNFINISHED)
+        !(row->flags & WAIT_HAS_DEADLINE))
         VEC_PUSH((wait_row_vec *)edges, *row);
 }
 
@@ -25,7 +25,7 @@ void deadlocks_find(const struct query *query, cycle_vec *cycles)
     AUTO(vec_fini) id_vec trail = {0};
     AUTO_FREE uint32_t *depths =
         NEW_ARRAY(uint32_t, query->trace->threads.count); // In the trail, from 1.
-    waits_within(query, 0, UINT64_MAX, take, &edges);
+    waits_unfinished(query, take, &edges);
     VEC_SORT(&edges, compare_threads, NULL);
     for (size_t start = 0; start < edges.count; start++) {
         if (!depths[edges.items[start].thread]) {

@@ -11,15 +11,22 @@ static uint64_t id_in(uint64_t id, size_t first, size_t count)
     return id && id < count - first ? first + id : 0;
 }
 
-void waits_within(const struct query *query, uint64_t from_ns, uint64_t to_ns, wait_taker *take,
-                  void *context)
+struct reading {
+    const struct trace *trace;
+    uint64_t from_ns;
+    uint64_t to_ns;
+    bool only_unfinished; // Chunks that have none are skipped.
+};
+
+static void read_waits(struct reading it, wait_taker *take, void *context)
 {
-    const struct trace *trace = query->trace;
+    const struct trace *trace = it.trace;
     AUTO(unpacker_fini) struct unpacker unpacker = {0};
     AUTO(vec_fini) byte_vec bytes = {0};
     VEC_EACH(chunk, &trace->wait_chunks) {
         struct trace_part part = trace_part_at(trace, chunk->info.thread);
-        if (chunk->info.start_ns > to_ns || chunk->info.end_ns < from_ns ||
+        if (chunk->info.start_ns > it.to_ns || chunk->info.end_ns < it.from_ns ||
+            (it.only_unfinished && !chunk->info.end_depth) ||
             !unpack_waits(&unpacker, part.fd, chunk, &bytes))
             continue;
         uint64_t previous_ns = 0;
@@ -27,8 +34,9 @@ void waits_within(const struct query *query, uint64_t from_ns, uint64_t to_ns, w
             struct wait_row row;
             wait_row_get(&rows, &row, &previous_ns);
             if (rows.failed || row.kind >= WAIT_KIND_COUNT ||
-                (row.flags & WAIT_IS_SUM ? from_ns || to_ns != UINT64_MAX
-                                         : !wait_row_clip(&row, from_ns, to_ns)))
+                (it.only_unfinished && !(row.flags & WAIT_IS_UNFINISHED)) ||
+                (row.flags & WAIT_IS_SUM ? it.from_ns || it.to_ns != UINT64_MAX
+                                         : !wait_row_clip(&row, it.from_ns, it.to_ns)))
                 continue;
             row.thread = id_in(row.thread, part.first_thread, trace->threads.count);
             row.waker = id_in(row.waker, part.first_thread, trace->threads.count);
@@ -38,6 +46,17 @@ void waits_within(const struct query *query, uint64_t from_ns, uint64_t to_ns, w
             take(context, &row);
         }
     }
+}
+
+void waits_within(const struct query *query, uint64_t from_ns, uint64_t to_ns, wait_taker *take,
+                  void *context)
+{
+    read_waits((struct reading){query->trace, from_ns, to_ns, false}, take, context);
+}
+
+void waits_unfinished(const struct query *query, wait_taker *take, void *context)
+{
+    read_waits((struct reading){query->trace, 0, UINT64_MAX, true}, take, context);
 }
 
 struct choosing {

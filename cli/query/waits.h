@@ -11,6 +11,8 @@ typedef void wait_taker(void *context, const struct wait_row *row);
 // time, and so come only if the range has no end.
 void waits_within(const struct query *query, uint64_t from_ns, uint64_t to_ns, wait_taker *take,
                   void *context);
+// Likewise for those that were under way at the end.
+void waits_unfinished(const struct query *query, wait_taker *take, void *context);
 // Passes on the waits that the query keeps.
 void waits_each(const struct query *query, wait_taker *take, void *context);
 

@@ -15,6 +15,7 @@ static void write_rows(struct writer *writer, enum chunk_kind kind, const wait_r
             info.start_ns = MIN(info.start_ns, wait_start_ns(&rows->items[i]));
             info.end_ns = MAX(info.end_ns, rows->items[i].end_ns);
             info.op_count++;
+            info.end_depth += (rows->items[i].flags & WAIT_IS_UNFINISHED) != 0;
         }
         writer_events(writer, kind, &info, streams, 0);
     }

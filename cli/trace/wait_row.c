@@ -91,13 +91,20 @@ static void put_words(byte_vec *bytes, const uint64_t *words, size_t count)
     put_block(bytes, fields, end - fields);
 }
 
+// This is most of the time that reading takes, so it makes no call for each word.
 static void get_words(struct cursor fields, uint64_t *words, size_t count)
 {
-    enum { MORE = 0x80 };
-    for (size_t i = 0; i < count; i++)
-        words[i] = fields.at == fields.end ? 0
-                   : *fields.at < MORE     ? *fields.at++
-                                           : cursor_varint(&fields);
+    enum { MORE = 0x80, BITS = 7 };
+    memset(words, 0, count * sizeof *words);
+    uint64_t word = 0;
+    unsigned shift = 0;
+    for (const uint64_t *end = words + count; fields.at < fields.end && words < end; fields.at++) {
+        uint64_t goes_on = *fields.at / MORE;
+        *words = word |= (uint64_t)(*fields.at % MORE) << shift % 64;
+        words += !goes_on;
+        word &= -goes_on;
+        shift = (shift + BITS) & -goes_on;
+    }
 }
 
 // A single wait's last fields become zero.
@@ -113,9 +120,7 @@ void wait_row_put(byte_vec *bytes, const struct wait_row *row, uint64_t *previou
 
 void wait_row_get(struct cursor *cursor, struct wait_row *row, uint64_t *previous_ns)
 {
-    union row_words it;
-    get_words(cursor_block(cursor), it.words, ROW_WORDS);
-    *row = it.row;
+    get_words(cursor_block(cursor), (uint64_t *)row, ROW_WORDS);
     row->end_ns = *previous_ns += unzigzag(row->end_ns);
     row->count ^= 1;
     row->max_ns = row->wait_ns - row->max_ns;

@@ -1,13 +1,13 @@
 // Usage: locks alone|shared COUNT
-// One thread takes and releases a mutex, or two hand tokens to each other through semaphores.
+// One thread takes and releases mutexes in turn, or two hand tokens to each other through semaphores.
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TOKENS = 64 };
+enum { LOCKS = 64, TOKENS = 64 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t locks[LOCKS];
 static sem_t boxes[2];
 static long count;
 
@@ -26,8 +26,8 @@ int main(int word_count, char **words)
     count = word_count > 2 ? strtol(words[2], NULL, 10) : 0;
     if (count && strcmp(words[1], "alone") == 0) {
         for (long i = 0; i < count; i++) {
-            pthread_mutex_lock(&lock);
-            pthread_mutex_unlock(&lock);
+            pthread_mutex_lock(&locks[i % LOCKS]);
+            pthread_mutex_unlock(&locks[i % LOCKS]);
         }
         return 0;
     }

@@ -23,6 +23,12 @@ class Browser(Case):
         self.tool("html")
         self.node("page.js")
 
+    def test_a_jump_from_a_wait_to_its_waker(self):
+        self.build("planted.c", "-g", "-O0", "-pg")
+        self.tool("record", "--waits", "./app", "chain")
+        self.tool("html")
+        self.node("waker.js")
+
     def test_no_calls(self):
         self.fake(TRACE)
         for command, file in (("flame", "flame.svg"), ("html", "trace.html")):

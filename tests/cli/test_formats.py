@@ -13,7 +13,7 @@ from support import ROOT, Case
 
 FORMATS = ROOT / "tests/formats"
 KINDS = {"calls", "counts", "samples", "profile", "adaptive", "summary", "ring", "limit", "values",
-         "counters", "heap", "libcalls"}
+         "counters", "heap", "libcalls", "waits"}
 
 # From the program's source.
 PATHS = {"main": 1, "main;branch": 2, "main;branch;leaf": 10, "main;paint": 1, "main;move": 1,
@@ -160,6 +160,13 @@ class Facts(Stored):
             blocked = self.column(trace, "blocked_ns")
             self.assertAlmostEqual(blocked["nap"], NAP_NS, delta=NAP_NS / 4)
             self.assertEqual(blocked["spin"], 0)
+
+    def test_followed_waits(self):
+        for trace in self.traces("waits"):
+            rows = {row["kind"]: row for row in self.json("waits", "-d", trace)["waits"]}
+            self.assertEqual((rows["sleep"]["waiter"], rows["join"]["object"]),
+                             ("nap", "thread of worker"))
+            self.assertGreaterEqual(rows["sleep"]["wait_ns"], NAP_NS)
 
     def test_the_heap(self):
         for trace in self.traces("heap"):

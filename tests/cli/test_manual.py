@@ -27,7 +27,7 @@ class Manual(Case):
         blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guide.md").read_text(), re.S)
         output = self.run_script("".join(blocks)).stdout
         for text in ("pipeline::", "in reload_from_disk", "Blocked", "Calls/s", "recording: on",
-                     "setlocale("):
+                     "setlocale(", "store.lock"):
             self.assertIn(text, output)
 
     def test_the_reference_is_current(self):

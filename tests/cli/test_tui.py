@@ -61,6 +61,15 @@ class Tui(Case):
         self.see("q quit m.c:1 main", keys="@ 1 s Enter")
         self.see("'soon'", keys="@ s o o n Enter")
 
+    def test_a_jump_from_a_wait_to_its_waker(self):
+        self.build("planted.c", "-g", "-O0", "-pg")
+        self.tool("record", "--waits", "./app", "chain")
+        self.open()
+        self.see("[3 replay]", keys="3")
+        self.see("no wait with a known waker", keys="J")
+        self.see("pthread_cond_wait(bg_done)", keys="/ c o n d _ w a i t Enter")
+        self.see("Here it was signalled by thread compact", "background_call() {", keys="J")
+
     def test_a_coarse_clock(self):
         self.fake(":100 0 >main >f (1 < >f (2 100 < >f (3 < >f (4 600 < <")
         self.open()

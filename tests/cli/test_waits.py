@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import random
 import re
 import shutil
 import signal
@@ -396,3 +397,33 @@ class Sampled(Case):
                          "main;chain;supply;usleep;"):
                 self.assert_between(10 * NAP_NS, sum(ns for stack, ns in paths.items()
                                                      if stack.startswith(path)), run_ns)
+
+
+class Invented(Waits):
+    def test_a_chain_follows_only_the_time_that_was_waited(self):
+        self.fake(""">put >wait 1000 w2:done:900:2:finish:100 < <
+                     @2 >compact 50 w7:early:50 >sync 400 w7:a:300 700 w7:b:200 < 800 w0:m:100
+                     2000 w7:late:1100 <""")
+        first, second = self.json("slowest", "put")["slowest"][0]["chain"]
+        self.assertEqual((first["object"], first["time_ns"], first["waker"]),
+                         ("done", 900, "finish"))
+        self.assertEqual((second["object"], second["time_ns"], second["count"]), ("a", 500, 2))
+        self.assertIn("of a and 1 other file, in sync (2 times)", self.out("slowest", "put"))
+
+    def test_cycles_against_a_search(self):
+        for seed in range(60):
+            rng = random.Random(seed)
+            holders = {thread: rng.randint(1, 9) for thread in rng.sample(range(1, 10), 7)}
+            self.fake(" ".join(f"@{thread} >f 10" + (f" w!0:m:5:{holders[thread]}:g"
+                                                      if thread in holders else "")
+                               for thread in range(1, 10)))
+            cycles = set()
+            for thread in holders:
+                seen = [thread]
+                while holders.get(seen[-1]) not in (None, *seen):
+                    seen.append(holders[seen[-1]])
+                if holders.get(seen[-1]) == thread:
+                    cycles.add(frozenset(100 + it for it in seen))
+            self.assertCountEqual([{edge["tid"] for edge in cycle}
+                                   for cycle in self.json("waits")["deadlocks"]], cycles, seed)
+            self.tool("slowest", "f")

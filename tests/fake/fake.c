@@ -4,12 +4,14 @@
 
 #include "base/intern.h"
 #include "trace/encoder.h"
+#include "trace/wait_log.h"
 
 struct fake_thread {
     struct encoder encoder;
     uint64_t time_ns;
     uint64_t paused_ns;
     bool is_forked;
+    uint32_t path;
 };
 
 struct fake {
@@ -26,6 +28,10 @@ struct fake {
     char *const *next_word;  // Or NULL.
     size_t counted_count;
     uint32_t note_count;
+    struct wait_log waits;
+    VEC(struct path_record) paths; // From id 1.
+    size_t written_paths;
+    uint32_t object_count;
 };
 
 static uint32_t module_id(struct fake *fake, const char *name)
@@ -105,6 +111,42 @@ static uint32_t add_argument(struct fake *fake, uint32_t function, uint64_t valu
     return handle;
 }
 
+static uint32_t add_path(struct fake *fake, uint32_t parent, uint32_t function)
+{
+    VEC_PUSH(&fake->paths, {parent, function});
+    return fake->paths.count;
+}
+
+static char *next_field(char **text)
+{
+    return *text ? strsep(text, ":") : "";
+}
+
+static void add_wait(struct fake *fake, char *text)
+{
+    struct fake_thread *thread = register_thread(fake);
+    struct wait_row row = {.thread = fake->current,
+                           .flags = *text == '!' ? WAIT_IS_UNFINISHED : 0,
+                           .object = ++fake->object_count,
+                           .path = thread->path,
+                           .end_ns = FAKE_START_NS + thread->time_ns,
+                           .count = 1};
+    text += *text == '!';
+    row.kind = strtoull(next_field(&text), NULL, 10);
+    writer_record(&fake->writer, RECORD_OBJECT, row.object,
+                  &(struct object_record){next_field(&text), .kind = row.kind});
+    row.wait_ns = row.max_ns = strtoull(next_field(&text), NULL, 10);
+    row.waker = strtoull(next_field(&text), NULL, 10);
+    if (text)
+        row.waker_path = add_path(fake, 0, function_id(fake, next_field(&text)));
+    row.lead_ns = strtoull(next_field(&text), NULL, 10);
+    for (; fake->written_paths < fake->paths.count; fake->written_paths++)
+        writer_record(&fake->writer, RECORD_PATH, fake->written_paths + 1,
+                      &fake->paths.items[fake->written_paths]);
+    wait_log_add(&fake->waits, &row);
+    fake->run.follows_waits = true;
+}
+
 static void add_event(struct fake *fake, unsigned kind, char *name, uint64_t amount)
 {
     struct fake_thread *thread = register_thread(fake);
@@ -115,6 +157,10 @@ static void add_event(struct fake *fake, unsigned kind, char *name, uint64_t amo
     if (kind == EVENT_ENTER && fake->next_word && **fake->next_word == '(')
         event.payload =
             add_argument(fake, event.function, strtoull(*fake->next_word + 1, NULL, 10));
+    if (!event_is_mark(kind))
+        thread->path = event_opens(kind) ? add_path(fake, thread->path, event.function)
+                       : thread->path    ? fake->paths.items[thread->path - 1].parent
+                                         : 0;
     encoder_add(&thread->encoder, &event, 1);
 }
 
@@ -163,6 +209,8 @@ static void take_word(struct fake *fake, char *word)
     } else if (*word == '_' || *word == '&') {
         thread->time_ns += number;
         add_event(fake, *word == '_' ? EVENT_BLOCKED : EVENT_PREEMPTED, "", number);
+    } else if (*word == 'w') {
+        add_wait(fake, word + 1);
     } else if (*word == '%') {
         add_counters(fake, word + 1);
     } else if (*word == '*') {
@@ -197,6 +245,7 @@ void fake_write(int fd, const char *script)
 {
     struct fake fake = {.current = 1, .run = {.command = "./app", .start_ns = FAKE_START_NS}};
     writer_init(&fake.writer, fd, NULL);
+    fake.waits = (struct wait_log){&fake.writer, .sums_from_bytes = UINT64_MAX};
     writer_record(&fake.writer, RECORD_PROCESS, 1,
                   &(struct process_record){.pid = 101, .command = "./app"});
     AUTO(strings_fini) string_vec words = strings_split(script, " \n");
@@ -211,6 +260,9 @@ void fake_write(int fd, const char *script)
         encoder_flush(&thread->encoder);
         encoder_fini(&thread->encoder);
     }
+    wait_log_flush(&fake.waits);
+    wait_log_fini(&fake.waits);
+    vec_fini(&fake.paths);
     end.paused_ns = fake.writer.paused_ns;
     writer_record(&fake.writer, RECORD_RUN, 0, &fake.run);
     writer_record(&fake.writer, RECORD_END, 0, &end);

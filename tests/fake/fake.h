@@ -13,6 +13,8 @@
 //     /3       the run's mode, a set of enum run_mode. Samples, if any, are of 1 ms
 //     :250     the clock is coarse, with a tick of 250 ns. Times are still as the script gives them
 //     @2f      go on in thread 2, which is a forked process; `+load` then starts it inside `load`
+//     w0:lock:90  a wait of kind 0 for `lock`, in the open calls, has just ended after 90 ns
+//     w0:lock:90:2:put:5  thread 2 ended it in `put`, 5 ns before; with "w!", it is unfinished
 //     "a_b     the note "a b"; "!a_b is a gap, and "?a_b is as release 0.1 wrote it
 //
 // A function lies in the module "app", or in "lib" if written `load@lib`. Its source file is

@@ -41,6 +41,11 @@ static const struct {
     {&flame_command, "-o - --hot-cold --per-thread"},
     {&flame_command, "-o - --diff /proc/self/fd/0 --reverse --weight=calls"},
     {&html_command, "-o - --collapse --no-source"},
+    {&waits_command, "--format=text"},
+    {&waits_command, "--by=object --format=json -d /proc/self/fd/0"},
+    {&waits_command, "--format=csv -r 30ns~450ns -H a"},
+    {&flame_command, "-o - --chain --per-thread --collapse"},
+    {&dump_command, "--format=folded --weight=wakeup"},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

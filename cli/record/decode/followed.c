@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "record/decode/kernel_wakes.h"
+#include "record/decode/waits.h"
 #include "record/shm/raw_event.h"
 #include "record/waits/wakers.h"
 #include "trace/wire.h"
@@ -113,14 +114,23 @@ static void end(struct thread_decoder *decoder, const struct report *report)
         wait_result_put(values, &result);
 }
 
+static enum wait_step step_of(struct raw_event raw)
+{
+    return (raw.body >> RAW_FUNCTION_BITS) % (1 << WAIT_STEP_BITS);
+}
+
+static uint64_t address_of(struct raw_event raw)
+{
+    return (raw.body >> (RAW_FUNCTION_BITS + WAIT_STEP_BITS)) * sizeof(uint64_t);
+}
+
 static void take_step(struct thread_decoder *decoder, struct raw_event raw)
 {
-    uint64_t rest = raw.body >> RAW_FUNCTION_BITS;
-    enum wait_step step = rest % (1 << WAIT_STEP_BITS);
+    enum wait_step step = step_of(raw);
     struct report report;
     if (step != STEP_REPORTED)
-        wakers_step(&decoder->waiter, step, (rest >> WAIT_STEP_BITS) * sizeof(uint64_t),
-                    raw_function(raw), thread_decoder_path(decoder));
+        wakers_step(&decoder->waiter, step, address_of(raw), raw_function(raw),
+                    thread_decoder_path(decoder));
     else if (!read_report(&decoder->pending, &report))
         decoder->context->garbled_count++;
     else if (report.kind == REPORT_BEGIN)
@@ -143,6 +153,51 @@ void followed_take(struct thread_decoder *decoder, struct raw_event raw)
         wakers_exit(&decoder->waiter, kind == RAW_LEAVING, thread_decoder_path(decoder));
     else if (decoder->stack.frames.count == 1)
         thread_decoder_path(decoder); // It may be the start function.
+}
+
+static bool is_step(struct raw_event raw, enum wait_step step)
+{
+    return (raw.head & RAW_TAG_MASK) == RAW_TAG(RAW_WAIT) && step_of(raw) == step;
+}
+
+// How often a mutex is taken and released, before the last time that it is in a row. No other
+// thread has reported anything meanwhile, so that only needs counting.
+static size_t count_pairs(const struct raw_event *raw, size_t count)
+{
+    size_t at = 0;
+    while (at + 2 < count && is_step(raw[at], STEP_LOCKED) && is_step(raw[at + 1], STEP_RELEASED) &&
+           is_step(raw[at + 2], STEP_LOCKED) && address_of(raw[at + 1]) == address_of(*raw) &&
+           address_of(raw[at + 2]) == address_of(*raw))
+        at += 2;
+    return at / 2;
+}
+
+size_t followed_take_run(struct thread_decoder *decoder, const struct raw_event *raw_events,
+                         size_t count)
+{
+    struct drain_context *context = decoder->context;
+    size_t taken = 0;
+    for (; decoder->waiter.start_ns && !context->ticker && taken < count; taken++) {
+        struct raw_event raw = raw_events[taken];
+        if ((raw.head & RAW_TAG_MASK) == RAW_TAG(RAW_VALUE) &&
+            raw.head >> RAW_TICKS_SHIFT >> 1 == REPORT_LABEL >> 1) {
+            pending_args_add(&decoder->pending, raw);
+            continue;
+        }
+        if ((raw.head & RAW_TAG_MASK) != RAW_TAG(RAW_WAIT))
+            break;
+        size_t pairs = count_pairs(raw_events + taken, count - taken);
+        if (pairs)
+            wakers_count(&decoder->waiter, address_of(raw), pairs);
+        raw = raw_events[taken += 2 * pairs];
+        uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
+        if (switches_next(&decoder->switches) || decoder->switches.overflowed)
+            waits_take(decoder, time_ns, time_ns);
+        followed_advance(decoder, time_ns, 0);
+        stack_advance(&decoder->stack, time_ns, 0);
+        take_step(decoder, raw);
+    }
+    return taken;
 }
 
 static struct block block_of(struct thread_decoder *decoder, const struct wait *wait,

@@ -128,6 +128,9 @@ static size_t take_without_readings(struct thread_decoder *decoder,
     event_vec *events = &decoder->stack.events;
     size_t taken = 0;
     do {
+        taken += followed_take_run(decoder, raw_events + taken, count - taken);
+        if (taken == count)
+            break;
         if (decoder->pending.groups.count || decoder->context->config->has_values)
             taken += fast_path_take(decoder, raw_events + taken, count - taken, &values);
         else

@@ -29,7 +29,9 @@ void call_paths_fini(struct call_paths *paths)
 struct return_site call_paths_add_site(struct call_paths *paths, struct code_module *module,
                                        const struct mapping *mapping, uint64_t address)
 {
-    struct site site = {module, 0, 0};
+    struct site site = {
+        module, .is_in_libc = text_prefix_size(path_base(module->path),
+                                               (const char *const[]){"libc.so", "ld-linux", NULL})};
     struct frame_rule rule = {.base = SLOT_UNKNOWN};
     if (!module->binary)
         return (struct return_site){.base = SLOT_UNKNOWN};
@@ -102,11 +104,10 @@ uint32_t call_paths_add(struct call_paths *paths, uint32_t path, uint32_t functi
 }
 
 // Functions that were inlined, and spans, come after the one whose frame they share.
-uint32_t call_paths_add_caller(struct call_paths *paths, uint32_t path, uint32_t site)
+static uint32_t add_unless_open(struct call_paths *paths, uint32_t path, uint32_t function)
 {
     enum { MOST_IN_FRAME = 8 };
     const struct code_function *functions = paths->code_map->functions.items;
-    uint32_t function = call_paths_site(paths, site)->function;
     for (uint32_t at = path, i = 0; at && i < MOST_IN_FRAME;
          at = paths->nodes.items[at].parent, i++) {
         const struct code_function *hooked = &functions[paths->nodes.items[at].function];
@@ -117,17 +118,21 @@ uint32_t call_paths_add_caller(struct call_paths *paths, uint32_t path, uint32_t
     return call_paths_add(paths, path, function);
 }
 
+uint32_t call_paths_add_caller(struct call_paths *paths, uint32_t path, uint32_t site)
+{
+    struct site *it = &paths->sites.items[site < paths->sites.count ? site : 0];
+    if (!it->to_path || it->from_path != path) {
+        it->from_path = path;
+        it->to_path = add_unless_open(paths, path, it->function);
+    }
+    return it->to_path;
+}
+
 uint32_t call_paths_add_unknown(struct call_paths *paths, uint32_t path)
 {
     if (!paths->unknown)
         paths->unknown = code_map_pseudo_function(paths->code_map, "[unknown]");
     return call_paths_add(paths, path, paths->unknown);
-}
-
-static bool is_in_libc(const struct site *site)
-{
-    return !site->module || text_prefix_size(path_base(site->module->path),
-                                             (const char *const[]){"libc.so", "ld-linux", NULL});
 }
 
 // As with hooks, a path begins at main or at a thread's start function.
@@ -137,7 +142,7 @@ uint32_t call_paths_add_report(struct call_paths *paths, uint32_t hooked,
     uint32_t path = report->is_whole ? 0 : hooked;
     size_t count = report->site_count;
     if (count && report->is_whole)
-        for (count--; count && is_in_libc(call_paths_site(paths, report->sites[count - 1]));)
+        for (count--; count && call_paths_site(paths, report->sites[count - 1])->is_in_libc;)
             count--;
     else if (count && report->ends_at_hook)
         path = call_paths_add_caller(paths, path, report->sites[--count]);

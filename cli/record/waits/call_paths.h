@@ -12,6 +12,9 @@ struct site {
     struct code_module *module;
     uint64_t address;  // In its file.
     uint32_t function; // 0 if it is no code, and only stands for the module.
+    bool is_in_libc;
+    uint32_t from_path; // What call_paths_add_caller() last made of it, to spare the search.
+    uint32_t to_path;
 };
 
 struct path_node {

@@ -121,6 +121,17 @@ static struct object *acquire(struct waiter *waiter, uint64_t key, struct holder
     return object;
 }
 
+static void count_taken(struct joiner *joiner, const struct object *lock, uint64_t count)
+{
+    if (lock->origin && joiner->toggles_ns->count % 2 == 0)
+        joiner->names.origins.items[lock->origin].uncontended += count;
+}
+
+void wakers_count(struct waiter *waiter, uint64_t address, uint64_t count)
+{
+    count_taken(waiter->joiner, object_at(waiter, address), count);
+}
+
 void wakers_step(struct waiter *waiter, enum wait_step step, uint64_t address, uint32_t site,
                  uint32_t hooked)
 {
@@ -132,8 +143,7 @@ void wakers_step(struct waiter *waiter, enum wait_step step, uint64_t address, u
     }
     const struct object *object = acquire(
         waiter, address, (struct holder){.path = path, .is_reader = step == STEP_READ_LOCKED});
-    if (object->origin && joiner->toggles_ns->count % 2 == 0)
-        joiner->names.origins.items[object->origin].uncontended++;
+    count_taken(joiner, object, 1);
 }
 
 static uint32_t path_of(struct waiter *waiter, const struct report *report, uint32_t hooked)

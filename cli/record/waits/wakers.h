@@ -11,6 +11,8 @@
 // For the steps of a RAW_WAIT that need no report.
 void wakers_step(struct waiter *waiter, enum wait_step step, uint64_t address, uint32_t site,
                  uint32_t hooked);
+// A lock has been taken so many more times with no wait.
+void wakers_count(struct waiter *waiter, uint64_t address, uint64_t count);
 // For any report but a begin or an end.
 void wakers_take(struct waiter *waiter, const struct report *report, uint32_t hooked);
 
