@@ -19,7 +19,7 @@
 #include "base/monotonic.h"
 #include "base/threads.h"
 #include "console/say.h"
-#include "record/decode/followed.h"
+#include "record/decode/off_cpu.h"
 #include "record/requests.h"
 
 enum {
@@ -251,7 +251,7 @@ static void flush_waits(struct processes *processes, uint64_t now_ns, bool with_
     VEC_EACH(process, &processes->items)
         VEC_EACH(ring, &(*process)->rings)
             if (ring->thread)
-                followed_list_open(&ring->thread->decoder, now_ns, &joiner->log->open);
+                off_cpu_list_open(&ring->thread->decoder, now_ns, &joiner->log->open);
     wait_log_flush(joiner->log);
     if (with_counts)
         object_names_write_counts(&joiner->names);

@@ -1,5 +1,6 @@
 // Usage: locks alone|shared COUNT
-// One thread takes and releases mutexes in turn, or two hand tokens to each other through semaphores.
+// One thread takes and releases mutexes in turn, or two hand tokens to each other through
+// semaphores.
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
@@ -20,16 +21,23 @@ static void *pass(void *own)
     return NULL;
 }
 
+// Not in the only thread, where libc would leave out the atomic instructions.
+static void *take_turns(void *unused)
+{
+    for (long i = 0; i < count; i++) {
+        pthread_mutex_lock(&locks[i % LOCKS]);
+        pthread_mutex_unlock(&locks[i % LOCKS]);
+    }
+    return unused;
+}
+
 int main(int word_count, char **words)
 {
     pthread_t thread;
     count = word_count > 2 ? strtol(words[2], NULL, 10) : 0;
     if (count && strcmp(words[1], "alone") == 0) {
-        for (long i = 0; i < count; i++) {
-            pthread_mutex_lock(&locks[i % LOCKS]);
-            pthread_mutex_unlock(&locks[i % LOCKS]);
-        }
-        return 0;
+        pthread_create(&thread, NULL, take_turns, NULL);
+        return pthread_join(thread, NULL);
     }
     sem_init(&boxes[0], 0, TOKENS);
     sem_init(&boxes[1], 0, 0);

@@ -165,7 +165,7 @@ class Facts(Stored):
         for trace in self.traces("waits"):
             rows = {row["kind"]: row for row in self.json("waits", "-d", trace)["waits"]}
             self.assertEqual((rows["sleep"]["waiter"], rows["join"]["object"]),
-                             ("nap", "thread of worker"))
+                             ("nap", "thread that had ended"))
             self.assertGreaterEqual(rows["sleep"]["wait_ns"], NAP_NS)
 
     def test_the_heap(self):

@@ -121,6 +121,7 @@ class Causes(Waits):
             self.row(kind="sleep", waiter="oddly", errors=1, unfinished=0)
             self.row(kind="mutex", waiter="give_up", waker="give_up", errors=1)
             self.row(kind="poll", errors=1)
+            self.row(kind="join", waiter="join_late", object="thread that had ended", waker="")
             self.assertEqual(self.json("waits")["deadlocks"], [])
 
     def test_the_standard_library_of_cxx(self):

@@ -2,11 +2,11 @@
 
 #include <cpu.h>
 #include <fnmatch.h>
+#include <ftrace-c/followed.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "ftrace-c/followed.h"
 
 // `symbols` has one a line.
 static bool is_among(const char *symbols, const char *const *patterns)

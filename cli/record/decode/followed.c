@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "record/decode/kernel_wakes.h"
 #include "record/decode/waits.h"
 #include "record/shm/raw_event.h"
 #include "record/waits/wakers.h"
@@ -160,16 +159,25 @@ static bool is_step(struct raw_event raw, enum wait_step step)
     return (raw.head & RAW_TAG_MASK) == RAW_TAG(RAW_WAIT) && step_of(raw) == step;
 }
 
-// How often a mutex is taken and released, before the last time that it is in a row. No other
-// thread has reported anything meanwhile, so that only needs counting.
-static size_t count_pairs(const struct raw_event *raw, size_t count)
+static bool has_switched(const struct thread_decoder *decoder)
 {
-    size_t at = 0;
-    while (at + 2 < count && is_step(raw[at], STEP_LOCKED) && is_step(raw[at + 1], STEP_RELEASED) &&
-           is_step(raw[at + 2], STEP_LOCKED) && address_of(raw[at + 1]) == address_of(*raw) &&
-           address_of(raw[at + 2]) == address_of(*raw))
-        at += 2;
-    return at / 2;
+    return switches_next(&decoder->switches) || decoder->switches.overflowed;
+}
+
+// Takes a lock's acquisition and its release as one, if they come next.
+static bool take_pair(struct thread_decoder *decoder, const struct raw_event *raw, size_t count)
+{
+    if (count < 2 || !is_step(raw[0], STEP_LOCKED) || !is_step(raw[1], STEP_RELEASED) ||
+        address_of(raw[0]) != address_of(raw[1]) || has_switched(decoder))
+        return false;
+    const struct clock *clock = &decoder->context->clock;
+    followed_advance(decoder, clock_raw_ns(clock, raw[0].head), 0);
+    uint64_t end_ns = MAX(clock_raw_ns(clock, raw[1].head), decoder->waiter.time_ns);
+    if (!wakers_hold(&decoder->waiter, address_of(raw[1]), end_ns, raw_function(raw[1]),
+                     thread_decoder_path(decoder)))
+        return false;
+    stack_advance(&decoder->stack, decoder->waiter.time_ns = end_ns, 0);
+    return true;
 }
 
 size_t followed_take_run(struct thread_decoder *decoder, const struct raw_event *raw_events,
@@ -186,58 +194,16 @@ size_t followed_take_run(struct thread_decoder *decoder, const struct raw_event 
         }
         if ((raw.head & RAW_TAG_MASK) != RAW_TAG(RAW_WAIT))
             break;
-        size_t pairs = count_pairs(raw_events + taken, count - taken);
-        if (pairs)
-            wakers_count(&decoder->waiter, address_of(raw), pairs);
-        raw = raw_events[taken += 2 * pairs];
+        if (take_pair(decoder, raw_events + taken, count - taken)) {
+            taken++;
+            continue;
+        }
         uint64_t time_ns = clock_raw_ns(&context->clock, raw.head);
-        if (switches_next(&decoder->switches) || decoder->switches.overflowed)
+        if (has_switched(decoder))
             waits_take(decoder, time_ns, time_ns);
         followed_advance(decoder, time_ns, 0);
         stack_advance(&decoder->stack, time_ns, 0);
         take_step(decoder, raw);
     }
     return taken;
-}
-
-static struct block block_of(struct thread_decoder *decoder, const struct wait *wait,
-                             uint64_t last_ns)
-{
-    return (struct block){
-        .start_ns = MAX(wait->start_ns, MAX(decoder->waiter.time_ns, decoder->stack.time_ns)),
-        .end_ns = last_ns,
-        .is_preempted = wait->preempted,
-        .is_uninterruptible = wait->is_uninterruptible,
-        .kernel_stack = kernel_wakes_stack(decoder->context, wait->chain)};
-}
-
-void followed_take_switch(struct thread_decoder *decoder, const struct wait *wait, uint64_t last_ns)
-{
-    if (!decoder->waiter.joiner)
-        return;
-    if (wait->woken) {
-        kernel_wakes_place(decoder, wait);
-        return;
-    }
-    struct block block = block_of(decoder, wait, MIN(wait->end_ns, last_ns));
-    block.woken = kernel_wakes_take(decoder, wait);
-    if (block.start_ns < block.end_ns && !decoder->stack.has_ended)
-        waiter_block(&decoder->waiter, &block, thread_decoder_path(decoder));
-}
-
-void followed_list_open(struct thread_decoder *decoder, uint64_t end_ns, wait_row_vec *list)
-{
-    struct waiter *waiter = &decoder->waiter;
-    if (!waiter->joiner || !waiter->start_ns)
-        return;
-    end_ns =
-        MAX(decoder->stack.has_ended ? 0 : end_ns, MAX(waiter->time_ns, decoder->stack.time_ns));
-    wakers_list_open(waiter, end_ns, list);
-    struct block block = block_of(decoder, &decoder->switches.current, end_ns);
-    if (decoder->switches.current.start_ns && block.start_ns < end_ns && !waiter->open.count) {
-        struct wait_row row = waiter_block_row(waiter, &block, thread_decoder_path(decoder));
-        row.flags |= WAIT_IS_UNFINISHED;
-        waiter_store(waiter, row, list);
-    }
-    waiter_store(waiter, waiter_life(waiter, end_ns), list);
 }

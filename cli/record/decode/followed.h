@@ -12,8 +12,3 @@ void followed_take(struct thread_decoder *decoder, struct raw_event raw);
 // A short cut for a run of raw events that are about waits. Returns how many it took.
 size_t followed_take_run(struct thread_decoder *decoder, const struct raw_event *raw_events,
                          size_t count);
-// Takes a time off the CPU, of which the part after `last_ns` was the tracer's.
-void followed_take_switch(struct thread_decoder *decoder, const struct wait *wait,
-                          uint64_t last_ns);
-// Stores what is unfinished, and the thread's life so far. `list` is as for waiter_store().
-void followed_list_open(struct thread_decoder *decoder, uint64_t end_ns, wait_row_vec *list);

@@ -3,6 +3,7 @@
 #include "record/decode/allocations.h"
 #include "record/decode/fast_path.h"
 #include "record/decode/followed.h"
+#include "record/decode/off_cpu.h"
 #include "record/decode/readings.h"
 #include "record/decode/waits.h"
 
@@ -181,7 +182,7 @@ void thread_decoder_finish(struct thread_decoder *decoder, uint64_t end_ns)
 {
     struct drain_context *context = decoder->context;
     waits_take(decoder, end_ns, end_ns);
-    followed_list_open(decoder, end_ns, NULL);
+    off_cpu_list_open(decoder, end_ns, NULL);
     waits_stop(decoder);
     context->text_count += decoder->pending.text_count;
     context->has_uncounted_ends |= context->config->perf_counters.events.count &&

@@ -1,6 +1,6 @@
 #include "record/decode/waits.h"
-#include "record/decode/followed.h"
 #include "record/decode/kernel_wakes.h"
+#include "record/decode/off_cpu.h"
 
 static void lose_states(struct thread_decoder *decoder, int cause)
 {
@@ -50,7 +50,7 @@ void waits_take(struct thread_decoder *decoder, uint64_t time_ns, uint64_t last_
          decoder->switches.taken++) {
         if (wait->start_ns >= time_ns)
             return;
-        followed_take_switch(decoder, wait, last_ns);
+        off_cpu_take(decoder, wait, last_ns);
         const struct ticker *ticker = decoder->context->ticker;
         uint64_t start_ns = MAX(ticker_round_ns(ticker, wait->start_ns), stack->time_ns);
         uint64_t end_ns = ticker_round_ns(ticker, MIN(wait->end_ns, last_ns));

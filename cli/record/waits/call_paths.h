@@ -2,8 +2,9 @@
 // the return sites that the runtime has found above those.
 #pragma once
 
+#include <ftrace-c/followed.h>
+
 #include "filter/path_filter.h"
-#include "ftrace-c/followed.h"
 #include "record/code/code_map.h"
 #include "record/code/kernel_frames.h"
 #include "trace/wait_row.h"

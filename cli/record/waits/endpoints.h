@@ -1,9 +1,10 @@
 // What a report says of a descriptor: its name, and the channels that link it to other threads.
 #pragma once
 
+#include <ftrace-c/followed.h>
+#include <ftrace-c/format.h>
+
 #include "base/map.h"
-#include "ftrace-c/followed.h"
-#include "ftrace-c/format.h"
 
 // A channel is known by a key, which both of its ends can work out. 0 is none.
 struct endpoint {

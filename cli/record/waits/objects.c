@@ -1,7 +1,5 @@
 #include "record/waits/objects.h"
 
-#include <string.h>
-
 struct object *objects_get(struct objects *objects, uint64_t key)
 {
     struct object *object = objects_find(objects, key);
@@ -34,13 +32,6 @@ void objects_fini(struct objects *objects)
     map_fini(&objects->by_key);
 }
 
-void object_wake(struct object *object, struct wake wake)
-{
-    if (object->last.thread != wake.thread || object->last.path != wake.path)
-        object->rival_ns = MIN(object->last.until_ns, wake.time_ns);
-    object->last = wake;
-}
-
 // Only readers share a lock, so any other holder's release has been missed.
 void object_take(struct object *object, struct holder holder)
 {
@@ -66,7 +57,8 @@ struct holder object_release(struct object *object, uint32_t thread, uint32_t to
         return (struct holder){0};
     }
     struct holder holder = holders[end - 1];
-    memmove(holders + end - 1, holders + end, (object->holders.count-- - end) * sizeof *holders);
+    for (object->holders.count--; end <= object->holders.count; end++)
+        holders[end - 1] = holders[end];
     return holder.toggle_count == toggle_count ? holder
                                                : (struct holder){.is_reader = holder.is_reader};
 }

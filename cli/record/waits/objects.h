@@ -54,7 +54,13 @@ struct object *objects_get(struct objects *objects, uint64_t key);
 void objects_sweep(struct objects *objects, uint64_t time_ns);
 void objects_fini(struct objects *objects);
 
-void object_wake(struct object *object, struct wake wake);
+static inline void object_wake(struct object *object, struct wake wake)
+{
+    if (object->last.thread != wake.thread || object->last.path != wake.path)
+        object->rival_ns = MIN(object->last.until_ns, wake.time_ns);
+    object->last = wake;
+}
+
 void object_take(struct object *object, struct holder holder);
 // Gives the holder that it was, whose thread is 0 if that is not known.
 struct holder object_release(struct object *object, uint32_t thread, uint32_t toggle_count);

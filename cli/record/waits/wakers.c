@@ -81,7 +81,8 @@ static struct wake wake_by(const struct waiter *waiter, uint32_t path)
     return (struct wake){waiter->info->id, path, waiter->time_ns, waiter->time_ns, 0};
 }
 
-static void give(struct waiter *waiter, struct object *object, uint64_t key, struct wake wake)
+static inline void give(struct waiter *waiter, struct object *object, uint64_t key,
+                        struct wake wake)
 {
     object_wake(object, waiter->last_wake = wake);
     waiter->last_key = key;
@@ -121,29 +122,41 @@ static struct object *acquire(struct waiter *waiter, uint64_t key, struct holder
     return object;
 }
 
-static void count_taken(struct joiner *joiner, const struct object *lock, uint64_t count)
+static void count_taken(struct joiner *joiner, const struct object *lock)
 {
     if (lock->origin && joiner->toggles_ns->count % 2 == 0)
-        joiner->names.origins.items[lock->origin].uncontended += count;
+        joiner->names.origins.items[lock->origin].uncontended++;
 }
 
-void wakers_count(struct waiter *waiter, uint64_t address, uint64_t count)
+static uint32_t path_at(struct waiter *waiter, uint32_t site, uint32_t hooked)
 {
-    count_taken(waiter->joiner, object_at(waiter, address), count);
+    return call_paths_add_caller(&waiter->joiner->paths, hooked ? hooked : waiter->root, site);
+}
+
+bool wakers_hold(struct waiter *waiter, uint64_t address, uint64_t end_ns, uint32_t site,
+                 uint32_t hooked)
+{
+    struct object *lock = objects_find(&waiter->process->objects, address);
+    if (!lock || lock->origin == ORIGIN_SHARED || lock->holders.count)
+        return false;
+    count_taken(waiter->joiner, lock);
+    give(waiter, lock, address,
+         lock->opening = (struct wake){waiter->info->id, path_at(waiter, site, hooked), end_ns,
+                                       end_ns, end_ns - waiter->time_ns});
+    return true;
 }
 
 void wakers_step(struct waiter *waiter, enum wait_step step, uint64_t address, uint32_t site,
                  uint32_t hooked)
 {
-    struct joiner *joiner = waiter->joiner;
-    uint32_t path = call_paths_add_caller(&joiner->paths, hooked ? hooked : waiter->root, site);
+    uint32_t path = path_at(waiter, site, hooked);
     if (step == STEP_RELEASED) {
         release(waiter, address, path);
         return;
     }
     const struct object *object = acquire(
         waiter, address, (struct holder){.path = path, .is_reader = step == STEP_READ_LOCKED});
-    count_taken(joiner, object, 1);
+    count_taken(waiter->joiner, object);
 }
 
 static uint32_t path_of(struct waiter *waiter, const struct report *report, uint32_t hooked)
@@ -250,6 +263,9 @@ struct open_wait *wakers_begin(struct waiter *waiter, const struct report *repor
         begin_in_memory(waiter, &wait, report);
     else if (report->has_descriptor)
         begin_on_descriptor(waiter, &wait, report);
+    else if (role == ROLE_JOIN && !report->object) // The kernel has cleared its id.
+        wait.object =
+            object_names_of_text(&waiter->joiner->names, WAIT_JOIN, "thread that had ended");
     else if (role == ROLE_JOIN)
         wait.key = channel_key(OF_THREAD, waiter->info->process, report->object);
     VEC_PUSH(&waiter->open, wait);

@@ -11,8 +11,10 @@
 // For the steps of a RAW_WAIT that need no report.
 void wakers_step(struct waiter *waiter, enum wait_step step, uint64_t address, uint32_t site,
                  uint32_t hooked);
-// A lock has been taken so many more times with no wait.
-void wakers_count(struct waiter *waiter, uint64_t address, uint64_t count);
+// A short cut for STEP_LOCKED and then, at `end_ns` and `site`, STEP_RELEASED. False, with nothing
+// done, unless the lock is known to be free.
+bool wakers_hold(struct waiter *waiter, uint64_t address, uint64_t end_ns, uint32_t site,
+                 uint32_t hooked);
 // For any report but a begin or an end.
 void wakers_take(struct waiter *waiter, const struct report *report, uint32_t hooked);
 

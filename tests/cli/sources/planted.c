@@ -431,6 +431,22 @@ OWN void give_up(void)
     CHECK(pthread_mutex_timedlock(&right, &soon) == ETIMEDOUT);
 }
 
+OWN void *come_and_go(void *unused)
+{
+    tids[1] = gettid();
+    stage++;
+    return unused;
+}
+
+OWN void join_late(void)
+{
+    pthread_t thread = start(come_and_go);
+    await_stage(3);
+    while (tgkill(getpid(), tids[1], 0) == 0)
+        sched_yield();
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
 OWN void oddly(void)
 {
     pthread_t thread = start(cancelled);
@@ -448,6 +464,7 @@ OWN void oddly(void)
     give_up();
     CHECK(read(0, (char *)(long)stage, 1) <= 0 && poll((struct pollfd *)(long)stage, 1, 0) == -1 &&
           errno == EFAULT);
+    join_late();
 }
 
 // No followed call shows this one.
