@@ -416,7 +416,7 @@ class Invented(Waits):
             rng = random.Random(seed)
             holders = {thread: rng.randint(1, 9) for thread in rng.sample(range(1, 10), 7)}
             self.fake(" ".join(f"@{thread} >f 10" + (f" w!0:m:5:{holders[thread]}:g"
-                                                      if thread in holders else "")
+                                                     if thread in holders else "")
                                for thread in range(1, 10)))
             cycles = set()
             for thread in holders:
