@@ -104,12 +104,13 @@ static void find_busiest(const struct job *job, struct link *link)
 {
     const chunk_vec *chunks = &job->query->trace->threads.items[job->thread].chunks;
     struct query_options options = {0};
+    _Atomic bool found = false;
     struct query part = {.trace = job->query->trace,
                          .functions = job->query->functions,
                          .options = &options,
                          .from_ns = job->stretches.items->from_ns,
                          .to_ns = VEC_LAST(&job->stretches).to_ns,
-                         .found = &(_Atomic bool){0}};
+                         .found = &found};
     struct chunk_range range = {
         .thread = job->thread,
         .first = PARTITION_POINT(i, 0, chunks->count, chunks->items[i].info.end_ns < part.from_ns),
@@ -184,9 +185,10 @@ void wait_chain_follow(const struct query *query, uint32_t thread, uint64_t from
     while (next.count && chain->count < MOST_LINKS) {
         AUTO(job_fini) struct job job = {.query = query, .thread = thread};
         VEC_SORT(&next, compare_stretches, NULL);
-        VEC_EACH(it, &next) // A signal handler's wait lies inside another.
-            if (!job.stretches.count || it->from_ns >= VEC_LAST(&job.stretches).to_ns)
-                VEC_PUSH(&job.stretches, *it);
+        VEC_PUSH(&job.stretches, next.items[0]);
+        for (size_t i = 1; i < next.count; i++) // A signal handler's wait lies inside another.
+            if (next.items[i].from_ns >= VEC_LAST(&job.stretches).to_ns)
+                VEC_PUSH(&job.stretches, next.items[i]);
         read_waits(&job);
         struct link link = choose(&job, !chain->count);
         if (link.sum.kind == WAIT_LIFE && !chain->count)

@@ -20,15 +20,16 @@ static void job_fini(struct job *job)
 static void join_objects(struct job *job)
 {
     AUTO(intern_fini) struct intern names = {0};
-    AUTO(vec_fini) id_vec firsts = {0};
+    AUTO_FREE uint32_t *firsts = NEW_ARRAY(uint32_t, job->query->trace->objects.count);
+    uint32_t count = 0;
     VEC_RESIZE(&job->uncontended, job->query->trace->objects.count);
     VEC_EACH(object, &job->query->trace->objects) {
         AUTO_FREE char *key = string_format("%c%s", 'a' + (int)object->kind, object->name);
         uint32_t number = intern_add(&names, key);
-        if (number == firsts.count)
-            VEC_PUSH(&firsts, job->same_objects.count);
-        VEC_PUSH(&job->same_objects, firsts.items[number]);
-        job->uncontended.items[firsts.items[number]] += object->uncontended;
+        if (number == count)
+            firsts[count++] = job->same_objects.count;
+        VEC_PUSH(&job->same_objects, firsts[number]);
+        job->uncontended.items[firsts[number]] += object->uncontended;
         job->table->uncontended += object->uncontended;
     }
 }

@@ -29,6 +29,7 @@ static uint64_t address_of(Dwarf_Die *variable)
                : 0;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): to DEEPEST
 static void read_scope(struct variables *variables, Dwarf_Die *scope, int depth)
 {
     DIE_EACH_CHILD(child, scope)

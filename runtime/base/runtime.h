@@ -74,3 +74,15 @@ static inline char *text_put(char *to, const char *text)
     copy_bytes(to, text, size + 1);
     return to + size;
 }
+
+// Likewise for a number, in decimal.
+static inline char *text_put_number(char *to, unsigned number)
+{
+    size_t digits = 1;
+    for (unsigned rest = number; rest >= 10; rest /= 10)
+        digits++;
+    for (size_t i = digits; i--; number /= 10)
+        to[i] = (char)('0' + number % 10);
+    to[digits] = 0;
+    return to + digits;
+}

@@ -96,22 +96,13 @@ static int start_at(const struct launch *launch, char *const *environment, bool 
     return errno;
 }
 
-static char *put_number(char *to, unsigned number)
-{
-    size_t digits = 1;
-    for (unsigned rest = number; rest >= 10; rest /= 10)
-        digits++;
-    for (size_t i = digits; i--; number /= 10)
-        to[i] = (char)('0' + number % 10);
-    return to + digits;
-}
-
 static int exec_at(const struct at_call *call, char *const *environment)
 {
     static const char directory[] = "/proc/self/fd/";
     const char *name = call->name ? call->name : "";
     char path[sizeof directory + sizeof "4294967295/" + text_size(name)];
-    text_put(text_put(put_number(text_put(path, directory), call->fd), *name ? "/" : ""), name);
+    text_put(text_put(text_put_number(text_put(path, directory), call->fd), *name ? "/" : ""),
+             name);
     errno = launch_run(&(struct launch){.path = *name == '/' || call->fd == AT_FDCWD ? name : path,
                                         .replaces_process = true,
                                         .environment = environment,

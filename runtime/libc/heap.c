@@ -152,6 +152,7 @@ EXPORT void *mremap(void *start, size_t old_size, size_t size, int flags, ...)
 {
     va_list list;
     va_start(list, flags);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): wrong for a file that is built twice
     void *wanted = flags & MREMAP_FIXED ? va_arg(list, void *) : NULL;
     va_end(list);
     void *block = REAL(mremap)(start, old_size, size, flags, wanted);

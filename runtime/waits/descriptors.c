@@ -16,11 +16,7 @@ static _Atomic uint64_t epoll_entries[1 << EPOLL_BITS];
 static void describe_path(struct report *report, int fd)
 {
     char link[sizeof "/proc/thread-self/fd/2147483647"];
-    char *end = text_put(link, "/proc/thread-self/fd/") + 1;
-    for (int rest = fd / 10; rest; rest /= 10)
-        end++;
-    for (*end = 0; end[-1] != '/' || !*end; fd /= 10)
-        *--end = (char)('0' + fd % 10);
+    text_put_number(text_put(link, "/proc/thread-self/fd/"), fd);
     long size = SYS(readlinkat, AT_FDCWD, link, report->text, sizeof report->text);
     report->text_bytes = size > 0 ? size : 0;
 }

@@ -17,8 +17,9 @@ struct naming {
 static const char *name_of(const struct naming *naming, uint32_t node)
 {
     uint32_t row = naming->tree->nodes.items[node].row;
-    if (row != TREE_FOLDED_ROW && row >= naming->rows->examples.count)
-        return naming->labels->strings.items[row - naming->rows->examples.count];
+    size_t label = row - naming->rows->examples.count; // It wraps round for a function.
+    if (label < naming->labels->strings.count)
+        return naming->labels->strings.items[label];
     return row == TREE_FOLDED_ROW ? TREE_FOLDED_NAME
                                   : naming->query->names[naming->rows->examples.items[row]].text;
 }

@@ -231,7 +231,7 @@ OWN void save(const char *path, size_t size)
 
 OWN void print(void)
 {
-    FILE *file = fopen("printed", "w");
+    FILE *file = fdopen(fcntl(creat("printed", 0600), F_DUPFD, 123), "w"); // Of several digits.
     for (int i = 0; i < 10000; i++)
         CHECK(fwrite("0123456789", 10, 1, file) == 1);
     CHECK(fflush(file) == 0 && fclose(file) == 0);
