@@ -1,5 +1,7 @@
 # valgrind 3.19 gives up on a program if one of its libraries has clang's DWARF 5.
 add_compile_options(-gdwarf-4)
+# Stacks are unwound through the runtime, and clang gives freestanding code no tables for that.
+add_compile_options(-fasynchronous-unwind-tables)
 include(arch/${FTRACE_ARCH}/flags.cmake)
 include_directories(arch arch/${FTRACE_ARCH})
 

@@ -225,8 +225,7 @@ uint64_t sampling_read_sample(const struct perf_event_header *record, struct sta
 
     // Each part of the chain starts with its context and the instruction.
     const uint64_t *end = word + 1 + *word;
-    sample->kernel_chain = ++word + 1;
-    sample->kernel_chain_count = 0;
+    *sample = (struct stack_sample){.kernel_chain = ++word + 1};
     if (word < end && *word == PERF_CONTEXT_KERNEL)
         for (word++; word < end && *word < PERF_CONTEXT_MAX; word++)
             sample->kernel_chain_count++;

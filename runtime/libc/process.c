@@ -25,8 +25,9 @@ static void watch_forks(void)
         memory_watch_forks();
 }
 
-// The session is mapped now, before the program can give up the rights to reach it.
-__attribute__((constructor)) static void process_starts(void)
+// The session is mapped now, before the program can give up the rights to reach it. This comes
+// before the runtime's other constructors.
+__attribute__((constructor(101))) static void process_starts(void)
 {
     bool has_joined = joins_at_once();
     environment_restore(environ);

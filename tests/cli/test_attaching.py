@@ -319,7 +319,7 @@ class Surroundings(Attaching):
         self.make()
         for name in ("ftrace-c", "libftrace-c.so", "libftrace-c-audit.so"):
             shutil.copy(BUILD / name, self.dir)
-        shutil.copytree(BUILD / "heap", self.dir / "heap")
+        shutil.copytree(BUILD / "whole", self.dir / "whole")
         self.serve()
         self.assert_refused("another user's.*as root", ["./ftrace-c"], user=NOBODY)
         self.serve("0", "busy", user=NOBODY)

@@ -67,5 +67,5 @@ class Runtime(Case):
 
     def test_every_library_suits_branch_protection(self):
         features = {"x86_64": "IBT, SHSTK", "aarch64": "feature: BTI"}[MACHINE]
-        for library in [*BUILD.glob("libftrace-c*.so"), BUILD / "heap/libftrace-c.so"]:
+        for library in [*BUILD.glob("libftrace-c*.so"), *BUILD.glob("[hw]*/libftrace-c.so")]:
             self.assertIn(features, self.run_command("readelf", "-n", library).stdout, library)
