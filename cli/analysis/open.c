@@ -5,9 +5,6 @@
 #include "query/parallel.h"
 #include "trace/value_format.h"
 
-// Of one function. The values that come later are one row together.
-enum { BY_ARG_VALUE_LIMIT = 10000 };
-
 // The functions that `by_arg` adds, in the order of their ids.
 struct survey {
     struct query *query;
@@ -15,15 +12,20 @@ struct survey {
     string_vec suffixes;
 };
 
-static char *describe(const struct query *query, uint32_t function, const byte_vec *bytes)
+static char *describe(const struct query *query, uint32_t function, const struct payload *payload)
 {
     const parameter_vec *all = parameters_of(&query->parameters, function);
     AUTO(strings_fini) string_vec parts = {0};
     VEC_EACH(index, &query->by_arg.functions.items[function].parameters) {
         const struct parameter_record *it = &all->items[*index];
         AUTO_FREE char *name = text_printable(*it->name ? it->name : it->alias);
+        const byte_vec *bytes = !it->is_result     ? &payload->bytes
+                                : payload->outcome ? &payload->outcome->bytes
+                                                   : &(byte_vec){0};
         AUTO_FREE char *value =
-            format_datum(it, datum_of(all, it, bytes), query->names, query->functions.count);
+            it->is_result && payload->outcome && payload->outcome->is_other
+                ? string_copy("others")
+                : format_datum(it, datum_of(all, it, bytes), query->names, query->functions.count);
         strings_add(&parts, "%s=%s", name, value);
     }
     return strings_join(&parts, ", ");
@@ -45,8 +47,8 @@ static void survey_thread(void *context, UNUSED size_t worker, struct walker *wa
         VEC_PUSH(&survey->originals, event->function);
         if (function->value_count++ < BY_ARG_VALUE_LIMIT) {
             map_put(&by_arg->by_key, key, id);
-            VEC_PUSH(&survey->suffixes, describe(query, event->function,
-                                                 &payloads_at(payloads, event->payload)->bytes));
+            VEC_PUSH(&survey->suffixes,
+                     describe(query, event->function, payloads_at(payloads, event->payload)));
             continue;
         }
         function->rest = id;
@@ -83,12 +85,17 @@ static void survey_fini(struct survey *survey)
     strings_fini(&survey->suffixes);
 }
 
-static struct error *add_functions_by_arg(struct query *query)
+static struct error *choose_all(struct query *query)
 {
     query->by_arg.parameters = &query->parameters;
     VEC_RESIZE(&query->by_arg.functions, query->functions.count);
     VEC_EACH(text, &query->options->by_arg)
         TRY(error_within(choose(&query->by_arg, query, *text), "{by_arg} '%.80s'", *text));
+    return NULL;
+}
+
+static void add_functions_by_arg(struct query *query)
+{
     AUTO(survey_fini) struct survey survey = {.query = query};
     parallel_walk(query, WALK_IN_TURN, survey_thread, &survey);
 
@@ -106,7 +113,6 @@ static struct error *add_functions_by_arg(struct query *query)
         VEC_PUSH(&query->functions, query->functions.items[original]);
         name_init_variant(&query->names[id], &query->names[original], survey.suffixes.items[i]);
     }
-    return NULL;
 }
 
 struct error *query_open(struct trace *trace, const struct query_options *options,
@@ -116,9 +122,16 @@ struct error *query_open(struct trace *trace, const struct query_options *option
     if (options->add_names)
         options->add_names(trace);
     TRY(query_new(trace, options, &query));
+    if (options->by_arg.count)
+        TRY(choose_all(query));
+    if (query_goes_by_values(query))
+        outcomes_find(&query->outcomes, trace, &query->ranges, &query->rules, &query->by_arg);
+    if (query->outcomes.has_others)
+        query_warn(query, "{by_arg} tells apart only the first %s results",
+                   text_count(BY_ARG_VALUE_LIMIT).text);
     counted_arcs_select(query);
     if (options->by_arg.count)
-        TRY(add_functions_by_arg(query));
+        add_functions_by_arg(query);
     *out = TAKE(query);
     return NULL;
 }

@@ -131,6 +131,16 @@ char *demangle_strip_templates(const char *name)
     return replace_templates(name, 0, "");
 }
 
+char *demangle_drop_tags(const char *name)
+{
+    byte_vec result = {0};
+    for (const char *tag; (tag = strstr(name, "[abi:")) && strchr(tag, ']');
+         name = strchr(tag, ']') + 1)
+        bytes_append(&result, name, tag - name);
+    bytes_append(&result, name, strlen(name));
+    return bytes_take_string(&result);
+}
+
 // Rust's "<T as Trait>::f" would have nothing left.
 char *demangle_abridge_below(const char *name, size_t levels)
 {

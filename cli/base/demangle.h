@@ -16,6 +16,8 @@ char *demangle(const char *symbol, enum demangle_mode mode);
 // A simple name without its template arguments and ABI tags: ns::Class::method.
 char *demangle_strip_templates(const char *name);
 
+// The same with its template arguments.
+char *demangle_drop_tags(const char *name);
 // A symbol without the suffixes of a clone that stands in for it, such as ".isra.0". A piece that
 // was split off keeps its ".part" or ".cold".
 char *demangle_strip_clone(const char *symbol);

@@ -33,6 +33,8 @@ struct error *condition_init(struct condition *condition, const char *text)
 {
     for (const char *at = text; (at = strchr(at, '@')); at++) {
         size_t size = strcspn(at + 1, "@=!<>~ ");
+        while (size && at[size] == '-' && at[size + 1] == '>')
+            size += 1 + strcspn(at + size + 2, "@=!<>~ ");
         const char *sign = at + 1 + size + strspn(at + 1 + size, " ");
         for (const struct comparison *it = comparisons; it < comparisons + COUNT_OF(comparisons);
              it++) {
@@ -42,8 +44,7 @@ struct error *condition_init(struct condition *condition, const char *text)
                                             .parameter = string_slice(at + 1, size),
                                             .accepted = it->accepted};
             read_operand(condition, sign + strlen(it->sign));
-            if (strcmp(condition->parameter, "retval") == 0)
-                return error_new("a call is chosen as it begins, so only arguments can be tested");
+
             return NULL;
         }
     }
@@ -94,9 +95,11 @@ static unsigned compare(const struct condition *condition, const struct paramete
 }
 
 bool condition_holds(const struct condition *condition, const parameter_vec *parameters,
-                     const byte_vec *bytes)
+                     bool of_result, const byte_vec *bytes)
 {
     const struct parameter_record *parameter = parameters_find(parameters, condition->parameter);
+    if (parameter && !parameter->is_result == of_result)
+        return true;
     return parameter && bytes &&
            compare(condition, parameter, datum_of(parameters, parameter, bytes)) &
                condition->accepted;

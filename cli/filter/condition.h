@@ -1,4 +1,4 @@
-// A test of one argument, as --where gives it: FUNC@arg1>100.
+// A test of one value of a call, as --where gives it: FUNC@arg1>100.
 #pragma once
 
 #include "base/error.h"
@@ -16,6 +16,7 @@ struct condition {
 struct error *condition_init(struct condition *condition, const char *text);
 void condition_fini(struct condition *condition);
 
-// False if the argument is not known. `bytes` is NULL if none is.
+// `bytes` has the values of one side of a call, or is NULL. False if the value is not known, and
+// true if it is of the other side.
 bool condition_holds(const struct condition *condition, const parameter_vec *parameters,
-                     const byte_vec *bytes);
+                     bool of_result, const byte_vec *bytes);

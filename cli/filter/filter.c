@@ -34,15 +34,15 @@ static void keep_open_calls(struct filter *filter, const struct filter_rules *ru
 }
 
 static bool meets_conditions(const struct filter_rules *rules, const struct payloads *payloads,
-                             const struct event *event, uint64_t conditions)
+                             const struct event *event)
 {
-    const byte_vec *bytes =
-        event_values(event) ? &payloads_at(payloads, event->payload)->bytes : NULL;
-    for (; conditions; conditions &= conditions - 1)
-        if (!condition_holds(&rules->triggers.conditions.items[__builtin_ctzll(conditions)],
-                             parameters_of(rules->parameters, event->function), bytes))
-            return false;
-    return true;
+    const struct payload *payload =
+        event_values(event) ? payloads_at(payloads, event->payload) : NULL;
+    return filter_conditions_hold(rules, event->function, false,
+                                  payload ? &payload->bytes : NULL) &&
+           (payload && payload->outcome
+                ? payload->outcome->passes
+                : filter_conditions_hold(rules, event->function, true, NULL));
 }
 
 static void open_call(struct filter *filter, const struct filter_rules *rules,
@@ -50,7 +50,7 @@ static void open_call(struct filter *filter, const struct filter_rules *rules,
 {
     const struct trigger *trigger = filter_trigger(rules, event->function);
     unsigned action = rules->actions.items[event->function];
-    if (!meets_conditions(rules, payloads, event, trigger->conditions))
+    if (trigger->conditions && !meets_conditions(rules, payloads, event))
         action = (action & ~ACTION_INCLUDE) | ACTION_HIDE;
     struct filter_frame frame = filter->frames.count
                                     ? VEC_LAST(&filter->frames)

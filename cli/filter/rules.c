@@ -72,3 +72,13 @@ void filter_rules_warnings(const struct filter_rules *rules, string_vec *sentenc
     VEC_EACH(rule, &rules->triggers.rules)
         selector_warnings(rule->selector, sentences);
 }
+
+bool filter_conditions_hold(const struct filter_rules *rules, uint32_t function, bool of_result,
+                            const byte_vec *bytes)
+{
+    for (uint64_t left = filter_trigger(rules, function)->conditions; left; left &= left - 1)
+        if (!condition_holds(&rules->triggers.conditions.items[__builtin_ctzll(left)],
+                             parameters_of(rules->parameters, function), of_result, bytes))
+            return false;
+    return true;
+}

@@ -38,6 +38,10 @@ static inline const struct trigger *filter_trigger(const struct filter_rules *ru
                                                      : &none;
 }
 
+// Whether a call passes those tests of --where that are about one side, whose values `bytes` has.
+bool filter_conditions_hold(const struct filter_rules *rules, uint32_t function, bool of_result,
+                            const byte_vec *bytes);
+
 // Whether a call's fate can depend on what happens after it is entered.
 static inline bool filter_looks_ahead(const struct filter_rules *rules)
 {

@@ -35,8 +35,7 @@ static struct error *choose_functions(struct query *query, const struct filter_o
 struct error *query_require_argument(const struct query *query, const bool *chosen,
                                      const char *pattern, const char *name)
 {
-    if (strncmp(name, "retval", strlen("retval")) == 0 && strchr(".", name[strlen("retval")]))
-        return error_new("calls are told apart as they begin, so only arguments can be used");
+    bool is_result = path_after(name + strspn(name, "*"), "retval") || strcmp(name, "errno") == 0;
     AUTO(strings_fini) string_vec others = {0};
     bool was_wanted = false;
     for (size_t id = 0; id < query->functions.count; id++) {
@@ -46,13 +45,17 @@ struct error *query_require_argument(const struct query *query, const bool *chos
             return NULL;
         for (size_t i = others.count ? parameters->count : 0; i < parameters->count; i++) {
             const struct parameter_record *it = &parameters->items[i];
-            if (!it->is_result && (*it->name || *it->alias))
+            if (!it->is_result != is_result && (*it->name || *it->alias))
                 VEC_PUSH(&others, string_copy(*it->name ? it->name : it->alias));
         }
     }
     AUTO_FREE char *list = strings_join(&others, ", ");
     if (others.count)
-        return error_new("'%s' is not among the arguments in the trace, which are %s", name, list);
+        return error_new("'%s' is not among the %s in the trace, which are %s", name,
+                         is_result ? "results" : "arguments", list);
+    if (is_result)
+        return error_new("the trace has no results of '%s'; record it with {results} '%s'", pattern,
+                         pattern);
     if (was_wanted)
         return error_new(
             "no arguments of '%s' could be recorded: it takes none, or 'ftrace-c info' says why",
@@ -256,6 +259,7 @@ void query_free(struct query *query)
     filter_rules_fini(&query->rules);
     forks_fini(&query->forks);
     by_arg_fini(&query->by_arg);
+    outcomes_fini(&query->outcomes);
     free(query->threads);
     free(query->wait_paths);
     vec_fini(&query->ranges);

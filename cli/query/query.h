@@ -5,6 +5,7 @@
 #include "query/by_arg.h"
 #include "query/forks.h"
 #include "query/metrics.h"
+#include "query/outcomes.h"
 #include "query/wait_paths.h"
 #include "trace/decoder.h"
 #include "trace/names.h"
@@ -50,6 +51,7 @@ struct query {
     struct wait_path *wait_paths; // By path.
     struct forks forks;
     struct by_arg by_arg;
+    struct outcomes outcomes;
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
@@ -63,7 +65,8 @@ struct query {
     string_vec warnings;            // About the options and the view, not the trace.
 };
 
-// The part of query_open() that walks no thread. It leaves `counted_arcs` and `by_arg` empty.
+// The part of query_open() that walks no thread. It leaves `counted_arcs`, `by_arg` and `outcomes`
+// empty.
 struct error *query_new(struct trace *trace, const struct query_options *options,
                         struct query **out);
 void query_free(struct query *query);

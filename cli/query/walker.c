@@ -63,12 +63,16 @@ static void note_callers(struct payloads *payloads, struct event *event)
                  payloads->open.items[payloads->open.count - i].function);
 }
 
-static void follow_values(struct payloads *payloads, const struct filter_rules *rules,
-                          event_vec *events)
+static void follow_values(struct walker *walker, event_vec *events)
 {
+    const struct query *query = walker->query;
+    struct payloads *payloads = &walker->decoder.payloads;
     VEC_EACH(event, events) {
-        if (event->kind == EVENT_ENTER && filter_trigger(rules, event->function)->has_backtrace)
+        if (event->kind == EVENT_ENTER &&
+            filter_trigger(&query->rules, event->function)->has_backtrace)
             note_callers(payloads, event);
+        outcomes_attach(&query->outcomes, walker->decoder.range.thread, &walker->outcome_count,
+                        payloads, event);
         payloads_follow(payloads, event);
     }
 }
@@ -84,7 +88,7 @@ const event_vec *walker_read(struct walker *walker)
     if (walker->copies.count)
         forks_rename(&query->forks, &walker->copies, &walker->events[at]);
     if (query_has_values(query))
-        follow_values(payloads, &query->rules, &walker->events[at]);
+        follow_values(walker, &walker->events[at]);
     if (query_has_range(query)) {
         time_range_apply(&walker->clip, &walker->events[at], &walker->events[!at]);
         at = !at;

@@ -31,6 +31,7 @@ struct walker {
     const struct query *query;
     struct decoder decoder;
     struct copies_due copies;
+    size_t outcome_count;
     struct time_range clip;
     struct filter filter;
     struct counter_deltas deltas; // Has the counts of the call that closed last.

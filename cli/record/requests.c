@@ -47,7 +47,7 @@ static struct reply answer_on_code(struct code *code, struct process *process,
     }
     struct code_module *module = code_map_module(code_map, process->pid, &mapping);
     if (request->kind == REQUEST_MODULE && process->context.drain->config->has_values)
-        maps_map(&process->state.maps, mapping);
+        maps_read(&process->state.maps, process->maps_fd);
     free(TAKE(mapping.path));
     if (request->kind == REQUEST_MODULE && process->pidfd >= 0)
         switcher_update_module(&code->switcher, process->pid, module, &mapping);

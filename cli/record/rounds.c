@@ -32,7 +32,7 @@ void rounds_drain(struct rounds *rounds, struct pipeline_context context)
 {
     static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     if (rounds->busy.count > 1 && rounds->workers.limit > 1 &&
-        !context.drain->code->fetch_lists.names_functions) {
+        !context.drain->code->fetch_lists.names_addresses) {
         context.store->writer.lock = &lock;
         workers_run(&rounds->workers, rounds->busy.count, drain_busy, rounds->busy.items);
         context.store->writer.lock = NULL;

@@ -150,7 +150,8 @@ bool binary_is_in_plt(const struct binary *binary, uint64_t address)
     return false;
 }
 
-struct symbol binary_section(const struct binary *binary, const char *name)
+// Zeroed if there is none.
+static GElf_Shdr section_header(const struct binary *binary, const char *name)
 {
     size_t names = 0;
     elf_getshdrstrndx(binary->elf, &names);
@@ -159,9 +160,20 @@ struct symbol binary_section(const struct binary *binary, const char *name)
         const char *own =
             gelf_getshdr(section, &header) ? elf_strptr(binary->elf, names, header.sh_name) : NULL;
         if (own && strcmp(own, name) == 0)
-            return (struct symbol){header.sh_addr, header.sh_size, .name = own};
+            return header;
     }
-    return (struct symbol){0};
+    return (GElf_Shdr){0};
+}
+
+struct symbol binary_section(const struct binary *binary, const char *name)
+{
+    GElf_Shdr header = section_header(binary, name);
+    return (struct symbol){header.sh_addr, header.sh_size, .name = header.sh_name ? name : NULL};
+}
+
+uint64_t binary_section_alignment(const struct binary *binary, const char *name)
+{
+    return section_header(binary, name).sh_addralign;
 }
 
 uint64_t binary_segment_address(const struct binary *binary, uint32_t type)

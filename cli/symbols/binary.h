@@ -62,6 +62,7 @@ bool binary_is_in_plt(const struct binary *binary, uint64_t address);
 
 // Its size is 0 if there is none.
 struct symbol binary_section(const struct binary *binary, const char *name);
+uint64_t binary_section_alignment(const struct binary *binary, const char *name);
 // The address of the first segment of a type, or 0.
 uint64_t binary_segment_address(const struct binary *binary, uint32_t type);
 

@@ -72,19 +72,51 @@ bool class_is_string(Dwarf_Die *type)
            strcmp(die_text(&scopes[1], DW_AT_name), "__cxx11") == 0;
 }
 
-bool class_is_string_view(Dwarf_Die *type, uint64_t *text_offset, uint64_t *length_offset)
+// Without what styles put round the name of a member.
+static bool is_called(Dwarf_Die *member, const char *const *names)
 {
-    if (!is_named(type, "basic_string_view<char,"))
-        return false;
+    const char *name = die_text(member, DW_AT_name);
+    name += text_prefix_size(name, (const char *const[]){"_M_", "m_", "__", "_", NULL});
+    size_t size = strlen(name);
+    while (size && name[size - 1] == '_')
+        size--;
+    while (*names && (strlen(*names) != size || strncasecmp(*names, name, size) != 0))
+        names++;
+    return *names;
+}
+
+// A member called `name` beside a `size` is more likely to end with a NUL.
+bool class_is_string_view(Dwarf_Die *type, struct view_layout *view)
+{
+    static const char *const texts[] = {"data", "data_ptr", "ptr", "p",     "str",   "s",
+                                        "text", "chars",    "buf", "begin", "start", NULL};
+    static const char *const lengths[] = {"len", "length", "size", "n", "count", NULL};
     size_t count = 0;
+    bool has_text = false;
+    *view = (struct view_layout){0};
     DIE_EACH_CHILD(member, type)
     {
         Dwarf_Die inner;
-        if (!dwarf_hasattr(&member, DW_AT_data_member_location) || !die_type(&member, &inner))
+        uint64_t offset = die_number(&member, DW_AT_data_member_location, UINT64_MAX);
+        count += offset != UINT64_MAX || die_has(&member, DW_AT_bit_size);
+        if (offset == UINT64_MAX || die_has(&member, DW_AT_bit_size) || !die_type(&member, &inner))
             continue;
-        *(dwarf_tag(&inner) == DW_TAG_pointer_type ? text_offset : length_offset) =
-            die_number(&member, DW_AT_data_member_location, 0);
-        count++;
+        uint64_t encoding = die_number(&inner, DW_AT_encoding, 0);
+        if ((encoding == DW_ATE_signed || encoding == DW_ATE_unsigned) &&
+            is_called(&member, lengths)) {
+            view->length_offset = offset;
+            view->length_bytes = die_number(&inner, DW_AT_byte_size, 0);
+        } else if (dwarf_tag(&inner) == DW_TAG_pointer_type && is_called(&member, texts)) {
+            view->text_offset = offset;
+            has_text = strcmp(die_text(type, DW_AT_name), "&str") == 0 ||
+                       (die_type(&inner, &inner) && type_is_character(&inner));
+        }
     }
-    return count == 2;
+    return count == 2 && has_text && view->length_bytes - 1 < sizeof(uint64_t);
+}
+
+bool type_is_character(Dwarf_Die *type)
+{
+    return dwarf_tag(type) == DW_TAG_base_type && dwarf_bytesize(type) == 1 &&
+           strstr(die_text(type, DW_AT_name), "char");
 }

@@ -57,3 +57,9 @@ static inline bool die_constant(Dwarf_Die *die, uint64_t *bits)
         *bits |= (uint64_t)block.data[i] << 8 * i;
     return block.length <= sizeof *bits;
 }
+
+static inline bool die_is_class(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}

@@ -42,3 +42,18 @@ branch_vec instructions_through(const struct binary *binary, const symbol_vec *s
 // A function may move or spoil an argument before it calls its hook. Changes the fetch of a
 // register at the entry into one that works there. Gives how many low bytes are intact, or 0.
 unsigned instructions_follow(const struct binary *binary, uint64_t address, struct fetch *fetch);
+
+// What an instruction does to an integer register. Registers have their DWARF numbers.
+struct move {
+    enum { MOVE_SPOIL, MOVE_COPY, MOVE_STORE, MOVE_LOAD } kind;
+    unsigned target; // The one that is stored, for MOVE_STORE.
+    unsigned source; // Or that which the address counts from.
+    int64_t offset;
+    unsigned size_bytes;
+};
+
+typedef VEC(struct move) move_vec;
+
+// Those of the instructions from an address up to the first branch. Keeping the lowest bit of a
+// register, as for a bool, is a copy of one byte.
+move_vec instructions_moves(const struct binary *binary, uint64_t address);

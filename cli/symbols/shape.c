@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "symbols/classes.h"
+#include "symbols/signature.h"
 
 enum {
     WORD_BITS = 64,
@@ -47,7 +48,7 @@ static struct scalar *show(struct flattening *it, struct part part, enum value_f
                                       .words = own_words},
                             .offset_bits = part.offset_bits,
                             .size_bits = size_bits,
-                            .text_fetch = FETCH_STRING};
+                            .text_kind = TEXT_C_STRING};
     record_unshare(RECORD_PARAMETER, &scalar.shown);
     VEC_PUSH(&it->shape->scalars, scalar);
     return &VEC_LAST(&it->shape->scalars);
@@ -188,24 +189,23 @@ static void add_pointer(struct flattening *it, Dwarf_Die *type, struct part part
     bool is_object = tag && class_is_string(&target);
     bool is_text = tag == DW_TAG_base_type && dwarf_tag(type) == DW_TAG_pointer_type &&
                    integer_form(&target) == FORM_CHAR;
-    enum value_form form = tag == DW_TAG_subroutine_type ? FORM_FUNCTION : FORM_POINTER;
+    enum value_form form = tag == DW_TAG_subroutine_type ? FORM_FUNCTION : FORM_ADDRESS;
     struct scalar *scalar =
         show(it, part, is_object || is_text ? FORM_STRING : form, WORD_BITS, NULL);
+    if (scalar && tag)
+        scalar->target_bytes = MIN(size_of(&target), UINT32_MAX);
     if (scalar && is_object)
-        scalar->text_fetch = FETCH_STRING_OBJECT;
+        scalar->text_kind = TEXT_OBJECT;
 }
 
-static struct part part_of_member(Dwarf_Die *member, struct part whole)
+uint64_t shape_member_offset_bits(Dwarf_Die *member)
 {
-    struct part part = {.path = NULL,
-                        .offset_bits = whole.offset_bits +
-                                       8 * die_number(member, DW_AT_data_member_location, 0),
-                        .field_bits = die_number(member, DW_AT_bit_size, 0)};
-    part.offset_bits += die_number(member, DW_AT_data_bit_offset, 0);
+    uint64_t bits = 8 * die_number(member, DW_AT_data_member_location, 0) +
+                    die_number(member, DW_AT_data_bit_offset, 0);
     if (die_has(member, DW_AT_bit_offset)) // The older form counts from the high end.
-        part.offset_bits += 8 * die_number(member, DW_AT_byte_size, 0) -
-                            die_number(member, DW_AT_bit_offset, 0) - part.field_bits;
-    return part;
+        bits += 8 * die_number(member, DW_AT_byte_size, 0) -
+                die_number(member, DW_AT_bit_offset, 0) - die_number(member, DW_AT_bit_size, 0);
+    return bits;
 }
 
 // NOLINTBEGIN(misc-no-recursion): to MOST_LEVELS
@@ -226,8 +226,8 @@ static void add_members(struct flattening *it, Dwarf_Die *type, struct part whol
         AUTO_FREE char *path = string_format("%s%s%s", whole.path, *name ? "." : "", name);
         AUTO_FREE char *lead = string_format("%s%s%s", it->shape->scalars.count > count ? ", " : "",
                                              name, *name ? " = " : "");
-        struct part part = part_of_member(&member, whole);
-        part.path = path;
+        struct part part = {path, whole.offset_bits + shape_member_offset_bits(&member),
+                            die_number(&member, DW_AT_bit_size, 0)};
         open_braces(it, lead);
         it->shape->alignment = MAX(it->shape->alignment, die_number(&member, DW_AT_alignment, 0));
         add_part(it, &inner, part);
@@ -238,9 +238,8 @@ static void add_members(struct flattening *it, Dwarf_Die *type, struct part whol
 
 static void add_class(struct flattening *it, Dwarf_Die *type, struct part part)
 {
-    uint64_t text_offset = 0;
-    uint64_t length_offset = 0;
-    bool is_view = class_is_string_view(type, &text_offset, &length_offset);
+    struct view_layout view = {0};
+    bool is_view = class_is_string_view(type, &view);
     it->shape->by_reference |= class_is_string(type) || class_is_passed_by_reference(type);
     it->shape->is_unknown |= die_has(type, DW_AT_declaration);
     uint64_t *alignment = it->level == 1 ? &it->shape->own_alignment : &it->shape->alignment;
@@ -250,11 +249,12 @@ static void add_class(struct flattening *it, Dwarf_Die *type, struct part part)
     it->hidden_levels += is_view;
     add_members(it, type, part);
     it->hidden_levels -= is_view;
-    struct part text = {part.path, .offset_bits = part.offset_bits + 8 * text_offset};
+    struct part text = {part.path, .offset_bits = part.offset_bits + 8 * view.text_offset};
     struct scalar *scalar = is_view ? show(it, text, FORM_STRING, WORD_BITS, NULL) : NULL;
     if (scalar) {
-        scalar->text_fetch = FETCH_STRING_VIEW;
-        scalar->length_offset = part.offset_bits / 8 + length_offset;
+        scalar->text_kind = TEXT_VIEW;
+        scalar->length_offset = part.offset_bits / 8 + view.length_offset;
+        scalar->length_bits = 8 * view.length_bytes;
     }
 }
 
@@ -289,8 +289,7 @@ static void add_part(struct flattening *it, Dwarf_Die *type, struct part part)
     } else if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
                tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_unspecified_type) {
         add_pointer(it, type, part);
-    } else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-               tag == DW_TAG_union_type) {
+    } else if (tag && die_is_class(type)) {
         add_class(it, type, part);
     } else if (tag == DW_TAG_array_type) {
         add_array(it, type, part, size);
@@ -313,9 +312,9 @@ void shape_fini(struct shape *shape)
     vec_fini(&shape->scalars);
 }
 
-void shape_init(struct shape *shape, Dwarf_Die *type, bool is_address)
+static void flatten(struct shape *shape, Dwarf_Die *type, uint64_t field_bits, bool is_address)
 {
-    const struct part whole = {.path = ""};
+    const struct part whole = {.path = "", .field_bits = field_bits};
     *shape = (struct shape){.size_bytes = size_of(type)};
     struct flattening it = {.shape = shape};
     add_part(&it, type, whole);
@@ -326,12 +325,22 @@ void shape_init(struct shape *shape, Dwarf_Die *type, bool is_address)
         return;
     shape_fini(shape);
     if (shape->is_unknown || is_address) {
-        show(&it, whole, is_address ? FORM_POINTER : FORM_UNKNOWN, WORD_BITS, NULL);
+        show(&it, whole, is_address ? FORM_ADDRESS : FORM_UNKNOWN, WORD_BITS, NULL);
     } else if (class_is_string(type)) {
         show(&it, whole, FORM_STRING, WORD_BITS, NULL);
-        shape->scalars.items->text_fetch = FETCH_STRING_OBJECT;
+        shape->scalars.items->text_kind = TEXT_OBJECT;
     } else {
         open_braces(&it, "{");
         close_braces(&it, whole, 0);
     }
+}
+
+void shape_init(struct shape *shape, Dwarf_Die *type, bool is_address)
+{
+    flatten(shape, type, 0, is_address);
+}
+
+void shape_init_field(struct shape *shape, Dwarf_Die *type, uint64_t field_bits)
+{
+    flatten(shape, type, field_bits, false);
 }

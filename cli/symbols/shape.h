@@ -14,8 +14,10 @@ struct scalar {
     struct parameter_record shown; // Its name is a path from the whole, such as ".size.x".
     uint64_t offset_bits;
     uint8_t size_bits;
-    uint8_t text_fetch;     // The enum fetch_kind of a FORM_STRING.
-    uint64_t length_offset; // With FETCH_STRING_VIEW, in bytes.
+    uint8_t text_kind;   // Of a FORM_STRING.
+    uint8_t length_bits; // These two are for TEXT_VIEW.
+    uint64_t length_offset;
+    uint32_t target_bytes; // Of what a pointer points to, or 0.
 };
 
 struct shape {
@@ -41,4 +43,9 @@ struct shape {
 
 // With `is_address`, a pointer shows as one, whatever it points to.
 void shape_init(struct shape *shape, Dwarf_Die *type, bool is_address);
+// For a bit field.
+void shape_init_field(struct shape *shape, Dwarf_Die *type, uint64_t field_bits);
 void shape_fini(struct shape *shape);
+
+// How far into its class a member begins.
+uint64_t shape_member_offset_bits(Dwarf_Die *member);

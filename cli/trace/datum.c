@@ -1,4 +1,5 @@
 #include "trace/datum.h"
+#include "base/text.h"
 
 void parameters_fini(parameter_vec *parameters)
 {
@@ -16,13 +17,21 @@ void parameter_table_fini(parameter_table *table)
 
 struct datum datum_get(struct cursor *cursor, uint64_t form)
 {
-    if (form > FORM_OMITTED) // Its size is not known, so neither is what follows.
+    if (form / FORM_OPTIONAL == 1)
+        form = cursor_varint(cursor) ? form - FORM_OPTIONAL : FORM_UNKNOWN;
+    if (form > FORM_ERRNO) // Its size is not known, so neither is what follows.
         cursor->failed = true;
     struct datum datum = {form, .number = form_is_stored(form) ? cursor_varint(cursor) : 0};
     if (form == FORM_SIGNED || form == FORM_ENUM) {
         datum.number = datum.number >> 1 ^ -(datum.number & 1);
     } else if ((form == FORM_STRING || form == FORM_FUNCTION) && !datum.number) {
         datum = (struct datum){FORM_POINTER, .number = cursor_varint(cursor)};
+    } else if (form == FORM_ADDRESS) {
+        uint64_t size = cursor_varint(cursor);
+        cursor->failed |= size > cursor_left(cursor);
+        datum = (struct datum){FORM_POINTER, datum.number, size ? (const char *)cursor->at : NULL,
+                               .name_bytes = size};
+        cursor->at += MIN(size, cursor_left(cursor));
     } else if (form == FORM_STRING) {
         datum = (struct datum){.form = form,
                                .number = (datum.number - 1) / 2,
@@ -34,12 +43,38 @@ struct datum datum_get(struct cursor *cursor, uint64_t form)
     return cursor->failed ? (struct datum){.form = FORM_UNKNOWN} : datum;
 }
 
+static char take_path_character(const char **path)
+{
+    *path += **path == ']';
+    size_t size = text_prefix_size(*path, (const char *const[]){"->", "[", NULL});
+    char character = size ? '.' : **path;
+    *path += size ? size : character != 0;
+    return character;
+}
+
+const char *path_after(const char *path, const char *whole)
+{
+    for (char wanted; (wanted = take_path_character(&whole));)
+        if (take_path_character(&path) != wanted)
+            return NULL;
+    path += *path == ']';
+    return strchr(".-[", *path) ? path : NULL;
+}
+
+static bool is_same_path(const char *path, const char *other)
+{
+    const char *rest = path_after(path, other);
+    return rest && !*rest;
+}
+
 const struct parameter_record *parameters_find(const parameter_vec *parameters, const char *name)
 {
+    const struct parameter_record *found = NULL;
     VEC_EACH(it, parameters)
-        if (!it->is_result && (strcmp(it->name, name) == 0 || strcmp(it->alias, name) == 0))
-            return it;
-    return NULL;
+        if ((!found || found->is_result > it->is_result) &&
+            (is_same_path(it->name, name) || is_same_path(it->alias, name)))
+            found = it;
+    return found;
 }
 
 struct datum datum_of(const parameter_vec *parameters, const struct parameter_record *wanted,
@@ -47,7 +82,7 @@ struct datum datum_of(const parameter_vec *parameters, const struct parameter_re
 {
     struct cursor cursor = cursor_over(bytes);
     for (const struct parameter_record *it = parameters->items; it < wanted; it++)
-        if (!it->is_result)
+        if (!it->is_result == !wanted->is_result)
             datum_get(&cursor, it->form);
     return datum_get(&cursor, wanted->form);
 }

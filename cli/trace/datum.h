@@ -19,21 +19,30 @@ static inline const parameter_vec *parameters_of(const parameter_table *table, u
 struct datum {
     enum value_form form; // FORM_POINTER for a string or a function that is only an address.
     uint64_t number;      // Two's complement if it is signed. For a string, its size.
-    const char *text;     // Not terminated.
+    const char *text;     // Not terminated. For a pointer, the name of the global there, or NULL.
     bool is_cut;
+    uint32_t name_bytes;
 };
 
 static inline bool form_is_stored(uint64_t form)
 {
-    return form != FORM_UNKNOWN && form < FORM_OMITTED;
+    return form != FORM_UNKNOWN && form != FORM_OMITTED;
 }
 
 // `form` is the parameter's.
-static inline void datum_put(byte_vec *bytes, enum value_form form, struct datum datum)
+static inline void datum_put(byte_vec *bytes, uint64_t form, struct datum datum)
 {
-    if (datum.form != form)
+    if (form & FORM_OPTIONAL) {
+        put_varint(bytes, datum.form != FORM_UNKNOWN);
+        form = datum.form == FORM_UNKNOWN ? FORM_UNKNOWN : form - FORM_OPTIONAL;
+    }
+    if (datum.form != form && form != FORM_ADDRESS)
         put_varint(bytes, 0);
-    if (datum.form == FORM_STRING) {
+    if (form == FORM_ADDRESS) {
+        put_varint(bytes, datum.number);
+        put_varint(bytes, datum.name_bytes);
+        bytes_append(bytes, datum.text, datum.name_bytes);
+    } else if (datum.form == FORM_STRING) {
         put_varint(bytes, 1 + 2 * datum.number + datum.is_cut);
         bytes_append(bytes, datum.text, datum.number);
     } else if (form == FORM_SIGNED || form == FORM_ENUM) {
@@ -46,10 +55,13 @@ static inline void datum_put(byte_vec *bytes, enum value_form form, struct datum
 // FORM_UNKNOWN if the bytes are damaged.
 struct datum datum_get(struct cursor *cursor, uint64_t form);
 
-// The argument that goes by a name or an alias, or NULL.
+// What is left of the name of a value after that of a whole which it is part of, or NULL if it is
+// not. `a->b[2]` and `a.b.2` are the same.
+const char *path_after(const char *path, const char *whole);
+// The argument that goes by a name or an alias, or else such a value of the return, or NULL.
 const struct parameter_record *parameters_find(const parameter_vec *parameters, const char *name);
 
-// The value of one of the arguments.
+// One value from the payload of its side.
 struct datum datum_of(const parameter_vec *parameters, const struct parameter_record *wanted,
                       const byte_vec *bytes);
 

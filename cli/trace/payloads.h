@@ -6,9 +6,17 @@
 
 #include "trace/event.h"
 
+// How a call will end, as far as a query cares.
+struct outcome {
+    byte_vec bytes; // The values of the return of one such call.
+    bool passes;    // The tests of those.
+    bool is_other;  // There are too many, and it stands for the rest.
+};
+
 struct payload {
-    byte_vec bytes; // As in STREAM_VALUES.
-    id_vec callers; // For a backtrace, innermost first.
+    byte_vec bytes;                // As in STREAM_VALUES.
+    id_vec callers;                // For a backtrace, innermost first.
+    const struct outcome *outcome; // Or NULL.
 };
 
 // A zeroed one is empty.
@@ -37,6 +45,7 @@ static inline uint32_t payloads_add(struct payloads *payloads)
                                            : ++payloads->used_count;
     struct payload *payload = VEC_AT(&payloads->slots, handle - 1);
     payload->bytes.count = payload->callers.count = 0;
+    payload->outcome = NULL;
     return handle;
 }
 

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -95,7 +96,16 @@ static void put_datum(byte_vec *text, const struct parameter_record *parameter, 
         put_format(text, datum.form == FORM_HEX ? "%#" PRIx64 : "%#" PRIo64, datum.number);
         break;
     case FORM_POINTER:
-        put_format(text, datum.number ? "%#" PRIx64 : "NULL", datum.number);
+        if (datum.text)
+            put_format(text, "&%.*s", (int)datum.name_bytes, datum.text);
+        else
+            put_format(text, datum.number ? "%#" PRIx64 : "NULL", datum.number);
+        break;
+    case FORM_ERRNO:
+        if (datum.number && datum.number < INT_MAX && strerrorname_np((int)datum.number))
+            put_text(text, strerrorname_np((int)datum.number));
+        else
+            put_format(text, "%" PRIu64, datum.number);
         break;
     case FORM_BOOL:
         put_text(text, datum.number ? "true" : "false");
@@ -143,8 +153,11 @@ char *format_values(const parameter_vec *parameters, bool of_result, const byte_
     VEC_EACH(it, parameters) {
         if (!it->is_result == of_result)
             continue;
+        struct datum datum = datum_get(&cursor, it->form);
+        if (datum.form == FORM_ERRNO && !datum.number)
+            continue;
         put_text(&text, it->before);
-        put_datum(&text, it, datum_get(&cursor, it->form), names, name_count);
+        put_datum(&text, it, datum, names, name_count);
         put_text(&text, it->after);
     }
     return text_into_printable(bytes_take_string(&text));

@@ -92,6 +92,9 @@ enum value_form {
     FORM_STRING,   // 1 + 2 * size + whether it is cut, and the bytes; or 0 and an address.
     FORM_FUNCTION, // A function; or 0 and an address.
     FORM_OMITTED,  // Nothing is stored, as it is too large.
+    FORM_ADDRESS,  // A pointer, and a block with the name of the global there, or an empty one.
+    FORM_ERRNO,    // 0 if the call did not fail.
+    FORM_OPTIONAL = 64, // Added to another: 0 if the value could not be read, or else 1 and it.
 };
 
 // How a run was recorded. With none of these, every call is among the events.

@@ -15,7 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 11 };
+enum { SESSION_VERSION = 12 };
 
 // The size of a page is known only at run time: from this up to CPU_LARGEST_PAGE_BYTES.
 enum { LEAST_PAGE_BYTES = 4096 };
@@ -354,17 +354,25 @@ struct trampoline {
 
 // ---- Values
 
-// Each of the first five gives a word. Each of the rest gives the size of a text, times two, plus
-// one if it is cut, and then its words; or only TEXT_UNREADABLE.
+// A fetch list is a program for a machine that holds one word. Each fetch but the last two gives a
+// new word, and writes it unless it is silent. Those two write the size of a text, times two, plus
+// one if it is cut, and then its words; or only TEXT_UNREADABLE. If any word could not be had, it
+// is taken for 0, and a last word has a bit for each such fetch.
 enum fetch_kind {
-    FETCH_REGISTER,      // `number` is as in cpu.h.
-    FETCH_FLOAT,         // Likewise.
-    FETCH_FRAME,         // `number` bytes below the CFA, where a prologue has put an argument.
-    FETCH_STACK,         // `number` bytes above it.
-    FETCH_RESULT,        // The address of a result that is returned in memory.
-    FETCH_STRING,        // The last word points to a C string.
-    FETCH_STRING_VIEW,   // The last two are a pointer and a size.
-    FETCH_STRING_OBJECT, // The last word points to those two.
+    FETCH_REGISTER, // `number` is as in cpu.h.
+    FETCH_FLOAT,    // Likewise.
+    FETCH_FRAME,    // `number` bytes below the CFA, where a prologue has put an argument.
+    FETCH_STACK,    // `number` bytes above it.
+    FETCH_RESULT,   // The address of a result that is returned in memory.
+    FETCH_GLOBAL,   // The function's own address, plus `number`.
+    FETCH_CONSTANT,
+    FETCH_ERRNO,
+    FETCH_ADD,         // The word plus `number`.
+    FETCH_BITS,        // `size` bits of the word, from bit `number` up.
+    FETCH_LOAD,        // `size` bytes, from `number` past where the word points.
+    FETCH_BESIDE,      // The same, from the word that the latest FETCH_LOAD had.
+    FETCH_STRING,      // The word points to a C string, of at most `number` bytes unless that is 0.
+    FETCH_STRING_VIEW, // The word is the size of a text.
 };
 
 #define TEXT_UNREADABLE UINT64_MAX
@@ -372,19 +380,24 @@ enum fetch_kind {
 enum {
     TEXT_LIMIT_BYTES = 128,
     FETCH_LIMIT = 64,
-    FETCH_LIST_UNIT_BYTES = 32,
+    FETCH_LIST_UNIT_BYTES = 64,
     FETCH_LISTS_BYTES = FETCH_LIST_UNIT_BYTES << 16
 };
 
 struct fetch {
     uint8_t kind;
-    uint8_t through; // If not 0, the word is an address: read from this far past it, less one.
-    uint16_t number;
+    uint8_t size;
+    bool is_silent : 1;
+    bool is_text : 1; // Its word is where the text of a FETCH_STRING_VIEW begins.
+    bool is_kept : 1; // It is for the return, but its word is taken at the entry.
+    uint32_t number;  // For FETCH_GLOBAL it is signed.
 };
 
 struct fetch_list {
     uint8_t counts[2];           // For the arguments, and then for the result.
     struct fetch result_address; // At the entry, for FETCH_RESULT: see CPU_RETURNS_ADDRESS.
+    int32_t constants_start;     // Read-only data, from the function's address. It cannot fault.
+    uint32_t constants_bytes;
     struct fetch fetches[];
 };
 

@@ -86,3 +86,9 @@ static inline char *text_put_number(char *to, unsigned number)
     to[digits] = 0;
     return to + digits;
 }
+
+// Its high bits are the best.
+static inline uint64_t hash_word(uint64_t word)
+{
+    return word * 0x9e3779b97f4a7c15;
+}

@@ -356,8 +356,8 @@ __attribute__((noinline)) static void enter_anyhow(const struct site *site, uint
     }
     frame.counted |=
         site->action & ACTION_COUNT || (site->fetch_list && site->fetch_list->counts[1]);
-    if (!CPU_RETURNS_ADDRESS && site->fetch_list && saved)
-        *frame.result = values_result_address(&frame, saved);
+    if (site->fetch_list && site->fetch_list->counts[1] && saved)
+        values_keep(&frame, saved);
     frame.unrecorded = count_only(&place, &frame) || !must_record(&place, &frame) ||
                        !record(&place, &frame, parent, saved);
 

@@ -102,7 +102,7 @@ static uint64_t registers_of(const struct fetch_list *fetch_list)
     if (!fetch_list || fetch_list->counts[1] || fetch_list->counts[0] > sizeof codes)
         return 0;
     for (size_t i = fetch_list->counts[0]; i--;) {
-        if (fetch_list->fetches[i].kind != FETCH_REGISTER)
+        if (fetch_list->fetches[i].kind != FETCH_REGISTER || fetch_list->fetches[i].is_silent)
             return 0;
         codes = codes << 8 | arch_register_code(fetch_list->fetches[i].number);
     }
@@ -132,6 +132,7 @@ static void describe(struct site *site, const struct site_key *key)
     site->row = function.row;
     site->fetch_list = is_pg ? find_fetch_list(function) : NULL;
     site->container = container.id;
+    site->start = patches_origin(key->pc - 1) - container.offset;
     site->omits_record = container.omits_record;
     // A count has only this to tell its caller by, so that is worth asking for.
     struct function caller = modules_function_if(

@@ -45,6 +45,7 @@ struct site {
     uint32_t return_offset;      // In that.
     const struct table_row *row; // Or NULL.
     const struct fetch_list *fetch_list; // Or NULL.
+    uintptr_t start;                     // Of `container`.
 };
 
 enum { SITE_BUCKET_BITS = 15 };

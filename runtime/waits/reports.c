@@ -23,7 +23,7 @@ static _Atomic uint32_t waiter_counts[1 << WAITER_BITS];
 
 static size_t place_of(uintptr_t address, int bits)
 {
-    return address * 0x9e3779b97f4a7c15 >> (64 - bits);
+    return hash_word(address) >> (64 - bits);
 }
 
 static bool is_ready(void)

@@ -20,14 +20,9 @@ static struct known_site {
     uint64_t words[2];
 } known_sites[1 << BUCKET_BITS][WAYS];
 
-static uint64_t mix(uint64_t word)
-{
-    return word * 0x9e3779b97f4a7c15;
-}
-
 static uint64_t check_of(uint64_t key, union site_words it)
 {
-    return key ^ mix(it.words[0] ^ mix(it.words[1]));
+    return key ^ hash_word(it.words[0] ^ hash_word(it.words[1]));
 }
 
 // The kernel reads the mask before it finds that there is no such operation.
@@ -66,7 +61,7 @@ struct return_site site_of_return(uintptr_t address)
 {
     address = past_stubs(address);
     uint64_t key = address ^ (uint64_t)modules_epoch << EPOCH_SHIFT;
-    struct known_site *bucket = known_sites[mix(address) >> (64 - BUCKET_BITS)];
+    struct known_site *bucket = known_sites[hash_word(address) >> (64 - BUCKET_BITS)];
     for (const struct known_site *known = bucket; known < bucket + WAYS; known++) {
         union site_words it = {.words = {ONCE(known->words[0]), ONCE(known->words[1])}};
         if (ONCE(known->check) == check_of(key, it))

@@ -166,7 +166,7 @@ class ByHand(Values):
     def test_bad_specifiers(self):
         for option, message in (("-Af@arg0", "count from 1"), ("-Af@arg1/q", "a format is one of"),
                                 ("-Af@arg1%rbx", "holds no argument"), ("-Af@", "write it as"),
-                                ("-Rf@arg1", "give it to -A"), ("-Af(@arg1", "'f('")):
+                                ("-Af(@arg1", "'f('")):
             self.assertIn(message, self.refused("record", option, "true"))
         self.assertIn("need timed calls", self.refused("record", "-a", "--count", "true"))
 
@@ -224,7 +224,7 @@ class Reading(Values):
     def test_bad_questions(self):
         for option, message in (
             ("--where=work@big>1", "which are size, name, load"), ("--where=work", "write it as"),
-            ("--where=work@retval>1", "only arguments"),
+            
             ("--by-arg=main@arg1", "record it with -A"),
             ("--by-arg=wrok@arg1", "did you mean 'work'"), ("--by-arg=work", "write it as"),
         ):

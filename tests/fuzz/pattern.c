@@ -1,7 +1,7 @@
 // Any pattern, trigger, test or specifier on the first line, against any symbol on the second.
 #include "fuzz.h"
-#include "record/code/argspecs.h"
-#include "symbols/prototypes.h"
+#include "record/values/argspecs.h"
+#include "record/values/prototypes.h"
 
 static void match(char *pattern, char *symbol, int mode, bool as_location)
 {

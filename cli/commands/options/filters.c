@@ -106,6 +106,7 @@ const struct term option_terms[] = {
     {"{thresholds}", "--fail-on"},
     {"{json}", "--format=json"},
     {"{arguments}", "-A"},
+    {"{results}", "-R"},
     {"{counters}", "-e"},
     {"{states}", "--sched"},
     {"{waits}", "--waits"},

@@ -4,9 +4,9 @@
 #include "filter/rules.h"
 #include "perf/sched_points.h"
 #include "perf/totals.h"
-#include "record/code/argspecs.h"
 #include "record/code/patcher.h"
 #include "record/code/perf_counters.h"
+#include "record/values/argspecs.h"
 
 enum { DEFAULT_SAMPLE_HZ = 997, DEFAULT_BRIEF_NS = 200, DEFAULT_TICK_NS = 250000 };
 

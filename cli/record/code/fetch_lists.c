@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "console/say.h"
 #include "record/code/denylist.h"
-#include "symbols/declaration.h"
+#include "record/values/declaration.h"
+#include "record/values/prototypes.h"
 #include "symbols/instructions.h"
-#include "symbols/prototypes.h"
 
 // Place 1 is a fetch list that fetches nothing.
 enum { EMPTY_PLACE = 1 };
@@ -51,7 +51,10 @@ static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t 
 {
     VEC_EACH(parameter, &signature->parameters) {
         parameter->function = code_map_trace_id(code_map, function);
-        lists->names_functions |= parameter->form == FORM_FUNCTION;
+        lists->names_addresses |=
+            parameter->form == FORM_FUNCTION || parameter->form == FORM_ADDRESS;
+        if (recipe_may_fail(&signature->recipes.items[parameter - signature->parameters.items]))
+            parameter->form += FORM_OPTIONAL;
         writer_record(code_map->writer, RECORD_PARAMETER, 0, parameter);
     }
     *VEC_AT(&lists->lone_integers, function) = lone_integer_in(signature);
@@ -62,10 +65,9 @@ static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t 
 
 // A side whose values are all unknown still fetches a word, so that its calls show them as such.
 static uint32_t publish(struct fetch_lists *lists, struct shm *shm,
-                        const struct signature *signature, struct fetch result_address)
+                        const struct signature *signature, struct fetch_list fetch_list)
 {
     struct fetch fetches[2 * FETCH_LIMIT];
-    struct fetch_list fetch_list = {.result_address = result_address};
     size_t count = 0;
     for (int side = 0; side < 2; side++) {
         size_t start = count;
@@ -96,7 +98,11 @@ static bool look_up(const struct code_function *function, struct signature *know
     const struct symbol *found = symbols_find(&function->module->symbols, function->address);
     struct sources *sources =
         found && function->size_bytes ? code_map_sources(function->module) : NULL;
-    return sources && declaration_read(function->module->binary, sources, found, known);
+    if (!sources || !declaration_read(function->module->binary, sources, found, known))
+        return false;
+    known->variables = &function->module->variables;
+    known->has_globals = function->kind == FUNCTION_CODE;
+    return true;
 }
 
 // What is known of a function's values. `description` points to the rest.
@@ -181,13 +187,17 @@ void fetch_lists_check(struct fetch_lists *lists, struct code_map *code_map)
 }
 
 // False if the function has spoilt what the recipe needs.
-static bool follow_recipe(const struct code_function *function, struct recipe *recipe)
+static bool follow_recipe(const struct code_function *function, struct recipe *recipe,
+                          bool of_result)
 {
     for (struct fetch *it = recipe->fetches; it < recipe->fetches + recipe->fetch_count; it++) {
-        if (it->kind > FETCH_FLOAT)
+        if (it->kind > FETCH_FLOAT || it->is_kept != of_result)
             continue;
         unsigned bits = 8 * instructions_follow(function->module->binary, function->address, it);
-        bool needs_word = recipe->fetch_count > 1 || it->through;
+        bool is_cut = it < recipe_last(recipe) && it[1].kind == FETCH_BITS;
+        if (is_cut && bits >= it[1].size + it[1].number)
+            continue;
+        bool needs_word = recipe->fetch_count > 1;
         if (bits && bits < 64 && (!recipe->size_bits || recipe->is_guessed))
             recipe->size_bits = bits; // That is all that the function uses.
         if (!bits || bits < (needs_word ? 64U : recipe->shift_bits + recipe->size_bits))
@@ -206,8 +216,8 @@ static void follow_prologue(const struct code_function *function, struct signatu
     for (size_t i = 0; i < signature->recipes.count; i++) {
         struct parameter_record *parameter = &signature->parameters.items[i];
         struct recipe *recipe = &signature->recipes.items[i];
-        if (parameter->is_result ? recipe->fetches->kind == FETCH_RESULT && !has_address
-                                 : !follow_recipe(function, recipe)) {
+        if ((recipe->fetches->kind == FETCH_RESULT && !has_address) ||
+            !follow_recipe(function, recipe, parameter->is_result)) {
             parameter->form = FORM_UNKNOWN;
             *recipe = (struct recipe){0};
         }
@@ -219,6 +229,42 @@ static bool is_thread_local_helper(const char *symbol)
 {
     return symbol &&
            text_prefix_size(symbol, (const char *const[]){"_ZTW", "_ZTH", "__tls_init", NULL});
+}
+
+// After the result itself, and for libc's own functions only.
+static void add_errno(const struct code_function *function, struct signature *wanted)
+{
+    const struct parameter_record *result = parameters_find(&wanted->parameters, "retval");
+    if (!result || !function->symbol ||
+        (function->kind != FUNCTION_IMPORTED &&
+         strncmp(path_base(function->module->path), "libc.so", strlen("libc.so")) != 0))
+        return;
+    AUTO_FREE char *name = string_slice(function->symbol, strcspn(function->symbol, "@"));
+    AUTO(signature_fini) struct signature all = {0};
+    for (size_t i = 0; i < wanted->parameters.count; i++) {
+        signature_add(&all, wanted->parameters.items[i], wanted->recipes.items[i]);
+        if (&wanted->parameters.items[i] == result)
+            prototype_add_errno(name, &all);
+    }
+    signature_fini(wanted);
+    *wanted = all;
+    all = (struct signature){0};
+}
+
+// A constant that is aligned to a page may be there to be made a guard.
+static void find_constants(const struct code_function *function, struct fetch_list *head)
+{
+    if (function->kind != FUNCTION_CODE || !function->size_bytes)
+        return;
+    struct symbol constants = binary_section(function->module->binary, ".rodata");
+    int64_t distance = (int64_t)(constants.address - function->address);
+    if (binary_section_alignment(function->module->binary, ".rodata") >= LEAST_PAGE_BYTES ||
+        distance != (int32_t)distance)
+        return;
+    head->constants_start = (int32_t)distance;
+    size_t size = 0; // Of the rest of the segment, as a string is read with what follows it.
+    if (constants.size_bytes && binary_bytes_at(function->module->binary, constants.address, &size))
+        head->constants_bytes = MIN(size, INT32_MAX);
 }
 
 static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code_map, uint32_t id)
@@ -239,11 +285,14 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
         notes_add(code_map->notes, 0, "%s", *sentence);
     if (!wanted.parameters.count)
         return EMPTY_PLACE;
-    struct fetch result_address = {FETCH_REGISTER, .number = CPU_RESULT_ADDRESS_REGISTER};
+    add_errno(function, &wanted);
+    struct fetch_list head = {
+        .result_address = {FETCH_REGISTER, .number = CPU_RESULT_ADDRESS_REGISTER}};
+    find_constants(function, &head);
     if (function->kind == FUNCTION_CODE && function->size_bytes &&
         !function->module->patches.size_bytes)
-        follow_prologue(function, &wanted, &result_address);
-    uint32_t place = publish(lists, code_map->shm, &wanted, result_address);
+        follow_prologue(function, &wanted, &head.result_address);
+    uint32_t place = publish(lists, code_map->shm, &wanted, head);
     if (place == EMPTY_PLACE)
         notes_add(code_map->notes, 0,
                   "too many functions have values, so the rest have none; choose fewer, by name");

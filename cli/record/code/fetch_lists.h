@@ -13,7 +13,7 @@ struct fetch_lists {
         uint8_t size_bits;
     }) lone_integers;        // Likewise.
     VEC(recipe_vec) recipes; // Likewise.
-    bool names_functions;    // Some value is a function pointer, and reading one may add modules.
+    bool names_addresses;    // Some value is a pointer, and naming its target may add modules.
     size_t checked;          // Functions.
     struct intern said;      // The notes that the user has already seen.
 };

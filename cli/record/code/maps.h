@@ -9,7 +9,9 @@ struct maps {
     VEC(struct region {
         struct mapping mapping;
         struct code_module *module; // NULL until a sample needs it.
-    }) regions;                     // A later one hides what it overlaps.
+        uint64_t image_start; // Of all of its file, with the data. Only maps_read() sets these.
+        uint64_t image_end;
+    }) regions; // A later one hides what it overlaps.
 };
 
 // Copies the mapping's path.
@@ -26,3 +28,7 @@ struct code_module *maps_find(struct maps *maps, struct code_map *code_map, uint
 
 // The id of the named function that starts at an address, or 0.
 uint32_t maps_function_at(struct maps *maps, struct code_map *code_map, uint64_t address);
+// The name of the function that starts there, or of the part of a global that does and is no larger
+// than `size_bytes`, unless that is 0. NULL if there is none. It lasts until the next call.
+const char *maps_name_at(struct maps *maps, struct code_map *code_map, uint64_t address,
+                         uint32_t size_bytes);

@@ -76,14 +76,40 @@ static struct datum read_text(struct words_left *left, uint64_t address)
                           .is_cut = lead % 2};
 }
 
+static struct datum read_address(const struct interpreter *interpreter, uint64_t address,
+                                 const struct recipe *recipe)
+{
+    const char *name =
+        maps_name_at(interpreter->maps, interpreter->code_map, address, recipe->target_bytes);
+    return (struct datum){FORM_POINTER, address, name, .name_bytes = name ? strlen(name) : 0};
+}
+
+// `failures` has a bit for each of its fetches.
 static struct datum read_datum(const struct interpreter *interpreter, enum value_form form,
-                               const struct recipe *recipe, struct words_left *left)
+                               const struct recipe *recipe, struct words_left *left,
+                               uint64_t failures)
 {
     uint64_t words[2] = {recipe->constant};
-    for (size_t i = 0; i + (form == FORM_STRING) < recipe->fetch_count; i++)
-        words[i % 2] = next_word(left);
+    size_t word_count = 0;
+    bool is_unknown = false;
+    bool lacks_text = false;
+    for (size_t i = 0; i + (form == FORM_STRING) < recipe->fetch_count; i++) {
+        *(form == FORM_STRING && word_count ? &lacks_text : &is_unknown) |= failures >> i & 1;
+        if (!recipe->fetches[i].is_silent)
+            words[word_count++ % 2] = next_word(left);
+    }
+    struct datum text = form == FORM_STRING ? read_text(left, words[0]) : (struct datum){0};
+    if (is_unknown)
+        return (struct datum){FORM_UNKNOWN, .number = 0};
     if (form == FORM_STRING)
-        return read_text(left, words[0]);
+        return lacks_text ? (struct datum){FORM_POINTER, .number = words[0]} : text;
+    if (form == FORM_ADDRESS)
+        return read_address(interpreter, words[0], recipe);
+    if (form == FORM_ERRNO)
+        return (struct datum){form, .number = pending_args_cut(words[0], recipe->size_bits, form) ==
+                                                      recipe->constant
+                                                  ? words[1]
+                                                  : 0};
     if (form == FORM_FUNCTION) {
         uint32_t id = maps_function_at(interpreter->maps, interpreter->code_map, words[0]);
         return id ? (struct datum){form, .number = code_map_trace_id(interpreter->code_map, id)}
@@ -98,6 +124,29 @@ static struct datum read_datum(const struct interpreter *interpreter, enum value
     return (struct datum){form, .number = words[0]};
 }
 
+// Gives the word that is left over, which says which fetches have failed.
+static uint64_t put_values(struct pending_args *pending, const struct interpreter *interpreter,
+                           const struct event *event, struct words_left left, uint64_t failures)
+{
+    const parameter_vec *parameters =
+        parameters_of(&interpreter->fetch_lists->parameters, event->function);
+    byte_vec *bytes = &payloads_at(interpreter->payloads, event->payload)->bytes;
+    bytes->count = 0;
+    for (size_t i = 0; i < parameters->count; i++) {
+        const struct parameter_record *it = &parameters->items[i];
+        const struct recipe *recipe =
+            &interpreter->fetch_lists->recipes.items[event->function].items[i];
+        if (it->is_result != (event->kind == EVENT_RETURN))
+            continue;
+        pending->text_count += it->form >= FORM_OPTIONAL || it->form == FORM_STRING;
+        datum_put(bytes, it->form,
+                  read_datum(interpreter, it->form % FORM_OPTIONAL, recipe, &left,
+                             it->form >= FORM_OPTIONAL || it->form == FORM_STRING ? failures : 0));
+        failures >>= recipe->fetch_count;
+    }
+    return next_word(&left);
+}
+
 void pending_args_attach(struct pending_args *pending, const struct interpreter *interpreter,
                          struct event *event)
 {
@@ -108,20 +157,14 @@ void pending_args_attach(struct pending_args *pending, const struct interpreter 
             drop_groups(pending, pending->groups.count - 1);
         return;
     }
-    struct words_left left = {pending->words.items + VEC_LAST(&pending->groups).start,
-                              pending->words.items + pending->words.count};
-    const parameter_vec *parameters =
-        parameters_of(&interpreter->fetch_lists->parameters, function);
-    event->payload = parameters->count ? payloads_add(interpreter->payloads) : 0;
-    for (size_t i = 0; event->payload && i < parameters->count; i++) {
-        const struct parameter_record *it = &parameters->items[i];
-        pending->text_count += it->is_result == of_result && it->form == FORM_STRING;
-        if (it->is_result == of_result)
-            datum_put(&payloads_at(interpreter->payloads, event->payload)->bytes, it->form,
-                      read_datum(interpreter, it->form,
-                                 &interpreter->fetch_lists->recipes.items[function].items[i],
-                                 &left));
-    }
+    struct words_left words = {pending->words.items + VEC_LAST(&pending->groups).start,
+                               pending->words.items + pending->words.count};
+    event->payload = parameters_of(&interpreter->fetch_lists->parameters, function)->count
+                         ? payloads_add(interpreter->payloads)
+                         : 0;
+    uint64_t failures = event->payload ? put_values(pending, interpreter, event, words, 0) : 0;
+    if (failures)
+        put_values(pending, interpreter, event, words, failures);
     drop_groups(pending, pending->groups.count - 1);
 }
 

@@ -17,7 +17,7 @@ struct pending_args {
         uint32_t start;
         uint32_t age; // How many other calls and returns have come since.
     }) groups;
-    uint64_t text_count; // Of the strings that have been read.
+    uint64_t text_count; // Of the strings and other values that have been read from memory.
 };
 
 void pending_args_add(struct pending_args *pending, struct raw_event raw);

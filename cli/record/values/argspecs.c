@@ -1,7 +1,6 @@
-#include "record/code/argspecs.h"
+#include "record/values/argspecs.h"
 
-#include "base/intern.h"
-#include "record/code/argspec.h"
+#include "record/values/argspec.h"
 #include "trace/names.h"
 
 struct function_specs {
@@ -24,9 +23,7 @@ static struct error *add_spec(struct argspecs *argspecs, const struct filter_opt
         return error_new("write it as FUNC, or as FUNC@%s", of_result ? "retval/s" : "arg1,arg2/s");
     VEC_EACH(word, &words) {
         struct argspec *argspec = VEC_AT(&spec->argspecs, (size_t)(word - words.items));
-        TRY(argspec_parse(argspec, *word));
-        if (of_result && !argspec->is_result)
-            return error_new("'%s' is an argument; give it to -A", *word);
+        TRY(argspec_parse(argspec, *word, of_result));
     }
     TRY(selector_new_for(filters, &spec->pattern, 1, &spec->selector));
     selector_match_clones(spec->selector);
@@ -46,6 +43,12 @@ struct error *argspecs_init(struct argspecs *argspecs, const struct value_option
         }
     }
     VEC_EACH(condition, &triggers->conditions) {
+        if (path_after(condition->parameter + strspn(condition->parameter, "*"), "retval") ||
+            strcmp(condition->parameter, "errno") == 0)
+            return error_new(
+                "--where: while recording, a call is chosen as it begins, before it has a result; "
+                "record with -R '%s', and give --where to replay or report",
+                condition->function);
         AUTO_FREE char *text = string_format("%s@%s", condition->function, condition->parameter);
         TRY(error_within(add_spec(argspecs, filters, text, false), "--where"));
         VEC_LAST(&argspecs->items).is_implied = true;
@@ -58,7 +61,7 @@ void argspecs_fini(struct argspecs *argspecs)
     VEC_EACH(spec, &argspecs->items) {
         selector_drop(&spec->selector);
         VEC_EACH(argspec, &spec->argspecs)
-            free(argspec->name);
+            argspec_fini(argspec);
         vec_fini(&spec->argspecs);
         free(spec->pattern);
     }
@@ -93,35 +96,17 @@ bool argspecs_item_covers(const struct argspecs *argspecs, size_t index,
     return selector_action(argspecs->items.items[index].selector, function, module_path);
 }
 
-static char *refusal(const struct argspec *argspec, const char *name,
-                     const struct description *description)
-{
-    if (!description->known)
-        return string_format("%s has no debug information to find '%s' in; %s, or write argN", name,
-                             argspec->name, description->advice);
-    if (strcmp(argspec->name, "retval") == 0)
-        return string_format("%s returns nothing", name);
-    AUTO(intern_fini) struct intern names = {0};
-    VEC_EACH(it, &description->known->parameters) {
-        AUTO_FREE char *whole = string_slice(it->name, strcspn(it->name, "."));
-        if (!it->is_result && (*whole || *it->alias))
-            intern_add(&names, *whole ? whole : it->alias);
-    }
-    AUTO_FREE char *list = strings_join(&names.strings, ", ");
-    return string_format("%s has no parameter '%s'; it has %s", name, argspec->name,
-                         *list ? list : "none");
-}
-
 void argspecs_item_refusals(const struct argspecs *argspecs, size_t index,
                             const struct description *description, string_vec *refusals)
 {
     const struct function_specs *spec = &argspecs->items.items[index];
     AUTO_FREE char *name =
         function_name(&description->function, description->module_path, DEMANGLE_SIMPLE);
-    VEC_EACH(argspec, &spec->argspecs)
-        VEC_PUSH(refusals, argspec_can_be_met(argspec, description->known)
-                               ? NULL
-                               : refusal(argspec, name, description));
+    VEC_EACH(argspec, &spec->argspecs) {
+        AUTO(error_drop)
+        struct error *error = argspec_check(argspec, description->known, name, description->advice);
+        VEC_PUSH(refusals, error ? TAKE(error->message) : NULL);
+    }
     bool is_of_result = spec->wants_side[true];
     if (!spec->argspecs.count)
         VEC_PUSH(refusals, description->known
@@ -186,9 +171,12 @@ void argspecs_apply(const struct argspecs *argspecs, const struct description *d
     for (int side = 0; known && side < 2; side++)
         if (wants_side[side] && !*signature_separator(wanted, side))
             signature_add_side(wanted, known, side);
-    VEC_EACH(choice, &implied)
-        if (!parameters_find(&wanted->parameters, (*choice)->name))
+    VEC_EACH(choice, &implied) {
+        const struct parameter_record *stored =
+            parameters_find(&wanted->parameters, (*choice)->name);
+        if (!stored || stored->is_result)
             argspec_add(*choice, known, wanted);
+    }
 }
 
 void argspecs_warnings(const struct argspecs *argspecs, string_vec *sentences)

@@ -1,4 +1,4 @@
-#include "symbols/prototypes.h"
+#include "record/values/prototypes.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -28,7 +28,7 @@ static const struct type {
 } types[] = {
     {"int", FORM_SIGNED, .size_bits =  32}, {"uint", FORM_UNSIGNED, .size_bits =  32}, {"long", FORM_SIGNED, .size_bits =  64},
     {"size", FORM_UNSIGNED, .size_bits =  64}, {"mode", FORM_OCTAL, .size_bits =  32}, {"char", FORM_CHAR, .size_bits =  8},
-    {"ptr", FORM_POINTER, .size_bits =  64}, {"str", FORM_STRING, .size_bits =  64}, {"func", FORM_FUNCTION, .size_bits =  64},
+    {"ptr", FORM_ADDRESS, .size_bits =  64}, {"str", FORM_STRING, .size_bits =  64}, {"func", FORM_FUNCTION, .size_bits =  64},
     {"float", FORM_FLOAT, .size_bits =  32}, {"double", FORM_DOUBLE, .size_bits =  64},
     {"bytes", FORM_STRING, .size_bits =  64}, // The next argument is its size.
     {"open", FORM_FLAGS, 32, CONSTANTS(
@@ -211,8 +211,7 @@ static void add(struct signature *signature, const struct type *type, struct rec
     parameter.before = (char *)signature_separator(signature, parameter.is_result);
     recipe.size_bits = type->size_bits;
     if (type->form == FORM_STRING)
-        recipe_add(&recipe, (struct fetch){.kind = recipe.fetch_count == 1 ? FETCH_STRING
-                                                                           : FETCH_STRING_VIEW});
+        recipe_add_text(&recipe, recipe.fetch_count == 1 ? TEXT_C_STRING : TEXT_VIEW);
     signature_add(signature, parameter, recipe);
 }
 
@@ -261,4 +260,60 @@ bool prototype_find(const char *symbol, struct signature *signature)
         return true;
     }
     return false;
+}
+
+// Those that always set errno when they give that result. `getline` and `readdir` do not.
+static const struct {
+    uint64_t result;
+    uint8_t size_bits;
+    const char *names;
+} failures[] = {
+    {UINT32_MAX, 32,
+     "accept accept4 access bind brk chdir chmod chown chroot clock_gettime close closedir connect "
+     "creat creat64 "
+     "dup dup2 dup3 epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_wait eventfd execl "
+     "execlp execv "
+     "execve execvp faccessat fallocate fallocate64 fchdir fchmod fchown fclose fcntl fcntl64 "
+     "fdatasync fflush flock "
+     "fork fseek fseeko fseeko64 fstat fstat64 fstatat fstatat64 fstatfs fsync ftruncate "
+     "ftruncate64 getpeername "
+     "getrlimit getrlimit64 getsockname getsockopt ioctl kill link linkat listen lstat lstat64 "
+     "madvise "
+     "memfd_create mkdir mkdirat mkfifo mkostemp mkstemp mkstemp64 mlock mount mprotect msync "
+     "munmap nanosleep "
+     "open open64 __open_2 __open64_2 openat openat64 pclose pipe pipe2 poll __poll_chk ppoll "
+     "pselect remove rename "
+     "renameat rmdir sched_setaffinity select sem_post sem_timedwait sem_trywait sem_wait setenv "
+     "setgid "
+     "setrlimit setrlimit64 setsid setsockopt setuid shm_open shutdown sigaction socket socketpair "
+     "stat stat64 "
+     "statfs statvfs statx symlink tcgetattr tcsetattr truncate unlink unlinkat unsetenv usleep "
+     "utimensat "
+     "vfork wait wait4 waitid waitpid"},
+    {UINT64_MAX, 64,
+     "copy_file_range ftell ftello getrandom getxattr lseek lseek64 mmap mmap64 mremap pread "
+     "pread64 preadv "
+     "pwrite pwrite64 pwritev read __read_chk readlink readlinkat readv recv __recv_chk recvfrom "
+     "recvmsg sbrk send "
+     "sendfile sendfile64 sendmsg sendto splice syscall write writev"},
+    {0, 64,
+     "aligned_alloc calloc fdopen fdopendir fopen fopen64 freopen getcwd malloc memalign mkdtemp "
+     "opendir popen "
+     "realpath __realpath_chk strdup strndup tmpfile"},
+};
+
+void prototype_add_errno(const char *symbol, struct signature *signature)
+{
+    for (size_t i = 0; i < COUNT_OF(failures); i++) {
+        if (!has_word(failures[i].names, symbol))
+            continue;
+        struct place result = convention_plain_result(false, failures[i].size_bits);
+        signature_add(signature,
+                      (struct parameter_record){
+                          .is_result = true, .form = FORM_ERRNO, .name = "errno", .before = " "},
+                      (struct recipe){.fetches = {result.words[0], {.kind = FETCH_ERRNO}},
+                                      .fetch_count = 2,
+                                      .size_bits = failures[i].size_bits,
+                                      .constant = failures[i].result});
+    }
 }

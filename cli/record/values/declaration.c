@@ -2,21 +2,29 @@
 // change it: in a clone, in a function of clang's that only its own file can call, and in any
 // language but C and its kin. Then only what DWARF says of the entry point is believed.
 //
+// Unoptimised code has no such entries. But gfortran follows C, with most arguments by reference,
+// and for Rust the code shows which register goes to an argument's place in the frame.
+//
 // gcc does not mark a function that has Microsoft's convention. It shows in where DWARF puts the
 // parameters, or in the register that the code reads first; then the function is read again.
-#include "symbols/declaration.h"
+#include "record/values/declaration.h"
 
 #include "base/demangle.h"
 #include "base/text.h"
+#include "record/values/homes.h"
+#include "record/values/operand.h"
 #include "symbols/convention.h"
 #include "symbols/dies.h"
 #include "symbols/instructions.h"
 #include <limits.h>
+#include <stdio.h>
 
 typedef VEC(Dwarf_Die) die_vec;
 
 struct reading {
     struct signature *signature;
+    const struct binary *binary;
+    Dwarf_Die *function;
     uint64_t address;
     struct convention convention;
     unsigned integer_count; // For the aliases.
@@ -25,59 +33,29 @@ struct reading {
     bool is_gccs;
     bool is_clangs;
     bool is_old_style; // Its floats come as doubles.
+    bool is_fortran;
+    bool is_rust;
     bool may_be_changed;
     bool may_lose_result;
     bool is_refuted;      // It does not follow the convention after all.
     bool may_drop_unused; // Callers need not pass what the function does not use.
 };
 
-static struct recipe recipe_for(const struct scalar *scalar, const struct place *place,
-                                uint64_t *form)
+// `whole` has its names and its side. A reference to something small shows that.
+static void add_value(struct signature *signature, struct operand operand,
+                      const struct shape *shape, struct parameter_record whole)
 {
-    struct recipe recipe = {.size_bits = scalar->size_bits};
-    uint64_t offset = scalar->offset_bits / 8;
-    recipe.shift_bits = 8 * recipe_add_word(&recipe, place, offset) + scalar->offset_bits % 8;
-    bool is_whole =
-        scalar->size_bits == EXTENDED_BITS || recipe.shift_bits + scalar->size_bits <= 64;
-    if (scalar->size_bits == EXTENDED_BITS)
-        recipe_add_word(&recipe, place, offset + sizeof(uint64_t));
-    if (*form == FORM_STRING && scalar->text_fetch == FETCH_STRING_VIEW)
-        recipe_add_word(&recipe, place, scalar->length_offset);
-    if (*form == FORM_STRING)
-        recipe_add(&recipe, (struct fetch){.kind = scalar->text_fetch});
-    bool needs_memory = *form == FORM_STRING || scalar->size_bits == EXTENDED_BITS || offset >= 8;
-    if (*form != FORM_OMITTED && (!is_whole || (place->kind == PLACE_CONSTANT && needs_memory)))
-        *form = FORM_UNKNOWN;
-    return recipe;
-}
-
-static void add_value(struct signature *signature, const struct shape *shape, struct place place,
-                      struct parameter_record whole)
-{
-    const char *separator = signature_separator(signature, whole.is_result);
-    if (place.kind == PLACE_NOWHERE) {
-        whole.before = (char *)separator;
-        signature_add(signature, whole, (struct recipe){0});
-        return;
-    }
-    VEC_EACH(scalar, &shape->scalars) {
-        struct parameter_record it = scalar->shown;
-        AUTO_FREE char *name = string_format("%s%s", whole.name, it.name);
-        AUTO_FREE char *alias = string_format("%s%s", whole.alias, it.name);
-        AUTO_FREE char *before = string_format("%s%s", separator, it.before);
-        struct recipe recipe = recipe_for(scalar, &place, &it.form);
-        signature_add(signature,
-                      (struct parameter_record){.function = 0,
-                                                .is_result = whole.is_result,
-                                                .form = it.form,
-                                                .name = name,
-                                                .alias = alias,
-                                                .before = before,
-                                                .after = it.after,
-                                                .words = it.words},
-                      recipe);
-        separator = "";
-    }
+    struct root root = {.name = whole.name == whole.alias ? "" : whole.name,
+                        .type = operand.type,
+                        .place = operand.place};
+    snprintf(root.alias, sizeof root.alias, "%s", whole.alias);
+    if (shape->by_reference && root.place.kind)
+        root.place = place_pointed_by(&root.place, 0);
+    VEC_PUSH(&signature->roots, root);
+    if (operand_refers_to_little(&operand))
+        operand_show(operand, whole, signature);
+    else
+        operand_show_shape(&operand, shape, whole, signature);
 }
 
 // UINT_MAX if it names none.
@@ -102,6 +80,11 @@ static struct place place_at_entry(Dwarf_Die *parameter, uint64_t address,
     if (!dwarf_attr(parameter, DW_AT_location, &attribute) ||
         dwarf_getlocation_addr(&attribute, address, &ops, &count, 1) != 1 || shape->by_reference)
         return (struct place){.kind = PLACE_NOWHERE};
+    if (count == 1 && ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31 && !ops->number)
+        return (struct place){convention_register_numbered(ops->atom - DW_OP_breg0, place.words)
+                                  ? PLACE_POINTED
+                                  : PLACE_NOWHERE,
+                              .words = {*place.words}};
     bool is_pair = count == 4 && ops[1].atom == DW_OP_piece && ops[1].number == sizeof(uint64_t);
     bool is_known = is_pair || (count == 1 && shape->size_bytes <= sizeof(uint64_t));
     for (size_t i = 0; is_known && i < count; i += 2)
@@ -145,15 +128,57 @@ static bool is_elsewhere(const struct reading *it, Dwarf_Die *parameter, const s
            is_others(it, fetch);
 }
 
+// The last operation of a location that is one place in the frame throughout, or 0.
+static unsigned end_of_frame_location(Dwarf_Die *parameter)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    return parameter &&
+                   dwarf_getlocation(dwarf_attr(parameter, DW_AT_location, &attribute), &ops,
+                                     &count) == 0 &&
+                   count - 1 < 2 && ops->atom == DW_OP_fbreg
+               ? ops[count - 1].atom
+               : 0;
+}
+
+static bool is_scalar(Dwarf_Die *type)
+{
+    int tag = dwarf_tag(type);
+    return (tag == DW_TAG_base_type && dwarf_bytesize(type) - 1U < sizeof(uint64_t)) ||
+           tag == DW_TAG_pointer_type;
+}
+
+// Where unoptimised Fortran has the next argument.
+static struct place place_in_fortran(struct reading *it, Dwarf_Die *concrete, Dwarf_Die *type,
+                                     const struct shape *shape)
+{
+    static const struct shape address = {.size_bytes = sizeof(uint64_t),
+                                         .alignment = sizeof(uint64_t),
+                                         .has_integer = {true},
+                                         .is_mixed = true};
+    unsigned end = end_of_frame_location(concrete);
+    if (end == DW_OP_deref) {
+        struct place place = convention_argument(&it->convention, &address);
+        return type->addr && is_scalar(type) ? place_pointed_by(&place, 0)
+                                             : (struct place){.kind = PLACE_NOWHERE};
+    }
+    it->convention.is_lost |= end != DW_OP_fbreg || !type->addr ||
+                              !(is_scalar(type) || dwarf_tag(type) == DW_TAG_reference_type);
+    return convention_argument(&it->convention, shape);
+}
+
 // `concrete` is this copy of the function's own entry for the parameter, or NULL.
 static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *concrete)
 {
-    Dwarf_Die type;
+    Dwarf_Die type = {0};
     AUTO(shape_fini) struct shape shape = {.is_unknown = true};
     if (die_type(declared, &type))
         shape_init(&shape, &type,
                    die_has(declared, DW_AT_artificial) && dwarf_tag(&type) == DW_TAG_pointer_type);
-    struct place place = convention_argument(&it->convention, &shape);
+
+    struct place place = it->is_fortran ? place_in_fortran(it, concrete, &type, &shape)
+                                        : convention_argument(&it->convention, &shape);
     it->convention.is_lost |= CPU_SPLITS_WIDE_INTEGERS && it->is_clangs &&
                               place.kind == PLACE_MEMORY && !shape.is_unknown &&
                               shape.has_integer[1] && dwarf_tag(&type) == DW_TAG_base_type;
@@ -165,9 +190,11 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
     if (!concrete || shape.is_unknown ||
         (it->is_old_style && shape.scalars.items->shown.form == FORM_FLOAT))
         place.kind = PLACE_NOWHERE;
-    else if (it->may_be_changed ||
-             (it->may_drop_unused && !dwarf_hasattr(concrete, DW_AT_location)))
+    else if (it->may_be_changed ? !it->is_fortran || !place.kind
+                                : it->may_drop_unused && !dwarf_hasattr(concrete, DW_AT_location))
         place = place_at_entry(concrete, it->address, &shape);
+    if (it->is_rust && concrete && !shape.is_unknown && !place.kind)
+        place = home_source(it->binary, it->address, it->function, concrete, shape.size_bytes);
     // Without variable tracking, DWARF gives the register that the value is moved to.
     if (it->is_refuted && place.kind == PLACE_REGISTERS && !is_others(it, *place.words))
         place.kind = PLACE_NOWHERE;
@@ -176,7 +203,7 @@ static void add_argument(struct reading *it, Dwarf_Die *declared, Dwarf_Die *con
     AUTO_FREE char *alias = is_float ? string_format("fparg%u", ++it->float_count)
                                      : string_format("arg%u", ++it->integer_count);
     const char *name = die_text(declared, DW_AT_name);
-    add_value(it->signature, &shape, place,
+    add_value(it->signature, (struct operand){type, .place = place}, &shape,
               (struct parameter_record){.name = *name ? (char *)name : alias, .alias = alias});
 }
 
@@ -197,9 +224,9 @@ static die_vec parameters_in(Dwarf_Die *function)
 // The entry that this one is a copy of, or itself.
 static Dwarf_Die origin_of(Dwarf_Die die)
 {
-    enum { MOST_STEPS = 8 };
+    enum { MOST_ORIGINS = 8 };
     Dwarf_Attribute attribute;
-    for (int i = 0; i < MOST_STEPS; i++)
+    for (int i = 0; i < MOST_ORIGINS; i++)
         dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &die);
     return die;
 }
@@ -335,6 +362,10 @@ static struct reading begin_reading(Dwarf_Die *function, Dwarf_Die *unit,
     it.may_be_changed = it.may_lose_result ||
                         has_suffix(name, (const char *const[]){".constprop", ".simdclone", NULL}) ||
                         (it.is_clangs && lacks_parameters(function, name));
+    it.is_fortran = strstr(producer, "GNU Fortran") && !strchr(name, '.');
+    it.is_rust = language == DW_LANG_Rust;
+    Dwarf_Die type;
+    it.may_lose_result &= !it.is_fortran || !die_type(function, &type) || !is_scalar(&type);
     return it;
 }
 
@@ -347,9 +378,9 @@ static void add_values(struct reading *it, Dwarf_Die *function)
         struct place place = convention_result(&it->convention, &shape);
         it->has_result_in_memory = shape.by_reference || shape.size_bytes > sizeof(uint64_t) ||
                                    shape.size_bytes & (shape.size_bytes - 1);
+        place.kind = it->may_lose_result ? PLACE_NOWHERE : place.kind;
         add_value(
-            it->signature, &shape,
-            it->may_lose_result ? (struct place){.kind = PLACE_NOWHERE} : place,
+            it->signature, (struct operand){type, .place = place}, &shape,
             (struct parameter_record){.is_result = true, .name = "retval", .alias = "retval"});
     }
     add_arguments(it, function);
@@ -365,6 +396,8 @@ bool declaration_read(const struct binary *binary, struct sources *sources,
         return false;
     struct reading start = begin_reading(&function, &unit, symbol);
     start.signature = signature;
+    start.binary = binary;
+    start.function = &function;
     start.address = instructions_described_start(binary, symbol->address);
     struct reading it = start;
     add_values(&it, &function);
@@ -377,5 +410,8 @@ bool declaration_read(const struct binary *binary, struct sources *sources,
         start.is_refuted = start.may_be_changed = start.may_lose_result = true;
         add_values(&start, &function);
     }
+    signature->function = function;
+    signature->address = symbol->address;
+    signature->binary = binary;
     return true;
 }
