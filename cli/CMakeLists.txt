@@ -15,7 +15,8 @@ find_package(Threads REQUIRED)
 include(views/web/assets.cmake)
 
 # Reading a trace and analysing it. It never prints or exits; tests/unit/reader checks that.
-file(GLOB reader_sources CONFIGURE_DEPENDS base/*.c trace/*.c filter/*.c query/*.c analysis/*.c)
+file(GLOB reader_sources CONFIGURE_DEPENDS base/*.c trace/*.c filter/*.c query/*.c analysis/*.c
+    analysis/*/*.c)
 add_library(reader STATIC ${reader_sources})
 target_include_directories(reader PUBLIC .)
 target_compile_options(reader PRIVATE -fexceptions) # For scope guards; see base/memory.h.

@@ -9,6 +9,7 @@
 #include "commands/options/filters.h"
 #include "console/say.h"
 #include "console/terminal.h"
+#include "views/common/late_names.h"
 
 // A file opened in place of a closed standard stream would get that stream's output. These close on
 // exec, so a traced program finds them as they were.
@@ -76,6 +77,7 @@ int main(int argc, char **argv)
         .terms = option_terms,
         .show_progress = terminal_show_progress,
         .open_input = terminal_save_input,
+        .is_inlined = late_names_are_inlined,
         .allow_more_files = files_raise_limit,
         .out_of_memory = exit_for_memory,
     };

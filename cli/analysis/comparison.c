@@ -100,12 +100,15 @@ struct error *comparison_find_figure(const struct comparison *comparison, const 
     AUTO_FREE char *total = string_format("%s_total", name);
     for (size_t i = 0; i < comparison->figures.count; i++)
         names[i] = comparison->figures.items[i].name;
+    for (size_t i = 0; i < LATENCY_COUNT && !VEC_LAST(&comparison->figures).is_latency;
+         i++) // Only to be suggested.
+        names[comparison->figures.count + i] = latency_figures[i].name;
     int index = 0;
     AUTO(error_drop) struct error *error = parse_choice(name, names, &index);
     AUTO(error_drop) struct error *again = error ? parse_choice(total, names, &index) : NULL;
     *figure = index;
     if (!again)
-        return NULL;
+        return *figure < comparison->figures.count ? NULL : error_new("write '%s'", names[index]);
     return error->kind == ERROR_MISTYPED
                ? TAKE(error)
                : error_append(TAKE(error), "; a counter must be on both sides, under one name");
@@ -174,6 +177,9 @@ struct error *comparison_require_traces(const struct comparison *comparison, con
 struct error *comparison_add_paths(struct comparison *comparison, bool collapse)
 {
     TRY(comparison_require_traces(comparison, "{by_path}"));
+    if (VEC_LAST(&comparison->figures).is_latency)
+        return error_new("%s is known by function, not by path; leave out {by_path}",
+                         VEC_LAST(&comparison->figures).name);
     struct tree trees[SIDE_COUNT] = {0};
     uint32_t *moved[SIDE_COUNT];
     tree_init(&comparison->paths, SIZE_MAX, 0);
@@ -227,6 +233,29 @@ uint64_t comparison_error_ns(const struct comparison *comparison, uint64_t old_n
     const struct diff_side *sides = comparison->sides;
     return (uint64_t)hypot((double)sampling_error_ns(sides[SIDE_OLD].sample_period_ns, old_ns),
                            (double)sampling_error_ns(sides[SIDE_NEW].sample_period_ns, new_ns));
+}
+
+// One call's time is right to within a tick, and a mean has its share of the sum's error.
+uint64_t comparison_figure_error(const struct comparison *comparison, const struct match *match,
+                                 size_t figure)
+{
+    const struct figure *it = &comparison->figures.items[figure];
+    if (!it->is_time)
+        return 0;
+    if (!it->is_latency)
+        return comparison_error_ns(comparison, match->figures[SIDE_OLD][figure],
+                                   match->figures[SIDE_NEW][figure]);
+    double errors[SIDE_COUNT];
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        uint64_t tick_ns = comparison->sides[side].sample_period_ns;
+        uint64_t calls = MAX(match->figures[side][FIGURE_CALLS], 1);
+        errors[side] =
+            it->name == latency_figures[LATENCY_MEAN].name
+                ? (double)sampling_error_ns(tick_ns, match->figures[side][figure] * calls) /
+                      (double)calls
+                : (double)tick_ns;
+    }
+    return (uint64_t)hypot(errors[SIDE_OLD], errors[SIDE_NEW]);
 }
 
 void comparison_add_side_notes(const struct comparison *comparison, enum side side, bool is_brief,

@@ -54,6 +54,10 @@ char *comparison_mismatch(const struct comparison *comparison, bool of_times);
 // Half the width of the 95% interval of a change in time. 0 unless times are estimates.
 uint64_t comparison_error_ns(const struct comparison *comparison, uint64_t old_ns, uint64_t new_ns);
 
+// The same for any figure of a function.
+uint64_t comparison_figure_error(const struct comparison *comparison, const struct match *match,
+                                 size_t figure);
+
 // What each side lacks, as diff_side_notes() gives it, and then how their recordings differ.
 string_vec comparison_notes(const struct comparison *comparison, bool is_brief);
 

@@ -15,13 +15,21 @@
 
 enum { SAVED_LIMIT_BYTES = 256000000 };
 
+const struct figure latency_figures[] = {{"avg", "avg_ns", true, true, false},
+                                         {"p50", "p50_ns", true, true, false},
+                                         {"p90", "p90_ns", true, true, false},
+                                         {"p99", "p99_ns", true, true, false},
+                                         {"max", "max_ns", true, true, false}};
+
 // Its name is its key without the unit.
-static void add_figure(struct diff_side *side, const char *key, bool is_time)
+static void add_figure(struct diff_side *side, const char *key, enum counter_unit unit)
 {
     size_t size = strlen(key);
     size -= size > 3 && strcmp(key + size - 3, "_ns") == 0 ? 3 : 0;
-    VEC_PUSH(&side->figures,
-             {.name = string_slice(key, size), .key = string_copy(key), .is_time = is_time});
+    VEC_PUSH(&side->figures, {.name = string_slice(key, size),
+                              .key = string_copy(key),
+                              .is_time = unit == IN_NANOSECONDS,
+                              .is_bytes = unit == IN_BYTES});
 }
 
 static struct error *load_trace(struct diff_side *side, const struct query_options *options)
@@ -39,8 +47,7 @@ static struct error *load_trace(struct diff_side *side, const struct query_optio
     side->is_coarse = trace_has(trace, HAS_COARSE_CLOCK);
     side->sample_period_ns = sampling_period_ns(trace);
     for (size_t i = 0; i < 2 * metrics->count; i++)
-        add_figure(side, metrics->items[i / 2].keys[i % 2],
-                   metrics->items[i / 2].unit == IN_NANOSECONDS);
+        add_figure(side, metrics->items[i / 2].keys[i % 2], metrics->items[i / 2].unit);
     for (size_t id = 0; id < profile.row_count; id++) {
         const struct name *name = &query->names[id];
         const struct totals *totals = &profile.rows[id];
@@ -102,6 +109,12 @@ static struct error *add_saved_row(struct diff_side *side, const json_t *saved)
         else
             return error_new("\"%s\" is not a whole number", key);
     }
+    for (size_t i = 0; i < LATENCY_COUNT; i++) {
+        const json_t *value = json_object_get(saved, latency_figures[i].key);
+        double ns = json_number_value(value);
+        row.latencies_ns[i] =
+            json_is_number(value) && ns >= 0 && ns < 0x1p63 ? (uint64_t)ns : COUNT_UNKNOWN;
+    }
     row.lacks_some_times &= !is_untimed;
     const char *name_key = json_object_get(saved, "symbol") ? "symbol" : "function";
     if (!json_string_length(json_object_get(saved, name_key)))
@@ -156,7 +169,10 @@ static struct error *read_saved(struct diff_side *side, const char *text)
         const json_t *counter = json_array_get(counters, i / 2);
         AUTO_FREE char *key = text_member(counter, i % 2 ? "self_key" : "total_key");
         AUTO_FREE char *unit = text_member(counter, "unit");
-        add_figure(side, key, strcmp(unit, "ns") == 0);
+        add_figure(side, key,
+                   strcmp(unit, "ns") == 0      ? IN_NANOSECONDS
+                   : strcmp(unit, "bytes") == 0 ? IN_BYTES
+                                                : IN_EVENTS);
     }
     for (size_t i = 0; i < json_array_size(functions); i++)
         TRY(error_within(add_saved_row(side, json_array_get(functions, i)), "function %zu", i + 1));
@@ -197,9 +213,9 @@ struct error *diff_side_load(struct diff_side *side, const char *path,
                              const struct query_options *options)
 {
     *side = (struct diff_side){.path = string_copy(path)};
-    add_figure(side, "calls", false);
-    add_figure(side, "total_ns", true);
-    add_figure(side, "self_ns", true);
+    add_figure(side, "calls", IN_EVENTS);
+    add_figure(side, "total_ns", IN_NANOSECONDS);
+    add_figure(side, "self_ns", IN_NANOSECONDS);
     return may_be_saved_report(path) ? load_saved(side) : load_trace(side, options);
 }
 

@@ -5,13 +5,26 @@
 
 // After these, each metric has a total and then a self count.
 enum { FIGURE_CALLS, FIGURE_TOTAL, FIGURE_SELF, FIRST_COUNT_FIGURE };
-enum { FIGURE_LIMIT = FIRST_COUNT_FIGURE + 2 * LIMIT_COUNTERS };
+// These are about single calls, and are compared only if they are asked for.
+enum latency_figure {
+    LATENCY_MEAN,
+    LATENCY_P50,
+    LATENCY_P90,
+    LATENCY_P99,
+    LATENCY_MAX,
+    LATENCY_COUNT
+};
+enum { FIGURE_LIMIT = FIRST_COUNT_FIGURE + 2 * LIMIT_COUNTERS + LATENCY_COUNT };
 
 struct figure {
     char *name; // As it is typed.
     char *key;  // In JSON.
     bool is_time;
+    bool is_latency;
+    bool is_bytes;
 };
+
+extern const struct figure latency_figures[LATENCY_COUNT];
 
 typedef VEC(struct figure) figure_vec;
 
@@ -22,6 +35,7 @@ struct diff_row {
     char *module;
     char *aliases; // The trace's own, and so not printable. NULL for a saved report.
     uint64_t figures[FIGURE_LIMIT];
+    uint64_t latencies_ns[LATENCY_COUNT]; // Of a saved report; COUNT_UNKNOWN if it lacks one.
     bool seen;
     bool lacks_some_times; // Some of its calls were only counted, among timed ones.
 };

@@ -2,9 +2,9 @@
 // call is looked at.
 #pragma once
 
+#include "analysis/causes/wait_chain.h"
 #include "analysis/histogram.h"
 #include "analysis/tree.h"
-#include "analysis/wait_chain.h"
 #include "query/query.h"
 
 // Stands for the time of a call that no callee has.

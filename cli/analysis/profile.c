@@ -136,8 +136,7 @@ void profile_init(struct profile *profile, const struct query *query, const stru
         profile_fini(&parts[i]);
     }
     for (size_t i = 0;
-         with_histograms && query->summary_ranges.count && i < query->trace->histograms.count;
-         i++) {
+         with_histograms && query_has_summary(query) && i < query->trace->histograms.count; i++) {
         const struct histogram_record *it = &query->trace->histograms.items[i];
         histogram_merge_text(&profile->histograms[rows->of_function[it->function]].total,
                              it->total);

@@ -4,11 +4,21 @@
 #include "base/intern.h"
 #include "query/query.h"
 
-enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_NAME, BY_TRACE };
+enum grouping {
+    BY_FUNCTION,
+    BY_MODULE,
+    BY_FILE,
+    BY_CLASS,
+    BY_NAMESPACE,
+    BY_TEMPLATE,
+    BY_NAME,
+    BY_TRACE
+};
 
 struct rows {
     uint32_t *of_function;
-    id_vec examples; // For each row, one of its functions.
+    id_vec examples;    // For each row, one of its functions.
+    struct intern keys; // What each row has in common, unless it is one function.
 };
 
 void rows_init(struct rows *rows, const struct query *query, enum grouping grouping);

@@ -28,19 +28,19 @@ static struct error *rule_parse(const struct comparison *comparison, const char 
     TRY(comparison_find_figure(comparison, figure, &rule->figure));
     if (strchr(limit, '%'))
         return parse_percentage(limit, &rule->share);
-    return (comparison->figures.items[rule->figure].is_time ? parse_duration
-                                                            : parse_count)(limit, &rule->amount);
+    const struct figure *it = &comparison->figures.items[rule->figure];
+    return (it->is_time                          ? parse_duration
+            : it->is_bytes && strchr(limit, 'B') ? parse_size
+                                                 : parse_count)(limit, &rule->amount);
 }
 
-// Under a coarse clock, only the part of a change that chance cannot explain counts.
+// With samples or a coarse clock, only the part of a change that chance cannot explain counts.
 static bool breaks(const struct comparison *comparison, const struct match *match,
                    const struct rule *rule)
 {
     unsigned __int128 old = match->figures[SIDE_OLD][rule->figure];
     unsigned __int128 new = match->figures[SIDE_NEW][rule->figure];
-    bool has_error =
-        comparison->sides[SIDE_NEW].is_coarse && comparison->figures.items[rule->figure].is_time;
-    uint64_t error = has_error ? comparison_error_ns(comparison, old, new) : 0;
+    uint64_t error = comparison_figure_error(comparison, match, rule->figure);
     if (new <= old + error)
         return false;
     unsigned __int128 growth = new - old - error;
@@ -48,13 +48,24 @@ static bool breaks(const struct comparison *comparison, const struct match *matc
                              : growth > rule->amount;
 }
 
+static string_vec list_symbols(const void *comparison)
+{
+    string_vec symbols = {0};
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        VEC_EACH(row, &((const struct comparison *)comparison)->sides[side].rows)
+            VEC_PUSH(&symbols, row->symbol);
+    return symbols;
+}
+
 // Sets `chosen`, by match. A pattern may fit a function on either side, or its label.
 static struct error *choose(const struct comparison *comparison, const char *pattern,
                             const struct filter_options *options, bool *chosen)
 {
+    struct filter_options own = *options;
+    own.catalog = (struct catalog){list_symbols, .context = comparison};
     AUTO(selector_drop) struct selector *selector = NULL;
     AUTO(error_drop)
-    struct error *bad = selector_new_for(options, (char *const *)&pattern, 1, &selector);
+    struct error *bad = selector_new_for(&own, (char *const *)&pattern, 1, &selector);
     bool is_label = false;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < comparison->sides[side].rows.count; i++) {
@@ -90,9 +101,10 @@ static struct error *check_figure(const struct diff_side *side, size_t figure)
     return NULL;
 }
 
-static bool is_self(size_t figure)
+static bool is_self(const struct comparison *comparison, size_t figure)
 {
-    return figure != FIGURE_CALLS && figure % 2 == FIGURE_SELF % 2;
+    return figure != FIGURE_CALLS && !comparison->figures.items[figure].is_latency &&
+           figure % 2 == FIGURE_SELF % 2;
 }
 
 static struct error *check_alike(const struct comparison *comparison, size_t figure)
@@ -105,7 +117,7 @@ static struct error *check_alike(const struct comparison *comparison, size_t fig
         return error_new("%s; test calls, or record both alike", mismatch);
     const char *old = comparison->sides[SIDE_OLD].filters;
     const char *new = comparison->sides[SIDE_NEW].filters;
-    if (is_self(figure) && strcmp(old, new) != 0)
+    if (is_self(comparison, figure) && strcmp(old, new) != 0)
         return error_new("a self figure includes the callees that are filtered out, and the two "
                          "were filtered differently: '%s' and '%s'; filter both alike",
                          old, new);
@@ -120,7 +132,8 @@ static struct error *check_all_timed(const struct comparison *comparison, enum s
     const struct diff_side *data = &comparison->sides[side];
     for (size_t i = 0; figure != FIGURE_CALLS && i < data->rows.count; i++) {
         uint32_t match = comparison->match_of[side][i];
-        if (data->rows.items[i].lacks_some_times && (is_self(figure) || !chosen || chosen[match]))
+        if (data->rows.items[i].lacks_some_times &&
+            (is_self(comparison, figure) || !chosen || chosen[match]))
             return error_new("in '%s' some calls of %s were only counted; test calls, or the total "
                              "of a function that was always timed",
                              data->path, comparison->matches.items[match].label);
@@ -153,8 +166,11 @@ static struct error *check_rule(const struct comparison *comparison, const char 
                              "function that calls it",
                              match->label);
         }
-        if (MAX(match->figures[SIDE_OLD][rule.figure], match->figures[SIDE_NEW][rule.figure]) ==
-            COUNT_UNKNOWN)
+        bool is_unknown = MAX(match->figures[SIDE_OLD][rule.figure],
+                              match->figures[SIDE_NEW][rule.figure]) == COUNT_UNKNOWN;
+        if (is_unknown && comparison->figures.items[rule.figure].is_latency)
+            continue; // Only one side has calls of it.
+        if (is_unknown)
             return error_new(
                 "that count is unavailable for %s; record it again, or leave it out with @PATTERN",
                 match->label);

@@ -142,3 +142,10 @@ bool write_all(int fd, const void *data, size_t size)
     }
     return true;
 }
+
+bool path_is_systems(const char *path)
+{
+    return text_prefix_size(path,
+                            (const char *const[]){"/usr/lib", "/lib/", "/lib64/", "/usr/bin/",
+                                                  "/usr/sbin/", "/bin/", "/sbin/", "[", NULL});
+}

@@ -22,6 +22,9 @@ char *path_search(const char *name);
 // The sorted names in a directory, without those that begin with a dot. None if it cannot be read.
 string_vec directory_entries(int from_fd, const char *path);
 
+// Whether a file came with the system, going by where it is.
+bool path_is_systems(const char *path);
+
 // $TMPDIR, or /tmp.
 const char *temporary_directory(void);
 

@@ -4,6 +4,7 @@
 // one trace", and the host's `terms` say what its users call that.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct term {
@@ -17,6 +18,8 @@ struct host {
     void (*show_progress)(uint64_t done, uint64_t total);
     // Gives a file that can be read out of order, for the trace that is named "-".
     struct error *(*open_input)(int *fd);
+    // For the catalog of a trace; see selector.h.
+    bool (*is_inlined)(const void *trace, const char *name);
     void (*allow_more_files)(void); // Before several traces are opened at once.
     void (*out_of_memory)(void);    // Outside any memory_guard(). It must not return.
 };

@@ -3,6 +3,7 @@
 struct options {
     struct reading_options reading;
     struct diff_options diff;
+    string_vec fields;
     string_vec sort_keys;
     string_vec rules;
 };
@@ -10,8 +11,13 @@ struct options {
 static const struct option_group diff_option_group = OPTION_GROUP(
     "Diff (either file may be a saved 'report --format=json')",
     {"graph", 0, parse_flag, offsetof(struct options, diff.by_path), NULL, "Compare by call path"},
+    {"output-fields", 'f', parse_list, offsetof(struct options, fields), "FIELD,...",
+     "Show these of calls, total, self, avg, p50, p90, p99, max and the counters; a leading + adds "
+     "to the default"},
     {"sort", 's', parse_list, offsetof(struct options, sort_keys), "FIELD",
-     "Sort by the size of the change in total (default), self, calls or a counter"},
+     "Sort by the size of the change in such a field; the default is total, or the first of -f"},
+    {"count", 'n', parse_positive, offsetof(struct options, diff.row_limit), "N",
+     "Show only the first N functions"},
     {"format", 0, parse_table_format, offsetof(struct options, diff.format), "FORMAT",
      "text (default), csv or json"});
 
@@ -21,6 +27,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     return comparing_run((struct comparing){.old = invocation->operands[0],
                                             .new = invocation->operands[1],
                                             .reading = &options->reading,
+                                            .fields = &options->fields,
                                             .sort_keys = &options->sort_keys,
                                             .rules = &options->rules,
                                             .diff = options->diff},

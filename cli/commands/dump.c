@@ -87,6 +87,8 @@ static struct error *run(const void *opaque, UNUSED struct invocation *invocatio
     TRY(check_options(options));
     struct reading_options reading = options->reading;
     reading.query.joins_forks = !(options->format->traits & EXPORT_TOTALS);
+    reading.query.metrics =
+        options->format->traits & EXPORT_TOTALS ? METRICS_OF_PATHS : METRICS_OF_CALLS;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&reading, &query));
     if (options->format->traits & EXPORT_TIMELINE)

@@ -27,7 +27,9 @@ static struct error *write_picture(UNUSED struct query *query, const void *flame
 static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
     const struct options *options = opaque;
-    const struct reading_options *reading = &options->reading;
+    struct reading_options own = options->reading;
+    own.query.metrics = METRICS_OF_PATHS;
+    const struct reading_options *reading = &own;
     AUTO(reading_drop) struct query *query = NULL;
     AUTO(comparison_fini) struct comparison comparison = {0};
     AUTO(flame_fini) struct flame flame = {0};

@@ -32,8 +32,10 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     const struct options *options = opaque;
     if (options->tasks && (invocation->operand_count || options->graph.callers))
         return error_new("--task shows no functions; to count only one's calls, use -F");
+    struct reading_options reading = options->reading;
+    reading.query.metrics = METRICS_OF_PATHS;
     AUTO(reading_drop) struct query *query = NULL;
-    TRY(reading_open(&options->reading, &query));
+    TRY(reading_open(&reading, &query));
     if (options->tasks)
         return show_tasks(options, query);
     AUTO(graph_drop) struct graph *graph = NULL;

@@ -18,18 +18,20 @@ static struct error *compare(const struct options *options, int *status)
     const struct report_options *report = &options->report;
     if (!options->other)
         return error_new("--fail-on needs a second run; add --diff NEW");
-    if (report->fields.count || report->grouping || report->by_thread || report->source_lines)
-        return error_new("--diff has its own rows and columns; leave out -f, --by, --task and "
-                         "--srcline");
+    if (report->grouping || report->by_thread || report->source_lines)
+        return error_new(
+            "--diff has its own rows and columns; leave out --by, --task and --srcline");
     const char *path = NULL;
     TRY(reading_one_path(&options->reading, &path));
-    return comparing_run((struct comparing){.old = path,
-                                            .new = options->other,
-                                            .reading = &options->reading,
-                                            .sort_keys = &report->sort_keys,
-                                            .rules = &options->rules,
-                                            .diff.format = report->format},
-                         status);
+    return comparing_run(
+        (struct comparing){.old = path,
+                           .new = options->other,
+                           .reading = &options->reading,
+                           .sort_keys = &report->sort_keys,
+                           .rules = &options->rules,
+                           .fields = &report->fields,
+                           .diff = {.row_limit = report->row_limit, .format = report->format}},
+        status);
 }
 
 static struct error *show_each_trace(const struct options *options, struct query *query)
@@ -40,7 +42,7 @@ static struct error *show_each_trace(const struct options *options, struct query
         return error_new(
             "--by=trace has its own columns and order; leave out -f, -s, --task and --srcline");
     struct out *out = terminal_open(&options->reading.terminal);
-    across_write(query, report->format, out);
+    across_write(query, report->format, report->row_limit, out);
     return reading_finish(query, out);
 }
 
@@ -50,7 +52,8 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     if (options->other || options->rules.count)
         return compare(options, &invocation->status);
     struct reading_options reading = options->reading;
-    reading.query.with_corrections = options->report.grouping != BY_TRACE;
+    reading.query.metrics =
+        options->report.grouping == BY_TRACE ? METRICS_OF_PATHS : METRICS_WITH_CORRECTIONS;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&reading, &query));
     if (options->report.grouping == BY_TRACE)

@@ -19,14 +19,17 @@ struct options {
     struct query_options query;
     uint64_t interval_ns;
     uint64_t table_count;
+    int order; // An enum top_order.
 };
 
-static const struct option_group top_option_group =
-    OPTION_GROUP("Top",
-                 {"interval", 0, parse_duration, offsetof(struct options, interval_ns), "TIME",
-                  "Show a table this often; the default is 1s"},
-                 {"count", 'n', parse_positive, offsetof(struct options, table_count), "N",
-                  "Show only this many; a program that top started still runs to its end"});
+static const struct option_group top_option_group = OPTION_GROUP(
+    "Top",
+    {"interval", 0, parse_duration, offsetof(struct options, interval_ns), "TIME",
+     "Show a table this often; the default is 1s"},
+    {"sort", 's', top_parse_order, offsetof(struct options, order), "FIELD",
+     "Sort by self, total, calls, avg or cpu; the default is cpu with --sched, and else self"},
+    {"count", 'n', parse_positive, offsetof(struct options, table_count), "N",
+     "Show only this many; a program that top started still runs to its end"});
 
 static volatile sig_atomic_t recorder_pid;
 
@@ -51,7 +54,7 @@ static size_t begin_table(struct out *out)
 static struct error *watch(const struct options *options, const char *path,
                            const struct query_options *query)
 {
-    AUTO(top_fini) struct top top = {0};
+    AUTO(top_fini) struct top top = {.order = options->order};
     AUTO_FREE struct out *out = NEW(struct out);
     AUTO(strings_fini) string_vec notes = {0};
     out->fd = STDOUT_FILENO;

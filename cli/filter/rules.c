@@ -20,6 +20,8 @@ static char *describe(const struct filter_options *options, const struct trigger
         VEC_PUSH(&parts, message_format("{min_size} %" PRIu64, options->min_size_bytes));
     if (options->no_libcall)
         VEC_PUSH(&parts, message_format("{no_libcall}"));
+    if (options->no_std)
+        VEC_PUSH(&parts, message_format("{no_std}"));
     return strings_join(&parts, " ");
 }
 
@@ -39,8 +41,8 @@ struct error *filter_rules_init(struct filter_rules *rules, const struct filter_
     rules->scope = (struct scope_rules){.root = includes ? 0 : depth, .max_depth = depth};
     rules->looks_at_entry = includes || options->exclude.count || options->hide.count ||
                             options->locations.count || options->max_depth ||
-                            options->min_size_bytes || options->no_libcall || any->depth ||
-                            any->action & (ACTION_EXCLUDE | ACTION_HIDE);
+                            options->min_size_bytes || options->no_libcall || options->no_std ||
+                            any->depth || any->action & (ACTION_EXCLUDE | ACTION_HIDE);
     rules->active = rules->looks_at_entry || filter_looks_ahead(rules);
     VEC_RESIZE(&rules->actions, 1);
     VEC_RESIZE(&rules->function_triggers, rules->triggers.rules.count > 0);

@@ -1,5 +1,6 @@
 #include "filter/selector.h"
 
+#include "base/scopes.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "filter/pattern.h"
@@ -45,13 +46,20 @@ struct rule {
     struct pattern module; // Its text is NULL for any module.
     struct suggester near;
     bool matched;
+    enum {
+        WHOLE_UNKNOWN,
+        WHOLE_EXISTS,
+        WHOLE_LACKS
+    } whole; // Whether any function has just that name.
 };
 
 struct selector {
     uint64_t min_size_bytes;
     enum demangle_mode demangle;
     VEC(struct rule) rules;
+    struct catalog catalog;
     bool hides_imports;
+    bool hides_standard;
     bool matches_clones;
     bool keeps_by_location;
     bool saw_source;
@@ -77,7 +85,9 @@ struct error *selector_new(const struct filter_options *options, struct selector
     AUTO(selector_drop) struct selector *selector = NEW(struct selector);
     selector->min_size_bytes = options->min_size_bytes;
     selector->hides_imports = options->no_libcall;
+    selector->hides_standard = options->no_std;
     selector->demangle = options->demangle;
+    selector->catalog = options->catalog;
     for (size_t i = 0; i < COUNT_OF(pattern_options); i++) {
         VEC_EACH(text, texts_of(options, i)) {
             VEC_PUSH(&selector->rules, {.typed = *text,
@@ -99,6 +109,7 @@ struct error *selector_new_for(const struct filter_options *options, char *const
 {
     AUTO(selector_drop) struct selector *selector = NEW(struct selector);
     selector->demangle = options->demangle;
+    selector->catalog = options->catalog;
     for (size_t i = 0; i < count; i++) {
         VEC_PUSH(&selector->rules, {.typed = patterns[i], .action = ACTION_INCLUDE});
         TRY(error_within(rule_compile(&VEC_LAST(&selector->rules), options->match), "'%.80s'",
@@ -161,8 +172,9 @@ static bool location_matches(const struct pattern *pattern, const char *file)
     return false;
 }
 
-// The forms of one name: one for each enum demangle_mode, then one without templates or version.
-enum { NAME_FORMS = DEMANGLE_NO + 2 };
+// The forms of one name: one for each enum demangle_mode, then the source's, and that without
+// templates or version.
+enum { FORM_OF_SOURCE = DEMANGLE_NO + 1, FORM_BARE, NAME_FORMS };
 
 static void add_forms(const struct selector *selector, const struct function_record *function,
                       const char *module_path, string_vec *forms)
@@ -170,7 +182,8 @@ static void add_forms(const struct selector *selector, const struct function_rec
     size_t first = forms->count;
     for (enum demangle_mode mode = DEMANGLE_SIMPLE; mode <= DEMANGLE_NO; mode++)
         VEC_PUSH(forms, function_name(function, module_path, mode));
-    VEC_PUSH(forms, demangle_strip_templates(forms->items[first + DEMANGLE_SIMPLE]));
+    VEC_PUSH(forms, function_source_name(function, module_path));
+    VEC_PUSH(forms, demangle_strip_templates(forms->items[first + FORM_OF_SOURCE]));
     if (function->kind < FUNCTION_SPAN)
         *strchrnul(VEC_LAST(forms), '@') = 0;
     if (selector->matches_clones && function->symbol && !strstr(function->symbol, ".cold"))
@@ -195,13 +208,50 @@ static bool name_matches(const struct pattern *pattern, const string_vec *forms,
                          enum demangle_mode shown)
 {
     for (size_t i = 0; i < forms->count; i++) {
-        bool is_shown = i % NAME_FORMS == shown &&
-                        (i < NAME_FORMS || *forms->items[i - shown + DEMANGLE_SIMPLE] != '_');
+        size_t form = i % NAME_FORMS;
+        bool is_shown = (form == shown || (form == FORM_OF_SOURCE && shown == DEMANGLE_SIMPLE)) &&
+                        (i < NAME_FORMS || *forms->items[i - form + DEMANGLE_SIMPLE] != '_');
         if (is_shown ? pattern_matches(pattern, forms->items[i])
                      : strcmp(pattern->text, forms->items[i]) == 0)
             return true;
     }
     return false;
+}
+
+static bool exists_whole(const struct selector *selector, const struct pattern *pattern)
+{
+    const char *last =
+        strrchr(pattern->text, ':') ? strrchr(pattern->text, ':') + 1 : pattern->text;
+    AUTO_FREE char *word = string_slice(last, strcspn(last, "<(")); // Even a mangled name has it.
+    AUTO(vec_fini) string_vec symbols = selector->catalog.symbols(selector->catalog.context);
+    VEC_EACH(symbol, &symbols) {
+        AUTO(strings_fini) string_vec forms = {0};
+        if (*symbol && (strstr(*symbol, word) || *word == '~' || strstr(word, "operator")))
+            add_forms(selector, &(struct function_record){.symbol = *symbol}, "", &forms);
+        if (name_matches(pattern, &forms, selector->demangle))
+            return true;
+    }
+    return false;
+}
+
+// A name may leave out its first scopes, unless some function has just that name.
+static bool end_matches(const struct selector *selector, struct rule *rule, const string_vec *forms)
+{
+    const char *text = rule->subject.text;
+    if (!selector->catalog.symbols || rule->subject.regex || rule->subject.is_glob ||
+        !(scopes_end_with(forms->items[FORM_OF_SOURCE], text) ||
+          scopes_end_with(forms->items[FORM_BARE], text)))
+        return false;
+    if (!rule->whole)
+        rule->whole = exists_whole(selector, &rule->subject) ? WHOLE_EXISTS : WHOLE_LACKS;
+    return rule->whole == WHOLE_LACKS;
+}
+
+static bool is_standard(const struct function_record *function, const char *module_path)
+{
+    AUTO_FREE char *name = function_name(function, module_path, DEMANGLE_SIMPLE);
+    return function->kind < FUNCTION_SPAN && function->symbol &&
+           scopes_are_standard(name, demangle_is_rust(function->symbol));
 }
 
 unsigned selector_action(struct selector *selector, const struct function_record *function,
@@ -210,6 +260,7 @@ unsigned selector_action(struct selector *selector, const struct function_record
     bool is_hidden = function->kind == FUNCTION_CODE
                          ? function->size_bytes < selector->min_size_bytes
                          : function->kind == FUNCTION_IMPORTED && selector->hides_imports;
+    is_hidden |= selector->hides_standard && is_standard(function, module_path);
     unsigned action = is_hidden ? ACTION_HIDE : 0;
     if (!selector->rules.count)
         return action;
@@ -223,14 +274,17 @@ unsigned selector_action(struct selector *selector, const struct function_record
         if (!module_matches(&rule->module, module_path))
             continue;
         if (rule->by_location ? location_matches(&rule->subject, file)
-                              : name_matches(&rule->subject, &forms, selector->demangle)) {
+                              : name_matches(&rule->subject, &forms, selector->demangle) ||
+                                    end_matches(selector, rule, &forms)) {
             rule->matched = true;
             action |= rule->action;
             located |= !rule->action;
         } else if (!rule->matched && rule->by_location) {
             suggester_offer(&rule->near, path_base(file));
         } else if (!rule->matched) {
-            for (size_t i = selector->demangle; i < forms.count; i += NAME_FORMS)
+            for (size_t i = selector->demangle == DEMANGLE_SIMPLE ? FORM_OF_SOURCE
+                                                                  : selector->demangle;
+                 i < forms.count; i += NAME_FORMS)
                 suggester_offer(&rule->near, forms.items[i]);
         }
     }
@@ -246,6 +300,10 @@ void selector_warnings(const struct selector *selector, string_vec *sentences)
         const char *advice = suggestion;
         if (rule->by_location && !selector->saw_source)
             advice = "; there are no source locations, so build with -g, or install the debug file";
+        else if (!rule->by_location && !rule->subject.regex && selector->catalog.is_inlined &&
+                 selector->catalog.is_inlined(selector->catalog.context, rule->subject.text))
+            advice = ", as it was inlined wherever it is called; mark it noinline, or build with "
+                     "-fno-inline or -finstrument-functions";
         else if (!*suggestion && rule->module.text)
             advice = " in such a module; 'ftrace-c info' lists the modules";
         AUTO_FREE char *setting = message_words(rule->setting ? rule->setting : "");

@@ -6,6 +6,13 @@
 #include "base/values.h"
 #include "trace/records.h"
 
+// The functions that there are, for what a pattern cannot tell from one of them. It may be zeroed.
+struct catalog {
+    string_vec (*symbols)(const void *context);                // So far. The strings are borrowed.
+    bool (*is_inlined)(const void *context, const char *name); // Everywhere, so it has no symbol.
+    const void *context;
+};
+
 struct filter_options {
     string_vec include;
     string_vec exclude;
@@ -15,12 +22,15 @@ struct filter_options {
     string_vec triggers;
     string_vec conditions;
     bool no_libcall;
+    bool no_std;
+    bool callsites;     // No filter, but recording and reading share it too.
     bool are_applied;   // By the recorder, so only what they say about the display is left.
     uint64_t max_depth; // 0 for no limit.
     uint64_t min_time_ns;
     uint64_t min_size_bytes;
     int match;    // An enum match_mode.
     int demangle; // An enum demangle_mode.
+    struct catalog catalog;
 };
 
 // These append what would be typed: for a setting such as "{include}", and for all the patterns.

@@ -23,13 +23,15 @@ static struct metric describe(const struct counter_record *counter, enum counter
 }
 
 void metrics_init(struct metrics *metrics, const struct trace *trace, const function_vec *functions,
-                  bool with_corrections)
+                  enum metric_choice choice)
 {
     size_t count = trace->counter_count;
     size_t own_count = count;
     while (own_count && trace->counters[own_count - 1].kind == COUNTER_CORRECTION)
         own_count--;
-    count = with_corrections ? count : own_count;
+    count = choice == METRICS_WITH_CORRECTIONS ? count : own_count;
+    while (choice == METRICS_OF_CALLS && count && trace->counters[count - 1].kind >= COUNTER_PEAK)
+        own_count = --count;
     *metrics = (struct metrics){.trace = trace,
                                 .functions = functions,
                                 .count = count,
@@ -60,6 +62,9 @@ void metrics_fini(struct metrics *metrics)
 struct error *metrics_advise(const struct metrics *metrics, const char *name, struct error *error)
 {
     const char *setting = trace_counter_setting(metrics->trace, name);
+    if (!setting && (strcmp(name, "peak") == 0 || strcmp(name, "live") == 0))
+        return error_append(error, "; that is known by path, not for single calls, so use report, "
+                                   "graph or flame, without {min_time} or {conditions}");
     if (!setting)
         return error_append(error, metrics->count ? "" : "; for a counter, record with {counters}");
     AUTO_FREE char *advice = string_format("; record with %s to have it", setting);

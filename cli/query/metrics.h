@@ -35,9 +35,15 @@ struct metrics {
     ratio_vec ratios;
 };
 
-// Corrections are metrics only if they are asked for.
+// Each has those before it too.
+enum metric_choice {
+    METRICS_OF_CALLS,
+    METRICS_OF_PATHS, // No single call has a figure for these.
+    METRICS_WITH_CORRECTIONS,
+};
+
 void metrics_init(struct metrics *metrics, const struct trace *trace, const function_vec *functions,
-                  bool with_corrections);
+                  enum metric_choice choice);
 void metrics_fini(struct metrics *metrics);
 
 // Whether the counters were read around a function's calls. The states are known in all.

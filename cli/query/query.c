@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/host.h"
 #include "base/text.h"
+#include "filter/pattern.h"
 
 static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_t if_open)
 {
@@ -173,25 +175,107 @@ static void add_range(struct query *query, uint32_t id)
         VEC_PUSH(&query->ranges, range);
 }
 
-static struct error *choose_threads(struct query *query, const string_vec *tids)
+// A shell's word for the program, perhaps in quotes, begins the command.
+static char *program_of(const struct process_record *process)
+{
+    bool is_quoted = *process->command == '\'';
+    AUTO_FREE char *path = string_slice(
+        process->command + is_quoted, strcspn(process->command + is_quoted, is_quoted ? "'" : " "));
+    return string_copy(path_base(path));
+}
+
+// Leaves those threads chosen that any of the texts names. Each is an id, or else a pattern.
+static struct error *narrow_threads(struct query *query, const string_vec *texts, bool by_process)
+{
+    const struct trace *trace = query->trace;
+    AUTO_FREE bool *named = NEW_ARRAY(bool, trace->threads.count);
+    AUTO_FREE char *setting = message_words(by_process ? "{processes}" : "{tids}");
+    VEC_EACH(text, texts) {
+        uint64_t number = 0;
+        AUTO(pattern_fini) struct pattern pattern = {0};
+        TRY(error_within(strspn(*text, "0123456789") == strlen(*text)
+                             ? parse_positive(*text, &number)
+                             : pattern_init(&pattern, *text, query->filter.match, ".+"),
+                         "%s", setting));
+        bool found = false;
+        for (size_t id = 0; id < trace->threads.count; id++) {
+            const struct thread_record *thread = query_thread(query, id);
+            const struct process_record *process = &trace->processes.items[thread->process];
+            AUTO_FREE char *name = by_process ? program_of(process) : string_copy(thread->name);
+            if (number ? (by_process ? process->pid : thread->tid) == number
+                       : pattern_matches(&pattern, name))
+                found = named[id] = true;
+        }
+        if (!found)
+            query_warn(query, "%s %s matches no %s; 'ftrace-c info' lists them", setting, *text,
+                       by_process ? "process" : "thread");
+    }
+    for (size_t id = 0; texts->count && id < trace->threads.count; id++)
+        query->threads[id] &= named[id];
+    return NULL;
+}
+
+static struct error *choose_threads(struct query *query)
 {
     size_t count = query->trace->threads.count;
-    bool *chosen = query->threads = NEW_ARRAY(bool, count);
-    VEC_EACH(text, tids) {
-        uint64_t tid = 0;
-        TRY(error_within(parse_positive(*text, &tid), "{tids}"));
-        bool found = false;
-        for (size_t id = 0; id < count; id++)
-            if (query_thread(query, id)->tid == tid)
-                found = chosen[id] = true;
-        if (!found)
-            query_warn(query, "{tids} %" PRIu64 " matches no thread; 'ftrace-c info' lists them",
-                       tid);
-    }
+    query->threads = memset(NEW_ARRAY(bool, count), true, count);
+    TRY(narrow_threads(query, &query->options->tids, false));
+    TRY(narrow_threads(query, &query->options->processes, true));
     for (size_t id = 0; id < count; id++)
-        if ((chosen[id] |= !tids->count))
+        if (query->threads[id])
             add_range(query, id);
     return NULL;
+}
+
+static string_vec list_symbols(const void *trace)
+{
+    string_vec symbols = {0};
+    VEC_EACH(function, &((const struct trace *)trace)->functions)
+        VEC_PUSH(&symbols, function->symbol);
+    return symbols;
+}
+
+// Whether a call's length or its values may decide its fate. It needs no rules yet.
+static bool goes_by_calls(const struct query_options *options)
+{
+    bool has_time = options->filter.min_time_ns;
+    VEC_EACH(trigger, &options->filter.triggers)
+        has_time |= strstr(*trigger, "time=") != NULL;
+    return has_time || options->filter.conditions.count;
+}
+
+static void add_heap_paths(struct query *query)
+{
+    const struct trace *trace = query->trace;
+    if (!trace_has(trace, HAS_HEAP_PATHS) || goes_by_calls(query->options))
+        return;
+    heap_paths_init(&query->heap_paths, trace, query->metrics.count, query->to_ns,
+                    query_has_range(query));
+    for (size_t id = 0; id < trace->threads.count; id++)
+        if (query->threads[id] && query->heap_paths.of_threads.items[id].count)
+            VEC_PUSH(&query->summary_ranges, {id, 0, 1, .is_summary = true, .is_of_heap = true});
+    if (query->options->metrics == METRICS_OF_CALLS)
+        return;
+    if (!trace->ended && !trace->heap.count)
+        query_warn(query, "the heap's peak is written when a process ends, so it is missing here");
+    uint64_t end_ns = trace->heap_chunks.count ? VEC_LAST(&trace->heap_chunks).info.end_ns : 0;
+    if (trace_has(trace, HAS_SUMMARY_TREE) && query->to_ns > end_ns &&
+        query->to_ns < trace->last_ns)
+        query_warn(query, "live is as it was at the end of the timeline, not of {range}");
+}
+
+static void choose_callsites(struct query *query)
+{
+    struct trace *trace = query->trace;
+    trace_show_callsites(trace, query->filter.callsites);
+    if (query->filter.callsites && !query->filter.are_applied &&
+        !trace_has(trace, HAS_CALLING_LINES))
+        query_warn(query, "the trace has no call sites; give {callsites} to record too");
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        uint32_t original = trace->functions.items[id].original;
+        if (original && parameters_of(&trace->parameters, original)->count)
+            *VEC_AT(&query->parameters, id) = trace->parameters.items[original];
+    }
 }
 
 static void add_forked_functions(struct query *query)
@@ -201,9 +285,9 @@ static void add_forked_functions(struct query *query)
         query_warn(query, "in this trace, the total of a call that was open at a fork includes the "
                           "child's time in it");
     VEC_EACH(original, &query->forks.originals) {
-        if (*original < query->trace->parameters.count)
-            *VEC_AT(&query->parameters, query->functions.count) =
-                query->trace->parameters.items[*original];
+        parameter_vec parameters = *parameters_of(&query->parameters, *original);
+        if (parameters.count)
+            *VEC_AT(&query->parameters, query->functions.count) = parameters;
         VEC_PUSH(&query->functions, query->trace->functions.items[*original]);
     }
 }
@@ -214,11 +298,16 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     AUTO(query_drop) struct query *query = NEW(struct query);
     query->trace = trace;
     query->options = options;
+    query->filter = options->filter;
+    query->filter.catalog = (struct catalog){list_symbols, host.is_inlined, trace};
     VEC_COPY(&query->functions, &trace->functions);
     VEC_COPY(&query->parameters, &trace->parameters);
+    choose_callsites(query);
     if (!options->joins_forks)
         add_forked_functions(query);
-    metrics_init(&query->metrics, trace, &query->functions, options->with_corrections);
+    metrics_init(&query->metrics, trace, &query->functions,
+                 goes_by_calls(options) && trace_has(trace, HAS_HEAP_PATHS) ? METRICS_OF_CALLS
+                                                                            : options->metrics);
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
@@ -234,10 +323,11 @@ struct error *query_new(struct trace *trace, const struct query_options *options
         query_warn(query,
                    "counters are read only at calls and returns, so where {range} cuts a call, its "
                    "counts are those from the next of them on, and up to the next");
-    TRY(choose_functions(query, &options->filter));
+    TRY(choose_functions(query, &query->filter));
     query->wait_paths = wait_paths_new(trace, &query->rules);
     TRY(check_summary(query));
-    TRY(choose_threads(query, &options->tids));
+    TRY(choose_threads(query));
+    add_heap_paths(query);
     TRY(check_counted_calls(query));
     check_lengths(query);
     query->names = NEW_ARRAY(struct name, query->functions.count);
@@ -260,6 +350,7 @@ void query_free(struct query *query)
     forks_fini(&query->forks);
     by_arg_fini(&query->by_arg);
     outcomes_fini(&query->outcomes);
+    heap_paths_fini(&query->heap_paths);
     free(query->threads);
     free(query->wait_paths);
     vec_fini(&query->ranges);
@@ -277,15 +368,17 @@ struct error *query_find(const struct query *query, const char *pattern, bool **
     AUTO_FREE bool *found = NEW_ARRAY(bool, query->functions.count);
     for (size_t id = 1; id < query->functions.count; id++) {
         const struct name *name = &query->names[id];
-        if ((strcmp(name->label, pattern) == 0 && strcmp(name->text, pattern) != 0) ||
-            (strcmp(name->brief, pattern) == 0 && strstr(pattern, "\u2026"))) {
-            found[id] = true;
+        if (((strcmp(name->label, pattern) == 0 &&
+              (strcmp(name->text, pattern) != 0 || query->functions.items[id].original)) ||
+             (strcmp(name->brief, pattern) == 0 && strstr(pattern, "\u2026")))) {
+            for (size_t other = id; other < query->functions.count; other++)
+                found[other] = other == id || query->functions.items[other].original == id;
             *chosen = TAKE(found);
             return NULL;
         }
     }
     AUTO(selector_drop) struct selector *selector = NULL;
-    TRY(selector_new_for(&query->options->filter, (char *const *)&pattern, 1, &selector));
+    TRY(selector_new_for(&query->filter, (char *const *)&pattern, 1, &selector));
     bool any = false;
     for (int round = 0; round < 2 && !any; round++, selector_match_clones(selector)) {
         for (size_t id = 1; id < query->functions.count; id++) {

@@ -4,6 +4,7 @@
 #include "filter/filter.h"
 #include "query/by_arg.h"
 #include "query/forks.h"
+#include "query/heap_paths.h"
 #include "query/metrics.h"
 #include "query/outcomes.h"
 #include "query/wait_paths.h"
@@ -19,14 +20,15 @@ struct moment {
 struct query_options {
     struct filter_options filter;
     struct moment range[2];
-    string_vec tids;
+    string_vec tids; // Or names.
+    string_vec processes;
     string_vec by_arg; // Each is FUNCTION@ARGUMENT.
     void (*add_names)(
         struct trace *trace); // Or NULL. It changes the trace, for any later query too.
     bool no_outer;
     bool no_values;
-    bool with_corrections; // See metrics.h.
-    bool joins_forks;      // A forked child's copies of calls keep their functions; see forks.h.
+    enum metric_choice metrics;
+    bool joins_forks; // A forked child's copies of calls keep their functions; see forks.h.
 };
 
 // Calls that were only counted. `caller` may be 0, or a function without hooks.
@@ -52,9 +54,11 @@ struct query {
     struct forks forks;
     struct by_arg by_arg;
     struct outcomes outcomes;
+    struct heap_paths heap_paths;
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;
+    struct filter_options filter;   // Theirs, with a catalog of the trace.
     bool *threads;                  // By id: whether it is chosen.
     chunk_range_vec summary_ranges; // For the aggregate views only.
     chunk_range_vec ranges;         // One for each thread that may have something to show.
@@ -122,6 +126,17 @@ static inline uint64_t query_call_ns(const struct query *query, uint32_t functio
 
 // For a view of single calls: refuses a trace without a timeline, and warns of calls that it lacks.
 struct error *query_require_timeline(struct query *query);
+
+static inline bool query_chooses_threads(const struct query *query)
+{
+    return query->options->tids.count || query->options->processes.count;
+}
+
+// Whether it takes in calls that are only stored as sums.
+static inline bool query_has_summary(const struct query *query)
+{
+    return query->summary_ranges.count && !query->summary_ranges.items->is_of_heap;
+}
 
 // Whether -r was given.
 static inline bool query_has_range(const struct query *query)

@@ -27,7 +27,7 @@ static void read_waits(struct reading it, wait_taker *take, void *context)
         struct trace_part part = trace_part_at(trace, chunk->info.thread);
         if (chunk->info.start_ns > it.to_ns || chunk->info.end_ns < it.from_ns ||
             (it.only_unfinished && !chunk->info.end_depth) ||
-            !unpack_waits(&unpacker, part.fd, chunk, &bytes))
+            !unpack_rows(&unpacker, part.fd, chunk, &bytes))
             continue;
         uint64_t previous_ns = 0;
         for (struct cursor rows = cursor_over(&bytes); cursor_left(&rows) && !rows.failed;) {

@@ -77,19 +77,32 @@ static void follow_values(struct walker *walker, event_vec *events)
     }
 }
 
+static bool read_source(struct walker *walker, event_vec *events)
+{
+    struct chunk_range *range = &walker->decoder.range;
+    if (!range->is_of_heap)
+        return decoder_read(&walker->decoder, events);
+    if (range->first == range->end)
+        return false;
+    range->first++;
+    vec_fini(events);
+    VEC_COPY(events, &walker->query->heap_paths.of_threads.items[range->thread]);
+    return true;
+}
+
 const event_vec *walker_read(struct walker *walker)
 {
     const struct query *query = walker->query;
     struct payloads *payloads = &walker->decoder.payloads;
     int at = 0;
     payloads_recycle(payloads);
-    if (walker->clip.phase == RANGE_AFTER || !decoder_read(&walker->decoder, &walker->events[at]))
+    if (walker->clip.phase == RANGE_AFTER || !read_source(walker, &walker->events[at]))
         return NULL;
     if (walker->copies.count)
         forks_rename(&query->forks, &walker->copies, &walker->events[at]);
     if (query_has_values(query))
         follow_values(walker, &walker->events[at]);
-    if (query_has_range(query)) {
+    if (query_has_range(query) && !walker->decoder.range.is_of_heap) {
         time_range_apply(&walker->clip, &walker->events[at], &walker->events[!at]);
         at = !at;
     }

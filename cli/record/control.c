@@ -73,6 +73,7 @@ static struct error *change_filters(struct control *control, struct control_requ
     const struct code_map *code_map = &control->processes->context.drain->code->map;
     const struct filter_options *given = &request->filters;
     struct filter_options next = control->filters;
+    next.catalog = code_map_catalog(&control->processes->context.drain->code->map);
     next.include = given->include.count || request->clears ? given->include : next.include;
     next.exclude = given->exclude.count || request->clears ? given->exclude : next.exclude;
     next.max_depth = given->max_depth || request->clears ? given->max_depth : next.max_depth;

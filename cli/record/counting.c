@@ -1,11 +1,13 @@
 #include "record/counting.h"
 
-_Static_assert(2 * COUNTER_LIMIT + 6 <= LIMIT_COUNTERS,
+_Static_assert(2 * COUNTER_LIMIT + 8 <= LIMIT_COUNTERS,
                "a trace has room for the heap, the states and the corrections");
 
 static void add_counter(struct code_map *code_map, struct counter_record record)
 {
-    writer_record(code_map->writer, RECORD_COUNTER, ++code_map->rules.counter_count, &record);
+    writer_record(code_map->writer,
+                  record.kind >= COUNTER_PEAK ? RECORD_PATH_COUNTER : RECORD_COUNTER,
+                  ++code_map->rules.counter_count, &record);
 }
 
 static struct counter_record record_of(const struct perf_counters *counters, size_t index)
@@ -56,6 +58,10 @@ struct error *counting_begin(struct record_config *config, struct drain_context 
         add_counter(code_map, (struct counter_record){.name = "blocked", .kind = COUNTER_BLOCKED});
         add_counter(code_map,
                     (struct counter_record){.name = "preempted", .kind = COUNTER_PREEMPTED});
+    }
+    if (options->heap) {
+        add_counter(code_map, (struct counter_record){.name = "peak", .kind = COUNTER_PEAK});
+        add_counter(code_map, (struct counter_record){.name = "live", .kind = COUNTER_LIVE});
     }
     for (size_t i = 0; i < perf_counters->events.count; i++) {
         perf_counters->corrections[i] = code_map->rules.counter_count;

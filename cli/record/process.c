@@ -200,7 +200,7 @@ void process_finish(struct process *process, struct shm *shm)
     process->context.drain->unmatched_returns += process->state.stacks.unmatched_returns;
     process->context.drain->unmatched_span_ends += process->state.stacks.unmatched_span_ends;
     stack_group_fini(&process->state.stacks);
-    blocks_finish(&process->state.blocks, is_replaced ? NULL : &process->context.store->writer);
+    blocks_finish(&process->state.blocks, is_replaced);
     maps_fini(&process->state.maps);
     process_waits_fini(&process->state.waits);
     vec_fini(&process->loaded);

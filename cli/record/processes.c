@@ -242,6 +242,16 @@ static void drain(struct processes *processes)
     }
 }
 
+static void flush_heap(struct processes *processes)
+{
+    struct store *store = processes->context.store;
+    heap_log_flush(&processes->context.drain->heap_log);
+    store->open_heap.count = 0;
+    VEC_EACH(process, &processes->items)
+        if (store->writer.chunk_buffer)
+            ledger_list(&(*process)->state.blocks.ledger, &store->open_heap);
+}
+
 static void flush_waits(struct processes *processes, uint64_t now_ns, bool with_counts)
 {
     struct joiner *joiner = processes->context.drain->joiner;
@@ -274,6 +284,7 @@ uint64_t processes_flush(struct processes *processes, bool with_stacks)
     VEC_EACH(process, &processes->items)
         process_flush(*process, with_stacks, with_counts);
     flush_waits(processes, now_ns, with_counts || with_stacks);
+    flush_heap(processes);
     srcline_write(&context->code->map.srcline, &processes->context.store->writer);
     return now_ns;
 }
@@ -297,8 +308,8 @@ void processes_change_rules(struct processes *processes, struct filter_rules *ru
     VEC_EACH(process, &processes->items)
         process_restate(*process, false);
     code_map_swap_rules(&processes->context.drain->code->map, rules);
-    if (processes->context.drain->joiner)
-        call_paths_refilter(&processes->context.drain->joiner->paths);
+    if (processes->context.drain->paths)
+        call_paths_refilter(processes->context.drain->paths);
     VEC_EACH(process, &processes->items)
         process_restate(*process, true);
 }
@@ -365,6 +376,7 @@ void processes_finish(struct processes *processes)
         processes_note_exit(processes, (*process)->id);
     drain(processes);
     flush_waits(processes, 0, true);
+    flush_heap(processes);
     vec_fini(&processes->items);
     map_fini(&processes->ring_owners);
     rounds_fini(&processes->rounds);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "console/say.h"
+#include "record/code/callsites.h"
 #include "record/code/generated.h"
 #include "record/decode/waits.h"
 
@@ -21,6 +22,21 @@ static void follow_switches(const struct process *process, struct thread *thread
         poller_add(poller, fd, (struct poller_event){POLLER_PERF_RING, 0});
 }
 
+static struct reply answer_callsite(struct code *code, struct code_module *module,
+                                    const struct mapping *mapping, const struct request *request)
+{
+    uint64_t address = request->address - mapping->start + mapping->file_offset;
+    uint32_t function = request->callsite.function;
+    if (!code->map.keeps_callsites || !module->binary ||
+        !binary_code_address(module->binary, address, &address))
+        return (struct reply){0};
+    uint32_t id =
+        callsites_find(&code->map, function, module, address, request->callsite.is_inlined);
+    if (id != function)
+        fetch_lists_share(&code->fetch_lists, function, id);
+    return (struct reply){.id = id};
+}
+
 // About the modules of a process, and their functions.
 static struct reply answer_on_code(struct code *code, struct process *process,
                                    const struct request *request)
@@ -34,7 +50,9 @@ static struct reply answer_on_code(struct code *code, struct process *process,
         free(mapping.path);
         return (struct reply){.id = is_generated};
     }
-    if (request->kind == REQUEST_RETURN_SITE && !mapping.inode) {
+    if ((request->kind == REQUEST_RETURN_SITE && !mapping.inode) ||
+        (request->kind == REQUEST_CALLSITE &&
+         (!mapping.inode || callsites_leave_out(mapping.path)))) {
         free(mapping.path);
         return (struct reply){0};
     }
@@ -53,10 +71,12 @@ static struct reply answer_on_code(struct code *code, struct process *process,
         switcher_update_module(&code->switcher, process->pid, module, &mapping);
     if (request->kind == REQUEST_MODULE || request->kind == REQUEST_FUNCTION)
         return code_map_answer(code_map, module, &mapping, request);
+    if (request->kind == REQUEST_CALLSITE)
+        return answer_callsite(code, module, &mapping, request);
     struct joiner *joiner = process->context.drain->joiner;
     if (request->kind == REQUEST_RETURN_SITE && joiner)
         return (struct reply){
-            .site = call_paths_add_site(&joiner->paths, module, &mapping, request->address)};
+            .site = call_paths_add_site(joiner->paths, module, &mapping, request->address)};
     if (request->kind == REQUEST_EXECUTABLE)
         process->loaded.count = 0;
     if (!module->binary || !mapping.inode)

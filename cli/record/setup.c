@@ -19,6 +19,7 @@ static struct session_settings choose_settings(const struct record_config *confi
     const struct record_options *options = &config->options;
     const struct trigger *any = &rules->triggers.any;
     struct session_settings settings = {
+        .keeps_callsites = config->filters.callsites,
         // The runtime knows nothing of these triggers, so the recorder must hear of every call.
         .filtered = rules->looks_at_entry && !any->depth && !any->toggle && !any->has_time &&
                     !any->has_snapshot && !options->follows_waits,
@@ -76,13 +77,21 @@ static struct error *start_sampler(struct recorder *recorder)
     return NULL;
 }
 
+static void keep_paths(struct recorder *recorder)
+{
+    call_paths_init(&recorder->paths, &recorder->code.map);
+    recorder->drain.paths = &recorder->paths;
+    recorder->drain.heap_log =
+        (struct heap_log){&recorder->paths, .until_bytes = recorder->store.summary_from_bytes};
+}
+
 static void follow_waits(struct recorder *recorder)
 {
-    joiner_init(&recorder->joiner, &recorder->code.map, &recorder->store.registry,
+    joiner_init(&recorder->joiner, &recorder->paths, &recorder->store.registry,
                 &recorder->store.waits, &recorder->state.toggles.times_ns);
     recorder->drain.joiner = &recorder->joiner;
     if (recorder->config.sched_points)
-        kallsyms_read(&recorder->joiner.paths.kernel.kallsyms);
+        kallsyms_read(&recorder->joiner.paths->kernel.kallsyms);
 }
 
 static void note_short_limits(struct recorder *recorder)
@@ -143,6 +152,8 @@ struct error *recorder_init(struct recorder *recorder, char *const *argv,
     TRY(counting_begin(config, &recorder->drain));
     if (config->mode & MODE_SAMPLED)
         TRY(start_sampler(recorder));
+    if (options->follows_waits || options->heap)
+        keep_paths(recorder);
     if (options->follows_waits)
         follow_waits(recorder);
     struct pipeline_context context = {
@@ -223,6 +234,8 @@ void recorder_fini(struct recorder *recorder)
         signals_fini(&recorder->signals);
     sampler_drop(&recorder->sampler);
     joiner_fini(&recorder->joiner);
+    call_paths_fini(&recorder->paths);
+    vec_fini(&recorder->drain.heap_log.rows);
     kernel_wakes_fini(&recorder->drain.kernel);
     tailcalls_fini(&recorder->code.tailcalls);
     vec_fini(&recorder->state.throttle.stats);

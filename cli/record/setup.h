@@ -19,6 +19,7 @@ struct recorder {
     struct notes notes;
 
     struct code code;
+    struct call_paths paths;
     struct joiner joiner;
     struct drain_context drain;
     struct control_state state;

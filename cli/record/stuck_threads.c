@@ -30,7 +30,7 @@ static uint64_t find_mutex(pid_t tid)
 // 0 if the thread is in a followed call after all.
 static uint32_t find_path(struct image *image, struct drain_context *context, pid_t tid)
 {
-    struct call_paths *paths = &context->joiner->paths;
+    struct call_paths *paths = context->joiner->paths;
     struct stack_sample sample;
     AUTO(vec_fini) byte_vec copy = {0};
     AUTO(namer_fini) struct namer namer;

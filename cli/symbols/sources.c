@@ -10,6 +10,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/dies.h"
 #include "symbols/instructions.h"
+#include "symbols/namespaces.h"
 
 struct unit {
     Dwarf_Die die;
@@ -160,6 +161,24 @@ bool sources_function(struct sources *sources, uint64_t address, Dwarf_Die *func
     return found;
 }
 
+void sources_describe(struct sources *sources, struct function_record *function)
+{
+    function->file = sources_find(sources, function->address, &function->line);
+    Dwarf_Die entry;
+    Dwarf_Die unit;
+    if (!function->symbol || !sources_function(sources, function->address, &entry) ||
+        !dwarf_diecu(&entry, &unit, NULL, NULL))
+        return;
+    const char *name = die_text(&entry, DW_AT_name);
+    if (dwarf_srclang(&unit) == DW_LANG_Rust ? strchr(name, '<')
+        : strstr(die_text(&unit, DW_AT_producer), "Fortran") && !strchr(function->symbol, '.')
+            ? name
+            : NULL)
+        function->source_name = (char *)name;
+    else if (strncmp(function->symbol, "_Z", 2) == 0 && dwarf_srclang(&unit) != DW_LANG_Rust)
+        function->namespaces = namespaces_around(entry);
+}
+
 // gcc gives a C++ function that is local to its file no linkage name.
 static bool is_named_by(Dwarf_Die *function, const char *symbol)
 {
@@ -302,4 +321,42 @@ char *sources_own_line(struct sources *sources, uint64_t start, uint64_t address
         }
     }
     return own;
+}
+
+source_place_vec sources_places(struct sources *sources, uint64_t start, uint64_t address)
+{
+    source_place_vec places = {0};
+    AUTO(strings_fini) string_vec inlined = {0};
+    struct source_place last = {.function = ""};
+    last.file = sources_locate(sources, start, address, &last.line, &inlined);
+    Dwarf_Die scope;
+    if (!last.file)
+        return places;
+    for (bool has_scope = sources_function(sources, start, &scope);
+         has_scope && enter_scope(&scope, address);) {
+        const char *file = dwarf_tag(&scope) == DW_TAG_inlined_subroutine
+                               ? file_of(&scope, DW_AT_call_file)
+                               : NULL;
+        if (!file)
+            continue;
+        VEC_PUSH(&places, {last.function, complete_path(find_unit(sources, address), file),
+                           die_number(&scope, DW_AT_call_line, 0)});
+        last.function = die_text(&scope, DW_AT_name);
+    }
+    VEC_PUSH(&places, last);
+    return places;
+}
+
+void source_places_drop(source_place_vec *places, size_t index)
+{
+    free(places->items[index].file);
+    memmove(places->items + index, places->items + index + 1,
+            (--places->count - index) * sizeof *places->items);
+}
+
+void source_places_fini(source_place_vec *places)
+{
+    VEC_EACH(place, places)
+        free(place->file);
+    vec_fini(places);
 }

@@ -14,10 +14,24 @@ void sources_free(struct sources *sources);
 // The file, as a new string, and the line of the function that starts at `address`; or NULL.
 char *sources_find(struct sources *sources, uint64_t address, uint64_t *line);
 
-// The same for any instruction of the function at `start`. Appends the functions that are inlined
-// there, outermost first.
+// Gives a record its file, as a new string, its line, and what DWARF knows of its name.
+void sources_describe(struct sources *sources, struct function_record *function);
+
+// As sources_find(), for any instruction of the function at `start`. Appends the functions that are
+// inlined there, outermost first.
 char *sources_locate(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line,
                      string_vec *inlined);
+
+// An instruction's line in the function at `start`, and then in each that is inlined there.
+typedef VEC(struct source_place {
+    const char *function; // Borrowed.
+    char *file;
+    uint64_t line;
+}) source_place_vec;
+
+source_place_vec sources_places(struct sources *sources, uint64_t start, uint64_t address);
+void source_places_drop(source_place_vec *places, size_t index);
+void source_places_fini(source_place_vec *places);
 
 // The innermost line there that is not in a header of the system's, or of Rust's library.
 char *sources_own_line(struct sources *sources, uint64_t start, uint64_t address, uint64_t *line);

@@ -9,7 +9,8 @@ static const struct own_counter {
 } own_counters[] = {{"cpu", true, false},     {"off-cpu", true, false},
                     {"blocked", true, false}, {"preempted", true, false},
                     {"alloc", false, true},   {"allocs", false, false},
-                    {"leak", false, false},   {0}};
+                    {"leak", false, false},   {"peak", false, false},
+                    {"live", false, false},   {0}};
 
 static const struct own_counter *own_counter_named(const char *name)
 {
@@ -22,7 +23,7 @@ static const struct own_counter *own_counter_named(const char *name)
 const char *trace_counter_setting(const struct trace *trace, const char *name)
 {
     const struct own_counter *it = own_counter_named(name);
-    if (!it->name || (it->is_state && trace_has(trace, HAS_STATES)))
+    if (!it->name || trace_has(trace, it->is_state ? HAS_STATES : HAS_HEAP_PATHS))
         return NULL;
     return it->is_state ? "{states}" : "{heap}";
 }
@@ -33,7 +34,7 @@ static enum counter_unit unit_of(const struct counter_record *counter)
         return IN_EVENTS;
     if (counter->kind == COUNTER_EVENTS)
         return own_counter_named(counter->name)->is_in_bytes ? IN_BYTES : IN_EVENTS;
-    return counter->kind == COUNTER_LEAK ? IN_BYTES : IN_NANOSECONDS;
+    return counter->kind >= COUNTER_LEAK ? IN_BYTES : IN_NANOSECONDS;
 }
 
 static size_t find_states(const struct trace *trace)
@@ -72,7 +73,13 @@ void trace_find_abilities(struct trace *trace)
         [HAS_COUNTERS] = trace->counter_count,
         [HAS_STATES] = trace->first_state < trace->counter_count,
         [HAS_WAITS] = trace->run.follows_waits,
+        [HAS_CALLING_LINES] = false,
+        [HAS_HEAP_PATHS] = false,
     };
+    VEC_EACH(function, &trace->functions)
+        has[HAS_CALLING_LINES] |= function->original != 0;
+    for (size_t i = 0; i < trace->counter_count; i++)
+        has[HAS_HEAP_PATHS] |= trace->counters[i].kind == COUNTER_LIVE;
     VEC_EACH(thread, &trace->threads)
         has[HAS_SUMMARY_TREE] |= thread->summary_tree.count > 0;
     for (size_t i = 0; i < COUNT_OF(has); i++)

@@ -71,7 +71,7 @@ static bool inflate_all(struct unpacker *unpacker, int fd, const struct chunk *c
     return intact;
 }
 
-bool unpack_waits(struct unpacker *unpacker, int fd, struct chunk *chunk, byte_vec *rows)
+bool unpack_rows(struct unpacker *unpacker, int fd, struct chunk *chunk, byte_vec *rows)
 {
     AUTO(streams_fini) byte_vec streams[STREAM_KIND_COUNT] = {[STREAM_VALUES] = *rows};
     *rows = (byte_vec){0};
@@ -340,6 +340,10 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
     for (size_t i = 0; decoder->part.functions.count && i < events->count; i++)
         if (!event_is_mark(events->items[i].kind))
             events->items[i].function = decoder->part.functions.items[events->items[i].function];
+    for (size_t i = 0; decoder->trace->hides_callsites && i < events->count; i++)
+        if (!event_is_mark(events->items[i].kind))
+            events->items[i].function =
+                trace_plain_function(decoder->trace, events->items[i].function);
     if (decoder->trace->leaks.count && !decoder->range.is_summary)
         add_leaks(decoder, events, previous);
     return true;

@@ -14,6 +14,8 @@ struct chunk_range {
     uint32_t first;
     uint32_t end;
     bool is_summary; // They are of its summary tree.
+    bool is_of_heap; // Or, besides, they stand for the paths that have memory live: see
+                     // heap_paths.h.
 };
 
 typedef VEC(struct chunk_range) chunk_range_vec;
@@ -27,8 +29,9 @@ struct unpacker {
 
 void unpacker_fini(struct unpacker *unpacker);
 
-// Replaces `rows` with those of a chunk of waits, or marks it as damaged and returns false.
-bool unpack_waits(struct unpacker *unpacker, int fd, struct chunk *chunk, byte_vec *rows);
+// Replaces `rows` with those of a chunk of waits or of the heap, or marks it as damaged and returns
+// false.
+bool unpack_rows(struct unpacker *unpacker, int fd, struct chunk *chunk, byte_vec *rows);
 
 enum { DECODER_BATCH_OPS = 512, LONG_PAUSE_NS = 20000, MOST_PAUSES = 1 << 20 };
 

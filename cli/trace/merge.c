@@ -19,10 +19,10 @@ struct merger {
 // One that only some traces timed stays two, so that each time belongs to the calls beside it.
 static char *function_key(const struct function_record *function, size_t twin)
 {
-    return string_format("%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu %" PRIu64 " %s %s",
+    return string_format("%" PRIu64 " %" PRIu64 " %" PRIu64 " %zu %" PRIu64 " %s %s %" PRIu64 " %s",
                          function->module, function->kind, function->untimed, twin,
                          *function->symbol ? 0 : function->address, function->symbol,
-                         path_base(function->file));
+                         path_base(function->file), function->original, function->site_text);
 }
 
 static id_vec take_functions(struct merger *merger, struct trace *part)
@@ -43,6 +43,7 @@ static id_vec take_functions(struct merger *merger, struct trace *part)
     AUTO(map_fini) struct map twins = {0};
     VEC_EACH(function, &part->functions) {
         function->module = modules.items[function->module];
+        function->original = function->original ? ids.items[function->original] : 0;
         AUTO_FREE char *first_key = function_key(function, 0);
         uint32_t id = intern_add(&merger->functions, first_key);
         uint32_t twin = map_get(&twins, id);
@@ -94,11 +95,17 @@ static void take_threads(struct trace *all, struct trace *part, const uint32_t *
     part->histograms.count = 0;
 }
 
-static void take_waits(struct trace *all, struct trace *part, const uint32_t *functions)
+static void take_paths(struct trace *all, struct trace *part, const uint32_t *functions,
+                       size_t first_thread)
 {
     size_t first_path = all->paths.count;
     VEC_EACH(it, &part->paths)
         VEC_PUSH(&all->paths, {it->parent ? first_path + it->parent : 0, functions[it->function]});
+    VEC_EACH(it, &part->heap) {
+        it->thread += first_thread;
+        it->path += it->path ? first_path : 0;
+        VEC_PUSH(&all->heap, *it);
+    }
     VEC_EACH(chunk, &part->wait_chunks) {
         chunk->info.thread = all->parts.count;
         VEC_PUSH(&all->wait_chunks, *chunk);
@@ -212,7 +219,7 @@ static struct error *add_part(struct merger *merger, const char *path)
                                .first_path = all->paths.count,
                                .first_object = all->objects.count};
     take_threads(all, part, functions.items);
-    take_waits(all, part, functions.items);
+    take_paths(all, part, functions.items, taken.first_thread);
     taken.path = TAKE(part->path);
     VEC_PUSH(&all->parts, taken);
     part->fd = -1;

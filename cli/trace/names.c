@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/intern.h"
+#include "base/scopes.h"
 #include "base/text.h"
 #include "trace/abridge.h"
 
@@ -22,6 +23,23 @@ char *function_name(const struct function_record *function, const char *module_p
     if (!function->address) // Sampled code whose function has no known start.
         return string_format("[%s]", path_base(module_path));
     return string_format("%s+0x%" PRIx64, path_base(module_path), function->address);
+}
+
+char *function_source_name(const struct function_record *function, const char *module_path)
+{
+    AUTO_FREE char *simple = function_name(function, module_path, DEMANGLE_SIMPLE);
+    if (function->kind >= FUNCTION_SPAN || !function->symbol)
+        return TAKE(simple);
+    const char *own = function->source_name ? function->source_name : "";
+    char *in_module = scopes_of_fortran(simple);
+    if (in_module || (*own && !strchr(own, '<')))
+        return in_module ? in_module : string_copy(own);
+    for (const char *const *mark = (const char *const[]){".llvm.", ".__uniq.", NULL}; *mark; mark++)
+        if (strstr(simple, *mark))
+            *strstr(simple, *mark) = 0;
+    AUTO_FREE char *bare = demangle_drop_tags(simple);
+    return string_format("%s%s", bare,
+                         *bare && bare[strlen(bare) - 1] == '>' ? "" : strchrnul(own, '<'));
 }
 
 enum label_form {
@@ -108,12 +126,40 @@ static void abridge_names(struct name *names, size_t count, enum demangle_mode m
 }
 
 // The kernel's functions have the suffix that flame graphs give them.
-static char *shown_name(const struct function_record *function, const char *path,
-                        enum demangle_mode mode)
+static char *shown_name(char *new_name, const char *path)
 {
-    AUTO_FREE char *name = function_name(function, path, mode);
+    AUTO_FREE char *name = new_name;
     bool is_kernels = strcmp(path, KERNEL_MODULE) == 0 && strcmp(name, KERNEL_MODULE) != 0;
     return text_into_printable(string_format("%s%s", name, is_kernels ? "_[k]" : ""));
+}
+
+// All that Rust's has more is a hash.
+static char *signature_of(const struct function_record *function, const char *path,
+                          enum demangle_mode mode)
+{
+    AUTO_FREE char *full =
+        function_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL);
+    if (mode != DEMANGLE_SIMPLE || function->kind >= FUNCTION_SPAN)
+        return TAKE(full);
+    return strncmp(function->symbol, "_Z", 2) == 0 && !demangle_is_rust(function->symbol)
+               ? demangle_drop_tags(full)
+               : function_source_name(function, path);
+}
+
+static void name_fini(struct name *name)
+{
+    free(name->text);
+    free(name->function);
+    free(name->signature);
+    free(name->symbol);
+    free(name->label);
+    free(name->brief);
+    free(name->line_text);
+    free(name->line_label);
+    free(name->module);
+    free(name->file);
+    free(name->source);
+    *name = (struct name){0};
 }
 
 void names_init(struct name *names, const struct trace *trace, enum demangle_mode mode)
@@ -122,8 +168,15 @@ void names_init(struct name *names, const struct trace *trace, enum demangle_mod
         const struct function_record *function = &trace->functions.items[id];
         const char *path = trace->modules.items[function->module].path;
         struct name *name = &names[id];
-        name->text = shown_name(function, path, mode);
-        name->signature = shown_name(function, path, mode == DEMANGLE_NO ? mode : DEMANGLE_FULL);
+        if (function->original) { // It takes no part in the choice of labels.
+            *name = (struct name){.text = string_copy(""), .label = string_copy("")};
+            continue;
+        }
+        name->function = shown_name(function_name(function, path, mode), path);
+        name->text = mode == DEMANGLE_SIMPLE
+                         ? shown_name(function_source_name(function, path), path)
+                         : string_copy(name->function);
+        name->signature = shown_name(signature_of(function, path, mode), path);
         name->symbol = text_into_printable(function_name(function, path, DEMANGLE_NO));
         name->has_parameters =
             mode == DEMANGLE_FULL && *function->symbol == '_' && strchr(name->text, ')');
@@ -136,11 +189,20 @@ void names_init(struct name *names, const struct trace *trace, enum demangle_mod
     for (enum label_form form = 0; form < LABEL_COUNT; form++)
         label_where_unique(trace, names, form, &taken);
     abridge_names(names, trace->functions.count, mode);
+    for (size_t id = 0; id < trace->functions.count; id++) {
+        const struct function_record *function = &trace->functions.items[id];
+        if (!function->original)
+            continue;
+        AUTO_FREE char *place = text_printable(function->site_text);
+        name_fini(&names[id]);
+        name_init_variant(&names[id], &names[function->original], place);
+    }
 }
 
 void name_init_variant(struct name *variant, const struct name *name, const char *suffix)
 {
     variant->has_parameters = name->has_parameters;
+    variant->function = string_format("%s{%s}", name->function, suffix);
     variant->text = string_format("%s{%s}", name->text, suffix);
     variant->signature = string_format("%s{%s}", name->signature, suffix);
     variant->symbol = string_format("%s{%s}", name->symbol, suffix);
@@ -155,17 +217,7 @@ void name_init_variant(struct name *variant, const struct name *name, const char
 
 void names_free(struct name *names, size_t count)
 {
-    for (size_t id = 0; names && id < count; id++) {
-        free(names[id].text);
-        free(names[id].signature);
-        free(names[id].symbol);
-        free(names[id].label);
-        free(names[id].brief);
-        free(names[id].line_text);
-        free(names[id].line_label);
-        free(names[id].module);
-        free(names[id].file);
-        free(names[id].source);
-    }
+    for (size_t id = 0; names && id < count; id++)
+        name_fini(&names[id]);
     free(names);
 }

@@ -5,7 +5,8 @@
 #include "trace/trace.h"
 
 struct name {
-    char *text;          // Overloads share it.
+    char *text;     // As the source has it. Overloads share it.
+    char *function; // The same, but only demangled: for the field of that name in CSV and JSON.
     bool has_parameters; // `text` has its list.
     char *signature;     // Fully demangled.
     char *symbol;        // Not demangled.
@@ -27,3 +28,12 @@ void names_free(struct name *names, size_t count);
 // The name as patterns see it, not yet made printable. "module+0x1234" if there is no symbol.
 char *function_name(const struct function_record *function, const char *module_path,
                     enum demangle_mode mode);
+// The same in DEMANGLE_SIMPLE, but as the source has it: without ABI tags and hashes, and with
+// Fortran's modules and the arguments of Rust's generics.
+char *function_source_name(const struct function_record *function, const char *module_path);
+
+// For a field `function` that tells namesakes apart.
+static inline const char *name_field(const struct name *name)
+{
+    return strcmp(name->label, name->text) == 0 ? name->function : name->label;
+}

@@ -14,7 +14,7 @@ struct field {
 // clang-format on
 
 // The order of the fields in the file. New ones go at the end.
-static const struct field layouts[][15] = {
+static const struct field layouts[][19] = {
     [RECORD_RUN] = {STRING(run, command), STRING(run, directory), STRING(run, host),
                     STRING(run, kernel), STRING(run, clock), STRING(run, filters),
                     NUMBER(run, start_ns), NUMBER(run, start_unix_s), NUMBER(run, call_cost_ps),
@@ -26,7 +26,10 @@ static const struct field layouts[][15] = {
                          STRING(function, file), NUMBER(function, line), NUMBER(function, counted),
                          NUMBER(function, kind), LIST(function, aliases),
                          NUMBER(function, wants_arguments), NUMBER(function, untimed),
-                         NUMBER(function, is_followed)},
+                         NUMBER(function, is_followed), STRING(function, source_name),
+                         NUMBER(function, namespaces), NUMBER(function, original),
+                         STRING(function, site_file), NUMBER(function, site_line),
+                         STRING(function, site_text)},
     [RECORD_PROCESS] = {NUMBER(process, pid), NUMBER(process, parent), STRING(process, command),
                         NUMBER(process, parent_pid)},
     [RECORD_THREAD] = {NUMBER(thread, process), NUMBER(thread, tid), STRING(thread, name)},
@@ -54,7 +57,12 @@ static const struct field layouts[][15] = {
     [RECORD_SUMMED] = {NUMBER(summed, thread), NUMBER(summed, calls)},
     [RECORD_HISTOGRAM] = {NUMBER(histogram, function), STRING(histogram, total),
                           STRING(histogram, self)},
-    [RECORD_LEAK] = {NUMBER(leak, thread), NUMBER(leak, time_ns), NUMBER(leak, size_bytes)},
+    [RECORD_LEAK] = {NUMBER(leak, thread), NUMBER(leak, time_ns), NUMBER(leak, size_bytes),
+                     NUMBER(leak, path)},
+    [RECORD_PATH_COUNTER] = {STRING(counter, name), STRING(counter, role), STRING(counter, remark),
+                             NUMBER(counter, kind)},
+    [RECORD_HEAP] = {NUMBER(heap, thread), NUMBER(heap, path), NUMBER(heap, peak_bytes),
+                     NUMBER(heap, live_bytes), NUMBER(heap, leaked_bytes)},
     [RECORD_PATH] = {NUMBER(path, parent), NUMBER(path, function)},
     [RECORD_OBJECT] = {STRING(object, name), NUMBER(object, kind), NUMBER(object, uncontended)},
 };

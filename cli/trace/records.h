@@ -41,6 +41,14 @@ struct function_record {
     uint64_t wants_arguments; // An option named it to have them stored, so it is no fix for a lack.
     uint64_t untimed;         // Its calls are closed at once, as their returns are not hooked.
     uint64_t is_followed;     // By --waits. Its values are an object, and a struct wait_result.
+    char *source_name;        // In Fortran and Rust, if it says more than the symbol.
+    uint64_t namespaces;      // In C++, one more than the number of those that it is in; or 0.
+    // If it stands for the calls of another from one place: that one, which has a lower id, and the
+    // line in the caller. The text also has the functions that are inlined there.
+    uint64_t original;
+    char *site_file;
+    uint64_t site_line;
+    char *site_text;
 };
 
 // A call path, as its caller's and one more function.
@@ -93,7 +101,19 @@ struct leak_record {
     uint64_t thread;
     uint64_t time_ns; // Of its allocation.
     uint64_t size_bytes;
+    uint64_t path;
 };
+
+// What one thread's allocations on one path have come to. Several add up.
+struct heap_record {
+    uint64_t thread;
+    uint64_t path; // 0 outside every traced call.
+    uint64_t peak_bytes;
+    uint64_t live_bytes;
+    uint64_t leaked_bytes; // Those that no leak_record has.
+};
+
+typedef VEC(struct heap_record) heap_record_vec;
 
 // One for each image: exec makes a new one with the same pid.
 struct process_record {

@@ -28,7 +28,10 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
         return &VEC_AT(&trace->threads, id)->record;
     case RECORD_NOTE:
         return VEC_AT(&trace->notes, id);
+    case RECORD_HEAP:
+        return VEC_ADD(&trace->heap);
     case RECORD_COUNTER:
+    case RECORD_PATH_COUNTER:
         if (id - 1 >= LIMIT_COUNTERS)
             return NULL;
         trace->counter_count = MAX(trace->counter_count, id);
@@ -130,13 +133,17 @@ static bool index_events(struct trace *trace, const struct chunk_lead *lead,
     return true;
 }
 
-static bool index_waits(struct trace *trace, const struct chunk_lead *lead,
-                        const struct chunk_body *body)
+static bool index_rows(struct trace *trace, const struct chunk_lead *lead,
+                       const struct chunk_body *body)
 {
     struct chunk_info info;
     if (lead->header.summary_bytes < sizeof info)
         return false;
     memcpy(&info, lead->summary, sizeof info);
+    if (lead->header.kind == CHUNK_HEAP) {
+        VEC_PUSH(&trace->heap_chunks, {.info = info, .body = *body});
+        return true;
+    }
     bool is_open = lead->header.kind == CHUNK_OPEN_WAITS;
     if (!is_open || !info.sequence) // What was open has ended, or is told of again.
         trace->wait_chunks.count = trace->closed_wait_chunks;
@@ -161,8 +168,8 @@ static void read_chunks(struct trace *trace)
         if ((lead.header.kind == CHUNK_RECORDS && !read_records(trace, &body)) ||
             ((lead.header.kind == CHUNK_EVENTS || lead.header.kind == CHUNK_SUMS) &&
              !index_events(trace, &lead, &body)) ||
-            ((lead.header.kind == CHUNK_WAITS || lead.header.kind == CHUNK_OPEN_WAITS) &&
-             !index_waits(trace, &lead, &body)))
+            (lead.header.kind >= CHUNK_WAITS && lead.header.kind <= CHUNK_HEAP &&
+             !index_rows(trace, &lead, &body)))
             trace->unreadable_bytes += offset - found;
     }
 }
@@ -235,6 +242,27 @@ static void repair_waits(struct trace *trace)
     }
 }
 
+// A leak from before a ring's start, or from after a timeline's end, is known by its path only.
+static void repair_heap(struct trace *trace)
+{
+    size_t kept = 0;
+    VEC_EACH(leak, &trace->leaks) {
+        const chunk_vec *chunks =
+            &trace->threads.items[known_id(leak->thread, trace->threads.count)].chunks;
+        if (leak->path && (!chunks->count || leak->time_ns < chunks->items->info.start_ns ||
+                           leak->time_ns >= VEC_LAST(chunks).info.end_ns))
+            VEC_PUSH(&trace->heap, {leak->thread, leak->path, .leaked_bytes = leak->size_bytes});
+        else
+            trace->leaks.items[kept++] = *leak;
+    }
+    trace->leaks.count = kept;
+    VEC_SORT(&trace->leaks, compare_leaks, NULL);
+    VEC_EACH(it, &trace->heap) {
+        it->thread = known_id(it->thread, trace->threads.count);
+        it->path = known_id(it->path, trace->paths.count);
+    }
+}
+
 static void settle_times(struct trace *trace)
 {
     if (trace->first_ns > trace->last_ns) {
@@ -263,6 +291,9 @@ static void repair(struct trace *trace)
         fill_if_missing(function->symbol, RECORD_FUNCTION, function);
         if (function->module >= trace->modules.count)
             function->module = 0;
+        function->original = known_id(function->original, function - trace->functions.items);
+        if (trace->functions.items[function->original].original)
+            function->original = 0;
     }
     VEC_EACH(process, &trace->processes) {
         fill_if_missing(process->command, RECORD_PROCESS, process);
@@ -277,9 +308,9 @@ static void repair(struct trace *trace)
     fill_if_missing(trace->sampling.event, RECORD_SAMPLING, &trace->sampling);
     add_counted_calls(trace);
     sort_parameters(trace);
-    VEC_SORT(&trace->leaks, compare_leaks, NULL);
     add_summed_calls(trace);
     repair_waits(trace);
+    repair_heap(trace);
     trace_find_abilities(trace);
     settle_times(trace);
 }
@@ -314,6 +345,17 @@ static struct error *read_header(struct trace *trace)
                          trace->path, header.version, FORMAT_VERSION);
     trace->version = header.version;
     return NULL;
+}
+
+void trace_show_callsites(struct trace *trace, bool shows)
+{
+    trace->hides_callsites = !shows && trace_has(trace, HAS_CALLING_LINES);
+    if (!trace->hides_callsites)
+        return;
+    VEC_EACH(path, &trace->paths)
+        path->function = trace_plain_function(trace, path->function);
+    VEC_EACH(histogram, &trace->histograms)
+        histogram->function = trace_plain_function(trace, histogram->function);
 }
 
 static bool is_locked(int fd)
@@ -396,6 +438,8 @@ void trace_close(struct trace *trace)
     vec_fini(&trace->parts);
     vec_fini(&trace->summed);
     vec_fini(&trace->leaks);
+    vec_fini(&trace->heap);
+    vec_fini(&trace->heap_chunks);
     vec_fini(&trace->paths);
     vec_fini(&trace->wait_chunks);
     vec_fini(&trace->counted_arcs);

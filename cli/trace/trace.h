@@ -52,8 +52,10 @@ enum ability {
     HAS_COARSE_CLOCK, // An event has the time of the latest tick; see trace_tick_ns().
     HAS_SUMMARY_TREE, // Some or all of its calls are stored as sums by path.
     HAS_COUNTERS,
-    HAS_STATES, // Among those: running, blocked and pre-empted.
-    HAS_WAITS,  // With their objects and wakers.
+    HAS_STATES,        // Among those: running, blocked and pre-empted.
+    HAS_WAITS,         // With their objects and wakers.
+    HAS_CALLING_LINES, // From --callsite.
+    HAS_HEAP_PATHS,    // It tells which paths have allocated what is live.
 };
 
 enum counter_unit { IN_EVENTS, IN_NANOSECONDS, IN_BYTES };
@@ -84,6 +86,8 @@ struct trace {
     parameter_table parameters;
     parameter_vec loose_parameters; // While it is being opened.
     VEC(struct leak_record) leaks;  // By thread, and then by time.
+    heap_record_vec heap;
+    chunk_vec heap_chunks;
     VEC(struct path_record) paths;
     VEC(struct object_record) objects;
     chunk_vec wait_chunks;     // The `thread` of each is its part.
@@ -91,6 +95,7 @@ struct trace {
     struct sampling_record sampling;
     struct end_record end; // The latest checkpoint, unless `ended`.
     bool ended;
+    bool hides_callsites;   // Decoders give each call its plain function.
     bool is_live;           // A recorder is still writing it.
     unsigned abilities;     // A bit for each; use trace_has().
     uint64_t open_until_ns; // What is open at the end of a thread's chunks was so until then; or 0.
@@ -149,6 +154,14 @@ static inline struct trace_part trace_part_of(const struct trace *trace,
                                               const struct trace_thread *thread)
 {
     return trace_part_at(trace, thread->part);
+}
+
+// Lets decoders tell call sites apart, or not. Once they are hidden, paths and histograms stay so.
+void trace_show_callsites(struct trace *trace, bool shows);
+
+static inline uint32_t trace_plain_function(const struct trace *trace, uint32_t id)
+{
+    return trace->functions.items[id].original ? trace->functions.items[id].original : id;
 }
 
 // A recorder holds a lock on its file.

@@ -14,16 +14,6 @@ union row_words {
     uint64_t words[ROW_WORDS];
 };
 
-static uint64_t zigzag(uint64_t number)
-{
-    return number << 1 ^ -(number >> 63);
-}
-
-static uint64_t unzigzag(uint64_t number)
-{
-    return number >> 1 ^ -(number & 1);
-}
-
 // It is not known when its pauses were, so each part gets a share.
 bool wait_row_clip(struct wait_row *row, uint64_t from_ns, uint64_t to_ns)
 {

@@ -52,3 +52,14 @@ void put_block(byte_vec *bytes, const void *data, size_t size);
 
 // Cut to LIMIT_STRING_BYTES. NULL is written as "".
 void put_string(byte_vec *bytes, const char *text);
+
+// For a signed number, so that a small one takes a short varint.
+static inline uint64_t zigzag(uint64_t number)
+{
+    return number << 1 ^ -(number >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t number)
+{
+    return number >> 1 ^ -(number & 1);
+}

@@ -38,7 +38,7 @@ static uint64_t weight_of(const struct trace *trace, const struct totals *totals
 }
 
 static void put_row(struct table *table, const struct query *query, size_t part, uint32_t function,
-                    const struct totals *totals, uint64_t mean)
+                    const struct totals *totals, uint64_t mean, bool is_text)
 {
     const struct trace *trace = query->trace;
     const struct metrics *metrics = &query->metrics;
@@ -57,10 +57,12 @@ static void put_row(struct table *table, const struct query *query, size_t part,
     table_put(table, "trace", "Trace",
               table_keep(table, text_printable(trace->parts.count ? trace->parts.items[part].path
                                                                   : trace->path)));
-    table_put(table, "function", "Function", value_text(query->names[function].label));
+    table_put(
+        table, "function", "Function",
+        value_text(is_text ? query->names[function].label : name_field(&query->names[function])));
 }
 
-void across_write(struct query *query, enum output_format format, struct out *out)
+void across_write(struct query *query, enum output_format format, uint64_t limit, struct out *out)
 {
     const struct trace *trace = query->trace;
     size_t count = MAX(trace->parts.count, 1);
@@ -79,10 +81,12 @@ void across_write(struct query *query, enum output_format format, struct out *ou
             VEC_PUSH(&order, id);
     }
     VEC_SORT(&order, compare_weights, sums);
+    order.count = limit ? MIN(order.count, limit) : order.count;
     AUTO(table_fini) struct table table = {0};
     VEC_EACH(id, &order)
         for (size_t part = 0; part < count; part++)
-            put_row(&table, query, part, *id, &profiles[part].rows[*id], sums[*id] / count);
+            put_row(&table, query, part, *id, &profiles[part].rows[*id], sums[*id] / count,
+                    format == FORMAT_TEXT);
     if (format == FORMAT_JSON) {
         struct json json = frame_open_json(query, out);
         table_write_json(&table, &json, "traces");

@@ -4,4 +4,4 @@
 #include "query/query.h"
 #include "views/common/table.h"
 
-void across_write(struct query *query, enum output_format format, struct out *out);
+void across_write(struct query *query, enum output_format format, uint64_t limit, struct out *out);

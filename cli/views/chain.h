@@ -1,7 +1,7 @@
 // A chain of waits, in words and as JSON.
 #pragma once
 
-#include "analysis/wait_chain.h"
+#include "analysis/causes/wait_chain.h"
 #include "console/json.h"
 
 // One sentence, in lines of which all but the first begin with `indent`.

@@ -71,7 +71,7 @@ static void write_json_calls(const struct query *query, const crash_call_vec *ca
     json_open(json, are_open ? "open" : "finished", '[');
     VEC_EACH(call, calls) {
         json_open_compact(json, NULL, '{');
-        json_string(json, "function", query->names[call->function].label);
+        json_string(json, "function", name_field(&query->names[call->function]));
         json_string(json, "source", query->names[call->function].source);
         if (are_open)
             json_number(json, "count", call->count);

@@ -1,7 +1,7 @@
 // Each thread's open calls and last finished ones, after a fatal signal.
 #pragma once
 
-#include "analysis/crash.h"
+#include "analysis/causes/crash.h"
 #include "console/json.h"
 
 // Writes nothing if no thread had open calls.

@@ -31,7 +31,9 @@ static void name_columns(struct diff *diff)
 
 static struct value figure_value(const struct figure *figure, uint64_t amount)
 {
-    return count_value(&(struct metric){.unit = figure->is_time ? IN_NANOSECONDS : IN_EVENTS},
+    return count_value(&(struct metric){.unit = figure->is_time    ? IN_NANOSECONDS
+                                                : figure->is_bytes ? IN_BYTES
+                                                                   : IN_EVENTS},
                        amount);
 }
 
@@ -68,13 +70,15 @@ static void put_figures(const struct diff *diff, struct table *table, const figu
     for (size_t i = 0; i < diff->comparison->figures.count; i++) {
         const struct figure *figure = &diff->comparison->figures.items[i];
         bool is_plain_time = i == FIGURE_TOTAL || i == FIGURE_SELF;
-        if (is_text && is_plain_time && lacks_times(diff->comparison))
+        if ((is_text && is_plain_time && lacks_times(diff->comparison)) ||
+            (diff->options->has_choice && !diff->options->is_chosen[i]))
             continue;
         uint64_t old = figures[SIDE_OLD][i];
         uint64_t new = figures[SIDE_NEW][i];
         struct value values[FIGURE_COLUMNS] = {figure_value(figure, old), figure_value(figure, new),
                                                value_change(old, new),
                                                value_relative_change(old, new)};
+        values[2].kind = figure->is_bytes ? VALUE_BYTES : VALUE_NUMBER;
         if (MAX(old, new) == COUNT_UNKNOWN)
             values[2] = values[3] = figure_value(figure, COUNT_UNKNOWN);
         if (is_text && seen[SIDE_OLD] != seen[SIDE_NEW]) {
@@ -116,6 +120,8 @@ static void fill_functions(const struct diff *diff, struct table *table)
         if (match->seen[SIDE_OLD] || match->seen[SIDE_NEW])
             VEC_PUSH(&sorted, match);
     VEC_SORT(&sorted, compare_matches, (void *)&diff->options->sort);
+    if (diff->options->row_limit)
+        sorted.count = MIN(sorted.count, diff->options->row_limit);
     VEC_EACH(place, &sorted) {
         const struct match *match = *place;
         if (format != FORMAT_TEXT) {

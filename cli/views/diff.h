@@ -7,8 +7,11 @@
 struct diff_options {
     struct tree_options tree;
     bool by_path;
-    size_t sort; // A figure.
-    int format;  // An enum output_format.
+    size_t sort;     // A figure.
+    bool has_choice; // Then it shows only these figures.
+    bool is_chosen[FIGURE_LIMIT];
+    uint64_t row_limit; // Or 0.
+    int format;         // An enum output_format.
 };
 
 // With `by_path`, the comparison must have its paths.

@@ -25,7 +25,7 @@ static void write_function(struct json *json, const struct entry *entry, const s
 {
     const struct name *name = &query->names[entry->function];
     json_open_compact(json, NULL, '{');
-    json_string(json, "function", name->text);
+    json_string(json, "function", name->function);
     json_string(json, "module", name->module);
     json_string(json, "label", entry->label);
     write_figures(json, query->trace, calls_value(query, entry->function, entry->calls),

@@ -253,7 +253,7 @@ static char *describe(void *context, struct outline_line line, struct table *jso
         line.is_rest || node.row == TREE_FOLDED_ROW ? NULL : &query->names[node.row];
     const char *label = name ? name->label : line.is_rest ? "[rest]" : TREE_FOLDED_NAME;
     if (json) {
-        table_put(json, "function", "", value_text(name ? name->text : label));
+        table_put(json, "function", "", value_text(name ? name->function : label));
         table_put(json, "module", "", value_text(name ? name->module : ""));
         table_put(json, "label", "", value_text(label));
         table_put(json, "recursive_calls", "", value_number(node.recursive_calls));

@@ -6,8 +6,10 @@
 
 static struct error *parse_grouping(const char *text, void *field)
 {
-    return parse_choice(
-        text, (const char *const[]){"function", "module", "file", "", "trace", NULL}, field);
+    return parse_choice(text,
+                        (const char *const[]){"function", "module", "file", "class", "namespace",
+                                              "template", "", "trace", NULL},
+                        field);
 }
 
 #define FIELD(name) offsetof(struct report_options, name)
@@ -23,8 +25,9 @@ const struct option_group report_option_group = OPTION_GROUP(
     {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
      "Sort by these fields, or by function; the default is total"},
     {"by", 0, parse_grouping, FIELD(grouping), "WHAT",
-     "Give a row to each function (default), module or file; or with trace, to each function "
-     "in each trace"},
+     "Give a row to each function (default), module, file, class, namespace or template; or with "
+     "trace, to each function in each trace"},
+    {"count", 'n', parse_positive, FIELD(row_limit), "N", "Show only the first N rows"},
     {"task", 0, parse_flag, FIELD(by_thread), NULL,
      "Give a row to each thread; after record --waits, split its life into running and waits"},
     {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "The same as -f +source"},
@@ -42,6 +45,11 @@ static const struct layout {
                      "function,module,calls,total,self,label"},
     [BY_MODULE] = {FOR_MODULES, "modules", "total,self,calls", "module", "module,calls,total,self"},
     [BY_FILE] = {FOR_FILES, "files", "total,self,calls", "file", "file,calls,total,self"},
+    [BY_CLASS] = {FOR_CLASSES, "classes", "total,self,calls", "class", "class,calls,total,self"},
+    [BY_NAMESPACE] = {FOR_NAMESPACES, "namespaces", "total,self,calls", "namespace",
+                      "namespace,calls,total,self"},
+    [BY_TEMPLATE] = {FOR_TEMPLATES, "templates", "total,self,calls", "template",
+                     "template,calls,total,self"},
 };
 
 #define LIFE_FIELDS "life,running,ready,lock,io,sleep,other"
@@ -60,6 +68,7 @@ struct report {
     struct column_set set;
     column_vec columns;
     column_vec sort_keys;
+    struct rows rows;
     struct profile profile;
     struct life *lives; // By thread, or NULL.
     VEC(struct subject) subjects;
@@ -114,8 +123,9 @@ static int compare_subjects(const void *a, const void *b, void *sort_keys)
     return COMPARE(((const struct subject *)a)->thread, ((const struct subject *)b)->thread);
 }
 
-static void gather_subjects(struct report *report, const struct rows *rows)
+static void gather_subjects(struct report *report)
 {
+    const struct rows *rows = &report->rows;
     const struct profile *profile = &report->profile;
     bool by_thread = report->options->by_thread;
     size_t count = by_thread ? report->query->trace->threads.count : profile->row_count;
@@ -132,6 +142,7 @@ static void gather_subjects(struct report *report, const struct rows *rows)
             subject.thread_name = text_printable(query_thread(report->query, i)->name);
         } else {
             subject.function = rows->examples.items[i];
+            subject.group = i < rows->keys.strings.count ? rows->keys.strings.items[i] : NULL;
             subject.histograms = profile->histograms ? &profile->histograms[i] : NULL;
         }
         VEC_PUSH(&report->subjects, subject);
@@ -150,19 +161,18 @@ struct error *report_new(struct query *query, const struct report_options *optio
     report->layout = options->by_thread ? &thread_layout : &layouts[options->grouping];
     TRY(choose_columns(report));
 
-    AUTO(rows_fini) struct rows rows;
-    rows_init(&rows, query, options->grouping);
+    rows_init(&report->rows, query, options->grouping);
     bool with_histograms =
         any_needs_histograms(&report->columns) || any_needs_histograms(&report->sort_keys);
-    if (with_histograms && query->summary_ranges.count &&
-        (query->rules.active || query->options->tids.count))
+    if (with_histograms && query_has_summary(query) &&
+        (query->rules.active || query_chooses_threads(query)))
         query_warn(
             query,
             "in a summary, the figures on single calls cover all of them, whatever the filters");
-    profile_init(&report->profile, query, &rows, with_histograms);
+    profile_init(&report->profile, query, &report->rows, with_histograms);
     if (options->by_thread && trace_has(query->trace, HAS_WAITS))
         report->lives = lives_new(query);
-    gather_subjects(report, &rows);
+    gather_subjects(report);
     *out = TAKE(report);
     return NULL;
 }
@@ -176,6 +186,7 @@ void report_free(struct report *report)
     vec_fini(&report->columns);
     vec_fini(&report->sort_keys);
     profile_fini(&report->profile);
+    rows_fini(&report->rows);
     free(report->lives);
     free(report);
 }
@@ -198,7 +209,10 @@ void report_write(const struct report *report, struct out *out)
     AUTO(table_fini) struct table table = {0};
     VEC_EACH(column, &report->columns)
         VEC_PUSH(&table.headings, (*column)->heading);
+    size_t limit = report->options->row_limit ? report->options->row_limit : SIZE_MAX;
     VEC_EACH(subject, &report->subjects) {
+        if ((size_t)(subject - report->subjects.items) == limit)
+            break;
         bool marked = is_text && subject_tracer_ns(subject) > subject->totals->self_ns / 2;
         has_marks |= marked;
         bool is_corrected = is_text && !marked && subject_is_mostly_correction(subject);
@@ -223,6 +237,10 @@ void report_write(const struct report *report, struct out *out)
         table_write_csv(&table, out);
     } else {
         table_write_text(&table, out);
+        if (report->subjects.count > limit)
+            out_format(out, "# -n leaves out %s more row%s.\n",
+                       text_count(report->subjects.count - limit).text,
+                       plural(report->subjects.count - limit));
         frame_write_footer(report->query, has_marks, out);
         if (has_corrections)
             out_text(out,

@@ -8,8 +8,9 @@
 struct report_options {
     string_vec fields;
     string_vec sort_keys;
-    int grouping; // An enum grouping.
-    int format;   // An enum output_format.
+    uint64_t row_limit; // Or 0.
+    int grouping;       // An enum grouping.
+    int format;         // An enum output_format.
     bool by_thread;
     bool source_lines;
 };

@@ -3,13 +3,52 @@
 #include "analysis/open.h"
 #include "analysis/overhead.h"
 #include "analysis/profile.h"
+#include "base/values.h"
 #include "views/common/modes.h"
 
-static int compare_rows(const void *left, const void *right, void *rows)
+struct error *top_parse_order(const char *text, void *field)
 {
-    const struct totals *a = (const struct totals *)rows + *(const uint32_t *)left;
-    const struct totals *b = (const struct totals *)rows + *(const uint32_t *)right;
-    return a->self_ns != b->self_ns ? COMPARE(b->self_ns, a->self_ns) : COMPARE(b->calls, a->calls);
+    return parse_choice(
+        text, (const char *const[]){"", "self", "total", "calls", "avg", "cpu", NULL}, field);
+}
+
+// Its self time on a CPU. NULL without thread states.
+static uint64_t *cpu_ns_of(const struct query *query, const struct totals *row)
+{
+    return trace_has(query->trace, HAS_STATES)
+               ? &row->counts[query->metrics.count + query->metrics.first_state]
+               : NULL;
+}
+
+struct ranking {
+    const struct query *query;
+    const struct totals *rows;
+    enum top_order order;
+};
+
+static uint64_t rank_of(const struct ranking *ranking, const struct totals *row)
+{
+    const uint64_t *cpu_ns = cpu_ns_of(ranking->query, row);
+    switch (ranking->order) {
+    case TOP_BY_TOTAL:
+        return row->total_ns;
+    case TOP_BY_CALLS:
+        return row->calls;
+    case TOP_BY_MEAN:
+        return row->calls ? row->total_ns / row->calls : 0;
+    default:
+        return ranking->order != TOP_BY_SELF && cpu_ns && *cpu_ns != COUNT_UNKNOWN ? *cpu_ns
+                                                                                   : row->self_ns;
+    }
+}
+
+static int compare_rows(const void *left, const void *right, void *opaque)
+{
+    const struct ranking *ranking = opaque;
+    const struct totals *a = &ranking->rows[*(const uint32_t *)left];
+    const struct totals *b = &ranking->rows[*(const uint32_t *)right];
+    int order = COMPARE(rank_of(ranking, b), rank_of(ranking, a));
+    return order ? order : COMPARE(b->calls, a->calls);
 }
 
 static void take_growth(uint64_t *figure, uint64_t *before)
@@ -19,7 +58,7 @@ static void take_growth(uint64_t *figure, uint64_t *before)
     *before = now;
 }
 
-static void subtract_shown(struct top *top, struct profile *profile)
+static void subtract_shown(struct top *top, const struct query *query, struct profile *profile)
 {
     for (size_t id = 0; id < profile->row_count; id++) {
         struct top_row *before = VEC_AT(&top->totals, id);
@@ -27,6 +66,9 @@ static void subtract_shown(struct top *top, struct profile *profile)
         take_growth(&profile->rows[id].counted_calls, &before->counted_calls);
         take_growth(&profile->rows[id].total_ns, &before->total_ns);
         take_growth(&profile->rows[id].self_ns, &before->self_ns);
+        uint64_t *cpu_ns = cpu_ns_of(query, &profile->rows[id]);
+        if (cpu_ns && *cpu_ns != COUNT_UNKNOWN)
+            take_growth(cpu_ns, &before->cpu_ns);
     }
 }
 
@@ -35,7 +77,7 @@ static uint64_t a_second(uint64_t count, uint64_t interval_ns)
     return (unsigned __int128)count * 1000000000 / interval_ns;
 }
 
-static void write_table(const struct query *query, const struct profile *profile,
+static void write_table(const struct query *query, const struct profile *profile, enum top_order by,
                         uint64_t interval_ns, size_t most_rows, struct out *out)
 {
     const struct trace *trace = query->trace;
@@ -46,7 +88,7 @@ static void write_table(const struct query *query, const struct profile *profile
         if (profile->rows[id].calls || profile->rows[id].total_ns)
             VEC_PUSH(&order, id);
     }
-    VEC_SORT(&order, compare_rows, profile->rows);
+    VEC_SORT(&order, compare_rows, (&(struct ranking){query, profile->rows, by}));
     AUTO_FREE char *command = text_printable(trace->run.command);
     out_format(out, "%s: %s calls a second over %s; %s in all. 100%% is one thread.\n", command,
                text_count(a_second(calls, interval_ns)).text, text_duration(interval_ns).text,
@@ -61,6 +103,12 @@ static void write_table(const struct query *query, const struct profile *profile
         const struct totals *row = &profile->rows[order.items[i]];
         uint64_t timed_calls =
             row->calls - (trace_has(trace, HAS_SAMPLES) ? 0 : row->counted_calls);
+        const uint64_t *cpu_ns = cpu_ns_of(query, row);
+        if (cpu_ns)
+            table_put(&table, "cpu", "CPU %",
+                      *cpu_ns == COUNT_UNKNOWN
+                          ? value_none("n/a")
+                          : unless_untimed(row->untimed, value_share(*cpu_ns, interval_ns)));
         if (trace_has(trace, HAS_TIMES)) {
             table_put(&table, "self", "Self %",
                       unless_untimed(row->untimed, value_share(row->self_ns, interval_ns)));
@@ -106,15 +154,17 @@ struct error *top_write(struct top *top, struct trace *trace, const struct query
     if (trace_has(trace, HAS_SAMPLES) && !trace_has(trace, HAS_TIMES))
         return error_new(
             "top shows times and calls, and these samples are of another event; use report");
+    if (top->order == TOP_BY_CPU && !trace_has(trace, HAS_SAMPLES))
+        TRY(error_within(trace_require(trace, HAS_STATES), "-s cpu"));
     if (to_ns <= from_ns)
         return NULL;
     AUTO(profile_fini) struct profile profile;
     profile_init_plain(&profile, query);
     if (is_read_whole)
-        subtract_shown(top, &profile);
+        subtract_shown(top, query, &profile);
     top->shown_ns = to_ns;
     if (!lacks_base)
-        write_table(query, &profile, to_ns - from_ns, most_rows, out);
+        write_table(query, &profile, top->order, to_ns - from_ns, most_rows, out);
     strings_fini(notes);
     trace_warn_of_pauses(trace, notes);
     if (trace->is_live || options->filter.are_applied) // A recording of top's own leaves no file.

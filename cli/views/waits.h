@@ -1,8 +1,8 @@
 // The table of waits, and any deadlocks.
 #pragma once
 
-#include "analysis/deadlocks.h"
-#include "analysis/wait_table.h"
+#include "analysis/causes/deadlocks.h"
+#include "analysis/causes/wait_table.h"
 #include "console/options.h"
 #include "views/common/table.h"
 

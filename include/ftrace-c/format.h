@@ -13,7 +13,14 @@ struct file_header {
 };
 _Static_assert(sizeof(struct file_header) == 16, "file header");
 
-enum chunk_kind { CHUNK_RECORDS = 1, CHUNK_EVENTS, CHUNK_SUMS, CHUNK_WAITS, CHUNK_OPEN_WAITS };
+enum chunk_kind {
+    CHUNK_RECORDS = 1,
+    CHUNK_EVENTS,
+    CHUNK_SUMS,
+    CHUNK_WAITS,
+    CHUNK_OPEN_WAITS,
+    CHUNK_HEAP
+};
 
 enum { CHUNK_MARK = 0x4b4e4843 }; // "CHNK", to find the next chunk after damage.
 
@@ -36,7 +43,7 @@ enum format_limit {
     LIMIT_CHUNK_OPS = 1 << 16,
     LIMIT_ID = 1 << 24, // Of functions, modules, processes and threads.
     LIMIT_DEPTH = 1 << 27,
-    LIMIT_COUNTERS = 22,
+    LIMIT_COUNTERS = 24,
 };
 
 // ---- CHUNK_RECORDS: a series of (type, size, fields). A later record replaces one with its id.
@@ -61,6 +68,8 @@ enum record_type {
     RECORD_HISTOGRAM,
     RECORD_PATH, // These two have ids.
     RECORD_OBJECT,
+    RECORD_PATH_COUNTER, // As RECORD_COUNTER, for those that an older reader would show as 0.
+    RECORD_HEAP,         // It has no id.
 };
 
 // The module of the kernel's functions, and the function that they are all below.
@@ -116,6 +125,10 @@ enum counter_kind {
     COUNTER_PREEMPTED,
     COUNTER_LEAK,       // Has no values either: see RECORD_LEAK.
     COUNTER_CORRECTION, // What was taken off another as the hooks' own. These come last.
+    // Before those, and from RECORD_HEAP: bytes that are live at a process's highest point, and at
+    // the end.
+    COUNTER_PEAK,
+    COUNTER_LIVE,
 };
 
 // ---- CHUNK_EVENTS: a stretch of one thread, as a series of (kind, size, zstd frame) streams.

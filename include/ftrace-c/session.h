@@ -87,6 +87,7 @@ enum request_kind {
     REQUEST_BINDINGS,     // Those of the module at `address`, for a runtime that is attached.
     REQUEST_GENERATED,   // Whether the code at `address` was made by a language's runtime, as `id`.
     REQUEST_RETURN_SITE, // That of `address`, which is inside a call instruction.
+    REQUEST_CALLSITE,    // An id for the calls of a function from one place.
 };
 
 enum hooks_wanted { HOOKS_AS_DUE, HOOKS_ALL_OF_ASKER, HOOKS_OF_EXITS };
@@ -137,6 +138,11 @@ struct request {
             uint32_t kind; // An enum function_kind.
             char text[96];
         } named;
+        struct {
+            uint64_t address; // The same as the other. It is inside the call instruction.
+            uint32_t function;
+            bool is_inlined; // Then that is the call of its hook.
+        } callsite;
         struct trampoline_run trampolines;
     };
 };
@@ -202,7 +208,8 @@ struct session_settings {
     uint32_t filtered;          // Whether `rules` or any action can leave a call out.
     struct scope_rules rules;
     uint16_t follows_switches;
-    uint16_t follows_waits;
+    uint8_t follows_waits;
+    uint8_t keeps_callsites;
     uint64_t
         perf_counters_offset; // Of a struct perf_counter_specs in the memfd, or 0 without counters.
     uint64_t fetch_lists_offset; // Of FETCH_LISTS_BYTES in the memfd, or 0 without values.

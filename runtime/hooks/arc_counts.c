@@ -96,7 +96,7 @@ void arc_counts_add(const struct site *site, uint32_t caller, bool is_called)
     struct arc_entry wanted = {
         .returns_to =
             key->returns_to ^ (caller ? HIDDEN | (uint64_t)caller << ENTRY_CALLER_SHIFT : 0),
-        .function = site->function,
+        .function = site->plain,
         .caller = caller,
         .holder = is_called ? site->caller : 0,
         .offset = site->return_offset,

@@ -94,7 +94,7 @@ static void drop_deeper(struct placement *place, uintptr_t slot)
 // or were left by a jump. Drops those that were left, and returns whether the call is inlined.
 static bool settle_inlined(struct placement *place, const struct site *site, uintptr_t slot)
 {
-    bool is_whole = site->function == site->container;
+    bool is_whole = site->plain == site->container;
     if (place->below->slot != slot)
         return !is_whole || stub_contains(site->key.returns_to);
     const struct site *holder = place->below->site;
@@ -103,7 +103,7 @@ static bool settle_inlined(struct placement *place, const struct site *site, uin
          (is_whole && holder->container != site->container)))
         return false;
     for (struct frame *frame = place->below; frame->slot == slot; frame--) {
-        if (frame->site->key.pc != site->key.pc || frame->site->function != site->function)
+        if (frame->site->key.pc != site->key.pc || frame->site->plain != site->plain)
             continue;
         if (frame[-1].slot != slot)
             return false;
@@ -237,7 +237,7 @@ static bool count_only(const struct placement *place, struct frame *frame)
     frame->scope = SCOPE_UNLIMITED;
     bool knows_caller =
         (place->sure || place->kind == RAW_SIGNAL) && !frame_is_bottom(place->below);
-    arc_counts_add(site, knows_caller ? place->below->site->function : 0, place->kind != RAW_NEST);
+    arc_counts_add(site, knows_caller ? place->below->site->plain : 0, place->kind != RAW_NEST);
     return true;
 }
 
@@ -248,8 +248,7 @@ static void count_frameless(const struct site *site, uintptr_t slot)
     bool is_tail_call = stub_contains(site->key.returns_to);
     bool is_callback = !is_tail_call && site->parent.base == SLOT_UNKNOWN && top->slot > slot &&
                        !frame_is_bottom(top);
-    arc_counts_add(site,
-                   (is_tail_call && top->slot == slot) || is_callback ? top->site->function : 0,
+    arc_counts_add(site, (is_tail_call && top->slot == slot) || is_callback ? top->site->plain : 0,
                    !is_tail_call);
 }
 
@@ -323,7 +322,7 @@ static bool skip(const struct site *site, uintptr_t slot, uintptr_t parent)
 {
     static const struct frame unrecorded = {.unrecorded = true};
     struct frame *below = this_thread.top;
-    if (site->hook == HOOK_ENTER && (below->slot == slot || site->function != site->container))
+    if (site->hook == HOOK_ENTER && (below->slot == slot || site->plain != site->container))
         return false; // It may be inlined.
     while (below->unrecorded && below->slot < parent)
         below--;
@@ -398,7 +397,7 @@ bool frames_have(uintptr_t slot, uint32_t function)
     const struct site *site = frame->site;
     return frame->slot == slot &&
            (site->hook != HOOK_NONE ||
-            (site->function == function && site->key.returns_to == link_read(slot, site->slot)));
+            (site->plain == function && site->key.returns_to == link_read(slot, site->slot)));
 }
 
 void frames_reopen(const struct site *site, uintptr_t slot, uintptr_t parent)

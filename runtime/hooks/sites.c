@@ -116,6 +116,21 @@ static void set_route(struct site *site, enum route route)
     site->holder = NULL;
 }
 
+// A tail call has left no return address of its own.
+static uint32_t for_callsite(const struct site *site, const struct site_key *key, uint32_t function,
+                             uint32_t container)
+{
+    bool is_inlined = function != container;
+    if (!settings.keeps_callsites || !function || site->hook == HOOK_EXIT ||
+        (!is_inlined && stub_contains(key->returns_to)))
+        return function;
+    uintptr_t address = patches_origin((is_inlined ? key->pc : key->returns_to) - 1);
+    uint32_t id = connection_ask((struct request){REQUEST_CALLSITE,
+                                                  .callsite = {address, function, is_inlined}})
+                      .id;
+    return id ? id : function;
+}
+
 static void describe(struct site *site, const struct site_key *key)
 {
     struct site fresh = {.key = *key, .hook = site->hook};
@@ -127,10 +142,12 @@ static void describe(struct site *site, const struct site_key *key)
 
     site->is_unhooked = function.is_unhooked;
     function.id = function.is_unhooked ? 0 : function.id;
-    site->function = function.id;
+    site->fetch_list = is_pg ? find_fetch_list(function) : NULL; // The call site gets a copy.
+    site->plain = function.id;
+    site->function = for_callsite(site, key, function.id, container.id);
     site->action = function.action;
     site->row = function.row;
-    site->fetch_list = is_pg ? find_fetch_list(function) : NULL;
+
     site->container = container.id;
     site->start = patches_origin(key->pc - 1) - container.offset;
     site->omits_record = container.omits_record;

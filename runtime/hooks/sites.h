@@ -24,7 +24,8 @@ struct site {
     struct site_key key;
     struct site *next;
     uintptr_t stub;    // Replaces the return address, or 0.
-    uint64_t function; // 0 if it cannot be named.
+    uint64_t function; // As raw events have it, which may be for this call site. 0 if it cannot be
+                       // named.
     // The slow path learns how far below its caller's slot a call from here lies. While the top
     // frame is that far away, it is taken for the caller. Each is SITE_NO_DISTANCE until then.
     uint64_t distance;     // For the fast path.
@@ -40,6 +41,7 @@ struct site {
     uint8_t action;
     uint8_t hook;
     bool omits_record;
+    uint32_t plain;              // The same function, from anywhere.
     uint32_t container;          // The function whose code holds the hook. Differs after inlining.
     uint32_t caller;             // The function that holds the return address.
     uint32_t return_offset;      // In that.

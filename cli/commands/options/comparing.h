@@ -11,9 +11,10 @@ struct comparing {
     const char *old;
     const char *new;
     const struct reading_options *reading;
+    const string_vec *fields;
     const string_vec *sort_keys;
     const string_vec *rules;
-    struct diff_options diff; // Its `sort` is set from the keys.
+    struct diff_options diff; // Its `sort` and its choice are set from those.
 };
 
 // Sets `status` to 1 if a rule is broken.

@@ -31,13 +31,18 @@ const struct option_group filter_option_group = OPTION_GROUP(
     {"size-filter", 'Z', parse_count, FIELD(min_size_bytes), "BYTES",
      "Leave out functions with less code than this"},
     {"where", 0, parse_strings, FIELD(conditions), "FUNC@ARG>N",
-     "Keep only the calls whose argument passes this test, and their callees; the tests are == "
+     "Keep only the calls whose argument or result passes this test, and their callees; the tests "
+     "are == "
      "!= < <= > >= and ~ (contains)"},
     {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
      "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
      "trace_on, trace_off, finish, entry_only, snapshot>TIME; in replay, backtrace, "
      "color=COLOR"},
     {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
+    {"no-std", 0, parse_flag, FIELD(no_std), NULL,
+     "Leave out the standard library of C++ or Rust, but keep the functions that it calls back"},
+    {"callsite", 0, parse_flag, FIELD(callsites), NULL,
+     "Tell calls apart by the file:line that makes them; give it to record, and then to a view"},
     {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
     {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
      "Show and match C++ and Rust names as simple (default), full or no"});
@@ -76,9 +81,11 @@ const struct option_group query_option_group = OPTION_GROUP(
     {"no-outer", 0, parse_flag, offsetof(struct query_options, no_outer), NULL,
      "With -r, leave out the calls that began before the stretch"},
     {"tid", 0, parse_list, offsetof(struct query_options, tids), "TID,...",
-     "Keep only these threads"},
+     "Keep only these threads, by id or name"},
+    {"process", 0, parse_list, offsetof(struct query_options, processes), "PID,...",
+     "Keep only these processes, by id or by the name of their program"},
     {"by-arg", 0, parse_strings, offsetof(struct query_options, by_arg), "FUNC@ARG",
-     "Treat each value of this argument as a function of its own"},
+     "Treat each value of this argument or result as a function of its own"},
     {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
      "Leave out arguments and return values"});
 
@@ -95,7 +102,10 @@ const struct term option_terms[] = {
     {"{min_time}", "-t"},
     {"{min_size}", "-Z"},
     {"{no_libcall}", "--no-libcall"},
+    {"{no_std}", "--no-std"},
+    {"{callsites}", "--callsite"},
     {"{range}", "-r"},
+    {"{processes}", "--process"},
     {"{tids}", "--tid"},
     {"{by_arg}", "--by-arg"},
     {"{path}", "-d"},

@@ -136,7 +136,8 @@ const struct option_group extra_option_group = OPTION_GROUP(
     {"nest-libcall", 'l', parse_flag, FIELD(nested_libcalls), NULL,
      "Trace the calls between libraries too"},
     {"heap", 0, parse_flag, FIELD(heap), NULL,
-     "Count the bytes and blocks that each call allocates, and the bytes that are never freed"},
+     "Count the bytes and blocks that each call allocates, and the bytes that are live at the peak "
+     "and at the end"},
     {"trace", 0, parse_start, FIELD(starts_off), "on|off",
      "With off, record nothing until a trigger, a signal or ftrace_start() turns it on"},
     {"disable", 0, parse_flag, FIELD(starts_off), NULL, "The same as --trace=off"},

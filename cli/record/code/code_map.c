@@ -3,18 +3,51 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "console/say.h"
 #include "record/code/denylist.h"
 #include "symbols/debug_info.h"
+#include "symbols/imports.h"
 #include "symbols/inspect.h"
+#include "symbols/namespaces.h"
 #include "symbols/return_slots.h"
 #include "symbols/sources.h"
+
+static string_vec list_symbols(const void *map)
+{
+    string_vec symbols = {0};
+    VEC_EACH(module, &((const struct code_map *)map)->modules) {
+        AUTO(vec_fini)
+        symbol_vec imports =
+            (*module)->binary ? imports_collect((*module)->binary) : (symbol_vec){0};
+        for (int is_import = 0; is_import < 2; is_import++)
+            VEC_EACH(symbol, is_import ? &imports : &(*module)->symbols)
+                VEC_PUSH(&symbols, (char *)symbol->name);
+    }
+    return symbols;
+}
+
+static bool is_inlined(const void *map, const char *name)
+{
+    VEC_EACH(module, &((const struct code_map *)map)->modules)
+        if ((*module)->binary && !path_is_systems((*module)->path) &&
+            namespaces_only_inline((*module)->binary, name))
+            return true;
+    return false;
+}
+
+struct catalog code_map_catalog(const struct code_map *map)
+{
+    return (struct catalog){list_symbols, is_inlined, map};
+}
 
 struct error *code_map_init(struct code_map *map, const struct record_config *config,
                             const char *program, struct shm *shm, struct notes *notes)
 {
-    const struct filter_options *filters = &config->filters;
+    struct filter_options own = config->filters;
+    own.catalog = code_map_catalog(map);
+    const struct filter_options *filters = &own;
     const struct record_options *options = &config->options;
     *map = (struct code_map){
         .shm = shm,
@@ -22,6 +55,7 @@ struct error *code_map_init(struct code_map *map, const struct record_config *co
         .writer = notes->writer,
         .filters_by_location = filters->locations.count > 0,
         .follows_waits = options->follows_waits,
+        .keeps_callsites = filters->callsites,
         .common_action = config->counts_only ? ACTION_COUNT_ARC : 0,
     };
     VEC_RESIZE(&map->functions, 1);
@@ -52,6 +86,16 @@ void code_map_fini(struct code_map *map)
         free(module->path);
         free(module);
     }
+    VEC_EACH(function, &map->functions) {
+        if (function->callsite) {
+            free(function->callsite->file);
+            free(function->callsite->text);
+        }
+        free((void *)function->callsite);
+    }
+    intern_fini(&map->callsite_keys);
+    vec_fini(&map->callsite_ids);
+    vec_fini(&map->originals);
     patcher_fini(&map->patcher);
     argspecs_fini(&map->argspecs);
     intern_fini(&map->names);
@@ -89,7 +133,7 @@ static struct function_record describe(const struct code_function *function, boo
 {
     struct function_record record = code_map_describe(function);
     if (with_source && code_map_sources(function->module))
-        record.file = sources_find(function->module->sources, function->address, &record.line);
+        sources_describe(function->module->sources, &record);
     return record;
 }
 
@@ -354,8 +398,8 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
                   module->path, module->binary ? "stripped" : "not a readable ELF file",
                   path_base(module->path));
     }
-    bool looks_now =
-        map->filters_by_location || map->follows_waits || argspecs_exist(&map->argspecs);
+    bool looks_now = map->filters_by_location || map->follows_waits || map->keeps_callsites ||
+                     argspecs_exist(&map->argspecs);
     bool with_source = map->filters_by_location || (looks_now && !is_systems);
     struct function_record record = describe(function, with_source);
     AUTO_FREE char *defined =
@@ -366,6 +410,12 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
     // Spans have no return to hook, and samples time a function without one.
     record.untimed = map->rules.actions.items[id] & ACTION_ENTRY_ONLY &&
                      function->kind < FUNCTION_SPAN && !(map->common_action & ACTION_COUNT_ARC);
+    if (function->callsite) {
+        record.original = map->trace_ids.items[function->callsite->original];
+        record.site_file = function->callsite->file;
+        record.site_line = function->callsite->line;
+        record.site_text = function->callsite->text;
+    }
     writer_record(map->writer, RECORD_FUNCTION, ++map->written_functions, &record);
     // Workers read these without the lock.
     __atomic_store_n(&map->trace_ids.items[id], map->written_functions, __ATOMIC_RELEASE);
@@ -384,7 +434,12 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
 uint32_t code_map_trace_id(struct code_map *map, uint32_t id)
 {
     LOCKED(map->writer);
-    return !id || map->trace_ids.items[id] ? map->trace_ids.items[id] : write_function(map, id);
+    if (!id || map->trace_ids.items[id])
+        return map->trace_ids.items[id];
+    uint32_t original = code_map_original(map, id);
+    if (original != id && !map->trace_ids.items[original])
+        write_function(map, original);
+    return write_function(map, id);
 }
 
 void code_map_renumber(struct code_map *map, event_vec *events)

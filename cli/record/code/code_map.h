@@ -33,6 +33,14 @@ struct code_module {
     bool defines_malloc;
 };
 
+// Where a function is called from. See struct function_record.
+struct callsite {
+    uint32_t original;
+    uint32_t line;
+    char *file;
+    char *text;
+};
+
 struct code_function {
     struct code_module *module;
     uint64_t address;
@@ -40,8 +48,9 @@ struct code_function {
     const char *symbol;
     enum function_kind kind;
     const char *aliases;
-    bool is_unhooked; // -U names it, and it has a hook of its own.
-    bool is_followed; // By --waits.
+    bool is_unhooked;                // -U names it, and it has a hook of its own.
+    bool is_followed;                // By --waits.
+    const struct callsite *callsite; // If it stands for only some calls of another; else NULL.
 };
 
 struct code_map {
@@ -55,6 +64,11 @@ struct code_map {
     const char *attached_runtime; // The file that a process has a copy of, or NULL.
     bool filters_by_location;
     bool follows_waits;
+    bool keeps_callsites;
+    struct intern callsite_keys;
+    id_vec callsite_ids; // By those.
+    id_vec
+        originals; // By the runtime's id, as far as it goes: for a call site, its function; else 0.
     uint8_t common_action;     // What every function has.
     struct filter_rules rules; // Its actions go by the runtime's ids.
     VEC(struct code_module *) modules;
@@ -71,6 +85,9 @@ struct error *code_map_init(struct code_map *map, const struct record_config *co
                             const char *program, struct shm *shm, struct notes *notes);
 void code_map_fini(struct code_map *map);
 
+// Of the modules that have been met by the time that it is used.
+struct catalog code_map_catalog(const struct code_map *map);
+
 // The module that a process has mapped. It is read when it is first met.
 struct code_module *code_map_module(struct code_map *map, pid_t pid, const struct mapping *mapping);
 
@@ -79,6 +96,11 @@ uint32_t code_map_function(struct code_map *map, struct code_module *module, uin
 
 // Gives the function's id, or 0 if there are none left.
 uint32_t code_map_add(struct code_map *map, struct code_function function);
+
+static inline uint32_t code_map_original(const struct code_map *map, uint32_t id)
+{
+    return map->functions.items[id].callsite ? map->functions.items[id].callsite->original : id;
+}
 
 // The function for a span, a mark or a value.
 uint32_t code_map_named(struct code_map *map, enum function_kind kind, const char *name);

@@ -78,6 +78,9 @@ static struct error *check_mode(const struct record_config *config,
     if (!config->allows_toggles && (rules->active || config->starts_with_toggles))
         return error_new("this mode counts every call; leave out filters and pauses, and give "
                          "filters when reading");
+    if (config->counts_only && config->filters.callsites)
+        return error_new(
+            "this mode keeps its call sites anyway, for 'ftrace-c annotate'; leave out --callsite");
     if (config->counts_only && options->follows_switches && !(config->mode & MODE_SAMPLED))
         return error_new("--sched needs times, and --count takes none; add --sample");
     if (config->counts_only && (options->events.count || options->metrics.count ||
@@ -131,10 +134,7 @@ static struct error *check_retention(const struct record_config *config, const s
     if ((is_in_memory && !config->allows_toggles) || (options->limit_bytes && config->counts_only))
         return error_new("this mode keeps little anyway, and counts over the whole run; leave out "
                          "--summary, --ring and --limit");
-    if (is_in_memory && options->heap)
-        return error_of_kind(ERROR_NOT_IN_SUMMARY,
-                             error_new("--heap needs the whole timeline, to place leaks; "
-                                       "leave out --summary and --ring"));
+
     if (options->summary && config->has_values && !any->conditions)
         return error_of_kind(ERROR_NOT_IN_SUMMARY,
                              error_new("--summary keeps no single calls, and so no values; "

@@ -55,10 +55,3 @@ bool denylist_is_thunk(const char *symbol)
 {
     return is_among(symbol, (const char *const[]){CPU_THUNK_SYMBOLS, NULL});
 }
-
-bool path_is_systems(const char *path)
-{
-    return text_prefix_size(path,
-                            (const char *const[]){"/usr/lib", "/lib/", "/lib64/", "/usr/bin/",
-                                                  "/usr/sbin/", "/bin/", "/sbin/", "[", NULL});
-}

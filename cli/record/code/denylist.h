@@ -9,10 +9,8 @@ bool denylist_has(const char *symbol);
 // It returns twice or never, or looks at its return address, which must then be left alone.
 bool denylist_is_entry_only(const char *symbol);
 
-// Whether a file came with the system, going by where it is.
-bool path_is_systems(const char *path);
-
-// Whether a jump to it stands for another jump.
 // Whether --waits follows calls of this name, so that --libcall need not.
 bool denylist_is_followed(const char *symbol);
+
+// Whether a jump to it stands for another jump.
 bool denylist_is_thunk(const char *symbol);

@@ -1,5 +1,6 @@
 #include "record/code/fetch_lists.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "console/say.h"
 #include "record/code/denylist.h"
@@ -150,7 +151,7 @@ static void check_item(struct fetch_lists *lists, struct code_map *code_map, siz
     for (size_t id = first, count = 0; id < end; id++) {
         const struct code_function *function = &code_map->functions.items[id];
         struct function_record record = code_map_describe(function);
-        if (!(code_map->rules.actions.items[id] & ACTION_VALUES) ||
+        if (!(code_map->rules.actions.items[id] & ACTION_VALUES) || function->callsite ||
             !argspecs_item_covers(&code_map->argspecs, item, &record, function->module->path))
             continue;
         if (count++ == MOST_FUNCTIONS)
@@ -313,6 +314,21 @@ uint32_t fetch_lists_answer(struct fetch_lists *lists, struct code_map *code_map
         __atomic_store_n(&row->function.fetch_list, map_get(&lists->places, function),
                          __ATOMIC_RELEASE);
     return map_get(&lists->places, function);
+}
+
+void fetch_lists_share(struct fetch_lists *lists, uint32_t function, uint32_t callsite)
+{
+    if (!parameters_of(&lists->parameters, function)->count ||
+        parameters_of(&lists->parameters, callsite)->count)
+        return;
+    parameter_vec *parameters = VEC_AT(&lists->parameters, callsite);
+    VEC_COPY(parameters, &lists->parameters.items[function]);
+    VEC_EACH(parameter, parameters)
+        record_unshare(RECORD_PARAMETER, parameter);
+    recipe_vec *recipes = VEC_AT(&lists->recipes, callsite);
+    VEC_COPY(recipes, &lists->recipes.items[function]);
+    struct lone_integer lone = lists->lone_integers.items[function];
+    *VEC_AT(&lists->lone_integers, callsite) = lone;
 }
 
 void fetch_lists_add_number(struct fetch_lists *lists, struct code_map *code_map, uint32_t function)

@@ -29,6 +29,9 @@ void fetch_lists_check(struct fetch_lists *lists, struct code_map *code_map);
 uint32_t fetch_lists_answer(struct fetch_lists *lists, struct code_map *code_map,
                             uint32_t function);
 
+// Has the calls of a function from one call site read as its others are.
+void fetch_lists_share(struct fetch_lists *lists, uint32_t function, uint32_t callsite);
+
 // Gives a function from ftrace_value() its one argument.
 void fetch_lists_add_number(struct fetch_lists *lists, struct code_map *code_map,
                             uint32_t function);

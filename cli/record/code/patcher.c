@@ -1,5 +1,6 @@
 #include "record/code/patcher.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "console/say.h"
 #include "record/code/denylist.h"

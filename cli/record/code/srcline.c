@@ -15,7 +15,7 @@ static void *look_up_all(void *opaque)
         pthread_mutex_unlock(&srcline->lock);
         if (!*it.sources)
             *it.sources = sources_new(it.binary);
-        it.record.file = sources_find(*it.sources, it.record.address, &it.record.line);
+        sources_describe(*it.sources, &it.record);
         it.defined = sources_choose_alias(*it.sources, &it.record);
         it.record.symbol = it.defined ? it.defined : it.record.symbol;
         pthread_mutex_lock(&srcline->lock);

@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/monotonic.h"
 #include "console/say.h"
 #include "record/code/denylist.h"

@@ -80,7 +80,7 @@ static void begin(struct thread_decoder *decoder, const struct report *report)
     struct waiter *waiter = &decoder->waiter;
     struct stack *stack = &decoder->stack;
     stack_apply(stack, RAW_CALL, frame_slot(report->slot),
-                call_paths_call(&waiter->joiner->paths, report->call));
+                call_paths_call_from(waiter->joiner->paths, report));
     size_t depth = --stack->frames.count; // What it has cut must not be mistaken for it.
     end_abandoned(decoder);
     uint32_t hooked = thread_decoder_path(decoder);

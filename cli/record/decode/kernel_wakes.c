@@ -47,7 +47,7 @@ static void place(struct told_wake *told)
     const struct waiter *waiter = &decoder->waiter;
     uint32_t path = thread_decoder_path(decoder);
     told->it.wake.thread = decoder->info->id;
-    told->it.wake.path = path ? path : call_paths_add_unknown(&waiter->joiner->paths, waiter->root);
+    told->it.wake.path = path ? path : call_paths_add_unknown(waiter->joiner->paths, waiter->root);
     told->it.reported = waiter->last_wake;
     told->it.key = waiter->last_key;
 }
@@ -97,7 +97,7 @@ const id_vec *kernel_wakes_stack(struct drain_context *context, uint32_t chain)
     id_vec **stack = VEC_AT(&context->kernel.stacks, chain);
     if (*stack)
         return *stack;
-    struct kernel_frames *frames = &context->joiner->paths.kernel;
+    struct kernel_frames *frames = &context->joiner->paths->kernel;
     const count_vec *addresses = &context->config->sched_points->chains.items[chain];
     size_t first = 0;
     for (const struct kernel_symbol *symbol;

@@ -173,10 +173,23 @@ static void resume(struct stack *stack, const struct suspended_frame *frame)
     }
 }
 
-static bool holds_function(const struct suspended_frame *frame, uint32_t function)
+// From whatever call site.
+static bool is_same_function(const struct stack *stack, uint32_t first, uint32_t second)
+{
+    const id_vec *originals = stack->group->originals;
+    uint32_t both[] = {first, second};
+    for (size_t i = 0; originals && i < COUNT_OF(both); i++)
+        both[i] = both[i] < originals->count && originals->items[both[i]]
+                      ? originals->items[both[i]]
+                      : both[i];
+    return both[0] == both[1];
+}
+
+static bool holds_function(const struct stack *stack, const struct suspended_frame *frame,
+                           uint32_t function)
 {
     for (const struct suspended_frame *at = frame + 1; at-- > frame->stack->frames;)
-        if (at->slot != frame->slot || at->function == function)
+        if (at->slot != frame->slot || is_same_function(stack, at->function, function))
             return at->slot == frame->slot;
     return false;
 }
@@ -192,7 +205,7 @@ static bool reach_frame(struct stack *stack, uint64_t slot, const uint32_t *func
     }
     const struct suspended_frame *suspended = find_suspended(stack, slot, 0);
     if (!suspended ||
-        (function && !suspended->stack->whole && !holds_function(suspended, *function)))
+        (function && !suspended->stack->whole && !holds_function(stack, suspended, *function)))
         return false;
     resume(stack, suspended);
     return true;
@@ -258,7 +271,7 @@ static void return_all(struct stack *stack, uint64_t slot)
 static size_t depth_in_chain(const struct stack *stack, size_t depth, uint32_t function)
 {
     for (size_t first = depth - stack->frames.items[depth - 1].chain; depth >= first; depth--)
-        if (stack->frames.items[depth - 1].function == function)
+        if (is_same_function(stack, stack->frames.items[depth - 1].function, function))
             return depth;
     return 0;
 }
@@ -290,7 +303,7 @@ static void drop_dead(struct stack *stack, uint64_t slot, uint32_t function)
 static bool is_suspended(struct stack *stack, uint64_t slot, uint32_t function)
 {
     const struct suspended_frame *suspended = find_suspended(stack, slot, 0);
-    return suspended && suspended->stack->whole && holds_function(suspended, function);
+    return suspended && suspended->stack->whole && holds_function(stack, suspended, function);
 }
 
 // A span shares the slot of the frame that it is in, and so ends with that one at the latest.

@@ -10,6 +10,7 @@
 struct stack_group {
     struct suspended_set suspended;
     VEC(struct stack *) members;
+    const id_vec *originals; // As in struct code_map, or NULL.
     uint64_t unmatched_returns;
     uint64_t unmatched_span_ends;
 };

@@ -38,6 +38,8 @@ struct drain_context {
     uint64_t text_count;    // Of the strings that ended threads have read.
     uint64_t all_paused_ns; // As in the end record.
 
+    struct call_paths *paths; // NULL without --waits and --heap.
+    struct heap_log heap_log;
     struct joiner *joiner; // NULL without --waits.
     struct kernel_wakes kernel;
 
@@ -85,7 +87,7 @@ struct thread_decoder {
     uint64_t name_start;    // The first half of a name, until the second comes.
     struct freed {
         uint64_t address;
-        struct leak_record block;
+        struct allocation block;
     } last_freed;
     bool unmapped_known; // Its last munmap or mremap was of a mapping that is counted.
     bool leaving;        // Its latest raw event announced an exec or an exit.
@@ -102,8 +104,8 @@ static inline void thread_decoder_set_counter(struct thread_decoder *decoder, si
                                             decoder->counter_values[counter] = value));
 }
 
-// The path of its open calls, for --waits.
-static inline uint32_t thread_decoder_path(struct thread_decoder *decoder)
+// The path of its open calls.
+static inline uint32_t thread_decoder_hooked_path(struct thread_decoder *decoder)
 {
     struct frame *frames = decoder->stack.frames.items;
     size_t depth = decoder->stack.frames.count;
@@ -112,8 +114,14 @@ static inline uint32_t thread_decoder_path(struct thread_decoder *decoder)
     uint32_t path = depth ? frames[depth - 1].path : 0;
     for (; depth < decoder->stack.frames.count; depth++)
         path = frames[depth].path =
-            call_paths_add(&decoder->waiter.joiner->paths, path, frames[depth].function);
-    return waiter_at(&decoder->waiter, path);
+            call_paths_add(decoder->context->paths, path, frames[depth].function);
+    return path;
+}
+
+// The same for --waits.
+static inline uint32_t thread_decoder_path(struct thread_decoder *decoder)
+{
+    return waiter_at(&decoder->waiter, thread_decoder_hooked_path(decoder));
 }
 
 // The raw times that convert with no more ado, as they are recent and no wait lies before them.

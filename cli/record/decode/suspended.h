@@ -11,7 +11,7 @@ struct frame {
     uint32_t function;
     uint32_t chain; // How many frames below it have the same slot.
     uint32_t base;  // In a thread: the index of the first frame that is on the same stack.
-    uint32_t path;  // For --waits, once it has been needed.
+    uint32_t path;  // For --waits and --heap, once it has been needed.
 };
 
 // Frames of one stack, outermost first.

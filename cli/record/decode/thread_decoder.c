@@ -11,6 +11,7 @@ void thread_decoder_init(struct thread_decoder *decoder, struct drain_context *c
                          struct process_state *process, struct thread_info *info)
 {
     *decoder = (struct thread_decoder){.context = context, .process = process, .info = info};
+    process->stacks.originals = &context->code->map.originals;
     stack_init(&decoder->stack, &process->stacks);
     followed_init(decoder);
 }

@@ -39,9 +39,10 @@ void throttle_observe(struct throttle *throttle, struct stopwatches *stopwatches
         if (event_is_mark(event->kind))
             continue;
         if (event_opens(event->kind)) {
-            VEC_PUSH(&stopwatches->open, {.start_ns = event->run_ns,
-                                          .calls_before = stopwatches->calls++,
-                                          .function = event->function});
+            VEC_PUSH(&stopwatches->open,
+                     {.start_ns = event->run_ns,
+                      .calls_before = stopwatches->calls++,
+                      .function = code_map_original(code_map, event->function)});
             continue;
         }
         struct stopwatch call = stopwatches->open.items[--stopwatches->open.count];

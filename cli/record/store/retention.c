@@ -51,6 +51,7 @@ void retention_fini(struct retention *retention)
     chunk_buffer_fini(&retention->buffer);
     summary_fini(&retention->store->summary);
     wait_log_fini(&retention->store->waits);
+    vec_fini(&retention->store->open_heap);
     writer_fini(&retention->store->writer);
 }
 
@@ -72,6 +73,8 @@ static struct saving write_all_kept(struct retention *retention, int fd, enum re
     end.time_ns = summary_end_ns(&store->summary, end.time_ns);
     summary_write(&store->summary, &writer, end.time_ns, false);
     wait_log_save(&store->waits, &writer, false);
+    VEC_EACH(record, &store->open_heap)
+        writer_record(&writer, RECORD_HEAP, 0, record);
     end.whole_from_ns = retention->buffer.whole_from_ns;
     end.dropped_calls = retention->buffer.dropped_calls;
     writer_record(&writer, type, 0, &end);
@@ -103,9 +106,8 @@ static void append_summary(struct retention *retention, uint64_t now_ns)
         retention->limit_reached_ns = now_ns;
         notes_add(retention->notes, 0,
                   "the trace neared its limit of %s, and went on as a summary: counts and times "
-                  "are whole, but the timeline ends early%s; raise --limit, or record less",
-                  text_size(retention->limit_bytes).text,
-                  retention->options->heap ? ", and later leaks are missing" : "");
+                  "are whole, but the timeline ends early; raise --limit, or record less",
+                  text_size(retention->limit_bytes).text);
     }
     summary_prepare(&store->summary);
     summary_write(&store->summary, &store->writer, now_ns, true);

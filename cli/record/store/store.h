@@ -10,6 +10,7 @@ struct store {
     struct registry registry;
     struct summary summary;
     struct wait_log waits;
+    heap_record_vec open_heap;   // Of the processes that still run, before the trace is saved.
     uint64_t summary_from_bytes; // The size of the trace from which events go to the summary.
 };
 

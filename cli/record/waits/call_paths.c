@@ -4,6 +4,7 @@
 
 #include "base/demangle.h"
 #include "base/text.h"
+#include "record/code/callsites.h"
 #include "symbols/return_slots.h"
 
 enum { MOST_PATHS = 1 << 21 };
@@ -69,6 +70,19 @@ uint32_t call_paths_call(struct call_paths *paths, enum followed_call call)
     return paths->calls[call];
 }
 
+uint32_t call_paths_call_from(struct call_paths *paths, const struct report *report)
+{
+    uint32_t call = call_paths_call(paths, report->call);
+    if (!paths->code_map->keeps_callsites || !report->site_count ||
+        report->sites[0] >= paths->sites.count)
+        return call;
+    struct site *site = &paths->sites.items[report->sites[0]];
+    if (site->call != call)
+        site->call_from_here =
+            callsites_find(paths->code_map, site->call = call, site->module, site->address, false);
+    return site->call_from_here;
+}
+
 enum ownership call_paths_ownership(struct call_paths *paths, uint32_t function)
 {
     uint8_t *known = VEC_AT(&paths->ownerships, function);
@@ -86,9 +100,10 @@ uint32_t call_paths_add(struct call_paths *paths, uint32_t path, uint32_t functi
     if (child || !function)
         return child;
     if (paths->nodes.count == MOST_PATHS) {
-        notes_add(paths->code_map->notes, 0,
-                  "there were more than %s call paths, so some waits are charged to a caller",
-                  text_count(MOST_PATHS).text);
+        notes_add(
+            paths->code_map->notes, 0,
+            "there were more than %s call paths, so some waits or bytes are charged to a caller",
+            text_count(MOST_PATHS).text);
         return path;
     }
     child = paths->nodes.count;
@@ -152,6 +167,23 @@ uint32_t call_paths_add_report(struct call_paths *paths, uint32_t hooked,
     return path;
 }
 
+uint32_t call_paths_shown(struct call_paths *paths, uint32_t path)
+{
+    if (!paths->code_map->rules.looks_at_entry)
+        return path;
+    AUTO(vec_fini) id_vec unknown = {0};
+    for (; path && !paths->nodes.items[path].shown; path = paths->nodes.items[path].parent)
+        VEC_PUSH(&unknown, path);
+    uint32_t shown = path ? paths->nodes.items[path].shown - 1 : 0;
+    while (unknown.count) {
+        path = unknown.items[--unknown.count];
+        if (paths->nodes.items[path].verdict.is_shown)
+            shown = call_paths_add(paths, shown, paths->nodes.items[path].function);
+        paths->nodes.items[path].shown = shown + 1;
+    }
+    return shown;
+}
+
 uint32_t call_paths_trace_id(struct call_paths *paths, uint32_t path)
 {
     struct path_node *nodes = paths->nodes.items;
@@ -171,6 +203,8 @@ uint32_t call_paths_trace_id(struct call_paths *paths, uint32_t path)
 void call_paths_refilter(struct call_paths *paths)
 {
     const struct filter_rules *rules = &paths->code_map->rules;
+    VEC_EACH(node, &paths->nodes)
+        node->shown = 0;
     VEC_EACH(node, &paths->nodes)
         node->verdict = node == paths->nodes.items
                             ? path_verdict_of_root(rules)

@@ -1,5 +1,5 @@
-// The call paths of waits and wakes, as one tree. They come from a thread's hooked calls, and from
-// the return sites that the runtime has found above those.
+// The call paths of waits, wakes and allocations, as one tree. They come from a thread's hooked
+// calls, and from the return sites that the runtime has found above those.
 #pragma once
 
 #include <ftrace-c/followed.h>
@@ -16,6 +16,8 @@ struct site {
     bool is_in_libc;
     uint32_t from_path; // What call_paths_add_caller() last made of it, to spare the search.
     uint32_t to_path;
+    uint32_t call; // Likewise for call_paths_call_from().
+    uint32_t call_from_here;
 };
 
 struct path_node {
@@ -24,6 +26,7 @@ struct path_node {
     uint32_t
         outermost;     // The start of the path up to its first function of the program's own, or 0.
     uint32_t trace_id; // 0 until it is written.
+    uint32_t shown;    // What call_paths_shown() gives, plus one; 0 until it is needed.
     struct path_verdict verdict;
 };
 
@@ -57,6 +60,8 @@ static inline const struct site *call_paths_site(const struct call_paths *paths,
 
 // The function that stands for a followed call.
 uint32_t call_paths_call(struct call_paths *paths, enum followed_call call);
+// The same, but with --callsite for the place that a report comes from.
+uint32_t call_paths_call_from(struct call_paths *paths, const struct report *report);
 enum ownership call_paths_ownership(struct call_paths *paths, uint32_t function);
 
 // Each of these makes a path longer. Function 0 and site 0 leave it as it is.
@@ -68,6 +73,9 @@ uint32_t call_paths_add_unknown(struct call_paths *paths, uint32_t path);
 // `hooked` is the path of the thread's open calls.
 uint32_t call_paths_add_report(struct call_paths *paths, uint32_t hooked,
                                const struct report *report);
+
+// The path of those of its calls that the filters show.
+uint32_t call_paths_shown(struct call_paths *paths, uint32_t path);
 
 // A path's id in the trace. Writes its records if they are new.
 uint32_t call_paths_trace_id(struct call_paths *paths, uint32_t path);

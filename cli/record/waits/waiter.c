@@ -2,17 +2,19 @@
 
 #include <string.h>
 
-void joiner_init(struct joiner *joiner, struct code_map *code_map, struct registry *registry,
+void joiner_init(struct joiner *joiner, struct call_paths *paths, struct registry *registry,
                  struct wait_log *log, const count_vec *toggles_ns)
 {
-    *joiner = (struct joiner){
-        .names.paths = &joiner->paths, .registry = registry, .log = log, .toggles_ns = toggles_ns};
-    call_paths_init(&joiner->paths, code_map);
+    *joiner = (struct joiner){.paths = paths,
+                              .names.paths = paths,
+                              .registry = registry,
+                              .log = log,
+                              .toggles_ns = toggles_ns};
 }
 
 void joiner_fini(struct joiner *joiner)
 {
-    call_paths_fini(&joiner->paths);
+
     object_names_fini(&joiner->names);
     objects_fini(&joiner->shared);
     objects_fini(&joiner->channels);
@@ -55,7 +57,7 @@ void waiter_fini(struct waiter *waiter)
 
 uint32_t waiter_at(struct waiter *waiter, uint32_t path)
 {
-    const struct path_node *nodes = waiter->joiner->paths.nodes.items;
+    const struct path_node *nodes = waiter->joiner->paths->nodes.items;
     if (!nodes[waiter->root].outermost && nodes[path].outermost)
         waiter->root = nodes[path].outermost;
     return path;
@@ -90,7 +92,7 @@ struct wait_row waiter_row(const struct waiter *waiter, const struct open_wait *
                                       waiter->paused_ns - wait->paused_ns);
     row.flags |= wait->flags;
     row.object = wait->object;
-    row.path = add_kernel_stack(&waiter->joiner->paths, wait->path, wait->longest.kernel_stack);
+    row.path = add_kernel_stack(waiter->joiner->paths, wait->path, wait->longest.kernel_stack);
     row.blocked_ns = MIN(wait->blocked_ns, row.wait_ns);
     return row;
 }
@@ -109,7 +111,7 @@ void waiter_store(const struct waiter *waiter, struct wait_row row, wait_row_vec
     struct joiner *joiner = waiter->joiner;
     const count_vec *toggles = joiner->toggles_ns;
     if (row.kind != WAIT_LIFE &&
-        !path_verdict_keeps(&joiner->paths.nodes.items[row.path].verdict, row.wait_ns))
+        !path_verdict_keeps(&joiner->paths->nodes.items[row.path].verdict, row.wait_ns))
         return;
     uint64_t start_ns = wait_start_ns(&row);
     size_t next = PARTITION_POINT(i, 0, toggles->count, toggles->items[i] <= start_ns);
@@ -118,8 +120,8 @@ void waiter_store(const struct waiter *waiter, struct wait_row row, wait_row_vec
         if (!wait_row_clip(&part, next ? toggles->items[next - 1] : 0,
                            next < toggles->count ? toggles->items[next] : UINT64_MAX))
             return;
-        part.path = call_paths_trace_id(&joiner->paths, row.path);
-        part.waker_path = call_paths_trace_id(&joiner->paths, row.waker_path);
+        part.path = call_paths_trace_id(joiner->paths, row.path);
+        part.waker_path = call_paths_trace_id(joiner->paths, row.waker_path);
         if (list)
             VEC_PUSH(list, part);
         else
@@ -131,7 +133,7 @@ void waiter_store(const struct waiter *waiter, struct wait_row row, wait_row_vec
 static uint32_t name_cause(struct joiner *joiner, const id_vec *stack)
 {
     for (size_t i = 0; stack && i < stack->count; i++) {
-        const char *name = joiner->paths.code_map->functions.items[stack->items[i]].symbol;
+        const char *name = joiner->paths->code_map->functions.items[stack->items[i]].symbol;
         const char *call = strncmp(name, "__", 2) == 0 ? strstr(name, "_sys_") : NULL;
         if (call || strcmp(name, "handle_mm_fault") == 0)
             return object_names_of_text(&joiner->names, WAIT_OTHER,
@@ -146,12 +148,12 @@ struct wait_row waiter_block_row(const struct waiter *waiter, const struct block
     struct joiner *joiner = waiter->joiner;
     struct wait_row row = row_between(waiter, block->is_preempted ? WAIT_READY : WAIT_OTHER,
                                       block->start_ns, block->end_ns, 0);
-    row.path = hooked ? hooked : call_paths_add_unknown(&joiner->paths, waiter->root);
+    row.path = hooked ? hooked : call_paths_add_unknown(joiner->paths, waiter->root);
     if (block->is_preempted)
         return row;
     row.flags |= block->is_uninterruptible ? 0 : WAIT_MAY_BE_IDLE;
     row.object = name_cause(joiner, block->kernel_stack);
-    row.path = add_kernel_stack(&joiner->paths, row.path, block->kernel_stack);
+    row.path = add_kernel_stack(joiner->paths, row.path, block->kernel_stack);
     row.blocked_ns = row.wait_ns;
     wait_row_set_waker(&row, block->woken.wake);
     return row;

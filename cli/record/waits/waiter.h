@@ -9,7 +9,7 @@
 
 // What all threads of a recording share. It must see their reports in time order.
 struct joiner {
-    struct call_paths paths;
+    struct call_paths *paths;
     struct object_names names;
     struct objects shared;   // Locks and the like that may be in several processes, by address.
     struct objects channels; // Descriptors, and the ends of threads and processes.
@@ -19,7 +19,7 @@ struct joiner {
     const count_vec *toggles_ns; // Each is a change, and the first is to off.
 };
 
-void joiner_init(struct joiner *joiner, struct code_map *code_map, struct registry *registry,
+void joiner_init(struct joiner *joiner, struct call_paths *paths, struct registry *registry,
                  struct wait_log *log, const count_vec *toggles_ns);
 void joiner_fini(struct joiner *joiner);
 

@@ -27,7 +27,7 @@ static bool make_room(struct objects *objects, size_t most, uint64_t now_ns)
 static struct object *object_in(const struct waiter *waiter, struct objects *objects, uint64_t key)
 {
     if (!objects_find(objects, key) && make_room(objects, MOST_OBJECTS, waiter->time_ns))
-        notes_add(waiter->joiner->paths.code_map->notes, 0,
+        notes_add(waiter->joiner->paths->code_map->notes, 0,
                   "a process used more than %s locks and the like, so some have lost their names",
                   text_count(MOST_OBJECTS).text);
     return objects_get(objects, key);
@@ -130,7 +130,7 @@ static void count_taken(struct joiner *joiner, const struct object *lock)
 
 static uint32_t path_at(struct waiter *waiter, uint32_t site, uint32_t hooked)
 {
-    return call_paths_add_caller(&waiter->joiner->paths, hooked ? hooked : waiter->root, site);
+    return call_paths_add_caller(waiter->joiner->paths, hooked ? hooked : waiter->root, site);
 }
 
 bool wakers_hold(struct waiter *waiter, uint64_t address, uint64_t end_ns, uint32_t site,
@@ -161,7 +161,7 @@ void wakers_step(struct waiter *waiter, enum wait_step step, uint64_t address, u
 
 static uint32_t path_of(struct waiter *waiter, const struct report *report, uint32_t hooked)
 {
-    struct call_paths *paths = &waiter->joiner->paths;
+    struct call_paths *paths = waiter->joiner->paths;
     return call_paths_add(paths, waiter_at(waiter, call_paths_add_report(paths, hooked, report)),
                           call_paths_call(paths, report->call));
 }
@@ -174,11 +174,11 @@ void wakers_take(struct waiter *waiter, const struct report *report, uint32_t ho
     else if (report->kind == REPORT_PAIR)
         socket_pairs_add(&joiner->pairs, report);
     else if (report->kind == REPORT_THREAD)
-        waiter->root = call_paths_add_report(&joiner->paths, 0, report);
+        waiter->root = call_paths_add_report(joiner->paths, 0, report);
     else if (role_has_address(call_traits(report->call).role))
         introduce(waiter, report);
     if (report->kind == REPORT_MET || report->kind == REPORT_MADE)
-        waiter_at(waiter, call_paths_add_report(&joiner->paths, 0, report));
+        waiter_at(waiter, call_paths_add_report(joiner->paths, 0, report));
 }
 
 // Rust, and libraries like it, build locks and conditions alike on futexes.
@@ -208,7 +208,7 @@ static void begin_in_memory(struct waiter *waiter, struct open_wait *wait,
     wait->round = object->round;
     // A mutex that is held by no thread that is known may be held since before attaching.
     bool may_be_unseen =
-        !object->holders.count && !object->last.thread && joiner->paths.code_map->attached_runtime;
+        !object->holders.count && !object->last.thread && joiner->paths->code_map->attached_runtime;
     if (wait->kind == WAIT_MUTEX)
         wait->owner = may_be_unseen ? process_waits_thread(waiter->process, joiner,
                                                            waiter->info->process, report->number)
@@ -216,7 +216,7 @@ static void begin_in_memory(struct waiter *waiter, struct open_wait *wait,
     if (wait->kind == WAIT_BARRIER)
         give(waiter, object, wait->key, wake_by(waiter, wait->path));
     if (wait_is_for_lock(wait->kind) || wait->kind == WAIT_BARRIER ||
-        (wait->kind == WAIT_FUTEX && is_in_slow_lock(&joiner->paths, report)))
+        (wait->kind == WAIT_FUTEX && is_in_slow_lock(joiner->paths, report)))
         wait->flags = 0;
 }
 
@@ -380,7 +380,7 @@ struct wait_result wakers_end(struct waiter *waiter, const struct report *report
     waiter_store(waiter, row, NULL);
 
     result.waker = wake.thread;
-    result.waker_path = call_paths_trace_id(&waiter->joiner->paths, wake.path);
+    result.waker_path = call_paths_trace_id(waiter->joiner->paths, wake.path);
     result.wake_ns = row.end_ns - row.lead_ns;
     result.hold_ns = wake.hold_ns;
     return result;
@@ -410,7 +410,7 @@ void wakers_exit(struct waiter *waiter, bool is_of_process, uint32_t hooked)
     struct joiner *joiner = waiter->joiner;
     const struct thread_info *info = waiter->info;
     const char *symbol =
-        joiner->paths.code_map->functions.items[joiner->paths.nodes.items[waiter->root].function]
+        joiner->paths->code_map->functions.items[joiner->paths->nodes.items[waiter->root].function]
             .symbol;
     AUTO_FREE char *function = symbol && !is_of_process ? demangle(symbol, DEMANGLE_SIMPLE) : NULL;
     AUTO_FREE char *name = string_format("%s %s",

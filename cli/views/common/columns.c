@@ -112,10 +112,11 @@ GETTER(symbol, value_text(name_of(it)->symbol))
 GETTER(self_mean, mean_of(it, &it->histograms->self))
 GETTER(self_min, if_measured(it, it->histograms->self.min_ns))
 GETTER(self_max, if_measured(it, it->histograms->self.max_ns))
-GETTER(function, value_text(name_of(it)->text))
+GETTER(function, value_text(name_of(it)->function))
 GETTER(label, value_text(name_of(it)->label))
 GETTER(module, value_text(name_of(it)->module))
 GETTER(file, value_text(*name_of(it)->file ? name_of(it)->file : "<unknown>"))
+GETTER(group, value_text(it->group))
 GETTER(source, value_text(name_of(it)->source))
 GETTER(size, value_number(function_of(it)->size_bytes))
 GETTER(tid, value_number(thread_of(it)->tid))
@@ -142,7 +143,11 @@ static struct value get_count(const struct subject *it, const struct column *col
 GETTER(ratio, ratio_value(&it->query->metrics.ratios.items[column->index],
                           it->totals->counts + it->query->metrics.count))
 
-enum { FOR_CODE = FOR_FUNCTIONS | FOR_MODULES | FOR_FILES, FOR_ALL = FOR_CODE | FOR_THREADS };
+enum {
+    FOR_CODE =
+        FOR_FUNCTIONS | FOR_MODULES | FOR_FILES | FOR_CLASSES | FOR_NAMESPACES | FOR_TEMPLATES,
+    FOR_ALL = FOR_CODE | FOR_THREADS
+};
 
 static const struct column fixed_columns[] = {
     {"total", NULL, {"total_ns", "Total time"}, FOR_ALL, false, get_total, 0},
@@ -170,6 +175,9 @@ static const struct column fixed_columns[] = {
     {"size", NULL, {"size_bytes", "Size"}, FOR_FUNCTIONS, false, get_size, 0},
     {"module", NULL, {"module", "Module"}, FOR_FUNCTIONS | FOR_MODULES, false, get_module, 0},
     {"file", NULL, {"file", "File"}, FOR_FILES, false, get_file, 0},
+    {"class", NULL, {"class", "Class"}, FOR_CLASSES, false, get_group, 0},
+    {"namespace", NULL, {"namespace", "Namespace"}, FOR_NAMESPACES, false, get_group, 0},
+    {"template", NULL, {"template", "Template"}, FOR_TEMPLATES, false, get_group, 0},
     {"source", "srcline", {"source", "Source"}, FOR_FUNCTIONS, false, get_source, 0},
     {"symbol", NULL, {"symbol", "Symbol"}, FOR_FUNCTIONS, false, get_symbol, 0},
     {"function", "func", {"function", "Name"}, FOR_FUNCTIONS, false, get_function, 0},

@@ -1,7 +1,7 @@
 // The columns that a report can have.
 #pragma once
 
-#include "analysis/lives.h"
+#include "analysis/causes/lives.h"
 #include "analysis/profile.h"
 #include "views/common/table.h"
 
@@ -12,6 +12,7 @@ struct subject {
     const struct totals *totals;
     const struct histograms *histograms; // NULL unless a column needs them.
     uint32_t function;                   // For a group, one of its functions.
+    const char *group;                   // The name of a class, a namespace or a template.
     uint32_t thread;
     char *thread_name;
     const struct life *life; // Of a thread, if the trace has waits.
@@ -24,7 +25,15 @@ uint64_t subject_tracer_ns(const struct subject *subject);
 bool subject_is_mostly_correction(const struct subject *subject);
 
 // The kinds of report.
-enum { FOR_FUNCTIONS = 1, FOR_MODULES = 2, FOR_FILES = 4, FOR_THREADS = 8 };
+enum {
+    FOR_FUNCTIONS = 1,
+    FOR_MODULES = 2,
+    FOR_FILES = 4,
+    FOR_THREADS = 8,
+    FOR_CLASSES = 16,
+    FOR_NAMESPACES = 32,
+    FOR_TEMPLATES = 64
+};
 
 struct column {
     const char *name;  // For -f and -s.

@@ -6,7 +6,9 @@ struct value count_value(const struct metric *metric, uint64_t count)
 {
     if (count == COUNT_UNKNOWN)
         return value_none(unavailable);
-    return metric->unit == IN_NANOSECONDS ? value_time(count) : value_number(count);
+    return (struct value){count, .kind = metric->unit == IN_NANOSECONDS ? VALUE_TIME
+                                         : metric->unit == IN_BYTES     ? VALUE_BYTES
+                                                                        : VALUE_NUMBER};
 }
 
 struct value ratio_value(const struct ratio *ratio, const uint64_t *counts)
@@ -68,7 +70,10 @@ void counts_write_json(const struct metrics *metrics, struct json *json)
             continue;
         json_open_compact(json, NULL, '{');
         json_string(json, "name", it->name);
-        json_string(json, "unit", it->unit == IN_NANOSECONDS ? "ns" : "events");
+        json_string(json, "unit",
+                    it->unit == IN_NANOSECONDS ? "ns"
+                    : it->unit == IN_BYTES     ? "bytes"
+                                               : "events");
         json_string(json, "total_key", it->keys[OF_TOTAL]);
         json_string(json, "self_key", it->keys[OF_SELF]);
         json_string(json, "remark", it->remark);

@@ -33,8 +33,9 @@ string_vec frame_remarks(const struct query *query)
         strings_add(&sentences, "Only the stretch from %s to %s is shown.",
                     text_duration(from_ns - trace->first_ns).text,
                     text_duration(to_ns - trace->first_ns).text);
-    if (query->options->tids.count)
-        strings_add(&sentences, "Only the threads chosen with --tid are shown.");
+    if (query_chooses_threads(query))
+        strings_add(&sentences, "Only the threads chosen with %s are shown.",
+                    query->options->tids.count ? "--tid" : "--process");
     modes_add_remarks(trace, &sentences);
     counts_add_remarks(&query->metrics, &sentences);
     return sentences;

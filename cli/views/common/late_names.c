@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include "base/files.h"
 #include "symbols/debug_info.h"
+#include "symbols/namespaces.h"
 #include "symbols/sources.h"
 
 // Takes over `fd`. NULL unless it is that build, and has symbols.
@@ -35,15 +37,19 @@ static void forget_note(struct trace *trace, const char *path)
     }
 }
 
+// The module's own file may name its debug file.
+static struct binary *open_module(const struct module_record *module)
+{
+    struct binary *binary =
+        open_if_same(open(module->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), module);
+    return binary ? binary
+                  : open_if_same(debug_info_open_by_id(module->path, module->build_id), module);
+}
+
 static void name_module(struct trace *trace, size_t id)
 {
     const struct module_record *module = &trace->modules.items[id];
-    // The module's own file may name its debug file.
-    AUTO(binary_drop)
-    struct binary *binary =
-        open_if_same(open(module->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), module);
-    if (!binary)
-        binary = open_if_same(debug_info_open_by_id(module->path, module->build_id), module);
+    AUTO(binary_drop) struct binary *binary = open_module(module);
     if (!binary)
         return;
     AUTO(vec_fini) symbol_vec symbols = binary_functions(binary);
@@ -54,11 +60,16 @@ static void name_module(struct trace *trace, size_t id)
                                           : NULL;
         if (symbol && symbol->name && !*function->symbol)
             replace(&function->symbol, string_copy(symbol->name));
-        char *file = symbol && !*function->file
-                         ? sources_find(sources, symbol->address, &function->line)
-                         : NULL;
-        if (file)
-            replace(&function->file, file);
+        if (!symbol || *function->file)
+            continue;
+        struct function_record found = {.address = symbol->address, .symbol = function->symbol};
+        sources_describe(sources, &found);
+        if (!found.file)
+            continue;
+        replace(&function->file, found.file);
+        replace(&function->source_name, string_copy(found.source_name ? found.source_name : ""));
+        function->line = found.line;
+        function->namespaces = found.namespaces;
     }
     sources_free(sources);
     forget_note(trace, module->path);
@@ -72,4 +83,17 @@ void late_names_add(struct trace *trace)
     for (size_t id = 0; id < trace->modules.count; id++)
         if (lacks[id] && *trace->modules.items[id].build_id)
             name_module(trace, id);
+}
+
+bool late_names_are_inlined(const void *opaque, const char *name)
+{
+    const struct trace *trace = opaque;
+    VEC_EACH(module, &trace->modules) {
+        AUTO(binary_drop)
+        struct binary *binary =
+            *module->build_id && !path_is_systems(module->path) ? open_module(module) : NULL;
+        if (binary && namespaces_only_inline(binary, name))
+            return true;
+    }
+    return false;
 }

@@ -385,7 +385,7 @@ static uint32_t *number_functions(const struct query *query)
 {
     uint32_t *numbers = NEW_ARRAY(uint32_t, query->functions.count);
     AUTO(profile_fini) struct profile profile = {0};
-    if (query->rules.active || query_has_range(query) || query->options->tids.count)
+    if (query->rules.active || query_has_range(query) || query_chooses_threads(query))
         profile_init_plain(&profile, query);
     for (size_t id = 0, count = 0; id < query->functions.count; id++)
         numbers[id] = !profile.rows || profile.rows[id].seen ? ++count : 0;
@@ -397,7 +397,8 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
 {
     AUTO(strings_fini) string_vec labels = {0};
     for (size_t id = 0; id < query->functions.count; id++)
-        VEC_PUSH(&labels, json_quote(query->names[id].label));
+        VEC_PUSH(&labels, json_quote(format->has_function_field ? name_field(&query->names[id])
+                                                                : query->names[id].label));
     AUTO_FREE uint32_t *numbers = format->lists_names ? number_functions(query) : NULL;
     struct job job = {
         .slicing = {.query = query,
@@ -405,9 +406,10 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
                     .quoted_labels = labels.items,
                     .numbers = numbers},
         .format = format,
-        // Waits lead from thread to thread, so those must be in line.
-        .wall_clock =
-            options.wall_clock || format->has_own_durations || trace_has(query->trace, HAS_WAITS),
+        // Waits lead from thread to thread, and all share the heap, so those must be in line.
+        .wall_clock = options.wall_clock || format->has_own_durations ||
+                      trace_has(query->trace, HAS_WAITS) ||
+                      (format->has_heap && query->trace->heap_chunks.count),
         .spreads_ties = trace_has(query->trace, HAS_COARSE_CLOCK) && !format->is_table,
         .max_size_bytes = options.max_size_bytes,
     };

@@ -58,10 +58,12 @@ struct slicing {
 // Only `close` is needed. Counts and the opening of a slice may come late, but in order.
 struct slice_format {
     bool has_waits;
+    bool has_heap; // Over time.
     bool lists_names;
-    bool has_own_durations; // It gives `total_ns`, so its times need not add up to it.
-    bool is_table;          // Its rows name their parents, so events may share a time.
-    const char *too_deep;   // What becomes of a slice past PERFETTO_DEPTH. NULL if it is no limit.
+    bool has_own_durations;  // It gives `total_ns`, so its times need not add up to it.
+    bool has_function_field; // Its `quoted_labels` are as name_field() gives them.
+    bool is_table;           // Its rows name their parents, so events may share a time.
+    const char *too_deep;    // What becomes of a slice past PERFETTO_DEPTH. NULL if it is no limit.
     void (*begin)(struct slicing *slicing);
     void (*begin_thread)(struct slicing *slicing);
     void (*open)(struct slicing *slicing, const struct slice *slice);

@@ -59,6 +59,12 @@ static struct short_text plain_number(struct value value, const char *plus, cons
 
 struct short_text value_display(struct value value)
 {
+    if (value.kind == VALUE_BYTES) {
+        struct short_text result;
+        snprintf(result.text, sizeof result.text, "%.1s%.30s", &value.sign,
+                 text_size(value.number).text);
+        return result;
+    }
     return value.kind == VALUE_TIME ? text_duration(value.number) : plain_number(value, "+", "%");
 }
 

@@ -15,7 +15,8 @@ extern const struct option_group format_option_group;
 enum value_kind {
     VALUE_TEXT,
     VALUE_NUMBER,
-    VALUE_TIME,  // Nanoseconds.
+    VALUE_TIME, // Nanoseconds.
+    VALUE_BYTES,
     VALUE_SHARE, // Hundredths of a percent.
     VALUE_RATIO, // Hundredths.
     VALUE_NONE,  // Not known. `text` says why, for people.

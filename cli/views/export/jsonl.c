@@ -52,8 +52,10 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
 struct error *jsonl_export(struct query *query, const struct export_options *options,
                            struct out *out)
 {
-    static const struct slice_format format = {
-        .has_own_durations = true, .is_table = true, .close = close_slice};
+    static const struct slice_format format = {.has_own_durations = true,
+                                               .is_table = true,
+                                               .has_function_field = true,
+                                               .close = close_slice};
     AUTO(strings_fini) string_vec leads = {0};
     for (size_t i = 0; i < 2 * query->metrics.count; i++) {
         AUTO_FREE char *key = json_quote(query->metrics.items[i / 2].keys[i % 2]);

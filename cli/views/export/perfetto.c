@@ -1,4 +1,5 @@
 // Perfetto's protobuf: one sequence of track events, with interned names.
+#include "analysis/heap_series.h"
 #include "base/text.h"
 #include "views/export/export.h"
 #include "views/export/protobuf.h"
@@ -27,7 +28,7 @@ enum {
 enum { PROCESS_PID = 1, PROCESS_NAME = 6 };
 enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
 enum { COUNTER_UNIT = 3 };
-enum { UNIT_NANOSECONDS = 1, UNIT_COUNT = 2 };
+enum { UNIT_NANOSECONDS = 1, UNIT_COUNT = 2, UNIT_BYTES = 3 };
 enum {
     FIELD_ANNOTATION = 4,
     FIELD_TYPE = 9,
@@ -51,6 +52,7 @@ struct perfetto {
     byte_vec bytes; // The packet that is being made.
     size_t packet;
     size_t body;
+    heap_series_vec heap;
 };
 
 static uint64_t thread_track(uint32_t thread)
@@ -144,6 +146,33 @@ static void describe_thread(struct slicing *slicing, uint32_t id)
     close_packet(slicing);
 }
 
+static void describe_counter(struct slicing *slicing, uint64_t track, uint64_t parent,
+                             const char *name, enum counter_unit unit)
+{
+    static const uint8_t units[] = {
+        [IN_EVENTS] = UNIT_COUNT, [IN_NANOSECONDS] = UNIT_NANOSECONDS, [IN_BYTES] = UNIT_BYTES};
+    byte_vec *bytes = open_track(slicing, track);
+    proto_number(bytes, TRACK_PARENT, parent);
+    proto_string(bytes, TRACK_NAME, name);
+    size_t start = proto_open(bytes, TRACK_COUNTER);
+    proto_number(bytes, COUNTER_UNIT, units[unit]);
+    proto_close(bytes, start);
+    close_packet(slicing);
+}
+
+static void write_heap(struct slicing *slicing, const struct heap_series *series)
+{
+    uint64_t track = value_track(LIMIT_ID + 1) + series->process;
+    describe_process(slicing, series->process);
+    describe_counter(slicing, track, thread_track(series->process) + 1, "heap", IN_BYTES);
+    VEC_EACH(point, &series->points) {
+        proto_number(open_event(slicing, TYPE_COUNTER, track,
+                                point->time_ns - slicing->query->trace->first_ns),
+                     FIELD_COUNTER_VALUE, point->bytes);
+        close_packet(slicing);
+    }
+}
+
 static void begin(struct slicing *slicing)
 {
     const struct query *query = slicing->query;
@@ -161,6 +190,8 @@ static void begin(struct slicing *slicing)
         intern(bytes, INTERNED_ANNOTATION_NAME, IID_FIRST_METRIC + i,
                query->metrics.items[i].keys[OF_TOTAL]);
     close_packet(slicing);
+    VEC_EACH(series, &((struct perfetto *)slicing->context)->heap)
+        write_heap(slicing, series);
     // A waker may have no calls.
     for (size_t id = 1; trace_has(query->trace, HAS_WAITS) && id < query->trace->threads.count;
          id++)
@@ -179,14 +210,8 @@ static void begin(struct slicing *slicing)
 static void describe_metric(struct slicing *slicing, size_t index)
 {
     const struct metric *metric = &slicing->query->metrics.items[index];
-    byte_vec *bytes = open_track(slicing, thread_track(slicing->thread) + 2 + index);
-    proto_number(bytes, TRACK_PARENT, thread_track(slicing->thread));
-    proto_string(bytes, TRACK_NAME, metric->name);
-    size_t start = proto_open(bytes, TRACK_COUNTER);
-    proto_number(bytes, COUNTER_UNIT,
-                 metric->unit == IN_NANOSECONDS ? UNIT_NANOSECONDS : UNIT_COUNT);
-    proto_close(bytes, start);
-    close_packet(slicing);
+    describe_counter(slicing, thread_track(slicing->thread) + 2 + index,
+                     thread_track(slicing->thread), metric->name, metric->unit);
 }
 
 static void begin_thread(struct slicing *slicing)
@@ -286,6 +311,7 @@ struct error *perfetto_export(struct query *query, const struct export_options *
 {
     static const struct slice_format format = {
         .has_waits = true,
+        .has_heap = true,
         .lists_names = true,
         .too_deep = "folded into the last of them",
         .begin = begin,
@@ -295,8 +321,9 @@ struct error *perfetto_export(struct query *query, const struct export_options *
         .count = write_count,
         .end = end,
     };
-    struct perfetto perfetto = {0};
+    struct perfetto perfetto = {.heap = heap_series_collect(query, options->slices.max_size_bytes)};
     struct error *error = slices_write(query, &format, &perfetto, options->slices, out);
     vec_fini(&perfetto.bytes);
+    heap_series_fini(&perfetto.heap);
     return error;
 }

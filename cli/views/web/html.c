@@ -1,6 +1,8 @@
 #include "views/web/html.h"
 
 #include "analysis/arcs.h"
+#include "analysis/calling_lines.h"
+#include "analysis/heap_series.h"
 #include "analysis/overhead.h"
 #include "views/common/columns.h"
 #include "views/common/frame.h"
@@ -32,6 +34,8 @@ struct page {
     struct excerpt *excerpts; // By function.
     struct json json;
     bool has_long_names;
+    heap_series_vec heap;
+    calling_line_vec lines;
 };
 
 static int compare_self_times(const void *a, const void *b, void *profile)
@@ -127,7 +131,10 @@ static void write_metrics(struct json *json, const struct metrics *metrics)
         json_string(json, "name", it->name);
         json_string(json, "totalTitle", it->titles[OF_TOTAL]);
         json_string(json, "selfTitle", it->titles[OF_SELF]);
-        json_raw(json, "isTime", it->unit == IN_NANOSECONDS ? "true" : "false");
+        json_string(json, "unit",
+                    it->unit == IN_NANOSECONDS ? "ns"
+                    : it->unit == IN_BYTES     ? "bytes"
+                                               : "");
         json_raw(json, "isState", it->is_state ? "true" : "false");
         json_close(json, '}');
     }
@@ -143,6 +150,40 @@ static void write_arcs(struct json *json, const struct arcs *arcs)
         json_number(json, NULL, arc->callee);
         json_number(json, NULL, arc->calls);
         json_number(json, NULL, arc->total_ns);
+        json_close(json, ']');
+    }
+    json_close(json, ']');
+}
+
+static void write_heap(struct json *json, const struct trace *trace, const heap_series_vec *heap)
+{
+    json_open(json, "heaps", '[');
+    VEC_EACH(series, heap) {
+        json_open(json, NULL, '{');
+        json_number(json, "pid", trace->processes.items[series->process].pid);
+        json_open(json, "points", '[');
+        VEC_EACH(point, &series->points) {
+            json_open(json, NULL, '[');
+            json_number(json, NULL, point->time_ns - trace->first_ns);
+            json_number(json, NULL, point->bytes);
+            json_close(json, ']');
+        }
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_lines(struct json *json, const calling_line_vec *lines)
+{
+    json_open(json, "callingLines", '[');
+    VEC_EACH(it, lines) {
+        AUTO_FREE char *file = text_printable(it->file);
+        json_open(json, NULL, '[');
+        json_string(json, NULL, file);
+        json_number(json, NULL, it->line);
+        json_number(json, NULL, it->calls);
+        json_number(json, NULL, it->total_ns);
         json_close(json, ']');
     }
     json_close(json, ']');
@@ -180,6 +221,8 @@ static void begin(struct slicing *slicing)
             write_function(page, id);
     json_close(json, ']');
     write_arcs(json, &page->arcs);
+    write_heap(json, trace, &page->heap);
+    write_lines(json, &page->lines);
     json_open(json, "remarks", '[');
     for (enum event_kind kind = 0; kind <= EVENT_PREEMPTED; kind++)
         json_string(json, NULL, event_remark(kind) ? event_remark(kind) : "");
@@ -264,9 +307,12 @@ struct error *html_write(struct query *query, const struct html_options *options
     };
     uint64_t max_size_bytes =
         options->max_size_bytes ? options->max_size_bytes : DEFAULT_MAX_SIZE_BYTES;
+    AUTO(vec_fini) calling_line_vec lines = {0};
     AUTO(flame_fini) struct flame flame = {0};
+    TRY(calling_lines_collect(query, &lines));
     TRY(flame_load(&flame, query, &options->flame));
-    struct page page = {query, .excerpts = NEW_ARRAY(struct excerpt, query->functions.count)};
+    struct page page = {query, .excerpts = NEW_ARRAY(struct excerpt, query->functions.count),
+                        .heap = heap_series_collect(query, max_size_bytes), .lines = lines};
     drawing_init(&page.drawing, &flame);
     profile_init_plain(&page.profile, query);
     arcs_collect(&page.arcs, query);
@@ -287,6 +333,7 @@ struct error *html_write(struct query *query, const struct html_options *options
     for (size_t id = 0; id < query->functions.count; id++)
         strings_fini(&page.excerpts[id].lines);
     free(page.excerpts);
+    heap_series_fini(&page.heap);
     arcs_fini(&page.arcs);
     profile_fini(&page.profile);
     drawing_fini(&page.drawing);

@@ -45,12 +45,19 @@ uint32_t paint_name(const char *name)
     return pick(hot, name);
 }
 
-static bool is_time(const struct flame *flame)
+static enum counter_unit width_unit(const struct flame *flame)
 {
     struct weight weight = flame->weight;
-    return weight.metric_count
-               ? flame->query->metrics.items[weight.first_metric].unit == IN_NANOSECONDS
-               : !weight.is_calls && weight.of_waits != WEIGHT_IO_BYTES;
+    if (weight.metric_count)
+        return flame->query->metrics.items[weight.first_metric].unit;
+    if (weight.is_calls)
+        return IN_EVENTS;
+    return weight.of_waits == WEIGHT_IO_BYTES ? IN_BYTES : IN_NANOSECONDS;
+}
+
+static bool is_time(const struct flame *flame)
+{
+    return width_unit(flame) == IN_NANOSECONDS;
 }
 
 uint32_t paint_frame(const struct flame *flame, uint32_t node, uint64_t greatest_change)
@@ -79,23 +86,26 @@ const char *paint_weight_name(const struct flame *flame)
     return weight.is_calls ? "calls" : "time";
 }
 
-static void write_amount(struct out *out, uint64_t amount, bool as_time)
+static void write_amount(struct out *out, uint64_t amount, enum counter_unit unit)
 {
-    if (as_time && amount >= 1000)
-        out_format(out, "%s = ", text_duration(amount).text);
-    out_format(out, as_time ? "%s ns" : "%s", text_count(amount).text);
+    static const char *const suffixes[] = {
+        [IN_EVENTS] = "", [IN_NANOSECONDS] = " ns", [IN_BYTES] = " B"};
+    if (unit != IN_EVENTS && amount >= 1000)
+        out_format(out,
+                   "%s = ", (unit == IN_BYTES ? text_size(amount) : text_duration(amount)).text);
+    out_format(out, "%s%s", text_count(amount).text, suffixes[unit]);
 }
 
 static void write_line(const struct flame *flame, struct out *out, const char *title,
-                       const char *what, uint64_t amount, uint64_t whole, bool as_time)
+                       const char *what, uint64_t amount, uint64_t whole, enum counter_unit unit)
 {
     out_format(out, "\n%s%s", title, *what ? " " : "");
     markup_text(out, what);
     out_text(out, ": ");
-    write_amount(out, amount, as_time);
+    write_amount(out, amount, unit);
     out_format(out, " (%s)", value_display(value_share(amount, whole)).text);
     uint64_t period_ns = sampling_period_ns(flame->query->trace);
-    if (as_time && period_ns)
+    if (unit == IN_NANOSECONDS && period_ns)
         out_format(out, " \u00b1 %s", text_duration(sampling_error_ns(period_ns, amount)).text);
 }
 
@@ -108,13 +118,14 @@ void paint_describe_width(const struct flame *flame, const char *title, uint64_t
                           struct out *out)
 {
     write_line(flame, out, title, goes_by_time(flame) ? "" : paint_weight_name(flame), width,
-               flame->widths.totals[TREE_ROOT], is_time(flame));
+               flame->widths.totals[TREE_ROOT], width_unit(flame));
 }
 
 // In a reversed tree, a frame is as wide as the self weight of the function that its path starts
 // at.
 static void describe_values(const struct flame *flame, const struct flame_values *values,
-                            uint32_t node, const char *what, bool as_time, struct out *out)
+                            uint32_t node, const char *what, enum counter_unit unit,
+                            struct out *out)
 {
     uint64_t whole = values->totals[TREE_ROOT];
     bool reversed = flame->options->reverse;
@@ -122,9 +133,9 @@ static void describe_values(const struct flame *flame, const struct flame_values
     if (flame->waits.own && flame_row_of(flame, node).kind == FRAME_FUNCTION) // As in `report`.
         for (uint32_t row = flame->rows.count - 2; row < flame->rows.count; row++)
             own += values->own[tree_find(&flame->tree, node, row)];
-    write_line(flame, out, reversed ? "self" : "total", what, values->totals[node], whole, as_time);
+    write_line(flame, out, reversed ? "self" : "total", what, values->totals[node], whole, unit);
     if (!reversed && flame_row_of(flame, node).kind == FRAME_FUNCTION)
-        write_line(flame, out, "self", what, own, whole, as_time);
+        write_line(flame, out, "self", what, own, whole, unit);
 }
 
 static void describe_change(const struct flame *flame, const char *title, uint64_t old,
@@ -132,7 +143,7 @@ static void describe_change(const struct flame *flame, const char *title, uint64
 {
     struct value change = value_relative_change(old, new);
     out_format(out, "\n%s before: ", title);
-    write_amount(out, old, is_time(flame));
+    write_amount(out, old, width_unit(flame));
     if (old)
         out_format(out, " (now %s)", value_display(change).text);
 }
@@ -156,15 +167,15 @@ void paint_describe(const struct flame *flame, uint32_t index, struct out *out)
                    flame->old_path ? "" : counted_mark(flame->query, node->row));
     bool is_untimed = is_function && !flame->old_path && query_is_untimed(flame->query, node->row);
     if (trace_has(flame->query->trace, HAS_TIMES) && !is_untimed)
-        describe_values(flame, &flame->times, index, "", true, out);
+        describe_values(flame, &flame->times, index, "", IN_NANOSECONDS, out);
     if (flame->weight.metric_count)
-        describe_values(flame, &flame->widths, index, paint_weight_name(flame), is_time(flame),
+        describe_values(flame, &flame->widths, index, paint_weight_name(flame), width_unit(flame),
                         out);
     if (flame->weight.is_calls)
         paint_describe_width(flame, "total", flame->widths.totals[index], out);
     if (flame->waits.totals)
         write_line(flame, out, "waiting", "", flame->waits.totals[index],
-                   flame->times.totals[TREE_ROOT], true);
+                   flame->times.totals[TREE_ROOT], IN_NANOSECONDS);
     if (flame->old_path)
         describe_change(flame, flame->options->reverse ? "self" : "total",
                         flame->old_widths.totals[index], flame->widths.totals[index], out);

@@ -40,12 +40,19 @@ export function formatTime(ns) {
   return `${(Math.floor(ns / scale) / 1000).toFixed(3)} ${unit}`;
 }
 
+/** @param {number} bytes */
+export function formatSize(bytes) {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
+  return power ? `${(bytes / 1000 ** power).toFixed(1)} ${" kMGT"[power]}B` : `${bytes} B`;
+}
+
 /**
  * @param {number | null} value
- * @param {boolean} isTime
+ * @param {string} unit "ns", "bytes" or none.
  */
-export function formatValue(value, isTime) {
-  return value === null ? "n/a" : isTime ? formatTime(value) : formatCount(value);
+export function formatValue(value, unit) {
+  if (value === null) return "n/a";
+  return unit === "ns" ? formatTime(value) : (unit ? formatSize : formatCount)(value);
 }
 
 /**

@@ -1,20 +1,29 @@
 // The chosen function: its callers, its callees and its source.
 import { formatCount, formatShare, formatTime, make } from "./common.js";
 
-/** @import { Arc, Func, Trace } from "./types.js" */
+/** @import { Arc, CallingLine, Func, Trace } from "./types.js" */
 
 const ARCS_AT_ONCE = 8;
 
-/** @param {Func} func */
-function makeSource(func) {
+/**
+ * @param {Func} func
+ * @param {CallingLine[]} callingLines
+ */
+function makeSource(func, callingLines) {
   if (!func.source) {
     const reason = func.file ? `${func.file} is not in this page` : "build with -g to have it";
     return [make("p", {}, `No source: ${reason}.`)];
   }
-  const listing = make("pre", {});
+  const calling = new Map(callingLines.filter((it) => it[0] === func.file).map((it) => [it[1], it]));
+  const listing = make("pre", { className: calling.size ? "timed" : "" });
   func.source.forEach((text, i) => {
     const line = make("span", {}, `${text}\n`);
     line.dataset.line = String(func.line + i);
+    const [, , calls, total] = calling.get(func.line + i) ?? [];
+    if (calls !== undefined && total !== undefined) {
+      line.dataset.time = formatTime(total);
+      line.title = `${formatCount(calls)} call${calls === 1 ? "" : "s"} from this line`;
+    }
     listing.append(line);
   });
   const warning = "The file has changed since the run, so these may be other lines.";
@@ -103,7 +112,7 @@ export class Details {
       ...this.makeArcs(func, "Callers"),
       ...this.makeArcs(func, "Callees"),
       ...(func.brief === func.name ? [] : [make("p", {}, func.name)]),
-      ...makeSource(func),
+      ...makeSource(func, this.trace.callingLines),
     );
     this.section.scrollTop = 0;
   }

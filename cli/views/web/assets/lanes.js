@@ -1,10 +1,11 @@
 // The timeline's rows, and how each kind is drawn.
-import { formatCount, formatTime, formatValue } from "./common.js";
+import { formatCount, formatSize, formatTime, formatValue } from "./common.js";
 
-/** @import { Func, Measure, Reading, Slice, Trace } from "./types.js" */
+/** @import { Func, HeapPoint, Measure, Reading, Slice, Trace } from "./types.js" */
 
 export const ROW_PX = 17;
 const ROW_LIMIT = 500;
+const HEAP_ROWS = 3;
 
 /**
  * A thread has a heading, a row for each measure, and a row of slices for each depth.
@@ -13,6 +14,8 @@ const ROW_LIMIT = 500;
  * @property {Measure} [measure]
  * @property {Reading[]} [readings]
  * @property {Slice[]} [slices] In time order.
+ * @property {HeapPoint[]} [heap] Of a process, which has a heading of its own.
+ * @property {number} [band] Which of that chart's rows it is, from the bottom.
  */
 
 /**
@@ -42,6 +45,20 @@ function isReading(item) {
  * @returns {Row[]}
  */
 export function makeRows(trace) {
+  const heaps = trace.heaps.flatMap(({ pid, points }) => {
+    const most = points.reduce((bytes, point) => Math.max(bytes, point[1]), 0);
+    const thread = { name: `heap of process ${pid}, at most ${formatSize(most)}`, id: -1, isFolded: false };
+    const bands = Array.from({ length: HEAP_ROWS }, (_, i) => HEAP_ROWS - 1 - i);
+    return [{ thread }, ...bands.map((band) => ({ thread, heap: points, band }))];
+  });
+  return [...heaps, ...makeThreadRows(trace)];
+}
+
+/**
+ * @param {Trace} trace
+ * @returns {Row[]}
+ */
+function makeThreadRows(trace) {
   return trace.threads.flatMap(({ name, id, items }) => {
     const thread = { name, id, isFolded: false };
     /** @type {Reading[][]} */
@@ -141,7 +158,7 @@ export function describeSlice(
         ? [tooShort]
         : [`total: ${exactly(length - paused)}`, `self: ${ifMeasured(self)}`]),
     ...(paused ? [`held up by the tracer: ${formatTime(paused)} more`] : []),
-    ...trace.measures.map(({ name, isTime }, i) => `${name}: ${formatValue(counts[i], isTime)}`),
+    ...trace.measures.map(({ name, unit }, i) => `${name}: ${formatValue(counts[i], unit)}`),
   ].join("\n");
 }
 
@@ -213,7 +230,7 @@ function drawMeasure(view, measure, readings, y) {
     const height = growth > 0 ? Math.max(Math.min(growth / full, 1) * (ROW_PX - 3), 1) : 0;
     context.fillRect(x, y + ROW_PX - 2 - height, 1, height);
   });
-  const text = `${measure.name} ${formatValue(Math.round(at(view.width) - at(0)), measure.isTime)}`;
+  const text = `${measure.name} ${formatValue(Math.round(at(view.width) - at(0)), measure.unit)}`;
   context.globalAlpha = 0.75;
   context.fillStyle = view.color("--paper");
   context.fillRect(0, y, context.measureText(text).width + 16, ROW_PX - 2);
@@ -223,11 +240,39 @@ function drawMeasure(view, measure, readings, y) {
 }
 
 /**
+ * The most that is live at any moment of a stretch.
+ * @param {HeapPoint[]} points
+ * @param {number} from
+ * @param {number} to
+ */
+export function heapWithin(points, from, to) {
+  const [first, end] = [from, to].map((time) => firstIndex(points, (it) => it[0] > time));
+  return points.slice(Math.max(first - 1, 0), end).reduce((most, it) => Math.max(most, it[1]), 0);
+}
+
+/**
+ * @param {View} view
+ * @param {HeapPoint[]} points
+ * @param {number} band
+ * @param {number} y
+ */
+function drawHeap(view, points, band, y) {
+  const most = heapWithin(points, -1, Infinity) || 1;
+  view.context.fillStyle = measureColor("heap");
+  for (let x = 0; x < view.width; x++) {
+    const bytes = heapWithin(points, view.from + x / view.scale, view.from + (x + 1) / view.scale);
+    const height = Math.min(Math.max((bytes / most) * HEAP_ROWS - band, 0), 1) * ROW_PX;
+    view.context.fillRect(x, y + ROW_PX - 1 - height, 1, height);
+  }
+}
+
+/**
  * @param {View} view
  * @param {Row} row
  * @param {number} y
  */
-export function drawRow(view, { thread, measure, readings, slices }, y) {
+export function drawRow(view, { thread, measure, readings, slices, heap, band = 0 }, y) {
+  if (heap) return drawHeap(view, heap, band, y);
   if (slices) return drawSlices(view, slices, y);
   if (measure && readings) return drawMeasure(view, measure, readings, y);
   view.context.fillStyle = view.color("--panel");

@@ -7,7 +7,7 @@ import { formatCount, formatShare, formatValue, make, onKey } from "./common.js"
  * @typedef {object} Column
  * @property {string} title
  * @property {number} index Of its value; or -1 for the name.
- * @property {boolean} [isTime]
+ * @property {string} [unit]
  * @property {(ns: number) => number} [error] Makes it show the error of the value.
  * @property {number} [whole] What it is shown as a share of.
  */
@@ -22,9 +22,9 @@ function columnsOf(trace) {
   /** @param {number} ns */
   const error = (ns) => (ns ? trace.errorOfOneSecond * Math.sqrt(ns / 1e9) : trace.errorOfNothing);
   const times = [
-    { title: "Total", index: 1, isTime: true },
+    { title: "Total", index: 1, unit: "ns" },
     { title: "Total %", index: 1, whole: trace.total },
-    { title: "Self", index: 2, isTime: true },
+    { title: "Self", index: 2, unit: "ns" },
     ...(trace.errorOfNothing ? [{ title: "Error", index: 2, error }] : []),
     { title: "Self %", index: 2, whole: trace.total },
   ];
@@ -32,9 +32,9 @@ function columnsOf(trace) {
     { title: "Function", index: -1 },
     { title: "Calls", index: 0 },
     ...(trace.hasTimes ? times : []),
-    ...trace.measures.flatMap(({ totalTitle, selfTitle, isTime, isState }, i) => [
-      ...(isState ? [] : [{ title: totalTitle, index: 3 + 2 * i, isTime }]),
-      { title: selfTitle, index: 4 + 2 * i, isTime },
+    ...trace.measures.flatMap(({ totalTitle, selfTitle, unit, isState }, i) => [
+      ...(isState ? [] : [{ title: totalTitle, index: 3 + 2 * i, unit }]),
+      { title: selfTitle, index: 4 + 2 * i, unit },
     ]),
   ];
 }
@@ -43,14 +43,14 @@ function columnsOf(trace) {
  * @param {Func} func
  * @param {Column} column
  */
-function makeCell(func, { index, isTime = false, whole, error }) {
+function makeCell(func, { index, unit = "", whole, error }) {
   const mark = func.untimed ? " ~" : "";
   if (index < 0) return make("td", { className: "name", title: func.name }, func.brief + mark);
   const value = func.values[index];
-  if (error) return make("td", {}, `\u00b1 ${formatValue(Math.round(error(value ?? 0)), true)}`);
+  if (error) return make("td", {}, `\u00b1 ${formatValue(Math.round(error(value ?? 0)), "ns")}`);
   if (value === null || whole === undefined) {
-    const title = isTime && value !== null ? `${formatCount(value)} ns` : "";
-    return make("td", { title }, formatValue(value, isTime));
+    const title = unit && value !== null ? `${formatCount(value)} ${unit}` : "";
+    return make("td", { title }, formatValue(value, unit));
   }
   const cell = make("td", { className: "share" }, formatShare(value, whole));
   cell.style.setProperty("--share", formatShare(value, whole));

@@ -1,13 +1,12 @@
 // The timeline's zoom, pointer and keys. Only the rows in sight are drawn.
-import { find, formatValue, onKey } from "./common.js";
+import { find, formatSize, formatValue, onKey } from "./common.js";
 import {
   ROW_PX,
   countAt,
   describeSlice,
   drawAxis,
   drawRow,
-  firstIndex,
-  makeRows,
+  firstIndex, heapWithin, makeRows,
 } from "./lanes.js";
 
 /** @import { Row } from "./lanes.js" */
@@ -135,8 +134,10 @@ export class Timeline {
   describe(event) {
     const { row, time, slice } = this.locate(event);
     if (slice) return describeSlice(slice, this.trace, this.functions);
+    const pixel = this.span / this.pane.clientWidth;
+    if (row?.heap) return `heap\n${formatSize(heapWithin(row.heap, time, time + pixel))} live`;
     if (!row?.measure || !row.readings) return "";
-    const count = formatValue(Math.round(countAt(row.readings, time)), row.measure.isTime);
+    const count = formatValue(Math.round(countAt(row.readings, time)), row.measure.unit);
     return `${row.measure.name}\nabout ${count} so far`;
   }
 
@@ -146,7 +147,7 @@ export class Timeline {
     if (slice && slice[0] !== null) {
       this.current = slice;
       this.choose(slice[0]);
-    } else if (row && !row.slices && !row.measure) {
+    } else if (row && !row.slices && !row.measure && !row.heap) {
       this.fold(row, !row.thread.isFolded);
     }
   }
@@ -157,7 +158,7 @@ export class Timeline {
    */
   fold({ thread }, isFolded) {
     thread.isFolded = isFolded;
-    this.rows = this.allRows.filter((row) => !row.slices || !row.thread.isFolded);
+    this.rows = this.allRows.filter((row) => !(row.slices ?? row.heap) || !row.thread.isFolded);
     this.draw();
   }
 

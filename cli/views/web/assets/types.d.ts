@@ -4,7 +4,7 @@ export interface Measure {
   name: string;
   totalTitle: string;
   selfTitle: string;
-  isTime: boolean;
+  unit: "ns" | "bytes" | "";
   isState: boolean;
 }
 
@@ -42,6 +42,11 @@ export type Slice = [
 
 export type Reading = [measure: number, time: number, count: number];
 
+/** The bytes that are live from then until the next. */
+export type HeapPoint = [time: number, bytes: number];
+
+export type CallingLine = [file: string, line: number, calls: number, total: number];
+
 export interface Trace {
   command: string;
   legend: string;
@@ -58,6 +63,8 @@ export interface Trace {
   measures: Measure[];
   functions: Func[];
   arcs: Arc[];
+  heaps: { pid: number; points: HeapPoint[] }[];
+  callingLines: CallingLine[];
   remarks: string[];
   threads: { name: string; id: number; items: (Slice | Reading)[] }[];
   notes: string[];

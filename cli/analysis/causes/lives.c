@@ -1,4 +1,4 @@
-#include "analysis/lives.h"
+#include "analysis/causes/lives.h"
 
 static enum life_part part_of(enum wait_kind kind)
 {

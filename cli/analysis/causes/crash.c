@@ -1,4 +1,4 @@
-#include "analysis/crash.h"
+#include "analysis/causes/crash.h"
 
 #include "query/walker.h"
 

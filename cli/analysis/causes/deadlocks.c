@@ -1,4 +1,4 @@
-#include "analysis/deadlocks.h"
+#include "analysis/causes/deadlocks.h"
 
 static void take(void *edges, const struct wait_row *row)
 {

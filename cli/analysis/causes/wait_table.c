@@ -1,4 +1,4 @@
-#include "analysis/wait_table.h"
+#include "analysis/causes/wait_table.h"
 
 #include "base/intern.h"
 
@@ -66,7 +66,8 @@ void wait_table_init(struct wait_table *table, const struct query *query, unsign
     join_objects(&job);
     waits_each(query, take, &job);
 
-    bool is_whole = !query->rules.active && !query_has_range(query) && !query->options->tids.count;
+    bool is_whole =
+        !query->rules.active && !query_has_range(query) && !query_chooses_threads(query);
     for (size_t id = 0;
          table->keys == (KEY_OBJECT | KEY_KIND) && is_whole && id < job.uncontended.count; id++)
         if (job.uncontended.items[id])

@@ -1,4 +1,4 @@
-#include "analysis/wait_chain.h"
+#include "analysis/causes/wait_chain.h"
 
 #include "query/walker.h"
 
