@@ -38,7 +38,8 @@ struct attachment {
     struct kept_memory *_Atomic kept;
     struct change *_Atomic changes; // In the order in which to make them.
     _Atomic uint64_t change_count;
-    uint64_t made_count; // The recorder sets it. Those may be of modules that are gone.
+    uint64_t made_count;    // The recorder sets it. Those may be of modules that are gone.
+    uint64_t seccomp_level; // Likewise: the highest among its threads when it came.
 };
 
 // ftrace_c_attach() joins the session whose memfd is `fd`, and lists the changes. It gives 0 or an

@@ -355,6 +355,33 @@ class Surroundings(Attaching):
             finally:
                 debugger.kill()
 
+    def test_a_filter_that_it_takes_while_attached(self):
+        self.build("""
+            #include <linux/filter.h>
+            #include <linux/seccomp.h>
+            #include <sys/prctl.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            void answer(void) { write(1, "done\\n", 5); }
+            int main(void) {
+                struct sock_filter code[] = {
+                    BPF_STMT(BPF_LD | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_munmap, 0, 1),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+                write(1, "ready\\n", 6);
+                for (char line[8]; read(0, line, sizeof line) > 0; answer()) {
+                    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+                    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
+                }
+            }""")
+        self.serve()
+        recorder = self.attach()
+        self.ask(1)
+        recorder.send_signal(signal.SIGINT)
+        self.assertIn("its hooks stay", recorder.communicate(timeout=TIMEOUT_S)[1])
+        self.ask(1)
+        self.assertEqual(self.calls()["answer"], 1)
+
     def test_seccomp(self):
         self.need_root()
         if "Seccomp:\t0" not in Path("/proc/self/status").read_text():

@@ -44,6 +44,16 @@ static struct error *write_changes(struct attacher *attacher, struct image *imag
     return changes_write(image, &hold, find_attachment(image), direction, left_count);
 }
 
+static uint64_t highest_seccomp_level(pid_t pid)
+{
+    uint64_t level = 0;
+    AUTO(vec_fini) id_vec tids = proc_threads(pid);
+    VEC_EACH(tid, &tids)
+        level = MAX(level, proc_seccomp_level((pid_t)*tid));
+    return level;
+}
+
+// Even a stop makes a thread call restart_syscall, which a filter that is not known may forbid.
 static struct error *clear_up(struct attacher *attacher, struct image *image)
 {
     enum { TRIES = 20, PAUSE_NS = 5000000 };
@@ -53,6 +63,9 @@ static struct error *clear_up(struct attacher *attacher, struct image *image)
                        !attachment.is_in_use;
 
     for (long i = 0; i < TRIES && !is_released; i++) {
+        if (highest_seccomp_level(image->pid) > attachment.seccomp_level)
+            return error_new("it has taken a seccomp filter since, which might kill it if it were "
+                             "stopped; its hooks stay, but do nothing");
         size_t left_count = 0;
         TRY(write_changes(attacher, image, UNDO, &left_count));
         log_at(2, "attach: the changes are undone");
@@ -88,6 +101,12 @@ static struct error *join(struct attacher *attacher, struct borrowed *thread,
     log_at(2, "attach: the runtime is loaded");
     image_refresh(image);
     const struct region *runtime = image_find_module(image, RUNTIME_NAME);
+    uint64_t level = highest_seccomp_level(image->pid);
+    if (runtime)
+        image_write(image,
+                    region_export(runtime, "ftrace_c_attachment") +
+                        offsetof(struct attachment, seccomp_level),
+                    &level, sizeof level);
     int64_t cause = error || !runtime
                         ? -1
                         : BORROW_CALL(thread, region_export(runtime, "ftrace_c_attach"),
@@ -106,6 +125,7 @@ static struct error *prepare(struct attacher *attacher, struct image *image)
 {
     struct shm *shm = attacher->code->map.shm;
     AUTO(vec_fini) count_vec filters = {0};
+    image->seccomp_level = proc_seccomp_level(proc_live_thread(image->pid));
     TRY(loading_rehearse(image->pid, attacher->runtime, &filters));
     struct extent list = shm_put_list(shm, filters.items, filters.count, sizeof *filters.items);
     AUTO(fd_close) int runtime = -1;

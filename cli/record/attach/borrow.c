@@ -32,7 +32,8 @@ static bool is_safe(struct image *image, const struct tracee *thread)
             return false;
         place = !is_libcs ? OWN : place == INNER ? INNER : OUTER;
     }
-    return image_has_stack_room(image, thread);
+    return image_has_stack_room(image, thread) &&
+           proc_seccomp_level(thread->tid) <= image->seccomp_level;
 }
 
 struct error *borrow_find_thread(struct image *image, struct chore chore, struct tracee *thread)

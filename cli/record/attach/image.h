@@ -15,6 +15,7 @@ struct image {
     uint64_t stub_pool; // Or 0.
     uint64_t stub_pool_bytes;
     struct symbol wrappers; // See struct attachment.
+    uint64_t seccomp_level; // A thread above it may be killed by a call that it is made to make.
 };
 
 struct error *image_open(struct image *image, pid_t pid, struct code_map *code_map);

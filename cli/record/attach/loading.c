@@ -160,7 +160,7 @@ static bool try_under(const count_vec *filters, const char *runtime)
             return false;
     struct parcel parcel = parcel_at((uintptr_t)&parcel);
     void *shared = mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return syscall(SYS_getpid) > 0 &&
+    return syscall(SYS_getpid) > 0 && syscall(SYS_restart_syscall) < 0 && errno == EINTR &&
            socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends) == 0 &&
            recvmsg(ends[1], &parcel.message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT) < 0 &&
            errno == EAGAIN && close(ends[0]) == 0 &&
@@ -193,6 +193,6 @@ struct error *loading_rehearse(pid_t pid, const char *runtime, count_vec *filter
     munmap((void *)has_lived, 1);
     return is_allowed ? NULL
                       : error_new("its seccomp filter forbids a system call that loading the "
-                                  "runtime needs; allow socketpair, recvmsg, "
+                                  "runtime needs; allow socketpair, recvmsg, restart_syscall, "
                                   "mremap and what dlopen does, or start it under record");
 }

@@ -87,7 +87,7 @@ struct error *release_runtime(struct image *image, uint64_t address, struct chor
     AUTO(vec_fini) count_vec inside = {0};
     TRY(hold_clear(&hold, is_in_any, &ranges, &inside));
     struct tracee *chosen = choose_thread(&hold);
-    if (inside.count || !chosen)
+    if (inside.count || !chosen || proc_seccomp_level(chosen->tid) > attachment.seccomp_level)
         return NULL;
 
     VEC_EACH(thread, &hold.threads)

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -381,4 +382,12 @@ int proc_open_mapped(pid_t pid, const struct mapping *mapping)
     fd = open_among_descriptors(pid, mapping->inode);
     // Some overlay file systems show different inode numbers in the two places.
     return fd >= 0 || mapping->deleted ? fd : open_if_same(mapping->path, 0);
+}
+
+uint64_t proc_seccomp_level(pid_t tid)
+{
+    uint32_t mode = proc_status_number(tid, "Seccomp");
+    return mode == SECCOMP_MODE_FILTER ? 1 + proc_status_number(tid, "Seccomp_filters")
+           : mode                      ? UINT32_MAX
+                                       : 0;
 }

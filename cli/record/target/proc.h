@@ -50,6 +50,9 @@ pid_t proc_find_asker(const struct asker *asker);
 // The last number in a line of its status, such as "Uid"; or 0.
 uint32_t proc_status_number(pid_t pid, const char *label);
 
+// 0 for a thread without seccomp. It rises with each filter that the thread takes.
+uint64_t proc_seccomp_level(pid_t tid);
+
 // Whether a signal is pending that the thread would catch.
 bool proc_has_handler_due(pid_t tid);
 
