@@ -11,7 +11,13 @@
 #include "commands/options/recording.h"
 #include "console/say.h"
 
-enum { DEFAULT_ROWS = 20, HEADER_ROWS = 4, SECOND_NS = 1000000000, GLANCE_NS = 50000000 };
+enum {
+    DEFAULT_ROWS = 20,
+    HEADER_ROWS = 4,
+    SECOND_NS = 1000000000,
+    GLANCE_NS = 50000000,
+    PATIENCE_NS = 2 * SECOND_NS
+};
 
 struct options {
     char *path;
@@ -57,15 +63,19 @@ static struct error *watch(const struct options *options, const char *path,
     out->fd = STDOUT_FILENO;
     uint64_t most_count = options->table_count ? options->table_count : UINT64_MAX;
     uint64_t shown_count = 0;
+    uint64_t empty_ns = 0; // How long it has waited for a first call.
     for (bool is_live = true; is_live && shown_count < most_count;) {
         uint64_t due_ns =
             monotonic_ns() + (options->interval_ns ? options->interval_ns : SECOND_NS);
         AUTO(trace_drop) struct trace *trace = NULL;
         TRY(trace_open(path, &trace));
         is_live = trace->is_live;
-        if (trace->end.time_ns <= MAX(top.shown_ns, trace->run.start_ns) &&
-            trace_has(trace, HAS_START)) {
+        bool has_news = trace->end.time_ns > MAX(top.shown_ns, trace->run.start_ns);
+        bool is_early = is_live && !shown_count && empty_ns < PATIENCE_NS && !trace->call_count &&
+                        !trace->sampling.samples;
+        if ((!has_news || is_early) && trace_has(trace, HAS_START)) {
             due_ns = monotonic_ns() + GLANCE_NS;
+            empty_ns += has_news ? GLANCE_NS : 0;
         } else {
             TRY(top_write(&top, trace, query, begin_table(out), out, &notes));
             out_text(out, isatty(out->fd) ? "\033[?7h" : "");

@@ -134,9 +134,10 @@ static void read_total(struct run_total *total)
         enabled_ns += (fd - total->fds.items) % total->event->attrs.count ? 0 : part.enabled_ns;
         running_ns += part.running_ns;
     }
-    total->known = running_ns > 0 || (total->fds.count && !enabled_ns); // Or it has only slept.
+    // Or it has not run at all, and only a register may have to be waited for.
+    total->known = running_ns > 0 || (total->fds.count && (!enabled_ns || !total->event->uses_pmc));
     total->running_ns = running_ns;
-    bool is_partial = total->known && running_ns < enabled_ns - enabled_ns / 1000;
+    bool is_partial = running_ns && running_ns < enabled_ns - enabled_ns / 1000;
     total->counted_share = is_partial ? (double)running_ns / (double)enabled_ns : 1;
     if (is_partial && !total->event->on_some_cores)
         total->count = (uint64_t)((double)total->count / total->counted_share);

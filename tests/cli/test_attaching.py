@@ -165,7 +165,7 @@ class Recording(Attaching):
     def test_other_commands(self):
         self.make("-pg")
         self.serve("0", "busy")
-        brief = ["-p", self.pid, f"--duration={50 * SLOWDOWN}ms"]
+        brief = ["-p", self.pid, f"--duration={200 * SLOWDOWN}ms"]
         self.assertIn("halve()", self.tool("live", *brief, "-F", "halve").stdout)
         self.assertIn("halve", self.tool("top", "-p", self.pid, "-n", 1).stdout)
         self.tool("stat", *brief, "-j", "-o", "out", "-e", "task-clock")

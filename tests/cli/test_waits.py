@@ -305,7 +305,8 @@ class Table(Waits):
         self.row("-H", "want", "-H", "hold", object="store.shards[2].lock", waiter="locks",
                  waker="holder")
         self.assertEqual(self.rows("-t", "1000s"), [])
-        late_ns = self.row(object="work")["wait_ns"] * 9 // 10
+        idle, = self.json("slowest", "-n1", "pthread_cond_wait")["slowest"]
+        late_ns = idle["start_ns"] + idle["duration_ns"] // 2
         self.assert_between(
             1, self.row(f"-r{late_ns}ns~{late_ns + 1000}ns", object="work")["wait_ns"], 1000)
         copy = shutil.copy(self.dir / "ftrace.data", self.dir / "copy")

@@ -1,5 +1,6 @@
 #include "record/target/advice.h"
 
+#include <cpu.h>
 #include <fcntl.h>
 
 #include "base/text.h"
@@ -25,12 +26,12 @@ static bool has_few_names(const struct binary *binary)
 // A script has neither, as nothing is known of what it runs.
 static struct traits traits_of(const char *path)
 {
-    enum { START_UP_FUNCTIONS = 3 };
+
     AUTO(binary_drop) struct binary *binary = NULL;
     error_free(binary_open(open(path, O_RDONLY | O_CLOEXEC), path, &binary));
     return (struct traits){binary && binary_is_stripped(binary) && has_few_names(binary),
                            binary && binary_is_rust(binary),
-                           binary && binary_frame_index(binary).count > START_UP_FUNCTIONS};
+                           binary && binary_frame_index(binary).count > CPU_START_UP_FRAMES};
 }
 
 char *advice_ways(const char *path, unsigned tried)

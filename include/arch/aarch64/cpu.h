@@ -100,3 +100,6 @@ static inline void cpu_await_tick(void)
     for (uint64_t first = cpu_ticks_ordered(); cpu_ticks_ordered() == first;) {
     }
 }
+
+// The entries that the start-up files and the linker put in every frame table.
+enum { CPU_START_UP_FRAMES = 5 };

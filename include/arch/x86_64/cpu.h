@@ -118,3 +118,6 @@ static inline void cpu_await_tick(void)
 {
     cpu_ticks_ordered();
 }
+
+// The entries that the start-up files and the linker put in every frame table.
+enum { CPU_START_UP_FRAMES = 3 };

@@ -47,17 +47,33 @@ static _Atomic int stage;
 static pthread_mutex_t *made;
 static int ends[2];
 
-// It makes no followed call. The recorder's rounds are all that a thread waits for besides.
+UNTRACED char *read_proc(pid_t tid, const char *name, char *text, size_t size)
+{
+    snprintf(text, size, "/proc/%d/%s", tid, name);
+    int fd = open(text, O_RDONLY);
+    memset(text, 0, size);
+    syscall(SYS_read, fd, text, size - 1);
+    close(fd);
+    return text;
+}
+
+// Only the runtime waits with a plain FUTEX_WAIT.
+UNTRACED int awaits_recorder(pid_t tid)
+{
+    char text[256];
+    char *at = read_proc(tid, "syscall", text, sizeof text);
+    return strtol(at, &at, 0) == SYS_futex && strtoul(at, &at, 0) &&
+           strtol(at, &at, 0) == FUTEX_WAIT;
+}
+
+// It makes no followed call.
 UNTRACED void await_sleep(pid_t tid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/stat", tid);
     for (int times = 0; times < 20;) {
-        char text[256] = "";
-        int fd = open(path, O_RDONLY);
-        syscall(SYS_read, fd, text, sizeof text - 1);
-        close(fd);
-        times = strstr(text, ") S") ? times + 1 : 0;
+        char text[256];
+        times = strstr(read_proc(tid, "stat", text, sizeof text), ") S") && !awaits_recorder(tid)
+                    ? times + 1
+                    : 0;
         syscall(SYS_nanosleep, &(struct timespec){0, 1000000}, NULL);
     }
 }
