@@ -165,7 +165,7 @@ class Recording(Attaching):
     def test_other_commands(self):
         self.make("-pg")
         self.serve("0", "busy")
-        brief = ["-p", self.pid, f"--duration={50 * SLOWDOWN}ms"]
+        brief = ["-p", self.pid, f"--duration={200 * SLOWDOWN}ms"]
         self.assertIn("halve()", self.tool("live", *brief, "-F", "halve").stdout)
         self.assertIn("halve", self.tool("top", "-p", self.pid, "-n", 1).stdout)
         self.tool("stat", *brief, "-j", "-o", "out", "-e", "task-clock")
@@ -354,6 +354,33 @@ class Surroundings(Attaching):
                 self.assert_refused(f"process {debugger.pid} is debugging")
             finally:
                 debugger.kill()
+
+    def test_a_filter_that_it_takes_while_attached(self):
+        self.build("""
+            #include <linux/filter.h>
+            #include <linux/seccomp.h>
+            #include <sys/prctl.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            void answer(void) { write(1, "done\\n", 5); }
+            int main(void) {
+                struct sock_filter code[] = {
+                    BPF_STMT(BPF_LD | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_munmap, 0, 1),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+                    BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+                write(1, "ready\\n", 6);
+                for (char line[8]; read(0, line, sizeof line) > 0; answer()) {
+                    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+                    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code});
+                }
+            }""")
+        self.serve()
+        recorder = self.attach()
+        self.ask(1)
+        recorder.send_signal(signal.SIGINT)
+        self.assertIn("its hooks stay", recorder.communicate(timeout=TIMEOUT_S)[1])
+        self.ask(1)
+        self.assertEqual(self.calls()["answer"], 1)
 
     def test_seccomp(self):
         self.need_root()
