@@ -70,6 +70,7 @@ bool scopes_end_with(const char *name, const char *end)
 static bool is_rusts_own(const char *path)
 {
     path = past_references(path);
+    path += strspn(path, "<"); // A type that is declared in a trait's method.
     return text_prefix_size(path, (const char *const[]){"std::", "core::", "alloc::", "hashbrown::",
                                                         "__rust", NULL}) ||
            !*find_outside(path, "::");

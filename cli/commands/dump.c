@@ -88,7 +88,7 @@ static struct error *run(const void *opaque, UNUSED struct invocation *invocatio
     struct reading_options reading = options->reading;
     reading.query.joins_forks = !(options->format->traits & EXPORT_TOTALS);
     reading.query.metrics =
-        options->format->traits & EXPORT_TOTALS ? METRICS_OF_PATHS : METRICS_OF_CALLS;
+        options->format->traits & EXPORT_TIMELINE ? METRICS_OF_CALLS : METRICS_OF_PATHS;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&reading, &query));
     if (options->format->traits & EXPORT_TIMELINE)

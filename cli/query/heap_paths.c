@@ -143,7 +143,7 @@ static int compare_records(const void *left, const void *right, void *places)
 }
 
 void heap_paths_init(struct heap_paths *paths, const struct trace *trace, size_t width,
-                     uint64_t to_ns, bool has_range)
+                     uint64_t from_ns, uint64_t to_ns)
 {
     bool wants_live = false;
     for (size_t i = 0; i < width; i++)
@@ -152,7 +152,10 @@ void heap_paths_init(struct heap_paths *paths, const struct trace *trace, size_t
     heap_record_vec records = wants_live ? heap_live_at(trace, to_ns) : (heap_record_vec){0};
     VEC_EACH(it, &trace->heap)
         VEC_PUSH(&records, {it->thread, it->path, it->peak_bytes,
-                            .leaked_bytes = has_range ? 0 : it->leaked_bytes});
+                            .leaked_bytes = it->time_ns >= from_ns && it->time_ns <= to_ns &&
+                                                    (it->time_ns || to_ns == UINT64_MAX)
+                                                ? it->leaked_bytes
+                                                : 0});
     AUTO_FREE uint32_t *places = number_paths(trace);
     VEC_SORT(&records, compare_records, places);
     VEC_RESIZE(&paths->of_threads, trace->threads.count);

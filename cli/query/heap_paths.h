@@ -29,7 +29,7 @@ struct heap_paths {
     VEC(event_vec) of_threads;
 };
 
-// Only the first `width` of the trace's counters are wanted. With a range, leaks are left out.
+// Only the first `width` of the trace's counters are wanted.
 void heap_paths_init(struct heap_paths *paths, const struct trace *trace, size_t width,
-                     uint64_t to_ns, bool has_range);
+                     uint64_t from_ns, uint64_t to_ns);
 void heap_paths_fini(struct heap_paths *paths);

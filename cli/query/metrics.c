@@ -62,9 +62,12 @@ void metrics_fini(struct metrics *metrics)
 struct error *metrics_advise(const struct metrics *metrics, const char *name, struct error *error)
 {
     const char *setting = trace_counter_setting(metrics->trace, name);
-    if (!setting && (strcmp(name, "peak") == 0 || strcmp(name, "live") == 0))
-        return error_append(error, "; that is known by path, not for single calls, so use report, "
-                                   "graph or flame, without {min_time} or {conditions}");
+    if (!setting && (strcmp(name, "peak") == 0 || strcmp(name, "live") == 0)) {
+        error_free(error);
+        return error_new("'%s' is known by path, not for single calls; use report, graph or flame, "
+                         "without {min_time} or {conditions}",
+                         name);
+    }
     if (!setting)
         return error_append(error, metrics->count ? "" : "; for a counter, record with {counters}");
     AUTO_FREE char *advice = string_format("; record with %s to have it", setting);

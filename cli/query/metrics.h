@@ -23,6 +23,7 @@ struct metric {
     char *titles[2]; // For text.
     enum counter_unit unit;
     bool is_state;
+    bool is_quiet;   // Text shows it only when asked to.
     size_t corrects; // For a correction, one more than the index of its counter; else 0.
 };
 

@@ -249,8 +249,7 @@ static void add_heap_paths(struct query *query)
     const struct trace *trace = query->trace;
     if (!trace_has(trace, HAS_HEAP_PATHS) || goes_by_calls(query->options))
         return;
-    heap_paths_init(&query->heap_paths, trace, query->metrics.count, query->to_ns,
-                    query_has_range(query));
+    heap_paths_init(&query->heap_paths, trace, query->metrics.count, query->from_ns, query->to_ns);
     for (size_t id = 0; id < trace->threads.count; id++)
         if (query->threads[id] && query->heap_paths.of_threads.items[id].count)
             VEC_PUSH(&query->summary_ranges, {id, 0, 1, .is_summary = true, .is_of_heap = true});
@@ -311,6 +310,10 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     query->found = zeroed(1, sizeof *query->found);
     query->from_ns = resolve(trace, options->range[0], 0);
     query->to_ns = resolve(trace, options->range[1], UINT64_MAX);
+    for (size_t i = 0; i < query->metrics.count; i++) // What is live at the very end has leaked.
+        query->metrics.items[i].is_quiet =
+            query->metrics.items[i].corrects ||
+            (trace->counters[i].kind == COUNTER_LIVE && query->to_ns == UINT64_MAX);
     if ((trace->call_count || trace->sampling.samples) &&
         (query->from_ns > trace->last_ns || query->to_ns < trace->first_ns))
         query_warn(query,

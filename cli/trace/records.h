@@ -111,6 +111,7 @@ struct heap_record {
     uint64_t peak_bytes;
     uint64_t live_bytes;
     uint64_t leaked_bytes; // Those that no leak_record has.
+    uint64_t time_ns;      // Not stored: when those were allocated, or 0 if that is not known.
 };
 
 typedef VEC(struct heap_record) heap_record_vec;

@@ -243,15 +243,18 @@ static void repair_waits(struct trace *trace)
 }
 
 // A leak from before a ring's start, or from after a timeline's end, is known by its path only.
+// Under a coarse clock, its time does not tell which call made it.
 static void repair_heap(struct trace *trace)
 {
     size_t kept = 0;
     VEC_EACH(leak, &trace->leaks) {
         const chunk_vec *chunks =
             &trace->threads.items[known_id(leak->thread, trace->threads.count)].chunks;
-        if (leak->path && (!chunks->count || leak->time_ns < chunks->items->info.start_ns ||
-                           leak->time_ns >= VEC_LAST(chunks).info.end_ns))
-            VEC_PUSH(&trace->heap, {leak->thread, leak->path, .leaked_bytes = leak->size_bytes});
+        if (leak->path &&
+            (trace->run.tick_ns || !chunks->count || leak->time_ns < chunks->items->info.start_ns ||
+             leak->time_ns >= VEC_LAST(chunks).info.end_ns))
+            VEC_PUSH(&trace->heap, {leak->thread, leak->path, .leaked_bytes = leak->size_bytes,
+                                    .time_ns = leak->time_ns});
         else
             trace->leaks.items[kept++] = *leak;
     }

@@ -164,6 +164,8 @@ static void put_metrics(const struct section *section, struct outline_line line,
         const struct metric *metric = &metrics->items[i];
         bool known = (was_read || metric->is_state) && outline_sum(line, section->timed);
         totals[i] = known ? outline_sum(line, section->totals[i]) : COUNT_UNKNOWN;
+        if (is_text && metric->is_quiet)
+            continue;
         uint64_t self =
             line.is_rest || !known ? totals[i] : tree_counts(&section->tree, *line.nodes)[i];
         if (!is_text || !metric->is_state || !section->of_callees)

@@ -1,5 +1,6 @@
 """diff and its gate."""
 
+import itertools
 import json
 
 import model
@@ -118,3 +119,40 @@ class Gate(WithRuns):
         self.assertIn("is incomplete", refusal("calls>1%"))
         self.fake("", "new")
         self.assertIn("has no calls", refusal("calls>1%"))
+
+
+class Latency(WithRuns):
+    def setUp(self):
+        super().setUp()
+        self.run_of("old", [100] * 100)
+        self.run_of("longer", [100] * 300)
+        self.run_of("tail", [100] * 95 + [900] * 5)
+
+    def run_of(self, name, durations):
+        ends = itertools.accumulate(durations)
+        self.fake("0 " + " ".join(f">serve {end} <" for end in ends), name)
+
+    def test_figures(self):
+        self.assertEqual(self.out("diff", "old", "tail", "-f", "avg,p50,max").splitlines()[4].split(),
+                         "0.100 us 0.140 us +40.00% 0.100 us 0.100 us 0.00% "
+                         "0.100 us 0.900 us +800.00% serve".split())
+
+    def test_runs_of_different_lengths_compare(self):
+        self.tool("diff", "old", "longer", "--fail-on=total>50%", status=1)
+        for figure, status in (("avg", 1), ("p50", 0), ("p90", 0), ("p99", 1), ("max", 1)):
+            self.tool("diff", "old", "longer", f"--fail-on={figure}>1%")
+            self.tool("diff", "old", "tail", f"--fail-on={figure}>10%", status=status)
+
+    def test_a_saved_report_needs_the_figure(self):
+        (self.dir / "saved").write_text(self.out("report", "-d", "old", "--format=json"))
+        self.assertIn("-f +p99", self.refused("diff", "saved", "tail", "--fail-on=p99>10%"))
+        (self.dir / "saved").write_text(self.out("report", "-d", "old", "-f+p99", "--format=json"))
+        self.tool("diff", "saved", "longer", "--fail-on=p99>10%")
+        self.tool("diff", "saved", "tail", "--fail-on=p99>10%", status=1)
+
+    def test_samples_differ_by_chance(self):
+        for name, count in (("few", 10), ("more", 13), ("many", 1000), ("most", 1300)):
+            self.fake(f"/3 0 +main {count * 1000000} <", name)
+        self.tool("diff", "few", "more", "--fail-on=total>10%")
+        self.tool("diff", "many", "most", "--fail-on=total>10%", status=1)
+        self.assertIn("single calls", self.refused("diff", "few", "more", "-f", "p99"))

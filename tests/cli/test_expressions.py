@@ -186,10 +186,10 @@ class InOtherLanguages(Expressions):
 
     def test_rust(self):
         self.need("rustc")
-        for level in "02":
+        for level, name in (("0", '"world"'), ("2", "?")):  # Optimised, it is passed in part.
             self.run_command("rustc", "-g", f"-Copt-level={level}", SOURCES / "scalars.rs", "-o", "app")
             line, = self.shown("scalars::greet", "-P", "^scalars", "-a")
-            self.assertEqual(line, 'scalars::greet(-7, "world", 9, true) = ?;')
+            self.assertEqual(line, f"scalars::greet(-7, {name}, 9, true) = ?;")
 
 
 class Results(Expressions):

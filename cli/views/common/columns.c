@@ -333,7 +333,7 @@ void columns_add_metrics(column_vec *columns, const struct column_set *set, bool
         if (column->get != get_count && column->get != get_ratio)
             continue;
         bool is_total = column->get == get_count && column->index < width;
-        if (!all && column->get == get_count && set->metrics->items[column->index % width].corrects)
+        if (!all && column->get == get_count && set->metrics->items[column->index % width].is_quiet)
             continue;
         if (!all && set->report == FOR_THREADS && trace_has(set->metrics->trace, HAS_WAITS) &&
             column->get == get_count && set->metrics->items[column->index % width].is_state)

@@ -14,7 +14,9 @@ function makeSource(func, callingLines) {
     const reason = func.file ? `${func.file} is not in this page` : "build with -g to have it";
     return [make("p", {}, `No source: ${reason}.`)];
   }
-  const calling = new Map(callingLines.filter((it) => it[0] === func.file).map((it) => [it[1], it]));
+  const calling = new Map(
+    callingLines.filter((it) => it[0] === func.file).map((it) => [it[1], it]),
+  );
   const listing = make("pre", { className: calling.size ? "timed" : "" });
   func.source.forEach((text, i) => {
     const line = make("span", {}, `${text}\n`);

@@ -47,7 +47,11 @@ function isReading(item) {
 export function makeRows(trace) {
   const heaps = trace.heaps.flatMap(({ pid, points }) => {
     const most = points.reduce((bytes, point) => Math.max(bytes, point[1]), 0);
-    const thread = { name: `heap of process ${pid}, at most ${formatSize(most)}`, id: -1, isFolded: false };
+    const thread = {
+      name: `heap of process ${pid}, at most ${formatSize(most)}`,
+      id: -1,
+      isFolded: false,
+    };
     const bands = Array.from({ length: HEAP_ROWS }, (_, i) => HEAP_ROWS - 1 - i);
     return [{ thread }, ...bands.map((band) => ({ thread, heap: points, band }))];
   });

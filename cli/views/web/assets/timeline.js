@@ -6,7 +6,9 @@ import {
   describeSlice,
   drawAxis,
   drawRow,
-  firstIndex, heapWithin, makeRows,
+  firstIndex,
+  heapWithin,
+  makeRows,
 } from "./lanes.js";
 
 /** @import { Row } from "./lanes.js" */
