@@ -16,7 +16,7 @@ static struct error *take_from_trace(struct comparison *comparison, enum side si
     const struct diff_side *data = &comparison->sides[side];
     if (!trace_has(data->trace, HAS_DURATIONS))
         return error_new("%s needs the times of single calls, and '%s' has none; record it "
-                         "plainly, or with --summary",
+                         "plainly, or with {summary}",
                          latency_figures[*wanted->items].name, data->path);
     struct rows rows = {comparison->match_of[side], .examples.count = comparison->matches.count};
     AUTO(profile_fini) struct profile profile;
@@ -48,9 +48,10 @@ static struct error *take_from_saved(struct comparison *comparison, enum side si
         most[match] = weight;
         comparison->matches.items[match].figures[side][figure] = ns;
     }
-    return is_there ? NULL
-                    : error_new("'%s' has no %s; save it with 'report -f +%s {json}'", data->path,
-                                latency_figures[latency].name, latency_figures[latency].name);
+    return is_there
+               ? NULL
+               : error_new("'%s' has no %s; save it with 'report {fields} +%s {json}'", data->path,
+                           latency_figures[latency].name, latency_figures[latency].name);
 }
 
 static bool is_named(const string_vec *texts, const char *name)

@@ -49,6 +49,8 @@ static void take(struct search *search, const struct payloads *payloads, const s
             VEC_PUSH(ids, NO_RESULT);
         return;
     }
+    if (!search->open.count)
+        return;
     struct open_call call = search->open.items[--search->open.count];
     if (call.index != SIZE_MAX && event_values(event))
         ids->items[call.index] =

@@ -1,7 +1,7 @@
 // A histogram of a function's durations, and its slowest calls.
 #pragma once
 
-#include "analysis/latency.h"
+#include "analysis/causes/latency.h"
 #include "views/common/table.h"
 
 void slowest_write_text(const struct query *query, const struct latency *latency,

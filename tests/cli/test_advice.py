@@ -146,5 +146,5 @@ class Arguments(Case):
     def test_reading_does_not_ask_for_what_was_given(self):
         self.build(TWICE, "-pg")
         self.tool("record", "-A", "twice@a,retval", "./app")
-        for name in ("a", "retval"):
-            self.assertNotIn("record it with", self.refused("report", f"--by-arg=twice@{name}"))
+        self.assertNotIn("record it with", self.refused("report", "--by-arg=twice@a"))
+        self.assertIn("twice{retval=", self.out("report", "--by-arg=twice@retval"))

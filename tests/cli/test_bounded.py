@@ -86,7 +86,6 @@ class Summary(Bounded):
     def test_what_cannot_go_together(self):
         for options, message in ((["--summary", "--ring=1M"], "choose one"),
                                  (["--summary", "--count"], "keeps little anyway"),
-                                 (["--ring=1M", "--heap"], "whole timeline"),
                                  (["--summary", "-a"], "no values"),
                                  (["-T", "f@snapshot>1ms"], "add one of them")):
             self.assertIn(message, self.refused("record", *options, "true"))

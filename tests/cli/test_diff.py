@@ -133,7 +133,8 @@ class Latency(WithRuns):
         self.fake("0 " + " ".join(f">serve {end} <" for end in ends), name)
 
     def test_figures(self):
-        self.assertEqual(self.out("diff", "old", "tail", "-f", "avg,p50,max").splitlines()[4].split(),
+        self.assertEqual(self.out("diff", "old", "tail", "-f",
+                                  "avg,p50,max").splitlines()[4].split(),
                          "0.100 us 0.140 us +40.00% 0.100 us 0.100 us 0.00% "
                          "0.100 us 0.900 us +800.00% serve".split())
 

@@ -7,7 +7,8 @@ from support import PADDED, SOURCES, Case
 
 class Expressions(Case):
     def make(self, *flags, cc="gcc"):
-        self.build("requests.c", SOURCES / "requests_other.c", "-g", "-w", *(flags or ["-pg"]), cc=cc)
+        self.build("requests.c", SOURCES / "requests_other.c", "-g", "-w", *(flags or ["-pg"]),
+                   cc=cc)
 
     def shown(self, function, *options):
         self.tool("record", *options, "./app")
@@ -18,11 +19,13 @@ class Expressions(Case):
 class InC(Expressions):
     def test_a_chain_and_where_it_breaks(self):
         for cc, flags, options in (("gcc", ["-pg"], []), ("gcc", ["-O2", "-pg", "-no-pie"], []),
-                                   ("clang", ["-O2", "-pg"], []), ("gcc", ["-O2", PADDED], ["-P."])):
+                                   ("clang", ["-O2", "-pg"], []), ("gcc", ["-O2", PADDED],
+                                                                   ["-P."])):
             with self.subTest(cc=cc, flags=flags):
                 self.make(*flags, cc=cc)
                 self.assertEqual(
-                    self.shown("call", *options, "-Acall@c->cmd->fullname,c.id,flags,server.served"),
+                    self.shown("call", *options,
+                               "-Acall@c->cmd->fullname,c.id,flags,server.served"),
                     ['call("get", 77, 0, 5);', 'call("set", 77, 1, 6);', "call(?, 77, 2, 7);",
                      "call(?, ?, 3, 8);", "call(?, ?, 4, 9);"])
 
@@ -32,7 +35,8 @@ class InC(Expressions):
             "c->state": "CLOSED", "c->level": "-3", "c->key": '"key"', "c->key.size": "3",
             "c->argv[1]": '"second"', "**c->argv": "'f'", "c->cmd->tag": '"full"',
             "c->cmd->costs[1][2]": "6", "c->cmd->weight": "0.5", "c->hidden->depth": "12",
-            "*c->hidden": "{spare = 9, depth = 12}", "c->id/x": "0x4d", "c->cmd": "&server.table[1]",
+            "*c->hidden": "{spare = 9, depth = 12}", "c->id/x": "0x4d",
+            "c->cmd": "&server.table[1]",
             "c->cmd->fullname/s:2": '"se"', "c->argv[0]/s:c->key.size": '"fir"', "limit": "10",
             "server.table[0].tag": '"g"', "arg1->cmd[0].fullname[1]": "'e'", "*c": "{...}",
         }.items():
@@ -94,7 +98,7 @@ class InC(Expressions):
             self.assertIn(f"-A 'call@{text}'", self.refused("record", f"-Acall@{text}", "./app"))
 
     def test_a_global_of_a_library_that_the_program_has_copied(self):
-        self.build("int level; void step(void) {}", "-g", "-pg", "-shared", "-fPIC", 
+        self.build("int level; void step(void) {}", "-g", "-pg", "-shared", "-fPIC",
                    output="libstep.so")
         self.build("extern int level; void step(void); int main(void) { level = 7; step(); }", "-g",
                    "-pg", "./libstep.so")
@@ -135,9 +139,11 @@ class InC(Expressions):
             struct node { struct node *next; const char *text; } a = {&a, "a"}, b = {&a, "b"};
             void visit(struct node *node, const char *constant) {}
             int main(void) { for (int i = 0; i < 1000; i++) visit(&b, "text"); }""")
-        for text, least, most in (("node->next->next->text,node->text", 1000, 1004), ("constant", 0, 0)):
+        for text, least, most in (("node->next->next->text,node->text", 1000, 1004),
+                                  ("constant", 0, 0)):
             self.tool("record", f"-Avisit@{text}", "strace", "-o", "log", "./app")
-            self.assert_between(least, (self.dir / "log").read_text().count("process_vm_readv"), most)
+            self.assert_between(least, (self.dir / "log").read_text().count("process_vm_readv"),
+                                most)
 
 
 class InOtherLanguages(Expressions):
@@ -168,17 +174,21 @@ class InOtherLanguages(Expressions):
             }"""
         for cc, level in (("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O0")):
             with self.subTest(cc=cc, level=level):
-                self.build(source, "-std=c++17", "-g", "-pg", level, *["-fno-ipa-sra"] * (cc == "g++"), cc=cc)
+                self.build(source, "-std=c++17", "-g", "-pg", level,
+                           *["-fno-ipa-sra"] * (cc == "g++"), cc=cc)
                 self.assertEqual(self.shown("^(f|Table::get)$", "-a"),
-                                 ['f(42, GREEN, "key", 1.5) = 42;', 'Table::get(ADDRESS, "ab", ADDRESS);'])
+                                 ['f(42, GREEN, "key", 1.5) = 42;',
+                                  'Table::get(ADDRESS, "ab", ADDRESS);'])
                 self.assertEqual(
-                    self.shown("Table::get", "-ATable::get@this->name,id,corner.y,p.x,*p,db::opened"),
+                    self.shown("Table::get",
+                               "-ATable::get@this->name,id,corner.y,p.x,*p,db::opened"),
                     ['Table::get("users", 8, 6, 1, {x = 1, y = 2}, 3);'])
 
     def test_fortran(self):
         self.need("gfortran")
         for level in ("-O0", "-O2"):
-            self.build("scalars.f90", "-g", "-pg", level, "-fno-inline", "-fno-ipa-cp", "-fno-ipa-sra", cc="gfortran")
+            self.build("scalars.f90", "-g", "-pg", level, "-fno-inline", "-fno-ipa-cp",
+                       "-fno-ipa-sra", cc="gfortran")
             self.tool("record", "-a", "./app")
             text = self.out("replay", "-f", "none")
             self.assertIn("(3, 2.5, true, 7)", text)
@@ -187,7 +197,8 @@ class InOtherLanguages(Expressions):
     def test_rust(self):
         self.need("rustc")
         for level, name in (("0", '"world"'), ("2", "?")):  # Optimised, it is passed in part.
-            self.run_command("rustc", "-g", f"-Copt-level={level}", SOURCES / "scalars.rs", "-o", "app")
+            self.run_command("rustc", "-g", f"-Copt-level={level}", SOURCES / "scalars.rs", "-o",
+                             "app")
             line, = self.shown("scalars::greet", "-P", "^scalars", "-a")
             self.assertEqual(line, f"scalars::greet(-7, {name}, 9, true) = ?;")
 
@@ -223,7 +234,8 @@ class Results(Expressions):
         self.assertEqual(self.calls("--by-arg=f@retval", "-Nleaf"),
                          {"main": 1, "f{retval=-1}": 3, "f{retval=0}": 3, "f{retval=1}": 3,
                           "f{retval=9}": 1, "f{retval=?}": 1})
-        self.assertEqual(self.paths("--by-arg=f@n,retval")["main;f{n=4, retval=9};f{n=1, retval=0}"], 1)
+        paths = self.paths("--by-arg=f@n,retval")
+        self.assertEqual(paths["main;f{n=4, retval=9};f{n=1, retval=0}"], 1)
 
     def test_a_call_that_ends_after_the_range(self):
         slow = self.json("slowest", "f")["slowest"][0]
@@ -231,7 +243,8 @@ class Results(Expressions):
         self.assertEqual(self.calls("--where=f@retval==1", f"-r~{end_ns}ns")["f"], 2)
 
     def test_too_many_results(self):
-        self.build("int f(int n) { return n; } int main(void) { for (int i = 0; i < 10005; i++) f(i); }")
+        self.build("int f(int n) { return n; }"
+                   "int main(void) { for (int i = 0; i < 10005; i++) f(i); }")
         self.tool("record", "-Rf", "./app")
         self.assertIn("only the first 10,000", self.tool("report", "--by-arg=f@retval").stderr)
         self.assertEqual(self.calls("--by-arg=f@retval")["f{other values}"], 5)
@@ -239,4 +252,5 @@ class Results(Expressions):
 
     def test_refusals(self):
         self.assertIn("record it with -R 'leaf'", self.refused("report", "--where=leaf@retval>1"))
-        self.assertIn("give --where to replay", self.refused("record", "--where=f@retval>1", "./app"))
+        self.assertIn("give --where to replay",
+                      self.refused("record", "--where=f@retval>1", "./app"))

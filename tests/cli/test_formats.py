@@ -13,7 +13,7 @@ from support import ROOT, Case
 
 FORMATS = ROOT / "tests/formats"
 KINDS = {"calls", "counts", "samples", "profile", "adaptive", "summary", "ring", "limit", "values",
-         "counters", "heap", "libcalls", "waits"}
+         "counters", "heap", "libcalls", "waits", "answers"}
 
 # From the program's source.
 PATHS = {"main": 1, "main;branch": 2, "main;branch;leaf": 10, "main;paint": 1, "main;move": 1,

@@ -84,7 +84,8 @@ class Figures(Heap):
 class Views(Heap):
     def test_bytes_have_units_in_text_only(self):
         self.record()
-        self.assertRegex(self.out("report", "-f", "peak", "-s", "peak"), r"3\.0 MB +3\.0 MB +buffer")
+        self.assertRegex(self.out("report", "-f", "peak", "-s", "peak"),
+                         r"3\.0 MB +3\.0 MB +buffer")
         self.assertIn(",3000000,", self.out("report", "--format=csv"))
         self.assertNotIn("live", self.out("report"))
         self.assertIn("live total", self.out("report", "-r", "~30ms"))

@@ -99,9 +99,9 @@ class Libcalls(Case):
             }""", "-s", "-w", "-fno-builtin", "-lm")
         self.assertEqual(self.out("live", "-a", "--libcall", "-f", "none", "./app").splitlines(), [
             'open("/dev/null", O_RDONLY|O_CLOEXEC, ...) = 3;',
-            'write(3, "two\\0parts", 9) = -1;',
+            'write(3, "two\\0parts", 9) = -1 EBADF;',
             "lseek(3, 0, SEEK_END) = 0;",
-            'openat(AT_FDCWD, "/none/x", O_WRONLY|O_CREAT|O_SYNC, ...) = -1;',
+            'openat(AT_FDCWD, "/none/x", O_WRONLY|O_CREAT|O_SYNC, ...) = -1 ENOENT;',
             'access("/", F_OK) = 0;',
             "pow(2.0, 0.5) = 1.4142135623730951;",
             'atof("1.5") = 1.5;'])

@@ -79,7 +79,8 @@ class InOtherLanguages(Case):
             "program heat\ncall solve\nend program\n")
         self.run_command("gfortran", "-g", "-pg", "app.f90", "-o", "app")
         self.tool("record", "./app")
-        self.assertEqual({row["label"]: row["function"] for row in self.json("report")["functions"]},
+        rows = self.json("report")["functions"]
+        self.assertEqual({row["label"]: row["function"] for row in rows},
                          {"main": "main", "heat": "MAIN__", "solve": "solve_",
                           "grid::relax": "__grid_MOD_relax"})
         self.assertEqual(self.calls("-F", "relax"), {"grid::relax": 1})

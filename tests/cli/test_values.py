@@ -224,7 +224,7 @@ class Reading(Values):
     def test_bad_questions(self):
         for option, message in (
             ("--where=work@big>1", "which are size, name, load"), ("--where=work", "write it as"),
-            
+
             ("--by-arg=main@arg1", "record it with -A"),
             ("--by-arg=wrok@arg1", "did you mean 'work'"), ("--by-arg=work", "write it as"),
         ):

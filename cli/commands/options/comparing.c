@@ -20,9 +20,9 @@ struct error *comparing_run(struct comparing comparing, int *status)
     AUTO(comparison_fini) struct comparison comparison = {0};
     TRY(comparison_load(&comparison, comparing.old, comparing.new, query));
     AUTO(vec_fini) string_vec named = {0};
-    const string_vec *lists[] = {comparing.fields, comparing.sort_keys, comparing.rules};
+    const string_vec lists[] = {*comparing.fields, *comparing.sort_keys, *comparing.rules};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        VEC_EACH(text, lists[i])
+        VEC_EACH(text, &lists[i])
             VEC_PUSH(&named, *text);
     TRY(latency_figures_add(&comparison, &named));
     for (size_t i = 0, figure; i < comparing.fields->count; i++) {

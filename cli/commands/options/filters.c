@@ -114,6 +114,8 @@ const struct term option_terms[] = {
     {"{old_side}", "--diff"},
     {"{by_path}", "--graph"},
     {"{thresholds}", "--fail-on"},
+    {"{summary}", "--summary"},
+    {"{fields}", "-f"},
     {"{json}", "--format=json"},
     {"{arguments}", "-A"},
     {"{results}", "-R"},

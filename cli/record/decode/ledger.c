@@ -85,7 +85,7 @@ void ledger_list(struct ledger *ledger, heap_record_vec *records)
     VEC_EACH(it, &ledger->accounts)
         if (settle(ledger, it)->peak_bytes || it->live_bytes)
             VEC_PUSH(records, {it->thread, call_paths_trace_id(ledger->log->paths, it->path),
-                               it->peak_bytes, it->live_bytes, it->leaked_bytes});
+                               it->peak_bytes, it->live_bytes, .leaked_bytes = it->leaked_bytes});
 }
 
 void ledger_fini(struct ledger *ledger)

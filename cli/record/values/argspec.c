@@ -310,8 +310,7 @@ static struct error *resolve_with_length(const struct argspec *it, const struct 
             !length.is_pointed) // A prototype's are words.
             length.format = 'u';
         TRY(resolve(&length, known, function, advice, &found));
-        uint64_t form = found.parameters.items->form;
-        if (found.parameters.count > 1 || form > FORM_OCTAL)
+        if (found.parameters.count != 1 || found.parameters.items->form > FORM_OCTAL)
             return error_new("in %s, '%s' is no integer, so it cannot be a length", function,
                              it->length);
         size = found.recipes.items[0];

@@ -30,6 +30,7 @@ char *counts_describe(const struct metrics *metrics, uint32_t function, const ui
     for (size_t i = 0; i < metrics->count; i++) {
         const struct metric *metric = &metrics->items[i];
         struct value value = count_value(metric, counts[i]);
+        value.kind = value.kind == VALUE_BYTES ? VALUE_NUMBER : value.kind; // Scripts read these.
         if (counts[i] && i != metrics->first_state && (was_read || metric->is_state))
             strings_add(&parts, "%s=%s", metric->name,
                         value.text ? value.text : value_display(value).text);
@@ -70,10 +71,7 @@ void counts_write_json(const struct metrics *metrics, struct json *json)
             continue;
         json_open_compact(json, NULL, '{');
         json_string(json, "name", it->name);
-        json_string(json, "unit",
-                    it->unit == IN_NANOSECONDS ? "ns"
-                    : it->unit == IN_BYTES     ? "bytes"
-                                               : "events");
+        json_string(json, "unit", it->unit == IN_NANOSECONDS ? "ns" : "events");
         json_string(json, "total_key", it->keys[OF_TOTAL]);
         json_string(json, "self_key", it->keys[OF_SELF]);
         json_string(json, "remark", it->remark);

@@ -1,7 +1,7 @@
 // One thread's calls in time order. A line's number is its first step's.
 #include <inttypes.h>
 
-#include "analysis/latency.h"
+#include "analysis/causes/latency.h"
 #include "query/step_cache.h"
 #include "views/common/counts.h"
 #include "views/common/modes.h"

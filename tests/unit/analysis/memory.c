@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 
 #include "analysis/callgraph.h"
+#include "analysis/causes/latency.h"
 #include "analysis/flame.h"
-#include "analysis/latency.h"
 #include "analysis/open.h"
 #include "analysis/profile.h"
 #include "analysis/threshold.h"

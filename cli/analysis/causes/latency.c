@@ -1,4 +1,4 @@
-#include "analysis/latency.h"
+#include "analysis/causes/latency.h"
 
 #include "base/heap.h"
 #include "query/parallel.h"
