@@ -56,7 +56,7 @@ class Passing(Case):
         for flags in (["-O0"], ["-O2", "-fno-inline", "-fno-ipa-cp", "-fno-ipa-sra"]):
             with self.subTest(flags=flags):
                 self.run_command("gfortran", "-g", "-pg", *flags, "app.f90", "-o", "app")
-                self.assert_true_or_unknown(self.shown("-a"), "scale_", "200", "0.5", "7")
+                self.assert_true_or_unknown(self.shown("-a"), "scale", "200", "0.5", "7")
 
     @only_on("x86_64", "Microsoft's convention")
     def test_other_conventions(self):
