@@ -74,7 +74,8 @@ static void take_named(int request, struct function function, uint64_t number, u
         if (request != FTRACE_SPAN_END_)
             arc_counts_add(
                 &(struct site){.key = {.pc = function.id, .returns_to = function.id, .target = 0},
-                               .function = function.id},
+                               .function = function.id,
+                               .plain = function.id},
                 0, false);
         return;
     }

@@ -32,8 +32,7 @@ void early_calls_emit(void)
     for (size_t i = 0; i < total && i < EARLY_CALL_LIMIT; i++) {
         struct function function = modules_function(patches_origin(addresses[i]));
         if (function.action & ACTION_COUNT_ARC) {
-            arc_counts_add(&(struct site){.key.pc = addresses[i], .function = function.id}, 0,
-                           false);
+            arc_counts_add(&(struct site){.key.pc = addresses[i], .plain = function.id}, 0, false);
             emitted++;
         } else if (function.id && emit(RAW_CALL, raw_place(slot, function.id))) {
             emitted += emit(RAW_RETURN, raw_place(slot, 0));

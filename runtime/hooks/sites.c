@@ -147,7 +147,6 @@ static void describe(struct site *site, const struct site_key *key)
     site->function = for_callsite(site, key, function.id, container.id);
     site->action = function.action;
     site->row = function.row;
-
     site->container = container.id;
     site->start = patches_origin(key->pc - 1) - container.offset;
     site->omits_record = container.omits_record;

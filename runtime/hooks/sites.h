@@ -24,8 +24,7 @@ struct site {
     struct site_key key;
     struct site *next;
     uintptr_t stub;    // Replaces the return address, or 0.
-    uint64_t function; // As raw events have it, which may be for this call site. 0 if it cannot be
-                       // named.
+    uint64_t function; // As raw events have it, perhaps for this call site. 0 if it has no name.
     // The slow path learns how far below its caller's slot a call from here lies. While the top
     // frame is that far away, it is taken for the caller. Each is SITE_NO_DISTANCE until then.
     uint64_t distance;     // For the fast path.

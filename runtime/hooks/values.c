@@ -65,15 +65,15 @@ static uint64_t word_in(const char *bytes, size_t size)
     return word;
 }
 
-// It is as far from the thread pointer in every thread, and libc's function for it may be patched.
+// It is as far from `this_thread` in every thread, and libc's function for it may be patched.
 static int errno_now(void)
 {
     static _Atomic intptr_t offset;
     if (!offset) {
         OWN_CALLS;
-        offset = (char *)&errno - (char *)__builtin_thread_pointer();
+        offset = arch_call_libc(__errno_location, 0, 0) - (intptr_t)&this_thread;
     }
-    return *(const int *)((char *)__builtin_thread_pointer() + offset);
+    return *(const int *)((intptr_t)&this_thread + offset);
 }
 
 // For a fetch that reads no memory which might fault.
@@ -116,7 +116,7 @@ static __attribute__((noinline)) void read_ahead(struct machine it, struct peeks
     uint64_t start = connection_ticks();
     for (peeks->count = 0; it.at < it.end; it.at++) {
         struct peek peek = next_peek(&it);
-        bool is_safe = !peek.size || cannot_fault(&it, peek);
+        bool is_safe = !peek.size || (peek.address && cannot_fault(&it, peek));
         if (!is_safe && peek.address >= LEAST_PAGE_BYTES && !peeks_add(peeks, peek))
             break;
         take_word(&it, it.at->is_kept || it.at->kind >= FETCH_STRING ? 0
@@ -146,7 +146,8 @@ static void emit_text(const struct machine *it, struct peeks *peeks, uint64_t la
     struct peek found = wanted;
     const char *bytes = look(it, peeks, &found);
     bool is_view = it->at->kind == FETCH_STRING_VIEW;
-    found.size *= !is_view || (int64_t)it->word >= 0; // As a failed read() gives.
+    if (!bytes || (is_view && (int64_t)it->word < 0)) // As a failed read() gives.
+        found.size = 0;
     size_t size = is_view ? found.size : 0;
     while (size < found.size && bytes[size])
         size++;
@@ -175,7 +176,7 @@ static bool fetch_word(struct machine *it, struct peeks *peeks)
         is_known = kept_words_take(key_of(it), &word);
     } else if (size) {
         const char *bytes = look(it, peeks, &peek);
-        is_known = peek.size == size;
+        is_known = bytes && peek.size == size;
         word = is_known ? word_in(bytes, size) : 0;
         if (is_known && bytes != (const char *)peek.address && it->at + 1 < it->end &&
             (it->at[1].kind >= FETCH_ADD || it->at->is_text))

@@ -13,8 +13,8 @@ struct client {
 
 static volatile char sink;
 
-__attribute__((noipa)) void serve(const struct client *client, const char *query,
-                                  const char *constant)
+__attribute__((noinline)) void serve(const struct client *client, const char *query,
+                                     const char *constant)
 {
     sink = (char)(*client->command->name + *query + *constant);
 }

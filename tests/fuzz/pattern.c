@@ -39,7 +39,7 @@ static void spec(char *text, char *symbol, int way)
                                             .advice = ""};
     argspecs_apply(&argspecs, &description, &wanted, &refusals);
     VEC_EACH(condition, &triggers.conditions)
-        condition_holds(condition, &wanted.parameters,
+        condition_holds(condition, &wanted.parameters, false,
                         &(byte_vec){(uint8_t *)text, strlen(text), 0});
 }
 

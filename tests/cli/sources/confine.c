@@ -46,7 +46,8 @@ int main(int argc, char **argv)
         return 2;
     if (argc > 3)
         return !strcmp(argv[3], "system") ? system(argv[4]) != 0 : execvp(argv[3], argv + 3);
+    static char text[] = "text"; // Not a constant, which takes no system call to read.
     for (int i = 0; i < 10000; i++)
-        late("text");
+        late(text);
     syscall(SYS_exit, write(1, "ok\n", 3) != 3);
 }

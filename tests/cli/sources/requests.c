@@ -69,7 +69,7 @@ OWN long fill(char *buf, int *count, long a, long b, long c, long d, long e, lon
               struct slice *out)
 {
     READ_ALL(count);
-    memcpy(buf, "abcdef", 6);
+    memcpy(buf, "abcdef", 7);
     *count = 42;
     *out = (struct slice){buf, 2};
     return a + b + c + d + e + f;
@@ -115,6 +115,7 @@ int main(void)
     int count = 0;
     fill(buf, &count, 1, 1, 1, 1, 0, 0, &c->key);
     edges();
+    free(c);
     close(open("/dev/null", O_RDONLY));
     return open("missing", O_RDONLY) != -1 || fopen("/dev/null/x", "r") || read(-1, buf, 1) != -1;
 }
