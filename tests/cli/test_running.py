@@ -73,18 +73,19 @@ class Reading(Running):
     def test_the_order_of_top(self):
         self.build("""
             #include <unistd.h>
-            void idle(void) { usleep(400000); }
-            void busy(void) { for (volatile int i = 0; i < 1000000; i++); }
+            void idle(void) { sleep(1); }
+            void busy(void) { for (volatile int i = 0; i < 10000000; i++); }
             void often(void) {}
             int main(void) { idle(); busy(); often(); often(); }""")
 
         def first(*options):
-            text = self.out("top", "--interval=1000s", *options, "./app")
-            return re.search(r"\b(main|idle|busy|often)$", text, re.M)[1]
+            return re.search(r"\b(main|idle|busy|often)$", self.out("top", *options), re.M)[1]
+        self.tool("record", "--summary", "./app")
         self.assertEqual([first(), first("-s", "total"), first("-s", "calls")],
                          ["idle", "main", "often"])
         self.need_event("page-faults")
-        self.assertEqual([first("--sched"), first("--sched", "-s", "self")], ["busy", "idle"])
+        self.tool("record", "--summary", "--sched", "./app")
+        self.assertEqual([first(), first("-s", "self")], ["busy", "idle"])
 
     def test_top_on_a_program(self):
         self.run_command("gcc", "-O2", "-pg", ROOT / "tests/bench/calls.c", "-o", "app")

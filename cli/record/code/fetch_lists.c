@@ -66,7 +66,7 @@ static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t 
 
 // A side whose values are all unknown still fetches a word, so that its calls show them as such.
 static uint32_t publish(struct fetch_lists *lists, struct shm *shm,
-                        const struct signature *signature, struct fetch_list fetch_list)
+                        const struct signature *signature, struct fetch_list *head)
 {
     struct fetch fetches[2 * FETCH_LIMIT];
     size_t count = 0;
@@ -79,15 +79,15 @@ static uint32_t publish(struct fetch_lists *lists, struct shm *shm,
                 fetches[count++] = signature->recipes.items[i].fetches[j];
         if (count == start && *signature_separator(signature, side))
             fetches[count++] = (struct fetch){FETCH_REGISTER, .number = 0};
-        fetch_list.counts[side] = count - start;
+        head->counts[side] = count - start;
     }
     uint32_t place = lists->used_units;
-    size_t units = (sizeof fetch_list + count * sizeof *fetches) / FETCH_LIST_UNIT_BYTES + 1;
+    size_t units = (sizeof *head + count * sizeof *fetches) / FETCH_LIST_UNIT_BYTES + 1;
     if ((place + units) * FETCH_LIST_UNIT_BYTES > lists->extent.size_bytes)
         return EMPTY_PLACE;
     lists->used_units += units;
     uint8_t *to = shm->base + lists->extent.offset + (size_t)place * FETCH_LIST_UNIT_BYTES;
-    memcpy(mempcpy(to, &fetch_list, sizeof fetch_list), fetches, count * sizeof *fetches);
+    memcpy(mempcpy(to, head, sizeof *head), fetches, count * sizeof *fetches);
     return place;
 }
 
@@ -293,7 +293,7 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
     if (function->kind == FUNCTION_CODE && function->size_bytes &&
         !function->module->patches.size_bytes)
         follow_prologue(function, &wanted, &head.result_address);
-    uint32_t place = publish(lists, code_map->shm, &wanted, head);
+    uint32_t place = publish(lists, code_map->shm, &wanted, &head);
     if (place == EMPTY_PLACE)
         notes_add(code_map->notes, 0,
                   "too many functions have values, so the rest have none; choose fewer, by name");
