@@ -188,8 +188,10 @@ FUNCTION __cyg_profile_func_enter
     PUSH_FRAME %r10, %rcx, %r11, 2f
     ret
 
+// It takes back its frame, in rcx. A task that shares this thread's storage may have moved the top.
     ABORT_SIGNATURE
-4:  subq    $FRAME_BYTES, %fs:THREAD_TOP(%r10)
+4:  sub     $FRAME_BYTES, %rcx
+    mov     %rcx, %fs:THREAD_TOP(%r10)
 8:  xor     %r11d, %r11d
 2:  lea     8(%rsp), %rdx
     mov     %rbp, %rcx
@@ -214,11 +216,14 @@ FUNCTION __cyg_profile_func_enter
     shl     $ENTRY_CALLER_SHIFT, %r8
     bts     $63, %r8
     xor     %rsi, %r8
+    mov     %rcx, %r9
     mov     %fs:THREAD_WRITER(%r10), %rcx
     mov     WRITER_ARC_TABLE(%rcx), %rcx
     test    %rcx, %rcx
-    jz      4b
-    COUNT_ARC (%rsp), %r8, 4b, ret
+    jz      7f
+    COUNT_ARC (%rsp), %r8, 7f, ret
+7:  mov     %r9, %rcx
+    jmp     4b
 END __cyg_profile_func_enter
 
 .macro POP_ONE_AND_RETURN
