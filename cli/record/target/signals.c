@@ -51,6 +51,7 @@ struct error *signals_init(struct signals *signals)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals->original_child_action);
 
     signals->witness_fd = -1;
+    signals->unanswered = 0;
     start_witness(signals);
     signals->fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     return signals->fd < 0 ? error_errno("cannot watch for signals") : NULL;
@@ -86,7 +87,11 @@ int signals_next(struct signals *signals, bool *to_group)
 
     int number = (int)info.ssi_signo;
     *to_group = false;
-    if (number != SIGCHLD && send(signals->witness_fd, &number, sizeof number, MSG_NOSIGNAL) > 0)
-        recv(signals->witness_fd, to_group, sizeof *to_group, 0);
+    if (number == SIGCHLD || send(signals->witness_fd, &number, sizeof number, MSG_NOSIGNAL) <= 0)
+        return number;
+    signals->unanswered++; // An answer that came late must not be taken for this one's.
+    while (signals->unanswered && recv(signals->witness_fd, to_group, sizeof *to_group, 0) > 0)
+        signals->unanswered--;
+    *to_group = *to_group && !signals->unanswered;
     return number;
 }

@@ -10,7 +10,8 @@
 #include "base/error.h"
 
 struct signals {
-    int fd; // A signalfd.
+    int fd;              // A signalfd.
+    unsigned unanswered; // Questions to the witness.
     int witness_fd;
     pid_t witness;
     sigset_t original_mask;

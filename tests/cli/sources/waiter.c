@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static volatile sig_atomic_t signals;
 
@@ -14,7 +15,8 @@ void count_signal(int number)
 {
     (void)number;
     signals++;
-    dprintf(fileno(stdout), "signal\n"); // One write, which the next signal cannot split.
+    if (write(STDOUT_FILENO, "signal\n", 7) != 7) // The next signal may interrupt this handler.
+        _exit(1);
 }
 
 void burst(long calls)
