@@ -113,7 +113,7 @@ const event_vec *walker_read(struct walker *walker)
     }
     if (query->by_arg.functions.count)
         by_arg_apply(&query->by_arg, payloads, &walker->events[at]);
-    if (walker->deltas.width)
+    if (query->trace->counter_count) // Marks must go even if no view has a use for their counters.
         counter_deltas_take_marks(&walker->deltas, &walker->events[at]);
     if (walker->events[at].count && !*query->found)
         *query->found = true;

@@ -23,7 +23,7 @@ struct datum datum_get(struct cursor *cursor, uint64_t form)
         cursor->failed = true;
     struct datum datum = {form, .number = form_is_stored(form) ? cursor_varint(cursor) : 0};
     if (form == FORM_SIGNED || form == FORM_ENUM) {
-        datum.number = datum.number >> 1 ^ -(datum.number & 1);
+        datum.number = unzigzag(datum.number);
     } else if ((form == FORM_STRING || form == FORM_FUNCTION) && !datum.number) {
         datum = (struct datum){FORM_POINTER, .number = cursor_varint(cursor)};
     } else if (form == FORM_ADDRESS) {

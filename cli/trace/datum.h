@@ -46,7 +46,7 @@ static inline void datum_put(byte_vec *bytes, uint64_t form, struct datum datum)
         put_varint(bytes, 1 + 2 * datum.number + datum.is_cut);
         bytes_append(bytes, datum.text, datum.number);
     } else if (form == FORM_SIGNED || form == FORM_ENUM) {
-        put_varint(bytes, datum.number << 1 ^ -(datum.number >> 63));
+        put_varint(bytes, zigzag(datum.number));
     } else if (form_is_stored(form)) {
         put_varint(bytes, datum.number);
     }

@@ -201,7 +201,7 @@ static bool decode_mark(struct decoder *decoder, unsigned op, uint64_t delta_ns,
         kind = EVENT_COUNTER + counter;
         amount = decoder->counter_values[counter] =
             counter_value_add(decoder->counter_values[counter], growth ? growth : COUNTER_LOST);
-    } else if ((op != OP_BLOCKED && op != OP_PREEMPTED) || !decoder->trace->counter_count) {
+    } else if ((op != OP_BLOCKED && op != OP_PREEMPTED) || !trace_has(decoder->trace, HAS_STATES)) {
         return false;
     }
     *event = event_mark(event->time_ns, event->run_ns, kind, amount);

@@ -143,9 +143,8 @@ INLINE struct lone_integer lone_integer_for(const struct fusing *fusing, uint64_
 
 INLINE void put_lone_integer(struct position *at, struct lone_integer lone, uint64_t word)
 {
-
     uint64_t number = pending_args_cut(word, lone.size_bits, lone.form);
-    number = lone.form == FORM_SIGNED ? number << 1 ^ -(number >> 63) : number;
+    number = lone.form == FORM_SIGNED ? zigzag(number) : number;
     uint8_t *end = varint_write(at->value + 1, number);
     *at->value = end - at->value - 1; // The block's size.
     at->value = end;

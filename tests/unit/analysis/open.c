@@ -3,6 +3,7 @@
 
 #include "analysis/profile.h"
 #include "fake/fake.h"
+#include "query/walker.h"
 #include "unit/unit.h"
 
 static uint64_t calls_of(const struct query *query, const char *label)
@@ -63,6 +64,24 @@ TEST(a_trace_refuses_what_it_cannot_answer)
     assert_int_equal(full->units[2], IN_NANOSECONDS);
 }
 
+TEST(marks_never_reach_a_view_that_has_no_metrics)
+{
+    AUTO(trace_drop) struct trace *trace = fake_trace("%x 0 >a 1 =1:5 _3 9 <");
+    trace->counters[0].kind = COUNTER_PEAK; // No single call has a figure for that.
+    struct query_options everything = {0};
+    AUTO(query_drop) struct query *query = NULL;
+    assert_null(query_open(trace, &everything, &query));
+    assert_int_equal(query->metrics.count, 0);
+    AUTO(unpacker_fini) struct unpacker unpacker = {0};
+    AUTO(walker_fini) struct walker walker;
+    walker_init(&walker, query, *query->ranges.items, &unpacker);
+    walker.deltas.keeps_waits = true;
+    size_t count = 0;
+    WALK_EACH(event, &walker)
+        count++;
+    assert_int_equal(count, 2);
+}
+
 TEST(messages_are_in_the_terms_of_the_host_but_names_are_left_alone)
 {
     AUTO(trace_drop) struct trace *trace = fake_trace("0 >a 5 <");
@@ -79,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(queries_of_one_trace_do_not_see_each_other),
         cmocka_unit_test(a_trace_refuses_what_it_cannot_answer),
+        cmocka_unit_test(marks_never_reach_a_view_that_has_no_metrics),
         cmocka_unit_test(messages_are_in_the_terms_of_the_host_but_names_are_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
