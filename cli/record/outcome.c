@@ -18,7 +18,7 @@ static bool has_hooked_module(const struct recorder *recorder)
 static bool has_patched_module(const struct recorder *recorder)
 {
     VEC_EACH(module, &recorder->code.map.modules)
-        if ((*module)->patches.size_bytes)
+        if ((*module)->is_patched)
             return true;
     return false;
 }

@@ -37,7 +37,7 @@ struct error *programs_init(struct programs *programs, const struct record_confi
     surveys_init(&programs->surveys);
     TRY(preload_init(&programs->preloads[PRELOADED_RUNTIME],
                      names[config->options.follows_waits][config->options.heap]));
-    return config->options.patches.patched.count
+    return patch_options_exist(&config->options.patches)
                ? preload_init(&programs->preloads[PRELOADED_AUDITOR], AUDITOR_NAME)
                : NULL;
 }
@@ -136,7 +136,7 @@ static void choose_companions(struct programs *programs, pid_t pid, const struct
     bool hides_loads =
         survey->file.hooks & (HOOKS_MCOUNT | HOOKS_FENTRY) && survey->loads_libraries;
     bool wants_auditor =
-        options->patches.patched.count || (options->nested_libcalls && hides_loads);
+        patch_options_exist(&options->patches) || (options->nested_libcalls && hides_loads);
     if (wants_auditor && survey->forbids_auditor)
         notes_add(programs->code_map->notes, 0,
                   "the libraries of '%s' cannot be loaded under an auditor, so calls from their "

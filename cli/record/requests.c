@@ -37,6 +37,27 @@ static struct reply answer_callsite(struct code *code, struct code_module *modul
     return (struct reply){.id = id};
 }
 
+static struct reply note_lost_probe(struct code_map *code_map, const struct code_module *module,
+                                    const struct mapping *mapping, uint64_t address)
+{
+    VEC_EACH(probe, &module->probes) {
+        uint64_t in_file = 0;
+        if (binary_code_address(module->binary, address - mapping->start + mapping->file_offset,
+                                &in_file) &&
+            probe->origin == in_file)
+            static_probes_note_loss(probe, module->path, REFUSAL_NO_ROOM, code_map->notes);
+    }
+    return (struct reply){0};
+}
+
+static bool may_have_patches(struct patcher *patcher, const struct mapping *mapping)
+{
+    if (!mapping->inode || patcher_considers(patcher, mapping->path))
+        return mapping->inode;
+    patcher_pass_over(patcher, mapping->path);
+    return patcher_seeks_probes(patcher, mapping->path);
+}
+
 // About the modules of a process, and their functions.
 static struct reply answer_on_code(struct code *code, struct process *process,
                                    const struct request *request)
@@ -56,15 +77,14 @@ static struct reply answer_on_code(struct code *code, struct process *process,
         free(mapping.path);
         return (struct reply){0};
     }
-    if (request->kind == REQUEST_PATCHES &&
-        (!mapping.inode || !patcher_considers(&code_map->patcher, mapping.path))) {
-        if (mapping.inode)
-            patcher_pass_over(&code_map->patcher, mapping.path);
+    if (request->kind == REQUEST_PATCHES && !may_have_patches(&code_map->patcher, &mapping)) {
         free(mapping.path);
         return (struct reply){0};
     }
     struct code_module *module = code_map_module(code_map, process->pid, &mapping);
-    if (request->kind == REQUEST_MODULE && process->context.drain->config->has_values)
+    if ((request->kind == REQUEST_MODULE ||
+         (request->kind == REQUEST_PATCHES && module->probes.count)) &&
+        process->context.drain->config->has_values)
         maps_read(&process->state.maps, process->maps_fd);
     free(TAKE(mapping.path));
     if (request->kind == REQUEST_MODULE && process->pidfd >= 0)
@@ -73,6 +93,8 @@ static struct reply answer_on_code(struct code *code, struct process *process,
         return code_map_answer(code_map, module, &mapping, request);
     if (request->kind == REQUEST_CALLSITE)
         return answer_callsite(code, module, &mapping, request);
+    if (request->kind == REQUEST_NO_ROOM)
+        return note_lost_probe(code_map, module, &mapping, request->address);
     struct joiner *joiner = process->context.drain->joiner;
     if (request->kind == REQUEST_RETURN_SITE && joiner)
         return (struct reply){
@@ -146,9 +168,11 @@ struct reply requests_answer(struct process *process, const struct request *requ
     }
     if (request->kind == REQUEST_NAME)
         return answer_name(code, request);
-    if (request->kind == REQUEST_FETCH_LIST && config->has_values)
-        return (struct reply){
-            .id = fetch_lists_answer(&code->fetch_lists, &code->map, request->number)};
+    if (request->kind == REQUEST_FETCH_LIST) {
+        uint32_t place = fetch_lists_answer(&code->fetch_lists, &code->map, request->number);
+        return (struct reply){.id = place,
+                              .action = place ? code->map.rules.actions.items[request->number] : 0};
+    }
     if (request->kind == REQUEST_BREAKPOINT)
         return (struct reply){.start = perf_counters_locate(&config->perf_counters, request->number,
                                                             process->maps_fd)};

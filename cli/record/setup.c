@@ -22,11 +22,11 @@ static struct session_settings choose_settings(const struct record_config *confi
         .keeps_callsites = config->filters.callsites,
         // The runtime knows nothing of these triggers, so the recorder must hear of every call.
         .filtered = rules->looks_at_entry && !any->depth && !any->toggle && !any->has_time &&
-                    !any->has_snapshot && !options->follows_waits,
+                    !any->has_snapshot && !options->follows_waits && !options->patches.probes.count,
         .follows_waits = options->follows_waits,
         .rules = rules->scope,
         .libcalls = options->nested_libcalls ? LIBCALLS_ALL : options->libcalls,
-        .patches = options->patches.patched.count > 0,
+        .patches = patch_options_exist(&options->patches),
         .is_coarse = options->clock.tick_ns != 0,
         .may_disable = config->allows_toggles && !any->toggle,
     };

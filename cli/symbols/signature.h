@@ -57,6 +57,8 @@ struct signature {
     parameter_vec parameters;
     recipe_vec recipes;     // One for each of those.
     size_t fetch_counts[2]; // Of the arguments and of the result.
+    bool has_own_places;    // It is a static probe's, so the calling convention does not hold.
+
     // The rest is only for one from DWARF.
     VEC(struct root) roots;
     Dwarf_Die function;

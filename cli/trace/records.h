@@ -51,6 +51,18 @@ struct function_record {
     char *site_text;
 };
 
+// Whether it stands for the values of ftrace_value().
+static inline bool function_is_number(const struct function_record *function)
+{
+    return function->kind == FUNCTION_VALUE || function->kind == FUNCTION_REAL;
+}
+
+// Whether its calls are moments, which have no length.
+static inline bool function_is_event(const struct function_record *function)
+{
+    return function->kind >= FUNCTION_MARK;
+}
+
 // A call path, as its caller's and one more function.
 struct path_record {
     uint64_t parent; // Always a lower id.

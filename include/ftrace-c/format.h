@@ -78,10 +78,11 @@ enum record_type {
 enum function_kind {
     FUNCTION_CODE,
     FUNCTION_IMPORTED, // A call into a library, seen from its caller's side.
-    FUNCTION_SPAN,     // The rest come from ftrace.h.
+    FUNCTION_SPAN,     // These four come from ftrace.h.
     FUNCTION_MARK,
     FUNCTION_VALUE,
     FUNCTION_REAL,
+    FUNCTION_PROBE, // A static probe. Each hit is a call of no length.
 };
 
 // How a value is stored and shown. Unless it says otherwise, it is one varint.

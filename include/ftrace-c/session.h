@@ -15,7 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SESSION_VERSION = 12 };
+enum { SESSION_VERSION = 13 };
 
 // The size of a page is known only at run time: from this up to CPU_LARGEST_PAGE_BYTES.
 enum { LEAST_PAGE_BYTES = 4096 };
@@ -70,7 +70,7 @@ enum request_kind {
     REQUEST_SWITCHES,    // Starts following the context switches of thread `number`.
     REQUEST_BREAKPOINT,  // The address of perf counter `number`'s variable, as `start`.
     REQUEST_ARC_TABLE,   // One more arc table for a thread.
-    REQUEST_FETCH_LIST,  // The place of function `number`'s fetch list, as `id`.
+    REQUEST_FETCH_LIST,  // The place of function `number`'s fetch list, as `id`, and its `action`.
     REQUEST_NAME,        // The function that stands for a span, a mark or a value.
     REQUEST_TRAMPOLINES, // Tells where some are, so that samples in them can be named.
     REQUEST_CHANGES,     // An attached runtime has listed some more.
@@ -83,6 +83,7 @@ enum request_kind {
     REQUEST_EXECUTABLE, // These two list the modules in the loader's order, each by an `address`.
     REQUEST_LIBRARY,
     REQUEST_PATCHES,      // Those of the module at `address`.
+    REQUEST_NO_ROOM,      // The patch at `address` is a pun, and leads to memory that is in use.
     REQUEST_REDIRECTIONS, // Those of the module at `address`, once all are listed.
     REQUEST_BINDINGS,     // Those of the module at `address`, for a runtime that is attached.
     REQUEST_GENERATED,   // Whether the code at `address` was made by a language's runtime, as `id`.
@@ -192,7 +193,7 @@ enum runtime_loss {
     RUNTIME_LOST_SANDBOX,   // Calls not recorded: a seccomp filter left no way to get memory.
     RUNTIME_LOST_RETURN,    // Calls counted whose return could not be hooked.
     RUNTIME_LOST_LIBCALLS, // Not calls, but places that call a library and could not be redirected.
-    RUNTIME_LOST_PATCHES,  // Likewise, functions that could not be patched.
+    RUNTIME_LOST_PATCHES,  // Likewise, functions or static probes that could not be patched.
     RUNTIME_LOST_VALUES,   // Likewise, values that could not be read, as the system call is denied.
     RUNTIME_LOSS_COUNT,
 };
@@ -336,7 +337,7 @@ struct redirections {
 
 // ---- Patches
 
-enum { PATCH_CODE_BYTES = 80 };
+enum { PATCH_CODE_BYTES = 80, PATCH_MOST_PROBES = 4 };
 
 // A branch to a trampoline takes the place of `old`.
 struct patch {
@@ -346,6 +347,8 @@ struct patch {
     int8_t hop;        // If not 0, the branch is this far away, and `old` gets a short jump to it.
     uint8_t fixups[9]; // Where `code` refers to the module, as if that were at 0. 0 ends them.
     uint8_t code[PATCH_CODE_BYTES];
+    bool is_of_function;                   // Else it is only there for static probes.
+    int32_t semaphores[PATCH_MOST_PROBES]; // Of those, from `address`. 0 ends them.
 };
 
 struct patches {
@@ -356,6 +359,7 @@ struct patches {
 struct trampoline {
     uintptr_t origin;
     uintptr_t hook;
+    uintptr_t probe_hook;
     uint8_t code[PATCH_CODE_BYTES];
 };
 
@@ -372,13 +376,16 @@ enum fetch_kind {
     FETCH_STACK,    // `number` bytes above it.
     FETCH_RESULT,   // The address of a result that is returned in memory.
     FETCH_GLOBAL,   // The function's own address, plus `number`.
-    FETCH_CONSTANT,
+    FETCH_CONSTANT, // `number`, which is signed.
     FETCH_ERRNO,
-    FETCH_ADD,         // The word plus `number`.
-    FETCH_BITS,        // `size` bits of the word, from bit `number` up.
-    FETCH_LOAD,        // `size` bytes, from `number` past where the word points.
-    FETCH_BESIDE,      // The same, from the word that the latest FETCH_LOAD had.
-    FETCH_STRING,      // The word points to a C string, of at most `number` bytes unless that is 0.
+    FETCH_ADD,      // The word plus `number`.
+    FETCH_INDEX,    // At a static probe: the word plus DWARF's register `number`, shifted left by
+                    // `size`.
+    FETCH_LOW_HALF, // The word, shifted left to make room for `number`.
+    FETCH_BITS,     // `size` bits of the word, from bit `number` up.
+    FETCH_LOAD,     // `size` bytes, from `number` past where the word points.
+    FETCH_BESIDE,   // The same, from the word that the latest FETCH_LOAD had.
+    FETCH_STRING,   // The word points to a C string, of at most `number` bytes unless that is 0.
     FETCH_STRING_VIEW, // The word is the size of a text.
 };
 

@@ -33,6 +33,8 @@ void arch_hook_mcount(void);
 void arch_hook_fentry(void) INTERNAL;
 void arch_hook_enter(void *function, void *returns_to);
 void arch_hook_exit(void *function, void *returns_to);
+// For a trampoline, at a static probe. It keeps every register and calls api_hit_probe().
+void arch_hook_probe(void) INTERNAL;
 
 // Calls into libc from a hook, keeping the vector registers that plain C code may use.
 long arch_call_libc(const void *function, long first, long second);
@@ -49,6 +51,9 @@ uintptr_t arch_patch_reach(const struct patch *patch);
 
 // Makes one of a patch's fixups hold for a module at `bias`.
 void arch_fix_up(uint8_t code[PATCH_CODE_BYTES], size_t place, uintptr_t bias);
+
+// Makes whatever else lies on the way from a patch to its trampoline. False if it cannot.
+bool arch_patch_prepare(const struct patch *patch, const struct trampoline *trampoline);
 
 // The change that leads the function, or its hop, to its trampoline. Only its address, its size and
 // its new bytes are set.

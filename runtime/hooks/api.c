@@ -7,6 +7,8 @@
 #include "hooks/arc_counts.h"
 #include "hooks/callers.h"
 #include "hooks/emit.h"
+#include "hooks/values.h"
+#include "patch/patches.h"
 #include "session/connection.h"
 #include "session/own_calls.h"
 
@@ -18,6 +20,30 @@ static struct known_name {
     _Atomic uint64_t answer; // More of the hash, above the action and the id.
 } known_names[KNOWN_NAMES];
 
+// The `id` and `action` of the reply to a request, which is made only if it is not among those.
+static struct function ask_once(const struct request *request, uint64_t hash, uint32_t check)
+{
+    hash |= 1;
+    for (size_t i = 0; i <= NAME_PROBES; i++) {
+        struct known_name *known = &known_names[((hash >> HASH_SHIFT) + i) % KNOWN_NAMES];
+        uint64_t answer = known->answer;
+        if (known->hash == hash && answer && answer >> HASH_SHIFT == check)
+            return (struct function){.id = answer & RAW_FUNCTION_MASK,
+                                     .action = answer >> RAW_FUNCTION_BITS};
+        if (known->hash && i < NAME_PROBES)
+            continue;
+
+        uint64_t start = connection_ticks();
+        struct reply reply = connection_ask(*request);
+        emit_pause(start);
+        if (reply.id && atomic_compare_exchange_strong(&known->hash, &(uint64_t){0}, hash))
+            known->answer =
+                (uint64_t)check << HASH_SHIFT | reply.action << RAW_FUNCTION_BITS | reply.id;
+        return (struct function){.id = reply.id, .action = reply.action};
+    }
+    return (struct function){0};
+}
+
 static struct function function_named(enum function_kind kind, const char *name)
 {
     struct request request = {REQUEST_NAME, .named = {.kind = kind}};
@@ -28,24 +54,7 @@ static struct function function_named(enum function_kind kind, const char *name)
         hash = (hash ^ (uint8_t)name[i]) * 0x100000001b3;
         check = check * 31 + (uint8_t)name[i];
     }
-    hash |= 1;
-    for (size_t i = 0; i <= NAME_PROBES; i++) {
-        struct known_name *known = &known_names[((hash >> HASH_SHIFT) + i) % KNOWN_NAMES];
-        uint64_t answer = known->answer;
-        if (known->hash == hash && answer && answer >> HASH_SHIFT == check)
-            return (struct function){.id = answer & RAW_FUNCTION_MASK,
-                                     .action = answer >> RAW_FUNCTION_BITS};
-        if (known->hash && i < NAME_PROBES)
-            continue;
-        uint64_t start = connection_ticks();
-        struct reply reply = connection_ask(request);
-        emit_pause(start);
-        if (reply.id && atomic_compare_exchange_strong(&known->hash, &(uint64_t){0}, hash))
-            known->answer =
-                (uint64_t)check << HASH_SHIFT | reply.action << RAW_FUNCTION_BITS | reply.id;
-        return (struct function){.id = reply.id, .action = reply.action};
-    }
-    return (struct function){0};
+    return ask_once(&request, hash, check);
 }
 
 // Hooks are enabled from before recording is turned on until after it is turned off.
@@ -119,6 +128,26 @@ void api_hear(int request, const char *name, uint64_t number, uintptr_t slot, co
     struct function function = function_named(kinds[request], name);
     if (function.id)
         take_named(request, function, number, slot);
+}
+
+void api_hit_probe(uint32_t id, const uintptr_t *registers, uintptr_t pc)
+{
+    if (session.is_disabled || this_thread.is_in_own_calls)
+        return;
+    if (!thread_attach()) {
+        connection_count_loss(RUNTIME_LOST_NO_MEMORY, 1);
+        return;
+    }
+    struct function answer =
+        ask_once(&(struct request){REQUEST_FETCH_LIST, .number = id}, hash_word(id), id);
+    const struct site site = {
+        .function = id, .fetch_list = sites_fetch_list_at(answer.id), .start = patches_origin(pc)};
+    // Below the slot of the function that it is in, even if that has no frame.
+    const struct frame frame = {registers[CPU_DWARF_SP] - (1 + CPU_HAS_LINK_REGISTER) * sizeof pc,
+                                .site = &site};
+    if (site.fetch_list)
+        values_emit(&frame, false, registers);
+    take_named(FTRACE_MARK_, (struct function){id, .action = answer.action}, 0, frame.slot);
 }
 
 static void take_signal(int number)

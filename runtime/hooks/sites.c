@@ -73,18 +73,10 @@ static struct slot_rule own_rule(const struct site *site)
     return rule;
 }
 
-// A function's fetch list, which may have to be asked for. NULL if it has none.
-static const struct fetch_list *find_fetch_list(struct function function)
+const struct fetch_list *sites_fetch_list_at(uint32_t place)
 {
     static const char *_Atomic fetch_lists;
-    if (!(function.action & ACTION_VALUES))
-        return NULL;
-    // Pairs with the store in the recorder's fetch_lists_answer().
-    uint32_t place =
-        function.row ? __atomic_load_n(&function.row->function.fetch_list, __ATOMIC_ACQUIRE) : 0;
-    if (!place)
-        place = connection_ask((struct request){REQUEST_FETCH_LIST, .number = function.id}).id;
-    if (place && !fetch_lists)
+    if (place && !fetch_lists && settings.fetch_lists_offset)
         fetch_lists =
             part_map(&(struct reply){settings.fetch_lists_offset, .size_bytes = FETCH_LISTS_BYTES},
                      PROT_READ);
@@ -93,6 +85,19 @@ static const struct fetch_list *find_fetch_list(struct function function)
             ? (const struct fetch_list *)(fetch_lists + place * FETCH_LIST_UNIT_BYTES)
             : NULL;
     return fetch_list && (fetch_list->counts[0] || fetch_list->counts[1]) ? fetch_list : NULL;
+}
+
+// A function's fetch list, which may have to be asked for. NULL if it has none.
+static const struct fetch_list *find_fetch_list(struct function function)
+{
+    if (!(function.action & ACTION_VALUES))
+        return NULL;
+    // Pairs with the store in the recorder's fetch_lists_answer().
+    uint32_t place =
+        function.row ? __atomic_load_n(&function.row->function.fetch_list, __ATOMIC_ACQUIRE) : 0;
+    if (!place)
+        place = connection_ask((struct request){REQUEST_FETCH_LIST, .number = function.id}).id;
+    return sites_fetch_list_at(place);
 }
 
 // 0 unless its arguments are all in integer registers, and it has no result.

@@ -62,3 +62,6 @@ void sites_forget(uintptr_t start, size_t size) INTERNAL;
 
 // Takes over the actions that the recorder has changed, if there are any.
 void sites_revise(void);
+
+// NULL if the place is 0, or its list fetches nothing.
+const struct fetch_list *sites_fetch_list_at(uint32_t place);

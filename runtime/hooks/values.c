@@ -96,10 +96,14 @@ static uint64_t plain_word(const struct machine *it, struct fetch fetch)
         return errno_now();
     case FETCH_ADD:
         return it->word ? it->word + fetch.number : 0;
+    case FETCH_INDEX:
+        return it->word + (it->saved[fetch.number] << fetch.size);
+    case FETCH_LOW_HALF:
+        return it->word << 32 | fetch.number;
     case FETCH_BITS:
         return it->word >> fetch.number & UINT64_MAX >> (64 - fetch.size);
     default:
-        return fetch.number;
+        return (int32_t)fetch.number;
     }
 }
 

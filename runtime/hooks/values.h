@@ -5,7 +5,8 @@
 #include "hooks/frame_array.h"
 #include "hooks/sites.h"
 
-// Writes the values for a call, or for a return. `saved` is as for arch_saved_register().
+// Writes the values for a call, or for a return. `saved` is as for arch_saved_register(), or for
+// a static probe, as for api_hit_probe().
 void values_emit(const struct frame *frame, bool of_result, const uintptr_t *saved);
 
 // Keeps what the return of a call that is beginning will need of its arguments.

@@ -53,18 +53,36 @@ static void fill(struct trampoline *trampoline, const struct patch *patch, uintp
 {
     trampoline->origin = bias + patch->address;
     trampoline->hook = (uintptr_t)arch_hook_fentry;
+    trampoline->probe_hook = (uintptr_t)arch_hook_probe;
     copy_bytes(trampoline->code, patch->code, sizeof patch->code);
     for (size_t i = 0; i < sizeof patch->fixups && patch->fixups[i]; i++)
         arch_fix_up(trampoline->code, patch->fixups[i], bias);
 }
 
+// A program works out a static probe's arguments only while its semaphore is above 0.
+static void raise_semaphore(uint16_t *semaphore)
+{
+    struct change change = {(uintptr_t)semaphore, .size_bytes = sizeof *semaphore};
+    copy_bytes(change.new, &(uint16_t){*semaphore + 1}, sizeof *semaphore);
+    if (attachment.is_attached)
+        changes_add(change);
+    else
+        ++*semaphore;
+}
+
 static void lead_to(const struct trampoline *trampoline, const struct patch *patch)
 {
+    if (!arch_patch_prepare(patch, trampoline)) {
+        connection_ask((struct request){REQUEST_NO_ROOM, .address = trampoline->origin});
+        return;
+    }
     struct change branch = arch_patch_branch(patch, trampoline);
     branch.is_detour = patch->hop;
     changes_add(branch);
     if (patch->hop)
         changes_add(arch_patch_hop(patch, trampoline));
+    for (size_t i = 0; i < PATCH_MOST_PROBES && patch->semaphores[i]; i++)
+        raise_semaphore((uint16_t *)(trampoline->origin + patch->semaphores[i]));
 }
 
 // A run that fails is tried again, at start-up and after each dlclose, but is lost only once.

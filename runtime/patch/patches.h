@@ -1,4 +1,5 @@
-// Hooks for functions that were built without any. The recorder works out each patch.
+// Hooks for functions that were built without any, and for static probes. The recorder works out
+// each patch.
 #pragma once
 
 #include "patch/segment.h"

@@ -76,7 +76,10 @@ const struct option_group patch_option_group =
                   "Hook these functions as they are loaded; '.' is all. A system library needs "
                   "PATTERN@MODULE"},
                  {"unpatch", 'U', parse_strings, FIELD(patches.unpatched), "PATTERN",
-                  "Leave these out of -P, or take away the hooks that they have"});
+                  "Leave these out of -P, or take away the hooks that they have"},
+                 {"probe", 'E', parse_list, FIELD(patches.probes), "PROVIDER:NAME",
+                  "Record these static probes (SDT, USDT) with their arguments; it may be a "
+                  "pattern, and 'ftrace-c list FILE' shows them"});
 
 const struct option_group value_option_group = OPTION_GROUP(
     "Values",

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "console/say.h"
 #include "record/code/denylist.h"
+#include "record/values/probe_arguments.h"
 #include "symbols/debug_info.h"
 #include "symbols/imports.h"
 #include "symbols/inspect.h"
@@ -83,6 +84,7 @@ void code_map_fini(struct code_map *map)
         map_fini(&module->strays);
         vec_fini(&module->symbols);
         vec_fini(&module->hook_calls);
+        sdt_sites_fini(&module->probes);
         free(module->path);
         free(module);
     }
@@ -132,7 +134,7 @@ struct sources *code_map_sources(struct code_module *module)
 static struct function_record describe(const struct code_function *function, bool with_source)
 {
     struct function_record record = code_map_describe(function);
-    if (with_source && code_map_sources(function->module))
+    if (with_source && !function->probe && code_map_sources(function->module))
         sources_describe(function->module->sources, &record);
     return record;
 }
@@ -155,19 +157,19 @@ uint32_t code_map_add(struct code_map *map, struct code_function function)
         return 0;
     struct function_record record = describe(&function, map->filters_by_location);
     const char *path = function.module->path;
-    bool may_have_values =
-        function.module->hooks || (function.kind == FUNCTION_IMPORTED && !function.is_followed);
+    bool may_have_values = function.module->hooks || function.probe ||
+                           (function.kind == FUNCTION_IMPORTED && !function.is_followed);
     filter_rules_add(&map->rules, &record, path);
     VEC_LAST(&map->rules.actions) |=
         map->common_action | (selector_action(map->count_in, &record, path) ? ACTION_COUNT : 0) |
         (may_have_values && argspecs_cover(&map->argspecs, &record, path) ? ACTION_VALUES : 0);
-    if (function.module->hooks == HOOKS_FUNCTIONS && VEC_LAST(&map->rules.actions) & ACTION_VALUES)
+    if (function.module->hooks == HOOKS_FUNCTIONS && !function.probe &&
+        VEC_LAST(&map->rules.actions) & ACTION_VALUES)
         notes_add(map->notes, 0,
                   "'%s' is built with -finstrument-functions, whose hooks cannot see arguments or "
                   "return values; build it with -pg",
                   path);
-    if ((function.kind == FUNCTION_IMPORTED || function.module->patches.size_bytes) &&
-        function.symbol &&
+    if ((function.kind == FUNCTION_IMPORTED || function.module->is_patched) && function.symbol &&
         denylist_is_entry_only(function.aliases ? function.aliases : function.symbol))
         VEC_LAST(&map->rules.actions) |= ACTION_ENTRY_ONLY;
     if (patcher_is_entry_only(&map->patcher, function.module->binary, function.address))
@@ -181,26 +183,51 @@ uint32_t code_map_add(struct code_map *map, struct code_function function)
     return map->functions.count - 1;
 }
 
+static void add_probes(struct code_map *map, struct code_module *module)
+{
+    if (patcher_seeks_probes(&map->patcher, module->path))
+        module->probes = probe_choice_sites(&map->patcher.probes, module->binary);
+    AUTO(intern_fini) struct intern keys = {0};
+    AUTO(vec_fini) id_vec first_places = {0};
+    VEC_EACH(probe, &module->probes) {
+        AUTO_FREE char *key = probe_arguments_key(module->binary, probe);
+        uint32_t number = intern_add(&keys, key);
+        if (number == first_places.count)
+            VEC_PUSH(&first_places, map->functions.count);
+        probe->function =
+            code_map_add(map, (struct code_function){.module = module,
+                                                     .address = probe->address,
+                                                     .symbol = probe->name,
+                                                     .kind = FUNCTION_PROBE,
+                                                     .probe = probe,
+                                                     .first_place = first_places.items[number]});
+    }
+}
+
 static void make_table(struct code_map *map, struct code_module *module)
 {
     const struct binary *binary = module->binary;
     if (binary->code_end - binary->code_start > UINT32_MAX)
         return;
     module->symbols = binary_functions(binary);
-    module->first_id = map->functions.count;
     struct inspection inspection = inspect_elf(binary->elf);
     module->hooks = inspection.hooks;
     module->defines_malloc = inspection.defines_malloc;
-    if (patcher_considers(&map->patcher, module->path) && module->hooks)
-        notes_add(map->notes, 0, "'%s' has hooks of its own, so -P leaves it as it is",
-                  module->path);
-    else if (patcher_considers(&map->patcher, module->path))
-        module->patches = patcher_plan(&map->patcher, binary, module->path, &module->symbols,
-                                       map->shm, map->notes);
-    module->hooks |= module->patches.size_bytes ? HOOKS_FENTRY : 0;
+    add_probes(map, module);
+    module->first_id = map->functions.count;
+    module->patches = patcher_plan(&map->patcher,
+                                   (struct patch_subject){.binary = binary,
+                                                          .path = module->path,
+                                                          .functions = &module->symbols,
+                                                          .hooks = module->hooks,
+                                                          .probes = &module->probes},
+                                   map->shm, map->notes);
+    module->is_patched =
+        module->patches.size_bytes && patcher_find_plan(&map->patcher, binary)->patched.count;
+    module->hooks |= module->is_patched ? HOOKS_FENTRY : 0;
     AUTO(vec_fini) table_row_vec rows = {0};
     VEC_EACH(symbol, &module->symbols) {
-        bool is_unhooked = module->hooks && !module->patches.size_bytes &&
+        bool is_unhooked = module->hooks && !module->is_patched &&
                            patcher_leaves_out(&map->patcher, symbol, module->path);
         uint32_t id = code_map_add(map, (struct code_function){.module = module,
                                                                .is_unhooked = is_unhooked,
@@ -215,7 +242,7 @@ static void make_table(struct code_map *map, struct code_module *module)
                                .action = map->rules.actions.items[id],
                                .imported = symbol->imported,
                                .is_unhooked = is_unhooked,
-                               .is_unpatched = module->patches.size_bytes &&
+                               .is_unpatched = module->is_patched &&
                                                !patcher_has_patch(&map->patcher, binary, symbol),
                                .fetch_list = 0}});
     }
@@ -262,9 +289,9 @@ struct code_module *code_map_module(struct code_map *map, pid_t pid, const struc
         make_table(map, module);
     log_at(1, "module %s: %s, %zu functions, %s", module->path,
            module->binary ? "read" : "cannot be read", module->symbols.count,
-           module->patches.size_bytes ? "patched"
-           : module->hooks            ? "has hooks"
-                                      : "no hooks");
+           module->is_patched ? "patched"
+           : module->hooks    ? "has hooks"
+                              : "no hooks");
     return module;
 }
 
@@ -402,8 +429,9 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
                      argspecs_exist(&map->argspecs);
     bool with_source = map->filters_by_location || (looks_now && !is_systems);
     struct function_record record = describe(function, with_source);
-    AUTO_FREE char *defined =
-        with_source && module->sources ? sources_choose_alias(module->sources, &record) : NULL;
+    AUTO_FREE char *defined = with_source && module->sources && !function->probe
+                                  ? sources_choose_alias(module->sources, &record)
+                                  : NULL;
     record.symbol = defined ? defined : record.symbol;
     record.wants_arguments = argspecs_name_arguments(&map->argspecs, &record, module->path);
     record.counted = (map->rules.actions.items[id] & ACTION_COUNT) != 0;
@@ -422,7 +450,7 @@ static uint32_t write_function(struct code_map *map, uint32_t id)
     if (map->written_functions <= UINT16_MAX - OP_ENTER)
         __atomic_store_n(&map->enter_ops.items[id], OP_ENTER + map->written_functions,
                          __ATOMIC_RELEASE);
-    if (module->binary && !looks_now && !is_systems)
+    if (module->binary && !looks_now && !is_systems && !function->probe)
         srcline_add(&map->srcline, (struct lookup){.binary = module->binary,
                                                    .sources = &module->sources,
                                                    .id = map->written_functions,
@@ -436,10 +464,14 @@ uint32_t code_map_trace_id(struct code_map *map, uint32_t id)
     LOCKED(map->writer);
     if (!id || map->trace_ids.items[id])
         return map->trace_ids.items[id];
-    uint32_t original = code_map_original(map, id);
+    uint32_t first_place = map->functions.items[id].first_place;
+    uint32_t original = first_place ? first_place : code_map_original(map, id);
     if (original != id && !map->trace_ids.items[original])
         write_function(map, original);
-    return write_function(map, id);
+    if (!first_place || first_place == id)
+        return write_function(map, id);
+    __atomic_store_n(&map->trace_ids.items[id], map->trace_ids.items[original], __ATOMIC_RELEASE);
+    return map->trace_ids.items[id];
 }
 
 void code_map_renumber(struct code_map *map, event_vec *events)

@@ -24,7 +24,9 @@ struct code_module {
     uint32_t first_id; // That of the first of those.
     unsigned hooks;    // A set of enum hook_kind.
     struct extent table;
-    struct extent patches;    // Then it counts as having hooks.
+    struct extent patches;
+    bool is_patched;          // Some of those are of functions. Then it counts as having hooks.
+    sdt_site_vec probes;      // Those that are recorded.
     struct map strays;        // Ids of addresses that no symbol covers.
     hook_call_vec hook_calls; // Once the switcher has looked for them.
     bool has_hook_calls;
@@ -51,6 +53,8 @@ struct code_function {
     bool is_unhooked;                // -U names it, and it has a hook of its own.
     bool is_followed;                // By --waits.
     const struct callsite *callsite; // If it stands for only some calls of another; else NULL.
+    const struct sdt_site *probe;    // If it is one place of a static probe; else NULL.
+    uint32_t first_place; // Then the function of the first, whose id in the trace it shares.
 };
 
 struct code_map {

@@ -40,14 +40,15 @@ void config_init(struct record_config *config, const struct record_options *aske
         .mode = (samples ? MODE_SAMPLED : 0) | (counts_only ? MODE_COUNTED : 0) |
                 (options->brief_ns ? MODE_ADAPTIVE : 0) | (options->summary ? MODE_SUMMARY : 0) |
                 (options->ring_bytes ? MODE_RING : 0),
-        .needs_hooks = !samples || options->counts || options->profiles,
+        .needs_hooks =
+            !samples || options->counts || options->profiles || options->patches.probes.count,
         .counts_only = counts_only,
         .allows_toggles = !counts_only && !options->brief_ns,
     };
     if (filters->no_libcall) // Here it is no filter: there are none to begin with.
         config->filters.no_libcall = config->options.libcalls = config->options.nested_libcalls =
             false;
-    config->changes_code = options->patches.patched.count || config->options.libcalls ||
+    config->changes_code = patch_options_exist(&options->patches) || config->options.libcalls ||
                            config->options.nested_libcalls || options->heap ||
                            options->follows_waits;
     for (int number = 0; number < SIGNAL_LIMIT; number++)
@@ -153,5 +154,8 @@ struct error *config_check(struct record_config *config, const struct filter_rul
     config->has_values = argspecs_exist(argspecs);
     TRY(check_mode(config, rules));
     TRY(choose_counters(config, program));
-    return check_retention(config, any);
+    TRY(check_retention(config, any));
+    config->has_values |=
+        config->options.patches.probes.count && !config->counts_only && !config->options.summary;
+    return NULL;
 }

@@ -5,6 +5,7 @@
 #include "console/say.h"
 #include "record/code/denylist.h"
 #include "record/values/declaration.h"
+#include "record/values/probe_arguments.h"
 #include "record/values/prototypes.h"
 #include "symbols/instructions.h"
 
@@ -50,13 +51,21 @@ static struct lone_integer lone_integer_in(const struct signature *signature)
 static void keep(struct fetch_lists *lists, struct code_map *code_map, uint32_t function,
                  struct signature *signature)
 {
+    // The places of a static probe store their values alike, and any of them may have to read
+    // memory.
+    uint32_t first_place = code_map->functions.items[function].first_place;
+    const parameter_vec *model = parameters_of(&lists->parameters, first_place);
     VEC_EACH(parameter, &signature->parameters) {
+        size_t index = parameter - signature->parameters.items;
         parameter->function = code_map_trace_id(code_map, function);
         lists->names_addresses |=
             parameter->form == FORM_FUNCTION || parameter->form == FORM_ADDRESS;
-        if (recipe_may_fail(&signature->recipes.items[parameter - signature->parameters.items]))
+        if (recipe_may_fail(&signature->recipes.items[index]) || first_place)
             parameter->form += FORM_OPTIONAL;
-        writer_record(code_map->writer, RECORD_PARAMETER, 0, parameter);
+        if (index < model->count)
+            parameter->form = model->items[index].form;
+        else
+            writer_record(code_map->writer, RECORD_PARAMETER, 0, parameter);
     }
     *VEC_AT(&lists->lone_integers, function) = lone_integer_in(signature);
     *VEC_AT(&lists->parameters, function) = signature->parameters;
@@ -96,6 +105,10 @@ static bool look_up(const struct code_function *function, struct signature *know
     const char *symbol = function->symbol ? function->symbol : "";
     if (function->kind == FUNCTION_IMPORTED && prototype_find(symbol, known))
         return true;
+    if (function->probe) {
+        probe_arguments_describe(function->module->binary, function->probe, known);
+        return true;
+    }
     const struct symbol *found = symbols_find(&function->module->symbols, function->address);
     struct sources *sources =
         found && function->size_bytes ? code_map_sources(function->module) : NULL;
@@ -255,10 +268,11 @@ static void add_errno(const struct code_function *function, struct signature *wa
 // A constant that is aligned to a page may be there to be made a guard.
 static void find_constants(const struct code_function *function, struct fetch_list *head)
 {
-    if (function->kind != FUNCTION_CODE || !function->size_bytes)
+    if (!function->probe && (function->kind != FUNCTION_CODE || !function->size_bytes))
         return;
     struct symbol constants = binary_section(function->module->binary, ".rodata");
-    int64_t distance = (int64_t)(constants.address - function->address);
+    int64_t distance = (int64_t)(constants.address -
+                                 (function->probe ? function->probe->origin : function->address));
     if (binary_section_alignment(function->module->binary, ".rodata") >= LEAST_PAGE_BYTES ||
         distance != (int32_t)distance)
         return;
@@ -276,6 +290,8 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
     AUTO(findings_fini) struct findings findings;
     findings_init(&findings, function);
     argspecs_apply(&code_map->argspecs, &findings.description, &wanted, &refusals);
+    if (function->probe && !wanted.parameters.count)
+        signature_add_side(&wanted, &findings.known, false);
     if (!findings.description.known && code_map->argspecs.wants_all &&
         function->kind == FUNCTION_CODE && !is_thread_local_helper(function->symbol))
         notes_add(code_map->notes, 0,
@@ -290,8 +306,7 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
     struct fetch_list head = {
         .result_address = {FETCH_REGISTER, .number = CPU_RESULT_ADDRESS_REGISTER}};
     find_constants(function, &head);
-    if (function->kind == FUNCTION_CODE && function->size_bytes &&
-        !function->module->patches.size_bytes)
+    if (function->kind == FUNCTION_CODE && function->size_bytes && !function->module->is_patched)
         follow_prologue(function, &wanted, &head.result_address);
     uint32_t place = publish(lists, code_map->shm, &wanted, &head);
     if (place == EMPTY_PLACE)
@@ -305,8 +320,14 @@ static uint32_t make_fetch_list(struct fetch_lists *lists, struct code_map *code
 uint32_t fetch_lists_answer(struct fetch_lists *lists, struct code_map *code_map, uint32_t function)
 {
     if (!function || function >= code_map->functions.count ||
-        code_map->functions.items[function].kind > FUNCTION_IMPORTED)
+        (code_map->functions.items[function].kind > FUNCTION_IMPORTED &&
+         !code_map->functions.items[function].probe))
         return 0;
+    if (!lists->extent.size_bytes)
+        return EMPTY_PLACE;
+    uint32_t first_place = code_map->functions.items[function].first_place;
+    if (first_place && !map_get(&lists->places, first_place))
+        map_put(&lists->places, first_place, make_fetch_list(lists, code_map, first_place));
     if (!map_get(&lists->places, function))
         map_put(&lists->places, function, make_fetch_list(lists, code_map, function));
     struct table_row *row = code_map_row(code_map, function);

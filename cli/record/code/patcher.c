@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "console/say.h"
 #include "record/code/denylist.h"
+#include "symbols/hook_calls.h"
 #include "symbols/imports.h"
 #include "symbols/instructions.h"
 #include "symbols/return_uses.h"
@@ -13,6 +14,7 @@ struct error *patcher_init(struct patcher *patcher, const struct patch_options *
                            const struct filter_options *filters, const char *program)
 {
     *patcher = (struct patcher){0};
+    probe_choice_init(&patcher->probes, &options->probes, filters->match);
     if (options->unpatched.count)
         TRY(error_within(selector_new_for(filters, options->unpatched.items,
                                           options->unpatched.count, &patcher->unpatched),
@@ -42,6 +44,7 @@ void patcher_fini(struct patcher *patcher)
     selector_drop(&patcher->anywhere);
     selector_drop(&patcher->in_module);
     selector_drop(&patcher->unpatched);
+    probe_choice_fini(&patcher->probes);
     VEC_EACH(plan, &patcher->plans) {
         vec_fini(&plan->layouts);
         map_fini(&plan->patched);
@@ -57,11 +60,20 @@ static bool is_own(const struct patcher *patcher, const char *path)
     return !path_is_systems(path) || (patcher->program && strcmp(path, patcher->program) == 0);
 }
 
-bool patcher_considers(const struct patcher *patcher, const char *path)
+static bool may_be_patched(const char *path)
 {
     const char *name = path_base(path);
-    return patcher->anywhere && strncmp(name, "ld-linux", strlen("ld-linux")) != 0 &&
-           strcmp(name, RUNTIME_NAME) != 0 &&
+    return strncmp(name, "ld-linux", strlen("ld-linux")) != 0 && strcmp(name, RUNTIME_NAME) != 0;
+}
+
+bool patcher_seeks_probes(const struct patcher *patcher, const char *path)
+{
+    return patcher->probes.patterns.count && may_be_patched(path);
+}
+
+bool patcher_considers(const struct patcher *patcher, const char *path)
+{
+    return patcher->anywhere && may_be_patched(path) &&
            (is_own(patcher, path) ||
             (patcher->in_module && selector_may_match(patcher->in_module, path)));
 }
@@ -171,7 +183,7 @@ struct planning {
     struct return_uses return_uses;
     count_vec pinned;
     struct patch_plan *plan;
-    VEC(struct patch) patches;
+    planned_patch_vec patches;
     struct shortlist skipped;
     struct shortlist untimed;
 };
@@ -219,8 +231,7 @@ static void plan_function(struct planning *it, const struct symbol *symbol)
            !planned.layout.moved_bytes ? "in its padding"
            : planned.patch.hop         ? "through a hop and a trampoline"
                                        : "through a trampoline");
-    VEC_PUSH(&it->patches, planned.patch);
-    VEC_PUSH(&it->plan->layouts, planned.layout);
+    VEC_PUSH(&it->patches, planned);
     map_put(&it->plan->patched, symbol->address, true);
     if (!is_listed && return_uses_reads(&it->return_uses, symbol)) {
         map_put(&it->plan->entry_only, symbol->address, true);
@@ -228,38 +239,82 @@ static void plan_function(struct planning *it, const struct symbol *symbol)
     }
 }
 
-struct extent patcher_plan(struct patcher *patcher, const struct binary *binary, const char *path,
-                           const symbol_vec *functions, struct shm *shm, struct notes *notes)
+static void plan_functions(struct patcher *patcher, struct planning *it, bool has_libcalls,
+                           struct notes *notes)
 {
-    VEC_PUSH(&patcher->plans, {.binary = binary});
-    AUTO(planning_fini)
-    struct planning it = {
-        .path = path,
-        .writer = notes->writer,
-        .prologues = {.binary = binary, .functions = functions},
-        .return_uses = {.binary = binary, .functions = functions},
-        .pinned = shm->settings.libcalls ? library_calls(binary) : (count_vec){0},
-        .plan = &VEC_LAST(&patcher->plans),
-    };
-    VEC_EACH(symbol, functions)
+    const struct binary *binary = it->prologues.binary;
+    const char *path = it->path;
+    patcher->has_looked = true;
+    VEC_EACH(symbol, it->prologues.functions)
         if (is_wanted(patcher, binary, symbol, path))
-            plan_function(&it, symbol);
-    size_t count = it.patches.count;
-    log_at(1, "module %s: %zu functions to patch, %zu skipped", path, count, it.skipped.count);
-    shortlist_warn(&it.skipped, notes, path, "could not be patched safely",
+            plan_function(it, symbol);
+
+    size_t count = it->patches.count;
+    log_at(1, "module %s: %zu functions to patch, %zu skipped", path, count, it->skipped.count);
+    shortlist_warn(&it->skipped, notes, path, "could not be patched safely",
                    "; 'ftrace-c info' lists the rest");
-    shortlist_warn(&it.untimed, notes, path,
+    shortlist_warn(&it->untimed, notes, path,
                    "cannot be timed, as that would change a return address that the program reads",
                    " and more");
-    if (!count && !it.skipped.count && is_own(patcher, path) &&
+    if (!count && !it->skipped.count && is_own(patcher, path) &&
         selector_may_match(patcher->anywhere, path) && binary_is_stripped(binary))
         notes_add(
             notes, 0,
             "'%s' is stripped, so -P finds no such functions in it; keep its symbols, or try %s",
-            path, shm->settings.libcalls ? "--sample" : "--libcall");
-    struct extent extent = shm_put_list(shm, it.patches.items, count, sizeof *it.patches.items);
+            path, has_libcalls ? "--sample" : "--libcall");
+}
+
+// The switcher changes the calls of hooks where they are.
+static void plan_probes(struct planning *it, struct patch_subject subject, struct notes *notes)
+{
+    AUTO(vec_fini)
+    hook_call_vec calls = subject.hooks
+                              ? hook_calls_find(subject.binary, subject.functions, subject.hooks)
+                              : (hook_call_vec){0};
+    VEC_EACH(call, &calls)
+        VEC_PUSH(&it->pinned, call->address);
+    static_probes_plan(&it->prologues, subject.probes, &it->pinned, &it->patches, it->path, notes);
+}
+
+COMPARATOR(by_address, struct planned_patch)
+{
+    return COMPARE(a->patch.address, b->patch.address);
+}
+
+struct extent patcher_plan(struct patcher *patcher, struct patch_subject subject, struct shm *shm,
+                           struct notes *notes)
+{
+    const struct binary *binary = subject.binary;
+    bool takes_functions = patcher_considers(patcher, subject.path) && !subject.hooks;
+    if (patcher_considers(patcher, subject.path) && subject.hooks)
+        notes_add(notes, 0, "'%s' has hooks of its own, so -P leaves it as it is", subject.path);
+    if (!takes_functions && !subject.probes->count)
+        return (struct extent){0};
+
+    VEC_PUSH(&patcher->plans, {.binary = binary});
+    AUTO(planning_fini)
+    struct planning it = {
+        .path = subject.path,
+        .writer = notes->writer,
+        .prologues = {.binary = binary, .functions = subject.functions, .probes = subject.probes},
+        .return_uses = {.binary = binary, .functions = subject.functions},
+        .pinned = shm->settings.libcalls ? library_calls(binary) : (count_vec){0},
+        .plan = &VEC_LAST(&patcher->plans),
+    };
+    if (takes_functions)
+        plan_functions(patcher, &it, shm->settings.libcalls, notes);
+    if (subject.probes->count)
+        plan_probes(&it, subject, notes);
+
+    VEC_SORT(&it.patches, by_address, NULL);
+    AUTO(vec_fini) VEC(struct patch) patches = {0};
+    VEC_EACH(planned, &it.patches) {
+        VEC_PUSH(&patches, planned->patch);
+        VEC_PUSH(&it.plan->layouts, planned->layout);
+    }
+    struct extent extent = shm_put_list(shm, patches.items, patches.count, sizeof *patches.items);
     if (!extent.size_bytes)
-        shm->session->lost[RUNTIME_LOST_PATCHES] += count;
+        shm->session->lost[RUNTIME_LOST_PATCHES] += patches.count;
     return extent;
 }
 
@@ -290,8 +345,9 @@ void patcher_warnings(const struct patcher *patcher, string_vec *sentences)
 {
     if (patcher->unpatched)
         selector_warnings(patcher->unpatched, sentences);
+    probe_choice_warnings(&patcher->probes, sentences);
     size_t count = sentences->count;
-    if (!patcher->plans.count)
+    if (!patcher->has_looked)
         return;
     selector_warnings(patcher->anywhere, sentences);
     if (sentences->count > count)

@@ -63,7 +63,7 @@ static const hook_call_vec *calls_of(const struct code_map *map, struct code_mod
     if (module->has_hook_calls)
         return &module->hook_calls;
     module->has_hook_calls = true;
-    if (!module->patches.size_bytes) {
+    if (!module->is_patched) {
         module->hook_calls = hook_calls_find(module->binary, &module->symbols, module->hooks);
         return &module->hook_calls;
     }
@@ -72,7 +72,8 @@ static const hook_call_vec *calls_of(const struct code_map *map, struct code_mod
                        (module->patches.size_bytes - sizeof *patches) / sizeof *patches->items);
     struct hook_call call;
     for (size_t i = 0; i < count; i++)
-        if (hook_call_of_patch(module->binary, &module->symbols, &patches->items[i], &call))
+        if (patches->items[i].is_of_function &&
+            hook_call_of_patch(module->binary, &module->symbols, &patches->items[i], &call))
             VEC_PUSH(&module->hook_calls, call);
     return &module->hook_calls;
 }

@@ -165,9 +165,10 @@ static void add_known(const struct argspec *it, const struct signature *known, b
     }
 }
 
-static bool is_by_hand(const struct argspec *it)
+static bool is_by_hand(const struct argspec *it, const struct signature *known)
 {
-    return it->has_own_place || (it->place.kind && (it->format || it->size_bits));
+    return !(known && known->has_own_places) &&
+           (it->has_own_place || (it->place.kind && (it->format || it->size_bits)));
 }
 
 // The first value that it names, or NULL.
@@ -270,15 +271,15 @@ static struct error *resolve(const struct argspec *it, const struct signature *k
 {
     bool may_be_there = !known || (!it->is_result && signature_is_variadic(known));
     bool has_root = false;
-    if (!is_by_hand(it) && find(it, known)) {
+    if (!is_by_hand(it, known) && find(it, known)) {
         add_known(it, known, false, values);
-    } else if (!is_by_hand(it) && known && known->binary) {
+    } else if (!is_by_hand(it, known) && known && known->binary) {
         struct error *error = add_expression(it, known, values, &has_root);
         if (has_root && error)
             return error_within(error, "in %s", function);
         error_free(error);
     }
-    if (!values->parameters.count && (is_by_hand(it) || (it->place.kind && may_be_there)))
+    if (!values->parameters.count && (is_by_hand(it, known) || (it->place.kind && may_be_there)))
         add_by_place(it, known, values);
     if (!values->parameters.count)
         return known ? refuse_name(it, known, function)

@@ -64,7 +64,7 @@ bool slice_is_number(const struct query *query, const struct slice *slice)
 {
     const char *text = slice->values[0];
     const parameter_vec *all = parameters_of(&query->parameters, slice->function);
-    return text && query->functions.items[slice->function].kind >= FUNCTION_VALUE &&
+    return text && function_is_number(&query->functions.items[slice->function]) &&
            all->count == 1 && !*all->items->before && !*all->items->after &&
            (all->items->form == FORM_SIGNED || all->items->form == FORM_DOUBLE) && *text &&
            !text[strspn(text, "0123456789+-.e")];

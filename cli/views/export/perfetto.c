@@ -198,7 +198,7 @@ static void begin(struct slicing *slicing)
         if (query->threads[id])
             describe_thread(slicing, id);
     for (size_t id = 0; id < query->functions.count; id++) {
-        if (!slicing->numbers[id] || query->functions.items[id].kind < FUNCTION_VALUE)
+        if (!slicing->numbers[id] || !function_is_number(&query->functions.items[id]))
             continue;
         bytes = open_track(slicing, value_track(id));
         proto_string(bytes, TRACK_NAME, query->names[id].label);

@@ -33,7 +33,11 @@ enum { CPU_HAS_OTHER_CONVENTION = true, CPU_SPLITS_WIDE_INTEGERS = true };
 
 // The most that a patch replaces, and how it branches.
 enum { CPU_PATCH_BYTES = 5 };
-enum cpu_patch_form { CPU_PATCH_JUMP, CPU_PATCH_CALL };
+enum cpu_patch_form {
+    CPU_PATCH_JUMP,
+    CPU_PATCH_CALL,
+    CPU_PATCH_PUN, // Only the opcode of a jump. The bytes after it stay, and are its distance.
+};
 
 // Registers go by their DWARF numbers. The last is the instruction pointer.
 enum { CPU_DWARF_IP = 16, CPU_REGISTER_COUNT, CPU_DWARF_RETURN = CPU_DWARF_IP };

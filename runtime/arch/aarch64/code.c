@@ -62,6 +62,12 @@ void arch_fix_up(uint8_t code[PATCH_CODE_BYTES], size_t place, uintptr_t bias)
         copy_bytes(jump, &(uint32_t){a64_branch(A64_B, (uintptr_t)jump, target)}, A64_BYTES);
 }
 
+bool arch_patch_prepare(const struct patch *patch, const struct trampoline *trampoline)
+{
+    (void)patch, (void)trampoline;
+    return true;
+}
+
 struct change arch_patch_branch(const struct patch *patch, const struct trampoline *trampoline)
 {
     enum { PAGE_BITS = 12, IN_PAGE = (1 << PAGE_BITS) - 1 };

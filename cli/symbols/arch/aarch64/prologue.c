@@ -13,6 +13,8 @@
 //
 // Deep inside a very large binary, no free memory is in reach of a branch. There a patch replaces
 // three instructions and uses x16, which holds nothing at a function's entry.
+//
+// A static probe is a no-op, so its own patch is one branch in place of that.
 #include "symbols/prologue.h"
 
 #include <gelf.h>
@@ -22,6 +24,7 @@
 enum { JUMP_BYTES = 16, NEAR_BYTES = A64_BRANCH_BYTES / 2 };
 
 struct assembly {
+    const struct prologues *prologues;
     struct patch *patch;
     size_t size; // It goes on counting when the room is used up.
     size_t fixup_count;
@@ -80,11 +83,31 @@ static bool put_literal_load(struct assembly *it, const struct decoded *moved)
     return true;
 }
 
+static void put_call_through(struct assembly *it, size_t word_offset)
+{
+    put(it, a64_load_literal(
+                A64_LR, (int32_t)(word_offset - offsetof(struct trampoline, code) - it->size)));
+    put(it, 0xd63f03c0); // blr x30
+}
+
+static bool put_probe(struct assembly *it, const struct sdt_site *probe)
+{
+    put(it, 0xa9bf7bf0);                                       // stp x16, x30, [sp, -16]!
+    put(it, 0x52800010 | (probe->function & UINT16_MAX) << 5); // mov w16
+    put(it, 0x72a00010 | (probe->function >> 16) << 5);        // movk w16, lsl 16
+    put_call_through(it, offsetof(struct trampoline, probe_hook));
+    put(it, 0xa8c17bf0); // ldp x16, x30, [sp], 16
+    return prologue_add_semaphore(it->patch, probe);
+}
+
 // False if it would not do the same elsewhere.
 static bool move(struct assembly *it, const struct decoded *moved)
 {
     const uint32_t signs_with_pc = 0xd50324ff; // pacm
     uint64_t address = 0;
+    const struct sdt_site *probe = prologue_probe_at(it->prologues, moved->address);
+    if (probe)
+        return moved->word == A64_NOP && put_probe(it, probe);
     if (moved->flow == FLOW_CONDITIONAL)
         return put_conditional(it, moved);
     if ((moved->word & 0x3b000000) == 0x18000000)
@@ -107,9 +130,7 @@ static void put_hook(struct assembly *it, uint32_t signs, struct patch_layout *l
     put(it, 0xa9bf7bfd);
     put(it, 0x910003fd);
     layout->record_start = it->size;
-    put(it, a64_load_literal(A64_LR, (int32_t)(offsetof(struct trampoline, hook) -
-                                               offsetof(struct trampoline, code) - it->size)));
-    put(it, 0xd63f03c0);
+    put_call_through(it, offsetof(struct trampoline, hook));
     put(it, 0xa8c17bfd);
     layout->record_end = it->size;
     if (signs)
@@ -147,19 +168,21 @@ static void add_step(struct patch_layout *layout, const struct assembly *assembl
 }
 
 // Fills in the code. Gives the reason if it cannot, or else NULL.
-static const char *assemble(const struct binary *binary, uint32_t signs, uint64_t end,
+static const char *assemble(const struct prologues *prologues, uint32_t signs, uint64_t end,
                             struct planned_patch *planned)
 {
     struct patch_layout *layout = &planned->layout;
-    struct assembly assembly = {.patch = &planned->patch};
-    put_hook(&assembly, signs, layout);
+    struct assembly assembly = {prologues, .patch = &planned->patch};
+    if (planned->patch.is_of_function)
+        put_hook(&assembly, signs, layout);
     struct decoded it = {0};
     for (uint64_t at = layout->address; at < end; at += A64_BYTES) {
         add_step(layout, &assembly, at);
-        if (!decode(binary, at, &it) || !move(&assembly, &it) ||
+        if (!decode(prologues->binary, at, &it) || !move(&assembly, &it) ||
             (planned->patch.form == CPU_PATCH_FAR && effects_of(it.word).writes >> A64_IP0 & 1))
             return REFUSAL_IMMOVABLE;
-        layout->moved_bytes += it.word == A64_NOP ? 0 : A64_BYTES;
+        layout->moved_bytes +=
+            it.word == A64_NOP && !prologue_probe_at(prologues, at) ? 0 : A64_BYTES;
     }
     if (!decoded_leaves(&it)) {
         add_step(layout, &assembly, end);
@@ -184,11 +207,12 @@ const char *prologue_plan(struct prologues *prologues, const struct symbol *func
     const uint8_t *bytes = binary_bytes_at(binary, start, &size);
     if (size < CPU_PATCH_BYTES || end > function->address + function->size_bytes)
         return REFUSAL_TOO_SHORT;
-    *planned = (struct planned_patch){{start, .form = is_far ? CPU_PATCH_FAR : CPU_PATCH_JUMP},
-                                      {.address = start}};
+    *planned = (struct planned_patch){
+        {start, .form = is_far ? CPU_PATCH_FAR : CPU_PATCH_JUMP, .is_of_function = true},
+        {.address = start}};
     memcpy(planned->patch.old, bytes, CPU_PATCH_BYTES);
 
-    const char *reason = assemble(binary, signs, end, planned);
+    const char *reason = assemble(prologues, signs, end, planned);
     if (!reason && !planned->layout.moved_bytes)
         return NULL;
     if (!prologue_is_called(prologues, function))
@@ -196,4 +220,17 @@ const char *prologue_plan(struct prologues *prologues, const struct symbol *func
     if (prologue_is_pinned(pinned, start, end))
         return REFUSAL_PINNED;
     return reason ? reason : check_landings(&prologues->landings, function, start, end);
+}
+
+const char *prologue_plan_probe(struct prologues *prologues, const struct sdt_site *probe,
+                                UNUSED const count_vec *pinned, struct planned_patch *planned)
+{
+    size_t size = 0;
+    const uint8_t *bytes = binary_bytes_at(prologues->binary, probe->address, &size);
+    if (size < CPU_PATCH_BYTES || is_far_inside(prologues->binary, probe->address))
+        return REFUSAL_NO_ROOM;
+    *planned = (struct planned_patch){{probe->address, .form = CPU_PATCH_JUMP},
+                                      {.address = probe->address}};
+    memcpy(planned->patch.old, bytes, CPU_PATCH_BYTES);
+    return assemble(prologues, 0, probe->address + A64_BYTES, planned) ? REFUSAL_NO_ROOM : NULL;
 }

@@ -12,6 +12,11 @@
 // A jump may also cover no-ops that never run: those after a tiny function, and those that an XRay
 // sled jumps over. Nothing may land on a byte that is covered, nor on the first, which would count
 // as a call. landings.c knows where things land.
+//
+// A static probe is a no-op of one byte, anywhere in a function. Its jump covers that and the
+// instructions after it, or starts at one before it. Where labels or calls leave no room even for a
+// hop, the patch is a pun: the no-op becomes the jump's opcode, and the next four bytes, unchanged,
+// are its distance. The runtime then needs the page that this happens to lead to.
 #include "symbols/prologue.h"
 
 #include "symbols/arch/x86_64/decoded.h"
@@ -28,20 +33,24 @@ enum {
 };
 
 struct assembly {
+    const struct prologues *prologues;
     struct patch *patch;
-    size_t size;
+    size_t size; // It goes on counting when the room is used up.
     size_t fixup_count;
 };
 
 static void put(struct assembly *it, const void *bytes, size_t size)
 {
-    memcpy(it->patch->code + it->size, bytes, size);
+    if (it->size + size <= PATCH_CODE_BYTES)
+        memcpy(it->patch->code + it->size, bytes, size);
     it->size += size;
 }
 
 // Makes the distance at `place`, in the instruction that has just been put, lead to `target`.
 static void aim(struct assembly *it, size_t place, uint64_t target)
 {
+    if (it->size > PATCH_CODE_BYTES)
+        return;
     memcpy(it->patch->code + place, &(uint32_t){target - it->size}, DISTANCE_BYTES);
     it->patch->fixups[it->fixup_count++] = place;
 }
@@ -62,24 +71,44 @@ static uint64_t patch_address(const struct binary *binary, const struct symbol *
     return function->address + (has_pad ? LANDING_PAD_BYTES : 0);
 }
 
+// Calls or jumps through a word of the trampoline.
+static void put_through(struct assembly *it, uint8_t how, size_t word_offset)
+{
+    put(it, (uint8_t[]){OPCODE_INDIRECT, how}, 2);
+    int32_t distance =
+        (int32_t)(word_offset - offsetof(struct trampoline, code) - it->size - DISTANCE_BYTES);
+    put(it, &distance, sizeof distance);
+}
+
 // False if the code ends too soon.
-static bool begin(const struct binary *binary, uint64_t address, bool is_call,
+static bool begin(const struct prologues *prologues, uint64_t address, enum cpu_patch_form form,
                   struct planned_patch *planned, struct assembly *assembly)
 {
     size_t size = 0;
-    const uint8_t *bytes = binary_bytes_at(binary, address, &size);
+    const uint8_t *bytes = binary_bytes_at(prologues->binary, address, &size);
     if (size < BRANCH_BYTES)
         return false;
-    *planned = (struct planned_patch){{address, .form = is_call ? CPU_PATCH_CALL : CPU_PATCH_JUMP},
-                                      {.address = address}};
+    *planned = (struct planned_patch){{address, .form = form}, {.address = address}};
     memcpy(planned->patch.old, bytes, BRANCH_BYTES);
-    *assembly = (struct assembly){.patch = &planned->patch};
-    put(assembly, (uint8_t[]){OPCODE_INDIRECT, is_call ? JUMP_BY_DISTANCE : CALL_BY_DISTANCE}, 2);
-    int32_t to_hook = (int32_t)(offsetof(struct trampoline, hook) -
-                                offsetof(struct trampoline, code) - 2 - DISTANCE_BYTES);
-    put(assembly, &to_hook, sizeof to_hook);
-    planned->layout.hook_bytes = is_call ? 0 : assembly->size;
+    *assembly = (struct assembly){prologues, .patch = &planned->patch};
     return true;
+}
+
+static void put_hook(struct assembly *it, struct patch_layout *layout)
+{
+    bool is_call = it->patch->form == CPU_PATCH_CALL;
+    put_through(it, is_call ? JUMP_BY_DISTANCE : CALL_BY_DISTANCE,
+                offsetof(struct trampoline, hook));
+    it->patch->is_of_function = true;
+    layout->hook_bytes = is_call ? 0 : it->size;
+}
+
+static bool put_probe(struct assembly *it, const struct sdt_site *probe)
+{
+    put(it, (uint8_t[]){0x48, 0x8d, 0x64, 0x24, 0x80, 0x68}, 6); // lea -128(%rsp), %rsp; push
+    put(it, &probe->function, sizeof probe->function);
+    put_through(it, CALL_BY_DISTANCE, offsetof(struct trampoline, probe_hook));
+    return prologue_add_semaphore(it->patch, probe);
 }
 
 static uint64_t end_of(const struct symbol *function)
@@ -88,13 +117,14 @@ static uint64_t end_of(const struct symbol *function)
 }
 
 // The patch must end where an instruction does, or the hook would return into the middle of one.
-static bool has_padding(const struct binary *binary, const struct symbol *function,
+static bool has_padding(const struct prologues *prologues, const struct symbol *function,
                         uint64_t address)
 {
     struct decoded it;
     size_t size = 0;
     for (; size < BRANCH_BYTES; size += it.is.length)
-        if (!decode(binary, address + size, &it) || it.is.mnemonic != ZYDIS_MNEMONIC_NOP)
+        if (!decode(prologues->binary, address + size, &it) ||
+            it.is.mnemonic != ZYDIS_MNEMONIC_NOP || prologue_probe_at(prologues, address + size))
             return false;
     return size == BRANCH_BYTES && address + size <= end_of(function);
 }
@@ -114,6 +144,9 @@ static bool move(struct assembly *it, const struct decoded *moved, uint64_t end)
     bool is_call = is->mnemonic == ZYDIS_MNEMONIC_CALL;
     bool is_conditional =
         is->meta.category == ZYDIS_CATEGORY_COND_BR && (is->opcode & 0x70) % 0x70 == 0;
+    const struct sdt_site *probe = prologue_probe_at(it->prologues, end - is->length);
+    if (probe)
+        return is->mnemonic == ZYDIS_MNEMONIC_NOP && put_probe(it, probe);
     if (is_call)
         put_return_address(it, end);
     if (is->raw.imm[0].is_relative) {
@@ -128,10 +161,10 @@ static bool move(struct assembly *it, const struct decoded *moved, uint64_t end)
     put(it, moved->bytes, is->length);
     if (is->attributes & ZYDIS_ATTRIB_IS_RELATIVE)
         aim(it, start + is->raw.disp.offset, end + is->raw.disp.value);
-    if (is_call) // The same operand, for a jump.
+    if (is_call && it->size <= PATCH_CODE_BYTES) // The same operand, for a jump.
         it->patch->code[start + is->raw.modrm.offset] += JUMP_BY_DISTANCE - CALL_BY_DISTANCE;
     return is->meta.category != ZYDIS_CATEGORY_INTERRUPT && is->mnemonic != ZYDIS_MNEMONIC_UD2 &&
-           is->mnemonic != ZYDIS_MNEMONIC_SYSCALL &&
+           is->mnemonic != ZYDIS_MNEMONIC_SYSCALL && is->mnemonic != ZYDIS_MNEMONIC_ENDBR64 &&
            !(is_call &&
              (is->raw.modrm.reg != 2 || (moved->operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                                          moved->operands->mem.base == ZYDIS_REGISTER_RSP)));
@@ -174,7 +207,7 @@ static const char *check_landings(const struct prologues *prologues, const struc
     if (landings_are_possible(landings, function->address))
         return REFUSAL_JUMP;
     bool grows = false;
-    for (size_t i = layout->step_count; i-- > 0;) {
+    for (size_t i = layout->step_count - 1; i-- > 0;) { // The last is the jump back.
         uint64_t address = layout->address + layout->steps[i].from;
         struct decoded it;
         grows |= decode(prologues->binary, address, &it) && grows_frame(&it);
@@ -191,35 +224,49 @@ static void add_step(struct patch_layout *layout, const struct assembly *assembl
     layout->steps[layout->step_count++].from = layout->moved_bytes;
 }
 
-// Makes room for a jump of `room_bytes`. Gives the reason if it cannot, or else NULL.
-static const char *move_prologue(const struct prologues *prologues, const struct symbol *function,
-                                 const count_vec *pinned, size_t room_bytes,
-                                 struct planned_patch *planned)
+// Moves instructions until `room_bytes` are free, and adds the jump back. Gives the reason if it
+// cannot, or else NULL.
+static const char *make_room(struct assembly *assembly, const struct symbol *function,
+                             const count_vec *pinned, size_t room_bytes,
+                             struct patch_layout *layout)
 {
-    uint64_t start = patch_address(prologues->binary, function);
-    struct patch_layout *layout = &planned->layout;
-    struct assembly assembly;
-    if (!begin(prologues->binary, start, false, planned, &assembly))
-        return REFUSAL_TOO_SHORT;
+    const struct prologues *prologues = assembly->prologues;
+    uint64_t start = layout->address;
     uint64_t end = start;
     struct decoded it;
     do {
-        add_step(layout, &assembly);
-        if (!decode(prologues->binary, end, &it) || !move(&assembly, &it, end += it.is.length))
+        if (layout->step_count + 1U == COUNT_OF(layout->steps))
+            return REFUSAL_IMMOVABLE;
+        add_step(layout, assembly);
+        if (!decode(prologues->binary, end, &it) || !move(assembly, &it, end += it.is.length))
             return REFUSAL_IMMOVABLE;
         layout->moved_bytes = end - start;
     } while (end < start + room_bytes && !decoded_leaves(&it) &&
              it.is.mnemonic != ZYDIS_MNEMONIC_CALL);
+
     if (end > end_of(function) || start + room_bytes > end_of_gap(prologues, function) ||
         (end < start + room_bytes &&
          !(decoded_leaves(&it) && is_unused(prologues, end, start + room_bytes))))
         return REFUSAL_TOO_SHORT;
-    if (prologue_is_pinned(pinned, start, end))
+    if (prologue_is_pinned(pinned, start, MAX(end, start + room_bytes)))
         return REFUSAL_PINNED;
-    const char *reason = check_landings(prologues, function, layout);
-    add_step(layout, &assembly);
-    put_aimed(&assembly, (uint8_t[]){OPCODE_JUMP}, 1, end);
-    return reason;
+    add_step(layout, assembly);
+    put_aimed(assembly, (uint8_t[]){OPCODE_JUMP}, 1, end);
+    return assembly->size > PATCH_CODE_BYTES ? REFUSAL_IMMOVABLE : NULL;
+}
+
+// The same at the start of a function, for a jump of `room_bytes`.
+static const char *move_prologue(const struct prologues *prologues, const struct symbol *function,
+                                 const count_vec *pinned, size_t room_bytes,
+                                 struct planned_patch *planned)
+{
+    struct assembly assembly;
+    if (!begin(prologues, patch_address(prologues->binary, function), CPU_PATCH_JUMP, planned,
+               &assembly))
+        return REFUSAL_TOO_SHORT;
+    put_hook(&assembly, &planned->layout);
+    const char *reason = make_room(&assembly, function, pinned, room_bytes, &planned->layout);
+    return reason ? reason : check_landings(prologues, function, &planned->layout);
 }
 
 // Takes room for a long jump from the end of the gap after `before`. The start of the gap is kept
@@ -260,11 +307,13 @@ static bool take_hop(struct prologues *prologues, const struct symbol *function,
 const char *prologue_plan(struct prologues *prologues, const struct symbol *function,
                           const count_vec *pinned, struct planned_patch *planned)
 {
-    const struct binary *binary = prologues->binary;
-    uint64_t start = patch_address(binary, function);
-    if (has_padding(binary, function, start) &&
-        begin(binary, start, true, planned, &(struct assembly){0}))
+    uint64_t start = patch_address(prologues->binary, function);
+    struct assembly assembly;
+    if (has_padding(prologues, function, start) &&
+        begin(prologues, start, CPU_PATCH_CALL, planned, &assembly)) {
+        put_hook(&assembly, &planned->layout);
         return NULL;
+    }
     if (!prologue_is_called(prologues, function))
         return REFUSAL_NO_FRAME;
     const char *reason = move_prologue(prologues, function, pinned, BRANCH_BYTES, planned);
@@ -272,4 +321,63 @@ const char *prologue_plan(struct prologues *prologues, const struct symbol *func
         take_hop(prologues, function, planned))
         return NULL;
     return reason;
+}
+
+// Whether the instructions from `start` on can make way for a jump, and have the probe among them.
+static bool cover_probe(const struct prologues *prologues, const struct symbol *function,
+                        uint64_t start, uint64_t probe, const count_vec *pinned, size_t room_bytes,
+                        struct planned_patch *planned)
+{
+    struct assembly assembly;
+    const struct patch_layout *layout = &planned->layout;
+    if (!begin(prologues, start, CPU_PATCH_JUMP, planned, &assembly) ||
+        make_room(&assembly, function, pinned, MAX(room_bytes, probe + 1 - start),
+                  &planned->layout) ||
+        start + layout->moved_bytes <= probe ||
+        landings_are_certain(&prologues->landings, start + 1, start + layout->moved_bytes))
+        return false;
+    for (size_t i = 1; i + 1 < layout->step_count; i++)
+        if (landings_are_possible(&prologues->landings, start + layout->steps[i].from) ||
+            landings_are_unknown(&prologues->landings, function, start + layout->steps[i].from,
+                                 false))
+            return false;
+    return true;
+}
+
+const char *prologue_plan_probe(struct prologues *prologues, const struct sdt_site *probe,
+                                const count_vec *pinned, struct planned_patch *planned)
+{
+    enum { MOST_BEFORE = 4 };
+    const struct symbol *function = symbols_find(prologues->functions, probe->address);
+    if (!function)
+        return "in no known function";
+    prologue_find_landings(prologues);
+
+    uint64_t starts[MOST_BEFORE + 1] = {0}; // The latest first.
+    struct sweep sweep = sweep_of(prologues->binary, function, false);
+    while (sweep.end <= probe->address && sweep_next(&sweep)) {
+        memmove(starts + 1, starts, MOST_BEFORE * sizeof *starts);
+        starts[0] = sweep.address;
+    }
+    size_t count = 0;
+    while (*starts == probe->address && count < COUNT_OF(starts) && starts[count])
+        count++;
+    for (size_t i = 0; i < count; i++)
+        if (cover_probe(prologues, function, starts[i], probe->address, pinned, BRANCH_BYTES,
+                        planned))
+            return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (cover_probe(prologues, function, starts[i], probe->address, pinned, HOP_BYTES,
+                        planned) &&
+            take_hop(prologues, function, planned) &&
+            !prologue_is_pinned(pinned, starts[i] + planned->patch.hop,
+                                starts[i] + planned->patch.hop + BRANCH_BYTES))
+            return NULL;
+
+    struct assembly assembly;
+    return !prologue_is_pinned(pinned, probe->address, probe->address + BRANCH_BYTES) &&
+                   begin(prologues, probe->address, CPU_PATCH_PUN, planned, &assembly) &&
+                   !make_room(&assembly, function, pinned, 1, &planned->layout)
+               ? NULL
+               : REFUSAL_NO_ROOM;
 }
