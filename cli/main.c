@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/suggest.h"
@@ -29,8 +30,6 @@ static struct error *unknown_command(const char *word)
     for (const struct command *const *command = commands; *command; command++)
         suggester_offer(&near, (*command)->name);
     AUTO_FREE char *suggestion = suggester_text(&near, "");
-    if (access(word, X_OK) == 0)
-        return error_new("'%s' is not a command; to trace that program, write './%s'", word, word);
     return error_new("'%s' is not a command or a program in PATH%s", word,
                      *suggestion ? suggestion : "; 'ftrace-c --help' lists the commands");
 }
@@ -55,12 +54,12 @@ static struct error *dispatch(char *const *words, int *status)
     const struct command *command = command_named(first);
     if (command)
         return command_run(command, words + 1, status);
-    if (strcmp(first, "script") == 0) // It is uftrace's command, and also a program in PATH.
-        return error_new(
-            "no scripts run inside ftrace-c; feed one with 'dump --format=jsonl', or write "
-            "'live script' to trace that program");
+    if (strcmp(first, "recv") == 0) // uftrace's command is refused as its client's option is.
+        return command_run(&record_command, (char *[]){"--host=", NULL}, status);
     AUTO_FREE char *program = path_search(first);
-    if (program || first[0] == '-' || strchr(first, '/'))
+    struct stat file;
+    if (program || first[0] == '-' || strchr(first, '/') ||
+        (stat(first, &file) == 0 && S_ISREG(file.st_mode)))
         return command_run(&live_command, words, status);
     return unknown_command(first);
 }

@@ -15,11 +15,12 @@
 
 enum { SAVED_LIMIT_BYTES = 256000000 };
 
-const struct figure latency_figures[] = {{"avg", "avg_ns", true, true, false},
-                                         {"p50", "p50_ns", true, true, false},
-                                         {"p90", "p90_ns", true, true, false},
-                                         {"p99", "p99_ns", true, true, false},
-                                         {"max", "max_ns", true, true, false}};
+const struct figure latency_figures[] = {
+    {"avg", "avg_ns", true, true, false},           {"p50", "p50_ns", true, true, false},
+    {"p90", "p90_ns", true, true, false},           {"p99", "p99_ns", true, true, false},
+    {"max", "max_ns", true, true, false},           {"min", "min_ns", true, true, false},
+    {"self-avg", "self_avg_ns", true, true, false}, {"self-min", "self_min_ns", true, true, false},
+    {"self-max", "self_max_ns", true, true, false}};
 
 // Its name is its key without the unit.
 static void add_figure(struct diff_side *side, const char *key, enum counter_unit unit)

@@ -2,12 +2,15 @@
 
 #include "analysis/profile.h"
 
-static uint64_t figure_of(const struct histogram *calls, enum latency_figure latency)
+static uint64_t figure_of(const struct histograms *both, enum latency_figure latency)
 {
+    const struct histogram *calls = latency >= LATENCY_SELF_MEAN ? &both->self : &both->total;
     static const uint8_t percents[] = {[LATENCY_P50] = 50, [LATENCY_P90] = 90, [LATENCY_P99] = 99};
-    return latency == LATENCY_MEAN  ? histogram_mean_ns(calls)
-           : latency == LATENCY_MAX ? calls->max_ns
-                                    : histogram_percentile_ns(calls, percents[latency]);
+    return latency == LATENCY_MEAN || latency == LATENCY_SELF_MEAN ? histogram_mean_ns(calls)
+           : latency == LATENCY_MAX || latency == LATENCY_SELF_MAX ? calls->max_ns
+           : latency == LATENCY_MIN || latency == LATENCY_SELF_MIN
+               ? calls->min_ns
+               : histogram_percentile_ns(calls, percents[latency]);
 }
 
 static struct error *take_from_trace(struct comparison *comparison, enum side side,
@@ -26,7 +29,7 @@ static struct error *take_from_trace(struct comparison *comparison, enum side si
              i < wanted->count && profile.histograms[row].total.count && !profile.rows[row].untimed;
              i++)
             comparison->matches.items[row].figures[side][comparison->figures.count + i] =
-                figure_of(&profile.histograms[row].total, wanted->items[i]);
+                figure_of(&profile.histograms[row], wanted->items[i]);
     return NULL;
 }
 
@@ -41,7 +44,8 @@ static struct error *take_from_saved(struct comparison *comparison, enum side si
     VEC_EACH(row, &data->rows) {
         uint32_t match = comparison->match_of[side][row - data->rows.items];
         uint64_t ns = row->latencies_ns[latency];
-        uint64_t weight = latency == LATENCY_MAX ? ns : row->figures[FIGURE_CALLS];
+        uint64_t weight =
+            latency == LATENCY_MAX || latency == LATENCY_SELF_MAX ? ns : row->figures[FIGURE_CALLS];
         is_there |= ns != COUNT_UNKNOWN;
         if (ns == COUNT_UNKNOWN || weight < most[match])
             continue;

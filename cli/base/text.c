@@ -147,6 +147,16 @@ struct short_text text_duration(uint64_t ns)
     return result;
 }
 
+struct short_text text_elapsed(uint64_t ns)
+{
+    enum { SECOND_NS = 1000000000 };
+    struct short_text result = text_duration(ns);
+    if (ns >= SECOND_NS)
+        snprintf(result.text, sizeof result.text, "%" PRIu64 ".%06" PRIu64 " s", ns / SECOND_NS,
+                 ns % SECOND_NS / 1000);
+    return result;
+}
+
 struct short_text text_count(uint64_t count)
 {
     char digits[24];

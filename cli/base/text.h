@@ -41,5 +41,6 @@ enum { DURATION_WIDTH = 10 };
 void text_put_duration(char to[DURATION_WIDTH], uint64_t ns);
 
 struct short_text text_duration(uint64_t ns); // "1.430 us"
+struct short_text text_elapsed(uint64_t ns);  // The same, but from a second on "12.345678 s".
 struct short_text text_count(uint64_t count); // "1,234,567"
 struct short_text text_size(uint64_t bytes);  // "1.2 MB"

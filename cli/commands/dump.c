@@ -27,7 +27,8 @@ DEFINE_ALIAS(mermaid)
 static const struct option_group dump_option_group = OPTION_GROUP(
     "Export",
     {"format", 0, parse_export_format, FIELD(format), "FORMAT",
-     "Every call: chrome, perfetto, speedscope, sqlite or jsonl. Sums: folded, pprof, "
+     "Every call: text (default), chrome, perfetto, speedscope, sqlite or jsonl. Sums: folded, "
+     "pprof, "
      "callgrind or gmon. Diagrams: graphviz or mermaid"},
     {"output", 'o', parse_string, FIELD(output), "FILE",
      "Write to FILE, in place of standard output"},
@@ -45,17 +46,18 @@ static const struct option_group dump_option_group = OPTION_GROUP(
     {"chrome", 0, parse_chrome, FIELD(format), NULL, "The same as --format=chrome"},
     {"flame-graph", 0, parse_folded, FIELD(format), NULL, "The same as --format=folded"},
     {"graphviz", 0, parse_graphviz, FIELD(format), NULL, "The same as --format=graphviz"},
-    {"mermaid", 0, parse_mermaid, FIELD(format), NULL, "The same as --format=mermaid"});
+    {"mermaid", 0, parse_mermaid, FIELD(format), NULL, "The same as --format=mermaid"},
+    {"sample-time", 0, parse_duration, FIELD(export.sample_ns), "TIME", NULL});
 
 static struct error *check_options(const struct options *options)
 {
     const struct export_options *export = &options->export;
-    if (!options->format)
-        return error_new("dump needs a format, such as --format=perfetto; --help lists them");
     unsigned traits = options->format->traits;
     const char *stray = NULL;
     if (export->weight && !(traits & EXPORT_WEIGHTED))
         stray = "--weight";
+    if (export->sample_ns && (export->weight || !(traits & EXPORT_WEIGHTED)))
+        stray = "--sample-time";
     if (export->chain && !(traits & EXPORT_WEIGHTED))
         stray = "--chain";
     if (export->least.given && !(traits & EXPORT_DIAGRAM))
@@ -83,15 +85,18 @@ static struct error *write_export(struct query *query, const void *opaque, struc
 
 static struct error *run(const void *opaque, UNUSED struct invocation *invocation)
 {
-    const struct options *options = opaque;
+    struct options own = *(const struct options *)opaque;
+    const struct options *options = &own;
+    if (!own.format)
+        TRY(parse_export_format("text", &own.format));
     TRY(check_options(options));
+    bool has_calls = options->format->traits & (EXPORT_TIMELINE | EXPORT_EVENTS);
     struct reading_options reading = options->reading;
     reading.query.joins_forks = !(options->format->traits & EXPORT_TOTALS);
-    reading.query.metrics =
-        options->format->traits & EXPORT_TIMELINE ? METRICS_OF_CALLS : METRICS_OF_PATHS;
+    reading.query.metrics = has_calls ? METRICS_OF_CALLS : METRICS_OF_PATHS;
     AUTO(reading_drop) struct query *query = NULL;
     TRY(reading_open(&reading, &query));
-    if (options->format->traits & EXPORT_TIMELINE)
+    if (has_calls)
         TRY(query_require_timeline(query));
     return reading_write(&options->reading, options->output, query, write_export, options);
 }

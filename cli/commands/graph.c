@@ -16,14 +16,19 @@ static const struct option_group graph_option_group = OPTION_GROUP(
      "Sort and sum branches by self (time, the default), calls, a counter's name, cpu or "
      "off-cpu"},
     {"task", 0, parse_flag, offsetof(struct options, tasks), NULL,
-     "Show the tree of processes and threads"});
+     "Show the tree of processes and threads"},
+    {"output-fields", 'f', parse_list, offsetof(struct options, graph.fields), "FIELD,...",
+     "Beside the calls, show these of total, self, total%, self%, addr, module, a counter and "
+     "none; with --task, total, self and tid; a leading + adds to the default"},
+    {"srcline", 0, parse_flag, offsetof(struct options, graph.source_lines), NULL,
+     "Show where each function is defined"});
 
 static struct error *show_tasks(const struct options *options, const struct query *query)
 {
-    AUTO(profile_fini) struct profile profile;
-    profile_init_plain(&profile, query);
+    AUTO(strings_fini) string_vec keys = {0};
+    TRY(family_choose(query, &options->graph.fields, &keys));
     struct out *out = terminal_open(&options->reading.terminal);
-    family_write(query, &profile, options->graph.format, out);
+    family_write(query, &keys, options->graph.format, out);
     return reading_finish(query, out);
 }
 

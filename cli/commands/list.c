@@ -45,6 +45,9 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     TRY(terminal_close(out));
     if (file && !probes.values.count)
         say("'%s' has no static probes; its libraries may, and 'ldd' lists those", file);
+    if (!file && operand && access(operand, X_OK) == 0)
+        say("'%s' was taken as a pattern; for the file's static probes, write './%s'", operand,
+            operand);
     if (!file && pmu_has_cores() && !native_knows_cpu())
         say("libpfm4 does not know this CPU, so it has no native events here; those of kind pmu "
             "come from sysfs, and rNNNN is the raw code NNNN of the CPU's manual");

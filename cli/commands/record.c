@@ -3,11 +3,13 @@
 #include "base/text.h"
 #include "commands/options/reading.h"
 #include "commands/options/recording.h"
+#include "commands/options/scripting.h"
 #include "console/say.h"
 #include "views/crash.h"
 
 struct options {
     char *path;
+    char *script;
     struct record_options record;
     struct filter_options filter;
 };
@@ -31,15 +33,22 @@ static struct error *show_crash(const struct staged_file *output)
     return out_finish(out);
 }
 
+static struct error *add_options(const void *options, string_vec *words)
+{
+    return scripting_prepare(((const struct options *)options)->script, words);
+}
+
 static struct error *run(const void *opaque, struct invocation *invocation)
 {
     const struct options *options = opaque;
     TRY(recording_check_subject(&options->record, "record", invocation->operand_count));
+    if (options->script && is_standard_output(trace_path(options->path)))
+        return error_new("-S reads the trace afterwards, so it needs a file; name one with -d");
     AUTO(staged_file_close) struct staged_file output;
     TRY(output_open_named(&output, trace_path(options->path)));
     AUTO(recording_fini) struct recording result = {0};
-    TRY(record_program(invocation->operands, &options->record, &options->filter, &output, false,
-                       &result));
+    TRY(record_program(invocation->operands, &options->record, &options->filter, &output,
+                       options->script != NULL, &result));
     signal(SIGPIPE, SIG_IGN); // The program's status matters more than these lines.
     signal(SIGXFSZ, SIG_IGN);
     say_each(&result.notes);
@@ -57,7 +66,11 @@ static struct error *run(const void *opaque, struct invocation *invocation)
     say("%s, %s in %s", counts, text_size(result.size_bytes).text,
         output.path ? output.path : "standard output");
     invocation->status = result.status;
-    return NULL;
+    return options->script
+               ? scripting_run((struct script_run){options->script, output.fd, .was_recorded = true,
+                                                   .is_recording = true, .invocation = invocation},
+                               &invocation->status)
+               : NULL;
 }
 
 const struct command record_command = {
@@ -68,6 +81,7 @@ const struct command record_command = {
     .most_operands = SIZE_MAX,
     COMMAND_OPTIONS(USE(file_option_group, path), RECORDING_OPTION_USES(struct options),
                     USE(keep_option_group, record), USE(mode_option_group, record),
-                    USE(filter_option_group, filter)),
+                    USE(filter_option_group, filter), USE(hidden_script_option_group, script)),
+    .add_options = add_options,
     .run = run,
 };

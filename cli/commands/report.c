@@ -7,6 +7,7 @@ struct options {
     struct report_options report;
     char *other;
     string_vec rules;
+    struct diff_policy policy;
 };
 
 static const struct option_group other_option_group = OPTION_GROUP(
@@ -18,20 +19,22 @@ static struct error *compare(const struct options *options, int *status)
     const struct report_options *report = &options->report;
     if (!options->other)
         return error_new("--fail-on needs a second run; add --diff NEW");
-    if (report->grouping || report->by_thread || report->source_lines)
-        return error_new(
-            "--diff has its own rows and columns; leave out --by, --task and --srcline");
+    if (report->grouping || report->by_thread)
+        return error_new("--diff has its own rows and columns; leave out --by and --task");
+    AUTO(strings_fini) string_vec means = report_mean_fields(report);
     const char *path = NULL;
     TRY(reading_one_path(&options->reading, &path));
-    return comparing_run(
-        (struct comparing){.old = path,
-                           .new = options->other,
-                           .reading = &options->reading,
-                           .sort_keys = &report->sort_keys,
-                           .rules = &options->rules,
-                           .fields = &report->fields,
-                           .diff = {.row_limit = report->row_limit, .format = report->format}},
-        status);
+    return comparing_run((struct comparing){.old = path,
+                                            .new = options->other,
+                                            .reading = &options->reading,
+                                            .sort_keys = &report->sort_keys,
+                                            .rules = &options->rules,
+                                            .fields = means.count ? &means : &report->fields,
+                                            .diff = {.policy = options->policy,
+                                                     .source_files = report->source_lines,
+                                                     .row_limit = report->row_limit,
+                                                     .format = report->format}},
+                         status);
 }
 
 static struct error *show_each_trace(const struct options *options, struct query *query)
@@ -70,6 +73,7 @@ const struct command report_command = {
     .operands = "",
     .summary = "Show calls, total time and self time for each function",
     COMMAND_OPTIONS(USE(report_option_group, report), {&other_option_group, 0},
-                    USE(threshold_option_group, rules), READING_OPTION_USES),
+                    USE(threshold_option_group, rules), USE(policy_option_group, policy),
+                    READING_OPTION_USES),
     .run = run,
 };

@@ -40,17 +40,50 @@ struct found_option options_find(const struct option_use *uses, const char *name
     return found;
 }
 
-static struct error *unknown_option(const struct parser *parser, const char *word)
+void arguments_fini(struct arguments *arguments)
+{
+    strings_fini(&arguments->operands);
+    strings_fini(&arguments->taken);
+}
+
+char *option_word(const char *name, const char *value)
+{
+    return string_format("--%s%s%s", name, value ? "=" : "", value ? value : "");
+}
+
+struct found_option options_find_word(const struct option_use *uses, const char *word)
+{
+    AUTO_FREE char *name = string_slice(word + 2, strcspn(word + 2, "="));
+    return options_find(uses, name, 0);
+}
+
+// One of the command's own, or else of the dialect.
+static const struct option_spec *find_spec(const struct parser *parser, const char *name,
+                                           char letter)
+{
+    const struct option_spec *spec = options_find(parser->uses, name, letter).spec;
+    const struct dialect *dialect = parser->arguments->dialect;
+    for (size_t i = 0; !spec && dialect && dialect->groups[i]; i++)
+        spec = options_find((const struct option_use[]){{dialect->groups[i], 0}, {0}}, name, letter)
+                   .spec;
+    return spec;
+}
+
+// `letter` is the one that is unknown, or 0 for a long option.
+static struct error *unknown_option(const struct parser *parser, const char *word, char letter)
 {
     const char *start = word + strspn(word, "-");
     AUTO_FREE char *name = string_slice(start, strcspn(start, "="));
+    if (parser->arguments->dialect && (!letter || strlen(name) == 1))
+        TRY(parser->arguments->dialect->explain(letter ? NULL : name, letter));
     AUTO(suggester_fini) struct suggester near;
     suggester_init(&near, name);
     struct found_option found;
     for (size_t i = 0; (found = options_at(parser->uses, i)).spec; i++) {
         if (strlen(name) == 1 && (found.spec->letter ^ 'a' ^ 'A') == *name)
             return error_new("unknown option '%s'; did you mean '-%c'?", word, found.spec->letter);
-        suggester_offer(&near, found.spec->name);
+        if (found.spec->help)
+            suggester_offer(&near, found.spec->name);
     }
     AUTO_FREE char *suggestion = suggester_text(&near, "--");
     return error_new("unknown option '%s'%s", word,
@@ -84,11 +117,30 @@ static struct error *parse_file(struct parser *parser, const char *path)
     return NULL;
 }
 
-// `attached` is the value if it was in the option's own word.
-static struct error *apply(struct parser *parser, struct found_option found, const char *attached,
-                           char *const *words, size_t *index)
+// Stores one word of an option's meaning. An error names the option as it was typed.
+static struct error *store(struct parser *parser, const char *typed, const char *word)
 {
-    const struct option_spec *spec = found.spec;
+    struct found_option found = options_find_word(parser->uses, word);
+    const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+    if (!found.spec)
+        return NULL;
+    VEC_EACH(taken, &parser->arguments->taken) // Several options may imply the same.
+        if (value && strcmp(found.spec->name, typed) != 0 && strcmp(*taken, word) == 0)
+            return NULL;
+    if (found.spec->parse) {
+        VEC_PUSH(&parser->arguments->taken, string_copy(word));
+        return error_within(found.spec->parse(value, parser->values + found.offset), "--%s", typed);
+    }
+    if (value)
+        return parse_file(parser, value);
+    parser->arguments->wants_help = true;
+    return NULL;
+}
+
+// `attached` is the value if it was in the option's own word.
+static struct error *apply(struct parser *parser, const struct option_spec *spec,
+                           const char *attached, char *const *words, size_t *index)
+{
     const char *value = attached;
     if (!spec->value_name && value)
         return error_new("--%s takes no value", spec->name);
@@ -97,11 +149,14 @@ static struct error *apply(struct parser *parser, struct found_option found, con
             return error_new("%s needs a value: %s", words[*index], spec->value_name);
         value = words[++*index];
     }
-    if (spec->parse)
-        return error_within(spec->parse(value, parser->values + found.offset), "--%s", spec->name);
-    if (value)
-        return parse_file(parser, value);
-    parser->arguments->wants_help = true;
+
+    AUTO(strings_fini) string_vec meaning = {0};
+    if (parser->arguments->dialect)
+        TRY(parser->arguments->dialect->translate(spec, value, &meaning));
+    else
+        VEC_PUSH(&meaning, option_word(spec->name, value));
+    VEC_EACH(word, &meaning)
+        TRY(store(parser, spec->name, *word));
     return NULL;
 }
 
@@ -112,18 +167,18 @@ static struct error *parse_option(struct parser *parser, char *const *words, siz
     if (word[1] == '-') {
         const char *equals = strchr(word, '=');
         AUTO_FREE char *name = string_slice(word + 2, strcspn(word + 2, "="));
-        struct found_option found = options_find(parser->uses, name, 0);
-        if (!found.spec)
-            return unknown_option(parser, word);
-        return apply(parser, found, equals ? equals + 1 : NULL, words, index);
+        const struct option_spec *spec = find_spec(parser, name, 0);
+        return spec ? apply(parser, spec, equals ? equals + 1 : NULL, words, index)
+                    : unknown_option(parser, word, 0);
     }
+
     for (const char *at = word + 1; *at; at++) {
-        struct found_option found = options_find(parser->uses, NULL, *at);
-        if (!found.spec)
-            return unknown_option(parser, word);
-        if (found.spec->value_name)
-            return apply(parser, found, at[1] ? at + 1 : NULL, words, index);
-        TRY(apply(parser, found, NULL, words, index));
+        const struct option_spec *spec = find_spec(parser, NULL, *at);
+        if (!spec)
+            return unknown_option(parser, word, *at);
+        if (spec->value_name)
+            return apply(parser, spec, at[1] ? at + 1 : NULL, words, index);
+        TRY(apply(parser, spec, NULL, words, index));
     }
     return NULL;
 }
@@ -188,8 +243,9 @@ char *option_form(const struct option_spec *spec)
 
 static void write_group(struct out *out, const struct option_group *group)
 {
-    out_format(out, "\n%s:\n", group->title);
-    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+    if (group->specs->help)
+        out_format(out, "\n%s:\n", group->title);
+    for (const struct option_spec *spec = group->specs; spec->help; spec++) {
         AUTO_FREE char *form = option_form(spec);
         const char *indent = spec->letter ? "  " : "      ";
         out_format(out, "%s%s", indent, form);

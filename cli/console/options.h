@@ -10,12 +10,12 @@ struct option_spec {
     struct error *(*parse)(const char *text, void *field);
     size_t offset;          // Of the field in its group's struct.
     const char *value_name; // NULL for a flag. In brackets if the value may be left out.
-    const char *help;
+    const char *help; // NULL for a spelling of another tool's, which no help or completion shows.
 };
 
 struct option_group {
     const char *title;
-    const struct option_spec *specs; // Ends with a zeroed one.
+    const struct option_spec *specs; // Ends with a zeroed one. Those without help come last.
 };
 
 // clang-format off
@@ -46,10 +46,32 @@ struct found_option options_find(const struct option_use *uses, const char *name
 // "-d, --data=FILE"
 char *option_form(const struct option_spec *spec);
 
+// How another tool's command lines are read.
+struct dialect {
+    // Its options that a command lacks. Only their names, letters and values' names count here.
+    const struct option_group *const *groups; // Ends with NULL.
+    // Appends what any option means, as words such as "--name=value". Those that the command lacks
+    // are then passed over.
+    struct error *(*translate)(const struct option_spec *spec, const char *value,
+                               string_vec *words);
+    // Says more about an option that is unknown, or gives NULL. It is asked as options_find() is.
+    struct error *(*explain)(const char *name, char letter);
+};
+
 struct arguments {
+    const struct dialect *dialect; // Or NULL. The caller sets it.
     string_vec operands;
+    string_vec taken; // The options, each as one word: "--name" or "--name=value".
     bool wants_help;
 };
+
+void arguments_fini(struct arguments *arguments);
+
+// "--name=value", or without a value "--name".
+char *option_word(const char *name, const char *value);
+
+// The option that such a word is.
+struct found_option options_find_word(const struct option_use *uses, const char *word);
 
 // Fills `values` and `arguments`. With `stop_at_operand`, the first operand ends the options.
 struct error *options_parse(const struct option_use *uses, char *const *words, bool stop_at_operand,

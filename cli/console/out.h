@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/files.h"
+#include "base/vec.h"
 
 enum { OUT_BUFFER_BYTES = 1 << 16 };
 
@@ -9,8 +10,10 @@ struct out {
     int fd;      // Negative to discard the output, and only measure it.
     int failure; // An errno. Long loops should stop when it is set.
     bool color;
+    size_t columns; // Of the terminal that it is for, or 0.
     uint64_t flushed_bytes;
     size_t used;
+    string_vec footers; // Sentences about the output, which terminal_close() puts on stderr.
     char buffer[OUT_BUFFER_BYTES];
 };
 

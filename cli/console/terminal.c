@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include "base/monotonic.h"
@@ -16,8 +17,8 @@ struct terminal {
 
 static struct error *parse_color(const char *text, void *field)
 {
-    static const char *const words[] = {"auto", "always", "never", "",    "yes",
-                                        "no",   "",       "on",    "off", NULL};
+    static const char *const words[] = {"auto", "always", "never", "",      "yes", "no", "",  "on",
+                                        "off",  "",       "true",  "false", "",    "1",  "0", NULL};
     int index = 0;
     TRY(parse_choice(text ? text : "always", words, &index));
     *(int *)field = index % 3;
@@ -107,6 +108,9 @@ struct out *terminal_open(const struct terminal_options *options)
     struct terminal *terminal = NEW(struct terminal);
     terminal->out.fd = STDOUT_FILENO;
     terminal->out.color = terminal_has_color(options);
+    struct winsize size = {0};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        terminal->out.columns = size.ws_col;
     if (is_capable() && !options->no_pager) {
         start_pager(terminal);
         terminal_hide_progress();
@@ -123,6 +127,9 @@ struct error *terminal_close(struct out *out)
         close(out->fd);
         waitpid(terminal->pager, NULL, 0);
     }
+    VEC_EACH(footer, &out->footers)
+        fprintf(stderr, "# %s\n", *footer);
+    strings_fini(&out->footers);
     return error;
 }
 

@@ -17,7 +17,7 @@ bool terminal_has_color(const struct terminal_options *options);
 // The pager takes over the screen, so open this only when the output is ready to be written.
 struct out *terminal_open(const struct terminal_options *options);
 
-// Frees `out` and waits for the pager.
+// Frees `out`, waits for the pager, and then writes the footers.
 struct error *terminal_close(struct out *out);
 
 // A percentage on stderr, shown only on a terminal and only once work has taken a while.

@@ -55,6 +55,7 @@ static void open_call(struct filter *filter, const struct filter_rules *rules,
     struct filter_frame frame = filter->frames.count
                                     ? VEC_LAST(&filter->frames)
                                     : (struct filter_frame){.min_time_ns = rules->min_time_ns,
+                                                            .min_size_bytes = rules->min_size_bytes,
                                                             .scope = rules->scope.root,
                                                             .included = rules->scope.root};
     frame.opening = *event;
@@ -62,6 +63,11 @@ static void open_call(struct filter *filter, const struct filter_rules *rules,
     frame.included |= action & ACTION_INCLUDE;
     if (trigger->has_time)
         frame.min_time_ns = trigger->min_time_ns;
+    if (trigger->has_size)
+        frame.min_size_bytes = trigger->min_size_bytes;
+    if (event->function < rules->sizes_bytes.count &&
+        rules->sizes_bytes.items[event->function] < frame.min_size_bytes)
+        action |= ACTION_HIDE;
     if (trigger->depth && frame.included) // It counts afresh, as a match of -F does.
         frame.shown = scope_enter(&(struct scope_rules){.max_depth = trigger->depth},
                                   action | ACTION_INCLUDE, &frame.scope);
@@ -70,7 +76,7 @@ static void open_call(struct filter *filter, const struct filter_rules *rules,
     VEC_PUSH(&filter->frames, frame);
     for (size_t i = 0; i < rules->counter_count; i++)
         VEC_PUSH(&filter->opening_values, filter->counter_values[i]);
-    if (frame.wanted && !frame.min_time_ns)
+    if (frame.wanted && (!frame.min_time_ns || trigger->is_traced))
         keep_open_calls(filter, rules, kept);
 }
 

@@ -11,6 +11,7 @@
 struct filter_frame {
     struct event opening;
     uint64_t min_time_ns;
+    uint64_t min_size_bytes;
     uint32_t scope;
     bool included; // It is inside a match of -F, or there is no such option.
     bool shown;

@@ -31,8 +31,14 @@ struct error *filter_rules_init(struct filter_rules *rules, const struct filter_
     const struct filter_options *options = given->are_applied ? &no_filters : given;
     *rules = (struct filter_rules){.min_time_ns = options->min_time_ns,
                                    .has_goals = options->goals.count > 0};
-    TRY(selector_new(options, &rules->selector));
     TRY(triggers_init(&rules->triggers, given));
+    struct filter_options by_function = *options;
+    if (rules->triggers.any.has_size) {
+        rules->min_size_bytes = options->min_size_bytes;
+        by_function.min_size_bytes = 0;
+        VEC_PUSH(&rules->sizes_bytes, UINT64_MAX);
+    }
+    TRY(selector_new(&by_function, &rules->selector));
     rules->text = given->are_applied ? string_copy("") : describe(given, &rules->triggers);
     const struct trigger *any = &rules->triggers.any;
     uint32_t depth =
@@ -42,7 +48,8 @@ struct error *filter_rules_init(struct filter_rules *rules, const struct filter_
     rules->looks_at_entry = includes || options->exclude.count || options->hide.count ||
                             options->locations.count || options->max_depth ||
                             options->min_size_bytes || options->no_libcall || options->no_std ||
-                            any->depth || any->action & (ACTION_EXCLUDE | ACTION_HIDE);
+                            options->no_events || any->has_size || any->depth ||
+                            any->action & (ACTION_EXCLUDE | ACTION_HIDE);
     rules->active = rules->looks_at_entry || filter_looks_ahead(rules);
     VEC_RESIZE(&rules->actions, 1);
     VEC_RESIZE(&rules->function_triggers, rules->triggers.rules.count > 0);
@@ -55,6 +62,7 @@ void filter_rules_fini(struct filter_rules *rules)
     selector_drop(&rules->selector);
     triggers_fini(&rules->triggers);
     vec_fini(&rules->actions);
+    vec_fini(&rules->sizes_bytes);
     vec_fini(&rules->function_triggers);
 }
 
@@ -64,6 +72,9 @@ void filter_rules_add(struct filter_rules *rules, const struct function_record *
     struct trigger trigger = triggers_for(&rules->triggers, function, module_path);
     if (rules->function_triggers.count)
         VEC_PUSH(&rules->function_triggers, trigger);
+    if (rules->sizes_bytes.count)
+        VEC_PUSH(&rules->sizes_bytes,
+                 function->kind == FUNCTION_CODE ? function->size_bytes : UINT64_MAX);
     VEC_PUSH(&rules->actions,
              trigger.action | selector_action(rules->selector, function, module_path));
 }

@@ -6,8 +6,9 @@
 struct filter_rules {
     struct scope_rules scope;
     uint64_t min_time_ns;
-    size_t counter_count; // The owner sets these three.
-    size_t first_state;   // COUNTER_RUNNING's counter, or `counter_count` if there are no states.
+    uint64_t min_size_bytes; // Only if a trigger changes it; else it is in the actions.
+    size_t counter_count;    // The owner sets these three.
+    size_t first_state; // COUNTER_RUNNING's counter, or `counter_count` if there are no states.
     const parameter_table *parameters;
     bool has_goals;
     bool looks_at_entry; // Whether any call can be left out as soon as it is entered.
@@ -17,6 +18,7 @@ struct filter_rules {
     struct triggers triggers;
     byte_vec actions;                      // By function.
     VEC(struct trigger) function_triggers; // Likewise; empty if there are no triggers.
+    count_vec sizes_bytes; // Likewise, if any has a size. UINT64_MAX for what is not code.
 };
 
 // They start with function 0. Borrows the options' patterns.

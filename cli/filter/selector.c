@@ -50,7 +50,8 @@ struct rule {
         WHOLE_UNKNOWN,
         WHOLE_EXISTS,
         WHOLE_LACKS
-    } whole; // Whether any function has just that name.
+    } whole,
+        whole_module; // Whether any function has just that name, and any module.
 };
 
 struct selector {
@@ -60,6 +61,7 @@ struct selector {
     struct catalog catalog;
     bool hides_imports;
     bool hides_standard;
+    bool hides_events;
     bool matches_clones;
     bool keeps_by_location;
     bool saw_source;
@@ -86,6 +88,7 @@ struct error *selector_new(const struct filter_options *options, struct selector
     selector->min_size_bytes = options->min_size_bytes;
     selector->hides_imports = options->no_libcall;
     selector->hides_standard = options->no_std;
+    selector->hides_events = options->no_events;
     selector->demangle = options->demangle;
     selector->catalog = options->catalog;
     for (size_t i = 0; i < COUNT_OF(pattern_options); i++) {
@@ -146,10 +149,35 @@ static bool module_matches(const struct pattern *pattern, const char *path)
            (strncmp(base, pattern->text, size) == 0 && base[size] == '.');
 }
 
+// It may also be only the start of the name, unless some module has just that name.
+static bool is_for_module(const struct selector *selector, struct rule *rule, const char *path)
+{
+    const char *text = rule->module.text;
+    if (module_matches(&rule->module, path) ||
+        (strcmp(text, "kernel") == 0 && strcmp(path, KERNEL_MODULE) == 0))
+        return true;
+    if (!selector->catalog.modules || strncmp(path_base(path), text, strlen(text)) != 0)
+        return false;
+    if (!rule->whole_module) {
+        AUTO(strings_fini) string_vec paths = selector->catalog.modules(selector->catalog.context);
+        rule->whole_module = WHOLE_LACKS;
+        VEC_EACH(other, &paths)
+            if (module_matches(&rule->module, *other))
+                rule->whole_module = WHOLE_EXISTS;
+    }
+    return rule->whole_module == WHOLE_LACKS;
+}
+
+// The module "plt" has the calls into libraries.
+static bool is_for_imports(const struct rule *rule)
+{
+    return rule->module.text && strcmp(rule->module.text, "plt") == 0;
+}
+
 bool selector_may_match(const struct selector *selector, const char *module_path)
 {
     VEC_EACH(rule, &selector->rules)
-        if (module_matches(&rule->module, module_path))
+        if (is_for_module(selector, rule, module_path))
             return true;
     return false;
 }
@@ -260,6 +288,7 @@ unsigned selector_action(struct selector *selector, const struct function_record
     bool is_hidden = function->kind == FUNCTION_CODE
                          ? function->size_bytes < selector->min_size_bytes
                          : function->kind == FUNCTION_IMPORTED && selector->hides_imports;
+    is_hidden |= selector->hides_events && function_is_event(function);
     is_hidden |= selector->hides_standard && is_standard(function, module_path);
     unsigned action = is_hidden ? ACTION_HIDE : 0;
     if (!selector->rules.count)
@@ -271,7 +300,8 @@ unsigned selector_action(struct selector *selector, const struct function_record
 
     bool located = !selector->keeps_by_location;
     VEC_EACH(rule, &selector->rules) {
-        if (!module_matches(&rule->module, module_path))
+        if (!is_for_module(selector, rule, module_path) &&
+            !(is_for_imports(rule) && function->kind == FUNCTION_IMPORTED))
             continue;
         if (rule->by_location ? location_matches(&rule->subject, file)
                               : name_matches(&rule->subject, &forms, selector->demangle) ||

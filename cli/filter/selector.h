@@ -9,6 +9,7 @@
 // The functions that there are, for what a pattern cannot tell from one of them. It may be zeroed.
 struct catalog {
     string_vec (*symbols)(const void *context);                // So far. The strings are borrowed.
+    string_vec (*modules)(const void *context);                // Their paths, as new strings.
     bool (*is_inlined)(const void *context, const char *name); // Everywhere, so it has no symbol.
     const void *context;
 };
@@ -23,6 +24,7 @@ struct filter_options {
     string_vec conditions;
     bool no_libcall;
     bool no_std;
+    bool no_events;
     bool callsites;     // No filter, but recording and reading share it too.
     bool are_applied;   // By the recorder, so only what they say about the display is left.
     uint64_t max_depth; // 0 for no limit.

@@ -16,10 +16,22 @@ struct error *toggle_parse(const char *text, uint8_t *toggle)
 
 static struct error *parse_action(const char *text, struct trigger *trigger)
 {
-    enum { DEPTH, TIME, COLOR, BACKTRACE, FILTER, NOTRACE, HIDE, ENTRY_ONLY, FIRST_TOGGLE };
-    static const char *const names[] = {"depth",    "time",      "color",  "backtrace",
-                                        "filter",   "notrace",   "hide",   "entry_only",
-                                        "trace_on", "trace_off", "finish", NULL};
+    enum {
+        DEPTH,
+        TIME,
+        SIZE,
+        COLOR,
+        BACKTRACE,
+        TRACE,
+        FILTER,
+        NOTRACE,
+        HIDE,
+        ENTRY_ONLY,
+        FIRST_TOGGLE
+    };
+    static const char *const names[] = {"depth",    "time",      "size",    "color", "backtrace",
+                                        "trace",    "filter",    "notrace", "hide",  "entry_only",
+                                        "trace_on", "trace_off", "finish",  NULL};
     static const char *const colors[] = {"",        "red",  "green", "yellow", "blue",
                                          "magenta", "cyan", "gray",  "bold",   NULL};
     static const uint8_t actions[] = {[FILTER] = ACTION_INCLUDE,
@@ -48,6 +60,10 @@ static struct error *parse_action(const char *text, struct trigger *trigger)
     trigger->action |= actions[index];
     trigger->has_backtrace |= index == BACKTRACE;
     trigger->has_time |= index == TIME;
+    trigger->has_size |= index == SIZE;
+    trigger->is_traced |= index == TRACE;
+    if (index == SIZE)
+        return parse_count(equals + 1, &trigger->min_size_bytes);
     if (index == TIME)
         return parse_duration(equals + 1, &trigger->min_time_ns);
     return index == COLOR ? parse_choice(equals + 1, colors, &trigger->color) : NULL;
@@ -62,6 +78,9 @@ static void merge(struct trigger *into, const struct trigger *from)
     into->snapshot_ns = from->has_snapshot ? from->snapshot_ns : into->snapshot_ns;
     into->has_time |= from->has_time;
     into->min_time_ns = from->has_time ? from->min_time_ns : into->min_time_ns;
+    into->has_size |= from->has_size;
+    into->min_size_bytes = from->has_size ? from->min_size_bytes : into->min_size_bytes;
+    into->is_traced |= from->is_traced;
     into->depth = from->depth ? from->depth : into->depth;
     into->toggle = from->toggle ? from->toggle : into->toggle;
     into->color = from->color ? from->color : into->color;
@@ -108,7 +127,8 @@ static struct error *add_condition(struct triggers *triggers, const struct filte
 
 static bool trigger_filters(const struct trigger *trigger)
 {
-    return trigger->depth || trigger->has_time || trigger->action & ~ACTION_ENTRY_ONLY;
+    return trigger->depth || trigger->has_time || trigger->has_size || trigger->is_traced ||
+           trigger->action & ~ACTION_ENTRY_ONLY;
 }
 
 struct error *triggers_init(struct triggers *triggers, const struct filter_options *options)

@@ -3,19 +3,26 @@ install(TARGETS runtime audit_companion new_companion unwind_companion DESTINATI
 foreach(name heap waits whole)
     install(TARGETS ${name}_runtime DESTINATION lib/ftrace-c/${name})
 endforeach()
-install(FILES ${PROJECT_SOURCE_DIR}/include/ftrace-c/ftrace.h DESTINATION include/ftrace-c)
+install(FILES ${PROJECT_SOURCE_DIR}/include/ftrace-c/ftrace.h
+    ${PROJECT_SOURCE_DIR}/include/ftrace-c/reader.h DESTINATION include/ftrace-c)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/ftrace_c DESTINATION lib/python3/dist-packages
+    PATTERN __pycache__ EXCLUDE)
+install(SCRIPT python-path.cmake)
 
 add_library(api INTERFACE)
 target_include_directories(api INTERFACE $<INSTALL_INTERFACE:include>)
-install(TARGETS ftrace-c api EXPORT ftrace-c RUNTIME DESTINATION bin)
+install(TARGETS ftrace-c api ftrace-c-reader EXPORT ftrace-c RUNTIME DESTINATION bin
+    LIBRARY DESTINATION lib)
 install(EXPORT ftrace-c NAMESPACE ftrace-c:: FILE ftrace-c-config.cmake
     DESTINATION share/cmake/ftrace-c)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(ftrace-c-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ftrace-c-config-version.cmake
     DESTINATION share/cmake/ftrace-c)
-configure_file(ftrace-c.pc.in ftrace-c.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ftrace-c.pc DESTINATION share/pkgconfig)
+foreach(name ftrace-c ftrace-c-reader)
+    configure_file(${name}.pc.in ${name}.pc @ONLY)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION share/pkgconfig)
+endforeach()
 
 if(CMAKE_CROSSCOMPILING)
     message(STATUS "No man pages are made, as ftrace-c writes them and cannot run here.")
@@ -44,8 +51,9 @@ set(CPACK_PACKAGE_DESCRIPTION "It records every call of a program, with its time
 and shows them as a timeline, a profile, a call graph or a flame graph.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libgcc-s1) # It is preloaded, so no file names it.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1) # elfutils loads it for --debuginfod.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS libdebuginfod1) # elfutils loads it for --debuginfod.
+# elfutils loads the first for --debuginfod, and `script` runs the second.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, python3")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # With that, installing it runs ldconfig.
 if(CMAKE_CROSSCOMPILING) # dpkg would answer for this machine.
     string(REPLACE x86_64 amd64 architecture ${FTRACE_ARCH})
     string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${architecture})

@@ -32,7 +32,7 @@ void counter_deltas_take_marks(struct counter_deltas *deltas, event_vec *events)
         }
         if (event_is_mark(event->kind)) {
             deltas->waited_ns[event->kind - EVENT_BLOCKED] += event_amount(event);
-            if (!deltas->keeps_waits)
+            if (!deltas->keeps_waits || deltas->hides_waits[event->kind - EVENT_BLOCKED])
                 continue;
         }
         for (size_t i = 0; i < deltas->width; i++)

@@ -7,7 +7,8 @@
 struct counter_deltas {
     size_t width; // How many metrics there are. With none, nothing else here is used.
     const struct metrics *metrics;
-    bool keeps_waits; // Then the caller must look out for those marks.
+    bool keeps_waits;    // Then the caller must look out for those marks.
+    bool hides_waits[2]; // Whatever that says: blocked, and pre-empted.
     uint64_t counter_values[LIMIT_COUNTERS];
     uint64_t waited_ns[2];     // In the marks, blocked and pre-empted.
     const struct event *batch; // The first of the latest events.

@@ -5,6 +5,7 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "filter/pattern.h"
+#include "query/trigger_times.h"
 
 static uint64_t resolve(const struct trace *trace, struct moment moment, uint64_t if_open)
 {
@@ -17,11 +18,10 @@ static struct error *choose_functions(struct query *query, const struct filter_o
 {
     const struct trace *trace = query->trace;
     TRY(filter_rules_init(&query->rules, options));
-    if (query->rules.triggers.any.toggle || query->rules.triggers.any.has_snapshot ||
+    if (query->rules.triggers.any.has_snapshot ||
         query->rules.triggers.any.action & ACTION_ENTRY_ONLY)
         return error_new(
-            "{triggers}: trace_on, trace_off, finish, snapshot and entry_only act while the "
-            "program runs; give them to record, or choose calls here with {include} or {range}");
+            "{triggers}: snapshot and entry_only act while the program runs; give them to record");
     query->rules.counter_count = query->metrics.count;
     query->rules.first_state = query->metrics.first_state;
     query->rules.parameters = &query->parameters;
@@ -78,9 +78,29 @@ static struct error *check_conditions(const struct query *query)
     return NULL;
 }
 
+static bool has_toggles(const struct query *query)
+{
+    return query->options->starts_off || query->rules.triggers.any.toggle;
+}
+
+static struct error *find_toggles(struct query *query)
+{
+    if (!has_toggles(query))
+        return NULL;
+    TRY(error_within(trace_require(query->trace, HAS_TIMELINE), "turning tracing on and off"));
+    toggles_add(&query->toggles, query->options->starts_off ? TOGGLE_OFF : TOGGLE_NONE, 0);
+    trigger_times_find(query->trace, &query->rules, &query->toggles);
+    if (query->options->starts_off && query->toggles.times_ns.count == 1)
+        query_warn(query, "tracing is never turned on; add {triggers} FUNC@trace_on");
+    if (query->trace->counted_calls)
+        query_warn(query, "calls that were only counted have no time, so turning tracing off does "
+                          "not leave them out");
+    return NULL;
+}
+
 static bool needs_single_calls(const struct query *query)
 {
-    return query_has_range(query) || query->rules.min_time_ns ||
+    return query_has_range(query) || has_toggles(query) || query->rules.min_time_ns ||
            query->rules.triggers.any.has_time || query_goes_by_values(query);
 }
 
@@ -227,6 +247,14 @@ static struct error *choose_threads(struct query *query)
     return NULL;
 }
 
+static string_vec list_modules(const void *trace)
+{
+    string_vec paths = {0};
+    VEC_EACH(module, &((const struct trace *)trace)->modules)
+        VEC_PUSH(&paths, string_copy(module->path));
+    return paths;
+}
+
 static string_vec list_symbols(const void *trace)
 {
     string_vec symbols = {0};
@@ -238,9 +266,10 @@ static string_vec list_symbols(const void *trace)
 // Whether a call's length or its values may decide its fate. It needs no rules yet.
 static bool goes_by_calls(const struct query_options *options)
 {
-    bool has_time = options->filter.min_time_ns;
+    bool has_time = options->filter.min_time_ns || options->starts_off;
     VEC_EACH(trigger, &options->filter.triggers)
-        has_time |= strstr(*trigger, "time=") != NULL;
+        has_time |=
+            strstr(*trigger, "time=") || strstr(*trigger, "trace_o") || strstr(*trigger, "finish");
     return has_time || options->filter.conditions.count;
 }
 
@@ -298,7 +327,11 @@ struct error *query_new(struct trace *trace, const struct query_options *options
     query->trace = trace;
     query->options = options;
     query->filter = options->filter;
-    query->filter.catalog = (struct catalog){list_symbols, host.is_inlined, trace};
+    query->filter.catalog = (struct catalog){.symbols = list_symbols,
+                                             .modules = list_modules,
+                                             .is_inlined = host.is_inlined,
+                                             .context = trace};
+    query->filter.no_events = options->no_events;
     VEC_COPY(&query->functions, &trace->functions);
     VEC_COPY(&query->parameters, &trace->parameters);
     choose_callsites(query);
@@ -328,6 +361,7 @@ struct error *query_new(struct trace *trace, const struct query_options *options
                    "counts are those from the next of them on, and up to the next");
     TRY(choose_functions(query, &query->filter));
     query->wait_paths = wait_paths_new(trace, &query->rules);
+    TRY(find_toggles(query));
     TRY(check_summary(query));
     TRY(choose_threads(query));
     add_heap_paths(query);
@@ -354,6 +388,7 @@ void query_free(struct query *query)
     by_arg_fini(&query->by_arg);
     outcomes_fini(&query->outcomes);
     heap_paths_fini(&query->heap_paths);
+    vec_fini(&query->toggles.times_ns);
     free(query->threads);
     free(query->wait_paths);
     vec_fini(&query->ranges);

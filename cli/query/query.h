@@ -2,6 +2,7 @@
 #pragma once
 
 #include "filter/filter.h"
+#include "filter/toggle_filter.h"
 #include "query/by_arg.h"
 #include "query/forks.h"
 #include "query/heap_paths.h"
@@ -27,6 +28,10 @@ struct query_options {
         struct trace *trace); // Or NULL. It changes the trace, for any later query too.
     bool no_outer;
     bool no_values;
+    bool keeps_bytes; // Steps have their values as they are stored, in place of texts.
+    bool starts_off;
+    bool no_events;      // No marks, values or static probes, and no waits among the calls.
+    bool hides_waits[2]; // Those that are blocked, and pre-empted. Calls keep their figures.
     enum metric_choice metrics;
     bool joins_forks; // A forked child's copies of calls keep their functions; see forks.h.
 };
@@ -55,6 +60,7 @@ struct query {
     struct by_arg by_arg;
     struct outcomes outcomes;
     struct heap_paths heap_paths;
+    struct toggles toggles;
     uint64_t from_ns;
     uint64_t to_ns;
     const struct query_options *options;

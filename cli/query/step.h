@@ -12,6 +12,7 @@ struct cause {
 
 struct step_texts {
     char *values;   // The arguments, or for a closing step the result; or NULL.
+    byte_vec bytes; // The same as they are stored, if the query `keeps_bytes`.
     id_vec callers; // For a backtrace, innermost first.
     struct cause cause;
 };
@@ -48,6 +49,7 @@ static inline void step_fini(struct step *step)
     if (step->texts) {
         free(step->texts->values);
         free(step->texts->cause.text);
+        vec_fini(&step->texts->bytes);
         vec_fini(&step->texts->callers);
         free(step->texts);
     }

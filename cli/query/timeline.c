@@ -76,6 +76,10 @@ static struct step_texts *texts_of(const struct walker *walker, const struct cal
 {
     struct step_texts *texts = NEW(struct step_texts);
     bool opens = event_opens(event->kind);
+    if (walker->query->options->keeps_bytes) {
+        VEC_COPY(&texts->bytes, &payloads_at(&walker->decoder.payloads, event->payload)->bytes);
+        return texts;
+    }
     texts->values = opens ? walker_arguments(walker, call) : walker_result(walker, call, event);
     if (opens && walker_callers(walker, call))
         VEC_COPY(&texts->callers, walker_callers(walker, call));

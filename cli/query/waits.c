@@ -71,6 +71,7 @@ static void choose(void *opaque, const struct wait_row *row)
     const struct query *query = it->query;
     const struct path_verdict *verdict = &query->wait_paths[row->path].verdict;
     if (row->kind >= WAIT_READY || !row->count || !query->threads[row->thread] ||
+        !toggles_are_on_at(&query->toggles, row->end_ns) ||
         !path_verdict_keeps(verdict, row->flags & WAIT_IS_SUM ? 0 : row->wait_ns) ||
         (query->options->no_outer && query->from_ns && wait_start_ns(row) == query->from_ns))
         return;

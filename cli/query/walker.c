@@ -1,6 +1,7 @@
 // Every view must get the same calls from the same options, so one chain makes them, in batches:
 //
-//     decoder -> forks -> payloads, backtraces -> time_range -> filter -> by_arg -> counter_deltas
+//     decoder -> forks -> payloads, backtraces -> toggles -> time_range -> filter -> by_arg
+//             -> counter_deltas
 //
 // A stage that is not needed costs one test a batch. Each keeps the events nested, so the inline
 // functions check nothing: walker_read() reserves a call for every event of the batch. A caller
@@ -17,6 +18,8 @@ void walker_init(struct walker *walker, const struct query *query, struct chunk_
                               .copies = forks_copies_in(&query->forks, query->trace, range)};
     time_range_init(&walker->clip, query->from_ns, query->to_ns, query->options->no_outer);
     counter_deltas_init(&walker->deltas, &query->metrics);
+    for (size_t i = 0; i < COUNT_OF(walker->deltas.hides_waits); i++)
+        walker->deltas.hides_waits[i] = query->options->hides_waits[i] || query->options->no_events;
     decoder_init(&walker->decoder, query->trace, range, unpacker);
     VEC_RESIZE(&walker->calls, 1);
     VEC_RESERVE(&walker->events[0], 1);
@@ -33,6 +36,7 @@ void walker_copy(struct walker *walker, const struct walker *from)
     VEC_RESERVE(&copy.events[0], 1);
     VEC_RESERVE(&copy.events[1], 1);
     payloads_unshare(&copy.decoder.payloads);
+    VEC_UNSHARE(&copy.toggle_filter.open);
     VEC_UNSHARE(&copy.clip.open);
     VEC_UNSHARE(&copy.filter.frames);
     VEC_UNSHARE(&copy.filter.opening_values);
@@ -44,6 +48,7 @@ void walker_copy(struct walker *walker, const struct walker *from)
 void walker_fini(struct walker *walker)
 {
     decoder_fini(&walker->decoder);
+    vec_fini(&walker->toggle_filter.open);
     time_range_fini(&walker->clip);
     counter_deltas_fini(&walker->deltas);
     filter_fini(&walker->filter);
@@ -102,6 +107,13 @@ const event_vec *walker_read(struct walker *walker)
         forks_rename(&query->forks, &walker->copies, &walker->events[at]);
     if (query_has_values(query))
         follow_values(walker, &walker->events[at]);
+    if (query->toggles.times_ns.count) {
+        walker->events[!at].count = 0;
+        VEC_EACH(event, &walker->events[at])
+            toggle_filter_take(&walker->toggle_filter, &query->toggles, event,
+                               &walker->events[!at]);
+        at = !at;
+    }
     if (query_has_range(query) && !walker->decoder.range.is_of_heap) {
         time_range_apply(&walker->clip, &walker->events[at], &walker->events[!at]);
         at = !at;

@@ -32,6 +32,7 @@ struct walker {
     struct decoder decoder;
     struct copies_due copies;
     size_t outcome_count;
+    struct toggle_filter toggle_filter;
     struct time_range clip;
     struct filter filter;
     struct counter_deltas deltas; // Has the counts of the call that closed last.

@@ -21,8 +21,8 @@ static struct session_settings choose_settings(const struct record_config *confi
     struct session_settings settings = {
         .keeps_callsites = config->filters.callsites,
         // The runtime knows nothing of these triggers, so the recorder must hear of every call.
-        .filtered = rules->looks_at_entry && !any->depth && !any->toggle && !any->has_time &&
-                    !any->has_snapshot && !options->follows_waits && !options->patches.probes.count,
+        .filtered = rules->looks_at_entry && !trigger_needs_calls(any) && !options->follows_waits &&
+                    !options->patches.probes.count,
         .follows_waits = options->follows_waits,
         .rules = rules->scope,
         .libcalls = options->nested_libcalls ? LIBCALLS_ALL : options->libcalls,

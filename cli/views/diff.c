@@ -5,13 +5,56 @@
 
 // A figure's columns: old, new, the change, and that as a share.
 enum { FIGURE_COLUMNS = 4 };
+enum { MOST_WIDTH = 132, NAME_WIDTH = 24 };
+
+static struct error *parse_policy(const char *text, void *field)
+{
+    static const char *const words[] = {"abs",     "no-abs", "no-percent", "percent",
+                                        "compact", "full",   NULL};
+    struct diff_policy *policy = field;
+    bool *choices[] = {&policy->is_signed, &policy->is_percent, &policy->is_full};
+    AUTO(strings_fini) string_vec parts = strings_split(text, ",");
+    VEC_EACH(part, &parts) {
+        int index = 0;
+        TRY(parse_choice(*part, words, &index));
+        *choices[index / 2] = index % 2;
+    }
+    policy->is_given = true;
+    return NULL;
+}
+
+static struct error *parse_sort_column(const char *text, void *field)
+{
+    return parse_choice(text, (const char *const[]){"2", "0", "1", NULL}, field);
+}
+
+const struct option_group policy_option_group =
+    OPTION_GROUP("", {"diff-policy", 0, parse_policy, 0, "POLICY", NULL},
+                 {"sort-column", 0, parse_sort_column, offsetof(struct diff_policy, sort_column),
+                  "INDEX", NULL});
 
 struct diff {
     const struct comparison *comparison;
     const struct diff_options *options;
     string_vec keys; // By figure and column.
     string_vec titles;
+    id_vec figures; // Those that it shows.
 };
+
+void diff_add_usual_figures(const struct comparison *comparison, const struct diff_policy *policy,
+                            id_vec *figures)
+{
+    VEC_PUSH(figures, FIGURE_TOTAL);
+    if (policy->is_given)
+        VEC_PUSH(figures, FIGURE_SELF);
+    VEC_PUSH(figures, FIGURE_CALLS);
+    const figure_vec *all = &comparison->figures;
+    if (!policy->is_given && all->count > FIRST_COUNT_FIGURE &&
+        !all->items[FIRST_COUNT_FIGURE].is_time)
+        VEC_PUSH(figures, FIRST_COUNT_FIGURE);
+    for (size_t i = FIGURE_SELF; !policy->is_given && i < all->count; i++)
+        VEC_PUSH(figures, i);
+}
 
 typedef uint64_t figure_pair[SIDE_COUNT][FIGURE_LIMIT];
 
@@ -20,12 +63,19 @@ static void name_columns(struct diff *diff)
     VEC_EACH(it, &diff->comparison->figures) {
         strings_add(&diff->keys, "old_%s", it->key);
         strings_add(&diff->keys, "new_%s", it->key);
-        strings_add(&diff->keys, "%s_change%s", it->name, it->key + strlen(it->name));
-        strings_add(&diff->keys, "%s_change_percent", it->name);
+        int size = (int)strlen(it->name);
+        strings_add(&diff->keys, "%.*s_change%s", size, it->key, it->key + size);
+        strings_add(&diff->keys, "%.*s_change_percent", size, it->key);
         strings_add(&diff->titles, "Old %s", it->name);
         strings_add(&diff->titles, "New %s", it->name);
-        strings_add(&diff->titles, "Change");
-        strings_add(&diff->titles, "Change");
+        static const char *const plain[FIRST_COUNT_FIGURE] = {"Calls", "Total time", "Self time"};
+        size_t index = it - diff->comparison->figures.items;
+        const struct diff_policy *policy = &diff->options->policy;
+        const char *change = !policy->is_given || policy->is_full ? "Change"
+                             : index < FIRST_COUNT_FIGURE         ? plain[index]
+                                                                  : it->name;
+        strings_add(&diff->titles, "%s", change);
+        strings_add(&diff->titles, "%s", change);
     }
 }
 
@@ -63,53 +113,80 @@ static void put_error(const struct diff *diff, struct table *table, size_t figur
 }
 
 // People get the change of a count as it is, since any matters, and that of a time as a share.
+static bool text_has_column(const struct diff_policy *policy, const struct figure *figure,
+                            size_t column)
+{
+    bool is_share = figure->is_time && (!policy->is_given || policy->is_percent);
+    return column < SIDE_COUNT ? !policy->is_given || policy->is_full
+                               : column == (is_share ? 3U : 2U);
+}
+
 static void put_figures(const struct diff *diff, struct table *table, const figure_pair figures,
                         const bool seen[SIDE_COUNT])
 {
     bool is_text = diff->options->format == FORMAT_TEXT;
-    for (size_t i = 0; i < diff->comparison->figures.count; i++) {
+    const struct diff_policy *policy = &diff->options->policy;
+    VEC_EACH(index, &diff->figures) {
+        size_t i = *index;
         const struct figure *figure = &diff->comparison->figures.items[i];
-        bool is_plain_time = i == FIGURE_TOTAL || i == FIGURE_SELF;
-        if ((is_text && is_plain_time && lacks_times(diff->comparison)) ||
-            (diff->options->has_choice && !diff->options->is_chosen[i]))
-            continue;
         uint64_t old = figures[SIDE_OLD][i];
         uint64_t new = figures[SIDE_NEW][i];
         struct value values[FIGURE_COLUMNS] = {figure_value(figure, old), figure_value(figure, new),
                                                value_change(old, new),
                                                value_relative_change(old, new)};
-        values[2].kind = figure->is_bytes ? VALUE_BYTES : VALUE_NUMBER;
+        values[2].kind = figure_value(figure, 0).kind;
+        if (is_text && policy->is_given && old == new)
+            values[2].sign = values[3].sign = '+';
         if (MAX(old, new) == COUNT_UNKNOWN)
             values[2] = values[3] = figure_value(figure, COUNT_UNKNOWN);
-        if (is_text && seen[SIDE_OLD] != seen[SIDE_NEW]) {
+        if (is_text && seen[SIDE_OLD] != seen[SIDE_NEW] && !policy->is_given) {
             values[seen[SIDE_OLD] ? SIDE_NEW : SIDE_OLD] = value_none("-");
             values[2] = values[3] = value_none(presence(seen));
         }
         for (size_t k = 0; k < FIGURE_COLUMNS; k++)
-            if (!is_text || k != (figure->is_time ? 2 : 3))
+            if (!is_text || text_has_column(policy, figure, k))
                 table_put(table, diff->keys.items[i * FIGURE_COLUMNS + k],
                           diff->titles.items[i * FIGURE_COLUMNS + k], values[k]);
-        if (is_plain_time)
+        if (i == FIGURE_TOTAL || i == FIGURE_SELF)
             put_error(diff, table, i, old, new);
     }
 }
 
-static uint64_t size_of_change(const struct match *match, size_t figure)
+// Rows with a greater one come first.
+static long double rank_of(const struct match *match, size_t figure,
+                           const struct diff_policy *policy)
 {
     uint64_t old = match->figures[SIDE_OLD][figure];
     uint64_t new = match->figures[SIDE_NEW][figure];
-    return MAX(old, new) == COUNT_UNKNOWN ? 0 : value_change(old, new).number;
+    if (MAX(old, new) == COUNT_UNKNOWN)
+        return 0;
+    if (policy->sort_column)
+        return match->figures[policy->sort_column - 1][figure];
+    long double change = ((long double)new - old) / (policy->is_percent ? MAX(old, 1) : 1);
+    return policy->is_signed || change > 0 ? change : -change;
 }
 
-static int compare_matches(const void *left, const void *right, void *sort)
+static int compare_matches(const void *left, const void *right, void *opaque)
 {
+    const struct diff_options *options = opaque;
     const struct match *a = *(const struct match *const *)left;
     const struct match *b = *(const struct match *const *)right;
-    const size_t figures[] = {*(const size_t *)sort, FIGURE_TOTAL, FIGURE_SELF, FIGURE_CALLS};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (size_of_change(a, figures[i]) != size_of_change(b, figures[i]))
-            return COMPARE(size_of_change(b, figures[i]), size_of_change(a, figures[i]));
+    const size_t figures[] = {options->sort, FIGURE_TOTAL, FIGURE_SELF, FIGURE_CALLS};
+    for (size_t i = 0; i < COUNT_OF(figures) && !options->sorts_by_name; i++) {
+        int order = COMPARE(rank_of(b, figures[i], &options->policy),
+                            rank_of(a, figures[i], &options->policy));
+        if (order)
+            return order;
+    }
     return strcmp(a->label, b->label);
+}
+
+static struct value text_name(const struct diff *diff, const struct match *match,
+                              struct table *table)
+{
+    const char *file = diff->options->source_files ? match->example->file : "";
+    return table_keep(
+        table, string_format("%s%s%s%s", match->label, *file ? " [" : "", file, *file ? "]" : ""));
 }
 
 static void fill_functions(const struct diff *diff, struct table *table)
@@ -119,7 +196,7 @@ static void fill_functions(const struct diff *diff, struct table *table)
     VEC_EACH(match, &diff->comparison->matches)
         if (match->seen[SIDE_OLD] || match->seen[SIDE_NEW])
             VEC_PUSH(&sorted, match);
-    VEC_SORT(&sorted, compare_matches, (void *)&diff->options->sort);
+    VEC_SORT(&sorted, compare_matches, (void *)diff->options);
     if (diff->options->row_limit)
         sorted.count = MIN(sorted.count, diff->options->row_limit);
     VEC_EACH(place, &sorted) {
@@ -131,7 +208,7 @@ static void fill_functions(const struct diff *diff, struct table *table)
         }
         put_figures(diff, table, match->figures, match->seen);
         if (format == FORMAT_TEXT)
-            table_put(table, "function", "Function", value_text(match->label));
+            table_put(table, "function", "Function", text_name(diff, match, table));
     }
 }
 
@@ -191,6 +268,7 @@ static void write_paths(struct diff *diff, struct json *json, struct out *out)
         .weights = weights,
         .least = diff->options->tree.least,
         .title = "Function",
+        .most_width = diff->options->is_usual ? MOST_WIDTH : 0,
         .context = diff,
         .figures = put_path_figures,
         .name = describe_path,
@@ -238,6 +316,42 @@ static void diff_fini(struct diff *diff)
 {
     strings_fini(&diff->keys);
     strings_fini(&diff->titles);
+    vec_fini(&diff->figures);
+}
+
+COMPARATOR(ascending, uint32_t)
+{
+    return COMPARE(*a, *b);
+}
+
+// Takes each figure that was asked for, and then others while the lines stay narrow enough.
+static void choose_for_text(struct diff *diff, struct out *out)
+{
+    const struct diff_options *options = diff->options;
+    size_t room = (out->columns ? MIN(out->columns, MOST_WIDTH) : MOST_WIDTH) - NAME_WIDTH;
+    bool is_seen[FIGURE_LIMIT] = {0};
+    is_seen[FIGURE_TOTAL] = is_seen[FIGURE_SELF] = lacks_times(diff->comparison);
+    AUTO(vec_fini) string_vec left_out = {0};
+    for (size_t i = 0; i < options->figures.count; i++) {
+        uint32_t figure = options->figures.items[i];
+        if (is_seen[figure])
+            continue;
+        is_seen[figure] = true;
+        VEC_PUSH(&diff->figures, figure);
+        AUTO(table_fini) struct table trial = {0};
+        if (i >= options->needed_count && !left_out.count)
+            fill_functions(diff, &trial);
+        if (i >= options->needed_count && diff->figures.count > 1 &&
+            (left_out.count || table_lead_width(&trial) > room)) {
+            VEC_PUSH(&left_out, diff->comparison->figures.items[figure].name);
+            diff->figures.count--;
+        }
+    }
+    if (!options->policy.is_given)
+        VEC_SORT(&diff->figures, ascending, NULL);
+    AUTO_FREE char *list = strings_join(&left_out, ", ");
+    if (left_out.count)
+        strings_add(&out->footers, "There is no room for %s; -f +NAME adds one.", list);
 }
 
 void diff_write(const struct comparison *comparison, const regression_vec *regressions,
@@ -245,7 +359,11 @@ void diff_write(const struct comparison *comparison, const regression_vec *regre
 {
     AUTO(diff_fini) struct diff diff = {.comparison = comparison, .options = options};
     name_columns(&diff);
-    AUTO(table_fini) struct table table = {0};
+    if (options->format == FORMAT_TEXT)
+        choose_for_text(&diff, out);
+    for (size_t i = 0; options->format != FORMAT_TEXT && i < comparison->figures.count; i++)
+        VEC_PUSH(&diff.figures, i);
+    AUTO(table_fini) struct table table = {.most_width = options->is_usual ? MOST_WIDTH : 0};
     fill_functions(&diff, &table);
     if (options->format == FORMAT_JSON) {
         write_json(&diff, &table, regressions, out);

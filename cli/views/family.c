@@ -18,6 +18,7 @@ struct family {
     uint64_t *calls;
     uint64_t *counts[LIMIT_COUNTERS];
     bool *wanted;
+    bool has_choice; // Of columns, so there are more to choose from.
 };
 
 // A child of vfork or posix_spawn is first heard of after its exec, with only its parent's pid.
@@ -72,6 +73,16 @@ static void put_figures(void *context, struct outline_line line, struct table *t
         table_put(table, metric->keys[OF_TOTAL], metric->titles[OF_TOTAL],
                   count_value(metric, outline_sum(line, family->counts[k])));
     }
+    if (!family->has_choice)
+        return;
+    const struct node *node = &family->tree.nodes.items[*line.nodes];
+    bool is_thread = node->row & THREAD_BIT;
+    table_put(table, "self_ns", "Self time",
+              is_thread ? time_value(family->trace, node->self_ns) : value_none(""));
+    table_put(table, "tid", "TID",
+              is_thread
+                  ? value_number(family->trace->threads.items[node->row & ~THREAD_BIT].record.tid)
+                  : value_none(""));
 }
 
 static char *describe(void *context, struct outline_line line, struct table *json)
@@ -93,12 +104,26 @@ static char *describe(void *context, struct outline_line line, struct table *jso
     return NULL;
 }
 
-void family_write(const struct query *query, const struct profile *profile,
-                  enum output_format format, struct out *out)
+struct error *family_choose(const struct query *query, const string_vec *fields, string_vec *keys)
 {
-    struct family family = {.trace = query->trace, .metrics = &query->metrics};
+    static const struct outline_field known[] = {{"total", "total_ns"}, {"total%", "total_percent"},
+                                                 {"self", "self_ns"},   {"calls", "calls"},
+                                                 {"tid", "tid"},        {0}};
+    return fields->count ? outline_choose(fields, known, &query->metrics,
+                                          "total_ns,total_percent,calls", keys)
+                         : NULL;
+}
+
+void family_write(const struct query *query, const string_vec *keys, enum output_format format,
+                  struct out *out)
+{
+    AUTO(profile_fini) struct profile profile;
+    profile_init_plain(&profile, query);
+    struct family family = {.trace = query->trace,
+                            .metrics = &query->metrics,
+                            .has_choice = keys->count && format == FORMAT_TEXT};
     tree_init(&family.tree, SIZE_MAX, query->metrics.count);
-    add_nodes(&family, profile);
+    add_nodes(&family, &profile);
     add_up(&family);
     struct outline outline = {
         .tree = &family.tree,
@@ -106,6 +131,7 @@ void family_write(const struct query *query, const struct profile *profile,
         .wanted = family.wanted,
         .keeps_order = true,
         .title = "Task",
+        .keys = family.has_choice ? keys : NULL,
         .context = &family,
         .figures = put_figures,
         .name = describe,

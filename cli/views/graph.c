@@ -37,6 +37,7 @@ struct graph {
     const char *function;
     struct weight weight;
     char *share_title; // NULL unless a weight other than time was asked for.
+    string_vec keys;   // Of the columns that -f has chosen.
     struct section main;
     struct section approaches; // Without a graph unless it is shown.
 };
@@ -121,6 +122,18 @@ struct error *graph_new(struct query *query, const struct graph_options *options
     AUTO(graph_drop) struct graph *graph = NEW(struct graph);
     *graph = (struct graph){.query = query, .options = options, .function = function};
     TRY(weight_parse(&query->metrics, options->weight, &graph->weight));
+    static const struct outline_field fields[] = {
+        {"total", "total_ns"},        {"total%", "total_percent"},
+        {"self", "self_ns"},          {"self%", "self_percent"},
+        {"percent", "total_percent"}, {"percent", "self_percent"},
+        {"calls", "calls"},           {"call", "calls"},
+        {"error", "total_error_ns"},  {"addr", "address"},
+        {"module", "module"},         {0}};
+    if (options->fields.count)
+        TRY(outline_choose(
+            &options->fields, fields, &query->metrics,
+            "total_ns,total_error_ns,total_percent,self_ns,self_percent,calls,weight_percent",
+            &graph->keys));
     if (options->weight && (graph->weight.is_calls || graph->weight.metric_count))
         graph->share_title = string_format("%s %%", options->weight);
     paths_collect(
@@ -147,6 +160,7 @@ void graph_free(struct graph *graph)
     section_fini(&graph->main);
     section_fini(&graph->approaches);
     free(graph->share_title);
+    strings_fini(&graph->keys);
     free(graph);
 }
 
@@ -235,6 +249,14 @@ static void put_figures(void *context, struct outline_line line, struct table *t
     put_metrics(section, line, table);
     if (share_title)
         table_put(table, "weight_percent", share_title, weight_share(section, line));
+    if (!is_text || !section->graph->keys.count)
+        return;
+    bool has_function = !line.is_rest && node->row != TREE_FOLDED_ROW;
+    table_put(table, "address", "Address",
+              has_function ? value_address(query->functions.items[node->row].address)
+                           : value_none(""));
+    table_put(table, "module", "Module",
+              value_text(has_function ? query->names[node->row].module : ""));
 }
 
 // Counts do not tell the depth.
@@ -268,7 +290,9 @@ static char *describe(void *context, struct outline_line line, struct table *jso
     section->has_marks |= marked;
     const char *mark = marked ? " " TRACER_MARK : name ? counted_mark(query, node.row) : "";
     AUTO_FREE char *recursion = graph_describe_recursion(&node);
-    return string_format("%s%s%s", name ? name->line_label : label, recursion, mark);
+    const char *source = name && section->graph->options->source_lines ? name->source : "";
+    return string_format("%s%s%s%s%s%s", name ? name->line_label : label, *source ? " [" : "",
+                         source, *source ? "]" : "", recursion, mark);
 }
 
 static struct outline outline_of(struct section *section, const char *title)
@@ -279,6 +303,7 @@ static struct outline outline_of(struct section *section, const char *title)
         .wanted = section->wanted,
         .least = section->graph->options->tree.least,
         .title = title,
+        .keys = section->graph->keys.count ? &section->graph->keys : NULL,
         .context = section,
         .figures = put_figures,
         .name = describe,
@@ -317,7 +342,7 @@ void graph_write(struct graph *graph, struct out *out)
     }
     struct outline outline = outline_of(&graph->main, "Function");
     outline_write_text(&outline, out);
-    frame_write_footer(graph->query, graph->main.has_marks, out);
+    frame_add_footers(graph->query, graph->main.has_marks, out);
     if (modes_tree_remark(graph->query->trace))
-        out_format(out, "# %s\n", modes_tree_remark(graph->query->trace));
+        VEC_PUSH(&out->footers, string_copy(modes_tree_remark(graph->query->trace)));
 }

@@ -17,6 +17,8 @@ struct graph_options {
     struct tree_options tree;
     bool callers;
     char *weight;
+    string_vec fields;
+    bool source_lines;
     int format; // An enum output_format.
 };
 

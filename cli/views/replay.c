@@ -6,13 +6,23 @@
 
 #include "query/timeline.h"
 #include "views/common/counts.h"
+#include "views/common/event_lines.h"
+
+static struct error *parse_column_offset(const char *text, void *field)
+{
+    enum { MOST_LEVELS = 100 };
+    uint64_t levels = 0;
+    TRY(parse_count(text, &levels));
+    *(uint64_t *)field = levels + 1;
+    return levels > MOST_LEVELS ? error_new("it may be at most %d", MOST_LEVELS) : NULL;
+}
 
 #define FIELD(name) offsetof(struct replay_options, name)
 
 const struct option_group replay_option_group = OPTION_GROUP(
     "Replay",
     {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
-     "Show these of duration, tid, time, delta, elapsed, module, task and none; a leading + "
+     "Show these of duration, tid, time, delta, elapsed, module, task, addr and none; a leading + "
      "adds to the default, duration,tid"},
     {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "Show where each function is defined"},
     {"no-merge", 0, parse_flag, FIELD(no_merge), NULL,
@@ -21,17 +31,22 @@ const struct option_group replay_option_group = OPTION_GROUP(
     {"column-view", 0, parse_flag, FIELD(column_view), NULL, "Indent each thread differently"},
     {"fold", 0, parse_flag, FIELD(fold), NULL,
      "Show a run of identical calls once, with its count and its summed durations"},
-    {"follow", 0, parse_flag, FIELD(follows), NULL,
-     "Go on showing calls until the recording ends"});
+    {"follow", 0, parse_flag, FIELD(follows), NULL, "Go on showing calls until the recording ends"},
+    {"flat", 0, parse_flag, FIELD(is_flat), NULL, NULL},
+    {"libname", 0, parse_flag, FIELD(names_libraries), NULL, NULL},
+    {"task-newline", 0, parse_flag, FIELD(parts_threads), NULL, NULL},
+    {"column-offset", 0, parse_column_offset, FIELD(column_levels), "DEPTH", NULL});
 
-enum field { DURATION, TID, TIME, DELTA, ELAPSED, MODULE, TASK, NONE };
+#define HOUR_NS 3600000000000ULL // How long a trace that is followed is taken to become.
+
+enum field { DURATION, TID, TIME, DELTA, ELAPSED, MODULE, TASK, ADDRESS, NONE };
 
 static const char *const field_names[] = {"duration", "tid",  "time", "delta", "elapsed",
-                                          "module",   "task", "none", NULL};
+                                          "module",   "task", "addr", "none",  NULL};
 
 static const char *const field_titles[] = {
     " DURATION ", "   TID  ",         "    TIMESTAMP     ", " TIMEDELTA",
-    "  ELAPSED ", "     MODULE NAME", "      TASK NAME",
+    "  ELAPSED ", "     MODULE NAME", "      TASK NAME",    "     ADDRESS",
 };
 
 enum {
@@ -55,7 +70,9 @@ struct replay {
     struct out *out;
     id_vec fields;
     struct replay_thread *threads;
+    int elapsed_width;
     uint32_t column_count;
+    uint32_t last_thread;             // Of the line before, or 0.
     uint64_t least_shown_ns;          // As trace_measures() has it, at hand for the usual line.
     size_t *name_sizes;               // By function. NULL if an option changes the usual line.
     struct replay_progress *progress; // Or NULL.
@@ -81,6 +98,9 @@ static struct error *choose_fields(const string_vec *words, id_vec *fields)
 
 struct error *replay_check(const struct replay_options *options)
 {
+    if (options->is_flat && (options->fold || options->follows))
+        return error_new(
+            "--flat lists every entry and exit of a finished trace; leave out --fold and --follow");
     AUTO(vec_fini) id_vec fields = {0};
     return choose_fields(&options->fields, &fields);
 }
@@ -92,7 +112,10 @@ static void write_header(const struct replay *replay)
         return;
     VEC_EACH(field, &replay->fields) {
         out_char(out, field == replay->fields.items ? '#' : ' ');
-        out_padded(out, field_titles[*field], *field == TID ? (int)replay->threads[0].tid_size : 0);
+        out_padded(out, field_titles[*field],
+                   *field == TID       ? (int)replay->threads[0].tid_size
+                   : *field == ELAPSED ? replay->elapsed_width
+                                       : 0);
     }
     out_text(out, replay->options->source_lines ? "   FUNCTION [SOURCE]\n" : "   FUNCTION\n");
 }
@@ -126,6 +149,16 @@ static void write_timestamp(struct out *out, uint64_t ns)
         fraction[i] = (char)('0' + ns % 10);
 }
 
+static bool is_probe(const struct query *query, uint32_t function)
+{
+    return query->functions.items[function].kind == FUNCTION_PROBE;
+}
+
+static bool has_length(const struct query *query, uint32_t function)
+{
+    return !query_is_untimed(query, function) && !is_probe(query, function);
+}
+
 static void write_fields(struct replay *replay, const struct step *step, const struct step *closing)
 {
     struct out *out = replay->out;
@@ -133,9 +166,12 @@ static void write_fields(struct replay *replay, const struct step *step, const s
     uint64_t elapsed_ns = step->time_ns - replay->query->trace->first_ns;
     const struct trace *trace = replay->query->trace;
     uint64_t delta_ns = step->time_ns - thread->previous_ns;
-    bool is_timed =
-        closing && trace_measures(trace, closing->total_ns) &&
-        (event_is_mark(closing->kind) || !query_is_untimed(replay->query, closing->function));
+    bool is_timed = closing && trace_measures(trace, closing->total_ns) &&
+                    (event_is_mark(closing->kind) || has_length(replay->query, closing->function));
+    if (replay->options->parts_threads && replay->last_thread &&
+        replay->last_thread != step->thread)
+        out_char(out, '\n');
+    replay->last_thread = step->thread;
     VEC_EACH(field, &replay->fields) {
         out_char(out, ' ');
         if (*field == DURATION)
@@ -147,7 +183,9 @@ static void write_fields(struct replay *replay, const struct step *step, const s
         else if (*field == DELTA)
             write_duration(out, delta_ns, thread->previous_ns && trace_measures(trace, delta_ns));
         else if (*field == ELAPSED)
-            write_duration(out, elapsed_ns, true);
+            out_padded(out, text_elapsed(elapsed_ns).text, replay->elapsed_width);
+        else if (*field == ADDRESS)
+            out_format(out, "%12" PRIx64, replay->query->functions.items[step->function].address);
         else
             out_padded(out,
                        *field == TASK ? thread->name : replay->query->names[step->function].module,
@@ -166,7 +204,9 @@ static void write_indent(struct replay *replay, const struct step *step)
         enum { COLUMN_LIMIT = 32 };
         if (!thread->column)
             thread->column = replay->column_count++ % COLUMN_LIMIT + 1;
-        levels += (size_t)(thread->column - 1) * COLUMN_OFFSET_LEVELS;
+        levels += (size_t)(thread->column - 1) * (replay->options->column_levels
+                                                      ? replay->options->column_levels - 1
+                                                      : COLUMN_OFFSET_LEVELS);
     }
     memset(out_claim(replay->out, 2 * levels), ' ', 2 * levels);
     if (step->depth > INDENT_LIMIT_LEVELS)
@@ -227,10 +267,30 @@ static void write_call(struct replay *replay, const struct step *step)
         out_format(out, "%s%s" COLOR_OFF, codes[color - 1], name->line_text);
     else
         out_text(out, name->line_text);
+    if (replay->options->names_libraries &&
+        replay->query->functions.items[step->function].kind == FUNCTION_IMPORTED)
+        out_format(out, "@%s", name->module);
     if (step_values(step))
         out_format(out, "(%s)", step_values(step));
     else if (!name->has_parameters)
         memcpy(out_claim(out, 2), "()", 2);
+}
+
+// Its opening step is all that there is to it.
+static void write_probe(struct replay *replay, const struct step *step)
+{
+    struct out *out = replay->out;
+    write_fields(replay, step, NULL);
+    write_indent(replay, step);
+    out_color(out, COLOR_YELLOW);
+    out_format(out, "/* %s", replay->query->names[step->function].line_text);
+    if (step_values(step))
+        out_format(out, " (%s)", step_values(step));
+    if (step->repeats > 1)
+        out_format(out, " x%" PRIu64, step->repeats);
+    out_text(out, " */");
+    out_color(out, COLOR_OFF);
+    out_char(out, '\n');
 }
 
 // A line opens a call, closes one, or does both.
@@ -242,6 +302,11 @@ static void write_line(struct replay *replay, const struct step *opening,
     const struct name *name = &replay->query->names[step->function];
     if (opening && opening->texts)
         write_callers(replay, opening);
+    if (is_probe(replay->query, step->function)) {
+        if (opening)
+            write_probe(replay, opening);
+        return;
+    }
     write_fields(replay, step, closing);
     write_indent(replay, step);
     if (opening)
@@ -380,14 +445,15 @@ static size_t *size_names(const struct replay *replay)
     const struct replay_options *options = replay->options;
     const id_vec *fields = &replay->fields;
     if (fields->count != 2 || fields->items[0] != DURATION || fields->items[1] != TID ||
-        options->column_view || options->source_lines || options->no_comment || replay->out->color)
+        options->column_view || options->parts_threads || options->names_libraries ||
+        options->source_lines || options->no_comment || replay->out->color)
         return NULL;
     size_t *sizes = NEW_ARRAY(size_t, replay->query->functions.count);
-    // An untimed call takes the way of a long name, so that usual lines need no test for it.
+    // A call without a length takes the way of a long name, so that usual lines need no test for
+    // it.
     for (size_t id = 0; id < replay->query->functions.count; id++)
-        sizes[id] = query_is_untimed(replay->query, id)
-                        ? SIZE_MAX
-                        : strlen(replay->query->names[id].line_text);
+        sizes[id] =
+            has_length(replay->query, id) ? strlen(replay->query->names[id].line_text) : SIZE_MAX;
     return sizes;
 }
 
@@ -399,6 +465,9 @@ static void write_calls(struct replay *replay)
     replay->threads = describe_threads(query->trace);
     error_free(choose_fields(&options->fields, &replay->fields));
     replay->least_shown_ns = MEASURED_TICKS * trace_tick_ns(query->trace);
+    uint64_t longest_ns = query->trace->last_ns - query->trace->first_ns;
+    replay->elapsed_width = MAX(
+        DURATION_WIDTH, (int)strlen(text_elapsed(replay->progress ? HOUR_NS : longest_ns).text));
     replay->name_sizes = size_names(replay);
     if (!out_size(out))
         write_header(replay);
@@ -420,6 +489,10 @@ static void write_calls(struct replay *replay)
 void replay_write(const struct query *query, const struct replay_options *options,
                   const struct moment range[2], struct out *out)
 {
+    if (options->is_flat) {
+        event_lines_write(query, EVENT_LINES_FLAT, out);
+        return;
+    }
     struct replay replay = {.query = query, .options = options, .out = out};
     if (!options->fields.count && (range[0].kind || range[1].kind))
         VEC_PUSH(&replay.fields,

@@ -12,6 +12,10 @@ struct replay_options {
     bool column_view;
     bool fold;
     bool follows;
+    bool is_flat;
+    bool names_libraries;
+    bool parts_threads;     // By an empty line.
+    uint64_t column_levels; // Plus one; 0 for the usual.
 };
 
 extern const struct option_group replay_option_group;

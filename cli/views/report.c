@@ -19,8 +19,8 @@ const struct option_group report_option_group = OPTION_GROUP(
     {"output-fields", 'f', parse_list, FIELD(fields), "FIELD,...",
      "Show these of total, self, calls, percent (total% and self%), calls%, avg, min, max, "
      "p50, p90, p99, stddev, self-avg, self-min, self-max, tracer, tracer%, size, module, "
-     "source, "
-     "symbol, error, total-error, samples, untimed, a counter and all; a leading + adds to the "
+     "source, symbol, addr, error, total-error, samples, untimed, a counter and all; a leading + "
+     "adds to the "
      "default"},
     {"sort", 's', parse_list, FIELD(sort_keys), "FIELD,...",
      "Sort by these fields, or by function; the default is total"},
@@ -30,8 +30,10 @@ const struct option_group report_option_group = OPTION_GROUP(
     {"count", 'n', parse_positive, FIELD(row_limit), "N", "Show only the first N rows"},
     {"task", 0, parse_flag, FIELD(by_thread), NULL,
      "Give a row to each thread; after record --waits, split its life into running and waits"},
-    {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "The same as -f +source"},
-    {"format", 0, parse_table_format, FIELD(format), "FORMAT", "text (default), csv or json"});
+    {"srcline", 0, parse_flag, FIELD(source_lines), NULL, "Show where each function is defined"},
+    {"format", 0, parse_table_format, FIELD(format), "FORMAT", "text (default), csv or json"},
+    {"avg-total", 0, parse_flag, FIELD(shows_means[OF_TOTAL]), NULL, NULL},
+    {"avg-self", 0, parse_flag, FIELD(shows_means[OF_SELF]), NULL, NULL});
 
 // Text puts the name last, where it has room. CSV and JSON always begin with the same columns.
 static const struct layout {
@@ -74,13 +76,42 @@ struct report {
     VEC(struct subject) subjects;
 };
 
+static bool has_mean_fields(const struct report_options *options)
+{
+    return (options->shows_means[OF_TOTAL] || options->shows_means[OF_SELF]) &&
+           !options->fields.count;
+}
+
+string_vec report_mean_fields(const struct report_options *options)
+{
+    const char *names =
+        options->shows_means[OF_SELF] ? "self-avg,self-min,self-max" : "avg,min,max";
+    return strings_split(has_mean_fields(options) ? names : "", ",");
+}
+
+// With --avg-self, the keys avg, min and max are of self times.
+static struct error *choose_sort_keys(struct report *report)
+{
+    const struct report_options *options = report->options;
+    const char *prefix = options->shows_means[OF_SELF] ? "self-" : "";
+    AUTO(strings_fini) string_vec keys = {0};
+    VEC_EACH(key, &options->sort_keys)
+        strings_add(&keys, "%s%s", strlen(*key) == 3 && strstr("avg min max", *key) ? prefix : "",
+                    *key);
+    if (has_mean_fields(options))
+        strings_add(&keys, "%savg", prefix);
+    return error_within(columns_add(&report->sort_keys, &keys, &report->set), "-s");
+}
+
 static struct error *choose_columns(struct report *report)
 {
     const struct report_options *options = report->options;
     const struct layout *layout = report->layout;
     column_set_init(&report->set, &report->query->metrics, layout->report);
     bool is_text = options->format == FORMAT_TEXT;
-    if (!is_text || !options->fields.count || options->fields.items[0][0] == '+') {
+    AUTO(strings_fini) string_vec means = report_mean_fields(options);
+    const string_vec *fields = means.count ? &means : &options->fields;
+    if (!is_text || !fields->count || fields->items[0][0] == '+') {
         if (is_text) {
             columns_add_usual(&report->columns, layout->text_default, &report->set);
         } else {
@@ -89,28 +120,20 @@ static struct error *choose_columns(struct report *report)
         }
         columns_add_metrics(&report->columns, &report->set, !is_text);
     }
-    TRY(error_within(columns_add(&report->columns, &options->fields, &report->set), "-f"));
+    TRY(error_within(columns_add(&report->columns, fields, &report->set), "-f"));
     if (options->format == FORMAT_JSON) // diff matches a saved report by these.
         columns_add_known(&report->columns, "symbol,source", &report->set);
-    if (options->source_lines)
+    if (options->source_lines && !is_text) // Text has it after the name.
         columns_add_known(&report->columns, "source", &report->set);
     columns_add_known(&report->columns, layout->text_last, &report->set);
 
-    TRY(error_within(columns_add(&report->sort_keys, &options->sort_keys, &report->set), "-s"));
+    TRY(choose_sort_keys(report));
     VEC_PUSH(&report->sort_keys, columns_usual_order(&report->set));
     columns_add_known(&report->sort_keys,
                       trace_has(report->query->trace, HAS_DURATIONS) ? "self" : "self,calls",
                       &report->set);
     columns_add_known(&report->sort_keys, layout->text_last, &report->set);
     return NULL;
-}
-
-static bool any_needs_histograms(const column_vec *columns)
-{
-    VEC_EACH(column, columns)
-        if ((*column)->needs_histograms)
-            return true;
-    return false;
 }
 
 static int compare_subjects(const void *a, const void *b, void *sort_keys)
@@ -163,7 +186,7 @@ struct error *report_new(struct query *query, const struct report_options *optio
 
     rows_init(&report->rows, query, options->grouping);
     bool with_histograms =
-        any_needs_histograms(&report->columns) || any_needs_histograms(&report->sort_keys);
+        columns_need_histograms(&report->columns) || columns_need_histograms(&report->sort_keys);
     if (with_histograms && query_has_summary(query) &&
         (query->rules.active || query_chooses_threads(query)))
         query_warn(
@@ -201,14 +224,46 @@ static void write_json(const struct report *report, struct table *table, struct 
     frame_close_json(report->query, &json);
 }
 
+// uftrace's titles and widths, where it has the same columns.
+static struct heading heading_of(const struct report *report, const struct column *column)
+{
+    static const char *const titles[][2] = {{"calls", "     Calls"},
+                                            {"avg", "Total avg"},
+                                            {"min", "Total min"},
+                                            {"max", "Total max"},
+                                            {"size", "      Size"}};
+    struct heading heading = column->heading;
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        if (strcmp(column->name, titles[i][0]) == 0)
+            heading.title = titles[i][1];
+    if (report->options->source_lines && strcmp(column->name, "label") == 0)
+        heading.title = "Function [Source]";
+    return heading;
+}
+
+// The last column of a text, with what follows the name.
+static struct value finish_line(const struct report *report, const struct subject *subject,
+                                const char *name, bool is_marked, struct table *table)
+{
+    bool is_of_function = report->layout->report == FOR_FUNCTIONS;
+    const char *source = is_of_function && report->options->source_lines
+                             ? report->query->names[subject->function].source
+                             : "";
+    const char *mark = is_marked        ? " " TRACER_MARK
+                       : is_of_function ? counted_mark(report->query, subject->function)
+                                        : "";
+    return table_keep(table, string_format("%s%s%s%s%s", name, *source ? " [" : "", source,
+                                           *source ? "]" : "", mark));
+}
+
 void report_write(const struct report *report, struct out *out)
 {
     bool is_text = report->options->format == FORMAT_TEXT;
     bool has_marks = false;
     bool has_corrections = false;
-    AUTO(table_fini) struct table table = {0};
+    AUTO(table_fini) struct table table = {.may_narrow = !report->options->fields.count};
     VEC_EACH(column, &report->columns)
-        VEC_PUSH(&table.headings, (*column)->heading);
+        VEC_PUSH(&table.headings, heading_of(report, *column));
     size_t limit = report->options->row_limit ? report->options->row_limit : SIZE_MAX;
     VEC_EACH(subject, &report->subjects) {
         if ((size_t)(subject - report->subjects.items) == limit)
@@ -218,16 +273,14 @@ void report_write(const struct report *report, struct out *out)
         bool is_corrected = is_text && !marked && subject_is_mostly_correction(subject);
         has_corrections |= is_corrected;
         marked |= is_corrected;
-        bool is_counted = is_text && report->layout->report == FOR_FUNCTIONS &&
-                          *counted_mark(report->query, subject->function);
+
         VEC_EACH(column, &report->columns) {
             struct value value = (*column)->get(subject, *column);
             const struct name *name = &report->query->names[subject->function];
             if (is_text && value.text == name->label)
                 value.text = name->line_label;
-            if ((marked || is_counted) && value.text && column == &VEC_LAST(&report->columns))
-                value = table_keep(&table, string_format("%s %s", value.text,
-                                                         marked ? TRACER_MARK : COUNTED_MARK));
+            if (is_text && value.text && column == &VEC_LAST(&report->columns))
+                value = finish_line(report, subject, value.text, marked, &table);
             VEC_PUSH(&table.values, value);
         }
     }
@@ -238,13 +291,13 @@ void report_write(const struct report *report, struct out *out)
     } else {
         table_write_text(&table, out);
         if (report->subjects.count > limit)
-            out_format(out, "# -n leaves out %s more row%s.\n",
-                       text_count(report->subjects.count - limit).text,
-                       plural(report->subjects.count - limit));
-        frame_write_footer(report->query, has_marks, out);
+            strings_add(&out->footers, "-n leaves out %s more row%s.",
+                        text_count(report->subjects.count - limit).text,
+                        plural(report->subjects.count - limit));
+        frame_add_footers(report->query, has_marks, out);
         if (has_corrections)
-            out_text(out,
-                     "# " TRACER_MARK " Most of this row's cycles or other estimated counts were "
-                     "the hooks', and are taken off; the rest is rough.\n");
+            strings_add(&out->footers,
+                        TRACER_MARK " Most of this row's cycles or other estimated counts were "
+                                    "the hooks', and are taken off; the rest is rough.");
     }
 }

@@ -13,9 +13,13 @@ struct report_options {
     int format;         // An enum output_format.
     bool by_thread;
     bool source_lines;
+    bool shows_means[2]; // By enum extent_kind: the mean, least and greatest time of a call.
 };
 
 extern const struct option_group report_option_group;
+
+// The fields that --avg-total or --avg-self stand for, if there is no -f.
+string_vec report_mean_fields(const struct report_options *options);
 
 struct report;
 

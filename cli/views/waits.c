@@ -105,7 +105,7 @@ static bool write_tier(const struct query *query, unsigned keys, const struct wa
                        size_t count, size_t limit, struct out *out)
 {
     struct wait_group all = {0};
-    AUTO(table_fini) struct table table = {0};
+    AUTO(table_fini) struct table table = {.may_narrow = true};
     for (size_t i = 0; i < MIN(count, limit); i++) {
         wait_row_add(&all.sum, &groups[i].sum);
         all.unfinished += groups[i].unfinished;

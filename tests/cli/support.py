@@ -104,6 +104,15 @@ class Case(unittest.TestCase):
     def out(self, *args):
         return self.tool(*args).stdout
 
+    def shown(self, *args):
+        """What a terminal shows: the view, and then its notes."""
+        result = self.tool(*args)
+        return result.stdout + result.stderr
+
+    def warnings(self, *args):
+        """Standard error without the view's notes."""
+        return re.sub(r"(?m)^#.*\n", "", self.tool(*args).stderr)
+
     def json(self, *args, **options):
         return json.loads(self.tool(*args, "--format=json", **options).stdout)
 

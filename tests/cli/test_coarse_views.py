@@ -36,7 +36,7 @@ class Coarse(Case):
                 self.assertEqual((rows[name]["self_ns"], rows[name]["self_error_ns"]),
                                  (ns, error_ns(ns)), view)
             self.assertEqual(self.json(view)["tick_ns"], TICK_NS)
-            self.assertIn(NOTE, self.out(view))
+            self.assertIn(NOTE, self.shown(view))
         self.assertIn("Self error", self.out("report"))
         self.assertIn("self_error_ns", self.out("report", "--format=csv"))
         self.assertNotRegex(self.out("gprof"), "counted and timed|each call is timed")
@@ -131,7 +131,7 @@ class Coarse(Case):
     def test_filters_by_length_warn(self):
         self.assertIn("-t keeps or drops by chance", self.tool("report", "-t", "9us").stderr)
         self.assertIn("by chance", self.tool("report", "-T", "slow@time=1us").stderr)
-        self.assertEqual(self.tool("report", "-t", "10us").stderr, "")
+        self.assertEqual(self.warnings("report", "-t", "10us"), "")
 
     def test_gate(self):
         for name, tick, ns in (("old", 1000, 100_000), ("near", 1000, 130_000),

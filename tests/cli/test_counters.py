@@ -165,7 +165,7 @@ class KnownAnswers(WithEvents):
         as_nobody("--sched", "-e", "page-faults")
         self.assertEqual(self.column("page-faults_self")["touch"], 3000)
         self.assertGreater(self.column("blocked_ns")["nap"], 3 * 45_000_000)
-        self.assertIn("page-faults: user mode only", self.out("report"))
+        self.assertIn("page-faults: user mode only", self.shown("report"))
         self.assertRegex(as_nobody("-e", "cs", status=2).stderr, "paranoid is 2; .*=1.*--sched")
         self.assertIn("with :u", as_nobody("-e", "faults:k", status=2).stderr)
 

@@ -72,11 +72,11 @@ class Explaining(Case):
         self.tool("record", "./app")
         for view in (["replay"], ["report"], ["dump", "--format=folded"]):
             self.assertIn("all calls were filtered out", self.tool(*view, "-t", "9m").stderr)
-            self.assertEqual(self.tool(*view, "-D", "1").stderr, "")
+            self.assertEqual(self.warnings(*view, "-D", "1"), "")
 
     def test_not_found_and_not_executable(self):
         self.build(EMPTY)
-        self.assertIn("write it as './app'", self.refused("record", "app", status=127))
+        self.assertIn("not found", self.refused("record", "absent", status=127))
         self.assertIn("not found", self.refused("record", "./absent", status=127))
         self.assertIn("chmod +x", self.refused("record", "./app.c", status=126))
         self.assertIn("directory", self.refused("record", "/", status=126))

@@ -27,7 +27,7 @@ class Helping(Case):
             self.assertEqual([word for word in options if word not in page.stdout], [])
 
     def test_uftraces_script_command_is_not_run_as_a_program(self):
-        self.assertIn("dump --format=jsonl", self.refused("script"))
+        self.assertIn("ftrace-c live script", self.refused("script"))
 
     def test_candidates(self):
         for words, expected in (

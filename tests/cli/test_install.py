@@ -11,6 +11,19 @@ APP = """
     void work(void) { ftrace_mark("mark"); }
     int main(void) { work(); }
 """
+READER = """
+    #include <ftrace-c/reader.h>
+    #include <stdio.h>
+    int main(void) {
+        struct ftrace_trace *trace;
+        struct ftrace_table *table;
+        size_t count;
+        if (ftrace_trace_open("ftrace.data", &trace) ||
+            ftrace_table_open(trace, "report", NULL, &table) || ftrace_table_read(table, &count))
+            return 1;
+        puts(ftrace_table_text(table, ftrace_table_find(table, "function"), 0));
+    }
+"""
 
 
 class Installing(Case):
@@ -18,14 +31,22 @@ class Installing(Case):
         """Records with each part of the runtime, as a user without privileges."""
         os.chmod(self.dir, 0o777)
         user = {} if os.geteuid() else {"user": 65534, "group": 65534, "extra_groups": []}
-        flags = self.run_command("pkg-config", "--cflags", "ftrace-c",
-                                 env={"PKG_CONFIG_PATH": f"{prefix}/share/pkgconfig"}).stdout
+        paths = {"PKG_CONFIG_PATH": f"{prefix}/share/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+        flags = self.run_command("pkg-config", "--cflags", "ftrace-c", env=paths).stdout
         tool = prefix / "bin/ftrace-c"
         for hooks, *options in (["-pg"], ["-pg", "--heap"], ["-O0", "-P", "."]):
             self.build(APP, hooks, *shlex.split(flags))
             self.run_command(tool, "record", *options, "./app", **user)
             self.assertRegex(self.run_command(tool, "report", **user).stdout,
                              r"(?s)main.*work.*mark")
+
+        flags = self.run_command("pkg-config", "--cflags", "--libs", "ftrace-c-reader", env=paths)
+        self.build(READER, *shlex.split(flags.stdout), cc="g++", output="reader")
+        self.assertEqual(self.run_command("./reader", env=paths).stdout, "main\n")
+        (self.dir / "count.py").write_text(
+            "import ftrace_c\ndef uftrace_end(): print(ftrace_c.open().info().calls)")
+        self.assertEqual(self.run_command(tool, "script", "-S", "count.py").stdout, "3\n")
+        self.assertTrue((prefix / "lib/python3/dist-packages/ftrace_c/py.typed").exists())
 
     def test_from_a_clone_to_a_prefix_that_then_moves(self):
         if not (ROOT / ".git").exists():
@@ -43,9 +64,13 @@ class Installing(Case):
             find_package(ftrace-c 0.1 REQUIRED)
             add_executable(app app.c)
             target_link_libraries(app ftrace-c::api)
+            add_executable(reader reader.c)
+            target_link_libraries(reader ftrace-c::reader)
             add_custom_target(trace ALL ftrace-c::ftrace-c live $<TARGET_FILE:app>)""")
+        (self.dir / "reader.c").write_text(READER)
         self.run_command("cmake", "-B", "user", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.assertIn("mark();", self.run_command("cmake", "--build", "user").stdout)
+        self.assertEqual(self.run_command("user/reader").stdout, "main\n")
 
     def test_from_the_package(self):
         self.need("dpkg-shlibdeps")

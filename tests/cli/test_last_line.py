@@ -87,4 +87,5 @@ class LastLine(Case):
         self.assertLess(said["call"], 1000)
 
     def test_a_ring_that_dropped_calls(self):
-        self.assertLess(self.record("--ring=1MB", "./app", "3000000", "9")["call"], 3000000)
+        calls = 30_000_000  # Where the clock moves in even steps, a call takes about a bit.
+        self.assertLess(self.record("--ring=1MB", "./app", str(calls), "9")["call"], calls)

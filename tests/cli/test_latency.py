@@ -130,7 +130,7 @@ class TracersCost(Case):
         self.assertEqual([(row["self_ns"], row["tracer_ns"]) for row in report["functions"]],
                          [(4150, 220), (250, 200)])
         for view in ("report", "graph"):
-            self.assertRegex(self.out(view), r"main\n.*tiny \*\n\n.*estimated 10.0%.*\n.*\* Most")
+            self.assertRegex(self.shown(view), r"main\n.*tiny \*\n.*estimated 10.0%.*\n.*\* Most")
         self.assertIn("estimated 10.0%", self.out("gprof"))
 
     def test_an_unknown_cost_is_not_zero(self):

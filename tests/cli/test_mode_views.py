@@ -14,7 +14,7 @@ class Counted(Case):
     def test_times_are_left_out(self):
         self.fake(COUNTED)
         self.assertEqual(self.out("report").splitlines()[:3:2],
-                         ["  Calls  Calls %  Function", "     60   82.19%  c"])
+                         ["       Calls  Calls %  Function", "          60   82.19%  c"])
         self.assertEqual(self.out("report", "--format=csv").splitlines()[1], "c,app,60,,,c")
         for view, key in (("report", "functions"), ("graph", "nodes"), ("gprof", "arcs")):
             self.assertEqual({row["self_ns"] for row in self.json(view)[key]}, {None})
@@ -180,6 +180,6 @@ class Sampled(Case):
 class Advice(Case):
     def test_a_large_share_names_a_better_mode(self):
         self.fake("$40 0 >a 100 <")
-        self.assertIn("record with --profile", self.out("report"))
+        self.assertIn("record with --profile", self.shown("report"))
         self.fake("$4 0 >a 100 <")
-        self.assertNotIn("--profile", self.out("report"))
+        self.assertNotIn("--profile", self.shown("report"))

@@ -136,7 +136,7 @@ class Sampling(Recording):
         self.assert_mostly("^main;(descend;){61}spin", self.stacks("deep", "-O0"))
         self.assert_mostly(r"^\[unknown callers\];descend;",
                            self.stacks("deep", "-fomit-frame-pointer"))
-        self.assertIn("lack their outer calls", self.out("report"))
+        self.assertIn("lack their outer calls", self.shown("report"))
 
     def test_counts_beside_times_that_come_from_stacks(self):
         self.build("busy.c", "-g", "-O2", "-pg")
@@ -175,7 +175,7 @@ class Sampling(Recording):
             sampling = self.json("report")["sampling"]  # A hook is longer than these functions.
             self.assertGreater(sampling["tracer_samples"], sampling["samples"] / 4)
             self.assertNotIn("libftrace-c.so", self.out("info"))
-            self.assertRegex(self.out("report"), r"[\d.]+% of the samples were in the tracer")
+            self.assertRegex(self.shown("report"), r"[\d.]+% of the samples were in the tracer")
 
     def test_code_in_no_known_function(self):
         self.stacks("arcs", "-s", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-g0")

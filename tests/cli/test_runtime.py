@@ -2,7 +2,7 @@
 
 import re
 
-from support import BUILD, MACHINE, Case
+from support import BUILD, MACHINE, ROOT, Case
 
 RUNTIME = BUILD / "libftrace-c.so"
 
@@ -65,7 +65,15 @@ class Runtime(Case):
         self.assertTrue(own)
         self.assertEqual([at for at in own if start <= int(at, 16) < start + size], [])
 
+    def test_the_reader_exports_its_interface_and_neither_prints_nor_exits(self):
+        symbols = self.run_command("nm", "-D", BUILD / "libftrace-c-reader.so").stdout
+        header = (ROOT / "include/ftrace-c/reader.h").read_text()
+        self.assertEqual(set(re.findall(r" T (\w+)@@FTRACE_READER_1", symbols)),
+                         set(re.findall(r"(?m)^\w.*\b(ftrace_\w+)\(", header)))
+        self.assertNotRegex(symbols, r" U (_?exit|f?write|f?puts|(__)?v?[fd]?printf|std(out|err))")
+
     def test_every_library_suits_branch_protection(self):
         features = {"x86_64": "IBT, SHSTK", "aarch64": "feature: BTI"}[MACHINE]
-        for library in [*BUILD.glob("libftrace-c*.so"), *BUILD.glob("[hw]*/libftrace-c.so")]:
+        loaded = {*BUILD.glob("libftrace-c*.so"), *BUILD.glob("[hw]*/libftrace-c.so")}
+        for library in loaded - {BUILD / "libftrace-c-reader.so"}:  # No traced program gets that.
             self.assertIn(features, self.run_command("readelf", "-n", library).stdout, library)

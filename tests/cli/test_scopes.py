@@ -91,8 +91,8 @@ class Choosing(Case):
         self.fake("0 >main >a 50 < >b 70 < >c 71 < <")
         self.assertEqual(list(self.calls("-n2")), ["main", "a"])
         self.assertEqual(list(self.calls("-n1", "-s", "self")), ["a"])
-        self.assertIn("leaves out 2 more rows", self.out("report", "-n2"))
-        self.assertNotIn("leaves out", self.out("report", "-n4"))
+        self.assertIn("leaves out 2 more rows", self.shown("report", "-n2"))
+        self.assertNotIn("leaves out", self.shown("report", "-n4"))
 
     def test_threads_by_name_and_processes_by_either(self):
         self.build("""

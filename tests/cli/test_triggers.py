@@ -85,7 +85,7 @@ class Triggers(Case):
         self.tool("record", "./app", status=3)
         for text, message in (("a", "write it as"), ("a@dept=1", "depth"),
                               ("a@depth", "needs a value"),
-                              ("a@color=pink", "magenta"), ("a@finish", "give them to record")):
+                              ("a@color=pink", "magenta"), ("a@snapshot", "record")):
             self.assertIn(message, self.refused("replay", "-T", text))
         for text, message in (("SIGKILL@finish", "no signal"), ("USR1@hide", "trace_on")):
             self.assertIn(message, self.refused("record", "--signal", text, "./app"))

@@ -27,7 +27,7 @@ class Invented(Case):
         self.assertEqual(self.out("report", "--format=csv").splitlines()[1:],
                          ["main,app,1,1000,700,main", "work,app,1,300,300,work",
                           "open,app,2,,,open"])
-        self.assertRegex(self.out("report"), r"(?s)\n +- +- +2  open ~\n.*marked ~, were counted")
+        self.assertRegex(self.shown("report"), r"(?s)\n +- +- +2  open ~\n.*marked ~, were counted")
         self.assertEqual(self.times(self.json("report", "--by=trace")["traces"], "open",
                                     "function"), {None})
 

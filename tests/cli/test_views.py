@@ -92,13 +92,13 @@ class Report(WithTrace):
 
     def test_text(self):
         self.assertEqual(self.lines("report"), [
-            "  Total time   Self time  Calls  Function",
-            "  ==========  ==========  =====  ====================",
-            "    3.000 ms    2.998 ms      1  main",
-            "    1.530 us    0.530 us      1  load",
-            "    1.000 us    1.000 us      1  read",
-            "    0.200 us    0.170 us      1  worker",
-            "    0.040 us    0.040 us      2  leaf",
+            "  Total time   Self time       Calls  Function",
+            "  ==========  ==========  ==========  ====================",
+            "    3.000 ms    2.998 ms           1  main",
+            "    1.530 us    0.530 us           1  load",
+            "    1.000 us    1.000 us           1  read",
+            "    0.200 us    0.170 us           1  worker",
+            "    0.040 us    0.040 us           2  leaf",
         ])
 
     def test_more_fields(self):

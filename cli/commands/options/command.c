@@ -2,33 +2,17 @@
 
 #include <fcntl.h>
 
+#include "commands/options/uftrace.h"
 #include "console/terminal.h"
 #include "trace/chunk.h"
 
 const struct command *const commands[] = {
-    &record_command,
-    &replay_command,
-    &report_command,
-    &graph_command,
-    &gprof_command,
-    &slowest_command,
-    &waits_command,
-    &annotate_command,
-    &diff_command,
-    &flame_command,
-    &html_command,
-    &tui_command,
-    &dump_command,
-    &info_command,
-    &live_command,
-    &stat_command,
-    &top_command,
-    &ctl_command,
-    &list_command,
-    &check_command,
-    &manual_command,
-    &complete_command,
-    NULL,
+    &record_command, &replay_command,  &report_command,   &graph_command,
+    &gprof_command,  &slowest_command, &waits_command,    &annotate_command,
+    &diff_command,   &flame_command,   &html_command,     &tui_command,
+    &dump_command,   &script_command,  &info_command,     &live_command,
+    &stat_command,   &top_command,     &ctl_command,      &list_command,
+    &check_command,  &manual_command,  &complete_command, NULL,
 };
 
 const char commands_description[] =
@@ -112,6 +96,35 @@ static void take_traces(const struct command *command, void *options, string_vec
     operands->count = kept;
 }
 
+static struct error *name_commands_with(const char *name, char letter)
+{
+    AUTO(vec_fini) string_vec names = {0};
+    for (const struct command *const *command = commands; *command; command++)
+        if (options_find((*command)->options, name, letter).spec)
+            VEC_PUSH(&names, (char *)(*command)->name);
+    AUTO_FREE char *list = strings_join(&names, ", ");
+    return names.count ? error_new("unknown option '%s%s'; it is for %s", name ? "--" : "-",
+                                   name ? name : (char[]){letter, 0}, list)
+                       : NULL;
+}
+
+static const struct dialect dialect = {
+    .groups = uftrace_groups, .translate = uftrace_translate, .explain = name_commands_with};
+
+static struct error *parse_added(const struct command *command, void *options,
+                                 struct arguments *arguments)
+{
+    AUTO(strings_fini) string_vec words = {0};
+    TRY(command->add_options(options, &words));
+    VEC_PUSH(&words, NULL);
+    size_t count = arguments->operands.count;
+    TRY(error_within(options_parse(command->options, words.items, false, options, arguments),
+                     "in the script"));
+    return arguments->operands.count > count
+               ? error_new("in the script: '%s' is not an option", arguments->operands.items[count])
+               : NULL;
+}
+
 static struct error *parse_and_run(const struct command *command, char *const *words, void *options,
                                    struct arguments *arguments, int *status)
 {
@@ -119,11 +132,14 @@ static struct error *parse_and_run(const struct command *command, char *const *w
                       arguments));
     if (arguments->wants_help)
         return show_help(command);
+    if (command->add_options)
+        TRY(parse_added(command, options, arguments));
     take_traces(command, options, &arguments->operands);
     TRY(check_operands(command, &arguments->operands));
     VEC_PUSH(&arguments->operands, NULL);
     struct invocation invocation = {.operands = arguments->operands.items,
                                     .operand_count = arguments->operands.count - 1,
+                                    .taken = &arguments->taken,
                                     .status = 0};
     TRY(command->run(options, &invocation));
     *status = invocation.status;
@@ -133,9 +149,8 @@ static struct error *parse_and_run(const struct command *command, char *const *w
 struct error *command_run(const struct command *command, char *const *words, int *status)
 {
     AUTO_FREE void *options = zeroed(1, command->options_size);
-    struct arguments arguments = {0};
+    AUTO(arguments_fini) struct arguments arguments = {.dialect = &dialect};
     struct error *error = parse_and_run(command, words, options, &arguments, status);
     options_fini(command->options, options);
-    strings_fini(&arguments.operands);
     return error;
 }

@@ -7,7 +7,8 @@
 struct invocation {
     char *const *operands; // Ends with NULL.
     size_t operand_count;
-    int status; // For the process, if there is no error.
+    const string_vec *taken; // The options, as in struct arguments.
+    int status;              // For the process, if there is no error.
 };
 
 struct command {
@@ -18,6 +19,8 @@ struct command {
     size_t most_operands; // SIZE_MAX for a program and its arguments, which end the options.
     const struct option_use *options;
     size_t options_size;
+    // Or NULL. It appends further options that the parsed ones lead to.
+    struct error *(*add_options)(const void *options, string_vec *words);
     struct error *(*run)(const void *options, struct invocation *invocation);
 };
 
@@ -62,6 +65,7 @@ extern const struct command manual_command;
 extern const struct command record_command;
 extern const struct command replay_command;
 extern const struct command report_command;
+extern const struct command script_command;
 extern const struct command slowest_command;
 extern const struct command stat_command;
 extern const struct command top_command;

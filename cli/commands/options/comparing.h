@@ -14,7 +14,7 @@ struct comparing {
     const string_vec *fields;
     const string_vec *sort_keys;
     const string_vec *rules;
-    struct diff_options diff; // Its `sort` and its choice are set from those.
+    struct diff_options diff; // Its order and its figures are set from those.
 };
 
 // Sets `status` to 1 if a rule is broken.

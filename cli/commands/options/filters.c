@@ -12,6 +12,29 @@ static struct error *parse_demangle(const char *text, void *field)
     return parse_choice(text, (const char *const[]){"simple", "full", "no", NULL}, field);
 }
 
+static struct error *parse_most_depth(const char *text, void *field)
+{
+    uint64_t *depth = field;
+    uint64_t most = 0;
+    TRY(parse_positive(text, &most));
+    *depth = *depth ? MIN(*depth, most) : most;
+    return NULL;
+}
+
+struct error *parse_start(const char *text, void *field)
+{
+    int is_off = 0;
+    TRY(parse_choice(text, (const char *const[]){"on", "off", NULL}, &is_off));
+    *(bool *)field = is_off;
+    return NULL;
+}
+
+static struct error *parse_both(UNUSED const char *text, void *field)
+{
+    memset(field, true, 2 * sizeof(bool));
+    return NULL;
+}
+
 #define FIELD(name) offsetof(struct filter_options, name)
 const struct option_group filter_option_group = OPTION_GROUP(
     "Filters (a PATTERN is a name or a regular expression, with an optional @MODULE)",
@@ -35,8 +58,9 @@ const struct option_group filter_option_group = OPTION_GROUP(
      "are == "
      "!= < <= > >= and ~ (contains)"},
     {"trigger", 'T', parse_strings, FIELD(triggers), "FUNC@ACTION,...",
-     "Act at these functions: depth=N, time=TIME, filter, notrace, hide; when recording, "
-     "trace_on, trace_off, finish, entry_only, snapshot>TIME; in replay, backtrace, "
+     "Act at these functions: depth=N, time=TIME, size=BYTES, trace, filter, notrace, hide, "
+     "trace_on, trace_off, finish; when recording, entry_only, snapshot>TIME; in replay, "
+     "backtrace, "
      "color=COLOR"},
     {"no-libcall", 0, parse_flag, FIELD(no_libcall), NULL, "Leave out calls into libraries"},
     {"no-std", 0, parse_flag, FIELD(no_std), NULL,
@@ -45,7 +69,8 @@ const struct option_group filter_option_group = OPTION_GROUP(
      "Tell calls apart by the file:line that makes them; give it to record, and then to a view"},
     {"match", 0, parse_match, FIELD(match), "TYPE", "Read patterns as regex (default) or glob"},
     {"demangle", 0, parse_demangle, FIELD(demangle), "TYPE",
-     "Show and match C++ and Rust names as simple (default), full or no"});
+     "Show and match C++ and Rust names as simple (default), full or no"},
+    {"max-stack", 0, parse_most_depth, FIELD(max_depth), "N", NULL});
 
 // With a unit it counts from the first event; without one it is a timestamp in seconds.
 static struct error *parse_moment(const char *text, struct moment *moment)
@@ -87,7 +112,24 @@ const struct option_group query_option_group = OPTION_GROUP(
     {"by-arg", 0, parse_strings, offsetof(struct query_options, by_arg), "FUNC@ARG",
      "Treat each value of this argument or result as a function of its own"},
     {"no-args", 0, parse_flag, offsetof(struct query_options, no_values), NULL,
-     "Leave out arguments and return values"});
+     "Leave out arguments and return values"},
+    {"no-event", 0, parse_flag, offsetof(struct query_options, no_events), NULL, NULL},
+    {"no-sched", 0, parse_both, offsetof(struct query_options, hides_waits), NULL, NULL},
+    {"no-sched-preempt", 0, parse_flag, offsetof(struct query_options, hides_waits[1]), NULL,
+     NULL});
+
+const struct option_group start_option_group = OPTION_GROUP(
+    "Pausing",
+    {"trace", 0, parse_start, offsetof(struct query_options, starts_off), "on|off",
+     "With off, show nothing until the trigger trace_on"},
+    {"disable", 0, parse_flag, offsetof(struct query_options, starts_off), NULL, NULL});
+
+const struct option_use query_option_uses[] = {
+    {&filter_option_group, offsetof(struct query_options, filter)},
+    {&query_option_group, 0},
+    {&start_option_group, 0},
+    {0},
+};
 
 const struct term option_terms[] = {
     {"{include}", "-F"},

@@ -24,6 +24,7 @@ extern const struct option_group symbols_option_group;
     {&terminal_option_group, offsetof(struct reading_options, terminal)}
 #define READING_OPTION_USES                                                                        \
     {&files_option_group, offsetof(struct reading_options, paths)}, VIEWING_OPTION_USES, \
+    {&start_option_group, offsetof(struct reading_options, query)}, \
     {&symbols_option_group, offsetof(struct reading_options, query)}
 // clang-format on
 

@@ -1,4 +1,5 @@
 #include "commands/options/recording.h"
+#include "commands/options/filters.h"
 
 #include <signal.h>
 #include <strings.h>
@@ -91,14 +92,6 @@ const struct option_group value_option_group = OPTION_GROUP(
      "i u x c s S p with any number of bits, as in arg2/x32"},
     {"retval", 'R', parse_strings, FIELD(values.results), "FUNC[@retval[/FORMAT]]",
      "Store this function's return value; FORMAT may also be f"});
-
-static struct error *parse_start(const char *text, void *field)
-{
-    int is_off = 0;
-    TRY(parse_choice(text, (const char *const[]){"on", "off", NULL}, &is_off));
-    *(bool *)field = is_off;
-    return NULL;
-}
 
 // 0 if there is no such signal.
 static uint64_t signal_named(const char *name)

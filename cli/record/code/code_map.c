@@ -11,6 +11,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/imports.h"
 #include "symbols/inspect.h"
+#include "symbols/libraries.h"
 #include "symbols/namespaces.h"
 #include "symbols/return_slots.h"
 #include "symbols/sources.h"
@@ -29,6 +30,19 @@ static string_vec list_symbols(const void *map)
     return symbols;
 }
 
+// With those that the program is about to load.
+static string_vec list_modules(const void *opaque)
+{
+    const struct code_map *map = opaque;
+    string_vec paths = {0};
+    AUTO(strings_fini) string_vec missing = {0};
+    libraries_list(map->program, &(struct library_search){0}, &paths, &missing);
+    VEC_PUSH(&paths, string_copy(map->program));
+    VEC_EACH(module, &map->modules)
+        VEC_PUSH(&paths, string_copy((*module)->path));
+    return paths;
+}
+
 static bool is_inlined(const void *map, const char *name)
 {
     VEC_EACH(module, &((const struct code_map *)map)->modules)
@@ -40,7 +54,8 @@ static bool is_inlined(const void *map, const char *name)
 
 struct catalog code_map_catalog(const struct code_map *map)
 {
-    return (struct catalog){list_symbols, is_inlined, map};
+    return (struct catalog){
+        .symbols = list_symbols, .modules = list_modules, .is_inlined = is_inlined, .context = map};
 }
 
 struct error *code_map_init(struct code_map *map, const struct record_config *config,
@@ -51,6 +66,7 @@ struct error *code_map_init(struct code_map *map, const struct record_config *co
     const struct filter_options *filters = &own;
     const struct record_options *options = &config->options;
     *map = (struct code_map){
+        .program = program,
         .shm = shm,
         .notes = notes,
         .writer = notes->writer,

@@ -58,6 +58,7 @@ struct code_function {
 };
 
 struct code_map {
+    const char *program;
     struct shm *shm;
     struct notes *notes;
     struct writer *writer;

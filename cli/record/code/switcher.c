@@ -82,8 +82,7 @@ static bool is_left_out(const struct code_map *map, uint32_t id)
 {
     unsigned action = map->rules.actions.items[id] & ~(ACTION_VALUES | ACTION_ENTRY_ONLY);
     const struct trigger *trigger = filter_trigger(&map->rules, id);
-    bool has_trigger = trigger->depth || trigger->toggle || trigger->has_time ||
-                       trigger->has_snapshot || trigger->conditions;
+    bool has_trigger = trigger_needs_calls(trigger) || trigger->conditions;
     return map->functions.items[id].is_unhooked || (action == ACTION_HIDE && !has_trigger);
 }
 

@@ -1,8 +1,8 @@
 // What the program, its triggers and `ftrace-c ctl` have asked of the recording so far.
 #pragma once
 
+#include "filter/toggle_filter.h"
 #include "record/pipeline/throttle.h"
-#include "record/pipeline/toggle_filter.h"
 
 struct control_state {
     struct toggles toggles;

@@ -56,6 +56,18 @@ static void watch_for_slow_calls(struct thread_pipeline *pipeline, const struct 
     }
 }
 
+static void apply_toggles(struct thread_pipeline *pipeline, const struct filter_rules *rules,
+                          const event_vec *events)
+{
+    struct toggles *toggles = &pipeline->control->toggles;
+    pipeline->passed.count = 0;
+    VEC_EACH(event, events) {
+        if (event->kind == EVENT_ENTER)
+            toggles_add(toggles, filter_trigger(rules, event->function)->toggle, event->time_ns);
+        toggle_filter_take(&pipeline->toggle_filter, toggles, event, &pipeline->passed);
+    }
+}
+
 void pipeline_run(struct thread_pipeline *pipeline)
 {
     struct drain_context *context = pipeline->decoder->context;
@@ -70,8 +82,7 @@ void pipeline_run(struct thread_pipeline *pipeline)
     for (size_t i = 0; holds_values && i < events->count; i++)
         payloads_follow(payloads, &events->items[i]);
     if (pipeline->has_toggle_filter) {
-        toggle_filter_apply(&pipeline->toggle_filter, &control->toggles, rules, events,
-                            &pipeline->passed);
+        apply_toggles(pipeline, rules, events);
         events = &pipeline->passed;
     }
     if (rules->triggers.any.has_snapshot)

@@ -18,8 +18,7 @@ struct error *program_find(struct program *program, char *const *argv)
     const char *name = argv[0];
     *program = (struct program){.path = path_search(name), .argv = argv};
     if (!program->path && !strchr(name, '/') && *name && access(name, F_OK) == 0)
-        return with_status(error_new("'%s' is not found in PATH; write it as './%s'", name, name),
-                           STATUS_NOT_FOUND);
+        program->path = string_format("./%s", name);
     if (!program->path)
         return with_status(error_new("'%s' is not found; check its name%s", name,
                                      strchr(name, '/') ? "" : " and PATH"),

@@ -8,7 +8,7 @@
 
 struct error *preload_locate(const char *name, char **path)
 {
-    static const char *const places[] = {".", "../lib/ftrace-c"};
+    static const char *const places[] = {".", "../lib/ftrace-c", "../lib"};
     AUTO_FREE char *directory = realpath("/proc/self/exe", NULL);
     if (!directory)
         return error_errno("cannot find " RUNTIME_NAME " without /proc");

@@ -119,6 +119,7 @@ GETTER(file, value_text(*name_of(it)->file ? name_of(it)->file : "<unknown>"))
 GETTER(group, value_text(it->group))
 GETTER(source, value_text(name_of(it)->source))
 GETTER(size, value_number(function_of(it)->size_bytes))
+GETTER(address, value_address(function_of(it)->address))
 GETTER(tid, value_number(thread_of(it)->tid))
 GETTER(pid, value_number(it->query->trace->processes.items[thread_of(it)->process].pid))
 GETTER(task, value_text(it->thread_name))
@@ -173,6 +174,7 @@ static const struct column fixed_columns[] = {
     {"tracer", NULL, {"tracer_ns", "Tracer"}, FOR_ALL, false, get_tracer, 0},
     {"tracer%", NULL, {"tracer_percent", "Tracer %"}, FOR_ALL, false, get_tracer_share, 0},
     {"size", NULL, {"size_bytes", "Size"}, FOR_FUNCTIONS, false, get_size, 0},
+    {"addr", NULL, {"address", "Address"}, FOR_FUNCTIONS, false, get_address, 0},
     {"module", NULL, {"module", "Module"}, FOR_FUNCTIONS | FOR_MODULES, false, get_module, 0},
     {"file", NULL, {"file", "File"}, FOR_FILES, false, get_file, 0},
     {"class", NULL, {"class", "Class"}, FOR_CLASSES, false, get_group, 0},
@@ -252,7 +254,8 @@ static void add_once(column_vec *columns, const struct column *column)
 static bool is_called(const struct column *column, const char *name)
 {
     if (strcmp(name, "all") == 0)
-        return column->get != get_function && column->get != get_label && column->get != get_symbol;
+        return column->get != get_function && column->get != get_label &&
+               column->get != get_symbol && column->get != get_address;
     if (strcmp(name, "percent") == 0)
         return column->get == get_total_share || column->get == get_self_share;
     return strcmp(name, column->name) == 0 || strcmp(name, column->heading.key) == 0 ||
@@ -265,7 +268,8 @@ static struct error *add_named(column_vec *columns, const char *name, const stru
     bool found = strcmp(name, "none") == 0;
     VEC_EACH(column, &set->all) {
         VEC_PUSH(&choices, column->get == get_count ? column->heading.key : column->name);
-        if (is_called(column, name)) {
+        if (is_called(column,
+                      set->report == FOR_THREADS && strcmp(name, "func") == 0 ? "calls" : name)) {
             add_once(columns, column);
             found = true;
         }
@@ -342,4 +346,12 @@ void columns_add_metrics(column_vec *columns, const struct column_set *set, bool
             (set->report != FOR_THREADS && !set->metrics->items[column->index].is_state))
             add_once(columns, column);
     }
+}
+
+bool columns_need_histograms(const column_vec *columns)
+{
+    VEC_EACH(column, columns)
+        if ((*column)->needs_histograms)
+            return true;
+    return false;
 }

@@ -72,3 +72,5 @@ const struct column *columns_usual_order(const struct column_set *set);
 
 // Appends those of the metrics and their ratios. Without `all`, only what a text has room for.
 void columns_add_metrics(column_vec *columns, const struct column_set *set, bool all);
+
+bool columns_need_histograms(const column_vec *columns);

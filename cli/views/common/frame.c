@@ -4,15 +4,12 @@
 #include "views/common/counts.h"
 #include "views/common/modes.h"
 
-void frame_write_footer(const struct query *query, bool has_marks, struct out *out)
+void frame_add_footers(const struct query *query, bool has_marks, struct out *out)
 {
-    AUTO(strings_fini) string_vec sentences = {0};
-    modes_add_remarks(query->trace, &sentences);
-    VEC_EACH(sentence, &sentences)
-        out_format(out, "%s# %s\n", sentence == sentences.items ? "\n" : "", *sentence);
-    counts_write_remarks(&query->metrics, out);
+    modes_add_remarks(query->trace, &out->footers);
+    counts_add_remarks(&query->metrics, &out->footers);
     if (has_marks)
-        out_text(out, "# " TRACER_MARK " Most of this row's self time is the tracer's.\n");
+        strings_add(&out->footers, TRACER_MARK " Most of this row's self time is the tracer's.");
 }
 
 string_vec frame_remarks(const struct query *query)

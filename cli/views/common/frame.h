@@ -7,7 +7,7 @@
 // Follows the name in a row whose self time is mostly the tracer's.
 #define TRACER_MARK "*"
 
-void frame_write_footer(const struct query *query, bool has_marks, struct out *out);
+void frame_add_footers(const struct query *query, bool has_marks, struct out *out);
 
 // For a view that is read away from stderr: printable sentences on its losses, filters and
 // estimates.

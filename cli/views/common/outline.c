@@ -162,6 +162,53 @@ static void add_lines(struct writing *writing)
     vec_fini(&writing->levels);
 }
 
+static void add_key(string_vec *keys, const char *key)
+{
+    VEC_EACH(known, keys)
+        if (strcmp(*known, key) == 0)
+            return;
+    VEC_PUSH(keys, string_copy(key));
+}
+
+struct error *outline_choose(const string_vec *names, const struct outline_field *known,
+                             const struct metrics *metrics, const char *usual, string_vec *keys)
+{
+    AUTO(vec_fini) VEC(struct outline_field) all = {0};
+    for (; known->name; known++)
+        VEC_PUSH(&all, *known);
+    size_t first_metric = all.count;
+    for (size_t i = 0; i < 2 * metrics->count; i++)
+        VEC_PUSH(&all, {metrics->items[i / 2].name, metrics->items[i / 2].keys[i % 2]});
+    VEC_EACH(ratio, &metrics->ratios)
+        VEC_PUSH(&all, {ratio->key, ratio->key});
+    if (names->count && **names->items == '+') {
+        *keys = strings_split(usual, ",");
+        for (size_t i = first_metric; i < all.count; i++)
+            add_key(keys, all.items[i].key);
+    }
+
+    VEC_EACH(typed, names) {
+        const char *name = *typed + (**typed == '+');
+        AUTO(vec_fini) VEC(const char *) choices = {0};
+        bool is_found = strcmp(name, "none") == 0;
+        VEC_EACH(field, &all) {
+            if (field == all.items || strcmp(field->name, field[-1].name) != 0)
+                VEC_PUSH(&choices, field->name);
+            if (strcmp(name, field->name) == 0 || strcmp(name, field->key) == 0 ||
+                strcmp(name, "all") == 0) {
+                add_key(keys, field->key);
+                is_found = true;
+            }
+        }
+        VEC_PUSH(&choices, "none");
+        VEC_PUSH(&choices, NULL);
+        if (!is_found)
+            return error_within(parse_choice(name, choices.items, &(int){0}), "-f");
+    }
+    add_key(keys, "calls");
+    return NULL;
+}
+
 void outline_write_text(const struct outline *outline, struct out *out)
 {
     size_t lines = 0;
@@ -171,6 +218,10 @@ void outline_write_text(const struct outline *outline, struct out *out)
     if (!outline->least.given && !outline->keeps_order && lines > FEW_SCREENS_LINES)
         writing.least_millionths = DEFAULT_LEAST_MILLIONTHS;
     add_lines(&writing);
+    if (outline->keys)
+        table_choose(&writing.table, outline->keys);
+    writing.table.may_narrow = !outline->keys && !outline->most_width;
+    writing.table.most_width = outline->most_width;
     table_write_text(&writing.table, out);
     table_fini(&writing.table);
 }

@@ -87,5 +87,12 @@ struct error *slices_write(struct query *query, const struct slice_format *forma
 // What is unusual about a call, or NULL. Its end matters more than its start.
 const char *slice_remark(const struct slice *slice);
 
+// Whether it is the hit of a static probe, which formats show as an instant if they can.
+static inline bool slice_is_instant(const struct query *query, const struct slice *slice)
+{
+    return !event_is_mark(slice->opened) &&
+           query->functions.items[slice->function].kind == FUNCTION_PROBE;
+}
+
 // Whether it is a finite number from ftrace_value(). Its arguments are then that number, as JSON.
 bool slice_is_number(const struct query *query, const struct slice *slice);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum { GAP_WIDTH = 2, LAST_RULE = 20, NAME_WIDTH = 24 };
+
 struct error *parse_table_format(const char *text, void *field)
 {
     return parse_choice(text, (const char *const[]){"text", "csv", "json", NULL}, field);
@@ -59,13 +61,13 @@ static struct short_text plain_number(struct value value, const char *plus, cons
 
 struct short_text value_display(struct value value)
 {
-    if (value.kind == VALUE_BYTES) {
-        struct short_text result;
+    struct short_text result = plain_number(value, "+", "%");
+    if (value.kind == VALUE_ADDRESS)
+        snprintf(result.text, sizeof result.text, "%" PRIx64, value.number);
+    if (value.kind == VALUE_BYTES || value.kind == VALUE_TIME)
         snprintf(result.text, sizeof result.text, "%.1s%.30s", &value.sign,
-                 text_size(value.number).text);
-        return result;
-    }
-    return value.kind == VALUE_TIME ? text_duration(value.number) : plain_number(value, "+", "%");
+                 (value.kind == VALUE_TIME ? text_duration : text_size)(value.number).text);
+    return result;
 }
 
 // A value for a column. `room` holds the result unless it is text.
@@ -73,8 +75,9 @@ static const char *display(struct value value, struct short_text *room)
 {
     if (value.text)
         return value.text;
-    *room = value.kind == VALUE_TIME ? (struct short_text){0} : value_display(value);
-    if (value.kind == VALUE_TIME)
+    bool is_padded = value.kind == VALUE_TIME && !value.sign;
+    *room = is_padded ? (struct short_text){0} : value_display(value);
+    if (is_padded)
         text_put_duration(room->text, value.number);
     return room->text;
 }
@@ -83,15 +86,6 @@ struct value table_keep(struct table *table, char *text)
 {
     VEC_PUSH(&table->kept, text);
     return value_text(text);
-}
-
-// Text is set to the left and is not padded at the end of a line. Numbers are set to the right.
-static void write_cell(struct out *out, const char *text, int width, bool is_last)
-{
-    out_spaces(out, 2);
-    out_padded(out, text, is_last && width < 0 ? 0 : width);
-    if (is_last)
-        out_char(out, '\n');
 }
 
 void table_put(struct table *table, const char *key, const char *title, struct value value)
@@ -104,13 +98,33 @@ void table_put(struct table *table, const char *key, const char *title, struct v
     VEC_PUSH(&table->values, value);
 }
 
-void table_write_text(const struct table *table, struct out *out)
+void table_choose(struct table *table, const string_vec *keys)
 {
-    enum { WIDEST_TEXT = 60, LAST_RULE = 20 };
+    size_t width = table->headings.count;
+    AUTO(vec_fini) id_vec chosen = {0};
+    for (size_t k = 0; k < keys->count; k++)
+        for (size_t i = 0; i + 1 < width; i++)
+            if (strcmp(table->headings.items[i].key, keys->items[k]) == 0)
+                VEC_PUSH(&chosen, i);
+    if (width)
+        VEC_PUSH(&chosen, width - 1);
+
+    AUTO(table_fini) struct table old = *table;
+    *table = (struct table){.has_headings = true, .kept = old.kept};
+    old.kept = (string_vec){0};
+    VEC_EACH(column, &chosen)
+        VEC_PUSH(&table->headings, old.headings.items[*column]);
+    for (size_t start = 0; start < old.values.count; start += width)
+        VEC_EACH(column, &chosen)
+            VEC_PUSH(&table->values, old.values.items[start + *column]);
+}
+
+// By column: negative for text, which is set to the left.
+static int *measure(const struct table *table)
+{
+    enum { WIDEST_TEXT = 60 };
     size_t columns = table->headings.count;
-    if (!columns)
-        return;
-    AUTO_FREE int *widths = NEW_ARRAY(int, columns);
+    int *widths = NEW_ARRAY(int, columns);
     struct short_text room;
     for (size_t column = 0; column < columns; column++) {
         size_t width = text_width(table->headings.items[column].title);
@@ -121,20 +135,88 @@ void table_write_text(const struct table *table, struct out *out)
         }
         widths[column] = is_text ? -(int)MIN(width, WIDEST_TEXT) : (int)width;
     }
+    return widths;
+}
+
+static size_t lead_width(const int *widths, size_t columns)
+{
+    size_t sum = GAP_WIDTH;
+    for (size_t i = 0; i + 1 < columns; i++)
+        sum += widths[i] ? abs(widths[i]) + GAP_WIDTH : 0;
+    return sum;
+}
+
+size_t table_lead_width(const struct table *table)
+{
+    AUTO_FREE int *widths = measure(table);
+    return lead_width(widths, table->headings.count);
+}
+
+// Makes room for the last column on the terminal. Other texts are cut first, and then numbers are
+// dropped from the right: their width becomes 0.
+static void narrow(const struct table *table, int *widths, struct out *out)
+{
+    size_t columns = table->headings.count;
+    size_t last = MIN((size_t)abs(widths[columns - 1]), NAME_WIDTH);
+    for (size_t i = 0; i + 1 < columns && lead_width(widths, columns) + last > out->columns; i++)
+        widths[i] = MAX(widths[i], -NAME_WIDTH);
+    AUTO(vec_fini) string_vec dropped = {0};
+    for (size_t i = columns - 1; i-- > 1 && lead_width(widths, columns) + last > out->columns;) {
+        if (widths[i] < 0)
+            continue;
+        widths[i] = 0;
+        const char *title = table->headings.items[i].title;
+        VEC_PUSH(&dropped, (char *)title + strspn(title, " "));
+    }
+    AUTO_FREE char *list = strings_join(&dropped, ", ");
+    if (dropped.count)
+        strings_add(&out->footers, "The terminal has no room for %s; a pipe gets every column.",
+                    list);
+}
+
+// Text is not padded at the end of a line. It is cut to `most` characters, unless that is 0.
+static void write_cell(struct out *out, const char *text, int width, size_t most, bool is_last)
+{
+    if (!width && !is_last)
+        return;
+    AUTO_FREE char *cut = most && text_width(text) > most ? text_cut(text, most) : NULL;
+    out_spaces(out, GAP_WIDTH);
+    out_padded(out, cut ? cut : text, is_last && width < 0 ? 0 : width);
+    if (is_last)
+        out_char(out, '\n');
+}
+
+void table_write_text(const struct table *table, struct out *out)
+{
+    size_t columns = table->headings.count;
+    if (!columns)
+        return;
+    AUTO_FREE int *widths = measure(table);
+    AUTO_FREE size_t *most = NEW_ARRAY(size_t, columns);
+    if (table->may_narrow && out->columns) {
+        narrow(table, widths, out);
+        for (size_t i = 0; i + 1 < columns; i++)
+            most[i] = abs(widths[i]);
+    }
+    if (table->most_width)
+        most[columns - 1] = MAX(table->most_width, lead_width(widths, columns) + LAST_RULE) -
+                            lead_width(widths, columns);
 
     out_color(out, COLOR_BOLD);
     for (size_t column = 0; column < columns; column++)
-        write_cell(out, table->headings.items[column].title, widths[column], column + 1 == columns);
+        write_cell(out, table->headings.items[column].title, widths[column], 0,
+                   column + 1 == columns);
     out_color(out, COLOR_OFF);
     for (size_t column = 0; column < columns; column++) {
         bool is_last = column + 1 == columns;
         size_t size = is_last && widths[column] < 0 ? LAST_RULE : abs(widths[column]);
         AUTO_FREE char *rule = memset(zeroed(size + 1, 1), '=', size);
-        write_cell(out, rule, widths[column], is_last);
+        write_cell(out, rule, widths[column], 0, is_last);
     }
+    struct short_text room;
     for (size_t i = 0; i < table->values.count && !out->failure; i++)
         write_cell(out, display(table->values.items[i], &room), widths[i % columns],
-                   (i + 1) % columns == 0);
+                   most[i % columns], (i + 1) % columns == 0);
 }
 
 static bool spreadsheet_would_evaluate(const char *text)

@@ -17,6 +17,7 @@ enum value_kind {
     VALUE_NUMBER,
     VALUE_TIME, // Nanoseconds.
     VALUE_BYTES,
+    VALUE_ADDRESS,
     VALUE_SHARE, // Hundredths of a percent.
     VALUE_RATIO, // Hundredths.
     VALUE_NONE,  // Not known. `text` says why, for people.
@@ -38,7 +39,10 @@ struct table {
     VEC(struct heading) headings;
     VEC(struct value) values; // Row by row.
     bool has_headings;        // All of them.
-    string_vec kept;          // Texts that the table owns.
+    bool may_narrow; // No option has chosen its columns, so text drops those that a terminal lacks
+                     // room for.
+    size_t most_width; // If not 0, text cuts the last column to keep to this.
+    string_vec kept;   // Texts that the table owns.
 };
 
 static inline struct value value_text(const char *text)
@@ -49,6 +53,11 @@ static inline struct value value_text(const char *text)
 static inline struct value value_number(uint64_t number)
 {
     return (struct value){.kind = VALUE_NUMBER, .number = number};
+}
+
+static inline struct value value_address(uint64_t address)
+{
+    return (struct value){.kind = VALUE_ADDRESS, .number = address};
 }
 
 static inline struct value value_time(uint64_t ns)
@@ -81,6 +90,12 @@ void value_write_json(struct json *json, const char *key, struct value value);
 // Appends a value. The first row's keys and titles become the headings; it ends when its first
 // `key`, the very pointer, comes again.
 void table_put(struct table *table, const char *key, const char *title, struct value value);
+
+// Leaves the columns that have these keys, in their order, and then the last.
+void table_choose(struct table *table, const string_vec *keys);
+
+// As text, without the last column.
+size_t table_lead_width(const struct table *table);
 
 void table_write_text(const struct table *table, struct out *out);
 

@@ -15,6 +15,7 @@ struct call_event {
     uint64_t end_ns;
     const char *quoted_name;
     char *arguments; // The member with its comma, or NULL.
+    bool is_instant;
 };
 
 struct chrome {
@@ -135,12 +136,15 @@ static void write_call(struct slicing *slicing, const struct call_event *call)
 {
     const struct chrome *chrome = slicing->context;
     struct out *out = slicing->out;
-    out_text(out, ",\n{\"ph\":\"X\",\"name\":");
+    out_text(out, call->is_instant ? ",\n{\"ph\":\"i\",\"s\":\"t\",\"name\":"
+                                   : ",\n{\"ph\":\"X\",\"name\":");
     out_text(out, call->quoted_name);
     out_bytes(out, chrome->place, chrome->place_size);
     write_microseconds(out, call->start_ns);
-    out_text(out, ",\"dur\":");
-    write_microseconds(out, call->end_ns - call->start_ns);
+    if (!call->is_instant) {
+        out_text(out, ",\"dur\":");
+        write_microseconds(out, call->end_ns - call->start_ns);
+    }
     if (call->arguments) {
         out_text(out, call->arguments);
         free(call->arguments);
@@ -198,6 +202,7 @@ static void close_slice(struct slicing *slicing, const struct slice *slice)
         .quoted_name = slice->deltas ? slicing->quoted_labels[slice->function]
                                      : chrome->waits[slice->opened - EVENT_BLOCKED],
         .arguments = slice->deltas ? describe_arguments(slicing, slice) : NULL,
+        .is_instant = slice_is_instant(slicing->query, slice),
     };
     // A rehearsal measures each slice as it closes, and the order does not change the size.
     if (slice->begins_with_caller && !slicing->is_rehearsal) {

@@ -1,6 +1,15 @@
 #include "views/export/export.h"
+#include "views/common/event_lines.h"
+
+static struct error *text_export(struct query *query, UNUSED const struct export_options *options,
+                                 struct out *out)
+{
+    event_lines_write(query, EVENT_LINES_DUMP, out);
+    return NULL;
+}
 
 static const struct export_format formats[] = {
+    {"text", text_export, EXPORT_EVENTS},
     {"chrome", chrome_export, EXPORT_TIMELINE},
     {"perfetto", perfetto_export, EXPORT_TIMELINE | EXPORT_BINARY},
     {"speedscope", speedscope_export, EXPORT_TIMELINE},

@@ -6,6 +6,7 @@
 struct export_options {
     char *weight;
     bool chain;
+    uint64_t sample_ns; // What a weight of 1 stands for, or 0.
     struct percentage least;
     struct slice_options slices;
 };
@@ -20,6 +21,7 @@ enum export_trait {
     EXPORT_WEIGHTED = 4, // It takes `weight` and `chain`.
     EXPORT_DIAGRAM = 8,  // It takes `least`.
     EXPORT_TOTALS = 16,  // It gives or shows a function's total time beside its calls.
+    EXPORT_EVENTS = 32,  // It needs single calls, but takes no `slices`.
 };
 
 struct export_format {

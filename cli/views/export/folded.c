@@ -30,7 +30,8 @@ static int compare_names(const void *a, const void *b, void *naming)
 }
 
 // Paths whose weight is unavailable are left out.
-static struct error *write_tree(struct naming naming, struct weight weight, struct out *out)
+static struct error *write_tree(struct naming naming, struct weight weight, uint64_t unit,
+                                struct out *out)
 {
     const struct tree *tree = naming.tree;
     const struct node *nodes = tree->nodes.items;
@@ -40,7 +41,7 @@ static struct error *write_tree(struct naming naming, struct weight weight, stru
     uint64_t total_bytes = 0;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         path_sizes[i] = path_sizes[nodes[i].parent] + strlen(name_of(&naming, i)) + 1;
-        weights[i] = weights[i] == COUNT_UNKNOWN ? 0 : weights[i];
+        weights[i] = weights[i] == COUNT_UNKNOWN ? 0 : weights[i] / unit;
         total_bytes += weights[i] ? path_sizes[i] : 0;
     }
     if (total_bytes > FOLDED_LIMIT_BYTES)
@@ -84,5 +85,6 @@ struct error *folded_export(struct query *query, const struct export_options *op
         wait_stacks_collect(query, of_waits, &tree, &labels);
     else
         paths_collect(query, (struct path_options){.rows = &rows}, &tree, NULL);
-    return write_tree((struct naming){query, &rows, &tree, &labels}, weight, out);
+    return write_tree((struct naming){query, &rows, &tree, &labels}, weight,
+                      MAX(options->sample_ns, 1), out);
 }

@@ -226,7 +226,7 @@ static void begin_thread(struct slicing *slicing)
 // Perfetto would drop a slice that is too deep, and then let its end close another.
 static void open_slice(struct slicing *slicing, const struct slice *slice)
 {
-    if (slice->depth >= PERFETTO_DEPTH)
+    if (slice->depth >= PERFETTO_DEPTH || slice_is_instant(slicing->query, slice))
         return;
 
     byte_vec *bytes =
@@ -258,7 +258,11 @@ static void write_end(struct slicing *slicing, const struct slice *slice)
         proto_fixed(wake, FIELD_FLOW, slice->id);
         close_packet(slicing);
     }
-    byte_vec *bytes = open_event(slicing, TYPE_END, thread_track(slicing->thread), slice->end_ns);
+    bool is_instant = slice_is_instant(slicing->query, slice);
+    byte_vec *bytes = open_event(slicing, is_instant ? TYPE_INSTANT : TYPE_END,
+                                 thread_track(slicing->thread), slice->end_ns);
+    if (is_instant)
+        proto_number(bytes, FIELD_NAME_IID, IID_FIRST_FUNCTION + slice->function);
     if (slice->waker)
         proto_fixed(bytes, FIELD_ENDING_FLOW, slice->id);
     if (slice->cause)

@@ -4,6 +4,7 @@
 #include "views/common/modes.h"
 #include "views/graph.h"
 #include "views/tui/pane.h"
+#include "views/tui/screen.h"
 
 // Total and self time, each metric's total, and calls.
 enum { COLUMN_LIMIT = 2 + LIMIT_COUNTERS + 1, COLUMN_WIDTH = 11 };
@@ -12,10 +13,11 @@ struct node_column {
     const char *title;
     struct weight weight;
     uint64_t *values; // By node.
+    bool is_dropped;  // The screen has no room for it.
 };
 
 // At first, the branches that take this share of the time are open.
-enum { OPEN_PERCENT = 10, INDENT_LIMIT_LEVELS = 200 };
+enum { OPEN_PERCENT = 10, SHARE_WIDTH = 7 };
 
 struct graph_pane {
     struct pane pane;
@@ -25,6 +27,8 @@ struct graph_pane {
     struct node_column columns[COLUMN_LIMIT];
     size_t column_count;
     size_t key;       // The column to sort by; past the last, the label.
+    int room;         // For the indentation and the name.
+    uint64_t whole;   // What the first column's shares are of.
     uint32_t *places; // These go by node.
     bool *is_open;
 };
@@ -73,13 +77,20 @@ static struct value cell_value(const struct query *query, const struct node_colu
                                    : COUNT_UNKNOWN);
 }
 
+static int width_of(const struct node_column *column)
+{
+    return MAX(COLUMN_WIDTH, (int)strlen(column->title));
+}
+
 // The share follows the first column, unless there are only calls.
 static void add_cell(const struct graph_pane *graph, size_t column, const char *text,
                      const char *share, string_vec *parts)
 {
-    strings_add(parts, "%*s", MAX(COLUMN_WIDTH, (int)strlen(graph->columns[column].title)), text);
-    if (!column && graph->column_count > 1)
-        strings_add(parts, "%7s", share);
+    if (graph->columns[column].is_dropped)
+        return;
+    strings_add(parts, "%*s", width_of(&graph->columns[column]), text);
+    if (!column && !graph->columns->weight.is_calls)
+        strings_add(parts, "%*s", SHARE_WIDTH, share);
 }
 
 static char *text(struct pane *pane, uint64_t line)
@@ -93,7 +104,7 @@ static char *text(struct pane *pane, uint64_t line)
     // A caller's figures are those of the focus.
     bool is_untimed =
         query_is_untimed(pane->query, graph->focus == NO_FUNCTION ? function : graph->focus);
-    struct value share = unless_untimed(is_untimed, value_share(totals[line], totals[TREE_ROOT]));
+    struct value share = unless_untimed(is_untimed, value_share(totals[line], graph->whole));
     for (size_t i = 0; i < graph->column_count; i++) {
         const struct node_column *column = &graph->columns[i];
         struct value value = unless_untimed(is_untimed && !column->weight.is_calls,
@@ -101,9 +112,9 @@ static char *text(struct pane *pane, uint64_t line)
         add_cell(graph, i, value_display(value).text, value_display(share).text, &parts);
     }
     AUTO_FREE char *recursion = graph_describe_recursion(node);
-    strings_add(&parts, " %*s%s %s%s%s",
-                2 * (int)MIN(graph->order.depths[line] - 1, INDENT_LIMIT_LEVELS), "", sign,
-                label_of(graph, line), recursion, counted_mark(pane->query, function));
+    AUTO_FREE char *indent = pane_indent(pane, graph->order.depths[line] - 1, graph->room);
+    strings_add(&parts, " %s%s %s%s%s", indent, sign, label_of(graph, line), recursion,
+                counted_mark(pane->query, function));
     return strings_join(&parts, " ");
 }
 
@@ -167,6 +178,24 @@ static void arrange(struct graph_pane *graph)
                                     ? string_format("by %s", key)
                                     : string_format("callers of %s, by %s",
                                                     pane->query->names[graph->focus].brief, key));
+}
+
+// The first column, the calls and what it is sorted by always stay.
+static void lay_out(struct pane *pane)
+{
+    struct graph_pane *graph = (struct graph_pane *)pane;
+    graph->room = screen_columns() - SHARE_WIDTH - 1;
+    for (size_t i = 0; i < graph->column_count; i++)
+        graph->room -= width_of(&graph->columns[i]) + 1;
+    pane->dropped_count = 0;
+    for (size_t i = graph->column_count - 1; i-- > 1;) {
+        struct node_column *column = &graph->columns[i];
+        column->is_dropped = graph->room < NAME_COLUMNS + COLUMN_WIDTH && i != graph->key;
+        graph->room += column->is_dropped ? width_of(column) + 1 : 0;
+        pane->dropped_count += column->is_dropped;
+    }
+    pane_follow_depth(pane, graph->order.depths[pane->cursor] - 1, graph->room);
+
     AUTO(strings_fini) string_vec parts = {0};
     for (size_t i = 0; i < graph->column_count; i++)
         add_cell(graph, i, graph->columns[i].title, "Share", &parts);
@@ -210,29 +239,46 @@ static struct error *collect(struct query *query, uint32_t function, struct tree
     return paths_invert(query, &approaches, tree);
 }
 
-static void add_column(struct graph_pane *graph, const char *title, struct weight weight,
-                       bool is_total)
+static bool is_named(const string_vec *names, const char *name)
 {
+    VEC_EACH(typed, names)
+        if (strcmp(*typed + (**typed == '+'), name) == 0 || strcmp(*typed, "all") == 0)
+            return true;
+    return false;
+}
+
+// `name` is as for -f and -s. Calls are always there.
+static void add_column(struct graph_pane *graph, const struct tui_options *options,
+                       const char *name, const char *title, struct weight weight, bool is_total)
+{
+    if (is_named(&options->sort_keys, name) ||
+        (weight.is_calls && is_named(&options->sort_keys, "call")))
+        graph->key = graph->column_count;
+    else if (options->fields.count && **options->fields.items != '+' && !weight.is_calls &&
+             !is_named(&options->fields, name))
+        return;
     graph->columns[graph->column_count++] = (struct node_column){
         .title = title,
         .weight = weight,
         .values = (is_total ? tree_totals : tree_weights)(&graph->tree, weight)};
 }
 
-static void add_columns(struct graph_pane *graph)
+static void add_columns(struct graph_pane *graph, const struct tui_options *options)
 {
     const struct query *query = graph->pane.query;
     if (trace_has(query->trace, HAS_TIMES))
-        add_column(graph, "Total time", (struct weight){0}, true);
+        add_column(graph, options, "total", "Total time", (struct weight){0}, true);
     if (trace_has(query->trace, HAS_TIMES) && graph->focus == NO_FUNCTION)
-        add_column(graph, "Self time", (struct weight){0}, false);
+        add_column(graph, options, "self", "Self time", (struct weight){0}, false);
     for (size_t i = 0; i < query->metrics.count; i++)
-        add_column(graph, query->metrics.items[i].titles[OF_TOTAL],
+        add_column(graph, options, query->metrics.items[i].name,
+                   query->metrics.items[i].titles[OF_TOTAL],
                    (struct weight){.is_calls = false, .first_metric = i, .metric_count = 1}, true);
-    add_column(graph, "Calls", (struct weight){.is_calls = true}, false);
+    add_column(graph, options, "calls", "Calls", (struct weight){.is_calls = true}, false);
 }
 
-struct error *graph_pane_new(struct query *query, uint32_t function, struct pane **out)
+struct error *graph_pane_new(struct query *query, const struct tui_options *options,
+                             uint32_t function, struct pane **out)
 {
     static const struct pane_type type = {.edge = edge,
                                           .step = step,
@@ -241,7 +287,8 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
                                           .find = find,
                                           .free = release,
                                           .fold = fold,
-                                          .sort = sort};
+                                          .sort = sort,
+                                          .lay_out = lay_out};
     AUTO(tree_fini) struct tree tree = {0};
     TRY(collect(query, function, &tree));
     struct weight weight; // Without times, it still opens the branches.
@@ -249,7 +296,7 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
     size_t count = tree.nodes.count;
     struct graph_pane *graph = NEW(struct graph_pane);
     *graph = (struct graph_pane){
-        .pane = {.type = &type, .query = query},
+        .pane = {.type = &type, .query = query, .heading = string_copy("")},
         .focus = function,
         .tree = tree,
         .places = NEW_ARRAY(uint32_t, count),
@@ -259,7 +306,9 @@ struct error *graph_pane_new(struct query *query, uint32_t function, struct pane
     AUTO_FREE uint64_t *totals = tree_totals(&graph->tree, weight);
     for (size_t node = 0; node < count; node++)
         graph->is_open[node] = totals[node] >= totals[TREE_ROOT] / 100 * OPEN_PERCENT;
-    add_columns(graph);
+    add_columns(graph, options);
+    AUTO_FREE uint64_t *wholes = tree_totals(&graph->tree, graph->columns->weight);
+    graph->whole = wholes[TREE_ROOT];
     arrange(graph);
     graph->pane.top = graph->pane.cursor = edge(&graph->pane, false);
     *out = &graph->pane;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/profile.h"
+#include "views/tui/tui.h"
 
 #define NO_LINE UINT64_MAX
 #define NO_FUNCTION UINT32_MAX
@@ -27,6 +28,7 @@ struct pane_type {
     void (*switch_thread)(struct pane *pane, bool forward);
     // Moves the cursor to the first line at or after a time, or else to the last.
     void (*go_to_time)(struct pane *pane, uint64_t time_ns);
+    void (*lay_out)(struct pane *pane); // Before each drawing, for the screen and the cursor.
 };
 
 struct pane {
@@ -34,6 +36,8 @@ struct pane {
     struct query *query;
     char *title;
     char *heading;
+    size_t dropped_count; // Of columns that the screen has no room for.
+    size_t outer_levels;  // Of indentation that are left out, to keep deep lines in sight.
     uint64_t top;
     uint64_t cursor;
 };
@@ -53,11 +57,34 @@ static inline void pane_set_text(char **field, char *text)
     *field = text;
 }
 
-// Borrows `profile`.
-struct pane *report_pane_new(struct query *query, const struct profile *profile);
+enum { LEVEL_COLUMNS = 2, NAME_COLUMNS = 30 };
+
+// The blanks before a line of some depth, and that as a number where they cannot show it. `room` is
+// the columns that are left for these and the name.
+static inline char *pane_indent(const struct pane *pane, size_t depth, int room)
+{
+    size_t most = MAX(room - NAME_COLUMNS, LEVEL_COLUMNS) / LEVEL_COLUMNS;
+    size_t levels = depth - MIN(depth, pane->outer_levels);
+    bool is_plain = depth >= pane->outer_levels && levels <= most;
+    AUTO_FREE char *number = is_plain ? string_copy("") : string_format("(depth %zu) ", depth);
+    return string_format("%*s%s", LEVEL_COLUMNS * (int)MIN(levels, most), "", number);
+}
+
+// Slides the indentation so that the line under the cursor needs no number.
+static inline void pane_follow_depth(struct pane *pane, size_t depth, int room)
+{
+    size_t most = MAX(room - NAME_COLUMNS, LEVEL_COLUMNS) / LEVEL_COLUMNS;
+    if (depth < pane->outer_levels || depth > pane->outer_levels + most)
+        pane->outer_levels = depth <= most ? 0 : depth - most / 2;
+}
+
+// Reads the trace into `profile`, a zeroed one, which it borrows. It needs no screen yet.
+struct error *report_pane_new(struct query *query, const struct tui_options *options,
+                              struct profile *profile, struct pane **out);
 
 // The call tree; or if there is a `function`, the tree of its callers.
-struct error *graph_pane_new(struct query *query, uint32_t function, struct pane **out);
+struct error *graph_pane_new(struct query *query, const struct tui_options *options,
+                             uint32_t function, struct pane **out);
 
 struct pane *replay_pane_new(struct query *query, const struct profile *profile);
 

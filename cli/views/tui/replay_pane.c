@@ -8,7 +8,7 @@
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
 
-enum { INDENT_LIMIT_LEVELS = 100, STEPS_BETWEEN_LOOKS = 1 << 22 };
+enum { FIGURE_COLUMNS = 28, STEPS_BETWEEN_LOOKS = 1 << 22 };
 
 // A jump walks this far, as that gives each call its time. It takes a fraction of a second.
 enum { MOST_WALKED_OPS = 1 << 24 };
@@ -25,6 +25,8 @@ struct replay_pane {
     size_t range;
     struct step_cache *steps;
     VEC(struct folded) folds;
+    uint64_t moment_ns; // Where the last change of thread was meant to go,
+    uint64_t placed;    // and the line that it went to.
 };
 
 static struct step step_at(struct pane *pane, uint64_t index)
@@ -104,13 +106,16 @@ static char *text(struct pane *pane, uint64_t line)
     bool is_partial = last.total_ns == COUNT_UNKNOWN;
     bool has_time = !opens(last) && !is_partial && trace_measures(query->trace, last.total_ns) &&
                     !(closes(last) && query_is_untimed(query, last.function));
-    strings_add(&parts, "%11s %11s  %*s", has_time ? text_duration(last.total_ns).text : "",
-                text_duration(first.time_ns - query->trace->first_ns).text,
-                2 * (int)MIN(first.depth, INDENT_LIMIT_LEVELS), "");
-    if (first.depth > INDENT_LIMIT_LEVELS)
-        strings_add(&parts, "/* depth %" PRIu32 " */ ", first.depth);
+    bool is_probe = opens(first) && query->functions.items[first.function].kind == FUNCTION_PROBE;
+    AUTO_FREE char *indent = pane_indent(pane, first.depth, screen_columns() - FIGURE_COLUMNS);
+    strings_add(&parts, "%11s %14s  %s",
+                has_time && !is_probe ? text_duration(last.total_ns).text : "",
+                text_elapsed(first.time_ns - query->trace->first_ns).text, indent);
     if (event_is_mark(first.kind))
         strings_add(&parts, "/* %s */", event_remark(first.kind));
+    else if (is_probe)
+        strings_add(&parts, "/* %s%s%s */", name->brief, arguments ? " " : "",
+                    arguments ? arguments : "");
     else if (closes(first))
         strings_add(&parts, "}%s /* %s */", result ? result : "", name->brief);
     else
@@ -196,19 +201,13 @@ static void open_thread(struct replay_pane *replay, size_t range)
     if (replay->steps)
         step_cache_free(replay->steps);
     replay->range = range;
+    replay->placed = NO_LINE;
     replay->steps = step_cache_new(pane->query, replay->ranges.items[range]);
     replay->folds.count = 0;
     AUTO_FREE char *name = query_thread_label(pane->query, replay->ranges.items[range].thread);
     pane_set_text(&pane->title,
                   string_format("thread %zu of %zu: %s", range + 1, replay->ranges.count, name));
     pane->top = pane->cursor = edge(pane, false);
-}
-
-static void switch_thread(struct pane *pane, bool forward)
-{
-    struct replay_pane *replay = (struct replay_pane *)pane;
-    open_thread(replay,
-                (replay->range + (forward ? 1 : replay->ranges.count - 1)) % replay->ranges.count);
 }
 
 static void go_to_time(struct pane *pane, uint64_t time_ns)
@@ -225,6 +224,23 @@ static void go_to_time(struct pane *pane, uint64_t time_ns)
     }
     unfold(replay, index, 0);
     pane->cursor = MIN(index, other_end(pane, index));
+}
+
+static void switch_thread(struct pane *pane, bool forward)
+{
+    struct replay_pane *replay = (struct replay_pane *)pane;
+    // A thread with no step near the moment must not make the next one lose it.
+    if (pane->cursor != replay->placed)
+        replay->moment_ns = step_at(pane, pane->cursor).time_ns;
+    open_thread(replay,
+                (replay->range + (forward ? 1 : replay->ranges.count - 1)) % replay->ranges.count);
+    go_to_time(pane, replay->moment_ns);
+    replay->placed = pane->cursor;
+}
+
+static void lay_out(struct pane *pane)
+{
+    pane_follow_depth(pane, step_at(pane, pane->cursor).depth, screen_columns() - FIGURE_COLUMNS);
 }
 
 // Under a coarse clock, many calls of one function begin at one time, and only its end tells which.
@@ -319,13 +335,14 @@ struct pane *replay_pane_new(struct query *query, const struct profile *profile)
                                           .free = release,
                                           .fold = fold,
                                           .switch_thread = switch_thread,
-                                          .go_to_time = go_to_time};
+                                          .go_to_time = go_to_time,
+                                          .lay_out = lay_out};
     struct replay_pane *replay = NEW(struct replay_pane);
     replay->pane =
         (struct pane){.type = &type,
                       .query = query,
                       .title = string_copy(""),
-                      .heading = string_format("%11s %11s  %s", "Duration", "Elapsed", "Function"),
+                      .heading = string_format("%11s %14s  %s", "Duration", "Elapsed", "Function"),
                       .top = NO_LINE,
                       .cursor = NO_LINE};
     VEC_EACH(range, &query->ranges)

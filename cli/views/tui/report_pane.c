@@ -5,8 +5,6 @@
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
 
-enum { NAME_COLUMNS = 30 };
-
 struct report_pane {
     struct pane pane;
     struct column_set set;
@@ -44,7 +42,7 @@ static char *cell_text(const struct column *column, const struct subject *subjec
 
 // `subject` is NULL for the heading. Columns that would crowd the name out show when they are
 // sorted by.
-static char *join_cells(const struct report_pane *report, const struct subject *subject)
+static char *join_cells(struct report_pane *report, const struct subject *subject)
 {
     AUTO(strings_fini) string_vec cells = {0};
     int room = screen_columns() - NAME_COLUMNS - (int)report->widths.items[report->sort_column];
@@ -58,6 +56,7 @@ static char *join_cells(const struct report_pane *report, const struct subject *
                                                        column->heading.title);
         strings_add(&cells, "%*s", (int)report->widths.items[i], text);
     }
+    report->pane.dropped_count = report->columns.count - cells.count;
     if (subject && subject_tracer_ns(subject) > subject->totals->self_ns / 2)
         VEC_PUSH(&cells, string_copy(TRACER_MARK));
     if (subject && *counted_mark(subject->query, subject->function))
@@ -67,10 +66,13 @@ static char *join_cells(const struct report_pane *report, const struct subject *
 
 static char *text(struct pane *pane, uint64_t line)
 {
-    const struct report_pane *report = (struct report_pane *)pane;
-    if (line == pane->top) // The screen's width may have changed.
-        pane_set_text(&pane->heading, join_cells(report, NULL));
+    struct report_pane *report = (struct report_pane *)pane;
     return join_cells(report, &report->subjects.items[line]);
+}
+
+static void lay_out(struct pane *pane)
+{
+    pane_set_text(&pane->heading, join_cells((struct report_pane *)pane, NULL));
 }
 
 static uint64_t find(struct pane *pane, const bool *chosen, bool forward)
@@ -135,7 +137,29 @@ static void fit_columns(struct report_pane *report)
     }
 }
 
-struct pane *report_pane_new(struct query *query, const struct profile *profile)
+// What the rows are sorted by is among the columns.
+static struct error *choose_columns(struct report_pane *report, const struct tui_options *options)
+{
+    if (!options->fields.count || **options->fields.items == '+') {
+        columns_add_usual(&report->columns, "total,self,self%,calls", &report->set);
+        columns_add_metrics(&report->columns, &report->set, false);
+    }
+    TRY(error_within(columns_add(&report->columns, &options->fields, &report->set), "-f"));
+    AUTO(vec_fini) column_vec order = {0};
+    TRY(error_within(columns_add(&order, &options->sort_keys, &report->set), "-s"));
+    bool by_name = order.count && strcmp((*order.items)->name, "function") == 0;
+    if (!by_name)
+        TRY(columns_add(&report->columns, &options->sort_keys, &report->set));
+    columns_add_known(&report->columns, "label", &report->set);
+    VEC_PUSH(&order, columns_usual_order(&report->set));
+    for (size_t i = 0; i < report->columns.count; i++)
+        if (by_name || report->columns.items[i] == *order.items)
+            report->sort_column = i;
+    return NULL;
+}
+
+struct error *report_pane_new(struct query *query, const struct tui_options *options,
+                              struct profile *profile, struct pane **out)
 {
     static const struct pane_type type = {.edge = edge,
                                           .step = step,
@@ -143,22 +167,26 @@ struct pane *report_pane_new(struct query *query, const struct profile *profile)
                                           .function = function_at,
                                           .find = find,
                                           .free = release,
-                                          .sort = sort};
+                                          .sort = sort,
+                                          .lay_out = lay_out};
     struct report_pane *report = NEW(struct report_pane);
     report->pane = (struct pane){.type = &type, .query = query};
+    *out = &report->pane;
     column_set_init(&report->set, &query->metrics, FOR_FUNCTIONS);
-    columns_add_usual(&report->columns, "total,self,self%,calls", &report->set);
-    columns_add_metrics(&report->columns, &report->set, false);
-    columns_add_known(&report->columns, "label", &report->set);
+    TRY(choose_columns(report, options));
+
+    AUTO(rows_fini) struct rows rows;
+    rows_init(&rows, query, BY_FUNCTION);
+    profile_init(profile, query, &rows, columns_need_histograms(&report->columns));
     for (size_t id = 0; id < profile->row_count; id++)
         if (profile->rows[id].seen)
-            VEC_PUSH(
-                &report->subjects,
-                {.query = query, .profile = profile, .totals = &profile->rows[id], .function = id});
+            VEC_PUSH(&report->subjects,
+                     {.query = query,
+                      .profile = profile,
+                      .totals = &profile->rows[id],
+                      .histograms = profile->histograms ? &profile->histograms[id] : NULL,
+                      .function = id});
     fit_columns(report);
-    for (size_t i = 0; i < report->columns.count; i++)
-        if (report->columns.items[i] == columns_usual_order(&report->set))
-            report->sort_column = i;
     arrange(report);
-    return &report->pane;
+    return NULL;
 }

@@ -17,8 +17,8 @@ static const char *const help[] = {
     "*              unfold everything under the line",
     "< >            scroll sideways",
     "/  n N         search for a function, by a pattern as for -F; next, previous",
-    "s S            sort by the next column, or the previous",
-    "t T            in replay: the next thread, or the previous",
+    "s S            sort by the next column, or the previous; that brings it into sight",
+    "t T            in replay: the next thread, or the previous, at the same moment",
     "@              in replay: go to an elapsed time, such as 1.5s",
     "J              in replay: jump from a wait to its waker",
     "c              the function's callers",
@@ -31,6 +31,7 @@ static const char *const help[] = {
 };
 
 struct tui {
+    const struct tui_options *options;
     struct query *query;
     struct profile profile;
     struct pane *panes[VIEW_COUNT]; // Each is made when it is first wanted.
@@ -99,7 +100,10 @@ static void draw_tabs(const struct tui *tui)
     AUTO(strings_fini) string_vec parts = {0};
     for (enum view view = 0; view < COUNT_OF(names); view++)
         strings_add(&parts, view == tui->view ? "[%s]" : " %s ", names[view]);
-    strings_add(&parts, " %s  |", tui->panes[tui->view]->title);
+    const struct pane *pane = tui->panes[tui->view];
+    strings_add(&parts, " %s  |", pane->title);
+    if (pane->outer_levels)
+        strings_add(&parts, "from depth %zu  |", pane->outer_levels);
     VEC_PUSH(&parts, text_printable(tui->query->trace->run.command));
     AUTO_FREE char *text = strings_join(&parts, " ");
     screen_put(0, STYLE_BAR, text, 0);
@@ -110,9 +114,13 @@ static void draw_status(const struct tui *tui, struct pane *pane)
     uint32_t function =
         pane->cursor == NO_LINE ? NO_FUNCTION : pane->type->function(pane, pane->cursor);
     AUTO(strings_fini) string_vec notes = query_notes(tui->query);
+    AUTO_FREE char *dropped = pane->dropped_count
+                                  ? string_format("  s: %zu more column%s", pane->dropped_count,
+                                                  plural(pane->dropped_count))
+                                  : string_copy("");
     const struct name *name = function == NO_FUNCTION ? NULL : &tui->query->names[function];
     AUTO_FREE char *text =
-        string_format("? help%s  q quit  %s  %s", notes.count ? " and warnings" : "",
+        string_format("? help%s  q quit%s  %s  %s", notes.count ? " and warnings" : "", dropped,
                       name ? path_base(name->source) : "", name ? name->label : "");
     screen_put(screen_rows() - 1, STYLE_BAR, tui->message ? tui->message : text, 0);
 }
@@ -120,10 +128,11 @@ static void draw_status(const struct tui *tui, struct pane *pane)
 static void draw(struct tui *tui)
 {
     struct pane *pane = tui->panes[tui->view];
-    draw_tabs(tui);
-
     if (pane->cursor != NO_LINE)
         reveal(pane, CONTEXT_ROWS);
+    if (pane->cursor != NO_LINE && pane->type->lay_out)
+        pane->type->lay_out(pane);
+    draw_tabs(tui);
     uint64_t line = pane->top;
     for (int row = FIRST_ROW; row < FIRST_ROW + body_rows(); row++) {
         if (line == NO_LINE) {
@@ -170,7 +179,7 @@ static struct pane *switch_view(struct tui *tui, enum view view)
     struct pane **pane = &tui->panes[view];
     show_busy("Reading...");
     if (!*pane && view == VIEW_GRAPH)
-        tell_error(tui, graph_pane_new(tui->query, NO_FUNCTION, pane));
+        tell_error(tui, graph_pane_new(tui->query, tui->options, NO_FUNCTION, pane));
     if (!*pane && view == VIEW_REPLAY &&
         !tell_error(tui, trace_require(tui->query->trace, HAS_TIMELINE)))
         *pane = replay_pane_new(tui->query, &tui->profile);
@@ -261,7 +270,7 @@ static void show_callers(struct tui *tui, uint32_t function)
 {
     struct pane *pane = NULL;
     show_busy("Reading...");
-    if (tell_error(tui, graph_pane_new(tui->query, function, &pane)))
+    if (tell_error(tui, graph_pane_new(tui->query, tui->options, function, &pane)))
         return;
     pane_free(tui->panes[VIEW_CALLERS]);
     tui->panes[VIEW_CALLERS] = pane;
@@ -363,17 +372,17 @@ static void press(struct tui *tui, int key)
         press_on_line(tui, tui->panes[tui->view], key);
 }
 
-struct error *tui_run(struct query *query, bool color)
+struct error *tui_run(struct query *query, const struct tui_options *options)
 {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return error_new(
             "tui needs a terminal; in a pipe or a script, use report, graph or replay");
-    struct tui tui = {.query = query};
-    profile_init_plain(&tui.profile, query);
-    struct error *error = screen_open(color);
+    struct tui tui = {.options = options, .query = query};
+    struct error *error = report_pane_new(query, options, &tui.profile, &tui.panes[VIEW_REPORT]);
+    if (!error)
+        error = screen_open(options->color);
     if (!error) {
         terminal_hide_progress();
-        tui.panes[VIEW_REPORT] = report_pane_new(query, &tui.profile);
         for (int key = PRESS_OTHER; key != 'q' && key != PRESS_HANG_UP; key = screen_key()) {
             press(&tui, key);
             draw(&tui);

@@ -3,7 +3,7 @@
 #include "macros.inc"
 
 #define FLAGS_PLACE (32 * 8)
-#define FRAME_BYTES (FLAGS_PLACE + 16)
+#define SAVED_BYTES (FLAGS_PLACE + 16)
 
 // By DWARF's numbers.
 .macro REGISTERS operation
@@ -27,15 +27,15 @@
     .hidden arch_hook_probe
 FUNCTION arch_hook_probe
     BTI_C
-    sub     sp, sp, FRAME_BYTES
-    .cfi_adjust_cfa_offset FRAME_BYTES
+    sub     sp, sp, SAVED_BYTES
+    .cfi_adjust_cfa_offset SAVED_BYTES
     REGISTERS stp
     mrs     x0, nzcv
     stp     x0, x30, [sp, FLAGS_PLACE]
     .cfi_rel_offset x30, FLAGS_PLACE + 8
     LOAD_THREAD x0, x1, 1f
-    ldp     x0, x1, [sp, FRAME_BYTES]
-    add     x2, sp, FRAME_BYTES + 16
+    ldp     x0, x1, [sp, SAVED_BYTES]
+    add     x2, sp, SAVED_BYTES + 16
     str     x0, [sp, 16 * 8]
     stp     x1, x2, [sp, 30 * 8]
     mov     w0, w16
@@ -46,7 +46,7 @@ FUNCTION arch_hook_probe
     .cfi_restore x30
     msr     nzcv, x0
     REGISTERS ldp
-    add     sp, sp, FRAME_BYTES
-    .cfi_adjust_cfa_offset -FRAME_BYTES
+    add     sp, sp, SAVED_BYTES
+    .cfi_adjust_cfa_offset -SAVED_BYTES
     ret
 END arch_hook_probe

@@ -37,8 +37,9 @@ static PRINTF(3) void write_roff(struct out *out, const char *request, const cha
 
 static void write_man_group(struct out *out, const struct option_group *group)
 {
-    write_roff(out, ".SS", "%s", group->title);
-    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+    if (group->specs->help)
+        write_roff(out, ".SS", "%s", group->title);
+    for (const struct option_spec *spec = group->specs; spec->help; spec++) {
         AUTO_FREE char *form = option_form(spec);
         write_roff(out, ".TP\n.B", "%s", form);
         write_roff(out, ".", "%s.", spec->help);
@@ -88,7 +89,7 @@ static const struct command *first_user(const struct option_group *group)
 
 static void write_markdown_rows(struct out *out, const struct option_group *group)
 {
-    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+    for (const struct option_spec *spec = group->specs; spec->help; spec++) {
         AUTO_FREE char *form = option_form(spec);
         out_text(out, "| `");
         write_escaped(out, form, "|");
@@ -107,6 +108,8 @@ static void write_markdown_command(struct out *out, const struct command *comman
     for (const struct option_use *use = command->options; use->group; use++) {
         const struct command *first = first_user(use->group);
         const char *title = use->group->title;
+        if (!use->group->specs->help)
+            continue;
         if (first && first != command) {
             const char *remark = strstr(title, " (");
             strings_add(&shared, "[%.*s](#%s)", remark ? (int)(remark - title) : INT16_MAX, title,

@@ -1,4 +1,4 @@
-#include "record/pipeline/toggle_filter.h"
+#include "filter/toggle_filter.h"
 
 void toggles_add(struct toggles *toggles, enum toggle toggle, uint64_t time_ns)
 {
@@ -38,8 +38,8 @@ static void toggle(struct toggle_filter *filter, event_vec *passed)
     }
 }
 
-static void take(struct toggle_filter *filter, const struct toggles *toggles,
-                 const struct event *event, event_vec *passed)
+void toggle_filter_take(struct toggle_filter *filter, const struct toggles *toggles,
+                        const struct event *event, event_vec *passed)
 {
     bool is_wait = event->kind == EVENT_BLOCKED || event->kind == EVENT_PREEMPTED;
     uint64_t start_ns = is_wait ? event->time_ns - event_amount(event) : UINT64_MAX;
@@ -65,16 +65,4 @@ static void take(struct toggle_filter *filter, const struct toggles *toggles,
         VEC_PUSH(&filter->open, *event);
     else
         filter->open.count--;
-}
-
-void toggle_filter_apply(struct toggle_filter *filter, struct toggles *toggles,
-                         const struct filter_rules *rules, const event_vec *events,
-                         event_vec *passed)
-{
-    passed->count = 0;
-    VEC_EACH(event, events) {
-        if (event->kind == EVENT_ENTER)
-            toggles_add(toggles, filter_trigger(rules, event->function)->toggle, event->time_ns);
-        take(filter, toggles, event, passed);
-    }
 }

@@ -95,7 +95,8 @@ static void offer_options(const struct completion *it)
     struct found_option found;
     for (size_t i = 0; (found = options_at(it->command->options, i)).spec; i++) {
         AUTO_FREE char *form = string_format("--%s", found.spec->name);
-        offer(it, form, found.spec->help);
+        if (found.spec->help)
+            offer(it, form, found.spec->help);
     }
 }
 

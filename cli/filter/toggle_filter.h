@@ -1,5 +1,5 @@
-// Lets a thread's events through only while recording is on. The runtime goes on reporting them, so
-// the calls that are open when it is turned on are known.
+// Lets a thread's events through only while tracing is on, in a recording or in a view. It is given
+// all of them, so the calls that are open when it is turned on are known.
 #pragma once
 
 #include "filter/rules.h"
@@ -18,6 +18,12 @@ static inline bool toggles_are_on(const struct toggles *toggles)
     return toggles->times_ns.count % 2 == 0;
 }
 
+static inline bool toggles_are_on_at(const struct toggles *toggles, uint64_t time_ns)
+{
+    const count_vec *times = &toggles->times_ns;
+    return PARTITION_POINT(i, 0, times->count, times->items[i] <= time_ns) % 2 == 0;
+}
+
 // A zeroed one is ready for a thread's first event. Later, set `open` and `previous`.
 struct toggle_filter {
     size_t toggle_count; // Those that it has made. It is off if that is odd.
@@ -26,7 +32,6 @@ struct toggle_filter {
     uint64_t unsaid[LIMIT_COUNTERS]; // Counter values that came while it was off.
 };
 
-// Replaces `passed`. Calls that have a trigger add their toggles.
-void toggle_filter_apply(struct toggle_filter *filter, struct toggles *toggles,
-                         const struct filter_rules *rules, const event_vec *events,
-                         event_vec *passed);
+// Appends what passes of the thread's next event.
+void toggle_filter_take(struct toggle_filter *filter, const struct toggles *toggles,
+                        const struct event *event, event_vec *passed);
