@@ -35,7 +35,8 @@ foreach(source ${cli_tests})
     set_tests_properties(${name} PROPERTIES TIMEOUT 300
         ENVIRONMENT "FTRACE_BUILD=${PROJECT_BINARY_DIR};FTRACE_SANITIZE=${FTRACE_SANITIZE}")
 endforeach()
-set_tests_properties(cli/patching_duktape PROPERTIES TIMEOUT 900) # It compiles Duktape four times.
+# These compile Duktape four times, and start two browsers many times.
+set_tests_properties(cli/patching_duktape cli/browser PROPERTIES TIMEOUT 900)
 
 function(add_programs name)
     add_test(NAME programs/${name} COMMAND Python3::Interpreter

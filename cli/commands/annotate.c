@@ -2,6 +2,7 @@
 #include "commands/options/reading.h"
 
 #include "views/common/frame.h"
+#include "views/common/source.h"
 
 enum { FUNCTION_LIMIT = 20 };
 
@@ -77,8 +78,8 @@ const struct command annotate_command = {
     .summary = "Show a function's lines and instructions, with samples and counts",
     .least_operands = 1,
     .most_operands = 1,
-    COMMAND_OPTIONS({&annotate_option_group, 0}, USE(format_option_group, format),
-                    USE(files_option_group, reading.paths),
+    COMMAND_OPTIONS({&annotate_option_group, 0}, {&source_option_group, 0},
+                    USE(format_option_group, format), USE(files_option_group, reading.paths),
                     USE(symbols_option_group, reading.query),
                     USE(terminal_option_group, reading.terminal)),
     .run = run,

@@ -34,9 +34,7 @@ static struct error *run(const void *opaque, UNUSED struct invocation *invocatio
     AUTO(comparison_fini) struct comparison comparison = {0};
     AUTO(flame_fini) struct flame flame = {0};
     if (options->old) {
-        const char *path = NULL;
-        TRY(reading_one_path(reading, &path));
-        TRY(comparison_load(&comparison, options->old, path, &reading->query));
+        TRY(reading_compare(reading, options->old, &comparison));
         TRY(flame_load_diff(&flame, &comparison, &options->flame));
     } else {
         TRY(reading_open(reading, &query));

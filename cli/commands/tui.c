@@ -2,6 +2,7 @@
 
 #include "commands/options/command.h"
 #include "commands/options/reading.h"
+#include "views/common/source.h"
 
 struct options {
     struct reading_options reading;
@@ -33,6 +34,6 @@ const struct command tui_command = {
     .name = "tui",
     .operands = "",
     .summary = "Browse the report, the graph and the replay in the terminal",
-    COMMAND_OPTIONS({&tui_option_group, 0}, READING_OPTION_USES),
+    COMMAND_OPTIONS({&tui_option_group, 0}, {&source_option_group, 0}, READING_OPTION_USES),
     .run = run,
 };

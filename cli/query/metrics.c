@@ -15,8 +15,7 @@ static struct metric describe(const struct counter_record *counter, enum counter
         .remark = text_printable(counter->remark),
         .keys = {string_format(is_state ? "%s_total_ns" : "%s_total", name),
                  string_format(is_state ? "%s_ns" : "%s_self", name)},
-        .titles = {string_format("%s total", title),
-                   string_format(is_state ? "%s" : "%s self", title)},
+        .titles = {string_format("%s total", title), string_format("%s self", title)},
         .unit = unit,
         .is_state = is_state,
     };

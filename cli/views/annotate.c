@@ -126,6 +126,10 @@ void annotate_write_text(const struct query *query, const struct listing *listin
         write_instruction(&page, it);
     }
     source_files_fini(&page.files);
+    enum source_lack lack = source_find_lack(query, listing->function);
+    AUTO_FREE char *why = source_describe_lack(query, listing->function, lack);
+    if (lack)
+        strings_add(&out->footers, "No source for %s: %s.", name->label, why);
 }
 
 static void write_json_place(const struct listed_instruction *it, uint64_t samples,

@@ -37,6 +37,14 @@ class Helping(Case):
             (["ctl", "s"], ["snapshot", "stop", "status"]), (["record", "./app", "--s"], []),
             (["graph", "-d", "my.data", "ns"], ["ns::parse"]), (["graph", "ns"], []),
             (["report", "my.data", "-F", "n"], ["ns::parse"]),
+            (["record", "-e", "cs,page-f"], ["cs,page-faults"]),
+            (["stat", "--event=task-c"], ["--event=task-clock"]),
+            (["report", "my.data", "-f", "+p9"], ["+p90", "+p99"]),
+            (["tui", "my.data", "-s", "p5"], ["p50"]),
+            (["replay", "my.data", "-f", "tid,el"], ["tid,elapsed"]),
+            (["diff", "my.data", "my.data", "-s", "p5"], ["p50"]),
+            *(([command, "my.data", "--weight", "c"], ["calls"])
+              for command in ("flame", "html", "graph", "dump")),
             (["replay", "--data=my.data", "-F", ""], ["main", "ns::parse", "print"]),
         ):
             lines = self.out("complete", "--", *words).splitlines()

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { withPage } from "./browser.js";
 
-await withPage("", async (page) => {
+await withPage("", async (_, page) => {
   await page.addScriptTag({ path: `${import.meta.dirname}/node_modules/mermaid/dist/mermaid.js` });
   const draw = async (text) => {
     document.body.innerHTML = (await window.mermaid.render("diagram", text)).svg;

@@ -5,6 +5,8 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "commands/options/reading.h"
+#include "perf/metric_events.h"
+#include "perf/open.h"
 
 struct completion {
     const struct command *command;
@@ -58,20 +60,58 @@ static void offer_functions(const struct completion *it)
         offer(it, *name, "");
 }
 
-// A parser that takes one of a few words names them when it is given none of them.
-static void offer_values(const struct completion *it, const struct option_spec *spec, size_t offset)
+static void offer_event(void *context, const char *name, UNUSED const char *kind,
+                        UNUSED const char *description)
 {
-    if (text_prefix_size(spec->value_name, (const char *const[]){"PATTERN", "FUNC", NULL})) {
-        offer_functions(it);
-        return;
-    }
+    offer(context, name, "");
+}
+
+// Fields and weights depend on the trace, so only the command knows them. It refuses the value
+// before it does anything else. Those that record or need a terminal ask their like.
+static struct error *ask_command(const struct completion *it, const struct option_spec *spec)
+{
+    const struct command *command = it->command == &live_command  ? &replay_command
+                                    : it->command == &tui_command ? &report_command
+                                                                  : it->command;
+    AUTO_FREE char *option = option_word(spec->name, "?");
+    char *trace = (char *)trace_named(it);
+    char *words[] = {option, trace, command == &diff_command ? trace : NULL, NULL};
+    if (command == &dump_command || command == &slowest_command)
+        words[2] = command == &dump_command ? "--format=folded" : ".";
+    return command_run(command, words, &(int){0});
+}
+
+// Whatever takes one of a few words names them when it is given none of them.
+static void offer_choices(const struct completion *it, const struct option_spec *spec,
+                          size_t offset)
+{
     AUTO_FREE char *options = zeroed(1, it->command->options_size);
     AUTO(error_drop) struct error *error = spec->parse ? spec->parse("?", options + offset) : NULL;
     options_fini(it->command->options, options);
+    if (!error && text_prefix_size(spec->value_name, (const char *const[]){"FIELD", "WHAT", NULL}))
+        error = ask_command(it, spec);
     AUTO(strings_fini)
     string_vec choices = strings_split(error && error->choices ? error->choices : "", ", ");
     VEC_EACH(choice, &choices)
         offer(it, *choice, "");
+}
+
+static void offer_values(struct completion *it, const struct option_spec *spec, size_t offset)
+{
+    if (strstr(spec->value_name, ",...")) { // Only a list's last item is being typed.
+        const char *item = strrchr(it->typed, ',') ? strrchr(it->typed, ',') + 1 : it->typed;
+        item += *item == '+';
+        it->lead_size += (int)(item - it->typed);
+        it->typed = item;
+    }
+    if (text_prefix_size(spec->value_name, (const char *const[]){"PATTERN", "FUNC", NULL}))
+        offer_functions(it);
+    else if (strncmp(spec->value_name, "EVENT", strlen("EVENT")) == 0)
+        events_list((struct event_lister){offer_event, it});
+    else if (strcmp(spec->name, "metrics") == 0)
+        metric_events_list((struct event_lister){offer_event, it});
+    else
+        offer_choices(it, spec, offset);
 }
 
 // The option that a word is, up to any '='. Its spec is NULL if there is none.

@@ -64,6 +64,15 @@ struct error *reading_one_path(const struct reading_options *options, const char
     return options->paths.count > 1 ? error_new("this takes one trace; give -d once") : NULL;
 }
 
+struct error *reading_compare(const struct reading_options *options, const char *old,
+                              struct comparison *comparison)
+{
+    const char *path = NULL;
+    TRY(reading_one_path(options, &path));
+    TRY(comparison_load(comparison, old, path, &options->query));
+    return comparison_require_traces(comparison, "{old_side}");
+}
+
 struct error *reading_open_output(const struct staged_file *output,
                                   const struct query_options *options, struct query **query)
 {

@@ -1,6 +1,7 @@
 // What the commands that read a trace have in common.
 #pragma once
 
+#include "analysis/comparison.h"
 #include "analysis/open.h"
 #include "commands/options/command.h"
 #include "commands/options/filters.h"
@@ -34,6 +35,10 @@ void reading_drop(struct query **query);
 
 // For a side of a comparison, which may still be a glob.
 struct error *reading_one_path(const struct reading_options *options, const char **path);
+
+// Loads the trace `old` and the one that the options name. Zero `comparison` first.
+struct error *reading_compare(const struct reading_options *options, const char *old,
+                              struct comparison *comparison);
 
 // For a recording that has just been made.
 struct error *reading_open_output(const struct staged_file *output,

@@ -30,6 +30,7 @@ struct value calls_value(const struct query *query, uint32_t function, uint64_t 
 
 static void describe_sampling(const struct trace *trace, string_vec *sentences)
 {
+    enum { FEW_SAMPLES = 400 }; // Even their sum is then uncertain by a tenth.
     const struct sampling_record *sampling = &trace->sampling;
     AUTO_FREE char *event = text_printable(sampling->event);
     strings_add(sentences, "%s from %s samples of %s at %" PRIu64 " Hz, %s.",
@@ -47,6 +48,9 @@ static void describe_sampling(const struct trace *trace, string_vec *sentences)
                         ? "A time lies within its error 95 times in 100. Any call counts are exact."
                         : "A figure that rests on N samples may be off by 200/sqrt(N) percent. "
                           "Any call counts are exact."));
+    if (sampling->samples < FEW_SAMPLES)
+        strings_add(sentences, "That is too few samples to trust a share: record for longer, or at "
+                               "a higher rate with --sample=HZ.");
     if (sampling->tracer_samples)
         strings_add(sentences, "%s of the samples were in the tracer, and are left out.",
                     value_display(value_share(sampling->tracer_samples,

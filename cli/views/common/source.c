@@ -7,8 +7,81 @@
 
 enum { FILE_LIMIT_BYTES = 64000000, LINE_LIMIT_BYTES = 400, TAB_COLUMNS = 4 };
 
-static void load(struct source_file *file, const struct trace *trace, const char *path)
+static string_vec mappings; // Each is OLD=NEW.
+
+static struct error *parse_mapping(const char *text, UNUSED void *field)
 {
+    if (!strchr(text, '='))
+        return error_new("'%s' lacks '='; write the directory that the trace names, and then the "
+                         "one here, as in /build/app=$HOME/app",
+                         text);
+    VEC_PUSH(&mappings, string_copy(text));
+    return NULL;
+}
+
+const struct option_group source_option_group =
+    OPTION_GROUP("Source", {"source-map", 0, parse_mapping, 0, "OLD=NEW",
+                            "Look in the directory NEW for files that the trace has in OLD"});
+
+// The first mapping that leads to a file counts, or else the last that applies.
+char *source_locate(const char *path)
+{
+    char *found = NULL;
+    VEC_EACH(mapping, &mappings) {
+        size_t size = strcspn(*mapping, "=");
+        const char *directory = *mapping + size + 1;
+        size -= size && (*mapping)[size - 1] == '/';
+        if (strncmp(path, *mapping, size) != 0 || (size && path[size] && path[size] != '/') ||
+            (found && access(found, R_OK) == 0))
+            continue;
+        free(found);
+        found = string_format("%s%s%s", *directory ? directory : ".",
+                              path[size] && path[size] != '/' ? "/" : "", path + size);
+    }
+    return found ? found : string_copy(path);
+}
+
+enum source_lack source_find_lack(const struct query *query, uint32_t function)
+{
+    static const char *const system[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", NULL};
+    const struct function_record *it = &query->functions.items[function];
+    const char *module = query->trace->modules.items[it->module].path;
+    AUTO_FREE char *path = source_locate(it->file);
+    if (*it->file && access(path, R_OK) == 0)
+        return LACKS_NOTHING;
+    if (strcmp(module, KERNEL_MODULE) == 0)
+        return LACKS_IN_KERNEL;
+    if (it->kind == FUNCTION_IMPORTED || it->is_followed || text_prefix_size(module, system))
+        return LACKS_IN_LIBRARY;
+    if (*it->file)
+        return LACKS_FILE;
+    return it->kind != FUNCTION_CODE || !*module || *module == '[' ? LACKS_CODE : LACKS_DEBUG_INFO;
+}
+
+char *source_describe_lack(const struct query *query, uint32_t function, enum source_lack lack)
+{
+    const char *module = query->names[function].module;
+    AUTO_FREE char *path =
+        text_into_printable(source_locate(query->functions.items[function].file));
+    switch (lack) {
+    case LACKS_IN_KERNEL:
+        return string_copy("it is in the kernel");
+    case LACKS_IN_LIBRARY:
+        return string_format("it is in the library %s, whose source is not here", module);
+    case LACKS_DEBUG_INFO:
+        return string_format("%s has no debug information for it; build with -g", module);
+    case LACKS_FILE:
+        return string_format("%s cannot be read; say where it is with --source-map=OLD=NEW", path);
+    case LACKS_ROOM:
+        return string_copy("there is no room for it; raise --max-size");
+    default:
+        return string_copy("it is not a function of the program's");
+    }
+}
+
+static void load(struct source_file *file, const struct trace *trace, const char *named)
+{
+    AUTO_FREE char *path = source_locate(named);
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
         return;

@@ -3,6 +3,7 @@
 #include "base/values.h"
 #include "console/terminal.h"
 #include "views/common/frame.h"
+#include "views/common/source.h"
 #include "views/tui/pane.h"
 #include "views/tui/screen.h"
 
@@ -289,11 +290,10 @@ static void show_slowest(struct tui *tui, uint32_t function)
 static struct error *edit(const struct tui *tui, uint32_t id)
 {
     const struct function_record *function = &tui->query->functions.items[id];
-    if (!*function->file)
-        return error_new("The trace has no source file for it; build with -g.");
-    if (access(function->file, R_OK) != 0)
-        return error_errno("Cannot open '%s'", function->file);
-    return screen_edit(function->file, function->line);
+    enum source_lack lack = source_find_lack(tui->query, id);
+    AUTO_FREE char *text =
+        lack ? source_describe_lack(tui->query, id, lack) : source_locate(function->file);
+    return lack ? error_new("No source: %s.", text) : screen_edit(text, function->line);
 }
 
 static void move_by(struct pane *pane, int count)

@@ -19,10 +19,11 @@ function(embed name)
 endfunction()
 
 embed(asset_flame_css theme.css flame.css)
-embed(asset_flame_js common.js flame.js picture.js)
+embed(asset_flame_js common.js address.js search.js tip.js flame.js picture.js)
 embed(asset_page_css theme.css flame.css page.css)
 embed(asset_page_html page.html)
-embed(asset_page_js common.js flame.js table.js details.js lanes.js timeline.js page.js)
+embed(asset_page_js common.js address.js search.js tip.js splitter.js flame.js columns.js table.js
+    details.js waits.js rows.js lanes.js timeline.js page.js)
 
 file(WRITE ${assets_source}.new "${assets_text}")
 configure_file(${assets_source}.new ${assets_source} COPYONLY)

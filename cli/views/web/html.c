@@ -2,86 +2,35 @@
 
 #include "analysis/arcs.h"
 #include "analysis/calling_lines.h"
+#include "analysis/causes/wait_table.h"
 #include "analysis/heap_series.h"
 #include "analysis/overhead.h"
 #include "views/common/columns.h"
 #include "views/common/frame.h"
 #include "views/common/modes.h"
 #include "views/common/slices.h"
-#include "views/common/source.h"
 #include "views/web/assets.h"
+#include "views/web/excerpts.h"
 #include "views/web/markup.h"
 #include "views/web/paint.h"
 #include "views/web/svg.h"
 
-enum {
-    DEFAULT_MAX_SIZE_BYTES = 16000000,
-    SOURCE_SHARE = 4,
-    NAME_SHARE = 8,
-    SOURCE_LIMIT_LINES = 2000
-};
-
-struct excerpt {
-    string_vec lines;
-    bool is_stale;
-};
+enum { DEFAULT_MAX_SIZE_BYTES = 16000000, SOURCE_SHARE = 4, NAME_SHARE = 8, WAIT_ROWS = 1000 };
 
 struct page {
     struct query *query;
+    const struct comparison *comparison; // Or NULL.
     struct profile profile;
     struct arcs arcs;
     struct drawing drawing;
-    struct excerpt *excerpts; // By function.
+    struct excerpts excerpts;
+    struct intern lacks; // Many functions share a cause.
     struct json json;
     bool has_long_names;
     heap_series_vec heap;
     calling_line_vec lines;
+    struct wait_table waits;
 };
-
-static int compare_self_times(const void *a, const void *b, void *profile)
-{
-    const struct totals *rows = ((const struct profile *)profile)->rows;
-    return COMPARE(rows[*(const uint32_t *)b].self_ns, rows[*(const uint32_t *)a].self_ns);
-}
-
-static size_t read_excerpt(struct excerpt *excerpt, const struct source_file *file, uint64_t first)
-{
-    size_t size_bytes = 0;
-    uint64_t last = first ? source_block_end(file, first, SOURCE_LIMIT_LINES) : 0;
-    for (uint64_t line = MAX(first, 1); line <= last; line++) {
-        VEC_PUSH(&excerpt->lines, source_line(file, line));
-        size_bytes += strlen(VEC_LAST(&excerpt->lines)) + sizeof "\"\",";
-    }
-    excerpt->is_stale = file->is_newer;
-    return size_bytes;
-}
-
-// The hottest functions come first, as there may not be room for all.
-static void read_sources(struct page *page, uint64_t room_bytes)
-{
-    const struct trace *trace = page->query->trace;
-    AUTO(vec_fini) id_vec functions = {0};
-    for (size_t id = 0; id < page->query->functions.count; id++)
-        if (page->profile.rows[id].seen && *page->query->functions.items[id].file)
-            VEC_PUSH(&functions, id);
-    VEC_SORT(&functions, compare_self_times, &page->profile);
-    AUTO(source_files_fini) struct source_files files = {0};
-    uint64_t left_out = 0;
-    VEC_EACH(id, &functions) {
-        const struct function_record *function = &page->query->functions.items[*id];
-        const struct source_file *file = source_files_get(&files, trace, function->file);
-        size_t size_bytes = read_excerpt(&page->excerpts[*id], file, function->line);
-        if (size_bytes > room_bytes)
-            strings_fini(&page->excerpts[*id].lines);
-        left_out += size_bytes > room_bytes;
-        room_bytes -= size_bytes > room_bytes ? 0 : size_bytes;
-    }
-
-    if (left_out)
-        query_warn(page->query,
-                   "there is no room for the source of %s function%s; raise --max-size",
-                   text_count(left_out).text, plural(left_out));
-}
 
 static void write_count(struct json *json, uint64_t count)
 {
@@ -89,6 +38,51 @@ static void write_count(struct json *json, uint64_t count)
         json_raw(json, NULL, "null");
     else
         json_number(json, NULL, count);
+}
+
+static void write_excerpt(struct page *page, const struct excerpt *excerpt)
+{
+    if (excerpt->lines.count)
+        json_strings(&page->json, "source", &excerpt->lines);
+    if (excerpt->is_stale)
+        json_raw(&page->json, "stale", "true");
+    if (excerpt->lack)
+        json_number(&page->json, "lack", intern_add(&page->lacks, excerpt->lack));
+}
+
+static void write_latencies(struct page *page, uint32_t id)
+{
+    const struct trace *trace = page->query->trace;
+    const struct histogram *times = &page->profile.histograms[id].total;
+    if (!times->count || page->profile.rows[id].untimed)
+        return;
+    value_write_json(&page->json, "average",
+                     mean_value(trace, histogram_mean_ns(times), times->sum_ns));
+    value_write_json(&page->json, "longest", duration_value(trace, times->max_ns));
+}
+
+static void write_old_figures(struct page *page, uint32_t match)
+{
+    const struct match *it = &page->comparison->matches.items[match];
+    json_number(&page->json, "frame", match);
+    json_open(&page->json, "old", '[');
+    for (size_t figure = 0; figure < FIRST_COUNT_FIGURE; figure++)
+        write_count(&page->json, it->figures[SIDE_OLD][figure]);
+    json_close(&page->json, ']');
+}
+
+// For a function that only the old side has.
+static void write_gone(struct page *page, uint32_t match)
+{
+    const struct match *it = &page->comparison->matches.items[match];
+    json_open(&page->json, NULL, '{');
+    json_number(&page->json, "id", page->query->functions.count + match);
+    json_string(&page->json, "brief", it->label);
+    json_string(&page->json, "module", it->example->module);
+    json_number(&page->json, "lack", intern_add(&page->lacks, "only the old run has it"));
+    json_raw(&page->json, "values", "[0,0,0]");
+    write_old_figures(page, match);
+    json_close(&page->json, '}');
 }
 
 static void write_function(struct page *page, uint32_t id)
@@ -116,11 +110,89 @@ static void write_function(struct page *page, uint32_t id)
     for (size_t i = 0; i < 2 * query->metrics.count; i++)
         write_count(json, totals_count(totals, &query->metrics, i / 2, i % 2));
     json_close(json, ']');
-    if (page->excerpts[id].lines.count)
-        json_strings(json, "source", &page->excerpts[id].lines);
-    if (page->excerpts[id].is_stale)
-        json_raw(json, "stale", "true");
+    if (query->functions.items[id].kind == FUNCTION_PROBE)
+        json_raw(json, "isProbe", "true");
+    if (page->profile.histograms)
+        write_latencies(page, id);
+    if (page->excerpts.all.count)
+        write_excerpt(page, &page->excerpts.all.items[id]);
+    if (page->comparison)
+        write_old_figures(page, page->comparison->match_of[SIDE_NEW][id]);
     json_close(json, '}');
+}
+
+static void write_functions(struct page *page)
+{
+    const struct comparison *comparison = page->comparison;
+    json_open(&page->json, "functions", '[');
+    for (size_t id = 0; id < page->query->functions.count; id++)
+        if (page->profile.rows[id].seen)
+            write_function(page, id);
+    for (size_t i = 0; comparison && i < comparison->matches.count; i++)
+        if (comparison->matches.items[i].seen[SIDE_OLD] &&
+            !comparison->matches.items[i].seen[SIDE_NEW])
+            write_gone(page, i);
+    json_close(&page->json, ']');
+    json_strings(&page->json, "lacks", &page->lacks.strings);
+}
+
+static void write_waits(struct page *page)
+{
+    struct json *json = &page->json;
+    json_open(json, "waits", '[');
+    for (size_t i = 0; i < MIN(page->waits.groups.count, WAIT_ROWS); i++) {
+        const struct wait_group *it = &page->waits.groups.items[i];
+        AUTO_FREE char *object = waits_object_name(page->query, it->sum.object);
+        json_open(json, NULL, '{');
+        json_string(json, "kind", wait_kind_names[it->sum.kind]);
+        json_string(json, "object", object);
+        json_string(json, "waiter", it->sum.path ? page->query->names[it->sum.path].brief : "");
+        json_string(json, "waker",
+                    it->sum.waker_path ? page->query->names[it->sum.waker_path].brief : "");
+        json_number(json, "count", it->sum.count);
+        json_number(json, "total", it->sum.wait_ns);
+        json_number(json, "longest", it->sum.max_ns);
+        json_number(json, "held", it->sum.hold_ns);
+        json_number(json, "inferred", it->sum.inferred);
+        json_raw(json, "mayBeIdle", wait_group_may_be_idle(it) ? "true" : "false");
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_number(json, "waitCount", page->waits.groups.count);
+}
+
+static const char *describe_kind(const struct trace *trace)
+{
+    if (trace_has(trace, HAS_SAMPLES))
+        return trace_has(trace, HAS_CALL_COUNTS) ? "Exact counts, sampled times" : "Samples only";
+    if (!trace_has(trace, HAS_DURATIONS))
+        return "Counts only";
+    if (trace_has(trace, HAS_BRIEF_COUNTS))
+        return "Long calls timed, brief ones counted";
+    if (trace->run.mode & MODE_SUMMARY)
+        return "Every call, added up";
+    if (trace->run.mode & MODE_RING)
+        return "The latest calls";
+    return trace_has(trace, HAS_COARSE_CLOCK) ? "Every call, estimated times" : "Every call, timed";
+}
+
+static void write_recording(struct page *page)
+{
+    struct json *json = &page->json;
+    const struct trace *trace = page->query->trace;
+    json_string(json, "command", trace->run.command);
+    json_string(json, "kind", describe_kind(trace));
+    json_number(json, "traceCount", MAX(trace->parts.count, 1));
+    if (page->comparison)
+        json_string(json, "oldPath", page->comparison->sides[SIDE_OLD].path);
+    json_raw(json, "hasCounts", trace_has(trace, HAS_CALL_COUNTS) ? "true" : "false");
+    json_raw(json, "hasTimes", trace_has(trace, HAS_TIMES) ? "true" : "false");
+    json_raw(json, "hasDurations", page->profile.histograms ? "true" : "false");
+    json_raw(json, "hasTimeline", trace_has(trace, HAS_TIMELINE) ? "true" : "false");
+    json_number(json, "errorOfOneSecond", sampling_error_ns(sampling_period_ns(trace), 1000000000));
+    json_number(json, "errorOfNothing", sampling_error_ns(sampling_period_ns(trace), 0));
+    json_number(json, "tick", trace_tick_ns(trace));
+    json_number(json, "leastMeasured", MEASURED_TICKS * trace_tick_ns(trace));
 }
 
 static void write_metrics(struct json *json, const struct metrics *metrics)
@@ -204,22 +276,13 @@ static void begin(struct slicing *slicing)
     struct json *json = &page->json;
     AUTO_FREE char *legend = drawing_legend(&page->drawing);
     json_init(json, out, JSON_IN_PAGE);
-    json_string(json, "command", trace->run.command);
+    write_recording(page);
     json_string(json, "legend", legend);
     json_number(json, "calls", page->profile.all.calls);
     json_number(json, "total", page->profile.all.total_ns);
-    json_raw(json, "hasTimes", trace_has(trace, HAS_TIMES) ? "true" : "false");
-    json_raw(json, "hasTimeline", trace_has(trace, HAS_TIMELINE) ? "true" : "false");
-    json_number(json, "errorOfOneSecond", sampling_error_ns(sampling_period_ns(trace), 1000000000));
-    json_number(json, "errorOfNothing", sampling_error_ns(sampling_period_ns(trace), 0));
-    json_number(json, "tick", trace_tick_ns(trace));
-    json_number(json, "leastMeasured", MEASURED_TICKS * trace_tick_ns(trace));
     write_metrics(json, &page->query->metrics);
-    json_open(json, "functions", '[');
-    for (size_t id = 0; id < page->query->functions.count; id++)
-        if (page->profile.rows[id].seen)
-            write_function(page, id);
-    json_close(json, ']');
+    write_functions(page);
+    write_waits(page);
     write_arcs(json, &page->arcs);
     write_heap(json, trace, &page->heap);
     write_lines(json, &page->lines);
@@ -284,8 +347,11 @@ static void end_thread(struct slicing *slicing)
 
 static void end(struct slicing *slicing)
 {
-    struct json *json = &((struct page *)slicing->context)->json;
+    struct page *page = slicing->context;
+    struct json *json = &page->json;
     AUTO(strings_fini) string_vec notes = frame_remarks(slicing->query);
+    if (page->excerpts.remark)
+        VEC_PUSH(&notes, string_copy(page->excerpts.remark));
     json_close(json, ']');
     json_strings(json, "notes", &notes);
     json_close(json, '}');
@@ -293,7 +359,32 @@ static void end(struct slicing *slicing)
                asset_page_js);
 }
 
-struct error *html_write(struct query *query, const struct html_options *options, struct out *out)
+static void page_fini(struct page *page)
+{
+    excerpts_fini(&page->excerpts);
+    intern_fini(&page->lacks);
+    heap_series_fini(&page->heap);
+    vec_fini(&page->lines);
+    wait_table_fini(&page->waits);
+    arcs_fini(&page->arcs);
+    profile_fini(&page->profile);
+    drawing_fini(&page->drawing);
+}
+
+// What the labels take beyond the brief names.
+static uint64_t long_name_bytes(const struct page *page)
+{
+    const struct name *names = page->query->names;
+    uint64_t bytes = 0;
+    for (size_t id = 0; id < page->query->functions.count; id++)
+        if (page->profile.rows[id].seen)
+            bytes +=
+                strlen(names[id].label) - MIN(strlen(names[id].label), strlen(names[id].brief));
+    return bytes;
+}
+
+struct error *html_write(struct query *query, struct comparison *comparison,
+                         const struct html_options *options, struct out *out)
 {
     static const struct slice_format format = {
         .has_waits = true,
@@ -307,35 +398,25 @@ struct error *html_write(struct query *query, const struct html_options *options
     };
     uint64_t max_size_bytes =
         options->max_size_bytes ? options->max_size_bytes : DEFAULT_MAX_SIZE_BYTES;
-    AUTO(vec_fini) calling_line_vec lines = {0};
     AUTO(flame_fini) struct flame flame = {0};
-    TRY(calling_lines_collect(query, &lines));
-    TRY(flame_load(&flame, query, &options->flame));
-    struct page page = {query, .excerpts = NEW_ARRAY(struct excerpt, query->functions.count),
-                        .heap = heap_series_collect(query, max_size_bytes), .lines = lines};
+    AUTO(page_fini) struct page page = {.query = query, .comparison = comparison};
+    TRY(calling_lines_collect(query, &page.lines));
+    TRY(comparison ? flame_load_diff(&flame, comparison, &options->flame)
+                   : flame_load(&flame, query, &options->flame));
+    page.heap = heap_series_collect(query, max_size_bytes);
     drawing_init(&page.drawing, &flame);
-    profile_init_plain(&page.profile, query);
+    AUTO(rows_fini) struct rows rows = {0};
+    rows_init(&rows, query, BY_FUNCTION);
+    profile_init(&page.profile, query, &rows, trace_has(query->trace, HAS_DURATIONS));
     arcs_collect(&page.arcs, query);
-    uint64_t name_bytes = 0;
-    for (size_t id = 0; id < query->functions.count; id++)
-        name_bytes += page.profile.rows[id].seen
-                          ? strlen(query->names[id].label) -
-                                MIN(strlen(query->names[id].label), strlen(query->names[id].brief))
-                          : 0;
-    page.has_long_names = name_bytes > max_size_bytes / NAME_SHARE;
+    if (trace_has(query->trace, HAS_WAITS))
+        wait_table_init(&page.waits, query, KEY_OBJECT | KEY_WAITER | KEY_WAKER | KEY_KIND);
+
+    page.has_long_names = long_name_bytes(&page) > max_size_bytes / NAME_SHARE;
     if (page.has_long_names)
         query_warn(query, "there is no room for template arguments in the table; raise --max-size");
     if (!options->no_source)
-        read_sources(&page, max_size_bytes / SOURCE_SHARE);
-
-    struct error *error = slices_write(
-        query, &format, &page, (struct slice_options){.max_size_bytes = max_size_bytes}, out);
-    for (size_t id = 0; id < query->functions.count; id++)
-        strings_fini(&page.excerpts[id].lines);
-    free(page.excerpts);
-    heap_series_fini(&page.heap);
-    arcs_fini(&page.arcs);
-    profile_fini(&page.profile);
-    drawing_fini(&page.drawing);
-    return error;
+        excerpts_read(&page.excerpts, query, &page.profile, max_size_bytes / SOURCE_SHARE);
+    return slices_write(query, &format, &page,
+                        (struct slice_options){.max_size_bytes = max_size_bytes}, out);
 }

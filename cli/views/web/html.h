@@ -11,4 +11,6 @@ struct html_options {
     bool no_source;
 };
 
-struct error *html_write(struct query *query, const struct html_options *options, struct out *out);
+// With a comparison, `query` is that of its new side.
+struct error *html_write(struct query *query, struct comparison *comparison,
+                         const struct html_options *options, struct out *out);

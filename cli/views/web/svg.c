@@ -57,6 +57,21 @@ static void open_frame(struct box box, const char *name, struct out *out)
     markup_text(out, name);
 }
 
+// Its scopes go first, from the outermost. common.js does the same.
+static char *fit_label(const char *name, size_t room)
+{
+    const char *rest = name;
+    int depth = 0;
+    for (const char *at = name; *at && text_width(rest) + (rest != name) > room; at++) {
+        depth += *at == '<' || *at == '(';
+        depth -= *at == '>' || *at == ')';
+        if (depth <= 0 && at[0] == ':' && at[1] == ':')
+            rest = at + 2;
+    }
+    return rest != name && text_width(rest) < room ? string_format("\u2026%s", rest)
+                                                   : text_cut(rest, room);
+}
+
 static void close_frame(struct drawing *drawing, struct box box, const char *name, uint32_t color,
                         struct out *out)
 {
@@ -71,7 +86,7 @@ static void close_frame(struct drawing *drawing, struct box box, const char *nam
                y, width - MIN(width / 4, 1), LEVEL_PX - 1, color);
     size_t room = (size_t)MAX(width - 6, 0) / LETTER_PX;
     if (room >= MIN(3, text_width(name))) {
-        AUTO_FREE char *shown = text_cut(name, room);
+        AUTO_FREE char *shown = fit_label(name, room);
         out_format(out, "<text x=\"%.1f\" y=\"%d\">", x + 3, y + LEVEL_PX - 5);
         markup_text(out, shown);
         out_text(out, "</text>");

@@ -1,4 +1,4 @@
-// Small helpers for elements, numbers and searches. Text from a trace only ever becomes a text node.
+// Small helpers for elements, numbers and labels. Text from a trace only ever becomes a text node.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -64,35 +64,20 @@ export function formatShare(part, whole) {
 }
 
 /**
- * Text matches itself, and also as a regular expression if it is one. Case counts only if it has a
- * capital. Empty text matches nothing.
- * @param {string} text
- * @returns {(name: string) => boolean}
+ * Shortens a name. Its scopes go first, from the outermost. svg.c does the same.
+ * @param {string} name
+ * @param {number} room In letters.
  */
-export function matcher(text) {
-  const anyCase = text === text.toLowerCase();
-  /** @type {RegExp | undefined} */
-  let pattern;
-  try {
-    pattern = new RegExp(text, anyCase ? "i" : "");
-  } catch {
-    // It is being typed, or it is a name such as "operator(".
+export function fitLabel(name, room) {
+  const letters = [...name];
+  let [start, depth] = [0, 0];
+  for (let at = 0; at < letters.length && letters.length - start + Math.sign(start) > room; at++) {
+    depth += Number("<(".includes(letters[at])) - Number(">)".includes(letters[at]));
+    if (depth <= 0 && letters[at] === ":" && letters[at + 1] === ":") start = at + 2;
   }
-  return (name) =>
-    text !== "" && ((anyCase ? name.toLowerCase() : name).includes(text) || !!pattern?.test(name));
-}
-
-/**
- * Shows a tooltip near a point of the window, or hides it if there is no text.
- * @param {HTMLElement} tip
- * @param {string} text
- */
-export function showTip(tip, text, x = 0, y = 0) {
-  tip.textContent = text;
-  tip.hidden = !text;
-  const above = y + 18 + tip.offsetHeight > innerHeight;
-  tip.style.left = `${Math.max(0, Math.min(x + 12, innerWidth - tip.offsetWidth - 20))}px`;
-  tip.style.top = `${Math.max(0, above ? y - 12 - tip.offsetHeight : y + 18)}px`;
+  const rest = letters.slice(start);
+  if (rest.length > room) return `${rest.slice(0, room - 1).join("")}\u2026`;
+  return (start && rest.length < room ? "\u2026" : "") + rest.join("");
 }
 
 /**
@@ -102,8 +87,7 @@ export function showTip(tip, text, x = 0, y = 0) {
  */
 export function onKey(event, actions) {
   const action = actions[event.key];
-  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!action || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  event.stopPropagation();
   action();
 }

@@ -1,5 +1,8 @@
 // Zoom, search, tooltips and keys for the frames that svg.c draws.
-import { find, formatShare, onKey } from "./common.js";
+import { find, fitLabel, formatShare, onKey } from "./common.js";
+
+/** @import { Matcher } from "./search.js" */
+/** @import { Tip } from "./tip.js" */
 
 const MARGIN_PX = 10;
 const LETTER_PX = 7;
@@ -63,28 +66,26 @@ function placeFrame(frame, x, width) {
   frame.rect.setAttribute("x", x.toFixed(2));
   frame.rect.setAttribute("width", (width - Math.min(width / 4, 1)).toFixed(2));
   const room = Math.floor((width - 6) / LETTER_PX);
-  const letters = room > 0 ? [...frame.brief] : [];
-  const hasLabel = room > 0 && room >= Math.min(3, letters.length);
+  const hasLabel = room > 0 && room >= Math.min(3, frame.brief.length);
   if (hasLabel && !frame.label) {
     frame.label = document.createElementNS("http://www.w3.org/2000/svg", "text");
     frame.label.setAttribute("y", String(frame.rect.y.baseVal.value + 12));
     frame.element.append(frame.label);
   }
   if (!frame.label) return;
-  const text = letters.length > room ? `${letters.slice(0, room - 1).join("")}\u2026` : frame.brief;
-  frame.label.textContent = hasLabel ? text : "";
+  frame.label.textContent = hasLabel ? fitLabel(frame.brief, room) : "";
   frame.label.setAttribute("x", (x + 3).toFixed(1));
 }
 
 export class Flame {
   /**
    * @param {SVGGElement} group
-   * @param {(text: string, x?: number, y?: number) => void} tell Shows a tooltip.
+   * @param {Tip} tip
    * @param {(frame: Frame) => void} choose Hears of a frame that the user picks.
    */
-  constructor(group, tell, choose) {
+  constructor(group, tip, choose) {
     this.group = group;
-    this.tell = tell;
+    this.tip = tip;
     this.choose = choose;
     this.frames = readFrames(group);
     /** @type {Frame | undefined} */
@@ -101,8 +102,8 @@ export class Flame {
     group.ariaLabel = "Flame graph. Arrow keys move, Enter zooms in, Escape zooms out.";
     group.onclick = (event) => this.pick(frameAt(event));
     group.onmousemove = (event) =>
-      tell(frameAt(event)?.description ?? "", event.clientX, event.clientY);
-    group.onmouseleave = () => tell("");
+      tip.show(frameAt(event)?.description ?? "", group, event.clientX, event.clientY);
+    group.onmouseleave = () => tip.hide();
     group.addEventListener("keydown", (event) => this.press(event));
   }
 
@@ -118,6 +119,16 @@ export class Flame {
   zoom(frame = this.frames[0]) {
     this.focus = frame;
     this.layOut();
+  }
+
+  state() {
+    return { zoom: this.focus?.level ? `${this.focus.level}-${this.focus.start}` : "" };
+  }
+
+  /** @param {URLSearchParams} state */
+  restore(state) {
+    this.zoom(this.frames.find((it) => `${it.level}-${it.start}` === state.get("zoom")));
+    if (this.focus) this.moveTo(this.focus);
   }
 
   /** @param {Frame} frame */
@@ -155,7 +166,7 @@ export class Flame {
       this.moveTo(frame);
       frame.rect.scrollIntoView({ block: "nearest" });
       const box = frame.rect.getBoundingClientRect();
-      this.tell(frame.description, box.left, box.top + 4);
+      this.tip.show(frame.description, this.group, box.left, box.top + 4);
     };
     const row = this.frames.filter((frame) => frame.level === current.level && this.isShown(frame));
     const children = current.children.filter((frame) => this.isShown(frame));
@@ -174,15 +185,16 @@ export class Flame {
 
   /**
    * Marks the frames that match, and says what share of the whole they cover.
-   * @param {(name: string) => boolean} matches
+   * @param {Matcher | string} matches As the search box gives it.
    */
   search(matches) {
+    const isNone = typeof matches === "string";
     let matched = 0;
     let unknown = 0;
     let coveredTo = 0;
     for (const frame of this.frames) {
       const isMerged = frame.element.classList.contains("merged");
-      const isMatch = frame.level > 0 && !isMerged && matches(frame.name);
+      const isMatch = frame.level > 0 && !isMerged && !isNone && matches(frame);
       frame.element.classList.toggle("match", isMatch);
       if (frame.start < coveredTo) continue;
       if (isMerged) unknown += frame.width;
@@ -193,11 +205,21 @@ export class Flame {
     }
     const whole = this.frames[0]?.width ?? 0;
     const rest = unknown ? `, and at most ${formatShare(unknown, whole)} in merged frames` : "";
-    return `Matched ${formatShare(matched, whole)}${rest}`;
+    return isNone ? matches : `Matched ${formatShare(matched, whole)}${rest}`;
   }
 
   /** @param {number} id A function whose frames get an outline. */
   mark(id) {
     for (const frame of this.frames) frame.element.classList.toggle("chosen", frame.id === id);
+  }
+
+  /** @param {number} id A function whose widest frame is scrolled to, and zoomed out to if need be. */
+  reveal(id) {
+    const own = this.frames.filter((frame) => frame.id === id).sort((a, b) => b.width - a.width);
+    if (own.length && !own.some((frame) => this.isShown(frame))) this.zoom();
+    const widest = own.find((frame) => this.isShown(frame));
+    if (!widest) return;
+    this.moveTo(widest);
+    widest.rect.scrollIntoView({ block: "nearest" });
   }
 }

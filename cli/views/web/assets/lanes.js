@@ -1,22 +1,12 @@
-// The timeline's rows, and how each kind is drawn.
-import { formatCount, formatSize, formatTime, formatValue } from "./common.js";
+// How each kind of the timeline's rows is drawn.
+import { fitLabel, formatValue } from "./common.js";
+import { HEAP_ROWS, countAt, firstIndex, heapWithin, measureName } from "./rows.js";
 
-/** @import { Func, HeapPoint, Measure, Reading, Slice, Trace } from "./types.js" */
+/** @import { Row, Stretch } from "./rows.js" */
+/** @import { Func, HeapPoint, Measure, Reading, Slice } from "./types.js" */
 
 export const ROW_PX = 17;
-const ROW_LIMIT = 500;
-const HEAP_ROWS = 3;
-
-/**
- * A thread has a heading, a row for each measure, and a row of slices for each depth.
- * @typedef {object} Row
- * @property {{ name: string, id: number, isFolded: boolean }} thread
- * @property {Measure} [measure]
- * @property {Reading[]} [readings]
- * @property {Slice[]} [slices] In time order.
- * @property {HeapPoint[]} [heap] Of a process, which has a heading of its own.
- * @property {number} [band] Which of that chart's rows it is, from the bottom.
- */
+const HATCH_PX = 6;
 
 /**
  * What is in sight.
@@ -29,155 +19,72 @@ const HEAP_ROWS = 3;
  * @property {Map<number, Func>} functions
  * @property {string[]} remarks
  * @property {number} chosen
+ * @property {Slice | undefined} current
  * @property {Set<number>} matched
  */
 
-/**
- * @param {Slice | Reading} item
- * @returns {item is Reading}
- */
-function isReading(item) {
-  return item.length === 3;
-}
-
-/**
- * @param {Trace} trace
- * @returns {Row[]}
- */
-export function makeRows(trace) {
-  const heaps = trace.heaps.flatMap(({ pid, points }) => {
-    const most = points.reduce((bytes, point) => Math.max(bytes, point[1]), 0);
-    const thread = {
-      name: `heap of process ${pid}, at most ${formatSize(most)}`,
-      id: -1,
-      isFolded: false,
-    };
-    const bands = Array.from({ length: HEAP_ROWS }, (_, i) => HEAP_ROWS - 1 - i);
-    return [{ thread }, ...bands.map((band) => ({ thread, heap: points, band }))];
-  });
-  return [...heaps, ...makeThreadRows(trace)];
-}
-
-/**
- * @param {Trace} trace
- * @returns {Row[]}
- */
-function makeThreadRows(trace) {
-  return trace.threads.flatMap(({ name, id, items }) => {
-    const thread = { name, id, isFolded: false };
-    /** @type {Reading[][]} */
-    const readings = trace.measures.map(() => []);
-    /** @type {Reading[][]} */
-    const starts = trace.measures.map(() => []);
-    /** @type {Slice[][]} */
-    const depths = [];
-    let deeper = 0;
-    for (const item of items) {
-      if (isReading(item)) {
-        readings[item[0]].push(item);
-        continue;
-      }
-      if (item[1] < ROW_LIMIT) (depths[item[1]] ??= []).push(item);
-      else deeper++;
-      // The reading at a call's end comes just before it, and gives the one at its start.
-      readings.forEach((series, i) => {
-        const [count, last] = [item[7 + i], series.at(-1)];
-        if (typeof count === "number" && count && last)
-          starts[i].push([i, item[2], last[2] - count]);
-      });
-    }
-    readings.forEach((series, i) => {
-      readings[i] = series.concat(starts[i]).sort((a, b) => a[1] - b[1] || a[2] - b[2]);
-    });
-    if (deeper) thread.name += `, without ${formatCount(deeper)} calls deeper than ${ROW_LIMIT}`;
-    const counted = trace.measures.map((measure, i) => ({
-      thread,
-      measure,
-      readings: readings[i],
-    }));
-    return [
-      { thread },
-      ...counted.filter((row) => row.readings.at(-1)?.[2]),
-      ...depths.map((slices) => ({ thread, slices })),
-    ];
-  });
-}
-
-/**
- * The index of the first item that is late enough.
- * @template Item
- * @param {Item[]} items
- * @param {(item: Item) => boolean} isLateEnough
- */
-export function firstIndex(items, isLateEnough, low = 0) {
-  for (let high = items.length; low < high;) {
-    const middle = (low + high) >>> 1;
-    if (isLateEnough(items[middle])) high = middle;
-    else low = middle + 1;
-  }
-  return low;
-}
-
-/**
- * The count at a time. Between two readings it is taken to grow evenly.
- * @param {Reading[]} readings
- * @param {number} time
- */
-export function countAt(readings, time) {
-  const index = firstIndex(readings, (reading) => reading[1] > time);
-  const [before, after] = [readings[index - 1], readings[index]];
-  if (!before || !after) return before?.[2] ?? 0;
-  return before[2] + ((after[2] - before[2]) * (time - before[1])) / (after[1] - before[1]);
-}
-
-/**
- * @param {Slice} slice
- * @param {Trace} trace
- * @param {Map<number, Func>} functions
- */
-export function describeSlice(
-  [id, , start, length, paused, self, remark, ...rest],
-  trace,
-  functions,
-) {
-  /** @param {number} ns */
-  const exactly = (ns) =>
-    trace.tick ? `about ${formatTime(ns)}` : `${formatTime(ns)} = ${formatCount(ns)} ns`;
-  const tooShort = `not measured: the clock ticks every ${formatTime(trace.tick)}`;
-  /** @param {number} ns */
-  const ifMeasured = (ns) => (ns < trace.leastMeasured ? tooShort : exactly(ns));
-  const note = trace.remarks[remark];
-  if (id === null) return `[${note}]\nstart: ${exactly(start)}\nlength: ${ifMeasured(length)}`;
-  const counts = /** @type {(number | null)[]} */ (rest);
-  const [given, result, cause] = rest.slice(trace.measures.length);
-  return [
-    `${functions.get(id)?.name}${note ? ` (${note})` : ""}`,
-    ...(given ? [`arguments: ${given}`] : []),
-    ...(result ? [`result: ${result}`] : []),
-    ...(cause ? [`${cause}; click, then J jumps there`] : []),
-    `start: ${exactly(start)}`,
-    ...(functions.get(id)?.values[1] === null
-      ? ["not timed: its time is its caller's"]
-      : self === null
-        ? [tooShort]
-        : [`total: ${exactly(length - paused)}`, `self: ${ifMeasured(self)}`]),
-    ...(paused ? [`held up by the tracer: ${formatTime(paused)} more`] : []),
-    ...trace.measures.map(({ name, unit }, i) => `${name}: ${formatValue(counts[i], unit)}`),
-  ].join("\n");
-}
-
 /** @param {string} name Of a wait or a measure. */
 function measureColor(name) {
-  return name === "blocked" ? "#6aa5ee" : /^pre-?empted$/.test(name) ? "#b49cf0" : "#58c28a";
+  return name === "blocked" ? "#6aa5ee" : name === "pre-empted" ? "#b49cf0" : "#58c28a";
+}
+
+/**
+ * Stripes the parts of a call in which the tracer held it up.
+ * @param {View} view
+ * @param {Slice} slice
+ * @param {Stretch[]} pauses
+ * @param {number} y
+ */
+function hatchPauses({ context, from, scale, width, color }, [, , start, length], pauses, y) {
+  const end = Math.min(start + length, from + width / scale);
+  let index = firstIndex(pauses, (it) => it[0] + it[1] > Math.max(start, from));
+  for (; index < pauses.length && pauses[index][0] < end; index++) {
+    const left = Math.max((pauses[index][0] - from) * scale, 0);
+    const right = (Math.min(pauses[index][0] + pauses[index][1], end) - from) * scale;
+    if (right - left < 1) continue;
+    context.save();
+    context.beginPath();
+    context.rect(left, y, right - left, ROW_PX - 1);
+    context.fillStyle = "#e4e4e4";
+    context.fill();
+    context.clip();
+    context.beginPath();
+    for (let x = left - ROW_PX; x < right; x += HATCH_PX) {
+      context.moveTo(x, y + ROW_PX);
+      context.lineTo(x + ROW_PX, y);
+    }
+    context.lineWidth = 1;
+    context.strokeStyle = color("--hatch");
+    context.stroke();
+    context.restore();
+  }
+}
+
+/**
+ * A probe has no length, so it is a diamond.
+ * @param {View} view
+ * @param {number} x
+ * @param {number} y
+ */
+function drawProbe({ context, color }, x, y) {
+  context.beginPath();
+  context.moveTo(x, y);
+  context.lineTo(x + 5, y + 8);
+  context.lineTo(x, y + 16);
+  context.lineTo(x - 5, y + 8);
+  context.fillStyle = color("--accent");
+  context.fill();
 }
 
 /**
  * @param {View} view
  * @param {Slice} slice
+ * @param {Stretch[]} pauses
  * @param {number} y
  * @returns {number} The pixel at which it ends.
  */
-function drawSlice(view, [id, , start, length, , , remark], y) {
+function drawSlice(view, slice, pauses, y) {
+  const [id, , start, length, paused, , remark] = slice;
   const { context } = view;
   const func = id === null ? undefined : view.functions.get(id);
   const left = Math.max((start - view.from) * view.scale, -2);
@@ -185,18 +92,19 @@ function drawSlice(view, [id, , start, length, , , remark], y) {
     Math.min((start + length - view.from) * view.scale, view.width + 2) - left,
     1,
   );
+  if (func?.isProbe) drawProbe(view, left, y);
   if (!func) context.fillStyle = measureColor(view.remarks[remark]);
   else if (view.matched.has(func.id)) context.fillStyle = view.color("--match");
-  else context.fillStyle = `#${func.color.toString(16)}`;
+  else context.fillStyle = `#${func.color?.toString(16)}`;
   context.fillRect(left, y, width > 4 ? width - 1 : width, ROW_PX - 1);
-  if (id === view.chosen)
-    context.strokeRect(left + 0.5, y + 0.5, Math.max(width - 2, 0), ROW_PX - 2);
+  if (paused * view.scale >= 1) hatchPauses(view, slice, pauses, y);
+  context.lineWidth = slice === view.current ? 4 : 2;
+  if (id === view.chosen) context.strokeRect(left + 1, y + 1, Math.max(width - 3, 0), ROW_PX - 3);
   const room = Math.floor((width - 8) / 7);
   if (room >= 3) {
     const name = func?.brief ?? `[${view.remarks[remark]}]`;
     context.fillStyle = "#1d1608";
-    const text = name.length > room ? `${name.slice(0, room - 1)}\u2026` : name;
-    context.fillText(text, Math.max(left, 0) + 3, y + 12);
+    context.fillText(fitLabel(name, room), Math.max(left, 0) + 4, y + 12);
   }
   return left + width;
 }
@@ -205,14 +113,15 @@ function drawSlice(view, [id, , start, length, , , remark], y) {
  * Of the slices that end in one pixel, only the first is drawn.
  * @param {View} view
  * @param {Slice[]} slices
+ * @param {Stretch[]} pauses
  * @param {number} y
  */
-function drawSlices(view, slices, y) {
+function drawSlices(view, slices, pauses, y) {
   const to = view.from + view.width / view.scale;
   for (let time = view.from, index = -1; ;) {
     index = firstIndex(slices, (slice) => slice[2] + slice[3] >= time, index + 1);
     if (index >= slices.length || slices[index][2] > to) return;
-    time = view.from + drawSlice(view, slices[index], y) / view.scale;
+    time = view.from + drawSlice(view, slices[index], pauses, y) / view.scale;
   }
 }
 
@@ -229,29 +138,18 @@ function drawMeasure(view, measure, readings, y) {
   const at = (x) => countAt(readings, view.from + x / view.scale);
   const growths = Array.from({ length: view.width }, (_, x) => at(x + 1) - at(x));
   const full = measure.isState ? 1 / view.scale : Math.max(...growths);
-  context.fillStyle = measureColor(measure.name);
+  context.fillStyle = measureColor(measureName(measure));
   growths.forEach((growth, x) => {
     const height = growth > 0 ? Math.max(Math.min(growth / full, 1) * (ROW_PX - 3), 1) : 0;
     context.fillRect(x, y + ROW_PX - 2 - height, 1, height);
   });
-  const text = `${measure.name} ${formatValue(Math.round(at(view.width) - at(0)), measure.unit)}`;
+  const text = `${measureName(measure)} ${formatValue(Math.round(at(view.width) - at(0)), measure.unit)}`;
   context.globalAlpha = 0.75;
   context.fillStyle = view.color("--paper");
   context.fillRect(0, y, context.measureText(text).width + 16, ROW_PX - 2);
   context.globalAlpha = 1;
   context.fillStyle = view.color("--ink");
   context.fillText(text, 10, y + 11);
-}
-
-/**
- * The most that is live at any moment of a stretch.
- * @param {HeapPoint[]} points
- * @param {number} from
- * @param {number} to
- */
-export function heapWithin(points, from, to) {
-  const [first, end] = [from, to].map((time) => firstIndex(points, (it) => it[0] > time));
-  return points.slice(Math.max(first - 1, 0), end).reduce((most, it) => Math.max(most, it[1]), 0);
 }
 
 /**
@@ -277,7 +175,7 @@ function drawHeap(view, points, band, y) {
  */
 export function drawRow(view, { thread, measure, readings, slices, heap, band = 0 }, y) {
   if (heap) return drawHeap(view, heap, band, y);
-  if (slices) return drawSlices(view, slices, y);
+  if (slices) return drawSlices(view, slices, thread.pauses, y);
   if (measure && readings) return drawMeasure(view, measure, readings, y);
   view.context.fillStyle = view.color("--panel");
   view.context.fillRect(0, y, view.width, ROW_PX - 1);

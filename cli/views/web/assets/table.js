@@ -1,61 +1,12 @@
-// The table of functions.
-import { formatCount, formatShare, formatValue, make, onKey } from "./common.js";
+// The table of functions. Tab stops at one row: the chosen one, or else the first.
+import { columnsOf, makeCell } from "./columns.js";
+import { formatCount, make, onKey } from "./common.js";
 
+/** @import { Column } from "./columns.js" */
+/** @import { Matcher } from "./search.js" */
 /** @import { Func, Trace } from "./types.js" */
 
-/**
- * @typedef {object} Column
- * @property {string} title
- * @property {number} index Of its value; or -1 for the name.
- * @property {string} [unit]
- * @property {(ns: number) => number} [error] Makes it show the error of the value.
- * @property {number} [whole] What it is shown as a share of.
- */
-
 const ROWS_AT_ONCE = 200;
-
-/**
- * @param {Trace} trace
- * @returns {Column[]}
- */
-function columnsOf(trace) {
-  /** @param {number} ns */
-  const error = (ns) => (ns ? trace.errorOfOneSecond * Math.sqrt(ns / 1e9) : trace.errorOfNothing);
-  const times = [
-    { title: "Total", index: 1, unit: "ns" },
-    { title: "Total %", index: 1, whole: trace.total },
-    { title: "Self", index: 2, unit: "ns" },
-    ...(trace.errorOfNothing ? [{ title: "Error", index: 2, error }] : []),
-    { title: "Self %", index: 2, whole: trace.total },
-  ];
-  return [
-    { title: "Function", index: -1 },
-    { title: "Calls", index: 0 },
-    ...(trace.hasTimes ? times : []),
-    ...trace.measures.flatMap(({ totalTitle, selfTitle, unit, isState }, i) => [
-      ...(isState ? [] : [{ title: totalTitle, index: 3 + 2 * i, unit }]),
-      { title: selfTitle, index: 4 + 2 * i, unit },
-    ]),
-  ];
-}
-
-/**
- * @param {Func} func
- * @param {Column} column
- */
-function makeCell(func, { index, unit = "", whole, error }) {
-  const mark = func.untimed ? " ~" : "";
-  if (index < 0) return make("td", { className: "name", title: func.name }, func.brief + mark);
-  const value = func.values[index];
-  if (error) return make("td", {}, `\u00b1 ${formatValue(Math.round(error(value ?? 0)), "ns")}`);
-  if (value === null || whole === undefined) {
-    const title = unit && value !== null ? `${formatCount(value)} ${unit}` : "";
-    return make("td", { title }, formatValue(value, unit));
-  }
-  const cell = make("td", { className: "share" }, formatShare(value, whole));
-  cell.style.setProperty("--share", formatShare(value, whole));
-  return cell;
-}
 
 export class FunctionTable {
   /**
@@ -67,9 +18,13 @@ export class FunctionTable {
     this.trace = trace;
     this.choose = choose;
     this.columns = columnsOf(trace);
-    this.sortColumn = this.columns[trace.hasTimes ? 4 : this.columns.length - 1];
+    this.usualColumn =
+      ["Self change", "Self", "Calls change"]
+        .map((title) => this.columns.find((column) => column.title === title))
+        .find(Boolean) ?? this.columns[this.columns.length - 1];
+    this.sortColumn = this.usualColumn;
     this.descending = true;
-    /** @type {(name: string) => boolean} */
+    /** @type {Matcher} */
     this.matches = () => true;
     this.chosen = -1;
     /** @type {Func[]} */
@@ -78,87 +33,120 @@ export class FunctionTable {
     this.headings = this.columns.map((column) =>
       make(
         "th",
-        { scope: "col", className: column.index < 0 ? "name" : "" },
+        { scope: "col", className: column.value ? "" : "name", title: column.hint ?? "" },
         make("button", { onclick: () => this.sortBy(column) }, column.title),
       ),
     );
-    this.body = make("tbody", { tabIndex: 0, onkeydown: (event) => this.press(event) });
+    this.body = make("tbody", { onkeydown: (event) => this.press(event) });
     this.rest = make("p", {});
     const head = make("thead", {}, make("tr", {}, ...this.headings));
     section.append(make("table", { role: "grid" }, head, this.body), this.rest);
-    this.list();
+  }
+
+  state() {
+    const isUsual = this.sortColumn === this.usualColumn;
+    return { sort: isUsual ? "" : this.sortColumn.title, rising: this.descending ? "" : "1" };
+  }
+
+  /** @param {URLSearchParams} state It shows at the next filter(). */
+  restore(state) {
+    this.sortColumn = this.columns.find((it) => it.title === state.get("sort")) ?? this.usualColumn;
+    this.descending = !state.has("rising");
   }
 
   /** @param {Column} column */
   sortBy(column) {
-    this.descending = column === this.sortColumn ? !this.descending : column.index >= 0;
+    this.descending = column === this.sortColumn ? !this.descending : !!column.value;
     this.sortColumn = column;
     this.list();
   }
 
-  /** @param {(name: string) => boolean} matches */
+  /** @param {Matcher} matches */
   filter(matches) {
     this.matches = matches;
     this.list();
   }
 
   list() {
-    const { index } = this.sortColumn;
+    const { value } = this.sortColumn;
+    /** @param {Func} func */
+    const key = (func) => (value ? (value(func) ?? -Infinity) : func.name);
     /** @type {(a: Func, b: Func) => number} */
-    const compare =
-      index < 0
-        ? (a, b) => Number(a.name > b.name) - Number(a.name < b.name)
-        : (a, b) => (a.values[index] ?? -1) - (b.values[index] ?? -1);
+    const compare = (a, b) => Number(key(a) > key(b)) - Number(key(a) < key(b));
     this.listed = this.trace.functions
-      .filter((func) => this.matches(func.name))
+      .filter(this.matches)
       .sort(this.descending ? (a, b) => compare(b, a) : compare);
     const order = this.descending ? "descending" : "ascending";
     this.headings.forEach((heading, i) => {
       heading.ariaSort = this.columns[i] === this.sortColumn ? order : null;
     });
+    const hadFocus = this.body.contains(document.activeElement);
     this.body.replaceChildren();
     this.extend(ROWS_AT_ONCE);
+    this.markRow();
+    if (hadFocus) this.focus();
   }
 
   /** @param {number} count How many rows there should be at least. */
   extend(count) {
-    for (const func of this.listed.slice(this.body.rows.length, count)) {
+    const rows = this.listed.slice(this.body.rows.length, count).map((func) => {
       const cells = this.columns.map((column) => makeCell(func, column));
-      const ariaSelected = String(func.id === this.chosen);
-      this.body.append(make("tr", { ariaSelected, onclick: () => this.choose(func.id) }, ...cells));
-    }
+      const onclick = () => this.choose(func.id);
+      return make("tr", { ariaSelected: "false", tabIndex: -1, onclick }, ...cells);
+    });
+    for (const row of rows) this.body.append(row);
     const shown = this.body.rows.length;
     const left = this.listed.length - shown;
-    const more = make("button", { onclick: () => this.extend(3 * shown) }, "Show more");
+    const onclick = () => {
+      this.extend(3 * shown);
+      this.body.rows[shown].focus();
+    };
+    const more = make("button", { onclick }, "Show more");
     if (left) this.rest.replaceChildren(more, ` of the other ${formatCount(left)}`);
     else this.rest.textContent = shown ? "" : "No function matches.";
+  }
+
+  /** @returns {HTMLElement | null} */
+  stop() {
+    return this.body.querySelector('[tabindex="0"]');
+  }
+
+  focus() {
+    (this.stop() ?? this.headings[0].querySelector("button"))?.focus();
+  }
+
+  /** @returns {HTMLElement | undefined} The chosen function's, if it is there. */
+  markRow() {
+    const row = this.body.rows[this.listed.findIndex((func) => func.id === this.chosen)];
+    const last = this.stop();
+    if (last) Object.assign(last, { tabIndex: -1, ariaSelected: "false" });
+    Object.assign(row ?? this.body.rows[0] ?? {}, { tabIndex: 0, ariaSelected: String(!!row) });
+    return row;
   }
 
   /** @param {number} id */
   mark(id) {
     this.chosen = id;
-    const index = this.listed.findIndex((func) => func.id === id);
-    this.body.querySelector('[aria-selected="true"]')?.setAttribute("aria-selected", "false");
-    if (index < 0 || index > this.body.rows.length + 10 * ROWS_AT_ONCE) return;
-    this.extend(index + 1);
-    this.body.rows[index].ariaSelected = "true";
-    this.body.rows[index].scrollIntoView({ block: "nearest" });
+    this.extend(this.listed.findIndex((func) => func.id === id) + 1);
+    const row = this.markRow();
+    if (this.body.contains(document.activeElement)) row?.focus({ preventScroll: true });
+    row?.firstElementChild?.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    const index = this.listed.findIndex((func) => func.id === this.chosen);
+    const index = [...this.body.rows].findIndex((row) => row === event.target);
     /** @param {number} step */
-    const move = (step) => () => {
-      const func = this.listed[Math.max(0, Math.min(index + step, this.listed.length - 1))];
-      if (func) this.choose(func.id);
-    };
+    const move = (step) => () =>
+      this.choose(this.listed[Math.max(0, Math.min(index + step, this.listed.length - 1))].id);
     onKey(event, {
+      Enter: move(0),
       ArrowDown: move(1),
       ArrowUp: move(-1),
       PageDown: move(10),
       PageUp: move(-10),
       Home: move(-Infinity),
+      End: move(Infinity),
     });
   }
 }

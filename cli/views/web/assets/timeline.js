@@ -1,36 +1,31 @@
 // The timeline's zoom, pointer and keys. Only the rows in sight are drawn.
-import { find, formatSize, formatValue, onKey } from "./common.js";
-import {
-  ROW_PX,
-  countAt,
-  describeSlice,
-  drawAxis,
-  drawRow,
-  firstIndex,
-  heapWithin,
-  makeRows,
-} from "./lanes.js";
+import { find, formatSize, formatTime, formatValue, onKey } from "./common.js";
+import { ROW_PX, drawAxis, drawRow } from "./lanes.js";
+import { countAt, describeSlice, firstIndex, heapWithin, makeRows, measureName } from "./rows.js";
 
-/** @import { Row } from "./lanes.js" */
+/** @import { Row } from "./rows.js" */
+/** @import { Tip } from "./tip.js" */
 /** @import { Func, Slice, Trace } from "./types.js" */
 
 const LEAST_SPAN_NS = 20;
+const LEAST_DRAG_PX = 4;
 
 export class Timeline {
   /**
    * @param {HTMLElement} pane
    * @param {Trace} trace
    * @param {Map<number, Func>} functions
-   * @param {(text: string, x?: number, y?: number) => void} tell Shows a tooltip.
+   * @param {Tip} tip
    * @param {(id: number) => void} choose
    */
-  constructor(pane, trace, functions, tell, choose) {
+  constructor(pane, trace, functions, tip, choose) {
     this.pane = pane;
     this.trace = trace;
     this.functions = functions;
-    this.tell = tell;
+    this.tip = tip;
     this.choose = choose;
     this.canvas = find("canvas", HTMLCanvasElement, pane);
+    this.lanes = find("#lanes", HTMLElement, pane);
     this.allRows = makeRows(trace);
     this.rows = this.allRows;
     this.chosen = -1;
@@ -38,6 +33,10 @@ export class Timeline {
     this.matched = new Set();
     /** @type {Slice | undefined} The last that was gone to. */
     this.current = undefined;
+    /** Whether the view has stayed put since, so that n and p go on from that call. */
+    this.isAtCurrent = false;
+    /** @type {[from: number, to: number] | undefined} The pixels that are being dragged over. */
+    this.selection = undefined;
 
     this.first = Infinity;
     this.last = 0;
@@ -55,22 +54,34 @@ export class Timeline {
 
   listen() {
     const { pane, canvas } = this;
-    let dragged = 0;
+    let [pressedX, dragged] = [0, 0];
     pane.onscroll = () => this.draw();
     pane.onkeydown = (event) => this.press(event);
     canvas.onpointerdown = (event) => {
-      dragged = 0;
+      [pressedX, dragged] = [event.offsetX, 0];
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
-      this.tell(event.buttons ? "" : this.describe(event), event.clientX, event.clientY);
+      const text = event.buttons ? "" : this.describe(event);
+      this.tip.show(text, this.lanes, event.clientX, event.clientY);
       if (!event.buttons) return;
       dragged += Math.abs(event.movementX) + Math.abs(event.movementY);
-      pane.scrollTop -= event.movementY;
-      this.show(this.from - (event.movementX / pane.clientWidth) * this.span, this.span);
+      if (event.shiftKey || event.buttons !== 1 || event.pointerType === "touch") {
+        pane.scrollTop -= event.movementY;
+        return this.show(this.from - (event.movementX / pane.clientWidth) * this.span, this.span);
+      }
+      const [from, to] = [pressedX, event.offsetX].sort((a, b) => a - b);
+      this.selection = to - from < LEAST_DRAG_PX ? undefined : [from, to];
+      this.draw();
     };
-    canvas.onpointerleave = () => this.tell("");
-    canvas.onclick = (event) => dragged < 4 && this.click(event);
+    canvas.onpointerup = () => {
+      if (!this.selection) return;
+      const [from, to] = this.selection.map((x) => (x / pane.clientWidth) * this.span);
+      [this.selection, dragged] = [undefined, Infinity];
+      this.show(this.from + from, to - from);
+    };
+    canvas.onpointerleave = () => this.tip.hide();
+    canvas.onclick = (event) => dragged < LEAST_DRAG_PX && this.click(event);
     canvas.ondblclick = (event) => {
       const { slice } = this.locate(event);
       if (slice) this.frame(slice);
@@ -90,7 +101,7 @@ export class Timeline {
     const [closer, further] = [() => this.zoom(1 / 1.5), () => this.zoom(1.5)];
     const earlier = () => this.show(this.from - this.span / 5, this.span);
     const later = () => this.show(this.from + this.span / 5, this.span);
-    this.tell("");
+    this.tip.hide();
     onKey(event, {
       ...{ "+": closer, "=": closer, w: closer, "-": further, s: further },
       ...{ ArrowLeft: earlier, a: earlier, ArrowRight: later, d: later },
@@ -101,7 +112,40 @@ export class Timeline {
     });
   }
 
+  state() {
+    const [from, to] = [this.from, this.from + this.span].map(Math.round);
+    const call = this.current;
+    const row =
+      call && this.allRows.find((it) => it.slices?.[0][1] === call[1] && this.has(it, call));
+    return {
+      range: from > this.first || to < this.last ? `${from}-${to}` : "",
+      call: row && call ? `${row.thread.id}-${call[1]}-${call[2]}` : "",
+    };
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Slice} slice
+   */
+  has({ slices = [] }, slice) {
+    const [first, end] = [0, 1].map((ns) => firstIndex(slices, (it) => it[2] >= slice[2] + ns));
+    return slices.slice(first, end).includes(slice);
+  }
+
+  /** @param {URLSearchParams} state */
+  restore(state) {
+    /** @param {string} key */
+    const numbers = (key) => (state.get(key) ?? "").split("-").map(Number);
+    const [[from, to], [thread, depth, start]] = [numbers("range"), numbers("call")];
+    const row = this.allRows.find((it) => it.thread.id === thread && it.slices?.[0][1] === depth);
+    this.current = row?.slices?.find((slice) => slice[2] === start);
+    this.show(from || 0, to - from || Infinity);
+    this.isAtCurrent = !!this.current;
+    if (row) this.scrollTo(row);
+  }
+
   show(from = 0, span = Infinity) {
+    this.isAtCurrent = false;
     this.span = Math.max(Math.min(span, this.last - this.first), LEAST_SPAN_NS);
     this.from = Math.max(Math.min(from, this.last - this.span), this.first);
     this.draw();
@@ -121,11 +165,26 @@ export class Timeline {
     this.show(start - length / 4, 1.5 * length);
   }
 
+  /** @returns {Row | undefined} That of the uppermost thread in sight. It stays under the axis. */
+  topHeading() {
+    const row = this.rows[Math.floor(this.pane.scrollTop / ROW_PX)];
+    return row && { thread: row.thread };
+  }
+
+  /**
+   * @param {Row} row
+   * @param {Slice} slice
+   */
+  describeCall(row, slice) {
+    return `${describeSlice(slice, this.trace, this.functions)}\nthread: ${row.thread.name}`;
+  }
+
   /** @param {MouseEvent} event */
   locate({ offsetX, offsetY }) {
     const index = Math.floor((offsetY + this.pane.scrollTop) / ROW_PX) - 1;
     /** @type {Row | undefined} */
-    const row = offsetY < ROW_PX ? undefined : this.rows[index];
+    const row =
+      offsetY < ROW_PX ? undefined : offsetY < 2 * ROW_PX ? this.topHeading() : this.rows[index];
     const pixel = this.span / this.pane.clientWidth;
     const time = this.from + offsetX * pixel;
     const next = row?.slices?.[firstIndex(row.slices, (it) => it[2] + it[3] >= time - pixel)];
@@ -135,19 +194,19 @@ export class Timeline {
   /** @param {MouseEvent} event */
   describe(event) {
     const { row, time, slice } = this.locate(event);
-    if (slice) return describeSlice(slice, this.trace, this.functions);
+    if (row && slice) return this.describeCall(row, slice);
     const pixel = this.span / this.pane.clientWidth;
     if (row?.heap) return `heap\n${formatSize(heapWithin(row.heap, time, time + pixel))} live`;
     if (!row?.measure || !row.readings) return "";
     const count = formatValue(Math.round(countAt(row.readings, time)), row.measure.unit);
-    return `${row.measure.name}\nabout ${count} so far`;
+    return `${measureName(row.measure)}\nabout ${count} so far\nthread: ${row.thread.name}`;
   }
 
   /** @param {MouseEvent} event */
   click(event) {
     const { row, slice } = this.locate(event);
     if (slice && slice[0] !== null) {
-      this.current = slice;
+      [this.current, this.isAtCurrent] = [slice, true];
       this.choose(slice[0]);
     } else if (row && !row.slices && !row.measure && !row.heap) {
       this.fold(row, !row.thread.isFolded);
@@ -173,25 +232,51 @@ export class Timeline {
       .sort((a, b) => a.slice[2] - b.slice[2]);
   }
 
+  /**
+   * Brings a row into sight, unless it is there.
+   * @param {Row} row
+   * @returns {number} Where it then is in the pane.
+   */
+  scrollTo(row) {
+    const { pane } = this;
+    this.fold(row, false);
+    const y = (this.rows.indexOf(row) + 1) * ROW_PX;
+    if (y - pane.scrollTop < 2 * ROW_PX || y - pane.scrollTop > pane.clientHeight - ROW_PX)
+      pane.scrollTop = y - Math.max(pane.clientHeight / 3, 2 * ROW_PX);
+    this.draw();
+    return y - pane.scrollTop;
+  }
+
+  /** Scrolls to a call of the chosen function: one in the stretch in view, or else the nearest. */
+  reveal() {
+    const to = this.from + this.span;
+    /** @param {{ slice: Slice }} call */
+    const gap = ({ slice: [, , start, length] }) =>
+      Math.max(start - to, this.from - start - length, 0);
+    const nearest = this.calls().sort((a, b) => gap(a) - gap(b))[0];
+    if (!nearest) return;
+    if (gap(nearest)) this.show(nearest.slice[2] - this.span / 4, this.span);
+    this.scrollTo(nearest.row);
+  }
+
   /** @param {{ row: Row, slice: Slice } | undefined} call */
   goTo(call) {
-    const { pane } = this;
-    const box = pane.getBoundingClientRect();
-    if (!call) return this.tell("The timeline has no such call.", box.left, box.top);
+    const { top, left, right } = this.pane.getBoundingClientRect();
+    if (!call) return this.tip.show("The timeline has no such call.", this.lanes, left, top);
     this.current = call.slice;
-    this.fold(call.row, false);
-    const y = (this.rows.indexOf(call.row) + 1) * ROW_PX;
-    pane.scrollTop = y - pane.clientHeight / 3;
     this.frame(call.slice);
-    const text = describeSlice(call.slice, this.trace, this.functions);
-    this.tell(text, box.right, box.top + y - pane.scrollTop);
+    this.isAtCurrent = true;
+    if (call.slice[0] !== null) this.choose(call.slice[0]);
+    const y = this.scrollTo(call.row);
+    this.tip.show(this.describeCall(call.row, call.slice), this.lanes, right, top + y);
   }
 
   /** @param {number} direction */
   step(direction) {
     const calls = this.calls();
-    const index = calls.findIndex(({ slice }) => slice === this.current);
-    const nearest = firstIndex(calls, ({ slice }) => slice[2] >= this.from) - Number(direction < 0);
+    const index = this.isAtCurrent ? calls.findIndex(({ slice }) => slice === this.current) : -1;
+    const edge = direction > 0 ? this.from : this.from + this.span;
+    const nearest = firstIndex(calls, ({ slice }) => slice[2] >= edge) - Number(direction < 0);
     this.goTo(calls[index < 0 ? nearest : index + direction]);
   }
 
@@ -215,7 +300,7 @@ export class Timeline {
     const { pane, canvas } = this;
     const context = canvas.getContext("2d");
     if (pane.hidden || !context) return;
-    find("#lanes", HTMLElement).style.height = `${(this.rows.length + 1) * ROW_PX}px`;
+    this.lanes.style.height = `${(this.rows.length + 1) * ROW_PX}px`;
     const [width, height] = [pane.clientWidth, pane.clientHeight];
     canvas.style.height = `${height}px`;
     canvas.width = width * devicePixelRatio;
@@ -223,7 +308,7 @@ export class Timeline {
     context.scale(devicePixelRatio, devicePixelRatio);
     const style = getComputedStyle(pane);
     context.font = `11.5px ${style.getPropertyValue("--mono")}`;
-    context.strokeStyle = style.getPropertyValue("--ink");
+    context.strokeStyle = style.getPropertyValue("--pick");
     const view = {
       context,
       from: this.from,
@@ -233,6 +318,7 @@ export class Timeline {
       functions: this.functions,
       remarks: this.trace.remarks,
       chosen: this.chosen,
+      current: this.current,
       matched: this.matched,
     };
     const top = pane.scrollTop;
@@ -240,7 +326,14 @@ export class Timeline {
     this.rows
       .slice(first, Math.ceil((top + height) / ROW_PX))
       .forEach((row, i) => drawRow(view, row, (first + i + 1) * ROW_PX - top));
+    const heading = this.topHeading();
+    if (heading) drawRow(view, heading, ROW_PX);
     drawAxis(view);
+    const [left, right] = this.selection ?? [0, width];
+    context.fillStyle = view.color("--selection");
+    if (this.selection) context.fillRect(left, 0, right - left, height);
+    find("#span", HTMLElement).textContent =
+      `${formatTime((right - left) / view.scale + 0.5)} ${this.selection ? "selected" : "in view"}`;
     pane.dataset.range = `${Math.round(this.from)} ${Math.round(this.from + this.span)}`;
   }
 }

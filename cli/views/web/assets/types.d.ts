@@ -14,16 +14,39 @@ export interface Func {
   name: string;
   brief: string;
   untimed?: boolean;
+  isProbe?: boolean;
   module: string;
-  file: string;
-  line: number;
-  color: number;
+  /** The id that its frames have. The page fills it in, unless two runs are compared. */
+  frame: number;
+  /** Calls, total and self in the old run. */
+  old?: (number | null)[];
+  /** These are missing if only the old run has it. */
+  file?: string;
+  line?: number;
+  color?: number;
   /** The estimate of the tracer's part of its self time. */
-  tracer: number;
+  tracer?: number;
+  average?: number | null;
+  longest?: number | null;
   /** Calls, total and self; then each measure's total and self count. */
   values: [number | null, number | null, number | null, ...(number | null)[]];
   source?: string[];
   stale?: boolean;
+  /** Why it has no source: an index into `lacks`. */
+  lack?: number;
+}
+
+export interface Wait {
+  kind: string;
+  object: string;
+  waiter: string;
+  waker: string;
+  count: number;
+  total: number;
+  longest: number;
+  held: number;
+  inferred: number;
+  mayBeIdle: boolean;
 }
 
 export type Arc = [caller: number | null, callee: number, calls: number, total: number];
@@ -49,10 +72,16 @@ export type CallingLine = [file: string, line: number, calls: number, total: num
 
 export interface Trace {
   command: string;
+  /** Of the recording, in words. */
+  kind: string;
+  traceCount: number;
+  oldPath?: string;
   legend: string;
   calls: number;
   total: number;
+  hasCounts: boolean;
   hasTimes: boolean;
+  hasDurations: boolean;
   hasTimeline: boolean;
   /** Both are 0 unless times are estimates. The error grows with the root of the time. */
   errorOfOneSecond: number;
@@ -62,6 +91,10 @@ export interface Trace {
   leastMeasured: number;
   measures: Measure[];
   functions: Func[];
+  lacks: string[];
+  /** The first of `waitCount` rows. */
+  waits: Wait[];
+  waitCount: number;
   arcs: Arc[];
   heaps: { pid: number; points: HeapPoint[] }[];
   callingLines: CallingLine[];
