@@ -29,8 +29,8 @@ void put(char value)
 
 void save(void)
 {
-    int fd = open("store.table", O_WRONLY | O_CREAT | O_TRUNC, 0644);
-    if (write(fd, store.table, TABLE_BYTES) < 0 || fdatasync(fd) != 0) {
+    int fd = open("store.table", O_WRONLY | O_CREAT | O_TRUNC | O_DSYNC, 0644);
+    if (write(fd, store.table, TABLE_BYTES) < 0) {
         perror("cannot save store.table");
         exit(EXIT_FAILURE);
     }

@@ -7,11 +7,13 @@ static struct metric describe(const struct counter_record *counter, enum counter
                               bool is_state, const char *suffix)
 {
     static const char *const state_titles[] = {"Running", "Blocked", "Pre-empted"};
+    static const char *const state_labels[] = {"running", "blocked", "pre-empted"};
     char *name = text_into_printable(
         string_format("%s%s", *counter->name ? counter->name : "<unknown>", suffix));
     const char *title = is_state ? state_titles[counter->kind - COUNTER_RUNNING] : name;
     return (struct metric){
         .name = name,
+        .label = is_state ? state_labels[counter->kind - COUNTER_RUNNING] : name,
         .remark = text_printable(counter->remark),
         .keys = {string_format(is_state ? "%s_total_ns" : "%s_total", name),
                  string_format(is_state ? "%s_ns" : "%s_self", name)},

@@ -18,9 +18,10 @@ enum extent_kind { OF_TOTAL, OF_SELF };
 
 struct metric {
     char *name;
-    char *remark;    // What it does not count, or "".
-    char *keys[2];   // For CSV and JSON, by enum extent_kind.
-    char *titles[2]; // For text.
+    const char *label; // The same in a sentence.
+    char *remark;      // What it does not count, or "".
+    char *keys[2];     // For CSV and JSON, by enum extent_kind.
+    char *titles[2];   // For text.
     enum counter_unit unit;
     bool is_state;
     bool is_quiet;   // Text shows it only when asked to.

@@ -182,7 +182,7 @@ static void write_counts(const struct metrics *metrics, const struct latency *la
         struct value usual = count_value(metric, latency->usual_counts[i]);
         if (metric->is_state && (i == metrics->first_state || !call->counts[i]))
             continue;
-        out_format(out, "    %s %s %s", metric->is_state ? "waited:" : "count: ", metric->name,
+        out_format(out, "    %s %s %s", metric->is_state ? "waited:" : "count: ", metric->label,
                    own.text ? own.text : value_display(own).text);
         if (metric->is_state && !own.text)
             out_format(out, " (%s of the call)",

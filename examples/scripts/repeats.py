@@ -25,4 +25,4 @@ def uftrace_exit(ctx: dict[str, Any]) -> None:
 
 def uftrace_end() -> None:
     for call, ns in wasted_ns.most_common(10):
-        print(f"{ns / 1e6:9.3f} ms in {calls[call] - 1} repeats of {call}")
+        print(f"{ns / 1e3:12.1f} us to spare, {calls[call]} calls of {call}")

@@ -1,4 +1,4 @@
-// libftrace-c-reader: reads the traces of ftrace-c. docs/scripts.md lists the tables and columns.
+// libftrace-c-reader: reads the traces of ftrace-c. docs/library.md lists the tables and columns.
 //
 // A trace is read as tables, each a batch of rows at a time:
 //

@@ -5,7 +5,7 @@
             print(call.function, call.duration_ns, call.arguments)
         table = pyarrow.table(trace.report())
 
-docs/scripts.md lists the tables and their columns.
+docs/library.md lists the tables and their columns.
 """
 from ._library import Error
 from .rows import Arc, Call, Event, Function, Info, Row, Thread, Totals, Values, Wait

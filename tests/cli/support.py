@@ -162,6 +162,11 @@ class Case(unittest.TestCase):
         if not shutil.which(program):
             self.skipTest(f"{program} is not installed")
 
+    def need_to_attach(self):
+        scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+        if scope.exists() and int(scope.read_text()) > (2 if os.getuid() == 0 else 0):
+            self.skipTest("Yama forbids attaching")
+
     def need_event(self, name):
         if error := event_error(**EVENTS[name]):
             self.skipTest(f"perf_event_open refuses {name}: {error}")

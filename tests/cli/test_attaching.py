@@ -21,9 +21,7 @@ PATCH = ["-P", "."]
 class Attaching(Case):
     def setUp(self):
         super().setUp()
-        scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-        if scope.exists() and int(scope.read_text()) > (2 if os.getuid() == 0 else 0):
-            self.skipTest("Yama forbids attaching")
+        self.need_to_attach()
 
     def make(self, *flags):
         self.build("server.c", "-O2", "-g", *flags)

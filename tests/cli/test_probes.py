@@ -83,9 +83,7 @@ class Probes(Case):
         self.assertEqual(self.calls(), HITS)
 
     def test_attaching_raises_semaphores_for_the_time_only(self):
-        scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-        if scope.exists() and int(scope.read_text()) > (2 if os.getuid() == 0 else 0):
-            self.skipTest("Yama forbids attaching")
+        self.need_to_attach()
         self.build("probes.c", "-O2")
         app = self.start_program("./app", "loop")
 

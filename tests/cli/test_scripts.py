@@ -115,7 +115,7 @@ class Examples(Case):
 
     def test_repeats(self):
         self.build("int f(int n) { return n; } int main(void) { return f(1) + f(2) - f(1) - 2; }")
-        self.assertRegex(self.output("repeats.py"), r"^ +[\d.]+ ms in 1 repeats of f\(1\)\n$")
+        self.assertRegex(self.output("repeats.py"), r"^ +[\d.]+ us to spare, 2 calls of f\(1\)\n$")
 
     def test_open_files(self):
         self.build("""

@@ -43,7 +43,8 @@ char *source_locate(const char *path)
 
 enum source_lack source_find_lack(const struct query *query, uint32_t function)
 {
-    static const char *const system[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", NULL};
+    static const char *const system[] = {"/lib",      "/bin/",      "/sbin/", "/usr/lib",
+                                         "/usr/bin/", "/usr/sbin/", NULL};
     const struct function_record *it = &query->functions.items[function];
     const char *module = query->trace->modules.items[it->module].path;
     AUTO_FREE char *path = source_locate(it->file);
@@ -67,7 +68,8 @@ char *source_describe_lack(const struct query *query, uint32_t function, enum so
     case LACKS_IN_KERNEL:
         return string_copy("it is in the kernel");
     case LACKS_IN_LIBRARY:
-        return string_format("it is in the library %s, whose source is not here", module);
+        return string_format("it is in %s, whose source is not here",
+                             *module == '[' ? "libc" : module);
     case LACKS_DEBUG_INFO:
         return string_format("%s has no debug information for it; build with -g", module);
     case LACKS_FILE:

@@ -46,7 +46,7 @@ static void sum_up(struct excerpts *excerpts, struct query *query, const struct 
             continue;
         lacking += tally->counts[lack];
         has_fix |= lack >= LACKS_DEBUG_INFO;
-        strings_add(&parts, "%s such as %s (%s)", text_count(tally->counts[lack]).text,
+        strings_add(&parts, "%s like %s (%s)", text_count(tally->counts[lack]).text,
                     query->names[id].brief, excerpts->all.items[id].lack);
     }
     AUTO_FREE char *list = strings_join(&parts, ", and ");

@@ -200,7 +200,7 @@ static void write_metrics(struct json *json, const struct metrics *metrics)
     json_open(json, "measures", '[');
     for (const struct metric *it = metrics->items; it < metrics->items + metrics->count; it++) {
         json_open(json, NULL, '{');
-        json_string(json, "name", it->name);
+        json_string(json, "name", it->label);
         json_string(json, "totalTitle", it->titles[OF_TOTAL]);
         json_string(json, "selfTitle", it->titles[OF_SELF]);
         json_string(json, "unit",

@@ -1,6 +1,6 @@
 // How each kind of the timeline's rows is drawn.
 import { fitLabel, formatValue } from "./common.js";
-import { HEAP_ROWS, countAt, firstIndex, heapWithin, measureName } from "./rows.js";
+import { HEAP_ROWS, countAt, firstIndex, heapWithin } from "./rows.js";
 
 /** @import { Row, Stretch } from "./rows.js" */
 /** @import { Func, HeapPoint, Measure, Reading, Slice } from "./types.js" */
@@ -138,12 +138,12 @@ function drawMeasure(view, measure, readings, y) {
   const at = (x) => countAt(readings, view.from + x / view.scale);
   const growths = Array.from({ length: view.width }, (_, x) => at(x + 1) - at(x));
   const full = measure.isState ? 1 / view.scale : Math.max(...growths);
-  context.fillStyle = measureColor(measureName(measure));
+  context.fillStyle = measureColor(measure.name);
   growths.forEach((growth, x) => {
     const height = growth > 0 ? Math.max(Math.min(growth / full, 1) * (ROW_PX - 3), 1) : 0;
     context.fillRect(x, y + ROW_PX - 2 - height, 1, height);
   });
-  const text = `${measureName(measure)} ${formatValue(Math.round(at(view.width) - at(0)), measure.unit)}`;
+  const text = `${measure.name} ${formatValue(Math.round(at(view.width) - at(0)), measure.unit)}`;
   context.globalAlpha = 0.75;
   context.fillStyle = view.color("--paper");
   context.fillRect(0, y, context.measureText(text).width + 16, ROW_PX - 2);

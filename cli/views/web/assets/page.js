@@ -100,6 +100,7 @@ function showPicture(shown) {
     if (name === shown) part("hint").textContent = part("hint").title = hint;
   }
   part("span").hidden = shown !== "timeline" || !trace.hasTimeline;
+  part("reset").hidden = shown !== "flame" && part("span").hidden;
   tip.hide();
   redraw();
   if (hadFocus) focusPicture();

@@ -56,11 +56,6 @@ function placePauses(items) {
   return pauses.sort((a, b) => a[0] - b[0]);
 }
 
-/** @param {Measure} measure A state is called as in the table. */
-export function measureName({ name, isState, selfTitle }) {
-  return isState ? selfTitle.split(" ")[0].toLowerCase() : name;
-}
-
 /**
  * @param {Trace} trace
  * @returns {Row[]}
@@ -186,7 +181,7 @@ export function describeSlice(
           ? [tooShort]
           : [`total: ${exactly(length - paused)}`, `self: ${ifMeasured(self)}`]),
     ...(paused ? [`held up by the tracer (hatched): ${formatTime(paused)} more`] : []),
-    ...trace.measures.map((it, i) => `${measureName(it)}: ${formatValue(counts[i], it.unit)}`),
+    ...trace.measures.map((it, i) => `${it.name}: ${formatValue(counts[i], it.unit)}`),
   ].join("\n");
 }
 

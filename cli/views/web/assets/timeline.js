@@ -1,7 +1,7 @@
 // The timeline's zoom, pointer and keys. Only the rows in sight are drawn.
 import { find, formatSize, formatTime, formatValue, onKey } from "./common.js";
 import { ROW_PX, drawAxis, drawRow } from "./lanes.js";
-import { countAt, describeSlice, firstIndex, heapWithin, makeRows, measureName } from "./rows.js";
+import { countAt, describeSlice, firstIndex, heapWithin, makeRows } from "./rows.js";
 
 /** @import { Row } from "./rows.js" */
 /** @import { Tip } from "./tip.js" */
@@ -199,7 +199,7 @@ export class Timeline {
     if (row?.heap) return `heap\n${formatSize(heapWithin(row.heap, time, time + pixel))} live`;
     if (!row?.measure || !row.readings) return "";
     const count = formatValue(Math.round(countAt(row.readings, time)), row.measure.unit);
-    return `${measureName(row.measure)}\nabout ${count} so far\nthread: ${row.thread.name}`;
+    return `${row.measure.name}\nabout ${count} so far\nthread: ${row.thread.name}`;
   }
 
   /** @param {MouseEvent} event */
