@@ -24,7 +24,7 @@ READS = {"page-faults": "page-fault", "cycles": "pmu-cycle", "instructions": "pm
 
 
 def _load(path: str) -> types.ModuleType:
-    """As `import` would, so that the script can import its neighbours and have a test of its own."""
+    """As `import` would, so that a script can import its neighbours and have a test of its own."""
     module = types.ModuleType(os.path.splitext(os.path.basename(path))[0])
     module.__file__ = path
     sys.modules.setdefault(module.__name__, module)

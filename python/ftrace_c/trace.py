@@ -120,8 +120,8 @@ class Table(Generic[RowType]):
                 c.check(library.ftrace_table_read(table, count))
                 if not count.value:
                     break
-                yield from map(make, zip(*(
-                    _column(table, index, count.value, known) for index, known in enumerate(texts))))
+                columns = [_column(table, i, count.value, known) for i, known in enumerate(texts)]
+                yield from map(make, zip(*columns))
             self._take_notes(table)
         finally:
             library.ftrace_table_close(table)

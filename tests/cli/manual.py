@@ -1,7 +1,7 @@
 """Runs the examples of a page of the manual.
 
-In a `console` block, a command follows "$ " and goes on after "> ". The other lines are some of what
-it prints, with "..." for the rest.
+In a `console` block, a command follows "$ " and goes on after "> ". The other lines are some of
+what it prints, with "..." for the rest.
 """
 
 import os

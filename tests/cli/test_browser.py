@@ -97,7 +97,7 @@ class Content(InBrowser):
         self.assertEqual(chosen, ["slower"])
 
     def test_labels_lose_their_scopes_first(self):
-        self.fake("0 >main >outer_space::inner::run 95 < >outer_space::walk_a_long_way 167 < 1000 <")
+        self.fake("0 >main >outer_space::inner::run 95 < >space::walk_a_long_way 167 < 1000 <")
         self.tool("flame")
         expected = ["all", "main", "\u2026inner::run", "walk_a_lon\u2026"]
         self.assertEqual(re.findall(r'<text x=.*?>(.*?)<', (self.dir / "flame.svg").read_text()),

@@ -62,7 +62,8 @@ class Views(Case):
         self.assertEqual(list(self.column("calls", "-s", "cycles")), ["spin", "load", "main"])
         self.assertEqual(list(self.column("calls", "-s", "cycles_total")), ["main", "spin", "load"])
         self.assertRegex(self.out("report", "--task"),
-                         r"(?s)Running self +Blocked self +Pre-empted self.* 0.300 us +0.500 us +0.100 us")
+                         r"(?s)Running self +Blocked self +Pre-empted self"
+                         r".* 0.300 us +0.500 us +0.100 us")
 
     def test_tasks_and_ranges(self):
         self.assertEqual([it["cycles_total"] for it in self.json("graph", "--task")["nodes"]],

@@ -157,3 +157,13 @@ class Latency(WithRuns):
         self.tool("diff", "few", "more", "--fail-on=total>10%")
         self.tool("diff", "many", "most", "--fail-on=total>10%", status=1)
         self.assertIn("single calls", self.refused("diff", "few", "more", "-f", "p99"))
+
+
+class Width(Case):
+    def test_text_has_few_columns_unless_asked(self):
+        for name in ("old", "new"):
+            self.fake(f"%faults % 0 >{'long' * 20} 10 _5 20 =0:1 <", name)
+        lines = self.out("diff", "old", "new").splitlines()
+        self.assertLessEqual(max(map(len, lines)), 132)
+        self.assertIn("longlong", lines[-1])
+        self.assertRegex(self.out("diff", "old", "new", "-f", "+faults,blocked"), "faults.*blocked")

@@ -13,7 +13,7 @@ from support import ROOT, Case
 
 FORMATS = ROOT / "tests/formats"
 KINDS = {"calls", "counts", "samples", "profile", "adaptive", "summary", "ring", "limit", "values",
-         "counters", "heap", "libcalls", "waits", "answers"}
+         "counters", "heap", "libcalls", "waits", "answers", "probes"}
 
 # From the program's source.
 PATHS = {"main": 1, "main;branch": 2, "main;branch;leaf": 10, "main;paint": 1, "main;move": 1,
@@ -167,6 +167,11 @@ class Facts(Stored):
             self.assertEqual((rows["sleep"]["waiter"], rows["join"]["object"]),
                              ("nap", "thread that had ended"))
             self.assertGreaterEqual(rows["sleep"]["wait_ns"], NAP_NS)
+
+    def test_static_probes(self):
+        for trace in self.traces("probes"):
+            self.assertEqual(self.paths("-d", trace),
+                             {"main": 1, "main;libstdcxx:throw": 1, "main;libstdcxx:catch": 1})
 
     def test_the_heap(self):
         for trace in self.traces("heap"):

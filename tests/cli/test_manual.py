@@ -28,7 +28,8 @@ class Examples(Case):
             directory.mkdir(parents=True)
             status, outputs = manual.run([command for command, _ in examples], directory)
             self.assertEqual(status, 0, f"{examples[len(outputs) - 1][0]}\n{outputs[-1]}")
-            missing = [f"{line}\nis not in\n{output}" for (_, shown), output in zip(examples, outputs)
+            missing = [f"{line}\nis not in\n{output}"
+                       for (_, shown), output in zip(examples, outputs)
                        for line in shown if not manual.is_printed(line, output)]
             if not missing:
                 return

@@ -61,6 +61,45 @@ class Tui(Case):
         self.see("q quit m.c:1 main", keys="@ 1 s Enter")
         self.see("'soon'", keys="@ s o o n Enter")
 
+    def test_another_thread_shows_the_same_moment(self):
+        self.fake("0 >main 500 >stall 600 < 900 < @2 0 " + ">early < " * 50 + "450 >late 550 <")
+        self.open()
+        self.see("[3 replay]", keys="3")
+        self.see("q quit s.c:2 stall", keys="/ s t a l l Enter")
+        self.see("q quit l.c", keys="t")
+
+    def test_it_says_when_it_drops_columns(self):
+        self.fake("%faults %cycles %instructions % 0 >main 10 =0:1 =1:2 =2:3 <")
+        self.open()
+        self.see("more columns", "main")
+        self.see("[2 graph]", "more columns", "main", keys="2")
+
+    def test_it_follows_deep_calls_sideways(self):
+        self.fake("0 " + "".join(f">f{i} " for i in range(150)) + ">deepest 10" + " <" * 151)
+        self.open()
+        self.see("[3 replay]", keys="3")
+        self.see("deepest();", "(depth 1", keys="/ d e e p Enter")
+
+    def test_elapsed_times_keep_their_microseconds(self):
+        self.fake("0 >main 2000123000 >late 2000124000 < <")
+        self.assertRegex(self.out("replay", "-f", "elapsed"), r"2\.000123.*late")
+        self.open()
+        self.see("2.000123", keys="3")
+
+    def test_fields_and_order(self):
+        self.fake(TRACE)
+        self.open("-f", "self,max", "-s", "self")
+        self.assertEqual(self.see("by Self time", "Max Function")[0], "draw")
+
+    def test_a_table_fits_the_terminal(self):
+        self.need("tmux")
+        self.fake("%faults %cycles %instructions % 0 >main 10 =0:1 =1:2 =2:3 <")
+        self.addCleanup(self.tmux, "kill-server", status=None)
+        self.tmux("new-session", "-d", "-x", "100", "-y", "20", "sh", "-c",
+                  f"{shlex.quote(TOOL)} report --no-pager; read line")
+        self.see("The terminal has no room for")
+        self.assertRegex(self.screen, r"^ +Total time.*Function\n.*\n.* main\n")
+
     def test_a_jump_from_a_wait_to_its_waker(self):
         self.build("planted.c", "-g", "-O0", "-pg")
         self.tool("record", "--waits", "./app", "chain")

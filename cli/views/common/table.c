@@ -157,7 +157,7 @@ size_t table_lead_width(const struct table *table)
 static void narrow(const struct table *table, int *widths, struct out *out)
 {
     size_t columns = table->headings.count;
-    size_t last = MIN((size_t)abs(widths[columns - 1]), NAME_WIDTH);
+    size_t last = MAX(MIN(abs(widths[columns - 1]), NAME_WIDTH), LAST_RULE);
     for (size_t i = 0; i + 1 < columns && lead_width(widths, columns) + last > out->columns; i++)
         widths[i] = MAX(widths[i], -NAME_WIDTH);
     AUTO(vec_fini) string_vec dropped = {0};

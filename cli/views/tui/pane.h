@@ -3,7 +3,12 @@
 #pragma once
 
 #include "analysis/profile.h"
-#include "views/tui/tui.h"
+
+struct tui_options {
+    string_vec fields; // As `report` has these two.
+    string_vec sort_keys;
+    bool color;
+};
 
 #define NO_LINE UINT64_MAX
 #define NO_FUNCTION UINT32_MAX
