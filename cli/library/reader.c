@@ -95,13 +95,14 @@ void ftrace_trace_close(struct ftrace_trace *trace)
 static struct error *find_source(const char *name, const struct table_source **source)
 {
     static const struct table_source *const sources[] = {
-        &info_source,   &functions_source, &threads_source, &calls_source,
-        &events_source, &report_source,    &arcs_source,    &waits_source};
-    const char *names[COUNT_OF(sources) + 1] = {0};
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        names[i] = sources[i]->name;
+        &info_source,   &functions_source, &threads_source, &calls_source, &events_source,
+        &report_source, &arcs_source,      &waits_source,   NULL};
+    AUTO(vec_fini) VEC(const char *) names = {0};
+    for (size_t i = 0; sources[i]; i++)
+        VEC_PUSH(&names, sources[i]->name);
+    VEC_PUSH(&names, NULL);
     int index = 0;
-    TRY(error_within(parse_choice(name, names, &index), "no such table"));
+    TRY(error_within(parse_choice(name, names.items, &index), "no such table"));
     *source = sources[index];
     return NULL;
 }

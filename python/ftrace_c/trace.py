@@ -69,8 +69,9 @@ def _row_class(base: type[Row], columns: tuple[str, ...]) -> type[Row]:
     def getter(index: int) -> property:
         return property(lambda row: tuple.__getitem__(row, index))
 
-    members = {name: getter(index) for index, name in enumerate(columns)}
-    return type(base.__name__, (base,), {**members, "_fields": columns, "__slots__": ()})
+    members: dict[str, object] = {name: getter(index) for index, name in enumerate(columns)}
+    members.update(_fields=columns, __slots__=())
+    return type(base.__name__, (base,), members)
 
 
 class Table(Generic[RowType]):

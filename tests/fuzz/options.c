@@ -5,10 +5,9 @@
 static void parse(const struct command *command, char *const *words)
 {
     AUTO_FREE void *options = zeroed(1, command->options_size);
-    struct arguments arguments = {0};
+    AUTO(arguments_fini) struct arguments arguments = {.dialect = &commands_dialect};
     error_free(options_parse(command->options, words, false, options, &arguments));
     options_fini(command->options, options);
-    strings_fini(&arguments.operands);
 }
 
 // Whether the input could name an option file of its own, in any encoding: that might be any file.

@@ -1,9 +1,12 @@
-// Any file, through every command that reads one.
+// Any file, through every command that reads one, and through the library.
+#include <ftrace-c/reader.h>
+
 #include "commands/options/command.h"
 #include "fuzz.h"
+#include "library/arrow_abi.h"
 
 static const struct {
-    const struct command *command;
+    const struct command *command; // Without one, the options are tables.
     const char *options;
 } uses[] = {
     {&info_command, "--format=text"},
@@ -46,7 +49,38 @@ static const struct {
     {&waits_command, "--format=csv -r 30ns~450ns -H a"},
     {&flame_command, "-o - --chain --per-thread --collapse"},
     {&dump_command, "--format=folded --weight=wakeup"},
+    {&dump_command, "--trace=off -T b@trace_on -T c@trace_off"},
+    {&dump_command, "--flame-graph --sample-time=10ns -T a@size=20 -T c@trace -t 50ns"},
+    {&replay_command, "--flat --libname --no-event"},
+    {&graph_command, "-f total,self,addr -s call"},
+    {&report_command, "--diff /proc/self/fd/0 --diff-policy=full,percent --avg-self"},
+    {&html_command, "-o - --no-source --diff /proc/self/fd/0"},
+    {NULL, "info functions threads report arcs waits"},
+    {NULL, "calls events"},
 };
+
+static void read_table(const struct ftrace_trace *trace, const char *name)
+{
+    struct ftrace_table *table = NULL;
+    ftrace_error_free(ftrace_table_open(trace, name, NULL, &table));
+    if (!table)
+        return;
+    struct ArrowArrayStream stream;
+    ftrace_table_export(table, &stream);
+    for (struct ArrowArray batch; stream.get_next(&stream, &batch) == 0 && batch.release;)
+        batch.release(&batch);
+    stream.release(&stream);
+}
+
+static void read_tables(const char *path, const char *list)
+{
+    struct ftrace_trace *trace = NULL;
+    ftrace_error_free(ftrace_trace_open(path, &trace));
+    AUTO(strings_fini) string_vec names = strings_split(trace ? list : "", " ");
+    VEC_EACH(name, &names)
+        read_table(trace, *name);
+    ftrace_trace_close(trace);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -54,6 +88,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!freopen(path.text, "r", stdin)) // A second name for it, which the options can hold.
         abort();
     size_t use = size ? data[size - 1] % COUNT_OF(uses) : 0;
+    if (!uses[use].command) {
+        read_tables(path.text, uses[use].options);
+        return 0;
+    }
     AUTO_FREE char *line = string_format("-d %s %s", path.text, uses[use].options);
     AUTO(strings_fini) string_vec words = strings_split(line, " ");
     VEC_PUSH(&words, NULL);

@@ -108,7 +108,7 @@ static struct error *name_commands_with(const char *name, char letter)
                        : NULL;
 }
 
-static const struct dialect dialect = {
+const struct dialect commands_dialect = {
     .groups = uftrace_groups, .translate = uftrace_translate, .explain = name_commands_with};
 
 static struct error *parse_added(const struct command *command, void *options,
@@ -149,7 +149,7 @@ static struct error *parse_and_run(const struct command *command, char *const *w
 struct error *command_run(const struct command *command, char *const *words, int *status)
 {
     AUTO_FREE void *options = zeroed(1, command->options_size);
-    AUTO(arguments_fini) struct arguments arguments = {.dialect = &dialect};
+    AUTO(arguments_fini) struct arguments arguments = {.dialect = &commands_dialect};
     struct error *error = parse_and_run(command, words, options, &arguments, status);
     options_fini(command->options, options);
     return error;

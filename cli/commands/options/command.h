@@ -45,6 +45,9 @@ extern const struct command *const commands[];
 
 extern const char commands_description[];
 
+// uftrace's spellings, which every command takes.
+extern const struct dialect commands_dialect;
+
 // NULL if there is none.
 const struct command *command_named(const char *name);
 

@@ -204,19 +204,19 @@ static void add_probes(struct code_map *map, struct code_module *module)
     if (patcher_seeks_probes(&map->patcher, module->path))
         module->probes = probe_choice_sites(&map->patcher.probes, module->binary);
     AUTO(intern_fini) struct intern keys = {0};
-    AUTO(vec_fini) id_vec first_places = {0};
+    AUTO_FREE uint32_t *first_places = NEW_ARRAY(uint32_t, module->probes.count);
     VEC_EACH(probe, &module->probes) {
         AUTO_FREE char *key = probe_arguments_key(module->binary, probe);
         uint32_t number = intern_add(&keys, key);
-        if (number == first_places.count)
-            VEC_PUSH(&first_places, map->functions.count);
+        if (!first_places[number]) // No function has the id 0.
+            first_places[number] = map->functions.count;
         probe->function =
             code_map_add(map, (struct code_function){.module = module,
                                                      .address = probe->address,
                                                      .symbol = probe->name,
                                                      .kind = FUNCTION_PROBE,
                                                      .probe = probe,
-                                                     .first_place = first_places.items[number]});
+                                                     .first_place = first_places[number]});
     }
 }
 
