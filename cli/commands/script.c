@@ -47,10 +47,6 @@ static struct error *run(const void *opaque, struct invocation *invocation)
                          "write 'ftrace-c live script'");
     if (options->records)
         return record_first(options, invocation);
-    if (invocation->operand_count)
-        return error_new("unexpected argument '%s'; add --record to run that program, or name a "
-                         "trace with -d FILE",
-                         *invocation->operands);
 
     char *path = (char *)trace_path(options->path);
     AUTO(trace_drop) struct trace *trace = NULL;
@@ -62,7 +58,7 @@ static struct error *run(const void *opaque, struct invocation *invocation)
 
 const struct command script_command = {
     .name = "script",
-    .operands = "[--record PROGRAM [ARGS]]",
+    .operands = "[WORDS | --record PROGRAM [ARGS]]",
     .summary = "Run a Python script on every call, as uftrace does",
     .most_operands = SIZE_MAX,
     COMMAND_OPTIONS(USE(script_option_group, script), USE(recording_option_group, records),

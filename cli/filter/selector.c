@@ -321,6 +321,17 @@ unsigned selector_action(struct selector *selector, const struct function_record
     return located ? action : action | ACTION_HIDE;
 }
 
+static bool has_symbol(const struct selector *selector, const char *name)
+{
+    const struct catalog *catalog = &selector->catalog;
+    AUTO(vec_fini)
+    string_vec symbols = catalog->symbols ? catalog->symbols(catalog->context) : (string_vec){0};
+    VEC_EACH(symbol, &symbols)
+        if (*symbol && strcmp(*symbol, name) == 0)
+            return true;
+    return false;
+}
+
 void selector_warnings(const struct selector *selector, string_vec *sentences)
 {
     VEC_EACH(rule, &selector->rules) {
@@ -334,11 +345,14 @@ void selector_warnings(const struct selector *selector, string_vec *sentences)
                  selector->catalog.is_inlined(selector->catalog.context, rule->subject.text))
             advice = ", as it was inlined wherever it is called; mark it noinline, or build with "
                      "-fno-inline or -finstrument-functions";
+        else if (!rule->by_location && !rule->module.text && has_symbol(selector, rule->typed))
+            advice = " that is traced; one without hooks needs {patch}, or in a library {libcall}";
         else if (!*suggestion && rule->module.text)
             advice = " in such a module; 'ftrace-c info' lists the modules";
         AUTO_FREE char *setting = message_words(rule->setting ? rule->setting : "");
+        AUTO_FREE char *worded = advice == suggestion ? string_copy(advice) : message_words(advice);
         strings_add(sentences, "%s%s'%s' matches no function%s", setting, *setting ? " " : "",
-                    rule->typed, advice);
+                    rule->typed, worded);
     }
 }
 

@@ -8,8 +8,8 @@
 
 // The functions that there are, for what a pattern cannot tell from one of them. It may be zeroed.
 struct catalog {
-    string_vec (*symbols)(const void *context);                // So far. The strings are borrowed.
-    string_vec (*modules)(const void *context);                // Their paths, as new strings.
+    string_vec (*symbols)(const void *context); // So far. They are borrowed, and may be NULL.
+    string_vec (*modules)(const void *context); // Their paths, as new strings.
     bool (*is_inlined)(const void *context, const char *name); // Everywhere, so it has no symbol.
     const void *context;
 };

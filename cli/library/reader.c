@@ -115,12 +115,28 @@ static void take_notes(struct ftrace_table *table)
         VEC_PUSH(&table->notes, text_printable(*note));
 }
 
+static struct error *keep_word(const struct option_spec *spec, const char *value, string_vec *words)
+{
+    VEC_PUSH(words, option_word(spec->name, value));
+    return NULL;
+}
+
+static struct error *refuse_option(const char *name, char letter)
+{
+    return error_new("'%s%s' is not a filter; 'ftrace-c report --help' lists those",
+                     name ? "--" : "-", name ? name : (char[]){letter, 0});
+}
+
+static const struct dialect filters_only = {(const struct option_group *const[]){NULL}, keep_word,
+                                            refuse_option};
+
 static struct error *open_table(void *context)
 {
     struct opening *it = context;
     struct ftrace_table *table = it->table = NEW(struct ftrace_table);
     TRY(find_source(it->name, &table->source));
     AUTO(arguments_fini) struct arguments arguments = {0};
+    arguments.dialect = &filters_only;
     if (it->filters)
         TRY(options_parse(query_option_uses, (char *const *)it->filters, false, &table->options,
                           &arguments));

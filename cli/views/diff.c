@@ -25,7 +25,10 @@ static struct error *parse_policy(const char *text, void *field)
 
 static struct error *parse_sort_column(const char *text, void *field)
 {
-    return parse_choice(text, (const char *const[]){"2", "0", "1", NULL}, field);
+    AUTO(error_drop)
+    struct error *error = parse_choice(text, (const char *const[]){"2", "0", "1", NULL}, field);
+    return error ? error_new("give 0 for the old figure, 1 for the new, or 2 for the change")
+                 : NULL;
 }
 
 const struct option_group policy_option_group =

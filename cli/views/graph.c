@@ -142,6 +142,10 @@ struct error *graph_new(struct query *query, const struct graph_options *options
                               .focus = focus,
                               .repeats_counts = !options->callers && !graph->weight.is_calls},
         &graph->main.tree, &graph->approaches.tree);
+    if (focus && *query->found && graph->main.tree.nodes.count <= 1)
+        query_warn(query, "the filters leave no call of '%s'%s", function,
+                   query->options->filter.max_depth ? "; to count -D from it, give it to -F too"
+                                                    : "");
     graph->main.of_callees = !options->callers;
     if (options->callers) {
         AUTO(tree_fini) struct tree forward = graph->main.tree;

@@ -78,6 +78,23 @@ static void write_tasks(const struct trace *trace, struct out *out)
     }
 }
 
+// A large program has hundreds of .cold parts, and nothing is lost by them.
+static void write_unpatched(const struct trace *trace, struct out *out)
+{
+    enum { LISTED_PARTS = 5 };
+    uint64_t parts = 0;
+    VEC_EACH(it, &trace->unpatched) {
+        if (strstr(it->reason, ".cold part") && ++parts > LISTED_PARTS)
+            continue;
+        AUTO_FREE char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
+        out_field(out, it == trace->unpatched.items ? "not patched:" : "", "%s in %s: %s", name,
+                  path_base(it->module), it->reason);
+    }
+    if (parts > LISTED_PARTS)
+        out_field(out, "", "and %s more .cold parts, which --format=json lists",
+                  text_count(parts - LISTED_PARTS).text);
+}
+
 void info_write_text(const struct query *query, const string_vec *losses, struct out *out)
 {
     const struct trace *trace = query->trace;
@@ -126,11 +143,7 @@ void info_write_text(const struct query *query, const string_vec *losses, struct
         out_field(out, "", "%s (build id %s)", module->path,
                   *module->build_id ? module->build_id : "none");
     }
-    VEC_EACH(it, &trace->unpatched) {
-        AUTO_FREE char *name = demangle(it->symbol, DEMANGLE_SIMPLE);
-        out_field(out, it == trace->unpatched.items ? "not patched:" : "", "%s in %s: %s", name,
-                  path_base(it->module), it->reason);
-    }
+    write_unpatched(trace, out);
     write_tasks(trace, out);
     crash_write_text(query, &crash, SIZE_MAX, out);
 }

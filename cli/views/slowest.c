@@ -9,7 +9,8 @@
 
 enum {
     BAR_WIDTH = 40,
-    SHOWN_PARTS = 5,
+    SHOWN_PARTS = 8,
+    LEAST_PAUSED_NS = 1000000,
     SHOWN_LONE_PARTS = 10,
     SHOWN_PATH_STEPS = 24,
     LEAST_PAUSED_PART = 20
@@ -233,6 +234,10 @@ static void write_call(const struct query *query, const struct latency *latency,
         out_text(out, "    why:    ");
         chain_write_text(query, &call->chain, "            ", out);
     }
+    uint64_t paused_ns = call->end_ns - call->start_ns - call->total_ns;
+    if (paused_ns > MAX(call->total_ns / LEAST_PAUSED_PART, LEAST_PAUSED_NS))
+        out_format(out, "    tracer: held it up for %s more, which its time leaves out\n",
+                   text_duration(paused_ns).text);
     if (call->others_paused_ns > call->total_ns / LEAST_PAUSED_PART)
         out_format(
             out, "    tracer: held other threads up for %s of it; a wait for them includes that\n",

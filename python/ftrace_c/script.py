@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import fnmatch
+import itertools
 import os
 import re
 import signal
@@ -11,7 +12,8 @@ import types
 import warnings
 from typing import Any, Callable, Iterable
 
-from . import Error, Event, Function, Trace, TraceWarning
+from . import Error, Event, Function, Trace, TraceWarning, Values
+from .rows import Value
 
 Context = dict[str, Any]
 VERSION = "v0.13 ( ftrace-c python3 )"
@@ -41,20 +43,46 @@ def _matches(pattern: str, name: str, is_glob: bool) -> bool:
     return bool(set(pattern) & set("\\^$.|?*+()[]{}") and re.search(pattern, name))
 
 
+def _without_template_arguments(name: str) -> str:
+    """As uftrace names a function."""
+    count = 1
+    while count:
+        name, count = re.subn(r"(?<=\w)(?<!operator)<[^<>]*>", "", name)
+    return name
+
+
+def _by_argument(values: Values) -> tuple[Value, ...]:
+    """One for each argument, as in uftrace: a struct's fields become one text."""
+    found: list[Value] = []
+    for _, group in itertools.groupby(values.items(), lambda it: it[0].partition(".")[0]):
+        fields = list(group)
+        if all("." in name for name, _ in fields):
+            texts = (f"{name.partition('.')[2]} = {value}" for name, value in fields)
+            found.append(f"{{{', '.join(texts)}}}")
+        else:
+            found += [value for _, value in fields]
+    return tuple(found)
+
+
 class _Caller:
     """Passes a trace's events to the script's functions."""
 
     def __init__(self, script: types.ModuleType, functions: Iterable[Function], first_ns: int,
-                 is_glob: bool) -> None:
+                 filters: list[str]) -> None:
         self.entry, self.exit, self.event = (
             self._callback(script, name) for name in ("entry", "exit", "event"))
         patterns = getattr(script, "UFTRACE_FUNCS", None)
-        self.functions = {
-            it.function: it for it in functions
-            if not patterns or it.kind in ("probe", "mark", "value")
-            or any(_matches(pattern, it.name, is_glob) for pattern in patterns)}
+        is_glob, is_full = "--match=glob" in filters, "--demangle=full" in filters
+        self.functions: dict[str, Context] = {}
+        for it in functions:
+            name = it.name if is_full else _without_template_arguments(it.name)
+            if not patterns or it.kind in ("probe", "mark", "value") or any(
+                    _matches(pattern, form, is_glob)
+                    for pattern in patterns for form in (name, it.name)):
+                self.functions[it.function] = {"address": it.address, "name": name}
         self.first_ns = first_ns
-        self.entered: dict[tuple[int, int], bool] = {}  # By thread and depth.
+        # By thread and depth: the function that the script has heard of, and the time of its parts.
+        self.entered: dict[tuple[int, int], tuple[str, int]] = {}
         self.counters: list[tuple[str, str]] = []
 
     @staticmethod
@@ -65,18 +93,18 @@ class _Caller:
     def run(self, events: Iterable[Event], columns: Iterable[str]) -> None:
         self.counters = [(name, f"{name}_total") for name in READS if f"{name}_total" in columns]
         for row in events:
-            name, _, tid, depth, time_ns, duration_ns, remark, values, kind, *_ = row
+            name, _, tid, depth, time_ns, duration_ns, _, values, kind, *_ = row
             function = self.functions.get(name)
             context = {"tid": tid, "depth": depth, "timestamp": self.first_ns + time_ns}
             if name is None:
                 self._wait(context, kind, duration_ns)
             elif function is not None:
-                context.update(address=function.address, name=function.name)
+                context.update(function)
                 if kind == "event":
                     self._event(context, values.items())
                 elif kind == "entry":
-                    self._enter(context, values, remark is None)
-                elif self.entered.pop((tid, depth), False):
+                    self._enter(context, row)
+                elif (tid, depth) in self.entered:
                     self._leave(context, row)
 
     def _event(self, context: Context, pairs: Iterable[tuple[str, object]]) -> None:
@@ -90,25 +118,30 @@ class _Caller:
         self.event({**context, "address": 0, "name": "linux:sched-in", "args": "",
                     "timestamp": context["timestamp"] + duration_ns})
 
-    def _enter(self, context: Context, values: list[Any], is_call: bool) -> None:
-        """What only goes on, as in a forked child, is no call, and the script hears of no end."""
-        self.entered[context["tid"], context["depth"]] = is_call
-        if values:
-            context["args"] = tuple(values)
-        if is_call:
-            self.entry(context)
+    def _enter(self, context: Context, row: Event) -> None:
+        """What only goes on, as in a forked child or after a gap in the tracing, is no call."""
+        key = row.tid, row.depth
+        if row.remark is None:
+            self.entered[key] = row.function or "", 0
+            self.entry({**context, "args": _by_argument(row.values)} if row.values else context)
+        elif key in self.entered and self.entered[key][0] != row.function:
+            del self.entered[key]
 
     def _leave(self, context: Context, row: Event) -> None:
+        function, duration_ns = self.entered.pop((row.tid, row.depth))
+        duration_ns += row.duration_ns or 0
+        if row.remark == "ends later":
+            self.entered[row.tid, row.depth] = function, duration_ns
+            return
         reads: dict[str, list[tuple[str, object]]] = {}
         for name, column in self.counters:
             if row[column] is not None:
                 reads.setdefault(READS[name], []).append((name, f"{row[column]:+}"))
         for name, pairs in reads.items():
             self._event({**context, "name": f"diff:{name}"}, pairs)
-        context["duration"] = row.duration_ns or 0
+        context["duration"] = duration_ns
         if row.values:
-            is_whole = len(row.values) == 1 or row.values.names[0] == "retval"
-            context["retval"] = row.values[0] if is_whole else tuple(row.values)
+            context["retval"] = _by_argument(row.values)[0]
         self.exit(context)
 
 
@@ -116,8 +149,7 @@ def _run(path: str, trace: Trace, is_recording: bool, filters: list[str],
          command: list[str]) -> None:
     events = trace.events(*filters)
     script = _load(path)
-    caller = _Caller(script, trace.functions(*filters), trace.info().first_ns,
-                     "--match=glob" in filters)
+    caller = _Caller(script, trace.functions(*filters), trace.info().first_ns, filters)
     if hasattr(script, "uftrace_begin"):
         script.uftrace_begin({"record": is_recording, "version": VERSION, "cmds": tuple(command)})
     caller.run(events, events.columns)

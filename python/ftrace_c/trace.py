@@ -94,7 +94,7 @@ class Table(Generic[RowType]):
 
     def _open(self) -> ctypes.c_void_p:
         table = ctypes.c_void_p()
-        words = (ctypes.c_char_p * (len(self._words) + 1))(*map(os.fsencode, self._words))
+        words = (ctypes.c_char_p * (len(self._words) + 1))(*map(_encode, self._words))
         c.check(library.ftrace_table_open(self._file.handle, self._name.encode(), words, table))
         return table
 
@@ -145,8 +145,15 @@ class _File:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.handle = ctypes.c_void_p()
         self.said: set[str] = set()
-        c.check(library.ftrace_trace_open(os.fsencode(path), self.handle))
+        c.check(library.ftrace_trace_open(_encode(path), self.handle))
         weakref.finalize(self, library.ftrace_trace_close, self.handle)
+
+
+def _encode(text: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:
+        raise ValueError(f"embedded null byte in {text!r}")
+    return encoded
 
 
 def _words(filters: dict[str, Filter]) -> Iterator[str]:
@@ -154,6 +161,8 @@ def _words(filters: dict[str, Filter]) -> Iterator[str]:
         flag = "--" + name.replace("_", "-")
         if given is True:
             yield flag
+        elif isinstance(given, bytes):
+            yield f"{flag}={os.fsdecode(given)}"
         elif given is not None and given is not False:
             for value in [given] if isinstance(given, (str, int, float)) else given:
                 yield f"{flag}={value}"

@@ -136,7 +136,7 @@ class Pages(Case):
     def test_the_timeline_says_what_it_leaves_out(self):
         self.fake("0 >main " + " ".join(f"{1000 * i} >f {1000 * i + i % 999} <"
                                         for i in range(20000)) + " <")
-        data = self.data("--max-size=200kB")
+        data = self.data("--max-size=200kB", "--no-source")
         self.assertLessEqual((self.dir / "trace.html").stat().st_size, 200000)
         left_out = 20001 - len(data["threads"][0]["items"])
         self.assertIn(f"leaves out {left_out:,} calls shorter than", data["notes"][0])

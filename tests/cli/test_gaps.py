@@ -87,7 +87,7 @@ class Warnings(Case):
         self.fake(CALLS + note(STRIPPED) + note(CLEARED, "!") + note("a third"))
         for command in (["report"], ["replay"], ["replay", "--follow"], ["graph"], ["gprof"],
                         ["slowest", "parse"], ["dump", "--chrome"], ["flame", "-o", "x"],
-                        ["html", "-o", "x"]):
+                        ["html", "-o", "x", "--no-source"]):
             lines = [it for it in self.tool(*command).stderr.splitlines() if "warning" in it]
             self.assertEqual(lines, ["ftrace-c: warning: './p' was not traced: an exec cleared the "
                                      "environment (and 2 more); see 'ftrace-c info'"], command)

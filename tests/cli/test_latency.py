@@ -146,3 +146,9 @@ class TracersCost(Case):
                 self.tool("record", "--clock", clock, "./app")
                 # Two readings of a clock: at best a nanosecond each, at worst a slow system call.
                 self.assert_between(2000, self.json("info")["call_cost_ps"], 10_000_000)
+
+
+class Causes(Case):
+    def test_the_tracers_pause_is_said(self):
+        self.fake("0 >f 1000 ~5000000 5002000 <")
+        self.assertRegex(self.out("slowest", "f"), r"(?s)#1  2.000 us.*held it up for 5.000 ms more")

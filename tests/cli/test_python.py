@@ -98,6 +98,9 @@ class Tables(WithPackage):
                 self.open(name)
         with self.assertRaisesRegex(self.package.Error, "--depth"):
             self.open().calls(depth="deep")
+        self.assertRaises(ValueError, self.open, "ftrace.data\0more")
+        self.assertRaises(ValueError, self.open().calls, filter="load\0more")
+        self.assertEqual([call.function for call in self.open().calls(filter=b"read")], ["read"])
 
     def test_names_are_text(self):
         self.record_hostile()

@@ -66,6 +66,29 @@ class Scripts(Case):
         self.assertEqual(self.names("--match=glob", script=ECHO + "UFTRACE_FUNCS = ['b*']"),
                          ["entry bb", "exit bb"])
 
+    def test_a_call_that_spans_a_gap_in_the_tracing_ends_once(self):
+        self.fake("0 >main >a 5 < 10 >off 15 < 20 >on 30 < 40 <")
+        heard = self.heard("-T", "off@trace_off", "-T", "on@trace_on")[1:-1]
+        self.assertEqual([(kind, ctx["name"], ctx.get("duration")) for kind, ctx in heard], [
+            ("entry", "main", None), ("entry", "a", None), ("exit", "a", 5),
+            ("entry", "on", None), ("exit", "on", 10), ("exit", "main", 30)])
+
+    def test_templates_have_plain_names(self):
+        self.fake("0 >main >_ZN2ns3getIiEEvv < >_ZN2ns3getISt4pairIiiEEEvv < >_ZN2nsltEii 9 < <")
+        script = ECHO + "UFTRACE_FUNCS = ['ns::get', 'ns::operator<']"
+        self.assertEqual(self.names(script=script)[::2],
+                         ["entry ns::get", "entry ns::get", "entry ns::operator<"])
+
+    def test_a_struct_is_one_argument(self):
+        (_, entry), (_, leaving) = self.heard("-d", ROOT / "tests/formats/1/values.data", "-F",
+                                              "move")[1:-1]
+        self.assertEqual((entry["args"], leaving["retval"]),
+                         (("{x = 1, y = -2}", 10), "{x = 11, y = -12}"))
+
+    def test_words_for_the_script(self):
+        self.fake("0 >main 9 <")
+        self.assertEqual(self.heard("one", "two")[0][1]["cmds"], ("one", "two"))
+
     def test_events(self):
         self.fake("% 0 >main 100 _70 200 <")
         self.assertEqual(self.names(), ["entry main", "event linux:sched-out",

@@ -60,7 +60,7 @@ SAME_WHEN_READING = """
     report
     report --avg-total
     report -s call,func
-    report -F nap --avg-self
+    report -F nap --avg-self -s self_max
     report -f total-avg,self-max
 """
 SAME_WHEN_LIVE = """
@@ -201,6 +201,10 @@ class Texts(WithProgram):
         self.assertEqual(rows[0].split(), ["Self", "time", "Calls", "Function"])
         self.assertEqual([row.split()[-1].lstrip("|`-") for row in rows[2:]],
                          ["main", "a", "b", "c", "nap"])
+
+    def test_an_empty_result_names_our_way(self):
+        self.assertIn("give it to -F too", self.tool("graph", "-D", "2", "b").stderr)
+        self.assertIn("--libcall", self.tool("-F", "usleep", "app").stderr)
 
     def test_a_dump_with_no_format(self):
         self.assertRegex(self.out("dump", "-F", "nap"),

@@ -159,8 +159,12 @@ static struct link choose(const struct job *job, bool is_first)
     uint64_t whole_ns = covered_ns(&job->stretches, &(size_t){0}, &(uint64_t){0}, UINT64_MAX);
     uint64_t running_ns = whole_ns - MIN(job->idle_ns, whole_ns);
     const struct wait_row *best = NULL;
-    VEC_EACH(class, &job->classes.rows)
-        best = !best || class->wait_ns > best->wait_ns ? class : best;
+    VEC_EACH(class, &job->classes.rows) {
+        // Any long call is pre-empted now and then. That is its cause only if it outweighs the
+        // work.
+        bool may_be_cause = class->kind != WAIT_READY || class->wait_ns > running_ns;
+        best = may_be_cause && (!best || class->wait_ns > best->wait_ns) ? class : best;
+    }
     if (!best || best->wait_ns < (is_first ? whole_ns / LEAST_PART : running_ns))
         return (struct link){
             .sum = {.thread = job->thread, .kind = WAIT_LIFE, .wait_ns = running_ns}};

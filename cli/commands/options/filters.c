@@ -164,6 +164,8 @@ const struct term option_terms[] = {
     {"{counters}", "-e"},
     {"{states}", "--sched"},
     {"{waits}", "--waits"},
+    {"{libcall}", "--libcall"},
+    {"{patch}", "-P"},
     {"{chain}", "--chain"},
     {"{heap}", "--heap"},
     {"{ring}", "--ring"},

@@ -258,8 +258,12 @@ static bool is_called(const struct column *column, const char *name)
                column->get != get_symbol && column->get != get_address;
     if (strcmp(name, "percent") == 0)
         return column->get == get_total_share || column->get == get_self_share;
+    AUTO_FREE char *hyphened = string_copy(name); // uftrace takes self_max too.
+    if (strchr(hyphened, '_'))
+        *strchr(hyphened, '_') = '-';
     return strcmp(name, column->name) == 0 || strcmp(name, column->heading.key) == 0 ||
-           (column->alias && strcmp(name, column->alias) == 0);
+           strcmp(hyphened, column->name) == 0 ||
+           (column->alias && strcmp(hyphened, column->alias) == 0);
 }
 
 static struct error *add_named(column_vec *columns, const char *name, const struct column_set *set)

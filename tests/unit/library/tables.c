@@ -80,7 +80,7 @@ static void assert_fails(const char *name, const char *word, const char *part)
 TEST(errors_are_values)
 {
     assert_fails("cals", NULL, "calls");
-    assert_fails("calls", "--dept=1", "--depth");
+    assert_fails("calls", "--dept=1", "'--dept' is not a filter");
     assert_fails("calls", "load", "not a filter");
     assert_fails("calls", "--help", "not a filter");
 }
