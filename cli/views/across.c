@@ -51,9 +51,10 @@ static void put_row(struct table *table, const struct query *query, size_t part,
               unless_untimed(totals->untimed, time_value(trace, totals->self_ns)));
     table_put(table, "calls", "Calls", calls_value(query, function, totals->calls));
     for (size_t i = 0; i < 2 * metrics->count; i++)
-        table_put(table, metrics->items[i / 2].keys[i % 2], metrics->items[i / 2].titles[i % 2],
-                  count_value(&metrics->items[i / 2],
-                              totals->seen ? totals_count(totals, metrics, i / 2, i % 2) : 0));
+        if (!is_text || !metrics->items[i / 2].is_quiet)
+            table_put(table, metrics->items[i / 2].keys[i % 2], metrics->items[i / 2].titles[i % 2],
+                      count_value(&metrics->items[i / 2],
+                                  totals->seen ? totals_count(totals, metrics, i / 2, i % 2) : 0));
     table_put(table, "trace", "Trace",
               table_keep(table, text_printable(trace->parts.count ? trace->parts.items[part].path
                                                                   : trace->path)));
@@ -82,7 +83,7 @@ void across_write(struct query *query, enum output_format format, uint64_t limit
     }
     VEC_SORT(&order, compare_weights, sums);
     order.count = limit ? MIN(order.count, limit) : order.count;
-    AUTO(table_fini) struct table table = {0};
+    AUTO(table_fini) struct table table = {.may_narrow = true};
     VEC_EACH(id, &order)
         for (size_t part = 0; part < count; part++)
             put_row(&table, query, part, *id, &profiles[part].rows[*id], sums[*id] / count,
