@@ -151,4 +151,5 @@ class TracersCost(Case):
 class Causes(Case):
     def test_the_tracers_pause_is_said(self):
         self.fake("0 >f 1000 ~5000000 5002000 <")
-        self.assertRegex(self.out("slowest", "f"), r"(?s)#1  2.000 us.*held it up for 5.000 ms more")
+        self.assertRegex(self.out("slowest", "f"),
+                         r"(?s)#1  2.000 us.*held it up for 5.000 ms more")
