@@ -73,7 +73,7 @@ class StandIn(Exact):
                 rows = self.assert_own_counts()
                 self.assert_cycles(rows, 2)
                 self.assert_between(100, self.hook_instructions(rows), 250)
-        self.assertRegex(self.out("report"), r"(?s)leaf \*\n.*taken off")
+        self.assertRegex(self.shown("report"), r"(?s)leaf \*\n.*taken off")
         self.assertNotRegex(self.out("report"), r"spin \*|_raw")
 
     def test_calls_that_are_left_out_add_only_their_own(self):
