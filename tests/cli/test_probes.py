@@ -42,7 +42,7 @@ class Probes(Case):
                                   if name.startswith("app:")}, HITS)
 
     def test_arguments(self):
-        self.build("probes.c", "-O2", "-pg")
+        self.build("probes.c", "-O2", "-pg", "-fno-section-anchors")  # Those have no symbols.
         self.tool("record", "-E", "app:kinds", "-E", "app:t[ew]*", "-A", "app:text@arg1/s", "./app")
         self.assertEqual(self.lines("-F", "^(kinds|twice|guarded)$"), [
             "kinds() {",
