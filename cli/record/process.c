@@ -167,10 +167,12 @@ size_t process_unflushed_bytes(const struct process *process)
 void process_flush(struct process *process, bool with_stacks, bool with_arc_counts)
 {
     VEC_EACH(ring, &process->rings) {
-        if (ring->thread && with_stacks)
+        if (!ring->thread)
+            continue;
+        if (with_stacks)
             encoder_touch(&ring->thread->pipeline.sink.encoder);
-        if (ring->thread)
-            thread_flush(ring->thread, with_arc_counts);
+        thread_flush(ring->thread, with_arc_counts);
+        thread_tell_off_cpu(ring->thread);
     }
 }
 

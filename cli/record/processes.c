@@ -281,6 +281,7 @@ uint64_t processes_flush(struct processes *processes, bool with_stacks)
         processes->counts_due_ns = now_ns + (now_ns - context->clock.first.ns) / COUNTS_AGE_SHARE;
     if (processes->sampler)
         sampler_flush(processes->sampler, with_counts);
+    processes->context.store->off_cpu.count = 0;
     VEC_EACH(process, &processes->items)
         process_flush(*process, with_stacks, with_counts);
     flush_waits(processes, now_ns, with_counts || with_stacks);

@@ -47,6 +47,22 @@ void thread_restate(struct thread *thread, bool opens)
     pipeline_run(&thread->pipeline);
 }
 
+// A filter holds back the time of the waits that it has left out, until it next keeps an event.
+void thread_tell_off_cpu(struct thread *thread)
+{
+    const struct drain_context *context = thread->decoder.context;
+    if (!thread->decoder.switches.ring.page)
+        return;
+    struct off_cpu_record pending = waits_pending(&thread->decoder, drain_context_now(context));
+    const struct filter_rules *rules = &context->code->map.rules;
+    const struct filter *filter = &thread->pipeline.filter;
+    for (size_t i = 0; rules->active && i < COUNT_OF(pending.waited_ns); i++) {
+        size_t counter = rules->first_state + 1 + i;
+        pending.waited_ns[i] += filter->counter_values[counter] - filter->told[counter];
+    }
+    sink_tell_off_cpu(&thread->pipeline.sink, pending);
+}
+
 void thread_flush(struct thread *thread, bool with_arc_counts)
 {
     struct drain_context *context = thread->decoder.context;

@@ -27,3 +27,6 @@ void thread_restate(struct thread *thread, bool opens);
 
 // Writes out the events so far.
 void thread_flush(struct thread *thread, bool with_arc_counts);
+
+// After that, tells the store for how long it has waited since, which would else pass for running.
+void thread_tell_off_cpu(struct thread *thread);

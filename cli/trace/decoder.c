@@ -310,15 +310,55 @@ static void add_leaks(struct decoder *decoder, event_vec *events, struct event p
     VEC_RESERVE(events, 1);
 }
 
+// Goes on to `time_ns`, or to the trace's end if that is earlier. Gives the time that has passed.
+static uint64_t pass_time(struct decoder *decoder, uint64_t time_ns)
+{
+    time_ns = MIN(time_ns, decoder->part.open_until_ns);
+    uint64_t passed_ns = time_ns - MIN(decoder->time_ns, time_ns);
+    decoder->run_ns += passed_ns;
+    decoder->time_ns += passed_ns;
+    return passed_ns;
+}
+
+// A wait that was under way at a checkpoint has its place. The others are known only by their sum.
+static void add_off_cpu(struct decoder *decoder, const off_cpu_vec *records, event_vec *events)
+{
+    const uint64_t after_ns = decoder->time_ns;
+    uint64_t told_ns[2] = {0};
+    VEC_EACH(record, records) {
+        if (record->after_ns != after_ns)
+            continue;
+        pass_time(decoder, record->time_ns);
+        for (size_t i = 0; i < COUNT_OF(told_ns); i++) {
+            size_t counter = decoder->trace->first_state + 1 + i;
+            uint64_t *value = &decoder->counter_values[counter];
+            uint64_t growth = record->waited_ns[i] - MIN(told_ns[i], record->waited_ns[i]);
+            told_ns[i] += growth;
+            *value = counter_value_add(*value, growth);
+            VEC_PUSH(events, event_mark(decoder->time_ns, decoder->run_ns, EVENT_COUNTER + counter,
+                                        *value));
+        }
+        size_t kind = record->state - 1;
+        uint64_t until_ns = record == &VEC_LAST(records) ? UINT64_MAX : record->until_ns;
+        uint64_t length_ns = kind < COUNT_OF(told_ns) ? pass_time(decoder, until_ns) : 0;
+        if (!length_ns)
+            continue;
+        told_ns[kind] += length_ns;
+        VEC_PUSH(events,
+                 event_mark(decoder->time_ns, decoder->run_ns, EVENT_BLOCKED + kind, length_ns));
+    }
+}
+
 // An idle thread's calls go on, though it has no events to say so.
-static void wait_for_end(struct decoder *decoder)
+static void wait_for_end(struct decoder *decoder, event_vec *events)
 {
     const struct trace_thread *thread = &decoder->trace->threads.items[decoder->range.thread];
     if (decoder->range.is_summary || decoder->range.end < thread->chunks.count ||
-        decoder->part.open_until_ns < decoder->time_ns)
+        decoder->part.open_until_ns <= decoder->time_ns)
         return;
-    decoder->run_ns += decoder->part.open_until_ns - decoder->time_ns;
-    decoder->time_ns = decoder->part.open_until_ns;
+    if (decoder->depth && trace_has(decoder->trace, HAS_STATES))
+        add_off_cpu(decoder, &thread->off_cpu, events);
+    pass_time(decoder, UINT64_MAX);
 }
 
 bool decoder_read(struct decoder *decoder, event_vec *events)
@@ -333,7 +373,7 @@ bool decoder_read(struct decoder *decoder, event_vec *events)
     } else if (decoder->range.first < decoder->range.end) {
         load_next(decoder, events);
     } else {
-        wait_for_end(decoder);
+        wait_for_end(decoder, events);
         cut_open_calls(decoder, events);
         return events->count > 0;
     }

@@ -63,6 +63,9 @@ static const struct field layouts[][19] = {
                              NUMBER(counter, kind)},
     [RECORD_HEAP] = {NUMBER(heap, thread), NUMBER(heap, path), NUMBER(heap, peak_bytes),
                      NUMBER(heap, live_bytes), NUMBER(heap, leaked_bytes)},
+    [RECORD_OFF_CPU] = {NUMBER(off_cpu, after_ns), NUMBER(off_cpu, waited_ns[0]),
+                        NUMBER(off_cpu, waited_ns[1]), NUMBER(off_cpu, time_ns),
+                        NUMBER(off_cpu, state)},
     [RECORD_PATH] = {NUMBER(path, parent), NUMBER(path, function)},
     [RECORD_OBJECT] = {STRING(object, name), NUMBER(object, kind), NUMBER(object, uncontended)},
 };

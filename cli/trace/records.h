@@ -128,6 +128,18 @@ struct heap_record {
 
 typedef VEC(struct heap_record) heap_record_vec;
 
+// The time that a thread has spent off the CPU since its last event. It is for a trace that is
+// read before the next event, which has those waits in front of it.
+struct off_cpu_record {
+    uint64_t after_ns;     // The time of that last event.
+    uint64_t waited_ns[2]; // Blocked and pre-empted, from then to `time_ns`.
+    uint64_t time_ns;
+    uint64_t state;    // From `time_ns` on: 0 running, 1 blocked, 2 pre-empted.
+    uint64_t until_ns; // Not stored: the last checkpoint before the thread's next such record.
+};
+
+typedef VEC(struct off_cpu_record) off_cpu_vec;
+
 // One for each image: exec makes a new one with the same pid.
 struct process_record {
     uint64_t pid;

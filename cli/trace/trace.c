@@ -12,6 +12,14 @@ static bool id_is_possible(const struct trace *trace, uint64_t id)
     return id <= LIMIT_ID && id <= trace->size_bytes / LEAST_RECORD_BYTES;
 }
 
+static struct off_cpu_record *add_off_cpu(struct trace *trace, uint64_t thread)
+{
+    off_cpu_vec *records = &VEC_AT(&trace->threads, thread)->off_cpu;
+    if (records->count)
+        VEC_LAST(records).until_ns = trace->end.time_ns;
+    return VEC_ADD(records);
+}
+
 // Where a record is kept, or NULL for a type that this version does not know.
 static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
 {
@@ -30,6 +38,8 @@ static void *record_home(struct trace *trace, uint64_t type, uint64_t id)
         return VEC_AT(&trace->notes, id);
     case RECORD_HEAP:
         return VEC_ADD(&trace->heap);
+    case RECORD_OFF_CPU:
+        return add_off_cpu(trace, id);
     case RECORD_COUNTER:
     case RECORD_PATH_COUNTER:
         if (id - 1 >= LIMIT_COUNTERS)
@@ -126,6 +136,8 @@ static bool index_events(struct trace *trace, const struct chunk_lead *lead,
         VEC_RESIZE(&trace->functions, info.function_limit);
     if (is_summary)
         return true;
+    if (thread->off_cpu.count && VEC_LAST(&thread->off_cpu).after_ns < info.end_ns)
+        thread->off_cpu.count = 0;
     thread->call_count += info.call_count;
     trace->call_count += info.call_count;
     trace->first_ns = MIN(trace->first_ns, info.start_ns);
@@ -429,6 +441,7 @@ void trace_close(struct trace *trace)
         record_fini(RECORD_THREAD, &thread->record);
         vec_fini(&thread->chunks);
         vec_fini(&thread->summary_tree);
+        vec_fini(&thread->off_cpu);
     }
     VEC_EACH(part, &trace->parts) {
         close(part->fd);

@@ -20,6 +20,7 @@ struct trace_thread {
     struct thread_record record;
     chunk_vec chunks;       // In time order.
     chunk_vec summary_tree; // Those of kind CHUNK_SUMS.
+    off_cpu_vec off_cpu;
     uint64_t call_count;
     size_t part;
 };

@@ -70,6 +70,7 @@ enum record_type {
     RECORD_OBJECT,
     RECORD_PATH_COUNTER, // As RECORD_COUNTER, for those that an older reader would show as 0.
     RECORD_HEAP,         // It has no id.
+    RECORD_OFF_CPU,      // Its id is a thread's, and it adds to earlier ones.
 };
 
 // The module of the kernel's functions, and the function that they are all below.

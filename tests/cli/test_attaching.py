@@ -105,6 +105,20 @@ class Recording(Attaching):
         self.record(lines=["thread 10", "fork 200", "exec 0"])
         self.assertEqual(self.calls()["handle"], 10 + 200 + 5)
 
+    def test_a_thread_that_is_blocked_at_the_end_was_not_running(self):
+        self.need_event("page-faults")
+        self.make("-pg")
+        self.serve()
+        recorder = self.attach("--sched")
+        self.ask(1)
+
+        def blocked_ns():
+            return sum(row["blocked_ns"] for row in self.json("report")["functions"])
+        self.wait_until(lambda: blocked_ns() > 1e8)
+        before_ns = blocked_ns()
+        self.finish(recorder)
+        self.assertGreater(blocked_ns(), before_ns)
+
     def test_options_and_modes(self):
         self.make("-pg")
         self.serve()

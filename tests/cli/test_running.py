@@ -85,7 +85,7 @@ class Reading(Running):
                          ["idle", "main", "often"])
         self.need_event("page-faults")
         self.tool("record", "--summary", "--sched", "./app")
-        self.assertEqual([first(), first("-s", "self")], ["busy", "idle"])
+        self.assertEqual([first(), first("-s", "self")], ["busy", "idle"], self.out("report"))
 
     def test_top_on_a_program(self):
         self.run_command("gcc", "-O2", "-pg", ROOT / "tests/bench/calls.c", "-o", "app")
@@ -95,6 +95,77 @@ class Reading(Running):
         self.assertEqual(os.listdir(self.dir), ["app"])
         self.assertIn("not found", self.refused("top", "./none", status=127))
         self.assertIn("top records with --summary", self.refused("top", "-a", "./app"))
+
+
+class OpenWaits(Running):
+    """A thread that is still blocked has no event to say so, and must not pass for running."""
+
+    def setUp(self):
+        super().setUp()
+        self.need_event("page-faults")
+
+    def states(self, *options, name="rest"):
+        rows = [row for row in self.json("report", *options)["functions"] if row["label"] == name]
+        return next(((row["cpu_ns"], row["blocked_ns"]) for row in rows), (0, 0))
+
+    def await_block(self, least_ns=0):
+        self.wait_until(lambda: self.states()[1] > least_ns)
+        return self.states()
+
+    def test_while_it_runs(self):
+        for options in ([], ["--summary"], ["--limit=1"], ["--clock=coarse"]):
+            with self.subTest(options):
+                self.begin("--sched", *options)
+                cpu_ns, blocked_ns = self.await_block(1e8)
+                self.assertEqual(self.await_block(blocked_ns)[0], cpu_ns)
+                self.assertRegex(self.out("top", "-n", "1"), r"\n +\d\.\d\d% .*  rest\n")
+                self.end()
+                row, = (it for it in self.json("report")["functions"] if it["label"] == "rest")
+                self.assertGreater(row["blocked_ns"], blocked_ns)
+                self.assertEqual(row["cpu_ns"] + row["blocked_ns"] + row["preempted_ns"],
+                                 row["self_ns"])
+
+    def test_waits_that_have_ended_with_no_event_after_them(self):
+        self.build("""
+            #include <poll.h>
+            #include <unistd.h>
+            void nap(void) { usleep(10000); }
+            void rest(void) { while (!poll(&(struct pollfd){0, POLLIN, 0}, 1, 0)) NAP; }
+            int main(void) { rest(); return 7; }""", "-pg", "-DNAP=usleep(10000)")
+        self.run_command("gcc", "-pg", "-DNAP=nap()", "app.c", "-o", "napper")
+        for command in (["./app"], ["--summary", "./app"], ["-N", "nap", "./napper"]):
+            with self.subTest(command):
+                (self.dir / "ftrace.data").unlink(missing_ok=True)
+                self.process = self.start("record", "--sched", *command)
+                self.wait_until((self.dir / "ftrace.data").exists)
+                cpu_ns, blocked_ns = self.await_block(6e8)
+                self.end()
+                whole = self.states()
+                self.assertLessEqual(blocked_ns, whole[1])
+                self.assertLessEqual(cpu_ns, whole[0])
+
+    def test_in_a_snapshot(self):
+        for option in ("--ring=100kB", "--summary"):
+            with self.subTest(option):
+                self.begin("--sched", option)
+
+                def snapshot():
+                    return self.states("-d", self.out("ctl", "snapshot").strip())
+                self.wait_until(lambda: snapshot()[1] > 1e8)
+                first, second = snapshot(), snapshot()
+                self.assertEqual(second[0], first[0])
+                self.assertGreater(second[1], first[1])
+                self.end()
+
+    def test_where_the_recording_stops_or_changes(self):
+        for order in (["stop"], ["-N", "idle"]):
+            with self.subTest(order):
+                self.begin("--sched")
+                cpu_ns, blocked_ns = self.await_block(1e8)
+                self.tool("ctl", *order)
+                self.end()
+                self.assertEqual(self.states()[0], cpu_ns)
+                self.assertGreater(self.states()[1], blocked_ns)
 
 
 class Steering(Running):

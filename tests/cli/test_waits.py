@@ -66,7 +66,7 @@ class Waits(Case):
         for waiter, (kind, name, waker) in KINDS.items():
             row = self.row(waiter=waiter)
             self.assertEqual((row["kind"], row["waker"], row["count"], row["inferred"]),
-                             (kind, waker, 1, 0), waiter)
+                             (kind, waker, 1, 0), self.json("waits"))
             self.assertRegex(row["object"], f"^{name.replace('PORT', port.strip())}$")
 
     def need_other_user(self):

@@ -3,7 +3,6 @@
 #include "record/decode/allocations.h"
 #include "record/decode/fast_path.h"
 #include "record/decode/followed.h"
-#include "record/decode/off_cpu.h"
 #include "record/decode/readings.h"
 #include "record/decode/waits.h"
 
@@ -172,7 +171,7 @@ void thread_decoder_restate(struct thread_decoder *decoder, bool opens)
 {
     struct stack *stack = &decoder->stack;
     uint64_t now_ns = drain_context_now(decoder->context);
-    waits_take(decoder, now_ns, now_ns);
+    waits_cut(decoder, now_ns);
     stack_advance(stack, now_ns, 0);
     VEC_EACH(frame, &stack->frames)
         VEC_PUSH(&stack->events, event_at(stack->time_ns, stack->run_ns,
@@ -182,9 +181,7 @@ void thread_decoder_restate(struct thread_decoder *decoder, bool opens)
 void thread_decoder_finish(struct thread_decoder *decoder, uint64_t end_ns)
 {
     struct drain_context *context = decoder->context;
-    waits_take(decoder, end_ns, end_ns);
-    off_cpu_list_open(decoder, end_ns, NULL);
-    waits_stop(decoder);
+    waits_finish(decoder, end_ns);
     context->text_count += decoder->pending.text_count;
     context->has_uncounted_ends |= context->config->perf_counters.events.count &&
                                    decoder->stack.frames.count && !decoder->leaving;

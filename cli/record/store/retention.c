@@ -52,6 +52,7 @@ void retention_fini(struct retention *retention)
     summary_fini(&retention->store->summary);
     wait_log_fini(&retention->store->waits);
     vec_fini(&retention->store->open_heap);
+    vec_fini(&retention->store->off_cpu);
     writer_fini(&retention->store->writer);
 }
 
@@ -75,6 +76,8 @@ static struct saving write_all_kept(struct retention *retention, int fd, enum re
     wait_log_save(&store->waits, &writer, false);
     VEC_EACH(record, &store->open_heap)
         writer_record(&writer, RECORD_HEAP, 0, record);
+    VEC_EACH(it, &store->off_cpu)
+        writer_record(&writer, RECORD_OFF_CPU, it->thread, &it->record);
     end.whole_from_ns = retention->buffer.whole_from_ns;
     end.dropped_calls = retention->buffer.dropped_calls;
     writer_record(&writer, type, 0, &end);

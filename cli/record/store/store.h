@@ -10,7 +10,11 @@ struct store {
     struct registry registry;
     struct summary summary;
     struct wait_log waits;
-    heap_record_vec open_heap;   // Of the processes that still run, before the trace is saved.
+    heap_record_vec open_heap; // Of the processes that still run, before the trace is saved.
+    VEC(struct thread_off_cpu {
+        uint32_t thread;
+        struct off_cpu_record record;
+    }) off_cpu;                  // Likewise, of the threads in a ring.
     uint64_t summary_from_bytes; // The size of the trace from which events go to the summary.
 };
 
@@ -18,8 +22,9 @@ struct store {
 struct sink {
     struct store *store;
     struct thread_info *thread;
-    struct encoder encoder;    // Has no writer until the first event.
-    struct summary_tree *tree; // Once there is one, it gets the events.
+    struct encoder encoder;        // Has no writer until the first event.
+    struct summary_tree *tree;     // Once there is one, it gets the events.
+    struct off_cpu_record off_cpu; // The latest in the trace.
 };
 
 void sink_init(struct sink *sink, struct store *store, struct thread_info *thread,
@@ -35,6 +40,9 @@ static inline bool sink_is_encoding(const struct sink *sink)
 
 // The events have the trace's function ids.
 void sink_add(struct sink *sink, const event_vec *events);
+
+// For those who read the trace before the thread's next event. It fills in `after_ns`.
+void sink_tell_off_cpu(struct sink *sink, struct off_cpu_record off_cpu);
 
 // Writes out what is left.
 void sink_fini(struct sink *sink);

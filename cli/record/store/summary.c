@@ -56,10 +56,29 @@ static void take_mark(struct summary_tree *sums, uint32_t node, const struct eve
         sums->counter_values[counter] = amount;
 }
 
+// Gives the innermost call its time off the CPU up to `now_ns`, in place of what it was given
+// before.
+static void lend_off_cpu(const struct summary *summary, struct summary_tree *sums, uint64_t now_ns)
+{
+    const struct off_cpu_record *off_cpu = &sums->off_cpu;
+    for (size_t i = 0; i < COUNT_OF(sums->lent_ns); i++) {
+        uint64_t waited_ns = off_cpu->waited_ns[i];
+        if (off_cpu->state == i + 1)
+            waited_ns += now_ns - MIN(off_cpu->time_ns, now_ns);
+        if (waited_ns == sums->lent_ns[i])
+            continue;
+        uint64_t *counts = tree_counts(&sums->tree, VEC_LAST(&sums->open).node);
+        counts[summary->code_map->rules.first_state + 1 + i] += waited_ns - sums->lent_ns[i];
+        sums->lent_ns[i] = waited_ns;
+    }
+}
+
 void summary_take(struct summary *summary, struct summary_tree *sums, const event_vec *events)
 {
     if (!events->count)
         return;
+    sums->off_cpu = (struct off_cpu_record){0};
+    lend_off_cpu(summary, sums, 0);
     struct summed_call *top = VEC_RESERVE(&sums->open, events->count) + sums->open.count - 1;
     uint64_t run_ns = sums->latest.run_ns;
     for (const struct event *event = events->items, *end = event + events->count; event < end;
@@ -138,9 +157,9 @@ static void put(struct tour *tour, struct event event)
 
 // An idle thread is given the time up to now. If some of that turns out to be the tracer's, it is
 // taken back, perhaps after it has been written.
-static uint64_t self_of(const struct node *node)
+static uint64_t due_of(uint64_t sum)
 {
-    return MAX((int64_t)node->self_ns, 0);
+    return MAX((int64_t)sum, 0);
 }
 
 static void catch_up(struct summary_tree *sums, uint64_t now_ns)
@@ -158,11 +177,11 @@ static void visit(struct tour *tour, const struct summary_tree *sums, uint32_t i
     uint32_t handle = payloads_add(&tour->payloads);
     put_varint(&payloads_at(&tour->payloads, handle)->bytes, node->calls);
     put(tour, (struct event){.function = function, .kind = EVENT_ENTER, .payload = handle});
-    tour->time_ns += self_of(node);
+    tour->time_ns += due_of(node->self_ns);
     for (size_t i = 0; i < sums->tree.width; i++) {
         uint64_t growth = sums->counter_values[i] == COUNTER_LOST
                               ? COUNTER_LOST
-                              : tree_counts(&sums->tree, index)[i];
+                              : due_of(tree_counts(&sums->tree, index)[i]);
         put(tour, event_mark(0, 0, EVENT_COUNTER + i,
                              counter_value_add(tour->encoder.counter_values[i], growth)));
     }
@@ -172,6 +191,7 @@ static void write_sums(const struct summary *summary, struct summary_tree *sums,
                        struct writer *writer, uint64_t now_ns, bool starts_afresh)
 {
     catch_up(sums, now_ns);
+    lend_off_cpu(summary, sums, now_ns);
     struct tour tour = {0};
     encoder_init(&tour.encoder, writer, sums->thread, &tour.payloads);
     tour.encoder.kind = CHUNK_SUMS;
@@ -188,13 +208,13 @@ static void write_sums(const struct summary *summary, struct summary_tree *sums,
         calls += node->calls;
         if (starts_afresh) {
             node->calls = 0;
-            node->self_ns -= self_of(node);
+            node->self_ns -= due_of(node->self_ns);
         }
     }
     while (tour.encoder.stack.count)
         put(&tour, (struct event){.kind = EVENT_RETURN});
-    if (starts_afresh)
-        memset(sums->tree.counts.items, 0, sums->tree.counts.count * sizeof(uint64_t));
+    for (size_t i = 0; starts_afresh && i < sums->tree.counts.count; i++)
+        sums->tree.counts.items[i] -= due_of(sums->tree.counts.items[i]);
     encoder_flush(&tour.encoder);
     encoder_fini(&tour.encoder);
     payloads_fini(&tour.payloads);

@@ -22,6 +22,8 @@ struct summary_tree {
     }) open;               // The first stands for the thread.
     struct event latest;
     uint64_t counter_values[LIMIT_COUNTERS];
+    struct off_cpu_record off_cpu; // Since the last event.
+    uint64_t lent_ns[2];           // What the innermost call has been given of that.
 };
 
 struct summary {
