@@ -57,12 +57,17 @@ def only_on(machine, why):
     return unittest.skipUnless(MACHINE == machine, f"it is for {machine}: {why}")
 
 
-def event_error(kind, config, flags=USER_ONLY, watch=(0, 0, 0)):
-    """Why the kernel will not count this event, or None if it will. The tool has no part in it."""
+def open_event(kind, config, flags=USER_ONLY, watch=(0, 0, 0)):
+    """A descriptor, or -1. The tool has no part in it."""
     layout = struct.Struct("=IIQ24xQ4xIQQ")
     attr = ctypes.create_string_buffer(layout.pack(kind, layout.size, config, flags, *watch))
-    fd = ctypes.CDLL(None, use_errno=True).syscall(
+    return ctypes.CDLL(None, use_errno=True).syscall(
         ctypes.c_long(SYS_PERF_EVENT_OPEN), attr, *map(ctypes.c_long, (0, -1, -1, 0)))
+
+
+def event_error(*args, **fields):
+    """Why the kernel will not count this event, or None if it will."""
+    fd = open_event(*args, **fields)
     if fd < 0:
         return os.strerror(ctypes.get_errno())
     os.close(fd)
