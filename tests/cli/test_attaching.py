@@ -119,6 +119,28 @@ class Recording(Attaching):
         self.finish(recorder)
         self.assertGreater(blocked_ns(), before_ns)
 
+    def test_a_programs_own_tracer_is_waited_for(self):
+        self.build(r"""
+            #include <sched.h>
+            #include <sys/prctl.h>
+            #include <sys/ptrace.h>
+            #include <sys/wait.h>
+            #include <unistd.h>
+            static _Alignas(16) char stack[1 << 16], line[9];
+            __attribute__((no_instrument_function)) static int trace(void *unused) {
+                if (!ptrace(PTRACE_SEIZE, getppid(), 0, 0) && write(1, "done\n", 5) == 5)
+                    usleep(200000);
+                return 0;
+            }
+            void check(void) { waitpid(clone(trace, (&stack)[1], CLONE_VM, 0), 0, __WALL); }
+            int main(void) {
+                prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+                for (write(1, "ready\n", 6); read(0, line, sizeof line) > 0;) check();
+            }""")
+        self.serve()
+        self.record()
+        self.assertEqual(self.calls()["check"], 1)
+
     def test_options_and_modes(self):
         self.make("-pg")
         self.serve()

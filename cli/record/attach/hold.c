@@ -4,6 +4,19 @@
 
 #include "base/monotonic.h"
 
+// A child in the same memory may be about to ptrace the threads, as LeakSanitizer's does at exit.
+// A thread has one tracer at a time, and the program fails if its own is refused.
+static void await_own_tracer(const struct hold *hold, pid_t tid)
+{
+    enum { PATIENCE_NS = 1000000000, NAP_NS = 200000 };
+    for (uint64_t start_ns = monotonic_ns(); proc_shares_memory_with_child(hold->image->pid, tid) &&
+                                             monotonic_ns() - start_ns < PATIENCE_NS;) {
+        if (hold->chore.run)
+            hold->chore.run(hold->chore.context);
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+}
+
 // Gives how many are new, or -1 if one may not be stopped.
 static int seize_new(struct hold *hold)
 {
@@ -22,6 +35,8 @@ static int seize_new(struct hold *hold)
             VEC_PUSH(&tids, tid);
             continue;
         }
+        if (i >= listed && !hold->threads.count)
+            await_own_tracer(hold, tid);
         int cause = tracee_seize(&thread, hold->image->pid, tid);
         if (cause == EPERM && !proc_has_ended(tid))
             return -1;
@@ -73,8 +88,12 @@ static struct error *stop_all(struct hold *hold)
 struct error *hold_begin(struct hold *hold, struct image *image, struct chore chore,
                          uint64_t *longest_ns)
 {
+    *hold = (struct hold){.image = image, .chore = chore};
+    AUTO(vec_fini) id_vec tids = proc_threads(image->pid);
+    VEC_EACH(tid, &tids)
+        await_own_tracer(hold, (pid_t)*tid);
     tracees_observe(image->pid);
-    *hold = (struct hold){image, chore, .start_ns = monotonic_ns()};
+    hold->start_ns = monotonic_ns();
     hold->longest_ns = longest_ns;
     return stop_all(hold);
 }

@@ -3,9 +3,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/kcmp.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "base/files.h"
@@ -75,11 +77,26 @@ id_vec proc_threads(pid_t pid)
     return tids;
 }
 
-bool proc_has_children(pid_t pid, pid_t tid)
+static char *list_children(pid_t pid, pid_t tid)
 {
     AUTO_FREE char *path = string_format("/proc/%d/task/%d/children", pid, tid);
-    AUTO_FREE char *list = file_text(path);
+    return file_text(path);
+}
+
+bool proc_has_children(pid_t pid, pid_t tid)
+{
+    AUTO_FREE char *list = list_children(pid, tid);
     return list && *list;
+}
+
+bool proc_shares_memory_with_child(pid_t pid, pid_t tid)
+{
+    AUTO_FREE char *list = list_children(pid, tid);
+    char *rest = list;
+    for (long child; rest && (child = strtol(rest, &rest, 10));)
+        if (syscall(SYS_kcmp, tid, child, KCMP_VM, 0, 0) == 0)
+            return true;
+    return false;
 }
 
 pid_t proc_live_thread(pid_t pid)

@@ -25,6 +25,7 @@ bool proc_has_ended(pid_t tid);
 id_vec proc_threads(pid_t pid);
 
 bool proc_has_children(pid_t pid, pid_t tid);
+bool proc_shares_memory_with_child(pid_t pid, pid_t tid);
 
 // The first thread, or if that has ended, another. /proc shows the process's memory only through a
 // live one.
