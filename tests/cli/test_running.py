@@ -62,6 +62,9 @@ class Reading(Running):
         self.begin()
         self.step("m")
         self.wait_until(lambda: self.calls().get("leaf") == 300000)
+        for _ in range(2):  # The latest calls may lie after the checkpoint that comes with them.
+            before_ns = self.paths(weight="self").get("idle;rest", 0)
+            self.wait_until(lambda: self.paths(weight="self").get("idle;rest", 0) > before_ns)
         top = self.start("top")
         self.assertIn("600,004 in all", top.stdout.readline())
         self.end()
