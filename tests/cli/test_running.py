@@ -107,11 +107,12 @@ class OpenWaits(Running):
         super().setUp()
         self.need_event("page-faults")
 
-    def states(self, *options, name="rest"):
-        rows = [row for row in self.json("report", *options)["functions"] if row["label"] == name]
-        return next(((row["cpu_ns"], row["blocked_ns"]) for row in rows), (0, 0))
+    def states(self, *options):
+        rows = self.json("report", *options)["functions"]
+        return next(((row["cpu_ns"], row["blocked_ns"]) for row in rows if row["label"] == "rest"),
+                    (0, 0))
 
-    def await_block(self, least_ns=0):
+    def await_block(self, least_ns):
         self.wait_until(lambda: self.states()[1] > least_ns)
         return self.states()
 

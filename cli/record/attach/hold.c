@@ -4,17 +4,22 @@
 
 #include "base/monotonic.h"
 
+// A thread may be waiting for the recorder meanwhile.
+static void nap(const struct hold *hold, long length_ns)
+{
+    if (hold->chore.run)
+        hold->chore.run(hold->chore.context);
+    nanosleep(&(struct timespec){.tv_nsec = length_ns}, NULL);
+}
+
 // A child in the same memory may be about to ptrace the threads, as LeakSanitizer's does at exit.
 // A thread has one tracer at a time, and the program fails if its own is refused.
 static void await_own_tracer(const struct hold *hold, pid_t tid)
 {
     enum { PATIENCE_NS = 1000000000, NAP_NS = 200000 };
-    for (uint64_t start_ns = monotonic_ns(); proc_shares_memory_with_child(hold->image->pid, tid) &&
-                                             monotonic_ns() - start_ns < PATIENCE_NS;) {
-        if (hold->chore.run)
-            hold->chore.run(hold->chore.context);
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-    }
+    uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS;
+    while (proc_shares_memory_with_child(hold->image->pid, tid) && monotonic_ns() < deadline_ns)
+        nap(hold, NAP_NS);
 }
 
 // Gives how many are new, or -1 if one may not be stopped.
@@ -56,9 +61,7 @@ static bool await_all(struct hold *hold, uint64_t deadline_ns)
             are_stopped &= tracee_poll(thread);
         if (are_stopped || monotonic_ns() > deadline_ns)
             return are_stopped;
-        if (hold->chore.run)
-            hold->chore.run(hold->chore.context);
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        nap(hold, NAP_NS);
     }
 }
 

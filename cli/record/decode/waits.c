@@ -28,7 +28,7 @@ int waits_follow(struct thread_decoder *decoder, pid_t tid)
     return cause ? -1 : decoder->switches.ring.fd;
 }
 
-void waits_stop(struct thread_decoder *decoder)
+static void waits_stop(struct thread_decoder *decoder)
 {
     decoder->context->followed_threads -= decoder->switches.ring.page != NULL;
     kernel_wakes_stop(decoder);

@@ -24,5 +24,3 @@ void waits_finish(struct thread_decoder *decoder, uint64_t end_ns);
 
 // What waits_cut() would add, without `after_ns`.
 struct off_cpu_record waits_pending(const struct thread_decoder *decoder, uint64_t now_ns);
-
-void waits_stop(struct thread_decoder *decoder);
